@@ -1,0 +1,50 @@
+//! How two versions of the project differ, sorted into test side and code.
+
+use std::collections::BTreeSet;
+
+use super::RepoPath;
+
+/// One file can appear twice: a Rust file as `Tests` and `Code`, a manifest as `RunnerSettings`
+/// and `Code`.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Changes(pub Vec<Change>);
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Change {
+    pub path: RepoPath,
+    pub part: Part,
+    /// What happened to this part: a Rust file's first inline test is `Added`.
+    pub edit: Edit,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Part {
+    /// A file that a runner collects tests from, or a file's inline tests.
+    Tests,
+    /// Fixtures, snapshots and helpers.
+    Support,
+    /// A file that steers the runner, or a script that a gate or check calls.
+    RunnerConfig,
+    /// The keys of a manifest that steer the runner. They go with the code in a replay.
+    RunnerSettings,
+    Code,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Edit {
+    Added,
+    Modified,
+    Deleted,
+}
+
+impl Part {
+    pub fn is_test_side(self) -> bool {
+        matches!(self, Self::Tests | Self::Support | Self::RunnerConfig)
+    }
+}
+
+impl Changes {
+    pub fn paths(&self, wanted: impl Fn(&Change) -> bool) -> BTreeSet<RepoPath> {
+        self.0.iter().filter(|change| wanted(change)).map(|change| change.path.clone()).collect()
+    }
+}

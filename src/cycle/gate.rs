@@ -1,0 +1,57 @@
+//! The project's own commands, fixed at the start of a run.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use super::RepoPath;
+
+/// In the order that they run: a build may feed the tests, and the suite is the slowest.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum GateKind {
+    Build,
+    Typecheck,
+    Lint,
+    Test,
+}
+
+impl fmt::Display for GateKind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Build => "build",
+            Self::Typecheck => "typecheck",
+            Self::Lint => "lint",
+            Self::Test => "test",
+        })
+    }
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Gates {
+    /// Each is a line for `sh -c`.
+    #[serde(flatten)]
+    pub commands: BTreeMap<GateKind, String>,
+    /// Gates that the user turned off; they are never detected later.
+    pub dropped: BTreeSet<GateKind>,
+    /// The folder that the commands run in; empty for the repository root.
+    pub folder: RepoPath,
+    /// Where the test command writes JUnit XML: a path or glob below `folder`.
+    pub junit: Option<String>,
+    /// The user's own globs for files on the test side.
+    pub test_patterns: Vec<String>,
+}
+
+impl Gates {
+    pub fn command(&self, kind: GateKind) -> Option<&str> {
+        self.commands.get(&kind).map(String::as_str)
+    }
+}
+
+/// Which tests a run of the test gate is asked for.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub enum Scope {
+    Suite,
+    Files(BTreeSet<RepoPath>),
+}

@@ -1,0 +1,173 @@
+//! What one run of a gate showed. Every gate gives a list of entries, whatever its runner.
+
+use serde::{Deserialize, Serialize};
+
+use super::RepoPath;
+
+/// A run that exits non-zero, or whose report is missing or cut short, always has a failed entry.
+/// A run that found no tests has no entries.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Report {
+    pub entries: Vec<Entry>,
+    /// The whole suite ran, whatever was asked for.
+    pub whole: bool,
+    /// Where the full output is.
+    pub log: Option<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Entry {
+    /// Unique in its report, and the same in the work tree and in a replay.
+    pub id: String,
+    pub file: Option<RepoPath>,
+    pub unit: Unit,
+    pub outcome: Outcome,
+}
+
+/// What an entry stands for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Unit {
+    Test,
+    /// Travels with the code, so it is never evidence and never counted.
+    DocTest,
+    /// A file or package that did not load or compile, which hides its tests.
+    Load,
+    /// The command as a whole: it gives no per-test results, or it failed outside any test.
+    Command,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Outcome {
+    Passed,
+    /// Also expected failures and to-dos.
+    Skipped,
+    Failed(Failure),
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Failure {
+    /// The runner's own words: printable, masked and bounded.
+    pub message: String,
+    pub cause: Cause,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Cause {
+    /// It ran, and the code did the wrong thing.
+    Behaviour,
+    /// It needs project code that is not there, or does not compile.
+    Unwritten,
+    /// The test or the run is at fault: a syntax error in the test, an unknown fixture, an
+    /// undeclared dependency, an exit in mid-run, a timeout.
+    Broken,
+    /// Something outside the project is not there, and that was confirmed.
+    Missing(Missing),
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Missing {
+    pub kind: MissingKind,
+    /// As a project's files would spell it: the variable, package or program, or a port or host.
+    pub name: String,
+    /// One sentence: what was seen, and how it was confirmed.
+    pub evidence: String,
+    /// One sentence: what to do.
+    pub remedy: String,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum MissingKind {
+    Variable,
+    Service,
+    Package,
+    Program,
+    Runtime,
+}
+
+/// A report in one word, in rising order of what it takes to put right.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Class {
+    NoTests,
+    Pass,
+    Code,
+    Access,
+    Environment,
+}
+
+/// How many tests did what.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Tally {
+    pub class: Class,
+    pub passed: usize,
+    pub failed: usize,
+    pub skipped: usize,
+}
+
+impl MissingKind {
+    pub fn class(self) -> Class {
+        match self {
+            Self::Variable | Self::Service => Class::Access,
+            Self::Package | Self::Program | Self::Runtime => Class::Environment,
+        }
+    }
+}
+
+impl Entry {
+    pub fn passed(&self) -> bool {
+        self.outcome == Outcome::Passed
+    }
+
+    pub fn skipped(&self) -> bool {
+        self.outcome == Outcome::Skipped
+    }
+
+    pub fn failure(&self) -> Option<&Failure> {
+        match &self.outcome {
+            Outcome::Failed(failure) => Some(failure),
+            Outcome::Passed | Outcome::Skipped => None,
+        }
+    }
+
+    pub fn cause(&self) -> Option<&Cause> {
+        self.failure().map(|failure| &failure.cause)
+    }
+
+    pub fn missing(&self) -> Option<&Missing> {
+        match self.cause()? {
+            Cause::Missing(missing) => Some(missing),
+            Cause::Behaviour | Cause::Unwritten | Cause::Broken => None,
+        }
+    }
+
+    pub fn class(&self) -> Class {
+        match (self.missing(), self.failure()) {
+            (Some(missing), _) => missing.kind.class(),
+            (None, Some(_)) => Class::Code,
+            (None, None) => Class::Pass,
+        }
+    }
+}
+
+impl Report {
+    pub fn failures(&self) -> impl Iterator<Item = &Entry> {
+        self.entries.iter().filter(|entry| entry.failure().is_some())
+    }
+
+    pub fn class(&self) -> Class {
+        self.entries.iter().map(Entry::class).max().unwrap_or(Class::NoTests)
+    }
+
+    pub fn tally(&self) -> Tally {
+        Tally {
+            class: self.class(),
+            passed: self.entries.iter().filter(|entry| entry.passed()).count(),
+            failed: self.failures().count(),
+            skipped: self.entries.iter().filter(|entry| entry.skipped()).count(),
+        }
+    }
+}

@@ -1,0 +1,65 @@
+//! Who does the work, and what it has cost.
+
+use serde::{Deserialize, Serialize};
+
+/// An agent CLI that auto-loop can drive, in the order that PATH is searched.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Host {
+    Claude,
+    Codex,
+    Gemini,
+    Opencode,
+}
+
+impl Host {
+    pub const ALL: [Self; 4] = [Self::Claude, Self::Codex, Self::Gemini, Self::Opencode];
+
+    pub fn program(self) -> &'static str {
+        match self {
+            Self::Claude => "claude",
+            Self::Codex => "codex",
+            Self::Gemini => "gemini",
+            Self::Opencode => "opencode",
+        }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum Agent {
+    /// A person, or any agent with a shell, who ends each turn with `auto-loop step`.
+    None,
+    Command {
+        command: String,
+    },
+    Cli {
+        host: Host,
+        args: Vec<String>,
+    },
+    /// The Claude Code conversation that owns the run.
+    Conversation {
+        session_id: String,
+    },
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+pub struct Usage {
+    pub tokens: u64,
+    pub cost_usd: f64,
+}
+
+impl std::ops::AddAssign for Usage {
+    fn add_assign(&mut self, more: Self) {
+        self.tokens += more.tokens;
+        self.cost_usd += more.cost_usd;
+    }
+}
+
+/// A child's conversation with its model, kept through one criterion's cycle.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Thread {
+    pub id: String,
+    /// What has been counted of it, since some hosts report running totals.
+    pub counted: Usage,
+}

@@ -1,0 +1,18 @@
+//! auto-loop keeps a coding agent in test-driven cycles until every criterion is proved.
+//!
+//! The modules form layers, and imports point down only: see `docs/architecture.md`.
+
+// Doors: arguments or host JSON in; text, JSON and exit codes out.
+
+// Wording: what people read.
+
+// Engine: gathers facts, asks `cycle`, carries out its answer, saves.
+
+// World: one module for each thing outside the program.
+
+// Base: the one place that starts a child.
+
+// Pure: no I/O, no clock.
+pub mod cycle;
+pub mod refusal;
+pub mod text;

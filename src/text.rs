@@ -1,0 +1,70 @@
+//! Shaping text that other people and programs wrote.
+
+/// `text` without escape sequences or control characters, bar newlines and tabs.
+pub fn printable(text: &str) -> String {
+    let is_safe = |c: &char| {
+        let reorders = matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+        matches!(c, '\n' | '\t') || !(c.is_control() || reorders)
+    };
+    anstream::adapter::strip_str(text).flat_map(str::chars).filter(is_safe).collect()
+}
+
+/// `text` as one printable line.
+pub fn one_line(text: &str) -> String {
+    printable(text).split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+/// At most `limit` characters: the start of `text`.
+pub fn clip(text: &str, limit: usize) -> String {
+    if text.chars().nth(limit).is_none() {
+        return text.to_owned();
+    }
+    text.chars().take(limit.saturating_sub(1)).chain(['…']).collect()
+}
+
+/// At most `limit` characters: both ends of `text`, where runners put the name and the cause.
+pub fn clip_middle(text: &str, limit: usize) -> String {
+    const GAP: &str = "\n[…]\n";
+    let length = text.chars().count();
+    if length <= limit {
+        return text.to_owned();
+    }
+    let half = limit.saturating_sub(GAP.chars().count()) / 2;
+    text.chars().take(half).chain(GAP.chars()).chain(text.chars().skip(length - half)).collect()
+}
+
+/// "1 test", "2 tests".
+pub fn count(number: usize, noun: &str) -> String {
+    match (number, noun) {
+        (1, _) => format!("1 {noun}"),
+        (_, "criterion") => format!("{number} criteria"),
+        _ => format!("{number} {noun}s"),
+    }
+}
+
+/// "a, b, c and 4 more".
+pub fn some_of<T: ToString>(items: impl IntoIterator<Item = T>, most: usize) -> String {
+    let mut items = items.into_iter();
+    let named: Vec<_> = items.by_ref().take(most).map(|item| item.to_string()).collect();
+    match items.count() {
+        0 => named.join(", "),
+        rest => format!("{} and {rest} more", named.join(", ")),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn control_characters_are_dropped() {
+        assert_eq!(printable("a\x1b[31mb\x1b]0;title\x07c\r\u{9b}\u{202e}\n"), "abc\n");
+    }
+
+    #[test]
+    fn clipping_counts_characters() {
+        assert_eq!(clip("ééééé", 5), "ééééé");
+        assert_eq!(clip("éééééé", 5), "éééé…");
+        assert_eq!(clip_middle(&format!("ab{}yz", "é".repeat(50)), 9), "ab\n[…]\nyz");
+    }
+}
