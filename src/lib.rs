@@ -5,10 +5,12 @@
 // Doors: arguments or host JSON in; text, JSON and exit codes out.
 
 // Wording: what people read.
+pub mod view;
 
 // Engine: gathers facts, asks `cycle`, carries out its answer, saves.
 
 // World: one module for each thing outside the program.
+pub mod store;
 
 // Base: the one place that starts a child.
 

@@ -1,0 +1,207 @@
+//! What happened in a project, one JSON event a line.
+//!
+//! Hooks append, many at once, so an append reads one byte of the file and never waits for the disk.
+
+mod event;
+#[cfg(test)]
+mod tests;
+
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::io::{self, BufRead, BufReader, Write};
+use std::os::unix::fs::{FileExt, MetadataExt};
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use chrono::{DateTime, Utc};
+use fs_err::File;
+use rustix::fs::{FlockOperation, flock};
+use serde::Serialize;
+
+pub use self::event::{Event, EventType};
+use super::Folder;
+
+pub const FOLDER: &str = ".director-mode";
+const CURRENT: &str = "changelog.jsonl";
+const MAX_LINES_AT_START: usize = 100;
+
+#[derive(Debug, Clone)]
+pub struct Changelog {
+    folder: Folder,
+}
+
+#[derive(Debug, Default, Serialize)]
+pub struct Recent {
+    /// Oldest first.
+    pub events: Vec<Event>,
+    /// How many events matched, including those that the limit left out.
+    pub matching: usize,
+    pub damaged_lines: usize,
+}
+
+#[derive(Debug, Default, Serialize)]
+pub struct Summary {
+    pub events: usize,
+    pub by_type: BTreeMap<String, usize>,
+    pub sessions: BTreeSet<String>,
+    pub files: BTreeSet<String>,
+    pub first: Option<DateTime<Utc>>,
+    pub last: Option<DateTime<Utc>>,
+    pub damaged_lines: usize,
+}
+
+#[derive(Debug, PartialEq, Eq, Serialize)]
+pub struct Archive {
+    /// Its file name, in [`FOLDER`].
+    pub name: String,
+    pub lines: usize,
+}
+
+impl Changelog {
+    pub fn at(root: &Path) -> Self {
+        Self { folder: Folder::at(root.join(FOLDER)) }
+    }
+
+    /// Callers mask secrets first.
+    pub fn append(&self, events: &[Event]) -> Result<()> {
+        if events.is_empty() {
+            return Ok(());
+        }
+        let mut lines = Vec::new();
+        for event in events {
+            serde_json::to_writer(&mut lines, event)?;
+            lines.push(b'\n');
+        }
+        let mut file = self.lock()?;
+        if ends_mid_line(&file)? {
+            lines.insert(0, b'\n');
+        }
+        Ok(file.write_all(&lines)?)
+    }
+
+    /// The last `limit` events whose type [matches](EventType::matches) `filter`.
+    pub fn recent(&self, limit: usize, filter: Option<&str>) -> Result<Recent> {
+        let mut events = VecDeque::new();
+        let mut matching = 0;
+        let damaged_lines = self.read(|event| {
+            if filter.is_none_or(|filter| event.event_type.matches(filter)) {
+                matching += 1;
+                events.push_back(event);
+                if events.len() > limit {
+                    events.pop_front();
+                }
+            }
+        })?;
+        Ok(Recent { events: events.into(), matching, damaged_lines })
+    }
+
+    pub fn summary(&self, filter: Option<&str>) -> Result<Summary> {
+        let mut summary = Summary::default();
+        let damaged_lines = self.read(|event| {
+            if filter.is_none_or(|filter| event.event_type.matches(filter)) {
+                summary.add(event);
+            }
+        })?;
+        Ok(Summary { damaged_lines, ..summary })
+    }
+
+    /// Oldest first.
+    pub fn archives(&self) -> Result<Vec<Archive>> {
+        let mut archives = Vec::new();
+        for name in self.folder.names()? {
+            if name != CURRENT && name.starts_with("changelog.") && name.ends_with(".jsonl") {
+                archives.push(Archive { lines: self.count_lines(&name, usize::MAX)?, name });
+            }
+        }
+        Ok(archives)
+    }
+
+    /// Puts the changelog away. `None` if there was nothing in it.
+    pub fn archive(&self) -> Result<Option<Archive>> {
+        self.archive_if_over(0)
+    }
+
+    pub fn rotate_if_long(&self) -> Result<()> {
+        self.archive_if_over(MAX_LINES_AT_START).map(drop)
+    }
+
+    /// An append that is waiting for the lock meanwhile lands at the end of the archive.
+    fn archive_if_over(&self, lines: usize) -> Result<Option<Archive>> {
+        if !self.folder.exists(CURRENT) {
+            return Ok(None);
+        }
+        let locked = self.lock()?;
+        let current = self.folder.open(CURRENT)?.map(|file| file.metadata()).transpose()?;
+        if current.map(|metadata| metadata.ino()) != Some(locked.metadata()?.ino()) {
+            return Ok(None); // Someone else archived it while we waited.
+        }
+        if self.count_lines(CURRENT, lines + 1)? <= lines {
+            return Ok(None);
+        }
+        let name = self.unused_archive_name();
+        self.folder.rename(CURRENT, &self.folder, &name)?;
+        drop(locked);
+        Ok(Some(Archive { lines: self.count_lines(&name, usize::MAX)?, name }))
+    }
+
+    fn unused_archive_name(&self) -> String {
+        let time = Utc::now().format("%Y%m%d_%H%M%S");
+        let mut name = format!("changelog.{time}.jsonl");
+        let mut number = 1;
+        while self.folder.exists(&name) {
+            number += 1;
+            name = format!("changelog.{time}_{number:03}.jsonl");
+        }
+        name
+    }
+
+    /// The current file, ours alone until it is dropped.
+    fn lock(&self) -> Result<File> {
+        let file = self.folder.open_append(CURRENT)?;
+        rustix::io::retry_on_intr(|| flock(&file, FlockOperation::LockExclusive))
+            .with_context(|| format!("failed to lock `{}`", file.path().display()))?;
+        Ok(file)
+    }
+
+    /// Hands over each event in turn, and returns how many lines were damaged.
+    fn read(&self, mut on_event: impl FnMut(Event)) -> Result<usize> {
+        let mut damaged = 0;
+        for line in self.lines(CURRENT)? {
+            let line = line?;
+            match serde_json::from_str(&String::from_utf8_lossy(&line)) {
+                Ok(event) => on_event(event),
+                Err(_) if line.trim_ascii().is_empty() => {}
+                Err(_) => damaged += 1,
+            }
+        }
+        Ok(damaged)
+    }
+
+    fn count_lines(&self, name: &str, most: usize) -> Result<usize> {
+        self.lines(name)?.take(most).try_fold(0, |count, line| Ok(line.map(|_| count + 1)?))
+    }
+
+    fn lines(&self, name: &str) -> Result<impl Iterator<Item = io::Result<Vec<u8>>>> {
+        Ok(self.folder.open(name)?.into_iter().flat_map(|file| BufReader::new(file).split(b'\n')))
+    }
+}
+
+impl Summary {
+    fn add(&mut self, event: Event) {
+        self.events += 1;
+        *self.by_type.entry(event.event_type.name().to_owned()).or_default() += 1;
+        if !event.session_id.is_empty() {
+            self.sessions.insert(event.session_id);
+        }
+        self.files.extend(event.files);
+        self.first = self.first.or(event.timestamp);
+        self.last = event.timestamp.or(self.last);
+    }
+}
+
+/// Whether a writer was killed, or ran out of disk, partway through a line.
+fn ends_mid_line(file: &File) -> io::Result<bool> {
+    let Some(offset) = file.metadata()?.len().checked_sub(1) else { return Ok(false) };
+    let mut last = [b'\n'];
+    file.file().read_at(&mut last, offset)?;
+    Ok(last != [b'\n'])
+}

@@ -1,0 +1,6 @@
+//! What auto-loop keeps on disk.
+
+pub mod changelog;
+mod folder;
+
+pub use folder::{Durability, Folder};
