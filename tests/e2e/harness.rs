@@ -45,7 +45,7 @@ fn a_scripted_agent_plays_its_turns_in_order_with_text_intact() {
     ]);
     play(&project, &agent, "red").exits(0).stdout_has("wrote");
     play(&project, &agent, "green").exits(3);
-    play(&project, &agent, "refactor").exits(0).is_silent();
+    play(&project, &agent, "refactor").exits(0).prints_nothing();
 
     assert_eq!(project.read("a b/c"), "it's $HOME [&] \\n é\n\nend");
     assert!(!project.exists("gone"));

@@ -52,7 +52,7 @@ impl Outcome {
     }
 
     #[track_caller]
-    pub fn is_silent(self) -> Self {
+    pub fn prints_nothing(self) -> Self {
         assert!(self.stdout.is_empty() && self.stderr.is_empty(), "expected no output\n{self}");
         self
     }
