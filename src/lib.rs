@@ -17,4 +17,5 @@ pub mod store;
 // Pure: no I/O, no clock.
 pub mod cycle;
 pub mod refusal;
+pub mod request;
 pub mod text;

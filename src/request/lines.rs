@@ -1,0 +1,162 @@
+//! The lines that a reader sees: no front matter or comments, and fenced code set apart.
+
+use super::quotes::Quote;
+use super::{BOM, inline, marker};
+use crate::refusal::Refusal;
+use crate::text::{clip, printable};
+
+const TAB_COLUMNS: usize = 4;
+
+#[derive(Debug)]
+pub struct Line {
+    pub number: usize,
+    pub indent: usize,
+    /// Trimmed. Empty for a blank line, and for the line that opens or closes a fence.
+    pub text: String,
+    pub fenced: bool,
+}
+
+/// `text` as it would be had no editor, mail program or terminal touched it. Lines keep their numbers.
+pub fn tidy(text: &str) -> String {
+    let text = text
+        .replace("\r\n", "\n")
+        .replace('\r', "\n")
+        .replace(['\u{a0}', '\u{2007}', '\u{202f}'], " ")
+        .replace([BOM, '\u{200b}'], "");
+    // Line by line, so that an escape sequence with no end takes no more than its line.
+    text.lines().map(printable).collect::<Vec<_>>().join("\n")
+}
+
+pub fn visible(tidy: &str) -> Result<Vec<Line>, Refusal> {
+    let text = without_enclosing_quotes(tidy);
+    let mut source: Vec<_> = text.lines().collect();
+    if is_block_quote(&source) {
+        source.iter_mut().for_each(|line| *line = unquoted(line));
+    }
+    let mut source = (1..).zip(source.iter().copied()).skip(front_matter_length(&source));
+    let mut lines = Vec::new();
+    while let Some((number, line)) = source.next() {
+        let Some(fence) = Fence::opened_by(line.trim()) else {
+            let text = without_comments(number, line.trim_start(), &mut source)?;
+            lines.push(Line { number, indent: indent(line), text, fenced: false });
+            continue;
+        };
+        let edge = |number| Line { number, indent: 0, text: String::new(), fenced: false };
+        lines.push(edge(number));
+        loop {
+            let unclosed = || never_closed("code fence", number, fence.0);
+            let (number, code) = source.next().ok_or_else(unclosed)?;
+            if fence.is_closed_by(code.trim()) {
+                break lines.push(edge(number));
+            }
+            lines.push(Line { number, indent: 0, text: code.trim().to_owned(), fenced: true });
+        }
+    }
+    Ok(lines)
+}
+
+fn indent(line: &str) -> usize {
+    line.chars().take_while(|c| c.is_whitespace()).fold(0, |column, space| match space {
+        '\t' => column + TAB_COLUMNS,
+        '\u{3000}' => column + 2,
+        _ => column + 1,
+    })
+}
+
+fn without_enclosing_quotes(text: &str) -> String {
+    let margin = &text[..text.len() - text.trim_start().len()];
+    Quote::Double
+        .strip(text.trim())
+        .map_or_else(|| text.to_owned(), |inner| [margin, inner].concat())
+}
+
+/// A quotation is an aside, unless it is the whole request or holds its only list.
+fn is_block_quote(lines: &[&str]) -> bool {
+    let is_item = |line: &str| marker::item(line.trim()).is_some();
+    let is_quoted = |line: &&str| line.trim_start().starts_with('>') || line.trim().is_empty();
+    !lines.iter().any(|line| is_item(line))
+        && (lines.iter().all(is_quoted) || lines.iter().any(|line| is_item(unquoted(line))))
+}
+
+fn unquoted(mut line: &str) -> &str {
+    while let Some(rest) = line.trim_start().strip_prefix('>') {
+        line = rest.strip_prefix(' ').unwrap_or(rest);
+    }
+    line
+}
+
+fn front_matter_length(lines: &[&str]) -> usize {
+    let mut filled = (1..).zip(lines.iter().map(|line| line.trim())).filter(|(_, l)| !l.is_empty());
+    let Some((_, opener @ ("---" | "+++"))) = filled.next() else { return 0 };
+    // A request may also begin with a horizontal rule.
+    let first = filled.clone().find(|(_, line)| !line.starts_with('#'));
+    if !first.is_some_and(|(_, line)| line.contains([':', '=']) && marker::item(line).is_none()) {
+        return 0;
+    }
+    filled.find(|&(_, line)| line == opener || line == "...").map_or(0, |(number, _)| number)
+}
+
+/// `line` without its comments. One that runs on takes lines from `more`.
+fn without_comments<'a>(
+    mut number: usize,
+    mut line: &'a str,
+    more: &mut impl Iterator<Item = (usize, &'a str)>,
+) -> Result<String, Refusal> {
+    const OPEN: &str = "<!--";
+    const CLOSE: &str = "-->";
+    let mut kept = String::new();
+    let mut keep = |piece: &str| {
+        let has_gap = kept.is_empty() || kept.ends_with(' ');
+        kept.push_str(if has_gap { piece.trim_start() } else { piece });
+    };
+    'line: loop {
+        let mut from = 0;
+        for at in inline::find_outside_code(line, OPEN) {
+            if at < from {
+                continue;
+            }
+            keep(&line[from..at]);
+            if let Some(length) = line[at..].find(CLOSE) {
+                from = at + length + CLOSE.len();
+                continue;
+            }
+            (number, line) = more
+                .find_map(|(number, line)| Some((number, line.split_once(CLOSE)?.1)))
+                .ok_or_else(|| never_closed("HTML comment", number, CLOSE))?;
+            continue 'line;
+        }
+        keep(&line[from..]);
+        return Ok(kept.trim_end().to_owned());
+    }
+}
+
+fn never_closed(what: &str, line: usize, closer: &str) -> Refusal {
+    Refusal::new(format!("the {what} opened on line {line} is never closed"))
+        .hint(format!("end it with {}", clip(closer, 20)))
+}
+
+/// The text that closes a block of code.
+struct Fence<'a>(&'a str);
+
+impl<'a> Fence<'a> {
+    fn opened_by(line: &'a str) -> Option<Self> {
+        let line = marker::item(line).map_or(line, |(_, text)| text);
+        for jira in ["{code}", "{noformat}"] {
+            let rest = line.strip_prefix(jira.trim_end_matches('}'));
+            if rest.is_some_and(|rest| rest.starts_with([':', '}']) && !rest.contains(jira)) {
+                return Some(Self(jira));
+            }
+        }
+        let sign = line.chars().next().filter(|sign| matches!(sign, '`' | '~'))?;
+        let info = line.trim_start_matches(sign);
+        let run = &line[..line.len() - info.len()];
+        (run.len() >= 3 && !info.contains(sign)).then_some(Self(run))
+    }
+
+    fn is_closed_by(&self, line: &str) -> bool {
+        match self.0.as_bytes()[0] {
+            b'{' => line.ends_with(self.0),
+            sign => line.len() >= self.0.len() && line.bytes().all(|byte| byte == sign),
+        }
+    }
+}

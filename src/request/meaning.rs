@@ -1,0 +1,164 @@
+//! The two kinds of criterion that a command settles: a check, and the name of a gate.
+
+use std::collections::BTreeSet;
+
+use super::inline;
+use crate::cycle::GateKind;
+
+/// The command of a criterion that ends in ``(check: `CMD`)``. No other text is ever run.
+pub fn check_command(description: &str) -> Option<&str> {
+    const OPENER: &str = "(check:";
+    let sentence = description.trim_end();
+    let inside = sentence.strip_suffix('.').unwrap_or(sentence).strip_suffix(')')?.trim_end();
+    let span = inline::code_spans(inside).pop().filter(|span| span.end == inside.len())?;
+    let before = inside[..span.start].trim_end();
+    let (before, opener) = before.split_at_checked(before.len().checked_sub(OPENER.len())?)?;
+    let command = inside[span].trim_matches('`').trim();
+    let stands_alone = before.is_empty() || before.ends_with(|c: char| c == ' ' || !c.is_ascii());
+    let is_one_line =
+        !command.is_empty() && !command.contains(|c: char| c.is_control() && c != '\t');
+    (opener.eq_ignore_ascii_case(OPENER) && stands_alone && is_one_line).then_some(command)
+}
+
+/// The gates of a criterion that says they pass and says nothing else. Empty for any other.
+pub fn named_gates(description: &str) -> Vec<GateKind> {
+    let Some(words) = words(description).filter(|_| check_command(description).is_none()) else {
+        return Vec::new();
+    };
+    let gates: BTreeSet<_> = words.iter().filter_map(|word| word.gate()).collect();
+    // Only a linter fails on warnings: a build that passes may still have some.
+    let asks_more = words.contains(&Word::Warnings) && !gates.iter().eq([&GateKind::Lint]);
+    if asks_more || !clauses(&words).iter().all(|clause| says_it_passes(clause)) {
+        return Vec::new();
+    }
+    gates.into_iter().collect()
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Word {
+    /// "tests", "the linter"
+    Gate(GateKind),
+    /// A gate and its success in one: "compiles".
+    Verb(GateKind),
+    Passes,
+    No,
+    Errors,
+    Warnings,
+    And,
+    Or,
+    Filler,
+}
+
+impl Word {
+    fn of(word: &str) -> Option<Self> {
+        use GateKind::{Build, Lint, Test, Typecheck};
+        Some(match word {
+            "test" | "tests" | "suite" | "suites" | "specs" => Self::Gate(Test),
+            "pytest" | "jest" | "vitest" => Self::Gate(Test),
+            "lint" | "linter" | "linters" | "linting" => Self::Gate(Lint),
+            "clippy" | "eslint" | "ruff" | "vet" => Self::Gate(Lint),
+            "type" | "types" | "typecheck" | "typechecking" | "typechecker" => {
+                Self::Gate(Typecheck)
+            }
+            "typescript" | "tsc" | "mypy" | "pyright" => Self::Gate(Typecheck),
+            "build" | "compile" | "compiler" | "compilation" => Self::Gate(Build),
+            "builds" | "compiles" => Self::Verb(Build),
+            "typechecks" => Self::Verb(Typecheck),
+            "lints" => Self::Verb(Lint),
+            "pass" | "passes" | "passing" | "passed" | "green" | "clean" | "cleanly" => {
+                Self::Passes
+            }
+            "succeed" | "succeeds" | "successful" | "successfully" | "ok" => Self::Passes,
+            "no" | "zero" | "0" | "without" => Self::No,
+            "error" | "errors" | "failures" | "failing" | "fail" | "fails" => Self::Errors,
+            "issues" | "problems" | "violations" => Self::Errors,
+            "warnings" => Self::Warnings,
+            "or" => Self::Or,
+            "and" | "," | ";" | "&" | "+" | "/" => Self::And,
+            "the" | "all" | "every" | "any" | "both" | "whole" | "full" | "entire" | "existing"
+            | "unit" | "project" | "code" | "codebase" | "app" | "it" | "everything" | "there"
+            | "is" | "are" | "be" | "has" | "have" | "with" | "must" | "should" | "shall"
+            | "still" | "again" | "continue" | "continues" | "to" | "keep" | "remain"
+            | "remains" | "stay" | "stays" | "ensure" | "make" | "sure" | "that" | "run"
+            | "runs" | "completes" | "check" | "checks" | "checker" | "checking" | "cargo"
+            | "npm" | "pnpm" | "yarn" | "go" => Self::Filler,
+            _ => return None,
+        })
+    }
+
+    fn gate(self) -> Option<GateKind> {
+        match self {
+            Self::Gate(gate) | Self::Verb(gate) => Some(gate),
+            _ => None,
+        }
+    }
+}
+
+/// None if any word is not one of the few that speak of gates.
+fn words(description: &str) -> Option<Vec<Word>> {
+    const JOINERS: [char; 5] = [',', ';', '&', '+', '/'];
+    let mut text = without_id(description).to_lowercase();
+    for phrase in ["type checks", "type-checks", "types check"] {
+        text = text.replace(phrase, "typechecks");
+    }
+    text = text.replace("must compile", "compiles").replace("should compile", "compiles");
+    for joiner in JOINERS {
+        text = text.replace(joiner, &format!(" {joiner} "));
+    }
+    text.replace("exits 0", "passes")
+        .split(|c: char| !(c.is_alphanumeric() || JOINERS.contains(&c)))
+        .filter(|word| !word.is_empty())
+        .map(Word::of)
+        .filter(|word| *word != Some(Word::Filler))
+        .collect()
+}
+
+/// Without a leading "AC-3:", "#2", "T014" or "4.".
+fn without_id(description: &str) -> &str {
+    let Some((first, rest)) = description.split_once(' ') else { return description };
+    let id = first.trim_matches(['*', ':', '.', '[', ']']);
+    let series = id.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
+    let is_id = match series.trim_end_matches('-') {
+        "" => first.contains(['.', ':']),
+        series => ["#", "AC", "SC", "FR", "US", "T"].contains(&series),
+    };
+    if is_id && series.len() < id.len() { rest } else { description }
+}
+
+/// Splits at "and", except in a list: "lint and tests pass" is one clause with one subject.
+fn clauses(words: &[Word]) -> Vec<Vec<Word>> {
+    use Word::{And, Errors, Gate, No, Or, Warnings};
+    let mut clauses = Vec::new();
+    let mut clause: Vec<Word> = Vec::new();
+    let mut is_joined = false;
+    for &word in words {
+        let word = match word {
+            Warnings => Errors,
+            // "no lint or type errors" asks for both.
+            Or if clause.iter().take(3).any(|said| *said == No) => And,
+            word => word,
+        };
+        match (clause.last(), word) {
+            (_, And) => {}
+            (Some(Gate(_)), Gate(_)) | (Some(Errors), Errors) if is_joined => {}
+            _ if is_joined => clauses.push(std::mem::replace(&mut clause, vec![word])),
+            // "the test suite", "tests pass (`npm test`)"
+            (_, Gate(_)) if clause.iter().take(2).any(|said| said.gate() == word.gate()) => {}
+            _ => clause.push(word),
+        }
+        is_joined = word == And;
+    }
+    clauses.push(clause);
+    clauses
+}
+
+fn says_it_passes(clause: &[Word]) -> bool {
+    use Word::{Errors, Gate, No, Passes, Verb};
+    match clause {
+        [No, Gate(_), Errors] | [No, Errors, Gate(_)] | [Passes, Gate(_)] | [Verb(_)] => true,
+        [Gate(_) | Verb(_), outcome @ ..] => {
+            matches!(outcome, [Passes] | [Passes, Passes] | [No, Errors] | [Passes, No, Errors])
+        }
+        _ => false,
+    }
+}

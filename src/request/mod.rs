@@ -1,0 +1,109 @@
+//! Text gives criteria. The rules are in `docs/requests.md`.
+//!
+//! Task lists as people type them are not CommonMark: indent never makes code, `-[ ]` is an item
+//! and a bold line opens a section. So `lines` and `blocks` find the structure, in one pass each,
+//! and a Markdown parser reads what is inside a line.
+
+mod blocks;
+mod criteria;
+mod fields;
+mod gherkin;
+mod inline;
+mod lines;
+mod marker;
+mod meaning;
+mod prd;
+mod prose;
+mod quotes;
+mod slash;
+mod topic;
+
+#[cfg(test)]
+mod tests;
+
+use std::path::Path;
+
+pub use fields::{max_attempts, title};
+pub use meaning::{check_command, named_gates};
+pub use slash::{FlagValue, Slash, split_slash};
+
+use self::quotes::Quote;
+use crate::refusal::Refusal;
+
+pub const MAX_REQUEST_BYTES: usize = 1 << 20;
+pub const MAX_CRITERIA: usize = 1000;
+
+const BOM: char = '\u{feff}';
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Item {
+    pub description: String,
+    /// What the author wrote, not evidence.
+    pub checked: bool,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Request {
+    /// Byte for byte as given.
+    pub text: String,
+    /// Empty if the request has no separate criteria.
+    pub criteria: Vec<Item>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Format {
+    Markdown,
+    PrdJson,
+}
+
+impl Format {
+    /// By the file's extension, or by the text where that does not tell.
+    pub fn of(path: Option<&Path>, text: &str) -> Self {
+        let extension = path.and_then(Path::extension).unwrap_or_default().to_ascii_lowercase();
+        let is_object = text.trim_start_matches(BOM).trim_start().starts_with('{');
+        match extension.to_str() {
+            Some("json") => Self::PrdJson,
+            Some("md") => Self::Markdown,
+            _ if is_object && text.contains("\"userStories\"") => Self::PrdJson,
+            _ => Self::Markdown,
+        }
+    }
+}
+
+/// The text of a file or of stdin: UTF-8, or UTF-16 with a byte-order mark.
+pub fn decode(bytes: &[u8]) -> Result<String, Refusal> {
+    match encoding_rs::UTF_8.decode(bytes) {
+        (text, _, false) => Ok(text.into_owned()),
+        (_, _, true) => Err(not_text()),
+    }
+}
+
+pub fn parse(text: &str, format: Format) -> Result<Request, Refusal> {
+    const SPLIT_IT: &str = "split it into several requests";
+    if text.len() > MAX_REQUEST_BYTES {
+        let cause = format!("the request is larger than {} MiB", MAX_REQUEST_BYTES >> 20);
+        return Err(Refusal::new(cause).hint(SPLIT_IT));
+    }
+    if text.contains('\0') {
+        return Err(not_text());
+    }
+    let tidy = lines::tidy(text);
+    if Quote::Double.strip(tidy.trim()).unwrap_or(&tidy).trim().is_empty() {
+        return Err(Refusal::new("the request is empty")
+            .hint("say what to build, with a checklist of acceptance criteria if you have one"));
+    }
+    let criteria = match format {
+        Format::Markdown => criteria::select(&blocks::read(&tidy)?)?,
+        Format::PrdJson => prd::read(text)?.criteria()?,
+    };
+    if criteria.len() > MAX_CRITERIA {
+        let found = criteria.len();
+        let cause = format!("the request has {found} criteria, and the limit is {MAX_CRITERIA}");
+        return Err(Refusal::new(cause).hint(SPLIT_IT));
+    }
+    Ok(Request { text: text.to_owned(), criteria })
+}
+
+fn not_text() -> Refusal {
+    Refusal::new("the request is not UTF-8 text").hint("save it as plain text, encoded as UTF-8")
+}
