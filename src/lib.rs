@@ -13,6 +13,7 @@ pub mod view;
 pub mod store;
 
 // Base: the one place that starts a child.
+pub mod process;
 
 // Pure: no I/O, no clock.
 pub mod cycle;

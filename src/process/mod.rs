@@ -1,0 +1,35 @@
+//! The one place that starts a child: its deadline, its process tree and its bounded output.
+
+mod child;
+mod job;
+mod lines;
+mod running;
+mod secrets;
+mod signals;
+mod transcript;
+mod tree;
+mod watchdog;
+
+pub use child::Exit;
+pub use job::{Captured, EnvChanges, Finished, Job};
+pub use running::{Heard, Running};
+pub use secrets::Secrets;
+pub use signals::{Interrupted, Signal, catch_signals, check_interrupted, sleep};
+pub use watchdog::{WATCHDOG_ARG, guard_children, last_death, watchdog_main};
+
+/// Aborts when `AUTO_LOOP_CRASH_AT` is `name`, or `name:nth` and this is the nth time here.
+#[cfg(feature = "crash-points")]
+pub fn crash_point(name: &str) {
+    use std::sync::atomic::{AtomicU32, Ordering};
+    static VISITS: AtomicU32 = AtomicU32::new(0);
+
+    let wanted = std::env::var("AUTO_LOOP_CRASH_AT").unwrap_or_default();
+    let (point, nth) = wanted.split_once(':').unwrap_or((&wanted, "1"));
+    if point == name && nth.parse() == Ok(VISITS.fetch_add(1, Ordering::Relaxed) + 1) {
+        std::process::abort();
+    }
+}
+
+/// Marks a step at which tests built with the `crash-points` feature can abort.
+#[cfg(not(feature = "crash-points"))]
+pub fn crash_point(_name: &str) {}

@@ -1,0 +1,216 @@
+//! The values that must appear in nothing that we write or send.
+
+use std::borrow::Cow;
+use std::collections::BTreeSet;
+use std::ops::Range;
+use std::path::Path;
+use std::sync::Arc;
+
+use aho_corasick::{AhoCorasick, AhoCorasickKind};
+
+const MASK: &str = "[masked]";
+/// Masking anything shorter would garble ordinary output.
+const MIN_SECRET_BYTES: usize = 6;
+const MAX_DOTENV_BYTES: u64 = 1024 * 1024;
+
+#[derive(Clone, Default)]
+pub struct Secrets(Option<Arc<Finder>>);
+
+struct Finder {
+    patterns: AhoCorasick,
+    spans_lines: bool,
+}
+
+impl Secrets {
+    /// From our environment and from the `.env*` files in `folders`.
+    pub fn gather(folders: &[&Path]) -> Self {
+        let lossy = |text: std::ffi::OsString| text.to_string_lossy().into_owned();
+        let inherited = std::env::vars_os().map(|(name, value)| (lossy(name), lossy(value)));
+        let files = folders.iter().flat_map(|folder| dotenv_files(folder));
+        let variables = inherited.chain(files.flat_map(|text| assignments(&text)));
+        Self::of(variables.flat_map(|(name, value)| secrets_in(&name, &value)))
+    }
+
+    pub(super) fn of(values: impl IntoIterator<Item = String>) -> Self {
+        let forms: BTreeSet<_> = values.into_iter().flat_map(|value| forms(&value)).collect();
+        if forms.is_empty() {
+            return Self::default();
+        }
+        let spans_lines = forms.iter().any(|form| form.contains('\n'));
+        let patterns = AhoCorasick::builder()
+            .kind(Some(AhoCorasickKind::NoncontiguousNFA))
+            .build(forms)
+            .expect("variables are far smaller than an automaton's limits");
+        Self(Some(Arc::new(Finder { patterns, spans_lines })))
+    }
+
+    pub fn mask<'a>(&self, text: &'a str) -> Cow<'a, str> {
+        if !self.0.as_ref().is_some_and(|finder| finder.patterns.is_match(text)) {
+            return Cow::Borrowed(text);
+        }
+        String::from_utf8_lossy(&self.mask_part(text.as_bytes(), 0..text.len())).into_owned().into()
+    }
+
+    /// `bytes[part]`, masked, also of secrets that lie only partly in it.
+    pub(super) fn mask_part(&self, bytes: &[u8], part: Range<usize>) -> Vec<u8> {
+        let Some(finder) = &self.0 else { return bytes[part].to_vec() };
+        let around =
+            part.start.saturating_sub(self.longest())..bytes.len().min(part.end + self.longest());
+        let found =
+            finder.patterns.find_overlapping_iter(aho_corasick::Input::new(bytes).span(around));
+        let mut found: Vec<_> = found.map(|secret| (secret.start(), secret.end())).collect();
+        found.sort_unstable();
+
+        let (mut masked, mut done) = (Vec::new(), part.start);
+        for (start, end) in found.into_iter().take_while(|(start, _)| *start < part.end) {
+            if start >= done {
+                masked.extend_from_slice(&bytes[done..start]);
+                masked.extend_from_slice(MASK.as_bytes());
+            }
+            done = done.max(end);
+        }
+        masked.extend_from_slice(&bytes[done.min(part.end)..part.end]);
+        masked
+    }
+
+    pub(super) fn longest(&self) -> usize {
+        self.0.as_ref().map_or(0, |finder| finder.patterns.max_pattern_len())
+    }
+
+    /// How much of `bytes` can be masked now, whatever may follow it.
+    pub(super) fn settled(&self, bytes: &[u8]) -> usize {
+        let spans_lines = self.0.as_ref().is_some_and(|finder| finder.spans_lines);
+        if bytes.ends_with(b"\n") && !spans_lines {
+            return bytes.len();
+        }
+        bytes.len().saturating_sub(self.longest())
+    }
+}
+
+/// The ways in which `value` may be printed: whole, a line at a time, or inside JSON inside JSON.
+fn forms(value: &str) -> Vec<String> {
+    let escape = |text: &str| {
+        let quoted = serde_json::Value::from(text).to_string();
+        quoted[1..quoted.len() - 1].to_owned()
+    };
+    let ascii = |text: &str| -> String {
+        let unit = |unit| match u8::try_from(unit) {
+            Ok(byte) if byte.is_ascii() => char::from(byte).to_string(),
+            _ => format!("\\u{unit:04x}"),
+        };
+        text.encode_utf16().map(unit).collect()
+    };
+    let parts = value.lines().chain([value]).map(str::trim).filter(|part| !is_trivial(part));
+    parts
+        .flat_map(|part| {
+            let json = escape(part);
+            [part.to_owned(), escape(&json), ascii(&json), json]
+        })
+        .collect()
+}
+
+fn is_trivial(value: &str) -> bool {
+    const COMMON_WORDS: &str = "secret password changeme example default enabled disabled \
+        required optional undefined postgres testing development production localhost bearer";
+    value.len() < MIN_SECRET_BYTES
+        || (value.len() < 8 && value.bytes().all(|byte| byte.is_ascii_digit()))
+        || COMMON_WORDS.split(' ').any(|word| word.eq_ignore_ascii_case(value))
+}
+
+/// The value if the name says that it is secret, and the password if the value is a URL with one.
+fn secrets_in(name: &str, value: &str) -> Vec<String> {
+    let url_password = || {
+        let authority = value.split_once("://")?.1.split(['/', ' ']).next()?;
+        Some(authority.rsplit_once('@')?.0.split_once(':')?.1)
+    };
+    let whole = is_secret_name(name).then_some(value);
+    whole.into_iter().chain(url_password()).map(str::to_owned).collect()
+}
+
+fn is_secret_name(name: &str) -> bool {
+    const ANYWHERE: [&str; 6] = ["SECRET", "TOKEN", "PASSW", "PASSPHRASE", "CREDENTIAL", "APIKEY"];
+    const AS_A_WORD: &str = "KEY KEYS PASS PWD PAT AUTH AUTHORIZATION CREDS DSN SALT COOKIE JWT";
+    /// Such a variable says where a secret is, or how it is used.
+    const LAST_WORD_OF_A_SETTING: &str = "FILE PATH DIR SOCK HOST TYPE METHOD MODE PROVIDER";
+
+    let name = name.to_ascii_uppercase();
+    let is_in = |list: &str, word: &str| list.split(' ').any(|listed| listed == word);
+    let mut words = name.rsplit(['_', '-', '.']).peekable();
+    let is_setting = name == "PWD"
+        || name.starts_with("GIT_CONFIG_KEY_")
+        || words.peek().is_some_and(|last| is_in(LAST_WORD_OF_A_SETTING, last));
+    !is_setting
+        && (ANYWHERE.iter().any(|part| name.contains(part))
+            || words.any(|word| is_in(AS_A_WORD, word)))
+}
+
+fn dotenv_files(folder: &Path) -> impl Iterator<Item = String> {
+    let entries = fs_err::read_dir(folder).into_iter().flatten().flatten();
+    entries
+        .filter(|entry| entry.file_name().as_encoded_bytes().starts_with(b".env"))
+        .map(|entry| entry.path())
+        .filter(|path| path.metadata().is_ok_and(|it| it.is_file() && it.len() <= MAX_DOTENV_BYTES))
+        .filter_map(|path| fs_err::read(path).ok())
+        .map(|bytes| String::from_utf8_lossy(&bytes).into_owned())
+}
+
+/// Dialects differ, so a value that has escapes or a `#` is given in each reading.
+fn assignments(text: &str) -> Vec<(String, String)> {
+    let mut found = Vec::new();
+    let mut offset = 0;
+    for line in text.split_inclusive('\n') {
+        offset += line.len();
+        let Some((left, right)) = line.split_once('=') else { continue };
+        let Some(name) = left.split_whitespace().last() else { continue };
+        let right = right.trim_start();
+        let readings = match quoted(&text[offset - right.len()..]) {
+            Some(value) => [value.into(), value.replace("\\n", "\n").replace("\\\"", "\"")],
+            None => [" #", "#"].map(|mark| right.split(mark).next().unwrap_or("").trim().into()),
+        };
+        found.extend(readings.map(|value| (name.to_owned(), value)));
+    }
+    found
+}
+
+/// What is inside the quotes that `text` starts with.
+fn quoted(text: &str) -> Option<&str> {
+    let quote = text.chars().next().filter(|first| matches!(first, '"' | '\'' | '`'))?;
+    let inside = &text[1..];
+    let is_escaped = |at: usize| quote == '"' && inside[..at].ends_with('\\');
+    inside.match_indices(quote).find(|(at, _)| !is_escaped(*at)).map(|(at, _)| &inside[..at])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn mask(dotenv: &str, text: &str) -> String {
+        let folder = tempfile::tempdir().unwrap();
+        fs_err::write(folder.path().join(".env.local"), dotenv).unwrap();
+        Secrets::gather(&[folder.path()]).mask(text).into_owned()
+    }
+
+    #[test]
+    fn secrets_are_masked_in_every_form() {
+        for (dotenv, text, masked) in [
+            ("API_KEY=abc123xyz # ours", "is abc123xyz.", "is [masked]."),
+            ("export db_pass = 'hunter 2'\r\n", "hunter 2", "[masked]"),
+            ("A_TOKEN=abc#123xyz", "abc#123xyz", "[masked]"),
+            ("URL=postgres://me:pa55w0rd@db/app", "me:pa55w0rd@db", "me:[masked]@db"),
+            ("KEY=\"line-one\nline-two\"", "E line-one\nE line-two", "E [masked]\nE [masked]"),
+            (r#"KEY="line-one\nline-two""#, "line-one\nline-two", "[masked]"),
+            (r#"SECRET='a"b\cdé'"#, r#"a\"b\\cdé a\"b\\cd\u00e9"#, "[masked] [masked]"),
+            (r#"SECRET='ab"cdef'"#, r#"ab\\\"cdef"#, "[masked]"),
+            ("A_KEY=abcdefgh\nB_KEY=efghijkl", "abcdefghijkl", "[masked]"),
+        ] {
+            assert_eq!(mask(dotenv, text), masked, "{dotenv}");
+        }
+    }
+
+    #[test]
+    fn ordinary_values_are_not() {
+        let dotenv = "USE_TOKEN=1\nAUTH=true\nMAX_TOKENS=100000\nDB_PASSWORD=postgres\nKEY=\n\
+            PWD=/home/me\nSSH_AUTH_SOCK=/tmp/agent\nGIT_AUTHOR_NAME=somebody\nKEYBOARD=dvorak";
+        assert_eq!(mask(dotenv, dotenv), dotenv);
+    }
+}

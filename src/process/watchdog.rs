@@ -1,0 +1,140 @@
+//! No child outlives its driver, even after `kill -9`.
+//!
+//! A guarded command is the child of a watchdog: this executable again, in a session of its own.
+//! The watchdog ends the command's whole tree when the command exits, when the driver asks, or when
+//! the driver is gone, and then exits as the command did. With one watchdog to a command there is
+//! no doubt whose a process is, and the daemons that git starts for us belong to none.
+
+use std::ffi::OsString;
+use std::io::{ErrorKind, Write};
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
+use std::time::{Duration, SystemTime};
+
+use anyhow::{Context, Result};
+use fs_err::os::unix::fs::OpenOptionsExt;
+use fs_err::{File, OpenOptions};
+use rustix::fs::{FlockOperation, OFlags, flock};
+use rustix::process::{Pid, Resource, Rlimit, Signal};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
+
+use super::child::{Care, Exit};
+use super::job::bare_command;
+use super::tree::Tree;
+
+/// The first argument that makes this executable a watchdog.
+pub const WATCHDOG_ARG: &str = "__watchdog";
+/// How the driver asks for the end. Not SIGTERM, which scripts send to their own process group.
+pub(super) const END: Signal = Signal::USR1;
+/// How soon the driver's death is noticed. Nothing else waits for this.
+const HEARTBEAT: Duration = Duration::from_millis(50);
+
+/// Set once children are guarded, to the marker's path if there is one.
+static GUARD: OnceLock<Option<PathBuf>> = OnceLock::new();
+
+/// Puts every later `run` and `spawn` under a watchdog. If we die while one is at work, it notes
+/// in `marker` when its tree was gone.
+pub fn guard_children(marker: Option<&Path>) -> Result<()> {
+    let marker = marker.map(std::path::absolute).transpose()?;
+    GUARD.get_or_init(|| marker);
+    Ok(())
+}
+
+/// Waits for a dead driver's watchdogs to finish, and takes the time that the last of them noted.
+pub fn last_death(marker: &Path) -> Result<Option<SystemTime>> {
+    let file = match open(marker, OpenOptions::new().write(true)) {
+        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
+        file => file?,
+    };
+    rustix::io::retry_on_intr(|| flock(&file, FlockOperation::LockExclusive))?;
+    let noted = file.metadata()?;
+    file.set_len(0)?;
+    Ok((noted.len() > 0).then_some(noted.modified()?))
+}
+
+fn open(marker: &Path, options: &mut OpenOptions) -> std::io::Result<File> {
+    options.custom_flags(OFlags::NOFOLLOW.bits().cast_signed()).open(marker)
+}
+
+pub(super) fn care() -> Care {
+    if GUARD.get().is_some() { Care::Watched } else { Care::Grouped }
+}
+
+/// A command that runs `program` under a watchdog; the program's arguments go after it.
+pub(super) fn command(program: &Path) -> Result<Command> {
+    // This path still works after an upgrade in mid-run has replaced the file.
+    let running = Path::new("/proc/self/exe");
+    let executable = if running.exists() { running.into() } else { std::env::current_exe()? };
+    let marker = GUARD.get().cloned().flatten().unwrap_or_default();
+    let mut command = bare_command(executable);
+    command.arg0("auto-loop").arg(WATCHDOG_ARG).arg(std::process::id().to_string());
+    command.arg(marker).arg(program);
+    Ok(command)
+}
+
+/// All of `auto-loop __watchdog DRIVER MARKER PROGRAM [ARG…]`.
+pub fn watchdog_main() -> ! {
+    let arguments: Vec<_> = std::env::args_os().skip(2).collect();
+    match watch(&arguments) {
+        Ok(Some(Exit::Code(code))) => std::process::exit(code),
+        Ok(Some(Exit::Signal(number))) => {
+            let no_core_dump = Rlimit { current: Some(0), maximum: Some(0) };
+            let _ = rustix::process::setrlimit(Resource::Core, no_core_dump);
+            let _ = signal_hook::low_level::emulate_default_handler(number);
+            std::process::exit(128 + number)
+        }
+        // Nobody waits for a status, so the group can go, and we with it.
+        Ok(_) => {
+            let _ = rustix::process::kill_current_process_group(Signal::KILL);
+            std::process::exit(1)
+        }
+        // As a shell reports a command that it cannot run.
+        Err(error) => {
+            let _ = writeln!(std::io::stderr(), "auto-loop: {error:#}");
+            std::process::exit(126)
+        }
+    }
+}
+
+/// The command's exit, unless the driver has died or the command could not be killed.
+fn watch(arguments: &[OsString]) -> Result<Option<Exit>> {
+    let [driver, marker, program, arguments @ ..] = arguments else {
+        anyhow::bail!("{WATCHDOG_ARG} is for auto-loop's own use");
+    };
+    let driver = driver.to_str().and_then(|pid| pid.parse().ok()).and_then(Pid::from_raw);
+    let driver_lives = || rustix::process::getppid() == driver;
+    rustix::process::setsid()?;
+
+    let asked_to_end = Arc::new(AtomicBool::new(false));
+    signal_hook::flag::register(END.as_raw(), Arc::clone(&asked_to_end))?;
+    // Caught rather than ignored, which the command would inherit.
+    for signal in [SIGHUP, SIGINT, SIGQUIT, SIGTERM] {
+        signal_hook::flag::register(signal, Arc::default())?;
+    }
+    // The lock, held until we exit, is what `last_death` waits for.
+    let marker = open(Path::new(marker), OpenOptions::new().append(true).create(true)).ok();
+    if let Some(marker) = &marker {
+        flock(marker, FlockOperation::LockShared)?;
+    }
+    if !driver_lives() {
+        return Ok(None);
+    }
+
+    let mut tree = Tree::start(bare_command(program).args(arguments))
+        .with_context(|| format!("cannot start {}", program.display()))?;
+    while tree.exit().is_none() && driver_lives() && !asked_to_end.load(Ordering::SeqCst) {
+        tree.wait(HEARTBEAT);
+    }
+    tree.end();
+    if driver_lives() {
+        return Ok(tree.exit());
+    }
+    if let Some(mut marker) = marker {
+        // The file system's own clock, so that the time compares with those of other files.
+        let _ = marker.write_all(b"\n");
+    }
+    Ok(None)
+}
