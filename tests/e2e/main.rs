@@ -6,4 +6,6 @@
 
 mod support;
 
+mod failures;
 mod harness;
+mod runners;

@@ -1,0 +1,154 @@
+//! Why something failed.
+//!
+//! Text raises a suspicion, a look at the world confirms it, and the default is that the code is at
+//! fault: a wrong "code" costs a few retries, but a wrong "missing" ends an unattended run.
+
+/// A regex that is compiled at its first use. Its classes are ASCII, which compiles much faster.
+macro_rules! pattern {
+    ($($piece:expr),+ $(,)?) => {{
+        static PATTERN: std::sync::LazyLock<regex::Regex> =
+            std::sync::LazyLock::new(|| $crate::gates::classify::compile(concat!($($piece),+)));
+        &*PATTERN
+    }};
+}
+
+mod blame;
+mod package;
+mod program;
+mod project;
+mod runtime;
+mod service;
+mod symptom;
+mod variable;
+
+use std::path::Path;
+
+use self::project::Project;
+pub use self::project::project_files;
+use self::symptom::Frame;
+pub use self::symptom::Symptom;
+use crate::cycle::{Cause, Missing, MissingKind, Unit};
+use crate::process::{EnvChanges, Exit};
+
+/// In order: a wrong runtime can look like any of the others.
+const SUSPICIONS: [fn(&Case) -> Option<Cause>; 5] =
+    [runtime::suspect, package::suspect, program::suspect, variable::suspect, service::suspect];
+
+/// Judges the failures of one run. It looks at nothing until there is one.
+pub struct Judge<'a> {
+    project: Project<'a>,
+}
+
+/// One failure, with all that is known about it.
+struct Case<'a> {
+    project: &'a Project<'a>,
+    symptom: &'a Symptom,
+    unit: Unit,
+    /// The test's own file.
+    file: Option<&'a Path>,
+    /// The error in full.
+    error: &'a str,
+    /// The error, less the lines that only compare one value with another or quote the source.
+    claims: String,
+    frames: &'a [Frame],
+    /// For a whole command.
+    exit: Option<&'a Exit>,
+}
+
+impl<'a> Judge<'a> {
+    pub fn new(root: &'a Path, folder: &'a Path, command: &'a str, env: &'a EnvChanges) -> Self {
+        Self { project: Project::new(root, folder, command, env) }
+    }
+
+    pub fn of_test(&self, symptom: &Symptom, unit: Unit, file: Option<&Path>) -> Cause {
+        let case = self.case(symptom, unit, file);
+        let found = match symptom.assertion {
+            true => variable::suspect_guard(&case),
+            false => SUSPICIONS.iter().find_map(|suspect| suspect(&case)),
+        };
+        match (found, &symptom.presumed) {
+            (Some(missing @ Cause::Missing(_)), _) => missing,
+            (_, Some(presumed)) => presumed.clone(),
+            (found, None) => found.unwrap_or_else(|| blame::of(&case)),
+        }
+    }
+
+    pub fn of_command(&self, symptom: &Symptom, exit: &Exit) -> Cause {
+        let presumed = symptom.presumed.clone().unwrap_or(Cause::Behaviour);
+        if symptom.error.is_empty() {
+            return presumed;
+        }
+        let frames = symptom::frames_in(&symptom.error, self.project.folder);
+        let case = self.case(symptom, Unit::Command, None);
+        let case = Case { frames: &frames, exit: Some(exit), ..case };
+        let mut found = SUSPICIONS.iter().filter_map(|suspect| suspect(&case));
+        match found.find(|cause| matches!(cause, Cause::Missing(_))) {
+            Some(missing) => missing,
+            None if program::lacks_own_script(&case) => Cause::Broken,
+            None => presumed,
+        }
+    }
+
+    fn case<'c>(&'c self, symptom: &'c Symptom, unit: Unit, file: Option<&'c Path>) -> Case<'c> {
+        let error = if symptom.error.is_empty() { &symptom.message } else { &symptom.error };
+        let claims = if symptom.assertion { String::new() } else { claims_in(error) };
+        let frames = &symptom.frames;
+        Case { project: &self.project, symptom, unit, file, error, claims, frames, exit: None }
+    }
+}
+
+fn claims_in(error: &str) -> String {
+    let compares = pattern!(
+        r"(?i)\b(assert\w*|expected|want(ed)?|got|actual)\b|^\s*(left|right|received):",
+        r"|^\s*(--- FAIL|FAIL\b|not ok|ok |PASS|>? ?\d* +\||[-+] )",
+    );
+    let expects_success = pattern!(r"(?i)\b(no err|nil\b)");
+    let is_claim = |line: &&str| !compares.is_match(line) || expects_success.is_match(line);
+    error.lines().filter(is_claim).collect::<Vec<_>>().join("\n")
+}
+
+impl Case<'_> {
+    /// A cheap test, to spare compiling a pattern that cannot match.
+    fn mentions(&self, words: &[&str]) -> bool {
+        words.iter().any(|word| self.claims.contains(word))
+    }
+
+    /// The first group that matched in the claims.
+    fn capture(&self, pattern: &regex::Regex) -> Option<&str> {
+        first_group(&pattern.captures(&self.claims)?)
+    }
+
+    /// The frames in the project's own files, innermost first.
+    fn own_frames(&self) -> impl Iterator<Item = &Frame> {
+        self.frames.iter().filter(|frame| self.project.owns(&frame.file))
+    }
+
+    fn test_source(&self) -> std::rc::Rc<str> {
+        let file = self.file.or_else(|| Some(&self.own_frames().last()?.file));
+        file.map(|file| self.project.source(file)).unwrap_or_default()
+    }
+
+    /// Whether the project itself, or a mock, raised the error: then it says nothing of the world.
+    fn is_staged(&self) -> bool {
+        let Some(innermost) = self.frames.first() else { return false };
+        let raises = pattern!(r"\braise\b|\bthrow\b|Error\(|side_effect");
+        innermost.file.ends_with("unittest/mock.py")
+            || (self.project.owns(&innermost.file)
+                && raises.is_match(&self.project.lines_up_to(innermost, 1)))
+    }
+}
+
+fn first_group<'t>(found: &regex::Captures<'t>) -> Option<&'t str> {
+    found.iter().skip(1).flatten().next().map(|group| group.as_str())
+}
+
+fn missing(kind: MissingKind, name: &str, evidence: String, remedy: String) -> Cause {
+    Cause::Missing(Missing { kind, name: name.to_owned(), evidence, remedy })
+}
+
+fn compile(pattern: &str) -> regex::Regex {
+    let classes =
+        [(r"\w", "[0-9A-Za-z_]"), (r"\d", "[0-9]"), (r"\s", r"[ \t\n]"), (r"\b", r"(?-u:\b)")];
+    let ascii = classes.iter().fold(pattern.to_owned(), |text, (from, to)| text.replace(from, to));
+    regex::Regex::new(&ascii).expect("our own patterns are valid")
+}

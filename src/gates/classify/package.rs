@@ -1,0 +1,258 @@
+//! A module that could not be imported: still to be written, never declared, or not installed.
+
+use std::path::Path;
+
+use super::{Case, missing};
+use crate::cycle::{Cause, MissingKind};
+
+/// Packages whose name cannot be guessed from what is imported.
+const PYTHON_PROVIDERS: &[(&str, &str)] = &[
+    ("attr", "attrs"),
+    ("bs4", "beautifulsoup4"),
+    ("bson", "pymongo"),
+    ("Crypto", "pycryptodome"),
+    ("cv2", "opencv"),
+    ("fitz", "pymupdf"),
+    ("git", "gitpython"),
+    ("grpc", "grpcio"),
+    ("MySQLdb", "mysqlclient"),
+    ("PIL", "pillow"),
+    ("pkg_resources", "setuptools"),
+    ("rest_framework", "djangorestframework"),
+    ("skimage", "scikit-image"),
+    ("sklearn", "scikit-learn"),
+    ("websocket", "websocket-client"),
+];
+
+/// Undeclared, these are a forgotten dependency. Any other name may be a module still to come.
+const WELL_KNOWN: &str = "aiohttp boto3 click dateutil django dotenv fastapi flask freezegun httpx \
+    hypothesis jinja2 jwt lxml matplotlib mock numpy pandas psycopg2 pydantic pytest pytz redis \
+    requests responses scipy sqlalchemy toml torch yaml";
+
+/// The fixtures, options and words by which pytest shows that a plugin is absent.
+const PYTEST_PLUGINS: &[(&str, &[&str])] = &[
+    ("pytest-asyncio", &["'event_loop'", "--asyncio-mode", "asyncio_mode", "async def functions"]),
+    ("pytest-cov", &["--cov", "--no-cov"]),
+    ("pytest-django", &["'db'", "'client'", "'settings'", "'rf'", "--ds", "--reuse-db"]),
+    ("pytest-httpx", &["'httpx_mock'"]),
+    ("pytest-mock", &["mocker'"]),
+    ("pytest-playwright", &["'page'", "'browser'"]),
+    ("pytest-qt", &["'qtbot'"]),
+    ("pytest-rerunfailures", &["--reruns"]),
+    ("pytest-xdist", &[" -n", "--numprocesses", "--dist"]),
+    ("pyfakefs", &["'fs'"]),
+    ("syrupy", &["'snapshot'"]),
+];
+
+pub fn suspect(case: &Case) -> Option<Cause> {
+    let suspicions = [python_module, pytest_plugin, node_module, unfetched, shared_library];
+    suspicions.into_iter().find_map(|suspect| suspect(case))
+}
+
+fn not_installed(name: &str, manifest: &Path, remedy: &str) -> Cause {
+    let evidence = format!("{} declares {name}, but it is not installed", manifest.display());
+    missing(MissingKind::Package, name, evidence, remedy.to_owned())
+}
+
+fn python_module(case: &Case) -> Option<Cause> {
+    if !case.mentions(&["No module named"]) {
+        return None;
+    }
+    let module = case.capture(pattern!(r"No module named '?([\w.]+)"))?;
+    let top = module.split('.').next()?;
+    let is_in_project = |module: &str| {
+        let path = module.replace('.', "/");
+        let mut sources = case.project.files_named(|name| name.ends_with(".py"));
+        sources.any(|file| {
+            let inside = file.strip_prefix(case.project.root).unwrap_or(file).with_extension("");
+            inside.ancestors().any(|part| part.ends_with(&path))
+        })
+    };
+    if is_in_project(top) {
+        // If it is written and still cannot be imported, the test does not look where it is.
+        return Some(if is_in_project(module) { Cause::Broken } else { Cause::Unwritten });
+    }
+    if case.is_staged() {
+        return None;
+    }
+    let known = PYTHON_PROVIDERS.iter().find(|(imported, _)| *imported == top);
+    if let Some(cause) = declared_python(case, known.map_or(module, |(_, package)| package)) {
+        return Some(cause);
+    }
+    let is_well_known = known.is_some() || WELL_KNOWN.split(' ').any(|name| name == top);
+    // `python -m name` says it without quotes.
+    let is_run = case.mentions(&[&format!(": No module named {top}")]);
+    let is_tool = "pytest mypy ruff flake8 pylint black coverage build tox nox pyright isort";
+    if is_run && is_tool.split(' ').any(|name| name == top) {
+        let evidence = format!("the command runs {top}, which this Python does not have");
+        return Some(missing(MissingKind::Package, top, evidence, format!("pip install {top}")));
+    }
+    Some(if is_well_known { Cause::Broken } else { Cause::Unwritten })
+}
+
+/// Looks for a requirement that is `name`, give or take the usual prefixes and suffixes.
+fn declared_python(case: &Case, name: &str) -> Option<Cause> {
+    let plain = |name: &str| name.to_lowercase().replace(['_', '.'], "-");
+    let wanted = plain(name);
+    let provides = |package: &str| {
+        let package = plain(package);
+        let stems = ["", "python-", "py", "py-"].map(|it| package.strip_prefix(it));
+        stems.into_iter().flatten().filter_map(|stem| stem.strip_prefix(&wanted)).any(|rest| {
+            let suffixes = ["-binary", "-py", "py", "-client", "-sdk", "-cloud"];
+            rest.is_empty()
+                || rest.starts_with("-python")
+                || suffixes.iter().any(|it| rest.starts_with(it))
+        })
+    };
+    let is_manifest = |file: &&Path| {
+        let is_list = file.extension().is_some_and(|it| it == "txt" || it == "in")
+            && file.iter().rev().take(2).any(|it| it.to_string_lossy().contains("requirements"));
+        let names = ["pyproject.toml", "setup.py", "setup.cfg", "Pipfile", "tox.ini"];
+        is_list || names.iter().any(|name| file.ends_with(name))
+    };
+    case.project.files().filter(is_manifest).find_map(|manifest| {
+        let package = requirements(manifest, &case.project.source(manifest))
+            .into_iter()
+            .find(|it| provides(it))?;
+        let remedy = "install the project's dependencies, as with `pip install` or `uv sync`";
+        Some(not_installed(&package, manifest, remedy))
+    })
+}
+
+fn requirements(manifest: &Path, source: &str) -> Vec<String> {
+    let mut specifiers = Vec::new();
+    if let Ok(table) = source.parse::<toml::Table>() {
+        gather_dependencies(&table.into(), false, &mut specifiers);
+    } else if manifest.ends_with("setup.py") {
+        let lists = source.split_once("_require").map_or("", |(_, lists)| lists);
+        specifiers.extend(lists.split(['"', '\'']).skip(1).step_by(2).map(str::to_owned));
+    } else {
+        specifiers.extend(source.lines().map(str::to_owned));
+    }
+    let name = pattern!(r"^\s*([A-Za-z][\w.-]*)\s*($|[\[<>~!;@(#]|==)");
+    specifiers.iter().filter_map(|text| Some(name.captures(text)?[1].to_owned())).collect()
+}
+
+/// Dependencies are strings in lists, or keys of tables, below a key that says what they are.
+fn gather_dependencies(value: &toml::Value, is_dependency: bool, found: &mut Vec<String>) {
+    match value {
+        toml::Value::Array(items) if is_dependency => {
+            found.extend(items.iter().filter_map(|item| item.as_str().map(str::to_owned)));
+        }
+        toml::Value::Table(table) => {
+            for (key, value) in table {
+                found.extend((is_dependency && !value.is_array()).then(|| key.clone()));
+                let names_them =
+                    key.contains("dependenc") || (key.ends_with("packages") && value.is_table());
+                gather_dependencies(value, is_dependency || names_them, found);
+            }
+        }
+        _ => {}
+    }
+}
+
+fn pytest_plugin(case: &Case) -> Option<Cause> {
+    let leads = ["fixture '", "unrecognized arguments:", "Unknown config option", "async def func"];
+    let line = case.claims.lines().find(|line| leads.iter().any(|lead| line.contains(lead)))?;
+    let known = PYTEST_PLUGINS.iter().filter(|(_, signs)| signs.iter().any(|it| line.contains(it)));
+    let known: Vec<_> = known.map(|(plugin, _)| (*plugin).to_owned()).collect();
+    let named = pattern!(r"fixture '(\w+)'|arguments:.*? --([a-z]+)").captures(line);
+    let named = named.as_ref().and_then(super::first_group);
+    let guessed = named.into_iter().flat_map(|name| [format!("pytest-{name}"), name.to_owned()]);
+    let declared = known.iter().cloned().chain(guessed).find_map(|it| declared_python(case, &it));
+    declared.or_else(|| {
+        // The agent can declare what a test needs, but not change the user's command.
+        let plugin = known.first().filter(|_| line.contains("unrecognized arguments:"))?;
+        let evidence = format!("pytest does not know an option that {plugin} would add");
+        Some(missing(MissingKind::Package, plugin, evidence, format!("pip install {plugin}")))
+    })
+}
+
+fn node_module(case: &Case) -> Option<Cause> {
+    if !case.mentions(&[
+        "Cannot find",
+        "Failed to",
+        "not be found",
+        "not found",
+        "Could not locate",
+    ]) {
+        return None;
+    }
+    let request = case.capture(pattern!(
+        r#"Cannot find (?:module|package|dependency) ['"]([^'"]+)|Failed to resolve import "([^"]+)"#,
+        r"|Failed to load url (\S+)|Test environment (\S+) cannot be found|Preset (\S+) not found",
+        r"|Module (\S+) in the \w+ option was not found|Could not locate module (\S+) mapped",
+    ))?;
+    if request.starts_with(['.', '/', '#', '~', '$']) || request.starts_with("@/") {
+        return Some(Cause::Unwritten);
+    }
+    let parts = if request.starts_with('@') { 2 } else { 1 };
+    let name = request.split('/').take(parts).collect::<Vec<_>>().join("/");
+    let importer = case.file.or_else(|| Some(&case.own_frames().next()?.file));
+    let manifests = || case.project.files_named(|file| file == "package.json");
+    let read = |manifest| -> serde_json::Value {
+        serde_json::from_str(&case.project.source(manifest)).unwrap_or_default()
+    };
+    let installed = case.project.nearest(&format!("node_modules/{name}"), importer).next();
+    let is_own = manifests().any(|manifest| read(manifest)["name"] == name.as_str());
+    if installed.is_some() || case.is_staged() {
+        return Some(if is_own { Cause::Unwritten } else { Cause::Broken });
+    }
+    let declaring = manifests().find(|manifest| {
+        let json = read(manifest);
+        let lists = ["dependencies", "devDependencies", "peerDependencies", "optionalDependencies"];
+        lists.iter().any(|list| json[list].get(&name).is_some())
+    });
+    let is_alias = case.project.nearest(&name, importer).next().is_some();
+    Some(match declaring {
+        Some(manifest) => not_installed(&name, manifest, "run `npm install`, or its equal"),
+        None if is_own || is_alias => Cause::Unwritten,
+        None => Cause::Broken,
+    })
+}
+
+/// Cargo and Go fetch what is declared by themselves, unless they cannot reach it.
+fn unfetched(case: &Case) -> Option<Cause> {
+    let out_of_reach =
+        ["offline", "GOPROXY=off", "failed to download", "Could not resolve", "dial tcp", "onnect"];
+    if !case.mentions(&out_of_reach) {
+        return None;
+    }
+    let name = case.capture(pattern!(
+        r"no matching package named `([^`]+)|failed to get `([^`]+)` as a dep|failed to download `([\w-]+)",
+        r"|searched package name: `([^`]+)|(?m:^(?:go: )?(?:downloading )?([\w.-]+\.[a-z]+/[\w./-]+)[@ ]v\d)",
+    ))?;
+    let mut manifests =
+        case.project.files_named(|file| ["Cargo.toml", "Cargo.lock", "go.mod"].contains(&file));
+    let manifest = manifests.find(|manifest| case.project.source(manifest).contains(name))?;
+    let remedy = "with the network at hand, run `cargo fetch` or `go mod download`";
+    Some(not_installed(name, manifest, remedy))
+}
+
+fn shared_library(case: &Case) -> Option<Cause> {
+    if !case.mentions(&["shared object", "not loaded", "find -l", "library"]) || case.is_staged() {
+        return None;
+    }
+    let name = case.capture(pattern!(
+        r"([\w.+/-]+): cannot open shared object file|Library not loaded: (\S+)",
+        r"|(?:cannot find|unable to find library|library not found for) -l([\w.+-]*\w)",
+        r"|The system library `([^`]+)` required by crate",
+    ))?;
+    let file_name = name.rsplit('/').next()?;
+    let stem = file_name.trim_start_matches("lib").split('.').next()?;
+    let has_stem = |file: &str| file.trim_start_matches("lib").split('.').next() == Some(stem);
+    let is_wrapper = |file: &str| [".py", ".js", ".go"].iter().any(|it| file.ends_with(it));
+    let is_built_here = name.starts_with('.')
+        || Path::new(name).starts_with(case.project.root)
+        || case.project.files_named(|file| has_stem(file) && !is_wrapper(file)).next().is_some();
+    (!is_built_here).then(|| {
+        let evidence =
+            format!("the library {name} was not found, and the project does not build it");
+        missing(
+            MissingKind::Package,
+            name,
+            evidence,
+            format!("install the system package with {name}"),
+        )
+    })
+}

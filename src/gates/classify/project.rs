@@ -1,0 +1,122 @@
+//! The world that suspicions are checked against: the project's files, and its environment.
+
+use std::cell::{OnceCell, RefCell};
+use std::collections::HashMap;
+use std::ffi::{OsStr, OsString};
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+
+use walkdir::WalkDir;
+
+use super::Frame;
+use super::variable::Read;
+use crate::process::EnvChanges;
+
+const MOST_FILES: usize = 20_000;
+const LARGEST_SOURCE: u64 = 1 << 20;
+const MOST_CACHED: usize = 8;
+const NOT_THE_PROJECT: [&str; 8] =
+    ["node_modules", "site-packages", "target", "venv", "vendor", "dist", "build", "__pycache__"];
+const SOURCE_EXTENSIONS: [&str; 18] = [
+    "py", "js", "mjs", "cjs", "jsx", "ts", "mts", "tsx", "rs", "go", "sh", "bash", "rb", "java",
+    "kt", "php", "c", "cs",
+];
+
+/// The project's own files, without dependencies, build output or hidden folders.
+pub fn project_files(root: &Path) -> impl Iterator<Item = PathBuf> {
+    let is_foreign = |entry: &walkdir::DirEntry| {
+        let name = entry.file_name().to_string_lossy();
+        entry.file_type().is_dir() && (name.starts_with('.') || NOT_THE_PROJECT.contains(&&*name))
+    };
+    let walk = WalkDir::new(root).min_depth(1).sort_by_file_name().into_iter();
+    walk.filter_entry(move |entry| !is_foreign(entry))
+        .flatten()
+        .filter(|entry| entry.file_type().is_file())
+        .map(walkdir::DirEntry::into_path)
+        .take(MOST_FILES)
+}
+
+pub struct Project<'a> {
+    pub root: &'a Path,
+    /// Where the command ran.
+    pub folder: &'a Path,
+    pub command: &'a str,
+    pub env: &'a EnvChanges,
+    /// Every place where the project reads a variable that is not set.
+    pub unset_reads: OnceCell<Vec<Read>>,
+    /// Every line of the project that speaks of a failed connection.
+    pub refusal_lines: OnceCell<Vec<String>>,
+    files: OnceCell<Vec<PathBuf>>,
+    sources: RefCell<HashMap<PathBuf, Rc<str>>>,
+}
+
+impl<'a> Project<'a> {
+    pub fn new(root: &'a Path, folder: &'a Path, command: &'a str, env: &'a EnvChanges) -> Self {
+        Self {
+            root,
+            folder,
+            command,
+            env,
+            unset_reads: OnceCell::new(),
+            refusal_lines: OnceCell::new(),
+            files: OnceCell::new(),
+            sources: RefCell::default(),
+        }
+    }
+
+    pub fn files(&self) -> impl Iterator<Item = &Path> {
+        self.files.get_or_init(|| project_files(self.root).collect()).iter().map(PathBuf::as_path)
+    }
+
+    pub fn files_named(&self, wanted: impl Fn(&str) -> bool) -> impl Iterator<Item = &Path> {
+        self.files()
+            .filter(move |file| file.file_name().and_then(OsStr::to_str).is_some_and(&wanted))
+    }
+
+    pub fn source_files(&self) -> impl Iterator<Item = &Path> {
+        self.files_named(|name| {
+            let extension = name.rsplit_once('.').map(|(_, extension)| extension);
+            extension.is_none_or(|extension| SOURCE_EXTENSIONS.contains(&extension))
+        })
+    }
+
+    /// Empty for a file that is not there, or too large to be written by hand.
+    pub fn source(&self, file: &Path) -> Rc<str> {
+        let mut sources = self.sources.borrow_mut();
+        if sources.len() >= MOST_CACHED && !sources.contains_key(file) {
+            sources.clear();
+        }
+        let read = || {
+            let fits = file.metadata().is_ok_and(|it| it.is_file() && it.len() <= LARGEST_SOURCE);
+            let bytes = fits.then(|| fs_err::read(file).ok()).flatten();
+            String::from_utf8_lossy(&bytes.unwrap_or_default()).into()
+        };
+        Rc::clone(sources.entry(file.to_owned()).or_insert_with(read))
+    }
+
+    /// The `count` lines that end with the frame's.
+    pub fn lines_up_to(&self, frame: &Frame, count: usize) -> String {
+        let source = self.source(&frame.file);
+        let lines = source.lines().take(frame.line).skip(frame.line.saturating_sub(count));
+        lines.collect::<Vec<_>>().join("\n")
+    }
+
+    /// The files of that name above `file`, or else above the command's folder, nearest first.
+    pub fn nearest(&self, name: &str, file: Option<&Path>) -> std::vec::IntoIter<PathBuf> {
+        let folders = file.unwrap_or(self.folder).ancestors();
+        let inside = folders.take_while(|folder| folder.starts_with(self.root));
+        let found = inside.map(|folder| folder.join(name)).filter(|path| path.exists());
+        found.collect::<Vec<_>>().into_iter()
+    }
+
+    pub fn owns(&self, file: &Path) -> bool {
+        let is_installed = |part: &OsStr| part == "node_modules" || part == "site-packages";
+        file.starts_with(self.root) && !file.iter().any(is_installed) && file.is_file()
+    }
+
+    /// The value that the command saw, unless it was empty.
+    pub fn variable(&self, name: &str) -> Option<OsString> {
+        let value = self.env.get(OsStr::new(name)).cloned();
+        value.unwrap_or_else(|| std::env::var_os(name)).filter(|value| !value.is_empty())
+    }
+}

@@ -1,0 +1,238 @@
+//! Runs one gate and turns what happened into a report.
+
+use std::collections::{BTreeSet, HashMap};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Context as _, Result};
+
+use super::classify::{Judge, Symptom};
+use super::runners::{self, Ending, Finding, Rig, Run, Status, Transcript, junit};
+use crate::cycle::{
+    Cause, Entry, Failure, GateKind, Gates, MissingKind, Outcome, RepoPath, Report, Scope, Unit,
+};
+use crate::process::{EnvChanges, Exit, Finished, Job, Secrets};
+use crate::text;
+
+/// Several messages must fit in one instruction.
+const LONGEST_MESSAGE: usize = 1500;
+const LONGEST_ID: usize = 300;
+
+/// Where a gate runs.
+pub struct Site<'a> {
+    /// The work tree, or a scratch checkout.
+    pub root: &'a Path,
+    pub env: &'a EnvChanges,
+    /// A folder of ours outside the tree, kept between runs.
+    pub work: &'a Path,
+    pub log: &'a Path,
+    pub timeout: Duration,
+    pub secrets: &'a Secrets,
+}
+
+/// Runs the gate of that kind. `scope` matters only to the test gate.
+pub fn run(gates: &Gates, kind: GateKind, scope: &Scope, site: &Site) -> Result<Report> {
+    let line = gates.command(kind).with_context(|| format!("there is no {kind} gate"))?;
+    let gate = Gate::new(kind.to_string(), line, &gates.folder, site)?;
+    match (kind, &gates.junit, scope) {
+        (GateKind::Test, Some(pattern), _) => gate.run_for_junit(pattern),
+        (GateKind::Test, None, Scope::Suite) => gate.run_and_confirm(None),
+        (GateKind::Test, None, Scope::Files(files)) => gate.run_and_confirm(Some(files)),
+        _ => gate.run_for_exit_code(),
+    }
+}
+
+/// Runs a criterion's own command. The report has one entry.
+pub fn run_check(command: &str, folder: &RepoPath, site: &Site) -> Result<Report> {
+    Gate::new("check".to_owned(), command, folder, site)?.run_for_exit_code()
+}
+
+struct Gate<'a> {
+    name: String,
+    line: &'a str,
+    /// Without symlinks, as runners report it.
+    root: PathBuf,
+    folder: PathBuf,
+    site: &'a Site<'a>,
+}
+
+impl<'a> Gate<'a> {
+    fn new(name: String, line: &'a str, folder: &RepoPath, site: &'a Site) -> Result<Self> {
+        let root = fs_err::canonicalize(site.root)?;
+        let folder = root.join(folder.to_path()).components().collect();
+        Ok(Self { name, line, root, folder, site })
+    }
+
+    fn run_for_exit_code(&self) -> Result<Report> {
+        let finished = self.execute(&self.rig()?, |_| {})?;
+        Ok(self.report(&finished, Vec::new()))
+    }
+
+    fn run_for_junit(&self, pattern: &str) -> Result<Report> {
+        let files = junit::Files::before_run(&self.folder, pattern)?;
+        let finished = self.execute(&self.rig()?, |_| {})?;
+        Ok(self.report(&finished, vec![files.read_fresh()?]))
+    }
+
+    /// A service is only blamed by tests that fail that way twice running.
+    fn run_and_confirm(&self, files: Option<&BTreeSet<RepoPath>>) -> Result<Report> {
+        let blames_service =
+            |entry: &Entry| entry.missing().is_some_and(|it| it.kind == MissingKind::Service);
+        let mut report = self.run_tests(files)?;
+        let doubted = report.entries.iter().filter(|entry| blames_service(entry));
+        let Some(doubted) = doubted.map(|entry| entry.file.clone()).collect() else {
+            return self.run_tests(files);
+        };
+        if BTreeSet::is_empty(&doubted) {
+            return Ok(report);
+        }
+        let again = self.run_tests(Some(&doubted))?;
+        let confirmed: BTreeSet<_> =
+            again.entries.iter().filter(|entry| blames_service(entry)).map(|it| &it.id).collect();
+        for entry in &mut report.entries {
+            let is_unconfirmed = blames_service(entry) && !confirmed.contains(&entry.id);
+            if let (true, Outcome::Failed(failure)) = (is_unconfirmed, &mut entry.outcome) {
+                failure.cause = Cause::Behaviour;
+            }
+        }
+        Ok(report)
+    }
+
+    fn run_tests(&self, files: Option<&BTreeSet<RepoPath>>) -> Result<Report> {
+        let selected =
+            files.map(|files| files.iter().map(|file| self.root.join(file.to_path())).collect());
+        let mut rig = self.rig()?;
+        let records = rig.ask_for_results(selected)?;
+        let mut transcript = Transcript::default();
+        let finished = self.execute(&rig, |line| transcript.hear(line))?;
+        let runs = runners::read_all(records.path(), &self.root, &transcript)?;
+
+        // The selection itself may be what the command dislikes, as with a coverage threshold.
+        let is_unexplained = !finished.exit.success() && finished.exit != Exit::TimedOut;
+        if is_unexplained
+            && runs.iter().any(|run| run.narrowed)
+            && runs.iter().all(|run| run.ending.is_complete() && !run.has_failure())
+        {
+            return self.run_tests(None);
+        }
+        Ok(self.report(&finished, runs))
+    }
+
+    fn rig(&self) -> Result<Rig<'_>> {
+        Rig::new(&self.root, self.site.work, self.site.env)
+    }
+
+    fn execute(&self, rig: &Rig, on_line: impl FnMut(&str)) -> Result<Finished> {
+        Job::shell(&rig.command_line(self.line))
+            .dir(&self.folder)
+            .envs(rig.env())
+            .timeout(self.site.timeout)
+            .log(self.site.log, self.site.secrets)
+            .run(on_line)
+    }
+
+    fn report(&self, finished: &Finished, runs: Vec<Run>) -> Report {
+        let judge = Judge::new(&self.root, &self.folder, self.line, self.site.env);
+        let whole = !runs.iter().any(|run| run.narrowed);
+        let of_command = self.outcome_of_command(finished, &runs, &judge);
+
+        let mut findings: Vec<_> = runs.into_iter().flat_map(|run| run.findings).collect();
+        findings.sort_by(|a, b| a.file.cmp(&b.file));
+        let mut entries: Vec<_> = findings.into_iter().map(|it| self.entry(it, &judge)).collect();
+        entries.extend(of_command.map(|outcome| Entry {
+            id: self.name.clone(),
+            file: None,
+            unit: Unit::Command,
+            outcome,
+        }));
+        number_repeats(&mut entries);
+        Report { entries, whole, log: Some(self.site.log.display().to_string()) }
+    }
+
+    /// None when the runners' own findings say it all.
+    fn outcome_of_command(&self, ran: &Finished, runs: &[Run], judge: &Judge) -> Option<Outcome> {
+        let is_known_runner = !runs.is_empty();
+        let cut_short = runs.iter().find_map(|run| match &run.ending {
+            Ending::CutShort(why) => Some(why),
+            Ending::Complete | Ending::NothingFound => None,
+        });
+        let found_nothing = runs.iter().all(|run| run.findings.is_empty())
+            && runs.iter().any(|run| run.ending == Ending::NothingFound);
+        let exit = &ran.exit;
+        let headline = match cut_short {
+            _ if *exit == Exit::TimedOut => {
+                let limit = humantime::format_duration(self.site.timeout);
+                let detail = cut_short.map(|why| format!(": {why}")).unwrap_or_default();
+                format!("`{}` was ended after {limit}{detail}", self.line)
+            }
+            Some(why) => format!("`{}` ({exit}) gave no complete report: {why}", self.line),
+            None if exit.success() => return (!is_known_runner).then_some(Outcome::Passed),
+            None if found_nothing || runs.iter().any(Run::has_failure) => return None,
+            None if is_known_runner => format!("`{}` failed ({exit}) outside any test", self.line),
+            None => format!("`{}` failed ({exit})", self.line),
+        };
+        let mut symptom = Symptom::of_output(&ran.output);
+        symptom.presumed = Some(if is_known_runner { Cause::Broken } else { Cause::Behaviour });
+        let cause = match exit {
+            Exit::TimedOut => Cause::Broken,
+            _ => judge.of_command(&symptom, exit),
+        };
+        let message = self.tidy(&format!("{headline}\n{}", symptom.message));
+        Some(Outcome::Failed(Failure { message, cause: self.masked(cause) }))
+    }
+
+    fn entry(&self, finding: Finding, judge: &Judge) -> Entry {
+        let Finding { unit, file, name, status } = finding;
+        let outcome = match status {
+            Status::Passed => Outcome::Passed,
+            Status::Skipped => Outcome::Skipped,
+            Status::Failed(symptom) => Outcome::Failed(Failure {
+                cause: self.masked(judge.of_test(&symptom, unit, file.as_deref())),
+                message: self.tidy(&symptom.message),
+            }),
+        };
+        let file = file.and_then(|file| file.strip_prefix(&self.root).ok().map(RepoPath::from));
+        let id = match &file {
+            Some(file) if unit == Unit::Load || name.is_empty() => file.to_string(),
+            Some(file) => format!("{file}::{name}"),
+            None => name,
+        };
+        let id = text::clip(&text::one_line(&self.scrub(&id)), LONGEST_ID);
+        Entry { id, file, unit, outcome }
+    }
+
+    /// Printable, masked, and the same wherever the project is.
+    fn scrub(&self, words: &str) -> String {
+        let mut words = self.site.secrets.mask(&text::printable(words)).into_owned();
+        let root = self.root.to_string_lossy();
+        if words.contains(&*root) {
+            words = words.replace(&format!("file://{root}/"), "");
+            words = words.replace(&format!("{root}/"), "").replace(&*root, ".");
+        }
+        words
+    }
+
+    fn tidy(&self, message: &str) -> String {
+        text::clip_middle(self.scrub(message).trim(), LONGEST_MESSAGE)
+    }
+
+    fn masked(&self, mut cause: Cause) -> Cause {
+        if let Cause::Missing(missing) = &mut cause {
+            for words in [&mut missing.name, &mut missing.evidence, &mut missing.remedy] {
+                *words = self.tidy(words);
+            }
+        }
+        cause
+    }
+}
+
+fn number_repeats(entries: &mut [Entry]) {
+    let mut uses: HashMap<String, usize> = HashMap::with_capacity(entries.len());
+    for entry in entries {
+        while let Some(count) = uses.get_mut(&entry.id) {
+            *count += 1;
+            entry.id = format!("{} #{count}", entry.id);
+        }
+        uses.insert(entry.id.clone(), 1);
+    }
+}

@@ -1,0 +1,216 @@
+//! `go test`, through a shim that keeps its JSON events.
+
+use std::collections::{BTreeMap, HashMap};
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use serde::Deserialize;
+
+use super::transcript::Excerpt;
+use super::{Context, Ending, Finding, Rig, Run, Runner, Status, record};
+use crate::cycle::{Cause, Unit};
+use crate::gates::classify::{Symptom, project_files};
+
+pub const RUNNER: Runner =
+    Runner { name: "go", plugins: &[("shims/go/go", include_str!("shims/go.sh"))], prepare, read };
+
+/// Well below the limit on one argument. Past it, whole packages run.
+const LONGEST_FILTER: usize = 60_000;
+
+fn prepare(rig: &mut Rig) {
+    rig.shim("go");
+    let names: Vec<_> = rig.selected("_test.go").flat_map(tests_in).collect();
+    let filter = format!("^({})$", names.join("|"));
+    rig.set("AUTO_LOOP_GO_TESTS", if filter.len() < LONGEST_FILTER { &filter } else { "" });
+}
+
+fn tests_in(file: &Path) -> Vec<String> {
+    let source = record::note(file).unwrap_or_default();
+    let functions = source.lines().filter_map(|line| line.strip_prefix("func ")?.split('(').next());
+    let is_test = |name: &&str| ["Test", "Example", "Fuzz"].iter().any(|it| name.starts_with(it));
+    functions.filter(is_test).map(|name| name.trim().to_owned()).collect()
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "PascalCase")]
+struct Event {
+    action: String,
+    package: String,
+    test: String,
+    output: String,
+    import_path: String,
+    failed_build: String,
+}
+
+fn read(path: &Path, context: &Context) -> Result<Option<Run>> {
+    let mut events = Events::new(context.root, record::note(&path.join("folder")));
+    record::for_each_line(&path.join("events"), |line| events.hear(line))?;
+    let mut ending = events.cut_short.map_or(Ending::Complete, Ending::CutShort);
+    if !path.join("status").exists() {
+        ending = Ending::stopped_in(None);
+    }
+    Ok(Some(Run { findings: events.findings, ending, narrowed: context.narrowed }))
+}
+
+struct Events {
+    /// Where `go test` ran.
+    folder: PathBuf,
+    /// Each module's name and folder.
+    modules: Vec<(String, PathBuf)>,
+    packages: HashMap<String, Package>,
+    /// The compiler's output, by what it was building.
+    builds: HashMap<String, Excerpt>,
+    findings: Vec<Finding>,
+    cut_short: Option<String>,
+}
+
+#[derive(Default)]
+struct Package {
+    name: String,
+    folder: Option<PathBuf>,
+    files: HashMap<String, PathBuf>,
+    running: BTreeMap<String, Excerpt>,
+    output: Excerpt,
+    /// `testing` printed its verdict, or there was nothing to run.
+    has_verdict: bool,
+    has_failure: bool,
+}
+
+impl Events {
+    fn new(root: &Path, folder: Option<String>) -> Self {
+        let module = |manifest: PathBuf| {
+            let text = record::note(&manifest)?;
+            let name = text.lines().find_map(|line| line.strip_prefix("module "))?;
+            let name = name.split_whitespace().next()?.trim_matches('"');
+            Some((name.to_owned(), manifest.parent()?.to_owned()))
+        };
+        Self {
+            folder: folder.unwrap_or_default().into(),
+            modules: project_files(root)
+                .filter(|it| it.ends_with("go.mod"))
+                .flat_map(module)
+                .collect(),
+            packages: HashMap::new(),
+            builds: HashMap::new(),
+            findings: Vec::new(),
+            cut_short: None,
+        }
+    }
+
+    fn hear(&mut self, line: &str) {
+        let Ok(event) = serde_json::from_str::<Event>(line) else { return self.hear_plain(line) };
+        let output = event.output.trim_end();
+        if event.action == "build-output" {
+            return self.builds.entry(event.import_path).or_default().push(output);
+        }
+        let known = self.packages.remove(&event.package);
+        let mut package = known.unwrap_or_else(|| self.package(&event.package));
+        match (event.action.as_str(), event.test.as_str()) {
+            ("output", "") => {
+                package.has_verdict |=
+                    output.ends_with("PASS") || output.contains("[no test files]");
+                package.output.push(output);
+            }
+            ("pass" | "fail", "") => return self.close(package, &event),
+            (_, "") => {}
+            ("run", test) => drop(package.running.insert(test.to_owned(), Excerpt::default())),
+            ("output", test) if !is_framing(output) => {
+                package.running.entry(test.to_owned()).or_default().push(output);
+            }
+            ("pass" | "fail" | "skip", test) => {
+                self.findings.push(package.finish(test, &event.action));
+            }
+            _ => {}
+        }
+        self.packages.insert(event.package, package);
+    }
+
+    /// Before Go 1.24, build errors came as plain text.
+    fn hear_plain(&mut self, line: &str) {
+        match line.strip_prefix("FAIL\t").and_then(|rest| rest.split_once(" [")) {
+            Some((name, _)) => self.findings.push(self.build_failure(&self.package(name), "")),
+            None => self.builds.entry(String::new()).or_default().push(line),
+        }
+    }
+
+    fn package(&self, name: &str) -> Package {
+        let folder = self.modules.iter().find_map(|(module, folder)| {
+            let inside = folder.join(Path::new(name).strip_prefix(module).ok()?);
+            inside.is_dir().then_some(inside)
+        });
+        let folder =
+            folder.or_else(|| (name == "command-line-arguments").then(|| self.folder.clone()));
+        let files = folder.iter().flat_map(std::fs::read_dir).flatten().flatten();
+        let files =
+            files.map(|it| it.path()).filter(|it| it.to_string_lossy().ends_with("_test.go"));
+        let files =
+            files.flat_map(|file| tests_in(&file).into_iter().map(move |it| (it, file.clone())));
+        Package { name: name.to_owned(), files: files.collect(), folder, ..Package::default() }
+    }
+
+    fn close(&mut self, mut package: Package, event: &Event) {
+        let output = package.output.text();
+        if !event.failed_build.is_empty() || output.contains(" [build failed]") {
+            self.findings.push(self.build_failure(&package, &event.failed_build));
+        } else if event.action == "pass" {
+            if !package.has_verdict {
+                self.cut_short = Some(format!("{} exited before its tests had run", package.name));
+            }
+        } else if let Some(test) = package.running.keys().find(|_| !package.has_failure) {
+            self.cut_short = Some(format!("the run stopped part-way, in {test}"));
+        } else if !package.has_failure {
+            let symptom =
+                Symptom::of_error(&output, package.folder.as_ref().unwrap_or(&self.folder));
+            let name = std::mem::take(&mut package.name);
+            self.findings.push(Finding {
+                unit: Unit::Load,
+                file: None,
+                name,
+                status: symptom.into(),
+            });
+        }
+    }
+
+    fn build_failure(&self, package: &Package, built: &str) -> Finding {
+        let output = self.builds.get(built).map(Excerpt::text).unwrap_or_default();
+        let mut symptom = Symptom::of_error(&output, &self.folder);
+        let is_test = |file: &&Path| file.to_string_lossy().ends_with("_test.go");
+        let file = symptom.frames.first().map(|it| it.file.as_path()).filter(is_test);
+        let file = file.map(|file| file.canonicalize().unwrap_or_else(|_| file.to_owned()));
+        // `go vet` puts its package in brackets.
+        let is_broken =
+            output.contains("# [") || output.lines().any(|it| self.is_fault_of_test(it));
+        symptom.presumed = Some(if is_broken { Cause::Broken } else { Cause::Unwritten });
+        Finding { unit: Unit::Load, file, name: package.name.clone(), status: symptom.into() }
+    }
+
+    fn is_fault_of_test(&self, line: &str) -> bool {
+        let Some((_, error)) = line.split_once("_test.go:") else { return false };
+        let mistakes =
+            ["syntax error", ": expected ", "and not used", "not terminated", "redeclared"];
+        let is_unknown_package =
+            ["no required module", "is not in std"].iter().any(|it| error.contains(it))
+                && !self.modules.iter().any(|(module, _)| error.contains(&format!(" {module}/")));
+        is_unknown_package || mistakes.iter().any(|mistake| error.contains(mistake))
+    }
+}
+
+impl Package {
+    fn finish(&mut self, test: &str, action: &str) -> Finding {
+        let output = self.running.remove(test).unwrap_or_default().text();
+        let status = match action {
+            "pass" => Status::Passed,
+            "skip" => Status::Skipped,
+            _ if output.is_empty() => Symptom::of_assertion("a subtest failed".to_owned()).into(),
+            _ => Symptom::of_error(&output, self.folder.as_deref().unwrap_or(Path::new(""))).into(),
+        };
+        self.has_failure |= action == "fail";
+        let file = self.files.get(test.split('/').next().unwrap_or_default()).cloned();
+        let name = if file.is_some() { test.to_owned() } else { format!("{}::{test}", self.name) };
+        Finding { unit: Unit::Test, file, name, status }
+    }
+}
+
+fn is_framing(output: &str) -> bool {
+    ["=== ", "--- "].iter().any(|mark| output.trim_start().starts_with(mark))
+}

@@ -1,0 +1,184 @@
+//! What one Rust test binary planned and did, and which source file holds each test.
+
+use std::collections::{BTreeMap, HashMap};
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+
+use super::{Ending, Finding, Status, Transcript, record};
+use crate::cycle::Unit;
+use crate::gates::classify::Symptom;
+
+#[derive(Default)]
+pub struct Binaries {
+    /// By binary and name. nextest may run a test twice, and then its last result stands.
+    tests: BTreeMap<(String, String), Finding>,
+    crates: HashMap<String, Crate>,
+    unfinished: Option<String>,
+}
+
+impl Binaries {
+    pub fn is_empty(&self) -> bool {
+        self.crates.is_empty()
+    }
+
+    pub fn read(&mut self, path: &Path, transcript: &Transcript) -> Result<()> {
+        let about = record::note(&path.join("about")).unwrap_or_default();
+        let Some((binary, package)) = about.split_once('\n') else { return Ok(()) };
+        let source = self.crates.entry(binary.to_owned());
+        let source = source.or_insert_with(|| Crate::of(binary, Path::new(package)));
+        let workspace = source.workspace.clone();
+        let label = path.file_name().unwrap_or_default().to_string_lossy();
+        let failure = |name: &str| symptom(&transcript.about(&label, name), &workspace).into();
+        let mut finding = |name: &str, status| {
+            let (file, name) = (source.file_of(name), name.to_owned());
+            ((binary.to_owned(), name.clone()), Finding { unit: Unit::Test, file, name, status })
+        };
+
+        // nextest never starts an ignored test, so they come from its listing.
+        for name in listed(&path.join("ignored"))?.into_keys() {
+            let (key, skipped) = finding(&name, Status::Skipped);
+            self.tests.entry(key).or_insert(skipped);
+        }
+        if !path.join("plan").exists() {
+            // A binary with a harness of its own is one test.
+            match record::note(&path.join("status")).as_deref() {
+                Some("0") => self.tests.extend([finding("", Status::Passed)]),
+                Some(_) => self.tests.extend([finding("", failure(""))]),
+                None => {}
+            }
+            return Ok(());
+        }
+
+        let mut plan = listed(&path.join("plan"))?;
+        let mut verdict = None;
+        record::for_each_line(&path.join("results"), |line| {
+            // "ok NAME", or "failed: a reason of any number of lines NAME".
+            let verdict_now = verdict.take().or_else(|| Verdict::of(line));
+            match plan.get_mut(line.rsplit(' ').next().unwrap_or_default()) {
+                Some(slot @ None) => *slot = verdict_now,
+                _ => verdict = verdict_now,
+            }
+        })?;
+        let mut unfinished = Vec::new();
+        for (name, verdict) in plan {
+            match verdict {
+                Some(Verdict::Ok) => self.tests.extend([finding(&name, Status::Passed)]),
+                Some(Verdict::Ignored) => self.tests.extend([finding(&name, Status::Skipped)]),
+                Some(Verdict::Failed) => self.tests.extend([finding(&name, failure(&name))]),
+                None => unfinished.push(name),
+            }
+        }
+        if !unfinished.is_empty() {
+            self.unfinished = Some(crate::text::some_of(unfinished, 5));
+        }
+        Ok(())
+    }
+
+    pub fn finish(self) -> (Vec<Finding>, Ending) {
+        let ending = self.unfinished.map_or(Ending::Complete, |names| {
+            Ending::CutShort(format!("the test binary stopped with no result for {names}"))
+        });
+        (self.tests.into_values().collect(), ending)
+    }
+}
+
+#[derive(Clone, Copy)]
+enum Verdict {
+    Ok,
+    Ignored,
+    Failed,
+}
+
+impl Verdict {
+    fn of(line: &str) -> Option<Self> {
+        match line.split([' ', ':']).next()? {
+            "ok" => Some(Self::Ok),
+            "ignored" => Some(Self::Ignored),
+            "failed" => Some(Self::Failed),
+            _ => None,
+        }
+    }
+}
+
+fn listed(path: &Path) -> Result<BTreeMap<String, Option<Verdict>>> {
+    let mut tests = BTreeMap::new();
+    record::for_each_line(path, |line| {
+        tests.extend(line.strip_suffix(": test").map(|name| (name.to_owned(), None)));
+    })?;
+    Ok(tests)
+}
+
+fn symptom(output: &str, workspace: &Path) -> Symptom {
+    let message = match output.trim() {
+        "" => "the test failed, and its output did not reach auto-loop",
+        output => output,
+    };
+    // What the test printed before it panicked is no part of the error.
+    let error = message.rfind("panicked at ").map_or(message, |start| &message[start..]);
+    let mut symptom = Symptom::of_error(error, workspace);
+    symptom.assertion = error.lines().nth(1).is_some_and(|line| line.starts_with("assertion"));
+    Symptom { message: message.to_owned(), ..symptom }
+}
+
+/// The sources of one test binary.
+struct Crate {
+    workspace: PathBuf,
+    root: Option<PathBuf>,
+    /// The file of each module path that was asked about.
+    modules: HashMap<String, PathBuf>,
+}
+
+impl Crate {
+    /// The compiler lists the sources beside the binary, root first, relative to the workspace.
+    fn of(binary: &str, package: &Path) -> Self {
+        let sources = record::note(Path::new(&format!("{binary}.d"))).unwrap_or_default();
+        let root = sources.lines().find_map(|line| line.strip_suffix(':')).unwrap_or_default();
+        let root = root.replace("\\ ", " ");
+        let holds_root = |folder: &&Path| {
+            folder.join(&root).starts_with(package) && folder.join(&root).is_file()
+        };
+        let workspace = package.ancestors().find(holds_root);
+        Self {
+            root: workspace.and_then(|folder| folder.join(&root).canonicalize().ok()),
+            workspace: workspace.unwrap_or(package).to_owned(),
+            modules: HashMap::new(),
+        }
+    }
+
+    fn file_of(&mut self, test: &str) -> Option<PathBuf> {
+        let root = self.root.as_ref()?;
+        let module = test.rsplit_once("::").map_or("", |(module, _)| module);
+        let file = self.modules.entry(module.to_owned());
+        Some(file.or_insert_with(|| module_file(root, module)).clone())
+    }
+}
+
+/// Follows `mod` lines down from the crate's root, as far as they lead to other files.
+fn module_file(root: &Path, module: &str) -> PathBuf {
+    let mut file = root.to_owned();
+    let mut folder = root.with_file_name("");
+    for name in module.split("::").map(|name| name.trim_start_matches("r#")) {
+        folder.push(name);
+        let source = record::note(&file).unwrap_or_default();
+        if source.contains(&format!("mod {name} {{")) && !source.contains(&format!("mod {name};")) {
+            continue;
+        }
+        if let Some(path) = path_attribute(&source, name) {
+            file.set_file_name(path);
+            folder = file.with_file_name("");
+        } else if let Some(found) =
+            [folder.with_extension("rs"), folder.join("mod.rs")].into_iter().find(|it| it.is_file())
+        {
+            file = found;
+        }
+    }
+    file.canonicalize().unwrap_or(file)
+}
+
+/// The file that `#[path = "…"] mod name;` gives.
+fn path_attribute<'a>(source: &'a str, name: &str) -> Option<&'a str> {
+    let (before, _) = source.split_once(&format!("mod {name};"))?;
+    let attributes = before.rsplit([';', '}', '{']).next()?;
+    attributes.split_once("#[path")?.1.split('"').nth(1)
+}

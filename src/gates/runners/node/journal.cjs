@@ -1,0 +1,96 @@
+// What the JavaScript runners share: the journal that auto-loop reads, and errors put into words.
+'use strict';
+
+// Taken now, because tests may replace them.
+const { existsSync, openSync, readFileSync, realpathSync, writeSync } = require('node:fs');
+const { stringify } = JSON;
+const path = require('node:path');
+
+const LONGEST_TEXT = 8000;
+const FRAME = /^\s+at (?:.*?\()?(?:async )?(?:file:\/\/)?(.+?):(\d+):\d+\)?(?: \{)?$/;
+const FOCUS = /^\s*(?:(?:describe|suite|it|test)(?:\.\w+)*\.only\b|f(?:it|describe)[.(])/;
+
+const real = (file) => (existsSync(file) ? realpathSync(file) : path.resolve(file));
+
+function clip(text) {
+  const half = LONGEST_TEXT / 2;
+  return text.length <= LONGEST_TEXT ? text : `${text.slice(0, half)}\n[…]\n${text.slice(-half)}`;
+}
+
+/** Each event is written at once, so that it survives a hard exit. */
+class Journal {
+  /** Takes the run for this process: whatever its tests start will not see auto-loop. */
+  constructor(runner, { canSelect = true } = {}) {
+    const folder = process.env.AUTO_LOOP_RECORDS;
+    delete process.env.AUTO_LOOP_RECORDS;
+    const list = path.join(folder, 'selected');
+    this.selected = canSelect && existsSync(list) && new Set(readFileSync(list, 'utf8').split('\n'));
+    this.fd = openSync(path.join(folder, `${runner}.${process.pid}.${process.hrtime.bigint()}`), 'wx');
+    this.write('start', { narrowed: Boolean(this.selected), runtime: process.versions.node });
+  }
+
+  wants(file) {
+    return !this.selected || this.selected.has(real(file));
+  }
+
+  write(event, fields) {
+    // Half a surrogate pair is not valid in UTF-8 JSON; a trip through a buffer replaces it.
+    const mended = (_, value) => (typeof value === 'string' ? Buffer.from(value).toString() : value);
+    writeSync(this.fd, `${stringify({ event, ...fields }, mended)}\n`);
+  }
+
+  /** `status` is 'passed', 'skipped' or the symptom of a failure. */
+  result(unit, file, titles, status) {
+    const name = clip(titles.join(' > '));
+    status = typeof status === 'string' ? status : { failed: status };
+    this.write('result', { unit, file: file ? real(file) : null, name, status });
+  }
+
+  /** Call it for a file in which tests were left out. */
+  refuseFocus(file) {
+    const line = readFileSync(file, 'utf8').split('\n').findIndex((text) => FOCUS.test(text)) + 1;
+    if (line === 0) return;
+    const message = `${real(file)}:${line}: a focused test (.only) keeps other tests from running`;
+    this.result('load', file, [], { message, assertion: true, presumed: 'broken' });
+  }
+}
+
+function causes(error) {
+  const chain = [];
+  for (; error != null && chain.length < 10; error = error.cause ?? error.errors?.[0]) chain.push(error);
+  return chain;
+}
+
+/** An error's words and its stack frames, apart. Runners hand over errors, plain objects or text. */
+function split(error) {
+  const { name = 'Error', message = '', stack } = Object(error);
+  let text = typeof error === 'object' ? String(stack ?? '') : String(error);
+  if (!text.includes(message)) text = `${name}: ${message}\n${text}`;
+  const lines = clip(text).split('\n');
+  const frames = lines.map((line) => FRAME.exec(line)).filter(Boolean);
+  const words = lines.filter((line) => !/^\s+at /.test(line)).join('\n').trim();
+  return { words, frames: frames.map(([, file, line]) => ({ file: unescapePath(file), line: Number(line) })) };
+}
+
+const unescapePath = (file) => (existsSync(file) ? file : require('node:querystring').unescape(file));
+
+function symptom(error, fields) {
+  const chain = causes(error ?? 'the test failed with no error').map(split);
+  const words = clip(chain.map((link) => link.words).join('\ncaused by '));
+  const frames = chain.reverse().flatMap((link) => link.frames).slice(0, 40);
+  const places = frames
+    .filter(({ file }) => !file.startsWith('node:') && !file.includes('node_modules') && !file.startsWith(__dirname))
+    .map(({ file, line }) => `\n    at ${file}:${line}`);
+  const assertion = /^Assertion/.test(error?.name) || Boolean(error?.matcherResult);
+  return { message: words + [...new Set(places)].slice(0, 4).join(''), error: words, frames, assertion, ...fields };
+}
+
+/** Puts `added` in place of the flags that match `dropped`, before any `--`. */
+function rewriteFlags(dropped, added) {
+  const args = process.argv.splice(2);
+  const rest = args.includes('--') ? args.splice(args.indexOf('--')) : [];
+  const isValue = (arg, index) => /^(\d+|true|false)$/.test(arg) && dropped.test(args[index - 1] ?? '');
+  process.argv.push(...args.filter((arg, index) => !dropped.test(arg) && !isValue(arg, index)), ...added, ...rest);
+}
+
+module.exports = { Journal, rewriteFlags, symptom };

@@ -1,0 +1,66 @@
+// Mocha's hook. It listens to the run, so the user's own reporter stays.
+'use strict';
+
+const PROGRAM = /^(.*\/mocha)\/(bin\/_?mocha(\.c?js)?|lib\/cli\/cli\.c?js)$/;
+
+exports.attach = (program) => {
+  const home = PROGRAM.exec(program)?.[1];
+  if (!home) return;
+  const shared = require('./journal.cjs');
+  shared.rewriteFlags(/^(--(watch|exit|no-watch)|-w)(=|$)/, ['--no-watch', '--exit']);
+  const exported = require(home);
+  const { prototype } = exported.Mocha ?? exported.default ?? exported;
+
+  // Mocha may hand over to a second process, so the run is only taken when it is about to begin.
+  let journal;
+  let loadFailed = false;
+  const begin = (mocha) => {
+    if (journal) return;
+    journal = new shared.Journal('mocha');
+    mocha.files = mocha.files.filter((file) => journal.wants(file) || isSetUp(file));
+    mocha.bail(false);
+  };
+
+  // One at a time, since Mocha gives up on all files at the first that does not load.
+  const { loadFilesAsync, run } = prototype;
+  prototype.loadFilesAsync = async function (...args) {
+    begin(this);
+    const { files } = this;
+    for (const file of files) {
+      this.files = [file];
+      await loadFilesAsync.apply(this, args).catch((error) => {
+        console.error(error);
+        loadFailed = true;
+        journal.result('load', file, [], shared.symptom(error));
+      });
+    }
+    this.files = files;
+  };
+
+  prototype.run = function (done) {
+    begin(this);
+    if (this.suite.hasOnly()) this.files.forEach((file) => journal.refuseFocus(file));
+    const runner = run.call(this, (failures) => done?.(failures || Number(loadFailed)));
+    const report = (test, status) => journal.result('test', test.file ?? test.parent?.file, test.titlePath(), status);
+    runner.on('pass', (test) => report(test, 'passed'));
+    runner.on('pending', (test) => report(test, 'skipped'));
+    runner.on('fail', (test, error) => report(test, shared.symptom(error)));
+    runner.on('end', () => journal.write('end'));
+    return runner;
+  };
+
+  // With no test files, Mocha only prints this and exits.
+  const { error: print } = console;
+  console.error = (...words) => {
+    if (!journal && String(words[0]).includes('No test files found')) {
+      journal = new shared.Journal('mocha');
+      journal.write('nothing_found');
+    }
+    print(...words);
+  };
+};
+
+/** Root hooks apply to every file, so one that has them must be loaded. */
+function isSetUp(file) {
+  return /^(before|after)(Each)?\(/m.test(require('node:fs').readFileSync(file, 'utf8'));
+}

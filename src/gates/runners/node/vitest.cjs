@@ -1,0 +1,73 @@
+// Vitest's hook and reporter.
+'use strict';
+
+const path = require('node:path');
+
+const NO_RUN = /^(--(version|help)|-[vh]|list|bench|init)$/;
+
+let journal;
+let shared;
+
+exports.attach = (program) => {
+  if (!program.endsWith('/vitest/vitest.mjs') || process.argv.some((arg) => NO_RUN.test(arg))) return;
+  shared = require('./journal.cjs');
+  journal = new shared.Journal('vitest');
+  globalThis[Symbol.for('auto-loop.vitest')] = Reporter;
+  if (['watch', 'dev'].includes(process.argv[2])) process.argv[2] = 'run';
+  const usual = process.argv.some((arg) => arg.startsWith('--reporter')) ? [] : ['--reporter=default'];
+  const ours = `--reporter=${path.join(__dirname, 'vitest-reporter.mjs')}`;
+  shared.rewriteFlags(/^(--(watch|run|bail|passWithNoTests)|-w)(=|$)/, ['--run', '--bail=0', '--passWithNoTests', ...usual, ours]);
+};
+
+class Reporter {
+  /** Filters on the command line add to the user's own; the sequencer can only take files away. */
+  onInit({ config: { sequence } }) {
+    if (!journal.selected) return;
+    sequence.sequencer = class extends sequence.sequencer {
+      sort(files) {
+        return super.sort(files.filter((file) => journal.wants(file.moduleId ?? file[1])));
+      }
+    };
+  }
+
+  onTestRunEnd(modules, errors, reason) {
+    if (reason !== 'interrupted') this.onFinished(modules.map((module) => module.task), errors);
+  }
+
+  /** Vitest 2 calls only this, Vitest 4 only the above, and Vitest 3 both. */
+  onFinished(files = [], errors = []) {
+    if (this.isFinished) return;
+    this.isFinished = true;
+    for (const file of files.filter(({ filepath }) => journal.wants(filepath))) {
+      const [error] = file.result?.errors ?? [];
+      if (error) journal.result('load', file.filepath, [], symptomOf(error));
+      if (file.tasks.flatMap((task) => report(task, file.filepath, [])).includes('skipped')) {
+        journal.refuseFocus(file.filepath);
+      }
+    }
+    for (const error of errors) journal.result('command', null, ['unhandled error'], symptomOf(error));
+    journal.write('end');
+  }
+}
+
+/** Returns the status of each test below `task`. */
+function report(task, file, parents) {
+  const titles = [...parents, task.name];
+  const { state, errors: [error] = [] } = task.result ?? {};
+  if (task.tasks) {
+    if (error) journal.result('test', file, titles, symptomOf(error));
+    return task.tasks.flatMap((child) => report(child, file, titles));
+  }
+  const status = state === 'fail' ? symptomOf(error) : state === 'pass' ? 'passed' : 'skipped';
+  journal.result('test', file, titles, status);
+  return [status];
+}
+
+function symptomOf(error) {
+  const symptom = shared.symptom(error);
+  const file = error?.loc?.file ?? error?.id;
+  if (file) symptom.frames.unshift({ file, line: error.loc?.line ?? 0 });
+  const place = file ? `${file}:${error.loc?.line ?? 1}` : undefined;
+  symptom.message = [symptom.message, place, error?.diff?.slice(0, 4000)].filter(Boolean).join('\n');
+  return symptom;
+}

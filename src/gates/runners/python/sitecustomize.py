@@ -1,0 +1,61 @@
+"""Runs first in every Python that a gate starts. It imports next to nothing until a runner does."""
+
+import os
+import sys
+from importlib.machinery import PathFinder, SourceFileLoader
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from importlib.machinery import ModuleSpec
+    from types import CodeType
+    from typing import Any, Optional
+
+ROOT = os.environ.get("AUTO_LOOP_ROOT", "")
+
+
+def never_cache_project_code() -> None:
+    """Bytecode is keyed by size and whole seconds, so a quick edit can leave it stale."""
+    cached_code = SourceFileLoader.get_code
+
+    def get_code(self: SourceFileLoader, fullname: str) -> "Optional[CodeType]":
+        path = self.get_filename(fullname)
+        if "site-packages" in path or not os.path.realpath(path).startswith(ROOT + os.sep):
+            return cached_code(self, fullname)
+        return self.source_to_code(self.get_data(path), path)
+
+    setattr(SourceFileLoader, "get_code", get_code)
+    # The prefix guards interpreters that do not load this file. Libraries keep their own caches.
+    setattr(sys, "pycache_prefix", None)
+
+
+class RunnerWatch:
+    """Tells a runner's plugin when that runner is imported."""
+
+    @staticmethod
+    def find_spec(name: str, path: "Any" = None, target: "Any" = None) -> "Optional[ModuleSpec]":
+        if "AUTO_LOOP_RECORDS" not in os.environ:
+            return None
+        for hook in os.environ.get("AUTO_LOOP_PYTHON_HOOKS", "").split():
+            watched, plugin = hook.split("=")
+            if name == watched:
+                spec: "Optional[ModuleSpec]" = __import__(plugin).on_import(name, path)
+                return spec
+        return None
+
+
+def run_the_next_sitecustomize() -> None:
+    folders = [os.path.abspath(folder) for folder in sys.path]
+    here = os.path.dirname(os.path.abspath(__file__))
+    spec = PathFinder.find_spec("sitecustomize", folders[folders.index(here) + 1 :])
+    if spec and spec.loader:
+        from importlib.util import module_from_spec
+
+        sys.modules["sitecustomize"] = module = module_from_spec(spec)
+        spec.loader.exec_module(module)
+
+
+if ROOT:
+    never_cache_project_code()
+if "AUTO_LOOP_RECORDS" in os.environ:
+    sys.meta_path.insert(0, RunnerWatch)
+run_the_next_sitecustomize()

@@ -1,0 +1,170 @@
+//! The environment that a gate runs in, and the plugins that it points to.
+
+use std::borrow::Cow;
+use std::ffi::{OsStr, OsString};
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::io::Write;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use fs_err::os::unix::fs::OpenOptionsExt;
+use tempfile::TempDir;
+
+use super::RUNNERS;
+use crate::process::EnvChanges;
+
+/// The list of selected files, in the records folder. Without it, everything runs.
+pub const SELECTED: &str = "selected";
+
+const RECORDS: &str = "AUTO_LOOP_RECORDS";
+const PYTHON_SHIM: &str = include_str!("shims/python.sh");
+const PYTHON_LAUNCHERS: [&str; 5] = ["python", "python3", "pytest", "uv", "poetry"];
+const SHARED_PLUGINS: &[(&str, &str)] = &[
+    ("shims/common.sh", include_str!("shims/common.sh")),
+    ("shims/node/node", include_str!("shims/node.sh")),
+    ("shims/python/python", PYTHON_SHIM),
+    ("shims/python3/python3", PYTHON_SHIM),
+    ("shims/pytest/pytest", PYTHON_SHIM),
+    ("shims/uv/uv", PYTHON_SHIM),
+    ("shims/poetry/poetry", PYTHON_SHIM),
+    ("node/preload.cjs", include_str!("node/preload.cjs")),
+    ("node/journal.cjs", include_str!("node/journal.cjs")),
+    ("python/sitecustomize.py", include_str!("python/sitecustomize.py")),
+    ("python/auto_loop_journal.py", include_str!("python/auto_loop_journal.py")),
+];
+
+pub struct Rig<'a> {
+    work: &'a Path,
+    plugins: PathBuf,
+    env: EnvChanges,
+    selected: Vec<PathBuf>,
+}
+
+impl<'a> Rig<'a> {
+    /// For any gate: Python neither reads nor writes bytecode in the project.
+    pub fn new(root: &Path, work: &'a Path, env: &EnvChanges) -> Result<Self> {
+        let plugins = install_plugins(&std::path::absolute(work)?)?;
+        let bytecode = plugins.with_file_name("bytecode");
+        let of_project = bytecode.join(root.strip_prefix("/")?);
+        if of_project.exists() {
+            fs_err::remove_dir_all(of_project)?;
+        }
+        let mut rig = Self { work, plugins, env: env.clone(), selected: Vec::new() };
+        rig.set("AUTO_LOOP_ROOT", root);
+        rig.set("PYTHONPYCACHEPREFIX", bytecode);
+        rig.prepend("PYTHONPATH", rig.plugin("python"), ":");
+        // Left by a test runner above us, these would make ours report to it.
+        for inherited in [RECORDS, "NODE_TEST_CONTEXT", "PYTEST_XDIST_WORKER", "NEXTEST"] {
+            rig.env.insert(inherited.into(), None);
+        }
+        Ok(rig)
+    }
+
+    /// Offers every runner its plugin. Returns the folder where they will leave their records.
+    pub fn ask_for_results(&mut self, selected: Option<Vec<PathBuf>>) -> Result<TempDir> {
+        let records = TempDir::with_prefix_in("records-", self.work)?;
+        self.set(RECORDS, records.path());
+        if let Some(files) = selected {
+            let real = |file: PathBuf| file.canonicalize().unwrap_or(file);
+            self.selected = files.into_iter().map(real).collect();
+            let lines = self.selected.iter().flat_map(|file| [file.as_os_str().as_bytes(), b"\n"]);
+            fs_err::write(records.path().join(SELECTED), lines.collect::<Vec<_>>().concat())?;
+        }
+
+        let preload = format!("--require {}", quoted(&self.plugin("node/preload.cjs")));
+        self.prepend("NODE_OPTIONS", &preload, " ");
+        self.set("AUTO_LOOP_NODE_PRELOAD", preload);
+        self.set("AUTO_LOOP_NODE_HOOKS", "");
+        self.set("AUTO_LOOP_PYTHON_HOOKS", "");
+        self.set("AUTO_LOOP_PYTHONPATH", self.plugin("python"));
+        PYTHON_LAUNCHERS.into_iter().chain(["node"]).for_each(|program| self.shim(program));
+        RUNNERS.iter().for_each(|runner| (runner.prepare)(self));
+        Ok(records)
+    }
+
+    pub fn env(&self) -> &EnvChanges {
+        &self.env
+    }
+
+    /// No shim stands before `.venv/bin/pytest`, so a PYTHONPATH that the line sets must keep ours.
+    pub fn command_line<'l>(&self, line: &'l str) -> Cow<'l, str> {
+        let sets_it = line.starts_with("PYTHONPATH=") && self.get(RECORDS).is_some();
+        match sets_it {
+            true => line.replacen('=', "=\"$AUTO_LOOP_PYTHONPATH\":", 1).into(),
+            false => line.into(),
+        }
+    }
+
+    pub(super) fn selected(&self, suffix: &'static str) -> impl Iterator<Item = &Path> {
+        let matches = |file: &&Path| file.as_os_str().as_bytes().ends_with(suffix.as_bytes());
+        self.selected.iter().map(PathBuf::as_path).filter(matches)
+    }
+
+    pub(super) fn plugin(&self, path: &str) -> PathBuf {
+        self.plugins.join(path)
+    }
+
+    pub(super) fn set(&mut self, name: &str, value: impl Into<OsString>) {
+        self.env.insert(name.into(), Some(value.into()));
+    }
+
+    /// Puts `shims/<program>/<program>` first on PATH, if there is a real one for it to call.
+    pub(super) fn shim(&mut self, program: &str) {
+        let path = self.get("PATH").unwrap_or_default();
+        if std::env::split_paths(&path).any(|folder| folder.join(program).is_file()) {
+            self.prepend("PATH", self.plugin("shims").join(program), ":");
+        }
+    }
+
+    /// Has every Node.js call `attach` in `node/<file>` as it starts.
+    pub(super) fn hook_node(&mut self, file: &str) {
+        self.prepend("AUTO_LOOP_NODE_HOOKS", file, " ");
+    }
+
+    /// Has every Python call `on_import` in `plugin` when `module` is imported.
+    pub(super) fn hook_python(&mut self, module: &str, plugin: &str) {
+        self.prepend("AUTO_LOOP_PYTHON_HOOKS", format!("{module}={plugin}"), " ");
+    }
+
+    fn get(&self, name: &str) -> Option<OsString> {
+        self.env.get(OsStr::new(name)).cloned().unwrap_or_else(|| std::env::var_os(name))
+    }
+
+    fn prepend(&mut self, name: &str, first: impl Into<OsString>, separator: &str) {
+        let mut value = first.into();
+        if let Some(rest) = self.get(name).filter(|rest| !rest.is_empty()) {
+            value.extend([OsStr::new(separator), &rest]);
+        }
+        self.set(name, value);
+    }
+}
+
+/// In double quotes, as both NODE_OPTIONS and TOML read them.
+pub fn quoted(path: &Path) -> String {
+    serde_json::Value::from(path.to_string_lossy()).to_string()
+}
+
+/// The folder is named after its contents and appears whole, so it is written only once.
+fn install_plugins(work: &Path) -> Result<PathBuf> {
+    let files = || SHARED_PLUGINS.iter().chain(RUNNERS.iter().flat_map(|runner| runner.plugins));
+    let mut hasher = DefaultHasher::new();
+    files().for_each(|file| file.hash(&mut hasher));
+    let folder = work.join(format!("plugins-{:016x}", hasher.finish()));
+    if folder.exists() {
+        return Ok(folder);
+    }
+
+    fs_err::create_dir_all(work)?;
+    let draft = TempDir::with_prefix_in("draft-", work)?;
+    for (path, text) in files() {
+        let path = draft.path().join(path);
+        fs_err::create_dir_all(path.parent().unwrap_or(work))?;
+        let mut options = fs_err::OpenOptions::new();
+        options.write(true).create_new(true).mode(0o755).open(path)?.write_all(text.as_bytes())?;
+    }
+    match fs_err::rename(draft.path(), &folder) {
+        Err(error) if !folder.exists() => Err(error.into()),
+        _ => Ok(folder),
+    }
+}

@@ -1,0 +1,130 @@
+//! The compiler's errors, as cargo prints them.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use super::transcript::Excerpt;
+use super::{Finding, record};
+use crate::cycle::{Cause, Unit};
+use crate::gates::classify::Symptom;
+use crate::text;
+
+const MOST_ERRORS: usize = 200;
+
+#[derive(Default)]
+pub struct Build {
+    errors: Vec<Diagnostic>,
+    is_in_error: bool,
+    /// The package, if more than its tests failed to compile.
+    broken_package: Option<String>,
+    started_binaries: bool,
+    started_doc_tests: bool,
+}
+
+struct Diagnostic {
+    headline: String,
+    text: Excerpt,
+    /// Relative to the workspace, with the line.
+    place: Option<(String, usize)>,
+}
+
+impl Build {
+    pub fn hear(&mut self, line: &str) {
+        let line = text::printable(line);
+        let trimmed = line.trim_start();
+        self.started_binaries |= trimmed.starts_with("Running ") && trimmed.ends_with(')');
+        self.started_doc_tests |= trimmed.starts_with("Doc-tests ");
+        if let Some(failed) = line.strip_prefix("error: could not compile `") {
+            let (package, target) = failed.split_once('`').unwrap_or_default();
+            if !target.split(')').next().unwrap_or_default().contains("test") {
+                self.broken_package = Some(package.to_owned());
+            }
+            self.is_in_error = false;
+        } else if line.starts_with("error") && self.errors.len() < MOST_ERRORS {
+            let (headline, text) = (line.clone(), Excerpt::default());
+            self.errors.push(Diagnostic { headline, text, place: None });
+            self.is_in_error = true;
+        } else if line.is_empty() || line.starts_with("warning") || line.starts_with("error") {
+            self.is_in_error = false;
+        }
+        if let Some(error) = self.errors.last_mut().filter(|_| self.is_in_error) {
+            error.text.push(&line);
+            error.place = error.place.take().or_else(|| place_in(trimmed));
+        }
+    }
+
+    pub fn started_binaries(&self) -> bool {
+        self.started_binaries
+    }
+
+    pub fn started_doc_tests(&self) -> bool {
+        self.started_doc_tests
+    }
+
+    /// One finding for each file with errors. `folder` is where cargo ran.
+    pub fn failures(&self, folder: &Path, root: &Path) -> Vec<Finding> {
+        let mut by_file: BTreeMap<PathBuf, Vec<&Diagnostic>> = BTreeMap::new();
+        for error in &self.errors {
+            let Some((file, _)) = &error.place else { continue };
+            let found = folder.ancestors().find_map(|it| it.join(file).canonicalize().ok());
+            let is_ours = |file: &PathBuf| file.starts_with(root) && !file.ends_with("Cargo.toml");
+            if let Some(file) = found.filter(is_ours) {
+                let errors = by_file.entry(file).or_default();
+                if !errors.iter().any(|seen| seen.place == error.place) {
+                    errors.push(error);
+                }
+            }
+        }
+        by_file.into_iter().map(|(file, errors)| self.failure(file, &errors)).collect()
+    }
+
+    fn failure(&self, file: PathBuf, errors: &[&Diagnostic]) -> Finding {
+        let source = record::note(&file).unwrap_or_default();
+        let is_test = self.broken_package.is_none() || source.contains("#[test]");
+        let is_broken =
+            is_test && errors.iter().any(|error| error.is_fault_of_test(&file, &source));
+        let message = errors.iter().map(|error| error.text.text()).collect::<Vec<_>>().join("\n");
+        // The lines below a headline quote the source, which may say anything.
+        let error = errors.iter().map(|it| it.headline.as_str()).collect::<Vec<_>>().join("\n");
+        let presumed = Some(if is_broken { Cause::Broken } else { Cause::Unwritten });
+        let status = Symptom { message, error, presumed, ..Symptom::default() }.into();
+        let name = file.display().to_string();
+        // Code that does not compile hides every test.
+        let file = self.broken_package.is_none().then_some(file);
+        Finding { unit: Unit::Load, file, name, status }
+    }
+}
+
+impl Diagnostic {
+    /// A syntax error in test code, or a crate that nothing declares.
+    fn is_fault_of_test(&self, file: &Path, source: &str) -> bool {
+        let line = self.place.as_ref().map_or(0, |(_, line)| *line);
+        let inline_tests = source.lines().position(|text| text.contains("#[cfg(test)]"));
+        if inline_tests.is_some_and(|start| line <= start) {
+            return false;
+        }
+        if !self.headline.starts_with("error[E") {
+            return !self.headline.contains("cannot find");
+        }
+        // After `use super::*`, an unknown `parser::parse()` may well be a module still to come.
+        if inline_tests.is_some() && !self.headline.contains("unresolved import") {
+            return false;
+        }
+        let text = self.text.text();
+        let unknown = ["unlinked crate `", "undeclared crate or module `", "missing crate `"];
+        let name = unknown.iter().find_map(|lead| text.split_once(lead)?.1.split('`').next());
+        name.is_some_and(|name| !is_own_crate(name, file))
+    }
+}
+
+fn is_own_crate(name: &str, file: &Path) -> bool {
+    let manifest = file.ancestors().find_map(|folder| record::note(&folder.join("Cargo.toml")));
+    manifest.unwrap_or_default().replace('-', "_").contains(&format!("name = \"{name}\""))
+}
+
+/// Reads `--> src/lib.rs:3:22`.
+fn place_in(line: &str) -> Option<(String, usize)> {
+    let (place, _column) = line.strip_prefix("--> ")?.rsplit_once(':')?;
+    let (file, number) = place.rsplit_once(':')?;
+    Some((file.to_owned(), number.parse().ok()?))
+}

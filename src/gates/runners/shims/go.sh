@@ -1,0 +1,60 @@
+#!/bin/sh
+# Runs `go test` with -json, keeps the events, and prints what the user asked for.
+# shellcheck source=common.sh
+. "${0%/*}/../common.sh"
+
+if [ "${1-}" != test ] || ! is_our_run || has_flag '-c|-n|-h|-list*|-C*' "$@"; then exec go "$@"; fi
+claim go
+shift
+
+if [ -e "$selected" ]; then
+    grep -q '_test\.go$' "$selected" || { echo 0 >"$record/status" && exit 0; }
+    for word; do
+        shift
+        count=$#
+        if [ "$word" = ./... ]; then
+            while IFS= read -r file; do
+                case $file in "$PWD"/*_test.go) set -- "$@" "${file%/*}" ;; esac
+            done <"$selected"
+        fi
+        [ $# != "$count" ] || set -- "$@" "$word"
+    done
+    if [ -n "${AUTO_LOOP_GO_TESTS-}" ] && ! has_flag '-run*|--run*|-test.run*' "$@"; then
+        case ${GOFLAGS-} in *-run*) ;; *) set -- -run "$AUTO_LOOP_GO_TESTS" "$@" ;; esac
+    fi
+fi
+
+for word; do
+    shift
+    [ "$word" = -failfast ] || set -- "$@" "$word"
+done
+wants_json=''
+case " $* ${GOFLAGS-} " in *' -json '*) wants_json=yes ;; esac
+
+# Of each test's output, only the first and last lines are kept.
+{ go test -json -count=1 "$@" 2>&1; echo $? >"$record/status"; } | awk -v file="$record/events" -v json="$wants_json" '
+    function field(name) { return match($0, "\"" name "\":\"[^\"]*") ? substr($0, RSTART, RLENGTH) : "" }
+    BEGIN { kept = 40 }
+    !/^[{]/ { print; if (++plain < 500) print >file; next }
+    json { print }
+    { key = field("Package") field("ImportPath") field("Test"); start = index($0, "\"Output\":\"") }
+    start {
+        if (++count[key] <= kept) print >file; else last[key, count[key] % kept] = $0
+        if (json) next
+        text = substr($0, start + 10)
+        sub(/(\\n)?"(,"[A-Za-z]*":"[a-z-]*")*[}]$/, "", text)
+        gsub(/\\t/, "\t", text)
+        gsub(/\\"/, "\"", text)
+        print text
+        next
+    }
+    {
+        for (n = (count[key] > 2 * kept ? count[key] - kept : kept) + 1; n <= count[key]; n++) {
+            print last[key, n % kept] >file
+            delete last[key, n % kept]
+        }
+        delete count[key]
+        print >file
+    }'
+read -r status <"$record/status"
+exit "$status"

@@ -1,0 +1,130 @@
+//! What Rust's tests print, kept by test and within bounds. It words failures; it never decides them.
+
+use std::cell::RefCell;
+use std::collections::{HashMap, VecDeque};
+
+use super::{Finding, Status};
+use crate::cycle::Unit;
+use crate::gates::classify::Symptom;
+use crate::text;
+
+const MOST_EXCERPTS: usize = 1000;
+const MOST_DOC_TESTS: usize = 50_000;
+/// The bytes kept at each end of an excerpt.
+const KEPT: usize = 2000;
+
+#[derive(Default)]
+pub struct Transcript {
+    /// The record of the test binary that is running, which `libtest.sh` announces.
+    binary: Option<String>,
+    /// Where lines go now, as an index into `excerpts`.
+    current: Option<usize>,
+    excerpts: Vec<Excerpt>,
+    /// By binary and test. No binary: a doc test. No test: the binary as a whole.
+    index: HashMap<(String, String), usize>,
+    /// Name and verdict. Rustdoc only prints them, but they are never evidence.
+    doc_tests: RefCell<Vec<(String, String)>>,
+}
+
+impl Transcript {
+    pub fn hear(&mut self, line: &str) {
+        let plain = line.contains('\x1b').then(|| text::printable(line));
+        let line = plain.as_deref().unwrap_or(line);
+        let trimmed = line.trim_start();
+        if let Some(label) = trimmed.strip_prefix("auto-loop: binary.") {
+            self.binary = Some(format!("binary.{label}"));
+            self.turn_to("");
+        } else if trimmed.ends_with("auto-loop: done") {
+            (self.binary, self.current) = (None, None);
+        } else if let Some(test) = between(trimmed, "---- ", " stdout ----") {
+            self.turn_to(test);
+        } else if trimmed == "failures:" {
+            self.current = None;
+        } else if let Some((name, verdict)) = self.doc_test_in(line) {
+            self.doc_tests.get_mut().push((name.to_owned(), verdict.to_owned()));
+        } else if !trimmed.starts_with("note: run with `RUST_BACKTRACE") {
+            // With --nocapture there are no sections, but a test's thread has its name.
+            let thread = between(trimmed, "thread '", "'").filter(|_| line.contains("panicked at"));
+            if let Some(test) = thread.filter(|name| !["main", "<unnamed>"].contains(name)) {
+                self.turn_to(test);
+            }
+            if let Some(current) = self.current {
+                self.excerpts[current].push(line);
+            }
+        }
+    }
+
+    fn doc_test_in<'a>(&self, line: &'a str) -> Option<(&'a str, &'a str)> {
+        let has_room = self.binary.is_none() && self.doc_tests.borrow().len() < MOST_DOC_TESTS;
+        let (name, verdict) = line.strip_prefix("test ")?.rsplit_once(" ... ")?;
+        (has_room && name.len() < 300 && name.contains("(line ")).then_some((name, verdict))
+    }
+
+    fn turn_to(&mut self, test: &str) {
+        let key = (self.binary.clone().unwrap_or_default(), text::clip(test, 500));
+        if !self.index.contains_key(&key) && self.excerpts.len() < MOST_EXCERPTS {
+            self.index.insert(key.clone(), self.excerpts.len());
+            self.excerpts.push(Excerpt::default());
+        }
+        self.current = self.index.get(&key).copied();
+    }
+
+    /// What was printed about a test, or else by its binary.
+    pub(super) fn about(&self, binary: &str, test: &str) -> String {
+        let find = |test: &str| self.index.get(&(binary.to_owned(), test.to_owned()));
+        find(test).or_else(|| find("")).map(|&at| self.excerpts[at].text()).unwrap_or_default()
+    }
+
+    pub(super) fn take_doc_tests(&self) -> Vec<Finding> {
+        let finding = |(name, verdict): (String, String)| {
+            let status = match verdict.as_str() {
+                "ok" => Status::Passed,
+                "FAILED" => Symptom::of_assertion(self.about("", &name)).into(),
+                _ => Status::Skipped,
+            };
+            // The line number shifts with every edit above it.
+            let name = name.split("(line ").next().unwrap_or_default().trim_end_matches([' ', '-']);
+            Finding { unit: Unit::DocTest, file: None, name: name.to_owned(), status }
+        };
+        self.doc_tests.take().into_iter().map(finding).collect()
+    }
+}
+
+fn between<'a>(line: &'a str, start: &str, end: &str) -> Option<&'a str> {
+    line.strip_prefix(start)?.split_once(end).map(|(inside, _)| inside)
+}
+
+/// The first and the last lines of some output.
+#[derive(Default)]
+pub(super) struct Excerpt {
+    head: String,
+    tail: VecDeque<String>,
+    tail_bytes: usize,
+    has_gap: bool,
+}
+
+impl Excerpt {
+    pub fn push(&mut self, line: &str) {
+        // Cut between words: half of a secret could no longer be masked.
+        let fits = (0..=KEPT.min(line.len()))
+            .rev()
+            .find(|&end| end == line.len() || line.as_bytes()[end] == b' ' || end == 0);
+        let line = &line[..fits.unwrap_or_default()];
+        if self.head.len() < KEPT {
+            self.head.extend([line, "\n"]);
+            return;
+        }
+        self.tail_bytes += line.len() + 1;
+        self.tail.push_back(line.to_owned());
+        while self.tail_bytes > 2 * KEPT {
+            self.tail_bytes -= self.tail.pop_front().unwrap_or_default().len() + 1;
+            self.has_gap = true;
+        }
+    }
+
+    pub fn text(&self) -> String {
+        let gap = if self.has_gap { "[…]\n" } else { "" };
+        let tail = self.tail.iter().flat_map(|line| [line, "\n"]);
+        [&self.head, gap].into_iter().chain(tail).collect()
+    }
+}
