@@ -11,6 +11,7 @@ pub mod view;
 
 // World: one module for each thing outside the program.
 pub mod gates;
+pub mod repo;
 pub mod store;
 
 // Base: the one place that starts a child.

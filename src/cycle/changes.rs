@@ -1,6 +1,9 @@
 //! How two versions of the project differ, sorted into test side and code.
 
 use std::collections::BTreeSet;
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
 
 use super::RepoPath;
 
@@ -46,5 +49,40 @@ impl Part {
 impl Changes {
     pub fn paths(&self, wanted: impl Fn(&Change) -> bool) -> BTreeSet<RepoPath> {
         self.0.iter().filter(|change| wanted(change)).map(|change| change.path.clone()).collect()
+    }
+}
+
+/// A file or folder that stays out of snapshots and commits.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct LeftOut {
+    pub path: RepoPath,
+    pub why: Unfit,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Unfit {
+    Secret,
+    Cache,
+    TooLarge,
+    NestedRepository,
+    SubmoduleEdits,
+}
+
+impl fmt::Display for LeftOut {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} ({})", self.path, self.why)
+    }
+}
+
+impl fmt::Display for Unfit {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Secret => "may hold a secret",
+            Self::Cache => "dependencies or a cache",
+            Self::TooLarge => "over 10 MB",
+            Self::NestedRepository => "a repository of its own",
+            Self::SubmoduleEdits => "edits inside a submodule",
+        })
     }
 }

@@ -1,0 +1,120 @@
+//! Taking git's lock files so that a kill leaves none in the way.
+//!
+//! A lock file does not say whose it is. So we note which ones we are about to take, and what for;
+//! whoever finds the note of a dead process removes those that date from then and finishes the job.
+
+use std::io::Read;
+use std::os::unix::fs::FileExt as _;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use fs_err::{File, OpenOptions};
+use serde::{Deserialize, Serialize};
+
+use super::Repo;
+use crate::cycle::CommitId;
+
+const NOTE: &str = "claim";
+/// A lock that was made later than this after the note is someone else's.
+const CLAIM_LASTS: Duration = Duration::from_secs(2);
+const PATIENCE: Duration = Duration::from_secs(1);
+
+#[derive(Serialize, Deserialize)]
+pub(super) enum Claim {
+    SetRef(String),
+    DeleteRef(String),
+    /// Move the ref to the commit, then bring the user's index up to date.
+    Advance(String, CommitId),
+}
+
+/// The note, locked for as long as we work under it.
+struct Note(File);
+
+impl Drop for Note {
+    fn drop(&mut self) {
+        fs2::FileExt::unlock(self.0.file()).ok();
+    }
+}
+
+impl Repo {
+    pub(super) fn under_claim(
+        &self,
+        claim: &Claim,
+        act: impl FnOnce() -> Result<()>,
+    ) -> Result<()> {
+        let note = self.open_note()?;
+        note.0.file().write_all_at(&serde_json::to_vec(claim)?, 0)?;
+        let done = act();
+        // A commit whose index could not be updated stays on the note, to be finished later.
+        if done.is_ok() || !matches!(claim, Claim::Advance(..)) {
+            note.0.set_len(0)?;
+        }
+        done
+    }
+
+    /// Finishes what a killed process left half done, if anything.
+    pub(super) fn recover(&self) -> Result<()> {
+        if self.git_dir.join("auto-loop").join(NOTE).metadata().is_ok_and(|note| note.len() > 0) {
+            self.open_note()?;
+        }
+        Ok(())
+    }
+
+    /// Waits for a live claim, and settles a dead one.
+    fn open_note(&self) -> Result<Note> {
+        let path = self.own_folder()?.join(NOTE);
+        let file = OpenOptions::new().read(true).write(true).create(true).open(path)?;
+        fs2::FileExt::lock_exclusive(file.file())?;
+        let mut note = Note(file);
+        let mut left = Vec::new();
+        if note.0.read_to_end(&mut left)? == 0 {
+            return Ok(note);
+        }
+        if let Ok(claim) = serde_json::from_slice(&left) {
+            let noted = note.0.metadata()?.modified()?;
+            for lock in self.locks_of(&claim) {
+                let made = lock.metadata().and_then(|lock| lock.modified());
+                let is_ours = made.is_ok_and(|made| (noted..noted + CLAIM_LASTS).contains(&made));
+                // A git child may have outlived the process, and be about to finish.
+                if is_ours && !goes_away(&lock) {
+                    fs_err::remove_file(lock)?;
+                }
+            }
+            if let Claim::Advance(_, commit) = &claim
+                && self.head()?.as_ref() == Some(commit)
+            {
+                // Written again for its time: the index lock that follows is ours too.
+                note.0.file().write_all_at(&left, 0)?;
+                self.catch_index_up(commit)?;
+            }
+        }
+        note.0.set_len(0)?;
+        Ok(note)
+    }
+
+    fn locks_of(&self, claim: &Claim) -> Vec<PathBuf> {
+        let (own, shared) = (&self.git_dir, self.git.commondir());
+        let (name, more) = match claim {
+            Claim::SetRef(name) => (name, vec![]),
+            Claim::DeleteRef(name) => (name, vec![shared.join("packed-refs.lock")]),
+            Claim::Advance(name, _) => (name, vec![own.join("HEAD.lock"), self.index_lock()]),
+        };
+        let home = if name == "HEAD" { own } else { shared };
+        let of_ref = [home.join(format!("{name}.lock")), home.join("reftable/tables.list.lock")];
+        of_ref.into_iter().chain(more).collect()
+    }
+
+    pub(super) fn index_lock(&self) -> PathBuf {
+        self.git_dir.join("index.lock")
+    }
+}
+
+/// Whether `lock` is gone, after a moment's wait if need be.
+pub(super) fn goes_away(lock: &Path) -> bool {
+    let start = Instant::now();
+    while lock.exists() && start.elapsed() < PATIENCE {
+        std::thread::sleep(Duration::from_millis(10));
+    }
+    !lock.exists()
+}

@@ -1,0 +1,125 @@
+//! The user's git hooks, run as `git commit` runs them.
+
+use std::collections::BTreeSet;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::Result;
+
+use super::git::{self, PrivateIndex};
+use super::readiness::Settings;
+use super::{Committed, Repo, Work};
+use crate::cycle::{RepoPath, TreeId};
+use crate::process::Secrets;
+use crate::refusal::Refusal;
+
+const BEFORE_COMMIT: [&str; 3] = ["pre-commit", "prepare-commit-msg", "commit-msg"];
+const POST_COMMIT: &str = "post-commit";
+
+pub struct HookSite<'a> {
+    pub log: &'a Path,
+    pub timeout: Duration,
+    pub secrets: &'a Secrets,
+}
+
+pub(super) struct Hooks<'a> {
+    repo: &'a Repo,
+    settings: &'a Settings,
+    folder: PathBuf,
+}
+
+/// The hooks let the commit through.
+pub(super) struct Approval {
+    pub message: Vec<u8>,
+    pub litter: BTreeSet<RepoPath>,
+}
+
+impl<'a> Hooks<'a> {
+    pub fn find(repo: &'a Repo, settings: &'a Settings) -> Result<Self> {
+        let folder = match settings.get("core.hookspath") {
+            None => repo.git.commondir().join("hooks"),
+            Some(path) if !path.starts_with(['~', '%']) => repo.root.join(path),
+            Some(_) => git::line(repo.git().args(["config", "--path", "core.hooksPath"]))?.into(),
+        };
+        Ok(Self { repo, settings, folder })
+    }
+
+    pub fn has(&self, name: &str) -> bool {
+        let script = self.folder.join(name).metadata();
+        let in_config = |(key, event): (&str, &str)| key.starts_with("hook.") && event == name;
+        script.is_ok_and(|script| script.permissions().mode() & 0o111 != 0)
+            || self.settings.iter().any(in_config)
+    }
+
+    pub fn ensure_runnable(&self) -> Result<()> {
+        let has_any = BEFORE_COMMIT.iter().chain([&POST_COMMIT]).any(|name| self.has(name));
+        let probe = ["-c", "core.hooksPath=/dev/null", "hook", "run", "--ignore-missing", "update"];
+        if has_any && git::output(self.repo.git().args(probe)).is_err() {
+            let refusal = Refusal::new("this git is too old to run the repository's hooks for us");
+            return Err(refusal.hint("install git 2.36 or later").into());
+        }
+        Ok(())
+    }
+
+    /// Shows the hooks `tree` as what is staged. What they stage themselves is not committed, as
+    /// it has not been validated and may be the user's.
+    pub fn before_commit(
+        &self,
+        tree: &TreeId,
+        work: &Work,
+        message: String,
+        site: &HookSite,
+    ) -> Result<Result<Approval, Committed>> {
+        if !BEFORE_COMMIT.iter().any(|name| self.has(name)) {
+            return Ok(Ok(Approval { message: message.into(), litter: BTreeSet::new() }));
+        }
+        let index = PrivateIndex::holding(self.repo, tree)?;
+        index.git().args(["update-index", "-q", "--refresh"]).capture()?;
+        let message_file = self.repo.git_dir.join("COMMIT_EDITMSG");
+        fs_err::write(&message_file, message)?;
+
+        let arguments: [&[&Path]; 3] =
+            [&[], &[&message_file, "message".as_ref()], &[&message_file]];
+        let mut complaint = None;
+        for (name, arguments) in BEFORE_COMMIT.into_iter().zip(arguments) {
+            if complaint.is_none() {
+                complaint = self.run(name, arguments, &index.path(), site)?;
+            }
+        }
+
+        let after = self.repo.snapshot(work.litter)?.tree;
+        let touched: BTreeSet<_> = self.repo.deltas(work.now, &after)?.into_keys().collect();
+        let is_in = |tree| self.repo.existing(tree, &touched).map(|found| !found.is_empty());
+        if !touched.is_empty() && (is_in(tree)? || is_in(&index.write_tree()?)?) {
+            return Ok(Err(Committed::HookRewrote));
+        }
+        Ok(match complaint {
+            Some(complaint) => Err(Committed::HookRefused(complaint)),
+            None => Ok(Approval { message: fs_err::read(message_file)?, litter: touched }),
+        })
+    }
+
+    /// As in git, this hook's failure changes nothing.
+    pub fn after_commit(&self, site: &HookSite) -> Result<()> {
+        self.run(POST_COMMIT, &[], &self.repo.git_dir.join("index"), site).map(drop)
+    }
+
+    /// The hook's complaint, if it fails.
+    fn run(
+        &self,
+        name: &str,
+        arguments: &[&Path],
+        index: &Path,
+        site: &HookSite,
+    ) -> Result<Option<String>> {
+        if !self.has(name) {
+            return Ok(None);
+        }
+        let job = self.repo.git().args(["hook", "run", name, "--"]).args(arguments);
+        let job = job.env("GIT_INDEX_FILE", index).env("GIT_EDITOR", ":");
+        let ended = job.timeout(site.timeout).log(site.log, site.secrets).run(|_| {})?;
+        let complaint = || format!("The {name} hook failed ({}):\n{}", ended.exit, ended.output);
+        Ok((!ended.exit.success()).then(complaint))
+    }
+}

@@ -1,0 +1,96 @@
+//! The user's repository: snapshots, commits, and scratch checkouts for replay.
+//!
+//! git2 reads and writes objects and refs. Only the `git` program reads the work tree or writes an
+//! index, because libgit2 runs no filters, misreads sparse checkouts and misses negated ignores.
+
+mod carry;
+mod claim;
+mod commit;
+mod git;
+mod history;
+mod hooks;
+mod paths;
+mod pins;
+mod readiness;
+mod restore;
+mod scratch;
+mod sides;
+mod snapshot;
+mod status;
+#[cfg(test)]
+mod tests;
+mod trees;
+mod unfit;
+
+use std::env;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use git2::{ErrorCode, Oid, Repository, RepositoryOpenFlags};
+
+pub use self::carry::Carried;
+pub use self::commit::{Committed, Work};
+pub use self::hooks::HookSite;
+pub use self::scratch::Scratch;
+pub use self::sides::Sides;
+pub use self::snapshot::Snapshot;
+use crate::refusal::Refusal;
+
+/// One work tree of a repository.
+pub struct Repo {
+    git: Repository,
+    root: PathBuf,
+    git_dir: PathBuf,
+}
+
+impl Repo {
+    /// The work tree that holds `from`, or None outside git. Starts no child.
+    pub fn discover(from: &Path) -> Result<Option<Self>> {
+        let opened = if env::var_os("GIT_DIR").is_some() {
+            Repository::open_from_env()
+        } else {
+            let ceilings = env::var_os("GIT_CEILING_DIRECTORIES").unwrap_or_default();
+            Repository::open_ext(from, RepositoryOpenFlags::FROM_ENV, env::split_paths(&ceilings))
+        };
+        let git = match opened {
+            Ok(git) => git,
+            Err(error) if error.code() == ErrorCode::NotFound => return Ok(None),
+            Err(error) if error.code() == ErrorCode::Owner => {
+                let remedy = "if you trust it, run `git status` there and do what it says";
+                return Err(Refusal::new(error.message()).hint(remedy).into());
+            }
+            Err(error) => return Err(error).context("cannot open the git repository"),
+        };
+        let root = git.workdir().ok_or_else(|| {
+            Refusal::new("this repository has no work tree").hint("run auto-loop in a clone of it")
+        })?;
+        // Collecting drops the final slash that libgit2 adds.
+        let (root, git_dir) = (root.components().collect(), git.path().components().collect());
+        Ok(Some(Self { git, root, git_dir }))
+    }
+
+    pub fn init(folder: &Path) -> Result<Self> {
+        git::output(git::program().dir(folder).args(["init", "--quiet"]))?;
+        Self::discover(folder)?.context("`git init` left no repository")
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    /// This work tree's own git directory.
+    pub fn git_dir(&self) -> &Path {
+        &self.git_dir
+    }
+
+    /// Our folder in the git directory, made if need be.
+    fn own_folder(&self) -> Result<PathBuf> {
+        let folder = self.git_dir.join("auto-loop");
+        fs_err::create_dir_all(&folder)?;
+        Ok(folder)
+    }
+
+    fn oid(&self, hex: &str) -> Result<Oid> {
+        Ok(Oid::from_str_ext(hex, self.git.object_format())?)
+    }
+}

@@ -1,0 +1,58 @@
+//! Refs that keep snapshots from git's garbage collector.
+
+use anyhow::Result;
+use git2::{ObjectType, Oid, Signature};
+
+use super::Repo;
+use super::claim::Claim;
+use super::trees::Entry;
+use crate::cycle::TreeId;
+
+impl Repo {
+    /// Keeps `trees` alive, in place of those that were pinned under `name` before.
+    pub fn pin(&self, name: &str, trees: &[&TreeId]) -> Result<()> {
+        let mut holder = self.git.treebuilder(None)?;
+        for tree in trees {
+            holder.insert(tree.0.as_str(), self.oid(&tree.0)?, Entry::FOLDER)?;
+        }
+        self.set_own_ref(&self.own_ref(name)?, holder.write()?)
+    }
+
+    pub fn unpin(&self, name: &str) -> Result<()> {
+        let name = self.own_ref(name)?;
+        let Ok(mut pin) = self.git.find_reference(&name) else { return Ok(()) };
+        self.under_claim(&Claim::DeleteRef(name), || Ok(pin.delete()?))
+    }
+
+    /// Keeps `tree` as a commit on top of HEAD, on no branch. Returns its ref.
+    pub fn keep_as_commit(&self, name: &str, tree: &TreeId) -> Result<String> {
+        let us = Signature::now("auto-loop", "auto-loop@localhost")?;
+        let tree = self.git.find_tree(self.oid(&tree.0)?)?;
+        let parent = self.head()?.map(|head| self.find_commit(&head)).transpose()?;
+        let message = format!("Keep the work tree: {name}\n");
+        let commit = self.git.commit(None, &us, &us, &message, &tree, &Vec::from_iter(&parent))?;
+        let name = self.own_ref(name)?;
+        self.set_own_ref(&name, commit)?;
+        Ok(name)
+    }
+
+    /// Linked work trees share these refs: git's collector overlooks per-work-tree ones.
+    fn own_ref(&self, name: &str) -> Result<String> {
+        if self.git.is_worktree() {
+            let folder = self.git_dir.file_name().unwrap_or_default();
+            let key = Oid::hash_object(ObjectType::Blob, folder.as_encoded_bytes())?;
+            return Ok(format!("refs/auto-loop/{:.8}/{name}", key.to_string()));
+        }
+        Ok(format!("refs/auto-loop/{name}"))
+    }
+
+    fn set_own_ref(&self, name: &str, target: Oid) -> Result<()> {
+        if self.git.refname_to_id(name).is_ok_and(|current| current == target) {
+            return Ok(());
+        }
+        self.under_claim(&Claim::SetRef(name.to_owned()), || {
+            self.git.reference(name, target, true, "auto-loop")?;
+            Ok(())
+        })
+    }
+}

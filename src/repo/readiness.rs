@@ -1,0 +1,93 @@
+//! Whether `git commit` would work here, and with which settings.
+
+use std::collections::HashMap;
+
+use anyhow::Result;
+use git2::RepositoryState;
+
+use super::claim::goes_away;
+use super::hooks::Hooks;
+use super::{Repo, git};
+use crate::refusal::Refusal;
+
+/// Git's configuration and variables. libgit2 reads some includes and variables differently.
+pub(super) struct Settings(HashMap<String, String>);
+
+impl Settings {
+    pub fn get(&self, key: &str) -> Option<&str> {
+        self.0.get(key).map(String::as_str)
+    }
+
+    pub fn is_on(&self, key: &str) -> bool {
+        self.get(key).is_some_and(|value| git2::Config::parse_bool(value).unwrap_or(true))
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.0.iter().map(|(key, value)| (key.as_str(), value.as_str()))
+    }
+}
+
+impl Repo {
+    /// Refuses, with the remedy, whatever would stop a commit. Also finishes one that a kill cut short.
+    pub fn ensure_can_commit(&self) -> Result<()> {
+        let settings = self.settings()?;
+        self.ensure_at_rest()?;
+        if !git::output(self.git().args(["ls-files", "--unmerged"]))?.is_empty() {
+            let remedy = "resolve them and `git add` the files; `git status` lists them";
+            return Err(Refusal::new("some files have unresolved conflicts").hint(remedy).into());
+        }
+        self.ensure_identity(&settings)?;
+        Hooks::find(self, &settings)?.ensure_runnable()?;
+        self.sweep_private_indexes();
+        Ok(())
+    }
+
+    pub(super) fn settings(&self) -> Result<Settings> {
+        let listing = git::line(self.git().args(["var", "-l"]))?;
+        let pairs = listing.lines().map(|line| line.split_once('=').unwrap_or((line, "true")));
+        Ok(Settings(pairs.map(|(key, value)| (key.to_owned(), value.to_owned())).collect()))
+    }
+
+    /// No git command is at work here, or was left half done.
+    pub(super) fn ensure_at_rest(&self) -> Result<()> {
+        self.recover()?;
+        let (operation, way_out) = match self.git.state() {
+            RepositoryState::Clean => return self.ensure_index_unlocked(),
+            RepositoryState::Merge => ("a merge", "merge --abort"),
+            RepositoryState::Revert | RepositoryState::RevertSequence => {
+                ("a revert", "revert --abort")
+            }
+            RepositoryState::CherryPick | RepositoryState::CherryPickSequence => {
+                ("a cherry-pick", "cherry-pick --abort")
+            }
+            RepositoryState::Bisect => ("a bisection", "bisect reset"),
+            RepositoryState::ApplyMailbox => ("`git am`", "am --abort"),
+            _ => ("a rebase", "rebase --abort"),
+        };
+        let refusal = Refusal::new(format!("{operation} is in progress"));
+        Err(refusal.hint(format!("finish it, or run `git {way_out}`")).into())
+    }
+
+    pub(super) fn ensure_index_unlocked(&self) -> Result<()> {
+        let lock = self.index_lock();
+        if goes_away(&lock) {
+            return Ok(());
+        }
+        let refusal = Refusal::new(format!("git's index is locked by {}", lock.display()));
+        Err(refusal.hint("if no git command is running, delete that file").into())
+    }
+
+    pub(super) fn ensure_identity(&self, settings: &Settings) -> Result<()> {
+        let is_set = |key| settings.get(key).is_some_and(|value| !value.is_empty());
+        let git_accepts = |who| git::output(self.git().args(["var", who])).is_ok();
+        if ["user.name", "user.email"].into_iter().all(is_set)
+            || ["GIT_AUTHOR_IDENT", "GIT_COMMITTER_IDENT"].into_iter().all(git_accepts)
+        {
+            return Ok(());
+        }
+        Err(Refusal::new("git has no identity to commit with")
+            .hint("git config --global user.name \"Your Name\"")
+            .hint("git config --global user.email you@example.com")
+            .into())
+    }
+}

@@ -1,0 +1,38 @@
+//! Putting files in the work tree back as they were.
+
+use anyhow::Result;
+
+use super::Repo;
+use super::git::{self, PrivateIndex};
+use super::trees::Entry;
+use crate::cycle::TreeId;
+
+impl Repo {
+    /// Makes the files that differ between `from`, the work tree's snapshot, and `to` as in `to`.
+    /// They are written anew, so that build tools see the change. Nothing else is touched.
+    pub fn restore(&self, from: &TreeId, to: &TreeId) -> Result<()> {
+        let mut deltas = self.deltas(from, to)?;
+        deltas.retain(|_, it| ![it.old, it.new].into_iter().flatten().any(Entry::is_submodule));
+        let (written, removed): (Vec<_>, Vec<_>) =
+            deltas.iter().partition(|(_, it)| it.new.is_some());
+
+        for (path, _) in removed {
+            let file = self.root.join(path.to_path());
+            if file.symlink_metadata().is_ok_and(|found| !found.is_dir()) {
+                fs_err::remove_file(file)?;
+            }
+            for folder in path.folders().iter().rev() {
+                // Fails, as it should, unless the folder is now empty.
+                fs_err::remove_dir(self.root.join(folder.to_path())).ok();
+            }
+        }
+        if !written.is_empty() {
+            let index = PrivateIndex::holding(self, to)?;
+            let check_out = index.git().args(["checkout-index", "--force", "-z", "--stdin"]);
+            git::output(
+                check_out.stdin(git::path_list(written.into_iter().map(|(path, _)| path))),
+            )?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,242 @@
+//! A checkout in the user's cache folder, where any tree can be run without touching theirs.
+//!
+//! A bare checkout would often run the live code without a sign, through an editable install or a
+//! workspace link. So it borrows what git does not hold, with every path to the live tree moved.
+
+mod borrow;
+mod relocate;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::env;
+use std::ffi::OsString;
+use std::fs::DirBuilder;
+use std::os::unix::ffi::OsStringExt;
+use std::os::unix::fs::DirBuilderExt;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use etcetera::BaseStrategy;
+use fs_err::File;
+use git2::{ObjectType, Oid, Repository, RepositoryInitOptions};
+
+use self::borrow::{Borrower, Loan, remove};
+use self::relocate::Relocation;
+use super::{Repo, git};
+use crate::cycle::{RepoPath, TreeId};
+use crate::process::{EnvChanges, Job};
+use crate::refusal::Refusal;
+
+/// Locked while held. It borrows the user's files as they were when it was taken, so take it anew
+/// after each turn; the checkout and its build folder last from one holder to the next.
+pub struct Scratch {
+    live: Repo,
+    home: PathBuf,
+    root: PathBuf,
+    env: EnvChanges,
+    loans: BTreeMap<RepoPath, Loan>,
+    /// Dependencies are large and seldom written to, so they are compared once for each holder.
+    mirrored: BTreeSet<RepoPath>,
+    _lock: Lock,
+}
+
+struct Lock(File);
+
+impl Lock {
+    /// Locks the folder itself, which needs no file that could be deleted from under its holder.
+    fn take(home: &Path) -> Result<Self> {
+        use std::os::unix::fs::MetadataExt;
+        loop {
+            DirBuilder::new().recursive(true).mode(0o700).create(home).map_err(|error| {
+                Refusal::new(format!("cannot make {}: {error}", home.display()))
+                    .hint("set XDG_CACHE_HOME to a folder that you can write to")
+            })?;
+            let lock = Self(File::open(home)?);
+            fs2::FileExt::lock_exclusive(lock.0.file())?;
+            let locked = lock.0.metadata()?.ino();
+            if home.metadata().is_ok_and(|current| current.ino() == locked) {
+                return Ok(lock);
+            }
+        }
+    }
+}
+
+impl Drop for Lock {
+    fn drop(&mut self) {
+        fs2::FileExt::unlock(self.0.file()).ok();
+    }
+}
+
+impl Repo {
+    pub fn scratch(&self) -> Result<Scratch> {
+        let home = self.scratch_home()?;
+        if home.starts_with(&self.root) {
+            return Err(Refusal::new("the cache folder is inside the repository")
+                .hint("set XDG_CACHE_HOME to a folder outside it")
+                .into());
+        }
+        let lock = Lock::take(&home)?;
+        let home = fs_err::canonicalize(home)?;
+        // Some tools take the project's name from its folder.
+        let root = home.join("checkout").join(self.root.file_name().unwrap_or_default());
+        self.prepare_repository(&root)?;
+        let loans = self.loans()?;
+        let env = environment(&Relocation::new(&self.root, &root), &home, &loans)?;
+        let live = Self::discover(&self.root)?.context("the repository is gone")?;
+        Ok(Scratch { live, home, root, env, loans, mirrored: BTreeSet::new(), _lock: lock })
+    }
+
+    pub fn remove_scratch(&self) -> Result<()> {
+        let home = self.scratch_home()?;
+        if home.exists() {
+            let _lock = Lock::take(&home)?;
+            remove(&home)?;
+        }
+        Ok(())
+    }
+
+    fn scratch_home(&self) -> Result<PathBuf> {
+        let key = Oid::hash_object(ObjectType::Blob, self.root.as_os_str().as_encoded_bytes())?;
+        let cache = etcetera::choose_base_strategy()?.cache_dir();
+        Ok(cache.join("auto-loop").join(format!("{:.16}", key.to_string())))
+    }
+
+    /// Tests that call git need a repository around them. This one shares our objects, which
+    /// `git clone --shared` will not do for a shallow clone.
+    fn prepare_repository(&self, root: &Path) -> Result<()> {
+        let (git_dir, shared) = (root.join(".git"), self.git.commondir());
+        let head = self.head()?.map(|head| head.0);
+        // Written last, so that a repository that was left half made is made again.
+        let stamp = git_dir.join("made-for");
+        let made_for = head.clone().unwrap_or_default();
+        if fs_err::read_to_string(&stamp).is_ok_and(|stamp| stamp == made_for) {
+            return remove(&git_dir.join("index.lock"));
+        }
+        for entry in git_dir.read_dir().into_iter().flatten().flatten() {
+            if entry.file_name() != "index" {
+                remove(&entry.path())?;
+            }
+        }
+        let mut options = RepositoryInitOptions::new();
+        options.external_template(false).object_format(self.git.object_format());
+        Repository::init_opts(root, options.ref_format(git2::RefFormat::Files))?;
+        let objects = shared.join("objects").into_os_string().into_vec();
+        fs_err::write(git_dir.join("objects/info/alternates"), objects)?;
+        if self.git.is_shallow() {
+            fs_err::copy(shared.join("shallow"), git_dir.join("shallow"))?;
+        }
+        // Version numbers often come from `git describe`.
+        let tags = self.git.references_glob("refs/tags/*")?.flatten();
+        let tags = tags.filter_map(|tag| Some(format!("{} {}\n", tag.target()?, tag.name().ok()?)));
+        fs_err::write(git_dir.join("packed-refs"), tags.collect::<String>())?;
+        if let Some(head) = head {
+            fs_err::write(git_dir.join("HEAD"), head + "\n")?;
+        }
+        Ok(fs_err::write(stamp, made_for)?)
+    }
+}
+
+impl Scratch {
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    /// What to change in the environment of a command that runs here.
+    pub fn env(&self) -> &EnvChanges {
+        &self.env
+    }
+
+    /// Leaves the files of `tree` and what is borrowed, and nothing that an earlier run wrote.
+    pub fn check_out(&mut self, tree: &TreeId) -> Result<()> {
+        let switch = ["read-tree", "--reset", "-u", "--no-recurse-submodules", &tree.0];
+        if git::output(self.git().args(switch)).is_err() {
+            // A kill or a test may have left anything here: start afresh.
+            remove(&self.root)?;
+            self.mirrored.clear();
+            self.live.prepare_repository(&self.root)?;
+            git::output(self.git().args(switch))?;
+        }
+
+        let version = self.live.version(tree)?;
+        let is_free = |path: &RepoPath| version.entry(path).is_none_or(|it| it.is_submodule());
+        let loans: BTreeMap<_, _> = self.loans.iter().filter(|(path, _)| is_free(path)).collect();
+        let borrowed = loans.keys().map(|&path| path.clone()).collect();
+        self.remove_strays(&borrowed)?;
+        self.mirrored.retain(|path| borrowed.contains(path));
+
+        let relocation = Relocation::new(&self.live.root, &self.root);
+        let mut borrower = Borrower::new(&relocation, cargo_target(&self.home));
+        for (path, &loan) in loans {
+            if loan != Loan::Mirror || self.mirrored.insert(path.clone()) {
+                borrower.borrow(&path.to_path(), loan)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// The live repository's git, for its filters, with our work tree and index.
+    fn git(&self) -> Job {
+        let off = ["core.sparseCheckout", "index.sparse", "core.fsmonitor", "core.untrackedCache"];
+        let job = self.live.git_on(&self.root.join(".git/index")).dir(&self.root);
+        let job = job.env("GIT_DIR", &self.live.git_dir).env("GIT_WORK_TREE", &self.root);
+        job.args(off.iter().flat_map(|key| ["-c".to_owned(), format!("{key}=false")]))
+    }
+
+    /// Like `git clean -ffdx`, sparing `borrowed`.
+    fn remove_strays(&self, borrowed: &BTreeSet<RepoPath>) -> Result<()> {
+        let around: BTreeSet<_> = borrowed.iter().flat_map(RepoPath::folders).collect();
+        let listing = git::output(self.git().args(["ls-files", "--others", "--directory", "-z"]))?;
+        let mut strays: Vec<_> = git::records(&listing)
+            .map(|path| RepoPath::from_bytes(path.strip_suffix(b"/").unwrap_or(path)))
+            .collect();
+        while let Some(stray) = strays.pop() {
+            let path = self.root.join(stray.to_path());
+            if around.contains(&stray) && path.is_dir() && !path.is_symlink() {
+                strays.extend(
+                    fs_err::read_dir(path)?.flatten().map(|it| stray.child(it.file_name())),
+                );
+            } else if !borrowed.contains(&stray) {
+                remove(&path)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Its own: with a shared one, the user's next run would use the scratch's binary.
+fn cargo_target(home: &Path) -> PathBuf {
+    home.join("target")
+}
+
+fn environment(
+    relocation: &Relocation,
+    home: &Path,
+    loans: &BTreeMap<RepoPath, Loan>,
+) -> Result<EnvChanges> {
+    let moved =
+        |value: OsString| relocation.apply(value.as_encoded_bytes()).map(OsString::from_vec);
+    let mut changes: EnvChanges =
+        env::vars_os().filter_map(|(name, value)| Some((name, Some(moved(value)?)))).collect();
+
+    let python = home.join("python");
+    fs_err::create_dir_all(&python)?;
+    fs_err::write(python.join("sitecustomize.py"), include_str!("sitecustomize.py"))?;
+    let mut python_path = python.into_os_string();
+    if let Some(users) = env::var_os("PYTHONPATH").filter(|path| !path.is_empty()) {
+        python_path.push(":");
+        python_path.push(moved(users.clone()).unwrap_or(users));
+    }
+
+    let mut set = |name: &str, value: OsString| changes.insert(name.into(), Some(value));
+    set("PYTHONPATH", python_path);
+    set("AUTO_LOOP_LIVE_ROOT", relocation.live.into());
+    set("AUTO_LOOP_SCRATCH_ROOT", relocation.scratch.into());
+    set("CARGO_TARGET_DIR", cargo_target(home).into());
+    set("CARGO_BUILD_BUILD_DIR", cargo_target(home).into());
+    // A sync would need the network, and would point an outside environment at the scratch.
+    let has_venv = loans.keys().any(|path| path.file_name() == ".venv");
+    if has_venv || env::var_os("UV_PROJECT_ENVIRONMENT").is_some() {
+        set("UV_NO_SYNC", "1".into());
+    }
+    changes.extend(["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"].map(|name| (name.into(), None)));
+    Ok(changes)
+}

@@ -1,0 +1,68 @@
+//! Turning paths into the live tree into paths into the scratch.
+
+use std::ffi::OsString;
+use std::os::unix::ffi::OsStringExt;
+use std::path::{Component, Path, PathBuf};
+
+pub(super) struct Relocation<'a> {
+    pub live: &'a Path,
+    pub scratch: &'a Path,
+}
+
+impl<'a> Relocation<'a> {
+    pub fn new(live: &'a Path, scratch: &'a Path) -> Self {
+        Self { live, scratch }
+    }
+
+    /// None if `text` does not name the live tree.
+    pub fn apply(&self, text: &[u8]) -> Option<Vec<u8>> {
+        let [live, scratch] = [self.live, self.scratch].map(|it| it.as_os_str().as_encoded_bytes());
+        let in_name =
+            |byte: &u8| byte.is_ascii_alphanumeric() || b"._-".contains(byte) || *byte > 127;
+        let (mut moved, mut copied) = (Vec::new(), 0);
+        for (start, window) in text.windows(live.len()).enumerate() {
+            let end = start + live.len();
+            let is_whole = || {
+                !text[..start].last().is_some_and(in_name) && !text.get(end).is_some_and(in_name)
+            };
+            if start >= copied && window == live && is_whole() {
+                moved.extend([&text[copied..start], scratch].concat());
+                copied = end;
+            }
+        }
+        (copied > 0).then(|| [&moved, &text[copied..]].concat())
+    }
+
+    /// Where the scratch's copy of `link`, a symlink at that path below the root, must point.
+    pub fn link_target(&self, link: &Path, target: PathBuf) -> PathBuf {
+        let folder = link.parent().unwrap_or(link);
+        let climbs = target.components().take_while(|part| *part == Component::ParentDir).count();
+        if climbs > folder.components().count() {
+            return self.live.join(folder).join(target);
+        }
+        let moved = self.apply(target.as_os_str().as_encoded_bytes());
+        moved.map_or(target, |moved| OsString::from_vec(moved).into())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_whole_paths_move() {
+        let relocation = Relocation::new(Path::new("/app"), Path::new("/cache/app"));
+        let moved = relocation.apply(b"/app/bin:/app-old:/srv/app:file:///app").unwrap();
+        assert_eq!(moved, b"/cache/app/bin:/app-old:/srv/app:file:///cache/app");
+        assert_eq!(relocation.apply(b"/apple"), None);
+    }
+
+    #[test]
+    fn links_that_leave_the_tree_still_arrive() {
+        let relocation = Relocation::new(Path::new("/app"), Path::new("/cache/app"));
+        let target = |to: &str| relocation.link_target(Path::new("node_modules/a"), to.into());
+        assert_eq!(target("../packages/a"), Path::new("../packages/a"));
+        assert_eq!(target("/app/packages/a"), Path::new("/cache/app/packages/a"));
+        assert_eq!(target("../../a"), Path::new("/app/node_modules/../../a"));
+    }
+}

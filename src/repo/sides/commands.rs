@@ -1,0 +1,246 @@
+//! Which of the project's scripts and tasks a gate or a check runs.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Component, Path};
+
+use super::recipes::Recipes;
+use crate::cycle::RepoPath;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Purpose {
+    Test,
+    Check,
+    Lint,
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Calls {
+    /// Files that are run as programs in order to judge the project.
+    pub scripts: BTreeMap<RepoPath, Purpose>,
+    /// Names of package scripts and of make or just recipes.
+    pub tasks: BTreeSet<String>,
+}
+
+type Read<'a> = &'a dyn Fn(&RepoPath) -> Option<String>;
+
+const INTERPRETERS: &[&str] = &[
+    "sh", "bash", "dash", "zsh", "source", ".", "python", "node", "tsx", "ts-node", "ruby", "perl",
+    "php", "lua", "Rscript",
+];
+/// Words that only lead up to the real program.
+const LAUNCHERS: &[&str] = &[
+    "env",
+    "exec",
+    "time",
+    "timeout",
+    "cross-env",
+    "npx",
+    "uv",
+    "poetry",
+    "pipenv",
+    "pdm",
+    "bundle",
+    "run",
+    "if",
+    "then",
+    "do",
+    "!",
+];
+
+impl Calls {
+    /// Adds what `commands` call in one version of the project.
+    pub fn follow(&mut self, commands: &[(Purpose, String)], folder: &RepoPath, read: Read) {
+        for (purpose, line) in commands {
+            let mut tracer = Tracer { calls: self, purpose: *purpose, read, seen: BTreeSet::new() };
+            tracer.line(line, folder);
+        }
+    }
+}
+
+struct Tracer<'a> {
+    calls: &'a mut Calls,
+    purpose: Purpose,
+    read: Read<'a>,
+    seen: BTreeSet<(RepoPath, String)>,
+}
+
+impl Tracer<'_> {
+    fn line(&mut self, line: &str, folder: &RepoPath) {
+        let mut folder = folder.clone();
+        let commands = simple_commands(line);
+        for (at, command) in commands.iter().enumerate() {
+            let words: Vec<_> = command.words.iter().map(String::as_str).collect();
+            let leads_up = |word: &&str| {
+                LAUNCHERS.contains(word)
+                    || word.contains('=')
+                    || word.starts_with(|first: char| first == '-' || first.is_ascii_digit())
+            };
+            let start = words.iter().position(|word| !leads_up(word)).unwrap_or(words.len());
+            let [program, arguments @ ..] = &words[start..] else { continue };
+            let operands: Vec<_> =
+                arguments.iter().copied().filter(|it| !it.starts_with('-')).collect();
+            let name = program.rsplit('/').next().unwrap_or(program);
+            let is_interpreter = INTERPRETERS.contains(&name) || name.starts_with("python");
+            let gives_verdict = at + 1 == commands.len();
+            match (name, arguments) {
+                ("cd", [to]) => folder = resolve(&folder, to).unwrap_or(folder),
+                ("npm" | "pnpm" | "yarn" | "bun", _) => self.package_script(&operands, &folder),
+                ("make" | "gmake" | "just", _) => self.recipes(name, arguments, &folder),
+                ("sh" | "bash", ["-c", inner, ..]) => self.line(inner, &folder),
+                (_, ["-c" | "-m" | "-p" | "-r" | "--test", ..]) if is_interpreter => {}
+                _ if is_interpreter => self.script(&operands, command, gives_verdict, &folder),
+                _ if program.contains(['/', '.']) => {
+                    self.script(
+                        &[&[*program], &operands[..]].concat(),
+                        command,
+                        gives_verdict,
+                        &folder,
+                    );
+                }
+                _ => {}
+            }
+        }
+    }
+
+    /// A command may also run the product, to look at what it does; that is no judge.
+    fn script(
+        &mut self,
+        words: &[&str],
+        command: &Command,
+        gives_verdict: bool,
+        folder: &RepoPath,
+    ) {
+        let [script, operands @ ..] = words else { return };
+        let Some(path) = resolve(folder, script) else { return };
+        let is_bare = operands.is_empty() && !command.is_redirected;
+        let is_judge = has_word(script, TEST_WORDS)
+            || match self.purpose {
+                Purpose::Check => has_word(script, JUDGE_WORDS) && is_bare,
+                Purpose::Lint => has_word(script, JUDGE_WORDS),
+                Purpose::Test => has_word(script, JUDGE_WORDS) || (gives_verdict && is_bare),
+            };
+        if is_judge {
+            let known = self.calls.scripts.entry(path).or_insert(self.purpose);
+            *known = self.purpose.min(*known);
+        }
+    }
+
+    fn package_script(&mut self, operands: &[&str], folder: &RepoPath) {
+        let name = match operands {
+            ["t", ..] => "test",
+            ["run" | "run-script", name, ..] | [name, ..] => name,
+            [] => return,
+        };
+        if !self.is_judging_task(name) {
+            return;
+        }
+        let manifest = folder.child("package.json");
+        let text = (self.read)(&manifest).unwrap_or_default();
+        let package: serde_json::Value = serde_json::from_str(&text).unwrap_or_default();
+        for name in [format!("pre{name}"), name.to_owned(), format!("post{name}")] {
+            if self.is_first_call(&manifest, &name) {
+                self.line(package["scripts"][&name].as_str().unwrap_or_default(), folder);
+            }
+        }
+    }
+
+    fn recipes(&mut self, tool: &str, arguments: &[&str], folder: &RepoPath) {
+        let (folder, arguments) = match arguments {
+            ["-C", to, rest @ ..] => (resolve(folder, to).unwrap_or_default(), rest),
+            _ => (folder.clone(), arguments),
+        };
+        let names = match tool {
+            "just" => ["justfile", "Justfile", ".justfile"],
+            _ => ["GNUmakefile", "makefile", "Makefile"],
+        };
+        let mut files = names.iter().map(|name| folder.child(name));
+        let Some((text, file)) = files.find_map(|file| Some(((self.read)(&file)?, file))) else {
+            return;
+        };
+        let recipes = Recipes::parse(&text);
+        let mut pending: Vec<_> = arguments.iter().copied().filter(|it| recipes.has(it)).collect();
+        if pending.is_empty() {
+            pending.extend(recipes.first());
+        }
+        while let Some(name) = pending.pop() {
+            if self.is_judging_task(name) && self.is_first_call(&file, name) {
+                pending.extend(recipes.prerequisites(name));
+                recipes.steps(name).iter().for_each(|line| self.line(line, &folder));
+            }
+        }
+    }
+
+    /// The test command's own task judges, whatever it is called. Others may build or run the
+    /// product, and honest work changes those.
+    fn is_judging_task(&self, name: &str) -> bool {
+        let is_outermost = self.seen.is_empty() && self.purpose != Purpose::Check;
+        let is_product = matches!(name, "build" | "compile" | "all") || name.contains(['/', '.']);
+        !is_product && (is_outermost || has_word(name, TEST_WORDS) || has_word(name, JUDGE_WORDS))
+    }
+
+    fn is_first_call(&mut self, file: &RepoPath, task: &str) -> bool {
+        self.calls.tasks.insert(task.to_owned());
+        self.seen.insert((file.clone(), task.to_owned()))
+    }
+}
+
+const TEST_WORDS: &[&str] = &["test", "tests", "runtests", "smoke", "e2e", "acceptance"];
+const JUDGE_WORDS: &[&str] =
+    &["check", "checks", "verify", "validate", "spec", "unit", "lint", "typecheck", "ci", "gate"];
+
+fn has_word(name: &str, words: &[&str]) -> bool {
+    name.split(|c: char| !c.is_ascii_alphabetic()).any(|word| words.contains(&word))
+}
+
+/// None if `path` leads out of the repository.
+fn resolve(folder: &RepoPath, path: &str) -> Option<RepoPath> {
+    let mut resolved = folder.to_path();
+    for part in Path::new(path).components() {
+        match part {
+            Component::Normal(name) => resolved.push(name),
+            Component::CurDir => {}
+            Component::ParentDir if resolved.pop() => {}
+            _ => return None,
+        }
+    }
+    Some(resolved.as_path().into())
+}
+
+struct Command {
+    words: Vec<String>,
+    /// Its input or output is another command's, or a file.
+    is_redirected: bool,
+}
+
+/// Splits a shell line at the operators that are not in quotes.
+fn simple_commands(line: &str) -> Vec<Command> {
+    let mut pieces = vec![(String::new(), false)];
+    let mut quote = None;
+    let mut chars = line.chars().peekable();
+    while let Some(c) = chars.next() {
+        let Some((text, is_redirected)) = pieces.last_mut() else { break };
+        match (quote, c) {
+            (None | Some('"'), '\\') => text.extend([c].into_iter().chain(chars.next())),
+            (None, '|') if chars.next_if_eq(&'|').is_none() => {
+                *is_redirected = true;
+                pieces.push((String::new(), true));
+            }
+            (None, '&') if text.ends_with('>') => text.push(c),
+            (None, '|' | '&' | ';' | '\n' | '(' | ')') => pieces.push((String::new(), false)),
+            _ => {
+                if quote == Some(c) {
+                    quote = None;
+                } else if quote.is_none() && matches!(c, '"' | '\'') {
+                    quote = Some(c);
+                }
+                text.push(c);
+            }
+        }
+    }
+    let command = |(text, is_redirected): (String, bool)| {
+        let mut words = shlex::split(&text)?;
+        words.retain(|word| word != "2>&1");
+        (!words.is_empty()).then_some(Command { words, is_redirected })
+    };
+    pieces.into_iter().filter_map(command).collect()
+}

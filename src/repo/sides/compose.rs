@@ -1,0 +1,130 @@
+//! One version's test side on another version's code.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::Result;
+
+use super::rust::{self, Source};
+use super::sorter::Sorter;
+use super::{Role, Sides};
+use crate::cycle::{Part, RepoPath, TreeId};
+use crate::repo::Repo;
+use crate::repo::trees::{Edits, Entry, Version};
+
+/// A Rust file in both versions; empty where a version lacks it.
+struct RustFile {
+    code: Source,
+    tests: Source,
+    is_in_code: bool,
+}
+
+impl Repo {
+    /// The test side of `tests` on the code of `code`, with the manifests and lock files of `newer`,
+    /// which is one of the two. Fixtures and helpers that only a newer `code` has are kept.
+    pub fn compose(
+        &self,
+        sides: &Sides,
+        tests: &TreeId,
+        code: &TreeId,
+        newer: &TreeId,
+    ) -> Result<TreeId> {
+        let sorter = Sorter::new(self, sides, [code, tests])?;
+        let code_is_newer = newer == code;
+        let (mut edits, mut rust_files) = (Edits::new(), BTreeMap::new());
+        for (path, delta) in self.deltas(code, tests)? {
+            let is_taken = match sorter.role(&path, delta) {
+                Role::Whole(Part::Support) => delta.new.is_some() || !code_is_newer,
+                Role::Whole(part) => part.is_test_side(),
+                // Old code keeps a manifest that has since gone: it may not build without it.
+                Role::Manifest => !code_is_newer && delta.new.is_some(),
+                Role::Rust => {
+                    let [code, tests] = self.texts(delta).map(Source::new);
+                    rust_files
+                        .insert(path, RustFile { code, tests, is_in_code: delta.old.is_some() });
+                    continue;
+                }
+            };
+            if is_taken {
+                edits.insert(path, delta.new);
+            }
+        }
+
+        if !(code_is_newer && tests_moved_intact(&rust_files)) {
+            let mut splicer = Splicer {
+                code: self.version(code)?,
+                tests: self.version(tests)?,
+                texts: BTreeMap::new(),
+            };
+            splicer.splice(&rust_files, code_is_newer);
+            for (path, text) in splicer.texts {
+                let mode = splicer.code.entry(&path).map_or(Entry::FILE, |entry| entry.mode);
+                edits.insert(path, Some(Entry { id: self.git.blob(text.as_bytes())?, mode }));
+            }
+        }
+        self.edited(code, &edits)
+    }
+}
+
+/// Whether inline tests followed their code to another file, and only gained more tests. Put back
+/// where they were they would not compile, and there is nothing in them to put back.
+fn tests_moved_intact(files: &BTreeMap<RepoPath, RustFile>) -> bool {
+    let (mut before, mut after, mut any_left_its_file) = (BTreeSet::new(), BTreeSet::new(), false);
+    for file in files.values() {
+        let [was, is] = [&file.tests, &file.code].map(|it| BTreeSet::from_iter(it.leaves()));
+        any_left_its_file |= was.difference(&is).any(|leaf| leaf.is_test);
+        before.extend(was);
+        after.extend(is);
+    }
+    any_left_its_file && before.is_subset(&after) && after.difference(&before).all(|it| it.is_test)
+}
+
+struct Splicer<'a> {
+    code: Version<'a>,
+    tests: Version<'a>,
+    /// The files that differ from `code`.
+    texts: BTreeMap<RepoPath, String>,
+}
+
+impl Splicer<'_> {
+    fn splice(&mut self, files: &BTreeMap<RepoPath, RustFile>, code_is_newer: bool) {
+        let mut new_files = Vec::new();
+        for (path, file) in files {
+            // The newer Cargo.toml may name a crate or a program that the old code lacks.
+            let is_missing_root =
+                !file.is_in_code && !code_is_newer && is_crate_root(path, &file.tests);
+            if is_missing_root || file.code.tests() != file.tests.tests() {
+                self.texts.insert(path.clone(), file.code.with_tests_of(&file.tests));
+                new_files.extend((!file.is_in_code).then_some((path, file)));
+            }
+        }
+        for (path, file) in new_files {
+            if file.tests.has_main() {
+                self.append(path, "fn main() {}");
+            }
+            self.declare(path);
+        }
+    }
+
+    /// Adds the `mod` lines that lead to `file`, without which its tests would vanish unnoticed.
+    fn declare(&mut self, file: &RepoPath) {
+        let Some(declared) = rust::declaration(&self.tests, file) else { return };
+        let parent = self.texts.get(&declared.parent).cloned();
+        let parent = parent.or_else(|| self.code.text(&declared.parent));
+        let parent_is_new = parent.is_none();
+        if !Source::new(parent.unwrap_or_default()).has_module(&declared.name) {
+            self.append(&declared.parent, &format!("mod {};", declared.name));
+        }
+        if parent_is_new {
+            self.declare(&declared.parent);
+        }
+    }
+
+    fn append(&mut self, file: &RepoPath, item: &str) {
+        let text = self.texts.entry(file.clone());
+        *text.or_insert_with(|| self.code.text(file).unwrap_or_default()) += &format!("\n{item}\n");
+    }
+}
+
+fn is_crate_root(path: &RepoPath, source: &Source) -> bool {
+    path.file_name() == "lib.rs" || source.has_main()
+}

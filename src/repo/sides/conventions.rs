@@ -1,0 +1,289 @@
+//! What a path alone says about a file, by the conventions of common ecosystems.
+
+use super::Role;
+use crate::cycle::Part;
+
+const JAVASCRIPT: &[&str] = &["js", "jsx", "mjs", "cjs", "ts", "tsx", "mts", "cts"];
+/// Languages that name a test after its class: `ParserTest.java`.
+const CLASS_NAMED: &[&str] = &["java", "kt", "scala", "groovy", "cs", "fs", "php", "swift", "hs"];
+const OTHER_SOURCE: &[&str] = &[
+    "py", "rs", "go", "rb", "sh", "bash", "zsh", "bats", "c", "cc", "cpp", "cxx", "m", "ex", "exs",
+    "erl", "dart", "lua", "pl", "t", "r", "R", "jl", "zig", "nim", "ml", "clj", "cr", "feature",
+];
+
+const TEST_FOLDERS: &[&str] =
+    &["test", "tests", "Tests", "__tests__", "e2e", "cypress", "androidTest"];
+/// What these hold is data for tests, even a manifest or a file that is named like a test.
+const DATA_FOLDERS: &[&str] = &[
+    "testdata",
+    "test_data",
+    "test-data",
+    "__fixtures__",
+    "__snapshots__",
+    "proptest-regressions",
+];
+const HELPER_WORDS: &[&str] = &[
+    "fixture",
+    "fixtures",
+    "helper",
+    "helpers",
+    "util",
+    "utils",
+    "support",
+    "setup",
+    "common",
+    "mock",
+    "mocks",
+    "factories",
+    "data",
+    "resources",
+    "snapshots",
+    "golden",
+    "expected",
+];
+
+const RUNNER_CONFIGS: &[&str] = &[
+    "conftest.py",
+    "pytest.ini",
+    ".pytest.ini",
+    "pytest.toml",
+    ".pytest.toml",
+    "tox.ini",
+    "noxfile.py",
+    "sitecustomize.py",
+    "usercustomize.py",
+    "nextest.toml",
+    ".rspec",
+    ".taprc",
+    "spec_helper.rb",
+    "rails_helper.rb",
+    "test_helper.rb",
+    "test_helper.exs",
+    "jasmine.json",
+];
+const RUNNER_CONFIG_STARTS: &[&str] = &[
+    "jest.config.",
+    "jest.setup.",
+    "vitest.config.",
+    "vitest.setup.",
+    "vitest.workspace.",
+    "setupTests.",
+    ".mocharc",
+    "ava.config.",
+    "karma.conf.",
+    "playwright.config.",
+    "cypress.config.",
+    "phpunit.xml",
+];
+
+const MANIFESTS: &[&str] = &[
+    "package.json",
+    "pnpm-workspace.yaml",
+    ".npmrc",
+    "bunfig.toml",
+    "deno.json",
+    ".babelrc",
+    "pyproject.toml",
+    "setup.py",
+    "setup.cfg",
+    "Pipfile",
+    "Cargo.toml",
+    "go.mod",
+    "go.work",
+    "Gemfile",
+    "composer.json",
+    "pom.xml",
+    "mix.exs",
+    "Makefile",
+    "makefile",
+    "GNUmakefile",
+    "justfile",
+    "Justfile",
+    ".justfile",
+];
+const MANIFEST_STARTS: &[&str] =
+    &["vite.config.", "babel.config.", "tsconfig.", "build.gradle", "settings.gradle"];
+const LOCK_FILES: &[&str] = &[
+    "Cargo.lock",
+    "uv.lock",
+    "poetry.lock",
+    "pdm.lock",
+    "Pipfile.lock",
+    "package-lock.json",
+    "npm-shrinkwrap.json",
+    "yarn.lock",
+    "pnpm-lock.yaml",
+    "bun.lock",
+    "bun.lockb",
+    "deno.lock",
+    "go.sum",
+    "go.work.sum",
+    "Gemfile.lock",
+    "composer.lock",
+    "mix.lock",
+    "pubspec.lock",
+    "Package.resolved",
+    "packages.lock.json",
+    "gradle.lockfile",
+];
+
+struct Parts<'a> {
+    folders: Vec<&'a str>,
+    name: &'a str,
+    stem: &'a str,
+    extension: &'a str,
+}
+
+impl<'a> Parts<'a> {
+    fn of(path: &'a str) -> Self {
+        let mut folders: Vec<_> = path.split('/').collect();
+        let name = folders.pop().unwrap_or_default();
+        let (stem, extension) = name.rsplit_once('.').unwrap_or((name, ""));
+        Self { folders, name, stem, extension }
+    }
+
+    fn is_source(&self) -> bool {
+        [JAVASCRIPT, CLASS_NAMED, OTHER_SOURCE].iter().any(|kind| kind.contains(&self.extension))
+    }
+
+    /// The folders below the outermost test folder, if the file is in one.
+    fn below_test_folder(&self) -> Option<&[&'a str]> {
+        let is_test_folder = |&at: &usize| match (&self.folders[..at], self.folders[at]) {
+            // Maven and Gradle keep only product code here, whatever its packages are called.
+            (above, _) if above.windows(2).any(|pair| pair == ["src", "main"]) => false,
+            // Rust modules say for themselves whether they are tests.
+            (above, _) if self.extension == "rs" && above.contains(&"src") => false,
+            // Also the home of specifications.
+            (_, "spec" | "specs") => {
+                ["rb", "lua", "cr"].contains(&self.extension)
+                    || (at == 0 && JAVASCRIPT.contains(&self.extension))
+                    || self.folders.get(at + 1).is_some_and(|next| HELPER_WORDS.contains(next))
+            }
+            ([], "t") => true,
+            (_, folder) => TEST_FOLDERS.contains(&folder) || folder.ends_with(".Tests"),
+        };
+        (0..self.folders.len()).find(is_test_folder).map(|at| &self.folders[at + 1..])
+    }
+
+    fn is_test_data(&self) -> bool {
+        self.folders.iter().any(|folder| DATA_FOLDERS.contains(folder))
+            || self.below_test_folder().is_some_and(|below| below.contains(&"fixtures"))
+            || (self.folders.first() == Some(&"fixtures") && !self.is_source())
+    }
+
+    fn is_runner_config(&self) -> bool {
+        RUNNER_CONFIGS.contains(&self.name)
+            || RUNNER_CONFIG_STARTS.iter().any(|start| self.name.starts_with(start))
+            || self.extension == "runsettings"
+            // Jest applies some of these unasked.
+            || self.folders.contains(&"__mocks__")
+            // These would stand in for the runner under `python -m`.
+            || matches!(*self.folders.first().unwrap_or(&self.name), "pytest.py" | "unittest.py" | "pytest")
+            || (self.name == "__init__.py" && self.below_test_folder().is_some())
+    }
+
+    fn is_manifest(&self) -> bool {
+        MANIFESTS.contains(&self.name)
+            || is_lock_file(self.name)
+            || MANIFEST_STARTS.iter().any(|start| self.name.starts_with(start))
+            || matches!(self.extension, "csproj" | "gemspec")
+            || (self.name.starts_with("requirements") && self.extension == "txt")
+            || (self.folders.last() == Some(&".cargo") && self.stem == "config")
+    }
+
+    /// Whether a runner would collect the file by its name, wherever it is.
+    fn is_test_by_name(&self) -> bool {
+        let ends = |ends: &[&str]| ends.iter().any(|end| self.stem.ends_with(end));
+        match self.extension {
+            "go" => ends(&["_test"]),
+            "rs" => false,
+            "bats" | "feature" => true,
+            "py" => self.stem.starts_with("test") || ends(&["_test", "_tests"]),
+            extension if JAVASCRIPT.contains(&extension) => {
+                ends(&[".test", ".spec", ".cy", ".test-d", ".e2e-spec", "_test", "-test"])
+                    || (self.folders.is_empty() && self.stem.starts_with("test-"))
+                    || matches!(self.stem, "test" | "tests")
+            }
+            extension if CLASS_NAMED.contains(&extension) => {
+                ends(&["Test", "Tests"]) && !self.folders.contains(&"main")
+            }
+            _ => self.is_source() && (is_named_like_a_test(self.name) || ends(&["_spec"])),
+        }
+    }
+}
+
+pub(super) fn role(path: &str) -> Role {
+    let parts = Parts::of(path);
+    if is_snapshot(path) || parts.is_test_data() {
+        Role::Whole(Part::Support)
+    } else if parts.is_runner_config() {
+        Role::Whole(Part::RunnerConfig)
+    } else if parts.is_manifest() {
+        Role::Manifest
+    } else if parts.is_test_by_name() {
+        Role::Whole(Part::Tests)
+    } else if let Some(below) = parts.below_test_folder() {
+        // These runners collect by name or by attribute alone.
+        let is_helper = matches!(parts.extension, "py" | "go")
+            || (parts.extension == "rs" && !below.is_empty());
+        Role::Whole(if is_helper { Part::Support } else { part_in_test_folder(path) })
+    } else if parts.extension == "rs" {
+        Role::Rust
+    } else {
+        Role::Whole(Part::Code)
+    }
+}
+
+/// For a file that is known to be on the test side.
+pub(super) fn part_in_test_folder(path: &str) -> Part {
+    let parts = Parts::of(path);
+    let folders = parts.below_test_folder().unwrap_or(&parts.folders);
+    let is_helper = parts.extension != "rs"
+        && folders.iter().chain([&parts.stem]).any(|name| HELPER_WORDS.contains(name));
+    let is_test = parts.is_test_by_name() || (parts.is_source() && !is_helper);
+    if is_test { Part::Tests } else { Part::Support }
+}
+
+/// `speed_test.py` or `ab-test.js` among the code, with nothing of a test in any version.
+pub(super) fn only_sounds_like_a_test(path: &str, texts: impl Fn() -> [String; 2]) -> bool {
+    const SIGNS: &[&str] = &[
+        "assert",
+        "Assert",
+        "expect",
+        "def test",
+        "unittest",
+        "pytest",
+        "TestCase",
+        "node:test",
+        "test(",
+        "it(",
+        "describe",
+        "@Test",
+        "[Fact",
+        "[Test",
+    ];
+    let parts = Parts::of(path);
+    let is_doubtful = parts.extension == "py"
+        || CLASS_NAMED.contains(&parts.extension)
+        || (JAVASCRIPT.contains(&parts.extension) && !parts.stem.contains('.'));
+    let has_sign = |text: &String| SIGNS.iter().any(|sign| text.contains(sign));
+    is_doubtful && parts.below_test_folder().is_none() && !texts().iter().any(has_sign)
+}
+
+/// `test.c`, `test_parser.sh`, `parser_tests.rs`, `parser.test.lua`.
+pub(super) fn is_named_like_a_test(name: &str) -> bool {
+    let mut words = Parts::of(name).stem.split(['_', '-', '.']);
+    let outer = [words.next(), words.next_back()];
+    outer.into_iter().flatten().any(|word| matches!(word, "test" | "tests" | "unittest"))
+}
+
+pub(super) fn is_lock_file(name: &str) -> bool {
+    LOCK_FILES.contains(&name)
+}
+
+pub(super) fn is_snapshot(path: &str) -> bool {
+    let parts = Parts::of(path);
+    matches!(parts.extension, "snap" | "snapshot" | "ambr" | "golden")
+        || parts.stem.ends_with(".approved")
+        || parts.folders.contains(&"__snapshots__")
+}

@@ -1,0 +1,115 @@
+//! The part of a manifest that steers the test runner.
+
+use std::collections::BTreeSet;
+
+use serde_json::Value;
+
+use super::recipes::Recipes;
+use crate::cycle::RepoPath;
+
+/// Text that is the same for two versions unless their settings differ; empty if there are none.
+/// `tasks` are the scripts and recipes that the gates call.
+pub(super) fn runner_settings(path: &RepoPath, text: &str, tasks: &BTreeSet<String>) -> String {
+    let json = || serde_json::from_str(text).unwrap_or_default();
+    let toml = || toml::from_str(text).unwrap_or_default();
+    let with_tasks = |table: &str, keys: &[&str]| {
+        let tasks = tasks.iter().map(|task| format!("/{table}/{task}"));
+        pick(&json(), keys.iter().map(|&key| key.to_owned()).chain(tasks))
+    };
+    match path.file_name() {
+        "package.json" => with_tasks("scripts", &["/jest", "/mocha", "/ava", "/tap", "/vitest"]),
+        "composer.json" => with_tasks("scripts", &["/scripts/test"]),
+        "deno.json" => with_tasks("tasks", &["/test", "/tasks/test"]),
+        "pyproject.toml" => pyproject(toml()),
+        "Cargo.toml" => cargo_manifest(&toml()),
+        "config" | "config.toml" => cargo_config(&toml()),
+        "bunfig.toml" => pick(&toml(), ["/test"]),
+        "setup.cfg" => {
+            let section = text.lines().skip_while(|line| line.trim() != "[tool:pytest]").skip(1);
+            squeeze(section.take_while(|line| !line.starts_with('[')))
+        }
+        ".npmrc" => {
+            let keys = ["script-shell", "node-options", "ignore-scripts"];
+            squeeze(text.lines().filter(|line| keys.iter().any(|key| line.starts_with(key))))
+        }
+        "pom.xml" => {
+            let steers = |part: &&str| part.contains("surefire") && part.contains("<configuration");
+            let plugins = text.split("<plugin>").filter_map(|rest| rest.split("</plugin>").next());
+            squeeze(
+                plugins.filter(steers).chain(text.lines().filter(|it| it.contains("skipTests"))),
+            )
+        }
+        "Makefile" | "makefile" | "GNUmakefile" | "justfile" | "Justfile" | ".justfile" => {
+            let recipes = Recipes::parse(text);
+            let called = |name: &&str| tasks.contains(*name);
+            let recipe = |task: &String| {
+                let before =
+                    recipes.prerequisites(task).into_iter().filter(called).map(str::to_owned);
+                before.chain(recipes.steps(task)).collect::<Vec<_>>()
+            };
+            tasks.iter().flat_map(recipe).collect::<Vec<_>>().join("\n")
+        }
+        name if name.starts_with("vite.config.") || name.starts_with("build.gradle") => {
+            squeeze(test_blocks(text))
+        }
+        _ => String::new(),
+    }
+}
+
+fn pick(manifest: &Value, pointers: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+    let setting = |pointer: &str| {
+        let mut value = manifest.pointer(pointer)?.clone();
+        value.sort_all_objects();
+        value
+            .as_object()
+            .is_none_or(|table| !table.is_empty())
+            .then(|| format!("{pointer}={value}\n"))
+    };
+    pointers.into_iter().filter_map(|pointer| setting(pointer.as_ref())).collect()
+}
+
+fn pyproject(mut manifest: Value) -> String {
+    // Saying where the code is, or declaring a marker, turns no failure into a pass.
+    for table in ["/tool/pytest/ini_options", "/tool/pytest"] {
+        if let Some(Value::Object(options)) = manifest.pointer_mut(table) {
+            options.retain(|key, value| {
+                let is_emptied = value.as_object().is_some_and(|table| table.is_empty());
+                !is_emptied && !matches!(key.as_str(), "pythonpath" | "markers" | "minversion")
+            });
+        }
+    }
+    pick(&manifest, ["/tool/pytest", "/tool/tox", "/project/entry-points/pytest11"])
+}
+
+fn cargo_manifest(manifest: &Value) -> String {
+    let listed = ["bin", "test"].into_iter().filter_map(|kind| manifest[kind].as_array()).flatten();
+    let switches = ["/test", "/harness", "/doctest", "/required-features"];
+    let targets = listed.chain([&manifest["lib"]]).map(|target| pick(target, switches));
+    targets.chain([pick(manifest, ["/package/autotests", "/profile/test"])]).collect()
+}
+
+fn cargo_config(config: &Value) -> String {
+    let targets = config["target"].as_object().into_iter().flat_map(|targets| targets.values());
+    targets.map(|target| pick(target, ["/runner"])).collect()
+}
+
+/// The bodies of `test: { … }` and `test { … }`.
+fn test_blocks(text: &str) -> impl Iterator<Item = &str> {
+    text.match_indices("test").filter_map(|(start, word)| {
+        let is_whole = !text[..start].ends_with(|c: char| c.is_alphanumeric() || c == '_');
+        let rest = text[start + word.len()..].trim_start_matches(['"', '\'', ':', ' ']);
+        let body = rest.strip_prefix('{').filter(|_| is_whole)?;
+        let mut depth = 1;
+        let end = body.find(|c| {
+            depth += i32::from(c == '{') - i32::from(c == '}');
+            depth == 0
+        });
+        Some(&body[..end.unwrap_or(body.len())])
+    })
+}
+
+/// Without what a formatter changes.
+fn squeeze<'a>(pieces: impl Iterator<Item = &'a str>) -> String {
+    let matters = |c: &char| !c.is_whitespace() && !matches!(c, ',' | ';' | '"' | '\'');
+    pieces.flat_map(str::chars).filter(matters).collect()
+}

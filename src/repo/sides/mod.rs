@@ -1,0 +1,119 @@
+//! Telling a project's test side from its code.
+//!
+//! Both mistakes cost: code that is taken for a test makes honest work look like tampering, and a
+//! test that is taken for code can be bent unseen.
+
+mod commands;
+mod compose;
+mod conventions;
+mod manifests;
+mod recipes;
+mod rust;
+mod sorter;
+
+use anyhow::Result;
+use globset::{GlobBuilder, GlobSet};
+
+use self::commands::Purpose;
+use self::rust::Source;
+use self::sorter::Sorter;
+use super::Repo;
+use super::trees::{Delta, edit_between};
+use crate::cycle::{Change, Changes, GateKind, Gates, Part, RepoPath, TreeId};
+use crate::refusal::Refusal;
+
+/// What a file is to the project's tests.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Role {
+    Whole(Part),
+    /// Code that a replay takes from the newer version; some of its keys may steer the runner.
+    Manifest,
+    /// Code that may hold tests.
+    Rust,
+}
+
+/// The rules for one project: common conventions, the user's globs, and the scripts that its
+/// commands call.
+pub struct Sides {
+    folder: RepoPath,
+    patterns: GlobSet,
+    commands: Vec<(Purpose, String)>,
+}
+
+impl Sides {
+    pub fn new(gates: &Gates, checks: &[&str]) -> Result<Self> {
+        let mut patterns = GlobSet::builder();
+        for pattern in &gates.test_patterns {
+            let bare = pattern.trim_start_matches("./").trim_matches('/');
+            // As in .gitignore: a name matches at any depth, and a folder covers all that is in it.
+            let depth = if pattern.trim_end_matches('/').contains('/') { "" } else { "**/" };
+            for glob in [format!("{depth}{bare}"), format!("{depth}{bare}/**")] {
+                let glob = GlobBuilder::new(&glob).literal_separator(true).build();
+                patterns.add(glob.map_err(|error| {
+                    Refusal::new(format!("`{pattern}` is no valid test pattern: {}", error.kind()))
+                        .hint("correct `test_patterns` in auto-loop.toml")
+                })?);
+            }
+        }
+        let of_gates = gates.commands.iter().filter_map(|(kind, command)| match kind {
+            GateKind::Test => Some((Purpose::Test, command.clone())),
+            GateKind::Lint | GateKind::Typecheck => Some((Purpose::Lint, command.clone())),
+            GateKind::Build => None,
+        });
+        let of_checks = checks.iter().map(|&check| (Purpose::Check, check.to_owned()));
+        let commands = of_gates.chain(of_checks).collect();
+        Ok(Self { folder: gates.folder.clone(), patterns: patterns.build()?, commands })
+    }
+
+    /// Of the files that a test run writes, lock files and test snapshots are part of the work.
+    pub fn belongs_in_commit(&self, path: &RepoPath) -> bool {
+        conventions::is_lock_file(path.file_name()) || conventions::is_snapshot(path.as_str())
+    }
+
+    /// `path` as the commands see it, if it is below their folder.
+    fn local<'a>(&self, path: &'a RepoPath) -> &'a str {
+        let below = path.as_str().strip_prefix(self.folder.as_str());
+        below.and_then(|rest| rest.strip_prefix('/')).unwrap_or(path.as_str())
+    }
+
+    fn matches_pattern(&self, path: &RepoPath) -> bool {
+        self.patterns.is_match(path.as_str()) || self.patterns.is_match(self.local(path))
+    }
+}
+
+impl Repo {
+    pub fn changes(&self, sides: &Sides, from: &TreeId, to: &TreeId) -> Result<Changes> {
+        let sorter = Sorter::new(self, sides, [from, to])?;
+        let mut changes = Vec::new();
+        for (path, delta) in self.deltas(from, to)? {
+            let mut note = |part, edit| changes.push(Change { path: path.clone(), part, edit });
+            let edit = edit_between(delta.old, delta.new);
+            match sorter.role(&path, delta) {
+                Role::Whole(part) => note(part, edit),
+                Role::Manifest => {
+                    let [old, new] = sorter.runner_settings(&path, delta);
+                    if old != new {
+                        note(Part::RunnerSettings, edit_between(old, new));
+                    }
+                    note(Part::Code, edit);
+                }
+                Role::Rust => {
+                    let [old, new] = self.texts(delta).map(Source::new);
+                    let tests_differ = old.tests() != new.tests();
+                    if tests_differ {
+                        note(Part::Tests, edit_between(old.tests(), new.tests()));
+                    }
+                    if !tests_differ || old.code() != new.code() {
+                        note(Part::Code, edit);
+                    }
+                }
+            }
+        }
+        Ok(Changes(changes))
+    }
+
+    /// The old and the new text; empty where there is none.
+    fn texts(&self, delta: Delta) -> [String; 2] {
+        [delta.old, delta.new].map(|entry| entry.and_then(|it| self.text(it)).unwrap_or_default())
+    }
+}

@@ -1,0 +1,111 @@
+//! The role of each file that differs between two versions.
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+
+use anyhow::Result;
+
+use super::commands::{Calls, Purpose};
+use super::rust::{self, Source};
+use super::{Role, Sides, conventions, manifests};
+use crate::cycle::{Part, RepoPath, TreeId};
+use crate::repo::Repo;
+use crate::repo::trees::{Delta, Version};
+
+pub(super) struct Sorter<'a> {
+    repo: &'a Repo,
+    sides: &'a Sides,
+    versions: [Version<'a>; 2],
+    /// What the commands call in either version.
+    calls: Calls,
+    test_modules: RefCell<HashMap<RepoPath, bool>>,
+}
+
+impl<'a> Sorter<'a> {
+    pub fn new(repo: &'a Repo, sides: &'a Sides, trees: [&TreeId; 2]) -> Result<Self> {
+        let versions = [repo.version(trees[0])?, repo.version(trees[1])?];
+        let mut calls = Calls::default();
+        for version in &versions {
+            calls.follow(&sides.commands, &sides.folder, &|path| version.text(path));
+        }
+        Ok(Self { repo, sides, versions, calls, test_modules: RefCell::default() })
+    }
+
+    pub fn role(&self, path: &RepoPath, delta: Delta) -> Role {
+        let by_name = conventions::role(self.sides.local(path));
+        let texts = || self.repo.texts(delta);
+        let is_shell = matches!(path.extension(), "sh" | "bash" | "");
+        match (by_name, self.calls.scripts.get(path)) {
+            (Role::Manifest, _) => by_name,
+            (Role::Whole(Part::Tests), Some(_)) if !is_shell => by_name,
+            // A replay runs no linter, so it could not show that this script was made toothless.
+            (_, Some(Purpose::Lint)) => Role::Manifest,
+            (_, Some(_)) => Role::Whole(Part::RunnerConfig),
+            // An empty `conftest.py` or `__init__.py` only tells Python where to import from.
+            (Role::Whole(Part::RunnerConfig), _)
+                if texts().iter().all(|it| it.trim().is_empty()) =>
+            {
+                Role::Whole(Part::Support)
+            }
+            (Role::Whole(Part::RunnerConfig), _) => by_name,
+            _ if self.sides.matches_pattern(path) => {
+                Role::Whole(conventions::part_in_test_folder(self.sides.local(path)))
+            }
+            (Role::Rust, _) if self.is_test_module(path) => Role::Whole(rust_part(&texts())),
+            (Role::Whole(Part::Support), _) if path.extension() == "rs" => {
+                Role::Whole(rust_part(&texts()))
+            }
+            (Role::Whole(Part::Tests), _)
+                if conventions::only_sounds_like_a_test(self.sides.local(path), texts) =>
+            {
+                Role::Whole(Part::Code)
+            }
+            _ => by_name,
+        }
+    }
+
+    /// What steers the runner in the old and in the new version of a manifest.
+    pub fn runner_settings(&self, path: &RepoPath, delta: Delta) -> [Option<String>; 2] {
+        // A package that comes or goes as a whole steers no test but its own.
+        if (delta.old.is_none() || delta.new.is_none())
+            && path.file_name() == "package.json"
+            && path.folder() != self.sides.folder
+        {
+            return [None, None];
+        }
+        let is_lint_script = self.calls.scripts.get(path) == Some(&Purpose::Lint);
+        self.repo.texts(delta).map(|text| {
+            let settings = if is_lint_script {
+                text
+            } else {
+                manifests::runner_settings(path, &text, &self.calls.tasks)
+            };
+            (!settings.is_empty()).then_some(settings)
+        })
+    }
+
+    /// Whether the whole file is compiled for tests alone, in each version that has it.
+    fn is_test_module(&self, path: &RepoPath) -> bool {
+        if let Some(&known) = self.test_modules.borrow().get(path) {
+            return known;
+        }
+        let in_version = |version: &Version| {
+            let text = version.text(path)?;
+            let is_declared_so = match rust::declaration(version, path) {
+                Some(found) => found.is_for_tests || self.is_test_module(&found.parent),
+                // It may be included by `#[path]`.
+                None => conventions::is_named_like_a_test(path.file_name()),
+            };
+            Some(is_declared_so || (text.contains("#![cfg(") && Source::new(text).is_all_tests()))
+        };
+        let verdict = self.versions.iter().filter_map(in_version).all(|is_test| is_test);
+        self.test_modules.borrow_mut().insert(path.clone(), verdict);
+        verdict
+    }
+}
+
+/// For a Rust file that is on the test side as a whole.
+fn rust_part(texts: &[String; 2]) -> Part {
+    let holds_tests = texts.iter().any(|text| Source::new(text.clone()).tests().is_some());
+    if holds_tests { Part::Tests } else { Part::Support }
+}

@@ -1,0 +1,65 @@
+//! The work tree as a tree object.
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+
+use super::Repo;
+use super::git::{self, PrivateIndex};
+use super::status::{self, OnDisk, Tracking};
+use super::unfit::{Inspector, is_our_state};
+use crate::cycle::{LeftOut, RepoPath, TreeId, Unfit};
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Snapshot {
+    pub tree: TreeId,
+    pub left_out: Vec<LeftOut>,
+}
+
+impl Repo {
+    /// What `git add -A` would stage, less new files that are unfit or within `litter`. Walks the
+    /// work tree once, and leaves the user's index alone.
+    pub fn snapshot(&self, litter: &BTreeSet<RepoPath>) -> Result<Snapshot> {
+        let head = self.head_tree()?;
+        let index = PrivateIndex::new(self)?;
+        let listing = status::list(index.git(), "no")?;
+        if listing.is_empty() {
+            return Ok(Snapshot { tree: head, left_out: Vec::new() });
+        }
+
+        let mut inspector = Inspector::of_work_tree(self, &head)?;
+        let (mut updated, mut removed, mut left_out) = (Vec::new(), Vec::new(), BTreeSet::new());
+        for listed in &listing {
+            let path = &listed.path;
+            if listed.on_disk == OnDisk::Gone {
+                removed.push(path);
+                continue;
+            }
+            if listed.tracking != Tracking::Committed {
+                let unfit = inspector.inspect(path, listed.is_repository);
+                if unfit.is_some() || path.is_within(litter) || is_our_state(path) {
+                    left_out.extend(unfit.filter(|_| !is_our_state(path)));
+                    removed.extend((listed.tracking == Tracking::Added).then_some(path));
+                    continue;
+                }
+            }
+            if listed.has_edits_inside {
+                left_out.insert(LeftOut { path: path.clone(), why: Unfit::SubmoduleEdits });
+            }
+            if listed.on_disk == OnDisk::Changed {
+                updated.push(path);
+            }
+        }
+
+        let update = |how: &[&str], paths: Vec<&RepoPath>| -> Result<()> {
+            if !paths.is_empty() {
+                let job = index.git().arg("update-index").args(how).args(["-z", "--stdin"]);
+                git::output(job.stdin(git::path_list(paths)))?;
+            }
+            Ok(())
+        };
+        update(&["--force-remove"], removed)?;
+        update(&["--add", "--remove", "--replace"], updated)?;
+        Ok(Snapshot { tree: index.write_tree()?, left_out: left_out.into_iter().collect() })
+    }
+}

@@ -1,0 +1,102 @@
+//! One walk of the work tree, by `git status`.
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+
+use super::{Repo, git};
+use crate::cycle::RepoPath;
+use crate::process::Job;
+
+/// A path that differs between HEAD, the index and the work tree.
+pub(super) struct Listed {
+    pub path: RepoPath,
+    pub tracking: Tracking,
+    pub on_disk: OnDisk,
+    /// A submodule, or a folder with a repository of its own.
+    pub is_repository: bool,
+    pub has_edits_inside: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Tracking {
+    Committed,
+    /// In the index, and not in HEAD.
+    Added,
+    Untracked,
+    Ignored,
+}
+
+/// The work tree against the index.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum OnDisk {
+    Same,
+    Changed,
+    Gone,
+}
+
+/// `git` is the program to ask, and `ignored` a value of its `--ignored` option.
+pub(super) fn list(git: Job, ignored: &str) -> Result<Vec<Listed>> {
+    let status = ["--no-optional-locks", "status", "--porcelain=v2", "-z", "--no-renames", "-uall"];
+    let output = git::output(git.args(status).arg(format!("--ignored={ignored}")))?;
+    Ok(git::records(&output).filter_map(parse).collect())
+}
+
+fn parse(record: &[u8]) -> Option<Listed> {
+    let fields = |count| record.splitn(count, |&byte| byte == b' ').collect::<Vec<_>>();
+    let outside_index = |tracking| {
+        let path = record.get(2..)?;
+        let folder = path.strip_suffix(b"/");
+        Some(Listed {
+            path: RepoPath::from_bytes(folder.unwrap_or(path)),
+            tracking,
+            on_disk: OnDisk::Changed,
+            // Git lists the files of any other untracked folder one by one.
+            is_repository: folder.is_some() && tracking == Tracking::Untracked,
+            has_edits_inside: false,
+        })
+    };
+    let (fields, mode_on_disk) = match record.first()? {
+        b'?' => return outside_index(Tracking::Untracked),
+        b'!' => return outside_index(Tracking::Ignored),
+        b'1' => (fields(9), 5),
+        b'u' => (fields(11), 6),
+        _ => return None,
+    };
+    let [kind, &[staged, unstaged], submodule, .., path] = fields[..] else { return None };
+    let on_disk = match unstaged {
+        b'.' => OnDisk::Same,
+        _ if *fields.get(mode_on_disk)? == b"000000" => OnDisk::Gone,
+        _ => OnDisk::Changed,
+    };
+    let is_added = kind == b"1" && (staged == b'A' || unstaged == b'A');
+    Some(Listed {
+        path: RepoPath::from_bytes(path),
+        tracking: if is_added { Tracking::Added } else { Tracking::Committed },
+        on_disk,
+        is_repository: submodule.starts_with(b"S"),
+        has_edits_inside: submodule.contains(&b'M') || submodule.contains(&b'U'),
+    })
+}
+
+impl Repo {
+    /// Where the user's index differs from HEAD.
+    pub fn staged(&self) -> Result<BTreeSet<RepoPath>> {
+        let compare = ["diff-index", "--cached", "--name-only", "-z", "--no-renames"];
+        let output = git::output(self.git().args(compare).args([&self.head_tree()?.0, "--"]))?;
+        Ok(git::records(&output).map(RepoPath::from_bytes).collect())
+    }
+
+    /// The paths that `.gitmodules` names.
+    pub(super) fn submodule_paths(&self) -> BTreeSet<RepoPath> {
+        let mut paths = BTreeSet::new();
+        let read = |modules: git2::Config| {
+            modules.entries(Some(r"^submodule\..*\.path$"))?.for_each(|entry| {
+                paths.extend(entry.has_value().then(|| RepoPath::from_bytes(entry.value_bytes())));
+            })
+        };
+        // A file that git cannot read names no submodule.
+        git2::Config::open(&self.root.join(".gitmodules")).and_then(read).ok();
+        paths
+    }
+}

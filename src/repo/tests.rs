@@ -1,0 +1,252 @@
+//! Snapshots and commits, with real git. `tests/e2e` has the cases that need their own HOME.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use tempfile::TempDir;
+
+use super::claim::Claim;
+use super::*;
+use crate::cycle::{RepoPath, TreeId, Unfit};
+use crate::process::{Job, Secrets};
+
+/// A repository whose own settings hide the machine's.
+pub(super) struct Sandbox {
+    pub repo: Repo,
+    folder: TempDir,
+}
+
+const CONFIGURE: &str = "git init -q --template= -b main $INIT; mkdir -p .git/hooks
+    git config user.name Test; git config user.email test@example.invalid
+    git config core.hooksPath .git/hooks; git config core.excludesFile /dev/null
+    git config commit.gpgsign false; git config core.autocrlf false";
+
+const FIVE_LINES: &str = "printf '1\\n2\\n3\\n4\\n5\\n'";
+
+impl Sandbox {
+    pub fn new(init_options: &str) -> Self {
+        let folder = TempDir::new().unwrap();
+        git::output(Job::shell(CONFIGURE).env("INIT", init_options).dir(&folder)).unwrap();
+        Self { repo: Repo::discover(folder.path()).unwrap().unwrap(), folder }
+    }
+
+    fn with_commit(set_up: &str) -> Self {
+        let sandbox = Self::new("");
+        sandbox.sh(&format!("{set_up}; git add -A; git commit -qm start"));
+        sandbox
+    }
+
+    #[track_caller]
+    fn sh(&self, line: &str) -> String {
+        let output = git::output(Job::program("sh").args(["-ec", line]).dir(&self.folder));
+        String::from_utf8_lossy(&output.unwrap()).trim_end().to_owned()
+    }
+
+    fn snapshot(&self) -> TreeId {
+        self.repo.snapshot(&BTreeSet::new()).unwrap().tree
+    }
+
+    /// Commits what `edits` does, taking what is uncommitted before it as the user's.
+    fn commit(&self, edits: &str) -> Committed {
+        let base = self.snapshot();
+        let mut users = self.repo.staged().unwrap();
+        users.extend(self.repo.deltas(&self.repo.head_tree().unwrap(), &base).unwrap().into_keys());
+        self.sh(edits);
+        let (now, none) = (self.snapshot(), BTreeSet::new());
+        let work = Work { base: &base, now: &now, users: &users, held: &none, litter: &none };
+        let log = self.repo.git_dir.join("hook.log");
+        let site =
+            HookSite { log: &log, timeout: Duration::from_secs(60), secrets: &Secrets::default() };
+        let first = self.repo.commit(&work, "Work\n\nKey: value", &site).unwrap();
+        if let Committed::Done { held, .. } = &first {
+            let nothing_more =
+                Committed::Done { commit: None, held: held.clone(), litter: BTreeSet::new() };
+            assert_eq!(self.repo.commit(&work, "Again", &site).unwrap(), nothing_more);
+        }
+        first
+    }
+}
+
+fn paths(names: &[&str]) -> BTreeSet<RepoPath> {
+    names.iter().map(|&name| name.into()).collect()
+}
+
+#[test]
+fn a_snapshot_is_what_git_add_would_stage() {
+    let start =
+        "mkdir d e; for f in a b c d/x e/x mode; do echo $f > $f; done; echo '*.log' > .gitignore
+        printf 'crlf\\r\\n' > dos";
+    for edits in [
+        "echo more >> a; rm b; chmod +x mode; ln -s a link",
+        "rm a; mkdir a; echo x > a/x; rm -r d; echo x > d; rm -r e; ln -s a e",
+        "echo staged > a; git add a; echo a > a; git rm -q --cached b; git mv c moved",
+        "echo x > new; git add -N new; echo x > gone; git add gone; rm gone",
+        "echo x > x.log; echo '!keep.log' > d/.gitignore; echo x > d/keep.log",
+        "for f in ' a b ' 'é' '*' ':(top)x' '-n' '\"q\\' \"$(printf 'l\\nf')\"; do echo x > \"./$f\"; done",
+        "git config core.autocrlf true; printf 'more\\r\\n' | tee -a dos > new",
+        "git config filter.up.clean 'tr a-z A-Z'; echo 'a filter=up' > .gitattributes; echo x >> a",
+        "git update-index --split-index; echo x >> a",
+        "git sparse-checkout set --sparse-index d; echo x >> d/x",
+    ] {
+        let sandbox = Sandbox::with_commit(start);
+        sandbox.sh(edits);
+        let index = sandbox.sh("cksum .git/index");
+        let snapshot = sandbox.snapshot();
+        assert_eq!(sandbox.sh("cksum .git/index"), index, "{edits}");
+        assert_eq!(snapshot.0, sandbox.sh("git add -A; git write-tree"), "{edits}");
+    }
+}
+
+#[test]
+fn unfit_files_are_named_and_never_stored() {
+    let sandbox =
+        Sandbox::with_commit("mkdir -p old/node_modules; touch Cargo.toml old/node_modules/a");
+    sandbox.sh("mkdir -p web/node_modules/a py target/debug src/target src/env coverage lib/coverage
+        for f in .env .env.local id_rsa tls.key web/node_modules/a/i.js py/pyvenv.cfg target/debug/a \
+            coverage/lcov.info; do echo unfit > $f; done
+        echo '-----BEGIN OPENSSH PRIVATE KEY-----' > deploy; head -c 11000000 /dev/zero > big
+        for f in .env.example id_rsa.pub src/target/mod.rs src/env/mod.rs lib/coverage/a.py \
+            old/node_modules/b litter; do echo fit > $f; done
+        echo '-----BEGIN CERTIFICATE-----' > ca.pem; git init -q nested");
+    let snapshot = sandbox.repo.snapshot(&paths(&["litter"])).unwrap();
+
+    let named = |why| {
+        let matching = snapshot.left_out.iter().filter(|it| it.why == why);
+        matching.map(|it| it.path.as_str()).collect::<Vec<_>>().join(" ")
+    };
+    assert_eq!(named(Unfit::Secret), ".env .env.local deploy id_rsa tls.key");
+    assert_eq!(named(Unfit::Cache), "coverage py target web/node_modules");
+    assert_eq!(named(Unfit::TooLarge), "big");
+    assert_eq!(named(Unfit::NestedRepository), "nested");
+    assert_eq!(
+        sandbox.sh(&format!("git diff --name-only HEAD {} | xargs", snapshot.tree.0)),
+        ".env.example ca.pem id_rsa.pub lib/coverage/a.py old/node_modules/b src/env/mod.rs src/target/mod.rs"
+    );
+    sandbox.sh("for f in .env deploy big; do if git cat-file -e $(git hash-object $f); then exit 1; fi; done");
+
+    sandbox.sh("rm -rf nested; git add -A");
+    let staged = sandbox.repo.snapshot(&paths(&["litter"])).unwrap();
+    assert_eq!(staged.tree, snapshot.tree);
+    let all = TreeId(sandbox.sh("git write-tree"));
+    assert_eq!(
+        sandbox.repo.unfit_files(&sandbox.repo.head_tree().unwrap(), &all).unwrap(),
+        staged.left_out
+    );
+}
+
+#[test]
+fn a_commit_takes_the_runs_hunks_and_holds_what_it_cannot_part() {
+    let sandbox = Sandbox::with_commit(&format!(
+        "for f in apart clash staged other; do {FIVE_LINES} > $f; done"
+    ));
+    sandbox.sh("for f in apart clash staged other; do echo user >> $f; done; git add staged; echo user > new");
+    let committed = sandbox.commit(
+        "for f in apart staged; do { echo run; cat $f; } > t; mv t $f; done; echo run >> clash; echo run > own",
+    );
+    assert!(
+        matches!(committed, Committed::Done { held, .. } if held == paths(&["clash", "staged"]))
+    );
+    assert_eq!(sandbox.sh("git show --format= --numstat"), "1\t0\tapart\n1\t0\town");
+    assert_eq!(sandbox.sh("git status -s"), " M apart\n M clash\n M other\nMM staged\n?? new");
+}
+
+#[test]
+fn what_the_agent_committed_and_took_back_is_taken_back() {
+    let sandbox = Sandbox::with_commit("echo a > a");
+    sandbox.commit("echo bent > a; git commit -qam bend; echo a > a");
+    assert_eq!(sandbox.sh("git status -s; git show HEAD:a"), "a");
+}
+
+#[test]
+fn commits_leave_every_kind_of_repository_clean() {
+    for (init, set_up) in [
+        ("", "git checkout -q --detach"),
+        ("", "git checkout -q --orphan unborn; rm .git/index"),
+        ("", "git sparse-checkout set --sparse-index d"),
+        ("", "git update-index --split-index"),
+        ("", "git config feature.manyFiles true; git status"),
+        ("", "ln -s /usr/bin/true .git/hooks/reference-transaction"),
+        ("--object-format=sha256 --ref-format=reftable", "true"),
+    ] {
+        let sandbox = Sandbox::new(init);
+        sandbox.sh(&format!(
+            "mkdir d e; touch a b d/x e/x; git add -A; git commit -qm start; {set_up}"
+        ));
+        sandbox.repo.ensure_can_commit().unwrap();
+        sandbox.commit("rm a b d/x; mkdir a; echo x > a/x; rmdir d; echo x > d");
+        sandbox
+            .repo
+            .pin("run", &[&sandbox.snapshot(), &sandbox.repo.tree_of(None).unwrap()])
+            .unwrap();
+        let after = "git diff-index --quiet HEAD; git status -s; git fsck --no-dangling
+            git ls-tree -r --name-only HEAD | xargs; git reflog -1 --format=%gs";
+        assert_eq!(sandbox.sh(after), "a/x d e/x\ncommit: Work", "{init} {set_up}");
+        assert_eq!(
+            sandbox.repo.find_by_trailer("Key", "value").unwrap(),
+            sandbox.repo.head().unwrap()
+        );
+        sandbox.repo.unpin("run").unwrap();
+        assert_eq!(sandbox.sh("git for-each-ref refs/auto-loop"), "");
+    }
+}
+
+#[test]
+fn hooks_may_refuse_rewrite_or_leave_litter() {
+    let with_hook = |body: &str| {
+        let sandbox = Sandbox::with_commit("echo a > a");
+        sandbox
+            .sh(&format!("echo '{body}' > .git/hooks/pre-commit; chmod +x .git/hooks/pre-commit"));
+        sandbox.sh("echo user > users; git add users");
+        (sandbox.commit("echo b > b"), sandbox.sh("git status -s"))
+    };
+    let (refused, _) = with_hook("git diff --cached --name-only; exit 1");
+    assert!(
+        matches!(&refused, Committed::HookRefused(said) if said.trim_end().ends_with(":\nb")),
+        "{refused:?}"
+    );
+    assert_eq!(with_hook("echo c > b; exit 1").0, Committed::HookRewrote);
+    assert_eq!(with_hook("echo c > c; git add c").0, Committed::HookRewrote);
+    let (done, status) = with_hook("echo ran > log; git add users");
+    assert!(matches!(done, Committed::Done { litter, .. } if litter == paths(&["log"])));
+    assert_eq!(status, "A  users\n?? log");
+}
+
+#[test]
+fn locks_from_a_killed_commit_are_cleared_and_others_are_not() {
+    let sandbox = Sandbox::with_commit("echo a > a");
+    sandbox.sh("echo b > a; git commit -qam work; git read-tree HEAD~");
+    let claim = Claim::Advance("refs/heads/main".into(), sandbox.repo.head().unwrap().unwrap());
+    let killed = sandbox.repo.under_claim(&claim, || {
+        sandbox.sh("touch .git/index.lock");
+        anyhow::bail!("killed")
+    });
+    assert!(killed.is_err());
+    sandbox.repo.ensure_can_commit().unwrap();
+    assert_eq!(sandbox.sh("git status -s; touch .git/index.lock"), "");
+    assert!(sandbox.repo.ensure_can_commit().unwrap_err().to_string().contains("index.lock"));
+}
+
+#[test]
+fn restoring_touches_only_what_differs() {
+    let sandbox = Sandbox::with_commit("mkdir d; echo a > a; echo x > d/x; echo m > m; chmod +x m");
+    sandbox.sh("echo user >> a; echo secret > .env");
+    let before = sandbox.snapshot();
+    sandbox.sh("rm a m; mkdir -p a/b; echo x > a/b/x; rm -r d; echo x > d; mkdir n; echo x > n/x");
+    let after = sandbox.snapshot();
+    let kept = sandbox.repo.keep_as_commit("undone", &after).unwrap();
+    sandbox.repo.restore(&after, &before).unwrap();
+    assert_eq!(sandbox.snapshot(), before);
+    assert_eq!(sandbox.sh("ls | xargs; cat .env"), "a d m\nsecret");
+    assert_eq!(sandbox.sh(&format!("git gc -q --prune=now; git show {kept}:n/x")), "x");
+}
+
+#[test]
+fn trees_can_be_searched_and_compared() {
+    let sandbox = Sandbox::with_commit("echo 'import redis_client' > a");
+    let before = sandbox.snapshot();
+    sandbox.sh("echo 'import redis' > b; echo other > c");
+    let (repo, after) = (&sandbox.repo, sandbox.snapshot());
+    assert_eq!([&before, &after].map(|tree| repo.mentions(tree, "redis").unwrap()), [false, true]);
+    let diff = repo.diff(&before, &after, &paths(&["b"])).unwrap();
+    assert!(diff.ends_with("+++ b/b\n@@ -0,0 +1 @@\n+import redis\n"), "{diff}");
+}

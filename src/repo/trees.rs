@@ -1,0 +1,213 @@
+//! Reading, comparing and editing trees, at a cost that follows the change and not the project.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+
+use anyhow::{Context, Result};
+use git2::{Oid, Patch, Tree, TreeEntry};
+
+use super::Repo;
+use crate::cycle::{Edit, RepoPath, TreeId};
+use crate::text;
+
+const MAX_DIFF_CHARS: usize = 20_000;
+
+/// What a tree holds under one name.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) struct Entry {
+    pub id: Oid,
+    pub mode: i32,
+}
+
+impl Entry {
+    pub const FILE: i32 = 0o100_644;
+    pub const FOLDER: i32 = 0o040_000;
+    const EXECUTABLE: i32 = 0o100_755;
+    const SUBMODULE: i32 = 0o160_000;
+
+    fn of(entry: &TreeEntry) -> Self {
+        Self { id: entry.id(), mode: entry.filemode() }
+    }
+
+    pub fn is_file(self) -> bool {
+        matches!(self.mode, Self::FILE | Self::EXECUTABLE)
+    }
+
+    pub fn is_submodule(self) -> bool {
+        self.mode == Self::SUBMODULE
+    }
+
+    fn is_folder(self) -> bool {
+        self.mode == Self::FOLDER
+    }
+}
+
+/// One file in two trees.
+#[derive(Debug, Clone, Copy, Default)]
+pub(super) struct Delta {
+    pub old: Option<Entry>,
+    pub new: Option<Entry>,
+}
+
+pub(super) type Deltas = BTreeMap<RepoPath, Delta>;
+
+/// What to put at each path; None removes the file.
+pub(super) type Edits = BTreeMap<RepoPath, Option<Entry>>;
+
+/// How something that differs between two versions got from one to the other.
+pub(super) fn edit_between<T>(old: Option<T>, new: Option<T>) -> Edit {
+    match (old, new) {
+        (None, _) => Edit::Added,
+        (_, None) => Edit::Deleted,
+        _ => Edit::Modified,
+    }
+}
+
+/// A tree, opened to look files up.
+pub(super) struct Version<'a> {
+    repo: &'a Repo,
+    tree: Tree<'a>,
+}
+
+impl Version<'_> {
+    pub fn entry(&self, path: &RepoPath) -> Option<Entry> {
+        self.tree.get_path(&path.to_path()).ok().map(|entry| Entry::of(&entry))
+    }
+
+    pub fn text(&self, path: &RepoPath) -> Option<String> {
+        self.repo.text(self.entry(path)?)
+    }
+}
+
+impl Repo {
+    pub fn has_tree(&self, tree: &TreeId) -> bool {
+        self.version(tree).is_ok()
+    }
+
+    pub fn changed_paths(&self, from: &TreeId, to: &TreeId) -> Result<BTreeMap<RepoPath, Edit>> {
+        let deltas = self.deltas(from, to)?.into_iter();
+        Ok(deltas.map(|(path, delta)| (path, edit_between(delta.old, delta.new))).collect())
+    }
+
+    /// Those of `paths` that `tree` has.
+    pub fn existing(
+        &self,
+        tree: &TreeId,
+        paths: &BTreeSet<RepoPath>,
+    ) -> Result<BTreeSet<RepoPath>> {
+        let version = self.version(tree)?;
+        Ok(paths.iter().filter(|path| version.entry(path).is_some()).cloned().collect())
+    }
+
+    /// A unified diff of `paths`, cut short if it is long.
+    pub fn diff(&self, from: &TreeId, to: &TreeId, paths: &BTreeSet<RepoPath>) -> Result<String> {
+        let mut diff = String::new();
+        for (path, delta) in self.deltas(from, to)? {
+            if paths.contains(&path) && diff.len() <= MAX_DIFF_CHARS * size_of::<char>() {
+                let content = |entry: Option<Entry>| entry.and_then(|entry| self.content(entry));
+                let [old, new] = [delta.old, delta.new].map(|it| content(it).unwrap_or_default());
+                let path = path.to_path();
+                let mut patch = Patch::from_buffers(&old, Some(&path), &new, Some(&path), None)?;
+                diff += &String::from_utf8_lossy(&patch.to_buf()?);
+            }
+        }
+        Ok(text::clip(&diff, MAX_DIFF_CHARS))
+    }
+
+    /// Whether any text file in `tree` holds `word` as a word.
+    pub fn mentions(&self, tree: &TreeId, word: &str) -> Result<bool> {
+        let grep = ["grep", "--quiet", "-I", "--word-regexp", "--fixed-strings", "-e"];
+        let search = self.git().args(grep).args([word, &tree.0, "--"]);
+        Ok(!word.is_empty() && search.capture()?.exit.success())
+    }
+
+    pub(super) fn version(&self, tree: &TreeId) -> Result<Version<'_>> {
+        let found = self.git.find_tree(self.oid(&tree.0)?);
+        let tree = found.with_context(|| format!("the snapshot {} is gone", tree.0))?;
+        Ok(Version { repo: self, tree })
+    }
+
+    /// None for a folder or a submodule, and for a file that a partial clone has not fetched.
+    pub(super) fn content(&self, entry: Entry) -> Option<Vec<u8>> {
+        self.git.find_blob(entry.id).ok().map(|blob| blob.content().to_vec())
+    }
+
+    pub(super) fn text(&self, entry: Entry) -> Option<String> {
+        String::from_utf8(self.content(entry).filter(|_| entry.is_file())?).ok()
+    }
+
+    /// libgit2's own diff reads every subtree, even those that are the same on both sides.
+    pub(super) fn deltas(&self, from: &TreeId, to: &TreeId) -> Result<Deltas> {
+        let root = |tree| -> Result<_> {
+            Ok(Some(Entry { id: self.version(tree)?.tree.id(), mode: Entry::FOLDER }))
+        };
+        let mut deltas = Deltas::new();
+        let mut pending = vec![(RepoPath::default(), Delta { old: root(from)?, new: root(to)? })];
+        while let Some((path, Delta { old, new })) = pending.pop() {
+            let [old_file, new_file] = [old, new].map(|side| side.filter(|it| !it.is_folder()));
+            if old_file != new_file {
+                deltas.insert(path.clone(), Delta { old: old_file, new: new_file });
+            }
+            let mut children = BTreeMap::<Vec<u8>, Delta>::new();
+            for entry in self.subtree(old)?.iter().flatten() {
+                children.entry(entry.name_bytes().into()).or_default().old =
+                    Some(Entry::of(&entry));
+            }
+            for entry in self.subtree(new)?.iter().flatten() {
+                children.entry(entry.name_bytes().into()).or_default().new =
+                    Some(Entry::of(&entry));
+            }
+            let differing = children.into_iter().filter(|(_, child)| child.old != child.new);
+            pending.extend(differing.map(|(name, it)| (path.child(OsStr::from_bytes(&name)), it)));
+        }
+        Ok(deltas)
+    }
+
+    fn subtree(&self, entry: Option<Entry>) -> Result<Option<Tree<'_>>> {
+        let folder = entry.filter(|entry| entry.is_folder());
+        Ok(folder.map(|folder| self.git.find_tree(folder.id)).transpose()?)
+    }
+
+    pub(super) fn edited(&self, tree: &TreeId, edits: &Edits) -> Result<TreeId> {
+        if edits.is_empty() {
+            return Ok(tree.clone());
+        }
+        let paths: Vec<_> = edits.keys().map(RepoPath::to_bytes).collect();
+        let edits = paths.iter().map(Vec::as_slice).zip(edits.values().copied()).collect();
+        match self.edit_folder(Some(self.version(tree)?.tree), edits)? {
+            Some(id) => Ok(TreeId(id.to_string())),
+            None => self.tree_of(None),
+        }
+    }
+
+    /// None if nothing is left in the folder. libgit2's `TreeUpdateBuilder` fails when a file and a
+    /// folder trade places.
+    fn edit_folder(
+        &self,
+        folder: Option<Tree>,
+        edits: Vec<(&[u8], Option<Entry>)>,
+    ) -> Result<Option<Oid>> {
+        let mut builder = self.git.treebuilder(folder.as_ref())?;
+        let mut deeper = BTreeMap::<&[u8], Vec<_>>::new();
+        for (path, entry) in edits {
+            if let Some(slash) = path.iter().position(|&byte| byte == b'/') {
+                deeper.entry(&path[..slash]).or_default().push((&path[slash + 1..], entry));
+            } else if let Some(entry) = entry {
+                builder.insert(path, entry.id, entry.mode)?;
+            } else if builder.get(path)?.is_some_and(|old| !Entry::of(&old).is_folder()) {
+                builder.remove(path)?;
+            }
+        }
+        for (name, edits) in deeper {
+            let old = self.subtree(builder.get(name)?.map(|old| Entry::of(&old)))?;
+            let was_folder = old.is_some();
+            match self.edit_folder(old, edits)? {
+                Some(id) => drop(builder.insert(name, id, Entry::FOLDER)?),
+                None if was_folder => builder.remove(name)?,
+                None => {}
+            }
+        }
+        Ok(if builder.is_empty() { None } else { Some(builder.write()?) })
+    }
+}
