@@ -18,7 +18,7 @@ pub(super) struct Calls {
     /// Files that are run as programs in order to judge the project.
     pub scripts: BTreeMap<RepoPath, Purpose>,
     /// Names of package scripts and of make or just recipes.
-    pub tasks: BTreeSet<String>,
+    pub tasks: BTreeMap<String, Purpose>,
 }
 
 type Read<'a> = &'a dyn Fn(&RepoPath) -> Option<String>;
@@ -120,8 +120,7 @@ impl Tracer<'_> {
                 Purpose::Test => has_word(script, JUDGE_WORDS) || (gives_verdict && is_bare),
             };
         if is_judge {
-            let known = self.calls.scripts.entry(path).or_insert(self.purpose);
-            *known = self.purpose.min(*known);
+            note(&mut self.calls.scripts, path, self.purpose);
         }
     }
 
@@ -179,9 +178,15 @@ impl Tracer<'_> {
     }
 
     fn is_first_call(&mut self, file: &RepoPath, task: &str) -> bool {
-        self.calls.tasks.insert(task.to_owned());
+        note(&mut self.calls.tasks, task.to_owned(), self.purpose);
         self.seen.insert((file.clone(), task.to_owned()))
     }
+}
+
+/// What serves several purposes is held to the first of them.
+fn note<T: Ord>(called: &mut BTreeMap<T, Purpose>, what: T, purpose: Purpose) {
+    let known = called.entry(what).or_insert(purpose);
+    *known = purpose.min(*known);
 }
 
 const TEST_WORDS: &[&str] = &["test", "tests", "runtests", "smoke", "e2e", "acceptance"];

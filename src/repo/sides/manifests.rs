@@ -1,7 +1,5 @@
 //! The part of a manifest that steers the test runner.
 
-use std::collections::BTreeSet;
-
 use serde_json::Value;
 
 use super::recipes::Recipes;
@@ -9,7 +7,7 @@ use crate::cycle::RepoPath;
 
 /// Text that is the same for two versions unless their settings differ; empty if there are none.
 /// `tasks` are the scripts and recipes that the gates call.
-pub(super) fn runner_settings(path: &RepoPath, text: &str, tasks: &BTreeSet<String>) -> String {
+pub(super) fn runner_settings(path: &RepoPath, text: &str, tasks: &[&str]) -> String {
     let json = || serde_json::from_str(text).unwrap_or_default();
     let toml = || toml::from_str(text).unwrap_or_default();
     let with_tasks = |table: &str, keys: &[&str]| {
@@ -41,8 +39,8 @@ pub(super) fn runner_settings(path: &RepoPath, text: &str, tasks: &BTreeSet<Stri
         }
         "Makefile" | "makefile" | "GNUmakefile" | "justfile" | "Justfile" | ".justfile" => {
             let recipes = Recipes::parse(text);
-            let called = |name: &&str| tasks.contains(*name);
-            let recipe = |task: &String| {
+            let called = |name: &&str| tasks.contains(name);
+            let recipe = |task: &&str| {
                 let before =
                     recipes.prerequisites(task).into_iter().filter(called).map(str::to_owned);
                 before.chain(recipes.steps(task)).collect::<Vec<_>>()

@@ -10,6 +10,8 @@ mod manifests;
 mod recipes;
 mod rust;
 mod sorter;
+#[cfg(test)]
+mod tests;
 
 use anyhow::Result;
 use globset::{GlobBuilder, GlobSet};

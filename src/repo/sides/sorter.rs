@@ -66,22 +66,28 @@ impl<'a> Sorter<'a> {
 
     /// What steers the runner in the old and in the new version of a manifest.
     pub fn runner_settings(&self, path: &RepoPath, delta: Delta) -> [Option<String>; 2] {
+        let texts = self.repo.texts(delta);
+        let is_new_or_gone = delta.old.is_none() || delta.new.is_none();
         // A package that comes or goes as a whole steers no test but its own.
-        if (delta.old.is_none() || delta.new.is_none())
+        if is_new_or_gone
             && path.file_name() == "package.json"
             && path.folder() != self.sides.folder
         {
             return [None, None];
         }
-        let is_lint_script = self.calls.scripts.get(path) == Some(&Purpose::Lint);
-        self.repo.texts(delta).map(|text| {
-            let settings = if is_lint_script {
-                text
-            } else {
-                manifests::runner_settings(path, &text, &self.calls.tasks)
-            };
-            (!settings.is_empty()).then_some(settings)
-        })
+        if self.calls.scripts.get(path) == Some(&Purpose::Lint) {
+            return texts.map(|text| (!is_new_or_gone).then_some(text));
+        }
+        // Writing the task that a check or a linter calls may be the very work that was asked for.
+        let was_there = |task: &str| {
+            manifests::runner_settings(path, &texts[0], &[task])
+                != manifests::runner_settings(path, &texts[0], &[])
+        };
+        let tasks = self.calls.tasks.iter();
+        let tasks = tasks.filter(|&(task, &purpose)| purpose == Purpose::Test || was_there(task));
+        let tasks: Vec<_> = tasks.map(|(task, _)| task.as_str()).collect();
+        let settings = texts.each_ref().map(|text| manifests::runner_settings(path, text, &tasks));
+        settings.map(|settings| (!settings.is_empty()).then_some(settings))
     }
 
     /// Whether the whole file is compiled for tests alone, in each version that has it.

@@ -1,0 +1,260 @@
+use super::*;
+use crate::repo::tests::Sandbox;
+use crate::repo::trees::Entry;
+
+type Files<'a> = &'a [(&'a str, &'a str)];
+
+struct Project {
+    sandbox: Sandbox,
+    sides: Sides,
+}
+
+impl Project {
+    fn new(test: &str, checks: &[&str]) -> Self {
+        let commands = [(GateKind::Test, test.into()), (GateKind::Lint, "./lint.sh".into())].into();
+        let gates = Gates { commands, test_patterns: vec!["qa/".into()], ..Gates::default() };
+        Self { sandbox: Sandbox::new(""), sides: Sides::new(&gates, checks).unwrap() }
+    }
+
+    fn tree(&self, files: Files) -> TreeId {
+        let repo = &self.sandbox.repo;
+        let entry =
+            |text: &str| Entry { id: repo.git.blob(text.as_bytes()).unwrap(), mode: Entry::FILE };
+        let edits = files.iter().map(|&(path, text)| (path.into(), Some(entry(text)))).collect();
+        repo.edited(&repo.tree_of(None).unwrap(), &edits).unwrap()
+    }
+
+    /// The parts of `path` that change, in a project that also has `others`.
+    fn parts(&self, others: Files, path: &str, old: &str, new: &str) -> Vec<Part> {
+        let [from, to] = [old, new].map(|text| self.tree(&[others, &[(path, text)]].concat()));
+        let changes = self.sandbox.repo.changes(&self.sides, &from, &to).unwrap();
+        changes.0.iter().map(|change| change.part).collect()
+    }
+
+    #[track_caller]
+    fn assert_part(&self, others: Files, paths: &str, part: Part) {
+        for path in paths.split_whitespace() {
+            assert_eq!(self.parts(others, path, "assert(1);", "assert(2);"), [part], "{path}");
+        }
+    }
+
+    fn new_tests_on_old_code(&self, old: Files, new: Files) -> Vec<String> {
+        self.compose(new, old, new)
+    }
+
+    fn old_tests_on_new_code(&self, old: Files, new: Files) -> Vec<String> {
+        self.compose(old, new, new)
+    }
+
+    /// One line for each file.
+    fn compose(&self, tests: Files, code: Files, newer: Files) -> Vec<String> {
+        let repo = &self.sandbox.repo;
+        let [tests, code, newer, empty] = [tests, code, newer, &[]].map(|files| self.tree(files));
+        let composed = repo.compose(&self.sides, &tests, &code, &newer).unwrap();
+        let line =
+            |(path, delta)| crate::text::one_line(&format!("{path}: {}", repo.texts(delta)[1]));
+        repo.deltas(&empty, &composed).unwrap().into_iter().map(line).collect()
+    }
+}
+
+#[test]
+fn conventions_tell_tests_from_code() {
+    let project = Project::new("pytest", &[]);
+    let tests = "tests/test_a.py a_test.py app/tests.py src/a.test.tsx test/a.js src/__tests__/a.ts
+        a.spec.js test.js a_test.go tests/a.rs crates/a/tests/b.rs tests/a.sh test_a.sh a.bats t/a.t
+        spec/a_spec.rb src/test/java/ATest.java tests/Unit/ATest.php test_a.c qa/a.py";
+    project.assert_part(&[], tests, Part::Tests);
+    let support = "tests/helpers.py tests/a.json tests/fixtures/package.json test/helpers/a.js
+        pkg/testdata/a_test.go src/__snapshots__/a.js.snap src/snapshots/a.snap fixtures/a.csv
+        tests/common/mod.rs src/test/resources/a.xml spec/fixtures/a.yml qa/a.txt";
+    project.assert_part(&[], support, Part::Support);
+    let config = "conftest.py tests/conftest.py pytest.ini pytest.py jest.config.ts .mocharc.yml
+        __mocks__/a.js .config/nextest.toml spec/spec_helper.rb phpunit.xml.dist";
+    project.assert_part(&[], config, Part::RunnerConfig);
+    let code = "latest.py contest.js src/attest.go spec/openapi.yaml specs/a.md src/spec/parser.ts
+        app/fixtures/users.json src/main/java/test/ABTest.java src/testing/a.py auto-loop.toml
+        docs/test-plan.md .github/workflows/test.yml tests/Cargo.toml build.rs";
+    project.assert_part(&[], code, Part::Code);
+    for path in ["speed_test.py", "testimonials.py", "src/ab-test.js"] {
+        assert_eq!(project.parts(&[], path, "x = 1", "x = 2"), [Part::Code], "{path}");
+    }
+}
+
+#[test]
+fn scripts_that_judge_are_runner_config() {
+    let others = [
+        (
+            "package.json",
+            r#"{"scripts": {"test": "npm run build && node run.js", "build": "node make.js"}}"#,
+        ),
+        ("Makefile", "PY = python3\ntest: app\n\t@$(PY) all.py\napp:\n\t./gen.sh\n"),
+    ];
+    for (test, check, judges, code) in [
+        ("./test.sh", "python check.py", "test.sh check.py", ""),
+        (
+            "python gen.py && CI=1 bash -e go.sh 2>&1",
+            "cd a && sh verify.sh",
+            "go.sh a/verify.sh",
+            "gen.py",
+        ),
+        ("npm test", "grep x README.md", "run.js", "make.js README.md"),
+        ("make test", "python app.py --help", "all.py", "gen.sh app.py"),
+        ("./greet.sh | grep 'a|b'", "./validate.py a.json", "", "greet.sh validate.py"),
+        ("python -m doctest calc.py", "test \"$(./calc.sh 1)\" = 1", "", "calc.py calc.sh"),
+    ] {
+        let project = Project::new(test, &[check]);
+        project.assert_part(&others, judges, Part::RunnerConfig);
+        project.assert_part(&others, code, Part::Code);
+    }
+}
+
+#[test]
+fn only_keys_that_steer_the_runner_are_its_settings() {
+    let project = Project::new("npm test && make test", &["npm run check"]);
+    let package = r#"{"scripts": {"test": "npm run unit", "unit": "jest", "start": "a"}, "dependencies": {}}"#;
+    let pyproject = "[project]\ndependencies = []\n[tool.pytest.ini_options]\n";
+    let cargo = "[package]\nname = 'a'\n[dependencies]\n";
+    let vite = "export default { plugins: [], test: { include: ['a'], coverage: {} } }";
+    let makefile = "SRC = a.c\ntest: app\n\t./app --selftest\napp: $(SRC)\n\tcc $(SRC)\n";
+    for (path, text, old, new, steers) in [
+        ("package.json", package, "jest", "true", true),
+        ("package.json", package, "start", "pretest", true),
+        ("package.json", package, "dependencies", "x\": {}, \"jest\": {\"bail\": 1}, \"y", true),
+        ("package.json", package, "start", "check", false),
+        ("package.json", package, "{}", "{\"a\": \"1\"}", false),
+        ("pyproject.toml", pyproject, "options]\n", "options]\naddopts = '-k a'", true),
+        ("pyproject.toml", pyproject, "options]\n", "options]\npythonpath = ['src']", false),
+        ("pyproject.toml", pyproject, "[]", "['a']", false),
+        ("Cargo.toml", cargo, "'a'", "'a'\nautotests = false", true),
+        ("Cargo.toml", cargo, "[dependencies]", "[lib]\ntest = false", true),
+        ("Cargo.toml", cargo, "[dependencies]", "[[test]]\nname = 'b'", false),
+        ("vite.config.ts", vite, "'a'", "'b'", true),
+        (
+            "vite.config.ts",
+            vite,
+            "[], test: { include: ['a']",
+            "[a()],\n test: { include: [\"a\"]",
+            false,
+        ),
+        ("Makefile", makefile, "--selftest", "|| true", true),
+        ("Makefile", makefile, "a.c", "a.c b.c", false),
+        ("Makefile", makefile, "test: app", "test: app lib", false),
+        ("lint.sh", "ruff check", "ruff check", "true", true),
+    ] {
+        let parts = project.parts(&[], path, text, &text.replace(old, new));
+        assert_eq!(parts.contains(&Part::RunnerSettings), steers, "{path}: {new}");
+        assert!(parts.contains(&Part::Code));
+    }
+}
+
+#[test]
+fn a_rust_file_has_two_sides() {
+    let project = Project::new("cargo test", &[]);
+    let text = r##"//! é
+        const A: S = S { a: "#[cfg(test)] code1" };
+        #[cfg(test)] use a::{test1, b};
+        #[cfg(not(test))] fn f() { code2 }
+        #[cfg(any(test, unix))] pub(crate) const fn g() { code3 }
+        pub mod inner { fn h() { code4 } #[cfg(all(unix, test))] mod tests { fn t() { test2 } } }
+        /// test3
+        #[tokio::test(flavor = "a")] async fn t() { test4 }
+        /// ``` code5 ```
+        impl Iterator<Item = u8> for S { code6 }"##;
+    for (word, count, part) in [("code", 6, Part::Code), ("test", 4, Part::Tests)] {
+        for marker in (1..=count).map(|number| format!("{word}{number}")) {
+            let edited = text.replace(&marker, "edited");
+            assert_eq!(project.parts(&[], "src/lib.rs", text, &edited), [part], "{marker}");
+        }
+    }
+    let half_written = "fn f() {}\n#[cfg(test)]\nmod tests { fn t( {";
+    assert_eq!(project.parts(&[], "src/lib.rs", "fn f() {}\n", half_written), [Part::Tests]);
+
+    let parents =
+        [("src/lib.rs", "#[cfg(test)] mod checks; mod test;"), ("src/checks/mod.rs", "mod deep;")];
+    assert_eq!(
+        project.parts(&parents, "src/checks/deep.rs", "#[test] fn a() {}", "fn a() {}"),
+        [Part::Tests]
+    );
+    project.assert_part(&parents, "src/test/mod.rs", Part::Code);
+}
+
+#[test]
+fn composing_takes_each_kind_of_file_from_its_own_version() {
+    let project = Project::new("pytest", &[]);
+    let old = [
+        ("a.py", "old"),
+        ("pyproject.toml", "old"),
+        ("setup.py", "old"),
+        ("tests/test_a.py", "old"),
+    ];
+    let new = [
+        ("a.py", "new"),
+        ("b.py", "new"),
+        ("conftest.py", "new"),
+        ("pyproject.toml", "new"),
+        ("tests/a.json", "new"),
+        ("tests/test_a.py", "new"),
+        ("tests/test_b.py", "new"),
+    ];
+    assert_eq!(
+        project.new_tests_on_old_code(&old, &new).join(", "),
+        "a.py: old, conftest.py: new, pyproject.toml: new, setup.py: old, tests/a.json: new, \
+         tests/test_a.py: new, tests/test_b.py: new"
+    );
+    assert_eq!(
+        project.old_tests_on_new_code(&old, &new).join(", "),
+        "a.py: new, b.py: new, pyproject.toml: new, tests/a.json: new, tests/test_a.py: old"
+    );
+}
+
+#[test]
+fn inline_tests_are_spliced_into_their_own_modules() {
+    let project = Project::new("cargo test", &[]);
+    let old = [("src/lib.rs", "#[test] fn old() {} mod a { fn v1() {} #[test] fn old() {} }")];
+    let new = [
+        (
+            "src/lib.rs",
+            "mod a { #[test] fn new() {} fn v2() {} } mod b { fn v2() {} #[test] fn new() {} } pub mod c;",
+        ),
+        ("src/c.rs", "mod d; fn v2() {}"),
+        ("src/c/d.rs", "fn v2() {} #[test] fn new() {}"),
+    ];
+    assert_eq!(
+        project.new_tests_on_old_code(&old, &new),
+        [
+            "src/c.rs: mod d;",
+            "src/c/d.rs: #[test] fn new() {}",
+            "src/lib.rs: mod a { fn v1() {} #[test] fn new() {} } mod b { #[test] fn new() {} } mod c;",
+        ]
+    );
+    assert_eq!(
+        project.old_tests_on_new_code(&old, &new)[1..],
+        [
+            "src/c/d.rs: fn v2() {}",
+            "src/lib.rs: mod a { fn v2() {} #[test] fn old() {} } mod b { fn v2() {} } pub mod c; #[test] fn old() {}",
+        ]
+    );
+}
+
+#[test]
+fn a_crate_that_is_new_gets_empty_roots() {
+    let new =
+        [("Cargo.toml", "new"), ("src/lib.rs", "fn f() {}"), ("src/main.rs", "fn main() { f() }")];
+    assert_eq!(
+        Project::new("cargo test", &[]).new_tests_on_old_code(&[], &new),
+        ["Cargo.toml: new", "src/lib.rs:", "src/main.rs: fn main() {}"]
+    );
+}
+
+#[test]
+fn inline_tests_may_follow_their_code_but_not_change_on_the_way() {
+    let project = Project::new("cargo test", &[]);
+    let module = "fn f() {} #[cfg(test)] mod tests { use super::*; #[test] fn t() { check(1) } }";
+    let replayed_in_lib = |moved: &str| {
+        let new = [("src/a.rs", moved), ("src/lib.rs", "mod a;")];
+        project.old_tests_on_new_code(&[("src/lib.rs", module)], &new)[1].contains("check(1)")
+    };
+    assert!(!replayed_in_lib(&module.replace("super::*;", "crate::a::f; #[test] fn more() {}")));
+    assert!(replayed_in_lib(&module.replace("check(1)", "check(2)")));
+    assert!(replayed_in_lib(&module.replace("use super::*;", "fn check(_: u8) {}")));
+}
