@@ -1,7 +1,13 @@
 //! The project's own test, lint, typecheck and build commands: finding them, and running them.
 
 mod classify;
+mod config;
+mod detect;
+mod lint_file;
 mod run;
 mod runners;
 
+pub use config::Config;
+pub use detect::resolve;
+pub use lint_file::{Lint, lint_file};
 pub use run::{Site, run, run_check};

@@ -26,9 +26,7 @@ pub fn named_gates(description: &str) -> Vec<GateKind> {
         return Vec::new();
     };
     let gates: BTreeSet<_> = words.iter().filter_map(|word| word.gate()).collect();
-    // Only a linter fails on warnings: a build that passes may still have some.
-    let asks_more = words.contains(&Word::Warnings) && !gates.iter().eq([&GateKind::Lint]);
-    if asks_more || !clauses(&words).iter().all(|clause| says_it_passes(clause)) {
+    if !clauses(&words).iter().all(|clause| says_it_passes(clause)) {
         return Vec::new();
     }
     gates.into_iter().collect()
@@ -43,7 +41,6 @@ enum Word {
     Passes,
     No,
     Errors,
-    Warnings,
     And,
     Or,
     Filler,
@@ -70,9 +67,9 @@ impl Word {
             }
             "succeed" | "succeeds" | "successful" | "successfully" | "ok" => Self::Passes,
             "no" | "zero" | "0" | "without" => Self::No,
+            // Not "warnings": a gate that passes may still have some.
             "error" | "errors" | "failures" | "failing" | "fail" | "fails" => Self::Errors,
             "issues" | "problems" | "violations" => Self::Errors,
-            "warnings" => Self::Warnings,
             "or" => Self::Or,
             "and" | "," | ";" | "&" | "+" | "/" => Self::And,
             "the" | "all" | "every" | "any" | "both" | "whole" | "full" | "entire" | "existing"
@@ -127,13 +124,12 @@ fn without_id(description: &str) -> &str {
 
 /// Splits at "and", except in a list: "lint and tests pass" is one clause with one subject.
 fn clauses(words: &[Word]) -> Vec<Vec<Word>> {
-    use Word::{And, Errors, Gate, No, Or, Warnings};
+    use Word::{And, Errors, Gate, No, Or};
     let mut clauses = Vec::new();
     let mut clause: Vec<Word> = Vec::new();
     let mut is_joined = false;
     for &word in words {
         let word = match word {
-            Warnings => Errors,
             // "no lint or type errors" asks for both.
             Or if clause.iter().take(3).any(|said| *said == No) => And,
             word => word,

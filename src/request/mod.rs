@@ -33,6 +33,7 @@ use crate::refusal::Refusal;
 pub const MAX_REQUEST_BYTES: usize = 1 << 20;
 pub const MAX_CRITERIA: usize = 1000;
 
+const SAVE_AS_TEXT: &str = "save it as plain text, encoded as UTF-8";
 const BOM: char = '\u{feff}';
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -74,7 +75,7 @@ impl Format {
 pub fn decode(bytes: &[u8]) -> Result<String, Refusal> {
     match encoding_rs::UTF_8.decode(bytes) {
         (text, _, false) => Ok(text.into_owned()),
-        (_, _, true) => Err(not_text()),
+        (_, _, true) => Err(Refusal::new("the request is not UTF-8 text").hint(SAVE_AS_TEXT)),
     }
 }
 
@@ -84,8 +85,10 @@ pub fn parse(text: &str, format: Format) -> Result<Request, Refusal> {
         let cause = format!("the request is larger than {} MiB", MAX_REQUEST_BYTES >> 20);
         return Err(Refusal::new(cause).hint(SPLIT_IT));
     }
-    if text.contains('\0') {
-        return Err(not_text());
+    if let Some(at) = text.find('\0') {
+        let line = text[..=at].lines().count();
+        let cause = format!("the request has a NUL byte on line {line}");
+        return Err(Refusal::new(cause).hint(SAVE_AS_TEXT));
     }
     let tidy = lines::tidy(text);
     if Quote::Double.strip(tidy.trim()).unwrap_or(&tidy).trim().is_empty() {
@@ -102,8 +105,4 @@ pub fn parse(text: &str, format: Format) -> Result<Request, Refusal> {
         return Err(Refusal::new(cause).hint(SPLIT_IT));
     }
     Ok(Request { text: text.to_owned(), criteria })
-}
-
-fn not_text() -> Refusal {
-    Refusal::new("the request is not UTF-8 text").hint("save it as plain text, encoded as UTF-8")
 }

@@ -113,7 +113,7 @@ fn limits_and_encodings() {
     refused(&"- [ ] a\n".repeat(MAX_CRITERIA + 1), "1001 criteria");
     refused(&"a".repeat(MAX_REQUEST_BYTES + 1), "larger than 1 MiB");
     refused(" \"\n\" ", "empty");
-    refused("a\0\n\0", "not UTF-8");
+    refused("a\nb\0", "NUL byte on line 2");
     assert_eq!(decode(b"\xff\xfea\0\xe9\0").unwrap(), "aé");
     assert!(decode(b"caf\xe9").is_err());
 }
@@ -151,7 +151,7 @@ fn gates_are_named_only_when_nothing_more_is_said() {
             &[Typecheck],
             &["no type errors", "Typecheck passes", "type-checks", "Type checking passes"],
         ),
-        (&[Lint], &["Lint is clean", "No lint errors or warnings", "#2 `npm run lint` exits 0"]),
+        (&[Lint], &["Lint is clean", "No lint errors or issues", "#2 `npm run lint` exits 0"]),
         (
             &[Typecheck, Lint],
             &["lint and typecheck pass", "No lint or type errors", "Typecheck/lint passes"],
@@ -180,6 +180,7 @@ fn gates_are_named_only_when_nothing_more_is_said() {
         "Tests pass or lint passes",
         "Tests pass and the docs are updated",
         "Builds without warnings",
+        "No lint warnings",
         "Builds a report",
         "Build reports",
         "The app builds reports",

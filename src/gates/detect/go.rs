@@ -1,0 +1,35 @@
+//! Go modules and workspaces.
+
+use super::{Build, Found, Lint, Place, Test, is_on_path};
+
+pub fn detect(place: &Place) -> Option<Found> {
+    let packages =
+        if place.has("go.mod") { "./...".to_owned() } else { workspace_packages(place)? };
+    let configures_golangci = place.names().any(|name| name.starts_with(".golangci."));
+    let lint = if configures_golangci && is_on_path("golangci-lint") {
+        format!("golangci-lint run {packages}")
+    } else {
+        format!("go vet {packages}")
+    };
+    // Without `-o`, building a lone command leaves its binary in the work tree.
+    let build = format!("go build -o /dev/null {packages}");
+    Some(
+        Found::default()
+            .with(Test, format!("go test {packages}"))
+            .with(Lint, lint)
+            .with(Build, build),
+    )
+}
+
+/// At the top of a workspace `./...` matches nothing, so each module is named.
+fn workspace_packages(place: &Place) -> Option<String> {
+    let workspace = place.read("go.work");
+    let modules = workspace.lines().filter_map(|line| {
+        let line = line.split("//").next()?.trim();
+        let module = line.strip_prefix("use ").unwrap_or(line).trim().trim_matches('"');
+        let is_module = !module.is_empty() && place.has(&format!("{module}/go.mod"));
+        is_module.then(|| format!("./{}/...", module.trim_start_matches("./")))
+    });
+    let patterns: Vec<_> = modules.collect();
+    shlex::try_join(patterns.iter().map(String::as_str)).ok().filter(|line| !line.is_empty())
+}

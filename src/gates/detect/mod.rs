@@ -1,0 +1,147 @@
+//! The gates of a run: from flags, else the configuration, else the project's own files.
+//!
+//! A wrong gate refuses honest work, so a detector names only what the project has asked for or
+//! what comes with its toolchain. Nothing here runs or writes anything.
+
+mod go;
+mod node;
+mod others;
+mod place;
+mod python;
+pub(super) mod python_tools;
+mod rust;
+mod script;
+mod tasks;
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use anyhow::Result;
+
+pub(super) use place::Place;
+
+use super::Config;
+use crate::cycle::GateKind::{self, Build, Lint, Test, Typecheck};
+use crate::cycle::Gates;
+
+/// None if the folder is not a project of this kind.
+type Detector = fn(&Place) -> Option<Found>;
+
+/// In a folder with several manifests, the first with a test gate is taken.
+const BY_MANIFEST: [Detector; 7] = [
+    rust::detect,
+    go::detect,
+    others::deno,
+    node::detect,
+    python::detect,
+    others::detect,
+    tasks::detect,
+];
+
+const BY_TEST_FILES: [Detector; 2] = [python::by_test_files, node::by_test_files];
+
+pub fn resolve(
+    root: &Path,
+    start: &Path,
+    flags: &BTreeMap<GateKind, String>,
+    config: &Config,
+) -> Result<Gates> {
+    const KINDS: [GateKind; 4] = [Build, Typecheck, Lint, Test];
+    let home = root.join(config.folder.to_path());
+    let home = Place::new(root, &home);
+    // All gates run in one folder, and the file's commands were written for its own.
+    let is_set = |kind| config.command(kind).is_some_and(|line| !line.trim().is_empty());
+    let (place, found) = if KINDS.into_iter().any(is_set) || config.junit.is_some() {
+        let found = in_folder(&home, BY_MANIFEST.iter().chain(&BY_TEST_FILES));
+        (home, found.unwrap_or_default())
+    } else {
+        search(&Place::new(root, start)).unwrap_or((home, Found::default()))
+    };
+
+    let test_patterns = config.test_patterns.clone();
+    let mut gates = Gates { folder: place.folder(), test_patterns, ..Gates::default() };
+    for kind in KINDS {
+        let given = flags.get(&kind).map(String::as_str).or(config.command(kind));
+        match given.or(found.command(kind)).map(str::trim) {
+            Some("") => _ = gates.dropped.insert(kind),
+            Some(line) => _ = gates.commands.insert(kind, line.to_owned()),
+            None => {}
+        }
+    }
+    let is_same_tool = gates.command(Test).map(program) == found.command(Test).map(program);
+    let junit = config.junit.as_deref().or(found.junit.filter(|_| is_same_tool));
+    gates.junit = junit.filter(|glob| !glob.is_empty()).map(str::to_owned);
+    Ok(gates)
+}
+
+fn program(line: &str) -> &str {
+    line.split(' ').next().unwrap_or(line)
+}
+
+/// The nearest manifest; failing that, the nearest test files, or the one project just below.
+fn search<'a>(start: &Place<'a>) -> Option<(Place<'a>, Found)> {
+    let nearest = start.upwards().find_map(|place| {
+        let found = in_folder(&place, &BY_MANIFEST)?;
+        Some((place, found))
+    });
+    if let Some((place, found)) = nearest {
+        let found = found.or_tests_from(|| in_folder(&place, &BY_TEST_FILES));
+        return Some((place, found));
+    }
+    let by_test_files = start.upwards().filter(|place| !place.is_aside()).find_map(|place| {
+        let found = in_folder(&place, &BY_TEST_FILES)?;
+        Some((place, found))
+    });
+    by_test_files.or_else(|| {
+        let mut projects = start.children().filter(|place| !place.is_aside()).filter_map(|place| {
+            let found = in_folder(&place, &BY_MANIFEST).filter(Found::has_tests)?;
+            Some((place, found))
+        });
+        projects.next().filter(|_| projects.next().is_none())
+    })
+}
+
+fn in_folder<'d>(
+    place: &Place,
+    detectors: impl IntoIterator<Item = &'d Detector>,
+) -> Option<Found> {
+    let mut projects = detectors.into_iter().filter_map(|detect| detect(place));
+    Some(projects.next()?.or_tests_from(|| projects.find(Found::has_tests)))
+}
+
+#[derive(Default)]
+struct Found {
+    commands: BTreeMap<GateKind, String>,
+    /// Where the test command writes JUnit XML unasked.
+    junit: Option<&'static str>,
+}
+
+impl Found {
+    fn with(mut self, kind: GateKind, command: impl Into<Option<String>>) -> Self {
+        self.commands.extend(command.into().map(|command| (kind, command)));
+        self
+    }
+
+    fn command(&self, kind: GateKind) -> Option<&str> {
+        self.commands.get(&kind).map(String::as_str)
+    }
+
+    fn has_tests(&self) -> bool {
+        self.commands.contains_key(&Test)
+    }
+
+    /// With no test gate, gives way to the `other` project's gates and keeps the rest of its own.
+    fn or_tests_from(mut self, other: impl FnOnce() -> Option<Self>) -> Self {
+        if !self.has_tests()
+            && let Some(other) = other()
+        {
+            self.commands.extend(other.commands);
+            self.junit = other.junit;
+        }
+        self
+    }
+}
+
+fn is_on_path(program: &str) -> bool {
+    which::which(program).is_ok()
+}

@@ -1,0 +1,161 @@
+//! npm, pnpm, Yarn and Bun.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use serde_json::Value;
+
+use super::{Build, Found, Lint, Place, Test, Typecheck, script};
+
+const LOCK_FILES: [(&str, &str); 6] = [
+    ("pnpm-lock.yaml", "pnpm"),
+    ("pnpm-workspace.yaml", "pnpm"),
+    ("yarn.lock", "yarn"),
+    ("bun.lock", "bun"),
+    ("bun.lockb", "bun"),
+    ("package-lock.json", "npm"),
+];
+
+const NODE_TEST: &str = "node --test";
+
+pub fn detect(place: &Place) -> Option<Found> {
+    if !place.has("package.json") {
+        return None;
+    }
+    let package = Package { place, manifest: manifest(place), manager: manager(place) };
+    // One with neither only tells Node how to load the files beside it.
+    if place.is_aside() && ["name", "scripts"].iter().all(|key| package.manifest[key].is_null()) {
+        return None;
+    }
+    let typecheck = package.run(&["typecheck", "type-check", "check-types", "check:types", "tsc"]);
+    Some(
+        Found::default()
+            .with(Test, package.test())
+            .with(Lint, package.run(&["lint", "lint:check", "lint:ci"]))
+            .with(Typecheck, typecheck.or_else(|| package.tsc()))
+            .with(Build, package.run(&["build"])),
+    )
+}
+
+pub fn by_test_files(place: &Place) -> Option<Found> {
+    tests_import(place, "node:test").then(|| Found::default().with(Test, NODE_TEST.to_owned()))
+}
+
+fn tests_import(place: &Place, module: &str) -> bool {
+    let is_script = |name: &str| {
+        let extension = Path::new(name).extension().unwrap_or_default();
+        ["js", "mjs", "cjs", "ts", "mts"].iter().any(|known| extension == *known)
+    };
+    let files = place.files(|name| is_script(name) && name.contains("test"));
+    let mut files = files.into_iter().chain(place.files(is_script));
+    files.any(|file| place.read(file).contains(module))
+}
+
+fn manifest(place: &Place) -> Value {
+    serde_json::from_str(&place.read("package.json")).unwrap_or_default()
+}
+
+fn manager(place: &Place) -> &'static str {
+    let of_folder = |place: Place| {
+        let manifest = manifest(&place);
+        let declared = manifest["packageManager"].as_str().and_then(|text| text.split('@').next());
+        let declared = LOCK_FILES.iter().find(|(_, manager)| Some(*manager) == declared);
+        declared.or_else(|| LOCK_FILES.iter().find(|(lock, _)| place.has(lock)))
+    };
+    place.upwards().find_map(of_folder).map_or("npm", |(_, manager)| manager)
+}
+
+struct Package<'a> {
+    place: &'a Place<'a>,
+    manifest: Value,
+    manager: &'static str,
+}
+
+impl Package<'_> {
+    fn test(&self) -> Option<String> {
+        let Some(command) = self.run(&["test", "test:ci", "test:run", "test:unit"]) else {
+            return self.test_without_script();
+        };
+        // It watches unless told otherwise.
+        let is_react_scripts = self.script("test").is_some_and(|s| s.contains("react-scripts"));
+        Some(if is_react_scripts { format!("CI=true {command}") } else { command })
+    }
+
+    fn test_without_script(&self) -> Option<String> {
+        let is_workspace =
+            self.manifest["workspaces"].is_array() || self.place.has("pnpm-workspace.yaml");
+        let runner = [("vitest", " run"), ("jest", ""), ("mocha", "")]
+            .into_iter()
+            .find_map(|(runner, arguments)| Some(self.program(runner)? + arguments));
+        let command = match self.manager {
+            "npm" if is_workspace => "npm test --workspaces --if-present",
+            "pnpm" if is_workspace => "pnpm -r test",
+            _ if runner.is_some() => return runner,
+            "bun" => "bun test",
+            _ if tests_import(self.place, "node:test") => NODE_TEST,
+            _ => return None,
+        };
+        Some(command.to_owned())
+    }
+
+    fn tsc(&self) -> Option<String> {
+        let settings = self.place.read("tsconfig.json");
+        // With project references, `--noEmit` would pass without checking them.
+        let is_checkable = !settings.is_empty() && !settings.contains("\"references\"");
+        Some(self.program("tsc").filter(|_| is_checkable)? + " --noEmit")
+    }
+
+    /// The command for the first of `scripts` that can be a gate.
+    fn run(&self, scripts: &[&str]) -> Option<String> {
+        let is_gate = |name: &&&str| {
+            self.script(name).is_some_and(|text| !script::is_placeholder(text))
+                && self.only_checks(name)
+        };
+        Some(match (self.manager, *scripts.iter().find(is_gate)?) {
+            // `bun test` is Bun's own runner, not the script.
+            (manager, "test") if manager != "bun" => format!("{manager} test"),
+            (manager, name) => format!("{manager} run {name}"),
+        })
+    }
+
+    fn script(&self, name: &str) -> Option<&str> {
+        self.manifest["scripts"][name].as_str()
+    }
+
+    /// Follows the scripts that this one calls.
+    fn only_checks(&self, name: &str) -> bool {
+        const CALLERS: [&str; 7] = ["npm", "pnpm", "yarn", "bun", "run-s", "run-p", "npm-run-all"];
+        let scripts = || self.manifest["scripts"].as_object().into_iter().flat_map(|s| s.keys());
+        let mut seen = BTreeSet::new();
+        let mut waiting = vec![name];
+        while let Some(name) = waiting.pop() {
+            let Some(text) = self.script(name).filter(|_| seen.insert(name)) else { continue };
+            if !script::only_checks(text) {
+                return false;
+            }
+            for word in script::words(text).skip_while(|word| !CALLERS.contains(word)) {
+                match word.strip_suffix('*') {
+                    Some(start) => waiting
+                        .extend(scripts().filter(|s| s.starts_with(start)).map(String::as_str)),
+                    None => waiting.push(word),
+                }
+            }
+        }
+        true
+    }
+
+    /// A dependency's program. Not through npx, which would download one that is missing.
+    fn program(&self, name: &str) -> Option<String> {
+        let package = if name == "tsc" { "typescript" } else { name };
+        let declares = |place: Place| {
+            let manifest = manifest(&place);
+            ["devDependencies", "dependencies"].iter().any(|key| !manifest[key][package].is_null())
+        };
+        let path = format!("node_modules/.bin/{name}");
+        self.place.upwards().any(declares).then(|| match self.place.way_to(&path) {
+            Some(installed) => installed,
+            None if self.manager == "yarn" => format!("yarn {name}"),
+            None => path,
+        })
+    }
+}

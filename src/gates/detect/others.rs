@@ -1,0 +1,43 @@
+//! Ecosystems in which one plain command is the rule.
+
+use super::{Found, Lint, Place, Test};
+
+pub fn deno(place: &Place) -> Option<Found> {
+    let file = ["deno.json", "deno.jsonc"].into_iter().find(|file| place.has(file))?;
+    let settings: serde_json::Value = serde_json::from_str(&place.read(file)).unwrap_or_default();
+    let has_task = settings["tasks"]["test"].as_str().is_some_and(super::script::only_checks);
+    let test = if has_task { "deno task test" } else { "deno test" };
+    let lint = settings.get("lint").map(|_| "deno lint".to_owned());
+    Some(Found::default().with(Test, test.to_owned()).with(Lint, lint))
+}
+
+pub fn detect(place: &Place) -> Option<Found> {
+    let wrapped = |wrapper, program: &str| match place.way_to(wrapper) {
+        Some(way) if way == wrapper => format!("./{way} test"),
+        Some(way) => format!("{way} test"),
+        None => format!("{program} test"),
+    };
+    let is_dotnet =
+        |name: String| [".sln", ".slnx", ".csproj", ".fsproj"].iter().any(|e| name.ends_with(e));
+    let (test, junit) = if place.has("pom.xml") {
+        (wrapped("mvnw", "mvn"), Some("**/target/surefire-reports/TEST-*.xml"))
+    } else if place.has_any(&[
+        "build.gradle",
+        "build.gradle.kts",
+        "settings.gradle",
+        "settings.gradle.kts",
+    ]) {
+        (wrapped("gradlew", "gradle"), Some("**/build/test-results/test*/TEST-*.xml"))
+    } else if place.has("Gemfile") && place.has_any(&[".rspec", "spec"]) {
+        ("bundle exec rspec".to_owned(), None)
+    } else if ["Gemfile", "Rakefile", "test"].iter().all(|name| place.has(name)) {
+        ("bundle exec rake test".to_owned(), None)
+    } else if place.has_any(&["phpunit.xml", "phpunit.xml.dist", "phpunit.dist.xml"]) {
+        ("vendor/bin/phpunit".to_owned(), None)
+    } else if place.names().any(is_dotnet) {
+        ("dotnet test".to_owned(), None)
+    } else {
+        return None;
+    };
+    Some(Found { junit, ..Found::default() }.with(Test, test))
+}

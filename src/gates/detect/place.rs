@@ -1,0 +1,139 @@
+//! A folder of the repository, to look at. What cannot be read counts as absent.
+
+use std::path::{Path, PathBuf};
+
+use walkdir::{DirEntry, WalkDir};
+
+use crate::cycle::RepoPath;
+
+/// Bounds on the search for test files, so that a huge tree does not slow a start.
+const MAX_DEPTH: usize = 5;
+const MAX_ENTRIES: usize = 20_000;
+const MAX_FILES: usize = 50;
+
+const NOT_OURS: [&str; 8] =
+    ["node_modules", "target", "vendor", "venv", "dist", "build", "fixtures", "__pycache__"];
+
+/// A folder that holds one of these is a project of its own, or a virtual environment.
+const BOUNDARIES: [&str; 6] =
+    ["Cargo.toml", "go.mod", "package.json", "pyproject.toml", "setup.py", "pyvenv.cfg"];
+
+#[derive(Debug, Clone)]
+pub struct Place<'a> {
+    root: &'a Path,
+    below_root: PathBuf,
+}
+
+impl<'a> Place<'a> {
+    /// The root itself, if `folder` is not in it.
+    pub fn new(root: &'a Path, folder: &Path) -> Self {
+        Self::inside(root, folder).unwrap_or(Self { root, below_root: PathBuf::new() })
+    }
+
+    /// `folder` need not exist yet, and either path may lead through a symlink.
+    pub fn inside(root: &'a Path, folder: &Path) -> Option<Self> {
+        let (existing, real) =
+            folder.ancestors().find_map(|path| Some((path, fs_err::canonicalize(path).ok()?)))?;
+        let real = real.join(folder.strip_prefix(existing).ok()?);
+        let below_root = real.strip_prefix(fs_err::canonicalize(root).ok()?).ok()?;
+        Some(Self { root, below_root: below_root.components().collect() })
+    }
+
+    pub fn folder(&self) -> RepoPath {
+        self.below_root.as_path().into()
+    }
+
+    pub fn path(&self) -> PathBuf {
+        self.root.join(&self.below_root)
+    }
+
+    /// This folder and those above it, as far as the root.
+    pub fn upwards(&self) -> impl Iterator<Item = Self> {
+        self.below_root.ancestors().map(|path| Self { root: self.root, below_root: path.into() })
+    }
+
+    pub fn children(&self) -> impl Iterator<Item = Self> {
+        let folders = self.entries().filter(|entry| entry.file_type().is_dir() && is_ours(entry));
+        folders.map(|entry| Self {
+            root: self.root,
+            below_root: self.below_root.join(entry.file_name()),
+        })
+    }
+
+    /// Whether this is in a project's tests or manual, rather than the top of a project.
+    pub fn is_aside(&self) -> bool {
+        self.below_root
+            .iter()
+            .any(|name| ["test", "tests", "doc", "docs"].iter().any(|n| name == *n))
+    }
+
+    pub fn has(&self, name: &str) -> bool {
+        self.path().join(name).exists()
+    }
+
+    pub fn has_any(&self, names: &[&str]) -> bool {
+        names.iter().any(|name| self.has(name))
+    }
+
+    /// The names in this folder.
+    pub fn names(&self) -> impl Iterator<Item = String> {
+        self.entries().map(|entry| entry.file_name().to_string_lossy().into_owned())
+    }
+
+    /// The way from here to the nearest `name`, here or above: `../.venv/bin/python`.
+    pub fn way_to(&self, name: &str) -> Option<String> {
+        let levels = self.upwards().position(|place| place.has(name))?;
+        Some("../".repeat(levels) + name)
+    }
+
+    /// Empty if there is no such file.
+    pub fn read(&self, name: impl AsRef<Path>) -> String {
+        let path = self.path().join(name);
+        let bytes = path.is_file().then(|| fs_err::read(path).ok()).flatten().unwrap_or_default();
+        encoding_rs::UTF_8.decode(&bytes).0.into_owned()
+    }
+
+    /// Whether the TOML or INI `file` has `table`, or one below it.
+    pub fn has_table(&self, file: &str, table: &str) -> bool {
+        let header = format!("[{table}");
+        self.read(file).lines().any(|line| {
+            line.trim().strip_prefix(&header).is_some_and(|rest| rest.starts_with([']', '.']))
+        })
+    }
+
+    /// Some of this project's own files whose names are `wanted`, as paths from here.
+    pub fn files(&self, wanted: impl Fn(&str) -> bool) -> Vec<PathBuf> {
+        let here = self.path();
+        let is_other_project = |entry: &DirEntry| {
+            entry.file_type().is_dir()
+                && BOUNDARIES.iter().any(|name| entry.path().join(name).exists())
+        };
+        WalkDir::new(&here)
+            .max_depth(MAX_DEPTH)
+            .sort_by_key(|entry| {
+                (
+                    !entry.file_name().as_encoded_bytes().starts_with(b"test"),
+                    entry.file_name().to_owned(),
+                )
+            })
+            .into_iter()
+            .filter_entry(|entry| entry.depth() == 0 || is_ours(entry) && !is_other_project(entry))
+            .take(MAX_ENTRIES)
+            .flatten()
+            .filter(|entry| {
+                entry.file_type().is_file() && entry.file_name().to_str().is_some_and(&wanted)
+            })
+            .filter_map(|entry| Some(entry.path().strip_prefix(&here).ok()?.to_owned()))
+            .take(MAX_FILES)
+            .collect()
+    }
+
+    fn entries(&self) -> impl Iterator<Item = DirEntry> {
+        WalkDir::new(self.path()).min_depth(1).max_depth(1).into_iter().flatten()
+    }
+}
+
+fn is_ours(entry: &DirEntry) -> bool {
+    let name = entry.file_name().to_string_lossy();
+    !name.starts_with('.') && !NOT_OURS.contains(&&*name)
+}

@@ -1,0 +1,125 @@
+//! A Python project's interpreter, linter and type checker.
+
+use super::{Place, is_on_path};
+
+pub const PYPROJECT: &str = "pyproject.toml";
+
+pub enum Environment {
+    /// The way to its `bin` folder.
+    Virtual(String),
+    Managed {
+        manager: &'static str,
+        lock: String,
+    },
+    System,
+}
+
+impl Environment {
+    pub fn of(place: &Place) -> Self {
+        let managed = |(manager, lock)| {
+            let lock = place.way_to(lock).filter(|_| is_on_path(manager))?;
+            Some(Self::Managed { manager, lock })
+        };
+        let virtual_bin = |name| {
+            let python = place.way_to(&format!("{name}/bin/python"))?;
+            Some(Self::Virtual(python.strip_suffix("/python")?.to_owned()))
+        };
+        let locks = [("uv", "uv.lock"), ("poetry", "poetry.lock"), ("pipenv", "Pipfile.lock")];
+        let found = [".venv", "venv"].into_iter().find_map(virtual_bin);
+        found.or_else(|| locks.into_iter().find_map(managed)).unwrap_or(Self::System)
+    }
+
+    pub fn python(&self) -> String {
+        match self {
+            Self::Virtual(bin) => format!("{bin}/python"),
+            Self::Managed { manager, .. } => format!("{manager} run python"),
+            Self::System => system_python().to_owned(),
+        }
+    }
+
+    /// The command for a tool, if it is there to be run.
+    pub fn program(&self, place: &Place, name: &str) -> Option<String> {
+        match self {
+            Self::Managed { manager, lock }
+                if place.read(lock).contains(&format!("\"{name}\"")) =>
+            {
+                Some(format!("{manager} run {name}"))
+            }
+            _ => self.installed(place, name),
+        }
+    }
+
+    /// The program `name`, with no package manager to start first: a way from `place`, or a name.
+    pub fn installed(&self, place: &Place, name: &str) -> Option<String> {
+        match self {
+            Self::Virtual(bin) if place.has(&format!("{bin}/{name}")) => {
+                Some(format!("{bin}/{name}"))
+            }
+            Self::System => is_on_path(name).then(|| name.to_owned()),
+            // From outside the environment, only a linter works: the others need its packages.
+            _ => (["ruff", "flake8"].contains(&name) && is_on_path(name)).then(|| name.to_owned()),
+        }
+    }
+}
+
+pub fn system_python() -> &'static str {
+    if !is_on_path("python3") && is_on_path("python") { "python" } else { "python3" }
+}
+
+#[derive(Clone, Copy)]
+pub enum Tool {
+    Ruff,
+    Flake8,
+    Mypy,
+    Pyright,
+}
+
+impl Tool {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Ruff => "ruff",
+            Self::Flake8 => "flake8",
+            Self::Mypy => "mypy",
+            Self::Pyright => "pyright",
+        }
+    }
+
+    pub fn is_configured(self, place: &Place) -> bool {
+        let in_pyproject = || place.has_table(PYPROJECT, &format!("tool.{}", self.name()));
+        let in_ini = |file| place.has_table(file, self.name());
+        match self {
+            Self::Ruff => place.has_any(&["ruff.toml", ".ruff.toml"]) || in_pyproject(),
+            Self::Flake8 => place.has(".flake8") || in_ini("setup.cfg") || in_ini("tox.ini"),
+            Self::Mypy => {
+                place.has_any(&["mypy.ini", ".mypy.ini"]) || in_pyproject() || in_ini("setup.cfg")
+            }
+            Self::Pyright => place.has("pyrightconfig.json") || in_pyproject(),
+        }
+    }
+
+    pub fn arguments(self, place: &Place) -> &'static str {
+        let sets = |files: &[&str], keys: &[&str]| {
+            let is_key =
+                |line: &str| line.split_once('=').is_some_and(|(k, _)| keys.contains(&k.trim()));
+            files.iter().any(|file| place.read(file).lines().any(is_key))
+        };
+        match self {
+            Self::Ruff if sets(&["ruff.toml", ".ruff.toml", PYPROJECT], &["fix"]) => {
+                " check --no-fix"
+            }
+            Self::Ruff => " check",
+            Self::Flake8
+                if sets(&[".flake8", "setup.cfg", "tox.ini"], &["exclude", "extend-exclude"]) =>
+            {
+                ""
+            }
+            Self::Flake8 => " --extend-exclude .venv,venv",
+            Self::Mypy if sets(&["mypy.ini", ".mypy.ini", PYPROJECT, "setup.cfg"], &["files"]) => {
+                ""
+            }
+            Self::Mypy if place.has("src") => " src",
+            Self::Mypy => " .",
+            Self::Pyright => "",
+        }
+    }
+}

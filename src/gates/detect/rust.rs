@@ -1,0 +1,28 @@
+//! Cargo.
+
+use super::{Build, Found, Lint, Place, Test, is_on_path};
+
+const MANIFEST: &str = "Cargo.toml";
+
+pub fn detect(place: &Place) -> Option<Found> {
+    if !place.has(MANIFEST) {
+        return None;
+    }
+    let manifest: toml::Table = place.read(MANIFEST).parse().unwrap_or_default();
+    // Left alone, cargo would take only the root package.
+    let takes_all = manifest.get("workspace").is_some_and(|workspace| {
+        workspace.get("members").is_some() && workspace.get("default-members").is_none()
+    });
+    let cargo = |verb| format!("cargo {verb}{}", if takes_all { " --workspace" } else { "" });
+    // With no `-D warnings`: the project's own lint levels say what is an error.
+    let clippy = (place.upwards().any(|place| configures_clippy(&place))
+        && is_on_path("cargo-clippy"))
+    .then(|| cargo("clippy"));
+    // The build shares its output with the tests, and covers code under `cfg(not(test))`.
+    Some(Found::default().with(Test, cargo("test")).with(Build, cargo("build")).with(Lint, clippy))
+}
+
+fn configures_clippy(place: &Place) -> bool {
+    place.has_any(&["clippy.toml", ".clippy.toml"])
+        || ["lints.clippy", "workspace.lints.clippy"].iter().any(|t| place.has_table(MANIFEST, t))
+}

@@ -1,0 +1,32 @@
+//! The per-file linter that the project has set up, if it has one.
+
+use super::{Target, job_in};
+use crate::gates::detect::python_tools::{Environment, Tool};
+
+pub fn run(target: &Target, text: &str) -> Option<String> {
+    let path = target.place.path().join(target.name);
+    let job = match target.extension() {
+        "py" | "pyi" => {
+            let ruff = "check --no-fix --no-cache --force-exclude --quiet --output-format concise - --stdin-filename";
+            let linters = [(Tool::Ruff, ruff), (Tool::Flake8, "- --stdin-display-name")];
+            target.nearest.upwards().find_map(|place| {
+                let (tool, arguments) =
+                    linters.iter().find(|(tool, _)| tool.is_configured(&place))?;
+                let program = Environment::of(&place).installed(&place, tool.name())?;
+                Some(job_in(&place, &program).args(arguments.split(' ')))
+            })?
+        }
+        "js" | "mjs" | "cjs" | "jsx" | "ts" | "tsx" | "mts" | "cts" => {
+            let is_config =
+                |name: String| name.starts_with("eslint.config.") || name.starts_with(".eslintrc");
+            let place = target.nearest.upwards().find(|place| place.names().any(is_config))?;
+            let job = job_in(&place, &place.way_to("node_modules/.bin/eslint")?);
+            job.args(["--no-color", "--stdin", "--stdin-filename"])
+        }
+        _ => return None,
+    };
+    let said = target.ask(job.arg(&path).stdin(text))?;
+    // All three exit with 1 for findings, and with 2 when they could not run.
+    let findings = said.stdout.replace(&*path.to_string_lossy(), &target.shown());
+    (said.code == 1 && !findings.trim().is_empty()).then_some(findings)
+}

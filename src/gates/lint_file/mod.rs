@@ -1,0 +1,141 @@
+//! Lint before write: checks the text that an edit would leave, without touching the project.
+//!
+//! A syntax error denies the write, so it takes the word of the language's own parser. A linter's
+//! parser depends on its settings, and what it says is only ever a finding.
+
+mod configured;
+mod linters;
+mod parsers;
+
+#[cfg(test)]
+mod tests;
+
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use super::Config;
+use super::detect::Place;
+use crate::process::{Exit, Job};
+use crate::text::{clip, printable};
+
+/// For all the tools together, since the agent waits.
+const TIME_LIMIT: Duration = Duration::from_secs(5);
+const MAX_MESSAGE_CHARS: usize = 2000;
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Lint {
+    /// Also when the tools are missing or slow.
+    Clean,
+    /// The text has one, and the file on disk does not.
+    SyntaxError(String),
+    Findings(String),
+}
+
+pub fn lint_file(root: &Path, file: &Path, text: &str, config: &Config) -> Lint {
+    let file = root.join(file);
+    let is_off = config.lint_file.as_deref() == Some("");
+    let Some(target) = Target::new(root, &file).filter(|_| !is_off) else { return Lint::Clean };
+    let configured = |text: &str| {
+        let line = config.lint_file.as_deref()?;
+        configured::run(&target, line, &root.join(config.folder.to_path()), text)
+    };
+    // What is wrong with `text`, given that the file may have been broken before.
+    let broken = |message: &str, is_broken: &dyn Fn(&str) -> bool| {
+        let was_broken = file.is_file() && is_broken(&target.place.read(target.name));
+        if was_broken || target.time_left().is_zero() {
+            Lint::Findings(tidy(message))
+        } else {
+            Lint::SyntaxError(tidy(message))
+        }
+    };
+    let findings = match parsers::parse(&target, text) {
+        Parsed::Invalid(message) => {
+            return broken(&message, &|old| parsers::parse(&target, old) != Parsed::Valid);
+        }
+        _ if config.lint_file.is_none() => linters::run(&target, text),
+        Parsed::Valid => configured(text),
+        Parsed::Unknown => match configured(text) {
+            Some(output) if configured::is_syntax_error(&target, &output) => {
+                let is_broken = |old: &str| {
+                    configured(old)
+                        .is_some_and(|output| configured::is_syntax_error(&target, &output))
+                };
+                return broken(&output, &is_broken);
+            }
+            output => output,
+        },
+    };
+    findings.map_or(Lint::Clean, |findings| Lint::Findings(tidy(&findings)))
+}
+
+fn tidy(message: &str) -> String {
+    clip(printable(message).trim(), MAX_MESSAGE_CHARS)
+}
+
+#[derive(Debug, PartialEq, Eq)]
+enum Parsed {
+    Valid,
+    Invalid(String),
+    /// No parser is at hand that knows all that the file may hold.
+    Unknown,
+}
+
+/// The file about to be written.
+struct Target<'a> {
+    /// The nearest folder to it that exists.
+    nearest: Place<'a>,
+    place: Place<'a>,
+    name: &'a str,
+    deadline: Instant,
+}
+
+/// What a tool said, on both streams.
+struct Said {
+    code: i32,
+    stdout: String,
+    stderr: String,
+}
+
+impl<'a> Target<'a> {
+    fn new(root: &'a Path, file: &'a Path) -> Option<Self> {
+        let place = Place::inside(root, file.parent()?)?;
+        let nearest = place.upwards().find(|place| place.path().is_dir())?;
+        let name = file.file_name()?.to_str()?;
+        Some(Self { nearest, place, name, deadline: Instant::now() + TIME_LIMIT })
+    }
+
+    fn extension(&self) -> &str {
+        self.name.rsplit_once('.').map_or("", |(_, extension)| extension)
+    }
+
+    /// Its path from the repository root.
+    fn shown(&self) -> String {
+        self.place.folder().to_path().join(self.name).to_string_lossy().into_owned()
+    }
+
+    fn time_left(&self) -> Duration {
+        self.deadline.saturating_duration_since(Instant::now())
+    }
+
+    /// None if the tool cannot start or takes too long.
+    fn ask(&self, job: Job) -> Option<Said> {
+        let limit = Some(self.time_left()).filter(|time| !time.is_zero())?;
+        let captured = job.timeout(limit).capture().ok()?;
+        let Exit::Code(code) = captured.exit else { return None };
+        let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
+        Some(Said { code, stdout: text(&captured.stdout), stderr: text(&captured.stderr) })
+    }
+
+    /// For tools that do not read stdin: a folder outside the project, with `text` under this name.
+    fn copy(&self, text: &str) -> Option<tempfile::TempDir> {
+        let folder = tempfile::tempdir().ok()?;
+        fs_err::write(folder.path().join(self.name), text).ok()?;
+        Some(folder)
+    }
+}
+
+/// A job for `program`, which is a name on the PATH or a way from `place`, to run in `place`.
+fn job_in(place: &Place, program: &str) -> Job {
+    let program = if program.contains('/') { place.path().join(program) } else { program.into() };
+    Job::program(program).dir(place.path())
+}

@@ -1,0 +1,128 @@
+//! Each language's own parser.
+
+use super::{Parsed, Said, Target, job_in};
+use crate::gates::detect::Place;
+use crate::gates::detect::python_tools::{Environment, system_python};
+
+pub fn parse(target: &Target, text: &str) -> Parsed {
+    let parsed = match target.extension() {
+        "py" | "pyi" => python(target, text),
+        "js" | "mjs" | "cjs" => javascript(target, text),
+        "jsx" | "ts" | "tsx" | "mts" | "cts" => typescript(target, text),
+        "rs" => rust(target, text),
+        "go" => go(target, text),
+        _ => None,
+    };
+    parsed.unwrap_or(Parsed::Unknown)
+}
+
+/// The verdict of a tool that calls its input `stdin` and points into it only for a syntax error.
+fn verdict(target: &Target, said: &Said, stdin: &str) -> Option<Parsed> {
+    if said.code == 0 {
+        return Some(Parsed::Valid);
+    }
+    let points_into_it = said.stderr.contains(&format!("{stdin}:"));
+    points_into_it.then(|| Parsed::Invalid(said.stderr.replace(stdin, &target.shown())))
+}
+
+/// Valid if it is so in any dialect; else what the likeliest, which comes first, said.
+fn in_any(mut verdicts: impl Iterator<Item = Option<Parsed>>) -> Option<Parsed> {
+    let likeliest = verdicts.next()??;
+    if likeliest == Parsed::Valid {
+        return Some(likeliest);
+    }
+    verdicts.find(|other| !matches!(other, Some(Parsed::Invalid(_)))).unwrap_or(Some(likeliest))
+}
+
+fn python(target: &Target, text: &str) -> Option<Parsed> {
+    let place = &target.nearest;
+    let python = match Environment::of(place) {
+        Environment::Virtual(bin) => format!("{bin}/python"),
+        _ => system_python().to_owned(),
+    };
+    let job = job_in(place, &python).args(["-I", "-S", "-Wignore", "-c", include_str!("parse.py")]);
+    verdict(target, &target.ask(job.args(python_version(place)).stdin(text))?, "<stdin>")
+}
+
+/// The oldest Python that the project says it needs.
+fn python_version(place: &Place) -> Option<String> {
+    let version = |text: &str| {
+        let (_, minor) = text.split_once("3.")?;
+        minor.split(|c: char| !c.is_ascii_digit()).next()?.parse::<u32>().ok()
+    };
+    let declared = |place: Place| {
+        let manifest = place.read("pyproject.toml");
+        let required = manifest
+            .lines()
+            .find(|line| line.starts_with("requires-python") || line.starts_with("python ="));
+        version(&place.read(".python-version")).max(required.and_then(version))
+    };
+    place.upwards().find_map(declared).map(|minor| minor.to_string())
+}
+
+fn javascript(target: &Target, text: &str) -> Option<Parsed> {
+    // Projects write these in .js files for a compiler, or for a newer Node.
+    const BEYOND_NODE: [&str; 9] = [
+        "Unexpected token '<'",
+        "Invalid regular expression",
+        "@",
+        "using ",
+        "accessor ",
+        " with {",
+        " assert {",
+        "import defer ",
+        "import source ",
+    ];
+    let check = |kind| {
+        let job = job_in(&target.nearest, "node").env_remove("NODE_OPTIONS");
+        let job = job.args(["--no-warnings", "--check", "--input-type", kind]).stdin(text);
+        let mut said = target.ask(job)?;
+        said.stderr.truncate(said.stderr.find("\n    at ").unwrap_or(said.stderr.len()));
+        verdict(target, &said, "[stdin]")
+    };
+    let is_flow = text.contains("@flow") || target.nearest.way_to(".flowconfig").is_some();
+    match in_any(["module", "commonjs"].into_iter().map(check))? {
+        Parsed::Invalid(_) if is_flow => None,
+        Parsed::Invalid(message) if BEYOND_NODE.iter().any(|sign| message.contains(sign)) => {
+            typescript(target, text)
+        }
+        parsed => Some(parsed),
+    }
+}
+
+fn typescript(target: &Target, text: &str) -> Option<Parsed> {
+    // Listing the files parses them, and stops short of checking types.
+    const ONLY_PARSE: &str = "--listFilesOnly --noResolve --noLib --allowJs --jsx preserve --target esnext --pretty false";
+    let tsc = target.nearest.way_to("node_modules/.bin/tsc")?;
+    let copy = target.copy(text)?;
+    let job = job_in(&target.nearest, &tsc).dir(copy.path()).args(ONLY_PARSE.split(' '));
+    let said = target.ask(job.arg(copy.path().join(target.name)))?;
+    // TS8000 and up are about types in a JavaScript file, which Babel and Flow allow.
+    let is_syntax = |line: &&str| line.contains("): error TS") && !line.contains("error TS8");
+    let errors = said.stdout.lines().filter(is_syntax).filter_map(|line| {
+        Some(format!("{}{}\n", target.shown(), line.split_once(target.name)?.1))
+    });
+    match errors.collect::<String>() {
+        errors if errors.is_empty() => (said.code == 0).then_some(Parsed::Valid),
+        errors => Some(Parsed::Invalid(errors)),
+    }
+}
+
+fn rust(target: &Target, text: &str) -> Option<Parsed> {
+    let check = |edition| {
+        let job = job_in(&target.nearest, "rustfmt").env("RUSTUP_AUTO_INSTALL", "0");
+        let said = target.ask(job.args(["--color", "never", "--edition", edition]).stdin(text))?;
+        // rustfmt fails in this way on code that it parsed and could not lay out.
+        if said.stderr.contains("error[internal]") {
+            return Some(Parsed::Valid);
+        }
+        verdict(target, &said, "<stdin>")
+    };
+    // A rustfmt that is older than an edition gives no verdict on it.
+    in_any(["2024", "2021", "2015"].into_iter().map(check).skip_while(Option::is_none))
+}
+
+fn go(target: &Target, text: &str) -> Option<Parsed> {
+    let said = target.ask(job_in(&target.nearest, "gofmt").arg("-l").stdin(text))?;
+    verdict(target, &said, "<standard input>")
+}
