@@ -47,6 +47,7 @@ pub fn run_check(command: &str, folder: &RepoPath, site: &Site) -> Result<Report
     Gate::new("check".to_owned(), command, folder, site)?.run_for_exit_code()
 }
 
+#[derive(Clone)]
 struct Gate<'a> {
     name: String,
     line: &'a str,
@@ -79,14 +80,13 @@ impl<'a> Gate<'a> {
         let blames_service =
             |entry: &Entry| entry.missing().is_some_and(|it| it.kind == MissingKind::Service);
         let mut report = self.run_tests(files)?;
-        let doubted = report.entries.iter().filter(|entry| blames_service(entry));
-        let Some(doubted) = doubted.map(|entry| entry.file.clone()).collect() else {
-            return self.run_tests(files);
-        };
-        if BTreeSet::is_empty(&doubted) {
+        let doubted: Vec<_> = report.entries.iter().filter(|entry| blames_service(entry)).collect();
+        if doubted.is_empty() {
             return Ok(report);
         }
-        let again = self.run_tests(Some(&doubted))?;
+        let their_files: Option<_> = doubted.iter().map(|entry| entry.file.clone()).collect();
+        let site = Site { log: &self.site.log.with_extension("again.log"), ..*self.site };
+        let again = Gate { site: &site, ..self.clone() }.run_tests(their_files.as_ref())?;
         let confirmed: BTreeSet<_> =
             again.entries.iter().filter(|entry| blames_service(entry)).map(|it| &it.id).collect();
         for entry in &mut report.entries {
@@ -108,17 +108,14 @@ impl<'a> Gate<'a> {
         let runs = runners::read_all(records.path(), &self.root, &transcript)?;
 
         // The selection itself may be what the command dislikes, as with a coverage threshold.
-        let is_unexplained = !finished.exit.success() && finished.exit != Exit::TimedOut;
-        if is_unexplained
-            && runs.iter().any(|run| run.narrowed)
-            && runs.iter().all(|run| run.ending.is_complete() && !run.has_failure())
-        {
+        let has_failed = !finished.exit.success() && finished.exit != Exit::TimedOut;
+        if has_failed && runs.iter().any(|run| run.narrowed) && !runs.iter().any(Run::has_failure) {
             return self.run_tests(None);
         }
         Ok(self.report(&finished, runs))
     }
 
-    fn rig(&self) -> Result<Rig<'_>> {
+    fn rig(&self) -> Result<Rig> {
         Rig::new(&self.root, self.site.work, self.site.env)
     }
 

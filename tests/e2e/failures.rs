@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use auto_loop::cycle::Class;
 use serde::Deserialize;
 
-use crate::runners::Bench;
+use crate::runners::{Bench, word};
 use crate::support::source;
 
 /// One folder's `case.json`.
@@ -14,6 +14,19 @@ struct Recorded {
     command: String,
     class: Class,
     project_files: BTreeMap<String, String>,
+}
+
+/// One table of a `.toml` file.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Invented {
+    command: String,
+    /// What every failure comes down to.
+    cause: String,
+    /// The missing thing.
+    name: Option<String>,
+    #[serde(default)]
+    files: BTreeMap<String, String>,
 }
 
 fn bench(command: &str, files: &BTreeMap<String, String>) -> Bench {
@@ -49,6 +62,27 @@ fn recorded(runner: &str) {
     assert!(wrong.is_empty(), "{}", wrong.join("\n"));
 }
 
+fn invented(group: &str) {
+    let text = fs_err::read_to_string(source(&format!("fixtures/failures/{group}.toml"))).unwrap();
+    let mut wrong = Vec::new();
+    for (name, case) in toml::from_str::<BTreeMap<String, Invented>>(&text).unwrap() {
+        let bench = bench(&case.command, &case.files);
+        if case.command.contains("npx") {
+            bench.project.link_node_modules();
+        }
+        let report = bench.suite();
+        let is_right = |entry: &auto_loop::cycle::Entry| {
+            let missing = entry.missing().map(|missing| &missing.name);
+            word(&entry.outcome) == case.cause
+                && (case.name.is_none() || missing == case.name.as_ref())
+        };
+        if report.failures().count() == 0 || !report.failures().all(is_right) {
+            wrong.push(format!("{name} should be {}: {report:#?}", case.cause));
+        }
+    }
+    assert!(wrong.is_empty(), "{}", wrong.join("\n"));
+}
+
 macro_rules! tests {
     ($check:ident: $($name:ident),+) => {
         mod $check {
@@ -58,3 +92,4 @@ macro_rules! tests {
 }
 
 tests!(recorded: cargo, go, jest, mocha, nextest, node, pytest, unittest, vitest);
+tests!(invented: commands, go, javascript, python, rust);

@@ -378,7 +378,7 @@ fn cargo_workspace_through_make() {
     let with_new = [&RUST_RESULTS[..], &["unwritten a/tests/new.rs (Load)"]].concat();
     says(&bench.expect(bench.suite(), &with_new), "a/tests/new.rs", &["E0425"]);
     bench.expect(bench.only(&["a/tests/new.rs"]), &with_new[6..]);
-    bench.expect(bench.only(&["b/tests/it.rs"]), &RUST_RESULTS[5..]);
+    bench.expect(bench.only(&["a/src/parse.rs"]), &RUST_RESULTS[1..2]);
 
     bench.project.write("a/src/parse.rs", "fn x(");
     let report = bench.expect(bench.suite(), &["unwritten a/src/parse.rs (Load)"]);
@@ -418,6 +418,17 @@ fn what_a_rust_test_prints_is_no_result() {
 }
 
 #[test]
+fn the_projects_own_cargo_runner_stays() {
+    let files = [
+        ("Cargo.toml", MANIFEST),
+        (".cargo/config.toml", "[target.'cfg(unix)']\nrunner = 'env MARK=1'"),
+        ("src/main.rs", "fn main() {}\n#[test]\nfn sees() { std::env::var(\"MARK\").unwrap(); }"),
+    ];
+    let bench = Bench::new("cargo test", &files);
+    assert!(bench.expect(bench.only(&["src/main.rs"]), &["passed test (Command)"]).whole);
+}
+
+#[test]
 fn a_flood_of_output_leaves_the_failure_named() {
     let test = "#[test]\nfn floods() {\n    for _ in 0..200_000 { println!(\"{:100}\", 0); }\n    panic!(\"at last\");\n}";
     let bench = Bench::new("cargo test", &[("Cargo.toml", MANIFEST), ("src/lib.rs", test)]);
@@ -431,7 +442,7 @@ fn go() {
         |package: &str, body: &str| format!("package {package}\nimport \"testing\"\n{body}\n");
     let failing = "func TestA(t *testing.T) {\n\tprintln(\"--- PASS: TestForged (0.00s)\")\n\
         \tt.Run(\"at ten\", func(t *testing.T) { t.Error(\"got 18\") })\n}\n\
-        func TestLater(t *testing.T) { t.Skip() }";
+        func TestPanics(t *testing.T) { panic(1) }\nfunc TestLater(t *testing.T) { t.Skip() }";
     let bench = Bench::new(
         "go vet . && go test -failfast ./...",
         &[
@@ -447,6 +458,7 @@ fn go() {
         &[
             "behaviour a_test.go::TestA",
             "behaviour a_test.go::TestA/at_ten",
+            "behaviour a_test.go::TestPanics",
             "skipped a_test.go::TestLater",
             "passed b_test.go::TestB",
             "unwritten sub/c_test.go (Load)",

@@ -44,7 +44,8 @@ pub fn of(case: &Case) -> Cause {
 
 /// JavaScript's syntax errors give their place in the message; the frames are the importer's.
 fn names_other_file(case: &Case) -> bool {
-    let place = pattern!(r"(?m)(?:^|SyntaxError: |\[ ?)(?:file://)?([^\s:]+\.[cm]?[jt]sx?):");
+    let place =
+        pattern!(r"(?m)(?:^|SyntaxError: |At file: /|\[ ?)(?:file://)?([^\s:]+\.[cm]?[jt]sx?):");
     let named = place.captures(case.error).map(|found| found[1].to_owned());
     case.error.contains(", in a module that ")
         || named.is_some_and(|named| case.file.is_some_and(|file| !file.ends_with(named)))

@@ -61,7 +61,12 @@ impl<'a> Judge<'a> {
     }
 
     pub fn of_test(&self, symptom: &Symptom, unit: Unit, file: Option<&Path>) -> Cause {
-        let case = self.case(symptom, unit, file);
+        let mut case = self.case(symptom, unit, file);
+        let in_message;
+        if case.frames.is_empty() && case.error.contains("File \"") {
+            in_message = symptom::frames_in(case.error, self.project.folder);
+            case.frames = &in_message;
+        }
         let found = match symptom.assertion {
             true => variable::suspect_guard(&case),
             false => SUSPICIONS.iter().find_map(|suspect| suspect(&case)),
@@ -100,7 +105,7 @@ impl<'a> Judge<'a> {
 fn claims_in(error: &str) -> String {
     let compares = pattern!(
         r"(?i)\b(assert\w*|expected|want(ed)?|got|actual)\b|^\s*(left|right|received):",
-        r"|^\s*(--- FAIL|FAIL\b|not ok|ok |PASS|>? ?\d* +\||[-+] )",
+        r"|^\s*(--- FAIL|FAIL\b|not ok|ok |PASS|>? ?\d* +\||[-+] |raise |throw )",
     );
     let expects_success = pattern!(r"(?i)\b(no err|nil\b)");
     let is_claim = |line: &&str| !compares.is_match(line) || expects_success.is_match(line);

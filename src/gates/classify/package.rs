@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::{Case, missing};
-use crate::cycle::{Cause, MissingKind};
+use crate::cycle::{Cause, MissingKind, Unit};
 
 /// Packages whose name cannot be guessed from what is imported.
 const PYTHON_PROVIDERS: &[(&str, &str)] = &[
@@ -55,10 +55,12 @@ fn not_installed(name: &str, manifest: &Path, remedy: &str) -> Cause {
 }
 
 fn python_module(case: &Case) -> Option<Cause> {
-    if !case.mentions(&["No module named"]) {
+    if !case.mentions(&["module named"]) {
         return None;
     }
-    let module = case.capture(pattern!(r"No module named '?([\w.]+)"))?;
+    let module = case.capture(pattern!(
+        r#"(?:No|implementation or library stub for) module named ['"]?([\w.]+)"#
+    ))?;
     let top = module.split('.').next()?;
     let is_in_project = |module: &str| {
         let path = module.replace('.', "/");
@@ -218,15 +220,26 @@ fn unfetched(case: &Case) -> Option<Cause> {
     if !case.mentions(&out_of_reach) {
         return None;
     }
-    let name = case.capture(pattern!(
-        r"no matching package named `([^`]+)|failed to get `([^`]+)` as a dep|failed to download `([\w-]+)",
-        r"|searched package name: `([^`]+)|(?m:^(?:go: )?(?:downloading )?([\w.-]+\.[a-z]+/[\w./-]+)[@ ]v\d)",
-    ))?;
+    let by_cargo = case.capture(pattern!(
+        r"no matching package named `([^`]+)|failed to get `([^`]+)` as a dep",
+        r"|failed to download `([\w-]+)|searched package name: `([^`]+)",
+    ));
+    let by_go = || case.capture(pattern!(r"(?m)(?:^go: |: )([\w.-]+\.[a-z]+/[\w./-]+)@v\d"));
+    let name = by_cargo.or_else(by_go).map(str::to_owned).or_else(|| go_module_imported(case))?;
     let mut manifests =
         case.project.files_named(|file| ["Cargo.toml", "Cargo.lock", "go.mod"].contains(&file));
-    let manifest = manifests.find(|manifest| case.project.source(manifest).contains(name))?;
+    let manifest = manifests.find(|manifest| case.project.source(manifest).contains(&name))?;
     let remedy = "with the network at hand, run `cargo fetch` or `go mod download`";
-    Some(not_installed(name, manifest, remedy))
+    Some(not_installed(&name, manifest, remedy))
+}
+
+/// Go may only point at the import that needs the module.
+fn go_module_imported(case: &Case) -> Option<String> {
+    let frame = case.own_frames().next().filter(|_| case.unit != Unit::Test)?;
+    let import = case.project.lines_up_to(frame, 1);
+    let required = case.project.source(&case.project.nearest("go.mod", Some(&frame.file)).next()?);
+    let mut modules = pattern!(r"(\S+) v\d").captures_iter(&required).map(|it| it[1].to_owned());
+    modules.find(|module| import.contains(&format!("\"{module}")))
 }
 
 fn shared_library(case: &Case) -> Option<Cause> {

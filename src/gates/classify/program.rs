@@ -35,7 +35,7 @@ pub fn lacks_own_script(case: &Case) -> bool {
         return false;
     }
     let lacks_script = pattern!(
-        r"(?m)sh: (?:\d+: |line \d+: )?(?:cannot open )?(\S+?):? (?:not found|No such file)",
+        r"(?m)sh: (?:\d+: |line \d+: )?(?:cannot open )?(\S*[./]\S+?):? (?:not found|No such file)",
         r"|can't open file '([^']+)|Cannot find module '([^']+)",
         r#"|No rule to make target [`']([^']+)'\.|Missing script: "([^"]+)"#,
     );
@@ -78,7 +78,9 @@ fn by_shell<'c>(case: &'c Case) -> Option<&'c str> {
         || case.claims.lines().rev().take(2).any(|line| line.contains(&found[0]));
     // In a script that reads another, the name may be a function still to be written.
     let source = case.project.source(&case.project.folder.join(script));
-    let reads_another = pattern!(r"(?m)^\s*(\.|source) ").is_match(&source);
+    let reads = pattern!(r"(?m)(?:^|[;&])\s*(?:\.|source) (\S+)");
+    let mut read = reads.captures_iter(&source).chain(reads.captures_iter(case.project.command));
+    let reads_another = read.any(|file| !file[1].contains("env") && !file[1].contains("activate"));
     (is_the_reason && !reads_another).then_some(name)
 }
 

@@ -68,7 +68,7 @@ fn is_scripted(case: &Case, said: &[&str]) -> bool {
     let fakes_it = |line: &str| speaks_of_failure(line) || line.contains("from_raw_os_error");
     let is_code =
         |line: &&str| !pattern!(r"^\s*(#|//|def |fn |func |(it|test|describe)\()").is_match(line);
-    if case.test_source().lines().filter(is_code).any(fakes_it) {
+    if fakes_it(case.project.command) || case.test_source().lines().filter(is_code).any(fakes_it) {
         return true;
     }
     let project = case.project;

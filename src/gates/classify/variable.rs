@@ -87,7 +87,8 @@ fn is_read(case: &Case, complaint: &str, name: &str) -> bool {
     if complaint.contains("KeyError") {
         // Any dictionary can raise this.
         let reads = |frame| project.lines_up_to(frame, 1).contains("environ");
-        return case.frames.iter().take(2).any(reads);
+        let depth = if case.exit.is_some() { case.frames.len() } else { 2 };
+        return case.frames.iter().take(depth).any(reads);
     }
     let by_shell = pattern!(r"(\d+|line \d+): \w+: |\w+: (parameter|unbound)").is_match(complaint);
     if by_shell && complaint.contains(&format!(": {name}: ")) {
@@ -104,7 +105,7 @@ fn is_read(case: &Case, complaint: &str, name: &str) -> bool {
     let in_library =
         innermost.is_some_and(|frame| frame.file.is_file() && !project.owns(&frame.file));
     let reads_by_name = pattern!(
-        r"(environ(\.get\(|\[)|[gG]etenv\(|LookupEnv\(|env::var\(&?|process\.env\[|\$\{!)[a-z]"
+        r"(environ(\.get\(|\[)|[gG]etenv\(|LookupEnv\(|env::var\(&?|process\.env\[|\$\{!)[a-z]|[a-z] in os\.environ"
     );
     let any_source =
         |test: &dyn Fn(&str) -> bool| project.source_files().any(|it| test(&project.source(it)));
@@ -112,8 +113,10 @@ fn is_read(case: &Case, complaint: &str, name: &str) -> bool {
         |source: &str| ['"', '\''].iter().any(|it| source.contains(&format!("{it}{name}{it}")));
     let is_in_shell =
         |source: &str| ["$", "${"].iter().any(|it| source.contains(&format!("{it}{name}")));
+    let is_assigned =
+        |source: &str| source.lines().any(|it| it.trim_start().starts_with(&format!("{name}=")));
     (says_so && in_library)
-        || (case.exit.is_some() && (is_in_shell(project.command) || any_source(&is_in_shell)))
+        || ((is_in_shell(project.command) || any_source(&is_in_shell)) && !any_source(&is_assigned))
         || (any_source(&is_quoted) && any_source(&|source| reads_by_name.is_match(source)))
 }
 
@@ -137,21 +140,30 @@ fn setting(case: &Case) -> Option<String> {
 fn traced(case: &Case) -> Option<String> {
     let reads = unset_reads(case.project);
     let complained = |read: &&Read| read.complaints.iter().any(|it| case.claims.contains(it));
-    let read = reads.iter().find(complained).or_else(|| {
+    let at_frame = || {
         let frame = case.own_frames().next()?;
         reads.iter().find(|read| read.file == frame.file && fails_at(case, read, frame))
-    })?;
+    };
+    // Rust's `?` carries this away from its place. It can only mean one of the reads.
+    let only_one = || {
+        let first =
+            reads.first().filter(|_| case.mentions(&["NotPresent", "variable not found"]))?;
+        reads.iter().all(|read| read.name == first.name).then_some(first)
+    };
+    let read = reads.iter().find(complained).or_else(at_frame).or_else(only_one)?;
     Some(read.name.clone())
 }
 
 fn fails_at(case: &Case, read: &Read, frame: &Frame) -> bool {
     let has_no_value = pattern!(r"NoneType|\bNone\b|undefined|NotPresent|variable not found");
-    let is_here = (read.line..=read.line + 1).contains(&frame.line);
+    let lines = case.project.lines_up_to(frame, 2);
+    let line = lines.lines().last().unwrap_or_default();
+    let is_chained = frame.line == read.line + 1 && line.trim_start().starts_with('.');
+    let is_here = frame.line == read.line || is_chained;
     let Some(holder) = &read.holder else {
         return is_here && has_no_value.is_match(case.error);
     };
-    let lines = case.project.lines_up_to(frame, 2);
-    let mut words = lines.lines().last().unwrap_or_default().split(|it: char| !is_in_name(it));
+    let mut words = line.split(|it: char| !is_in_name(it));
     let is_used = is_here || words.any(|word| word == holder);
     (is_used && has_no_value.is_match(case.error)) || checks(&lines, holder)
 }

@@ -1,5 +1,6 @@
 //! `cargo test`, through a shim that has each test binary write its results to a file.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
@@ -24,20 +25,48 @@ fn prepare(rig: &mut Rig) {
     rig.shim("cargo");
     let wrapper = quoted(&rig.plugin("shims/libtest.sh"));
     rig.set("AUTO_LOOP_CARGO_RUNNER", format!("target.'cfg(all())'.runner = [{wrapper}]"));
-    let targets: Option<Vec<_>> = rig.selected(".rs").map(integration_test).collect();
-    rig.set("AUTO_LOOP_CARGO_TESTS", targets.unwrap_or_default().join(" "));
+    let targets: Option<BTreeSet<_>> = rig.selected(".rs").map(Target::holding).collect();
+    let (mut tests, mut units) = (Vec::new(), Vec::<&str>::new());
+    for target in targets.unwrap_or_default() {
+        match target {
+            Target::Integration(name) => tests.push(name),
+            Target::Unit(flags) => units.extend(flags),
+        }
+    }
+    units.sort_unstable();
+    units.dedup();
+    rig.set("AUTO_LOOP_CARGO_TESTS", tests.join(" "));
+    rig.set("AUTO_LOOP_CARGO_UNITS", units.join(" "));
 }
 
-/// The name of the target, if the file is `tests/<name>.rs` or lies below `tests/<name>/main.rs`.
-fn integration_test(file: &Path) -> Option<&str> {
-    let is_tests_folder =
-        |folder: &Path| folder.ends_with("tests") && folder.with_file_name("Cargo.toml").exists();
-    let target = file.ancestors().find(|path| path.parent().is_some_and(is_tests_folder))?;
-    let is_target = target == file || target.join("main.rs").exists();
-    target.file_stem()?.to_str().filter(|name| is_target && !name.contains(' '))
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum Target {
+    Integration(String),
+    /// The flags that pick the tests in `src`.
+    Unit(&'static [&'static str]),
 }
 
-pub fn read(path: &Path, context: &Context) -> Result<Option<Run>> {
+impl Target {
+    /// None for a file that several targets may share, or that is not where cargo would look.
+    fn holding(file: &Path) -> Option<Self> {
+        let package = file.ancestors().find(|folder| folder.join("Cargo.toml").exists())?;
+        let mut parts = file.strip_prefix(package).ok()?.iter().map(|part| part.to_str());
+        match (parts.next()??, parts.next()??) {
+            ("src", _) if package.join("src/lib.rs").exists() => {
+                Some(Self::Unit(&["--lib", "--bins"]))
+            }
+            ("src", _) if package.join("src/main.rs").exists() => Some(Self::Unit(&["--bins"])),
+            ("tests", name) if !name.contains(' ') => {
+                let is_folder = package.join("tests").join(name).join("main.rs").exists();
+                let name = if is_folder { name } else { name.strip_suffix(".rs")? };
+                Some(Self::Integration(name.to_owned()))
+            }
+            _ => None,
+        }
+    }
+}
+
+pub fn read(path: &Path, context: &Context) -> Result<Run> {
     let folder = PathBuf::from(record::note(&path.join("folder")).unwrap_or_default());
     let mut build = rustc::Build::default();
     record::for_each_line(&path.join("build"), |line| build.hear(line))?;
@@ -45,10 +74,6 @@ pub fn read(path: &Path, context: &Context) -> Result<Option<Run>> {
     let mut binaries = libtest::Binaries::default();
     for binary in record::oldest_first(path)?.iter().filter(|path| path.is_dir()) {
         binaries.read(binary, context.transcript)?;
-    }
-    // A runner in the project's own configuration takes the place of ours.
-    if build.started_binaries() && binaries.is_empty() && !context.narrowed {
-        return Ok(None);
     }
 
     let (mut findings, mut ending) = binaries.finish();
@@ -61,5 +86,5 @@ pub fn read(path: &Path, context: &Context) -> Result<Option<Run>> {
         Some(NO_TESTS) => ending = Ending::NothingFound,
         _ => {}
     }
-    Ok(Some(Run { findings, ending, narrowed: context.narrowed }))
+    Ok(Run { findings, ending, narrowed: context.narrowed })
 }

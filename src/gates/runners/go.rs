@@ -1,6 +1,6 @@
 //! `go test`, through a shim that keeps its JSON events.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
@@ -42,14 +42,17 @@ struct Event {
     failed_build: String,
 }
 
-fn read(path: &Path, context: &Context) -> Result<Option<Run>> {
+fn read(path: &Path, context: &Context) -> Result<Run> {
     let mut events = Events::new(context.root, record::note(&path.join("folder")));
     record::for_each_line(&path.join("events"), |line| events.hear(line))?;
+    // After a panic the command runs again, and a package that does not build fails again.
+    let mut seen = HashSet::new();
+    events.findings.retain(|it| it.unit != Unit::Load || seen.insert(it.name.clone()));
     let mut ending = events.cut_short.map_or(Ending::Complete, Ending::CutShort);
     if !path.join("status").exists() {
         ending = Ending::stopped_in(None);
     }
-    Ok(Some(Run { findings: events.findings, ending, narrowed: context.narrowed }))
+    Ok(Run { findings: events.findings, ending, narrowed: context.narrowed })
 }
 
 struct Events {

@@ -18,7 +18,7 @@ enum Event {
     End,
 }
 
-pub fn read(path: &Path, _: &Context) -> Result<Option<Run>> {
+pub fn read(path: &Path, _: &Context) -> Result<Run> {
     let mut run = Run { findings: Vec::new(), ending: Ending::stopped_in(None), narrowed: false };
     let mut version = None;
     let mut is_damaged = false;
@@ -44,5 +44,5 @@ pub fn read(path: &Path, _: &Context) -> Result<Option<Run>> {
     if is_damaged {
         run.ending = Ending::CutShort("some results could not be read".to_owned());
     }
-    Ok(Some(run))
+    Ok(run)
 }

@@ -18,10 +18,6 @@ pub struct Binaries {
 }
 
 impl Binaries {
-    pub fn is_empty(&self) -> bool {
-        self.crates.is_empty()
-    }
-
     pub fn read(&mut self, path: &Path, transcript: &Transcript) -> Result<()> {
         let about = record::note(&path.join("about")).unwrap_or_default();
         let Some((binary, package)) = about.split_once('\n') else { return Ok(()) };
@@ -110,15 +106,22 @@ fn listed(path: &Path) -> Result<BTreeMap<String, Option<Verdict>>> {
 }
 
 fn symptom(output: &str, workspace: &Path) -> Symptom {
-    let message = match output.trim() {
-        "" => "the test failed, and its output did not reach auto-loop",
-        output => output,
+    // Of a backtrace, only the project's own places are worth the room.
+    let is_noise = |line: &str| {
+        let is_numbered = line.split_once(": ").is_some_and(|(it, _)| it.parse::<u8>().is_ok());
+        is_numbered || line.starts_with("at /") || line.starts_with("note: Some details")
     };
+    let (said, backtrace) = output.split_once("stack backtrace:\n").unwrap_or((output, ""));
+    let places = backtrace.lines().filter(|line| !is_noise(line.trim_start()));
+    let mut message = said.lines().chain(places).collect::<Vec<_>>().join("\n");
+    if message.trim().is_empty() {
+        "the test failed, and its output did not reach auto-loop".clone_into(&mut message);
+    }
     // What the test printed before it panicked is no part of the error.
-    let error = message.rfind("panicked at ").map_or(message, |start| &message[start..]);
-    let mut symptom = Symptom::of_error(error, workspace);
-    symptom.assertion = error.lines().nth(1).is_some_and(|line| line.starts_with("assertion"));
-    Symptom { message: message.to_owned(), ..symptom }
+    let error = message[message.rfind("panicked at ").unwrap_or_default()..].to_owned();
+    let assertion = error.lines().nth(1).is_some_and(|line| line.starts_with("assertion"));
+    let frames = Symptom::of_error(&error, workspace).frames;
+    Symptom { message, error, frames, assertion, ..Symptom::default() }
 }
 
 /// The sources of one test binary.

@@ -17,6 +17,8 @@ mod pytest;
 mod record;
 mod rig;
 mod rustc;
+#[cfg(test)]
+mod tests;
 mod transcript;
 mod unittest;
 mod vitest;
@@ -50,8 +52,8 @@ struct Runner {
     plugins: &'static [(&'static str, &'static str)],
     /// Makes the runner, should it be started, load its plugin.
     prepare: fn(&mut Rig),
-    /// Reads one record. None if it turns out to hold no per-test results.
-    read: fn(&Path, &Context) -> Result<Option<Run>>,
+    /// Reads one record.
+    read: fn(&Path, &Context) -> Result<Run>,
 }
 
 struct Context<'a> {
@@ -129,7 +131,7 @@ pub fn read_all(records: &Path, root: &Path, transcript: &Transcript) -> Result<
         let name = path.file_name().unwrap_or_default().to_string_lossy();
         let prefix = name.split_once('.').map(|(prefix, _)| prefix);
         if let Some(runner) = RUNNERS.iter().find(|runner| Some(runner.name) == prefix) {
-            runs.extend((runner.read)(&path, &context)?);
+            runs.push((runner.read)(&path, &context)?);
         }
     }
     Ok(runs)

@@ -1,6 +1,5 @@
 //! The environment that a gate runs in, and the plugins that it points to.
 
-use std::borrow::Cow;
 use std::ffi::{OsStr, OsString};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::Write;
@@ -34,18 +33,19 @@ const SHARED_PLUGINS: &[(&str, &str)] = &[
     ("python/auto_loop_journal.py", include_str!("python/auto_loop_journal.py")),
 ];
 
-pub struct Rig<'a> {
-    work: &'a Path,
+pub struct Rig {
+    work: PathBuf,
     plugins: PathBuf,
     env: EnvChanges,
     selected: Vec<PathBuf>,
 }
 
-impl<'a> Rig<'a> {
+impl Rig {
     /// For any gate: Python neither reads nor writes bytecode in the project.
-    pub fn new(root: &Path, work: &'a Path, env: &EnvChanges) -> Result<Self> {
-        let plugins = install_plugins(&std::path::absolute(work)?)?;
-        let bytecode = plugins.with_file_name("bytecode");
+    pub fn new(root: &Path, work: &Path, env: &EnvChanges) -> Result<Self> {
+        let work = std::path::absolute(work)?;
+        let plugins = install_plugins(&work)?;
+        let bytecode = work.join("bytecode");
         let of_project = bytecode.join(root.strip_prefix("/")?);
         if of_project.exists() {
             fs_err::remove_dir_all(of_project)?;
@@ -53,6 +53,7 @@ impl<'a> Rig<'a> {
         let mut rig = Self { work, plugins, env: env.clone(), selected: Vec::new() };
         rig.set("AUTO_LOOP_ROOT", root);
         rig.set("PYTHONPYCACHEPREFIX", bytecode);
+        rig.set("AUTO_LOOP_PYTHONPATH", rig.plugin("python"));
         rig.prepend("PYTHONPATH", rig.plugin("python"), ":");
         // Left by a test runner above us, these would make ours report to it.
         for inherited in [RECORDS, "NODE_TEST_CONTEXT", "PYTEST_XDIST_WORKER", "NEXTEST"] {
@@ -63,7 +64,7 @@ impl<'a> Rig<'a> {
 
     /// Offers every runner its plugin. Returns the folder where they will leave their records.
     pub fn ask_for_results(&mut self, selected: Option<Vec<PathBuf>>) -> Result<TempDir> {
-        let records = TempDir::with_prefix_in("records-", self.work)?;
+        let records = TempDir::with_prefix_in("records-", &self.work)?;
         self.set(RECORDS, records.path());
         if let Some(files) = selected {
             let real = |file: PathBuf| file.canonicalize().unwrap_or(file);
@@ -77,7 +78,6 @@ impl<'a> Rig<'a> {
         self.set("AUTO_LOOP_NODE_PRELOAD", preload);
         self.set("AUTO_LOOP_NODE_HOOKS", "");
         self.set("AUTO_LOOP_PYTHON_HOOKS", "");
-        self.set("AUTO_LOOP_PYTHONPATH", self.plugin("python"));
         PYTHON_LAUNCHERS.into_iter().chain(["node"]).for_each(|program| self.shim(program));
         RUNNERS.iter().for_each(|runner| (runner.prepare)(self));
         Ok(records)
@@ -88,12 +88,18 @@ impl<'a> Rig<'a> {
     }
 
     /// No shim stands before `.venv/bin/pytest`, so a PYTHONPATH that the line sets must keep ours.
-    pub fn command_line<'l>(&self, line: &'l str) -> Cow<'l, str> {
-        let sets_it = line.starts_with("PYTHONPATH=") && self.get(RECORDS).is_some();
-        match sets_it {
-            true => line.replacen('=', "=\"$AUTO_LOOP_PYTHONPATH\":", 1).into(),
-            false => line.into(),
+    pub fn command_line(&self, line: &str) -> String {
+        let mut pieces = line.split_inclusive("PYTHONPATH=");
+        let mut result = pieces.next().unwrap_or_default().to_owned();
+        for piece in pieces {
+            let before = result.trim_end_matches("PYTHONPATH=");
+            let leads = ["&& ", "; ", "export ", "env "];
+            if before.is_empty() || leads.iter().any(|lead| before.ends_with(lead)) {
+                result += "\"$AUTO_LOOP_PYTHONPATH\":";
+            }
+            result += piece;
         }
+        result
     }
 
     pub(super) fn selected(&self, suffix: &'static str) -> impl Iterator<Item = &Path> {

@@ -15,9 +15,8 @@ const MOST_ERRORS: usize = 200;
 pub struct Build {
     errors: Vec<Diagnostic>,
     is_in_error: bool,
-    /// The package, if more than its tests failed to compile.
-    broken_package: Option<String>,
-    started_binaries: bool,
+    /// More than the tests failed to compile.
+    is_code_broken: bool,
     started_doc_tests: bool,
 }
 
@@ -32,13 +31,11 @@ impl Build {
     pub fn hear(&mut self, line: &str) {
         let line = text::printable(line);
         let trimmed = line.trim_start();
-        self.started_binaries |= trimmed.starts_with("Running ") && trimmed.ends_with(')');
         self.started_doc_tests |= trimmed.starts_with("Doc-tests ");
         if let Some(failed) = line.strip_prefix("error: could not compile `") {
-            let (package, target) = failed.split_once('`').unwrap_or_default();
-            if !target.split(')').next().unwrap_or_default().contains("test") {
-                self.broken_package = Some(package.to_owned());
-            }
+            let target = failed.split(['(', ')']).nth(1).unwrap_or_default();
+            let is_leaf = target.starts_with("test ") || target.starts_with("example ");
+            self.is_code_broken |= !is_leaf && !target.ends_with(" test");
             self.is_in_error = false;
         } else if line.starts_with("error") && self.errors.len() < MOST_ERRORS {
             let (headline, text) = (line.clone(), Excerpt::default());
@@ -51,10 +48,6 @@ impl Build {
             error.text.push(&line);
             error.place = error.place.take().or_else(|| place_in(trimmed));
         }
-    }
-
-    pub fn started_binaries(&self) -> bool {
-        self.started_binaries
     }
 
     pub fn started_doc_tests(&self) -> bool {
@@ -80,7 +73,7 @@ impl Build {
 
     fn failure(&self, file: PathBuf, errors: &[&Diagnostic]) -> Finding {
         let source = record::note(&file).unwrap_or_default();
-        let is_test = self.broken_package.is_none() || source.contains("#[test]");
+        let is_test = !self.is_code_broken || source.contains("#[cfg(test)]");
         let is_broken =
             is_test && errors.iter().any(|error| error.is_fault_of_test(&file, &source));
         let message = errors.iter().map(|error| error.text.text()).collect::<Vec<_>>().join("\n");
@@ -90,7 +83,7 @@ impl Build {
         let status = Symptom { message, error, presumed, ..Symptom::default() }.into();
         let name = file.display().to_string();
         // Code that does not compile hides every test.
-        let file = self.broken_package.is_none().then_some(file);
+        let file = (!self.is_code_broken).then_some(file);
         Finding { unit: Unit::Load, file, name, status }
     }
 }
@@ -119,7 +112,9 @@ impl Diagnostic {
 
 fn is_own_crate(name: &str, file: &Path) -> bool {
     let manifest = file.ancestors().find_map(|folder| record::note(&folder.join("Cargo.toml")));
-    manifest.unwrap_or_default().replace('-', "_").contains(&format!("name = \"{name}\""))
+    let manifest = manifest.and_then(|text| text.parse::<toml::Table>().ok());
+    let own = manifest.as_ref().and_then(|it| it.get("package")?.get("name")?.as_str());
+    own.is_some_and(|own| own.replace('-', "_") == name)
 }
 
 /// Reads `--> src/lib.rs:3:22`.

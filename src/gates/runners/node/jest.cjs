@@ -1,6 +1,8 @@
 // Jest's hook, and through it Jest's reporter and its filter for test files.
 'use strict';
 
+const { stripVTControlCharacters } = require('node:util');
+
 const PROGRAM = /\/(jest(-cli)?\/bin\/jest|react-scripts\/scripts\/test)\.js$/;
 const NO_RUN = /^(--(version|help|init|listTests|showConfig|clearCache)|-[vh])$/;
 const STATUSES = { passed: 'passed', pending: 'skipped', todo: 'skipped', disabled: 'skipped', skipped: 'skipped' };
@@ -8,15 +10,17 @@ const STATUSES = { passed: 'passed', pending: 'skipped', todo: 'skipped', disabl
 let journal;
 let shared;
 
-/** Jest calls this module as the filter, and constructs it as the reporter. */
-module.exports = function (files) {
+/** Jest calls this as the filter, and constructs it as the reporter. */
+function plugin(files) {
   if (new.target) return { onTestFileResult, onRunComplete };
   const wanted = files.filter((file) => journal.wants(file));
   // Jest 29 reads objects here, and Jest 30 paths.
   return { filtered: [...wanted, ...wanted.map((test) => ({ test }))] };
-};
+}
 
-module.exports.attach = (program) => {
+module.exports = plugin;
+
+plugin.attach = (program) => {
   if (!PROGRAM.test(program) || process.argv.some((arg) => NO_RUN.test(arg))) return;
   shared = require('./journal.cjs');
   const hasFilter = process.argv.some((arg) => arg.startsWith('--filter'));
@@ -36,7 +40,9 @@ function onTestFileResult(_, { testFilePath: file, testResults: tests, testExecE
 }
 
 function symptomOf({ failureMessages: [stack], failureDetails: [details] = [] }) {
-  return shared.symptom({ ...Object(details), message: '', stack });
+  // Jest rewords the errors of `node:assert`.
+  const assertion = Boolean(details?.matcherResult) || /^assert[.(]/.test(stripVTControlCharacters(stack));
+  return shared.symptom({ ...Object(details), message: '', stack }, { assertion });
 }
 
 function onRunComplete(_, { wasInterrupted }) {

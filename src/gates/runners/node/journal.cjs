@@ -21,7 +21,7 @@ function clip(text) {
 class Journal {
   /** Takes the run for this process: whatever its tests start will not see auto-loop. */
   constructor(runner, { canSelect = true } = {}) {
-    const folder = process.env.AUTO_LOOP_RECORDS;
+    const folder = String(process.env.AUTO_LOOP_RECORDS);
     delete process.env.AUTO_LOOP_RECORDS;
     const list = path.join(folder, 'selected');
     this.selected = canSelect && existsSync(list) && new Set(readFileSync(list, 'utf8').split('\n'));
@@ -85,6 +85,14 @@ function symptom(error, fields) {
   return { message: words + [...new Set(places)].slice(0, 4).join(''), error: words, frames, assertion, ...fields };
 }
 
+/** The syntax error of an ES module does not say where it is, but `node --check` does. */
+function located(error, file) {
+  if (!String(error?.stack).startsWith('SyntaxError') || !/\.m?js$/.test(file)) return error;
+  const check = require('node:child_process').spawnSync(process.execPath, ['--check', file]);
+  if (check.status === 0) return `${error}, in a module that ${path.basename(file)} imports`;
+  return String(check.stderr).replace(/Node\.js v.*/, '');
+}
+
 /** Puts `added` in place of the flags that match `dropped`, before any `--`. */
 function rewriteFlags(dropped, added) {
   const args = process.argv.splice(2);
@@ -93,4 +101,4 @@ function rewriteFlags(dropped, added) {
   process.argv.push(...args.filter((arg, index) => !dropped.test(arg) && !isValue(arg, index)), ...added, ...rest);
 }
 
-module.exports = { Journal, rewriteFlags, symptom };
+module.exports = { Journal, located, rewriteFlags, symptom };

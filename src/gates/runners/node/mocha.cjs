@@ -31,7 +31,7 @@ exports.attach = (program) => {
       await loadFilesAsync.apply(this, args).catch((error) => {
         console.error(error);
         loadFailed = true;
-        journal.result('load', file, [], shared.symptom(error));
+        journal.result('load', file, [], shared.symptom(shared.located(error, file)));
       });
     }
     this.files = files;

@@ -3,13 +3,12 @@
 'use strict';
 
 const fs = require('node:fs');
-const path = require('node:path');
 const { Readable } = require('node:stream');
 
 exports.attach = (program) => {
   const isChild = 'NODE_TEST_CONTEXT' in process.env;
   let file = isChild ? new TestFile(program, { canSelect: true }) : undefined;
-  if (isChild && !file.journal.wants(program)) {
+  if (file && !file.journal.wants(program)) {
     file.isFinished = true;
     process.exit(0);
   }
@@ -31,6 +30,7 @@ exports.attach = (program) => {
 class TestFile {
   titles = [];
   failures = 0;
+  crash;
 
   constructor(file, options) {
     this.shared = require('./journal.cjs');
@@ -63,7 +63,7 @@ class TestFile {
 
   close(code) {
     if (this.crash && this.failures === 0) {
-      const symptom = this.shared.symptom(this.located(this.crash.error));
+      const symptom = this.shared.symptom(this.shared.located(this.crash.error, this.file));
       this.journal.result(symptom.assertion ? 'test' : 'load', this.file, [], symptom);
     } else if (!this.hasTests && this.isDrained && code === 0 && this.isScriptOfAssertions()) {
       this.journal.result('test', this.file, [], 'passed');
@@ -75,14 +75,5 @@ class TestFile {
   isScriptOfAssertions() {
     const source = fs.readFileSync(this.file, 'utf8');
     return /^(assert|expect)\b/m.test(source) && !source.includes('node:test');
-  }
-
-  /** The syntax error of an ES module does not say where it is, but `node --check` does. */
-  located(error) {
-    if (error?.name !== 'SyntaxError' || !error.stack.startsWith('SyntaxError')) return error;
-    if (!/\.m?js$/.test(this.file)) return error;
-    const check = require('node:child_process').spawnSync(process.execPath, ['--check', this.file]);
-    if (check.status === 0) return `${error}, in a module that ${path.basename(this.file)} imports`;
-    return String(check.stderr).replace(/Node\.js v.*/, '');
   }
 }

@@ -16,5 +16,5 @@ if (env.AUTO_LOOP_RECORDS && isInProject && require('node:worker_threads').isMai
   } catch {
     // Node.js will say so itself.
   }
-  for (const hook of env.AUTO_LOOP_NODE_HOOKS.trim().split(' ')) require(`./${hook}`).attach(program);
+  for (const hook of env.AUTO_LOOP_NODE_HOOKS?.split(' ') ?? []) require(`./${hook}`).attach(program);
 }

@@ -1,5 +1,8 @@
 """What the Python runners share: the journal that auto-loop reads, and errors put into words."""
 
+# Python 3.6 must be able to run this.
+# ruff: noqa: UP006, UP035
+
 import json
 import os
 import platform
@@ -70,7 +73,7 @@ def in_words(error: BaseException) -> str:
         for frame, _ in list(traceback.walk_tb(error.__traceback__))[::-1]:
             for address in (frame.f_locals.get("address"), frame.f_locals.get("sa")):
                 if isinstance(address, tuple) and len(address) >= 2:
-                    return "{} ({}:{})\n".format(words.rstrip(), address[0], address[1])
+                    return f"{words.rstrip()} ({address[0]}:{address[1]})\n"
     return words
 
 
@@ -95,7 +98,7 @@ def project_traceback(chain: List[BaseException]) -> str:
     """The error and its root cause, with only the project's own frames."""
     root = os.environ.get("AUTO_LOOP_ROOT", "") + os.sep
     frames = [
-        "{}:{}: in {}\n    {}\n".format(frame.filename, frame.lineno, frame.name, frame.line)
+        f"{frame.filename}:{frame.lineno}: in {frame.name}\n    {frame.line}\n"
         for frame in traceback.extract_tb(chain[0].__traceback__)
         if os.path.abspath(frame.filename).startswith(root)
         and "site-packages" not in frame.filename

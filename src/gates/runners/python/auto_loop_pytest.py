@@ -1,13 +1,18 @@
 """Reports pytest's results to auto-loop, and runs only the selected files."""
 
+# Python 3.6 must be able to run this.
+# ruff: noqa: UP006, UP035
+
 import os
 import pathlib
-from typing import Any, Dict, Iterator, Optional
+import sys
+from typing import Any, Callable, Dict, Iterator, TypeVar
 
 import auto_loop_journal as shared
 
 PLUGINS = "PYTEST_PLUGINS"
 NO_TESTS = 5
+Hook = TypeVar("Hook")
 
 
 def on_import(name: str, path: Any) -> None:
@@ -16,7 +21,7 @@ def on_import(name: str, path: Any) -> None:
         os.environ[PLUGINS] = ",".join(filter(None, [os.environ.get(PLUGINS), __name__]))
 
 
-def hook(**options: bool) -> Any:
+def hook(**options: bool) -> Callable[[Hook], Hook]:
     """`pytest.hookimpl`, which cannot be imported while pytest itself is."""
 
     def mark(function: Any) -> Any:
@@ -48,8 +53,7 @@ class Runner:
 
     @hook(tryfirst=True)
     def pytest_load_initial_conftests(self, early_config: Any) -> None:
-        from _pytest.assertion import rewrite
-
+        rewrite: Any = sys.modules["_pytest.assertion.rewrite"]
         usual = getattr(rewrite, "get_cache_dir", None)
         root = os.environ["AUTO_LOOP_ROOT"] + os.sep
 
@@ -58,7 +62,7 @@ class Runner:
                 return usual(file)
             return pathlib.Path(self.folder, "bytecode", *file.parent.parts[1:])
 
-        setattr(rewrite, "get_cache_dir", cache_folder)
+        rewrite.get_cache_dir = cache_folder
         early_config._inicache["cache_dir"] = os.path.join(self.folder, "cache")
 
     @hook(tryfirst=True)
@@ -91,7 +95,7 @@ class Runner:
             error = report.call.excinfo.value
             # pytest wraps what went wrong in an error of its own.
             wrapped = type(error).__name__ in ("CollectError", "ConftestImportFailure")
-            report.auto_loop["symptom"] = shared.symptom(wrapped and error.__context__ or error)
+            report.auto_loop["symptom"] = shared.symptom((wrapped and error.__context__) or error)
 
     @hook(hookwrapper=True)
     def pytest_runtest_makereport(self, item: Any, call: Any) -> Iterator[None]:
@@ -111,7 +115,7 @@ def symptom_of(error: BaseException, report: Any) -> shared.Symptom:
     kind = type(error).__name__
     if kind == "FixtureLookupError":
         words = "fixture '{}' not found".format(getattr(error, "argname", ""))
-        where = "{}:{}: ".format(report.location[0], (report.location[1] or 0) + 1)
+        where = f"{report.location[0]}:{(report.location[1] or 0) + 1}: "
         return {"message": where + words, "error": words, "presumed": "broken"}
     # pytest explains these better than a traceback does.
     explained = isinstance(error, AssertionError) or kind == "Failed" or "DocTest" in kind
@@ -124,7 +128,7 @@ class Reporter:
     def __init__(self, journal: shared.Journal) -> None:
         self.journal = journal
         self.statuses: Dict[str, Any] = {}
-        self.unfinished: Optional[int] = None
+        self.was_interrupted = False
         self.finished = 0
 
     @hook(hookwrapper=True)
@@ -168,9 +172,13 @@ class Reporter:
         words = shared.clip(report.longreprtext)
         return getattr(report, "auto_loop", {}).get("symptom", {"message": words, "error": words})
 
+    def pytest_keyboard_interrupt(self) -> None:
+        """Also called after `pytest.exit`."""
+        self.was_interrupted = True
+
     def pytest_sessionfinish(self, session: Any) -> None:
-        if not session.config.option.collectonly:
-            self.unfinished = session.testscollected - self.finished
+        if self.finished < session.testscollected and not session.config.option.collectonly:
+            self.was_interrupted = True
         if session.exitstatus == NO_TESTS and self.journal.narrowed:
             # The selected files may belong to a runner that the command calls next.
             session.exitstatus = 0
@@ -178,7 +186,7 @@ class Reporter:
     @hook(hookwrapper=True)
     def pytest_cmdline_main(self) -> Iterator[None]:
         outcome: Any = yield
-        if outcome.excinfo or (self.unfinished or 0) > 0:
+        if outcome.excinfo or self.was_interrupted:
             return
         if outcome.get_result() == NO_TESTS:
             self.journal.write("nothing_found")

@@ -1,5 +1,8 @@
 """Reports unittest's results to auto-loop, and runs only the selected files."""
 
+# Python 3.6 must be able to run this.
+# ruff: noqa: UP006, UP035
+
 import os
 import sys
 from importlib.machinery import ModuleSpec, PathFinder
@@ -20,7 +23,7 @@ def on_import(name: str, path: Any) -> Optional[ModuleSpec]:
 
     def execute_and_wrap(module: ModuleType) -> None:
         execute(module)
-        wrap(getattr(module, "TextTestRunner"))
+        wrap(module.TextTestRunner)
 
     spec.loader.exec_module = execute_and_wrap
     wrapped: ModuleSpec = spec
@@ -97,7 +100,7 @@ def listen(result: Any, journal: Any) -> Any:
         elif type(test).__module__ == "doctest":
             journal.result("doc_test", None, test.id(), status)
         else:
-            name = "{}::{}".format(type(test).__qualname__, test._testMethodName)
+            name = f"{type(test).__qualname__}::{test._testMethodName}"
             journal.result("test", file_of(test), name, status)
 
     def note(test: Any, status: Any) -> None:

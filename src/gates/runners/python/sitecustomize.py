@@ -1,5 +1,8 @@
 """Runs first in every Python that a gate starts. It imports next to nothing until a runner does."""
 
+# Python 3.6 must be able to run this.
+# ruff: noqa: UP037
+
 import os
 import sys
 from importlib.machinery import PathFinder, SourceFileLoader
@@ -23,9 +26,9 @@ def never_cache_project_code() -> None:
             return cached_code(self, fullname)
         return self.source_to_code(self.get_data(path), path)
 
-    setattr(SourceFileLoader, "get_code", get_code)
+    SourceFileLoader.get_code = get_code  # type: ignore[assignment, method-assign]
     # The prefix guards interpreters that do not load this file. Libraries keep their own caches.
-    setattr(sys, "pycache_prefix", None)
+    sys.pycache_prefix = None
 
 
 class RunnerWatch:

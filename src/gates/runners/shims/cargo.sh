@@ -68,40 +68,38 @@ has_flag --max-fail "$@" && no_fail_fast=''
 can_pick=yes
 has_flag '--lib|--bin*|--test|--test=*|--tests|--example*|--bench*|--all-targets|--doc|--archive-file*' "$@" && can_pick=''
 
-targets=''
+# Build no more than is needed. libtest.sh then leaves out the binaries that hold no selected file.
+picked='' units='--lib --bins' names=''
 if [ -e "$selected" ]; then
     export NEXTEST_NO_TESTS=pass
     grep -q '\.rs$' "$selected" || { echo 0 >"$record/status" && exit 0; }
-    # Build no more than is needed. libtest.sh then leaves out the binaries that hold no selected file.
-    [ -z "$can_pick" ] || targets=--tests
-    if [ -n "$can_pick" ] && [ -n "${AUTO_LOOP_CARGO_TESTS-}" ]; then
-        known=" $(test_targets "$@" | tr '\n' ' ')" named=''
-        for name in $AUTO_LOOP_CARGO_TESTS; do
-            case $known in *" $name "*) named="$named --test $name" ;; *) named=--tests && break ;; esac
+    if [ -n "$can_pick" ]; then
+        picked=${AUTO_LOOP_CARGO_UNITS-} names=${AUTO_LOOP_CARGO_TESTS-}
+        [ -z "$names" ] || covered=" $(test_targets "$@" | tr '\n' ' ')"
+        for name in $names; do
+            case $covered in *" $name "*) picked="$picked --test $name" ;; *) picked='' && break ;; esac
         done
-        targets=$named
+        if [ -n "$picked" ]; then units=${AUTO_LOOP_CARGO_UNITS-}; else picked=--tests; fi
     fi
 fi
 
-picked=$targets
-run "$picked" "$@" && exit 0
-first_status=$status
+run "$picked" "$@"
+first_status=$?
 
-if grep -q 'several matching instances of `target' "$record/build"; then
-    # The project has a runner of its own, which must stay.
+# A runner in the project's own configuration must stay. Then there is only the exit code.
+if [ ! -e "$record/reached" ] && grep -Eqs 'several matching instances of .target|^ +Running .*\)$' "$record/build"; then
     rm -r "$record"
+    [ -n "$picked" ] || [ "$first_status" != 0 ] || exit 0
     exec cargo "$@"
 fi
+[ "$first_status" != 0 ] || exit 0
 
 # One test file that does not compile stops them all. If the code itself compiled, run the rest.
-failed=$(sed -n 's/.*could not compile `[^`]*` (\([^)]*\)).*/\1/p' "$record/build")
-if [ -n "$can_pick" ] && [ -n "$failed" ] && ! printf '%s\n' "$failed" | grep -qv 'test\|^example'; then
+failed=$(sed -n 's/.*could not compile [^ ]* (\([^)]*\)).*/\1/p' "$record/build")
+if [ -n "$can_pick" ] && [ -n "$failed" ] && ! printf '%s\n' "$failed" | grep -Eqv ' test$|^(test|example) '; then
     export NEXTEST_NO_TESTS=pass
-    case $picked in
-    *'--test '*) names=$AUTO_LOOP_CARGO_TESTS others='' ;;
-    *) names=$(test_targets "$@") others='--lib --bins' ;;
-    esac
-    for target in $others; do
+    case $picked in '' | --tests) names=$(test_targets "$@") ;; esac
+    for target in $units; do
         case $target:$failed in --lib:*'lib test'*) ;; *) run "$target" "$@" ;; esac
     done
     for name in $names; do

@@ -1,4 +1,4 @@
-# shellcheck shell=sh
+# shellcheck shell=sh disable=SC2034
 # Read by every shim. A shim stands first on PATH, alone in a folder named after its program.
 
 program=${0##*/}

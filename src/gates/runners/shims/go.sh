@@ -32,14 +32,15 @@ wants_json=''
 case " $* ${GOFLAGS-} " in *' -json '*) wants_json=yes ;; esac
 
 # Of each test's output, only the first and last lines are kept.
-{ go test -json -count=1 "$@" 2>&1; echo $? >"$record/status"; } | awk -v file="$record/events" -v json="$wants_json" '
+keep() {
+    awk -v file="$record/events" -v json="$wants_json" '
     function field(name) { return match($0, "\"" name "\":\"[^\"]*") ? substr($0, RSTART, RLENGTH) : "" }
     BEGIN { kept = 40 }
-    !/^[{]/ { print; if (++plain < 500) print >file; next }
+    !/^[{]/ { print; if (++plain < 500) print >>file; next }
     json { print }
     { key = field("Package") field("ImportPath") field("Test"); start = index($0, "\"Output\":\"") }
     start {
-        if (++count[key] <= kept) print >file; else last[key, count[key] % kept] = $0
+        if (++count[key] <= kept) print >>file; else last[key, count[key] % kept] = $0
         if (json) next
         text = substr($0, start + 10)
         sub(/(\\n)?"(,"[A-Za-z]*":"[a-z-]*")*[}]$/, "", text)
@@ -50,11 +51,28 @@ case " $* ${GOFLAGS-} " in *' -json '*) wants_json=yes ;; esac
     }
     {
         for (n = (count[key] > 2 * kept ? count[key] - kept : kept) + 1; n <= count[key]; n++) {
-            print last[key, n % kept] >file
+            print last[key, n % kept] >>file
             delete last[key, n % kept]
         }
         delete count[key]
-        print >file
+        print >>file
     }'
+}
+
+# The tests that have a result, as a pattern.
+finished() {
+    sed -En 's/.*"Action":"(pass|fail|skip)".*"Test":"([^"/]*)".*/\2/p' "$record/events" | paste -sd '|' -
+}
+
+{ go test -json -count=1 "$@" 2>&1; echo $? >"$record/status"; } | keep
 read -r status <"$record/status"
+
+# A panic ends its package's run, so the tests after it are given another.
+panics=0
+while [ "$status" != 0 ] && ! has_flag '-skip*' "$@" && [ "$panics" -lt 100 ]; do
+    before=$panics
+    panics=$(grep -c '"Test":.*"Output":"panic: ' "$record/events")
+    [ "${panics:-0}" -gt "$before" ] && ! grep -q 'panic: test timed out' "$record/events" || break
+    go test -json -count=1 -skip "^($(finished))\$" "$@" 2>/dev/null | keep
+done
 exit "$status"

@@ -10,12 +10,14 @@ unset AUTO_LOOP_CARGO_RECORD
 # Doc tests have no list of sources.
 if [ -z "$run" ] || [ ! -e "$sources" ]; then exec "$binary" "$@"; fi
 
+: >"$run/reached"
+
 # With a selection: leave if the binary is built from no selected file, else find their modules.
 modules=''
 if [ -e "$run/../selected" ]; then
     modules=$(awk '
         NR == FNR { selected[$0]; next }
-        /^#/ || !sub(/:$/, "") { next }
+        /^#/ || !sub(/:$/, "") || !/\.rs$/ { next }
         { gsub(/\\ /, " "); if (!root) { root = $0; folder = $0; sub(/[^\/]*$/, "", folder) } }
         {
             for (file in selected) {

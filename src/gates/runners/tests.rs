@@ -1,0 +1,46 @@
+//! Whatever runners and tests write, reading it and judging it never panics.
+
+use proptest::prelude::*;
+use proptest::test_runner::{Config, RngSeed};
+
+use super::*;
+use crate::gates::classify::Judge;
+use crate::process::{EnvChanges, Exit};
+
+/// What the parsers look for, so that random text gets past their first check.
+const PIECES: &str = r#"auto-loop: binary.a|auto-loop: done|---- | stdout ----|thread '|' panicked at |test | (line 1) ... |ok |failed: |ignored|a::b|: test|error[E0432]: |error: could not compile `| (lib)| --> |a.rs|:1:2|a_test.go:0: |unlinked crate `|`|"|'|/|..|é|{"Action":"fail","Package":"p"|{"Action":"output","Package":"p","Output":"|,"Test":"T"|}|FAIL	p [|{"event":"end"}|<testsuite>|<testcase name="a" classname="|"><failure message="x"/></testcase>|</testsuite>|No module named '|Cannot find module '|@|sh: 1: |: not found|KeyError: 'A_B'|File "a.rs", line |99999999999999999999|Connection refused|fixture '|: cannot open shared object file|os.getenv("A_B")|mod a;|#[path"#;
+
+fn text() -> impl Strategy<Value = String> {
+    let known = prop::sample::select(PIECES.split('|').collect::<Vec<_>>()).prop_map(str::to_owned);
+    let piece = prop_oneof![6 => known, 3 => Just("\n".to_owned()), 1 => any::<char>().prop_map(String::from)];
+    prop::collection::vec(piece, 0..60).prop_map(|pieces| pieces.concat())
+}
+
+proptest! {
+    #![proptest_config(Config { rng_seed: RngSeed::Fixed(7), cases: 150, ..Config::default() })]
+
+    #[test]
+    fn no_record_causes_a_panic(text in text()) {
+        let folder = tempfile::tempdir().unwrap();
+        let root = folder.path();
+        let reports = junit::Files::before_run(root, "*.xml").unwrap();
+        fs_err::create_dir_all(root.join("cargo.1/binary.a")).unwrap();
+        fs_err::create_dir(root.join("go.1")).unwrap();
+        let records = "a.rs a.xml pytest.1 go.1/events cargo.1/build \
+                       cargo.1/binary.a/about cargo.1/binary.a/plan cargo.1/binary.a/results";
+        for record in records.split_whitespace() {
+            fs_err::write(root.join(record), &text).unwrap();
+        }
+        let mut transcript = Transcript::default();
+        text.lines().for_each(|line| transcript.hear(line));
+
+        let mut runs = read_all(root, root, &transcript).unwrap();
+        runs.push(reports.read_fresh().unwrap());
+        prop_assert_eq!(runs.len(), 4);
+
+        let env = EnvChanges::new();
+        let judge = Judge::new(root, root, "true", &env);
+        judge.of_command(&Symptom::of_output(&text), &Exit::Code(127));
+        judge.of_test(&Symptom::of_error(&text, root), Unit::Load, Some(&root.join("a.rs")));
+    }
+}
