@@ -10,6 +10,7 @@ pub mod view;
 // Engine: gathers facts, asks `cycle`, carries out its answer, saves.
 
 // World: one module for each thing outside the program.
+pub mod agents;
 pub mod gates;
 pub mod repo;
 pub mod store;

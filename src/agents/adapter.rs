@@ -1,0 +1,174 @@
+//! What each agent CLI's file provides: a command line, and its stream as common reports.
+
+use std::path::Path;
+
+use anyhow::Result;
+use chrono::{DateTime, Utc};
+use serde_json::Value;
+
+use super::access::Access;
+use super::{Denial, Place};
+use crate::cycle::{Thread, Usage};
+use crate::process::{Exit, Job};
+
+pub(super) trait Adapter {
+    /// Completes `job`, the bare program, for a new process, and forgets the last one.
+    fn launch(&mut self, job: Job, launch: &Launch) -> Result<Job>;
+
+    /// What to write to its stdin so that the model gets `instruction` as plain text.
+    fn prompt(&mut self, instruction: &str) -> String {
+        instruction.to_owned()
+    }
+
+    fn read(&mut self, line: &Value) -> Vec<Report>;
+
+    /// What can be learnt once the process has gone.
+    fn exited(&mut self, _exit: Exit) -> Vec<Report> {
+        Vec::new()
+    }
+
+    /// Whether one process serves many turns, each ended by [`Report::Done`].
+    fn stays_warm(&self) -> bool {
+        false
+    }
+
+    /// Makes a warm process's next prompt start a fresh conversation.
+    fn forget(&mut self) {}
+
+    fn reports_cost(&self) -> bool {
+        false
+    }
+
+    /// How a user gives it credentials.
+    fn sign_in(&self) -> &'static str;
+}
+
+pub(super) struct Launch<'a> {
+    pub place: &'a Place,
+    pub access: &'a Access,
+    pub resume: Option<&'a Thread>,
+    /// The user's `--agent-arg`s.
+    pub args: &'a [String],
+}
+
+/// Its text is raw: the turn masks and bounds it.
+#[derive(Debug, Clone, PartialEq)]
+pub(super) enum Report {
+    Thread(String),
+    Action(String),
+    /// The host is retrying after this error.
+    Retrying(String),
+    /// The agent's latest message.
+    Said(String),
+    /// Not counted before.
+    Spent(Usage),
+    Denied(Denial),
+    /// The turn cannot go on. With the host's own message.
+    Trouble(Trouble, String),
+    /// For its stdin.
+    Send(String),
+    /// A warm process waits for the next turn.
+    Done,
+    /// The turn is over, but the process has work left that must not go on while we judge.
+    DoneButBusy,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(super) enum Trouble {
+    Credentials,
+    Balance,
+    Limit { until: Option<DateTime<Utc>> },
+    Other,
+}
+
+impl Trouble {
+    pub fn of_http(status: Option<u64>, until: Option<DateTime<Utc>>) -> Self {
+        match status {
+            Some(401 | 403) => Self::Credentials,
+            Some(402) => Self::Balance,
+            Some(408 | 429 | 500..=599) => Self::Limit { until },
+            _ => Self::Other,
+        }
+    }
+}
+
+impl Report {
+    /// A tool call as "Edit src/a.rs", from the first of the usual subjects in its `input`.
+    pub fn tool(name: &str, input: &Value) -> Self {
+        const SUBJECTS: [&str; 6] =
+            ["command", "file_path", "filePath", "pattern", "url", "description"];
+        let subject = SUBJECTS.iter().find_map(|key| input[key].as_str()).unwrap_or_default();
+        let verb = if input["command"].is_string() { "Run" } else { name };
+        Self::Action(format!("{verb} {subject}"))
+    }
+
+    pub fn denied(what: &str, argument: &str) -> Self {
+        let quoted = shlex::try_quote(argument).unwrap_or_default();
+        Self::Denied(Denial { what: what.into(), allow: format!("--agent-arg={quoted}") })
+    }
+}
+
+/// Turns a running total, however often it is told, into what is new.
+#[derive(Default)]
+pub(super) struct Meter(pub Usage);
+
+impl Meter {
+    pub fn advance(&mut self, total: Usage) -> Option<Report> {
+        let more = Usage {
+            tokens: total.tokens.saturating_sub(self.0.tokens),
+            cost_usd: (total.cost_usd - self.0.cost_usd).max(0.0),
+        };
+        self.0.tokens = self.0.tokens.max(total.tokens);
+        self.0.cost_usd = self.0.cost_usd.max(total.cost_usd);
+        (more != Usage::default()).then_some(Report::Spent(more))
+    }
+}
+
+impl Launch<'_> {
+    /// A meter that stands at what has been counted of the conversation.
+    pub fn meter(&self) -> Meter {
+        Meter(self.resume.map(|thread| thread.counted).unwrap_or_default())
+    }
+}
+
+/// Lenient reading: hosts add, drop and retype fields between versions.
+pub(super) trait Fields {
+    fn text(&self) -> &str;
+    fn items(&self) -> &[Value];
+    /// The sum of the token counts at these JSON pointers.
+    fn tokens(&self, pointers: &[&str]) -> u64;
+    fn unix_time(&self) -> Option<DateTime<Utc>>;
+}
+
+impl Fields for Value {
+    fn text(&self) -> &str {
+        self.as_str().unwrap_or_default()
+    }
+
+    fn items(&self) -> &[Value] {
+        self.as_array().map_or(&[], Vec::as_slice)
+    }
+
+    fn tokens(&self, pointers: &[&str]) -> u64 {
+        // Far above any real count, and low enough that no sum overflows.
+        const MOST: u64 = 1 << 40;
+        let counts = pointers.iter().filter_map(|pointer| self.pointer(pointer)?.as_u64());
+        counts.map(|count| count.min(MOST)).sum()
+    }
+
+    fn unix_time(&self) -> Option<DateTime<Utc>> {
+        DateTime::from_timestamp(self.as_i64()?, 0)
+    }
+}
+
+pub(super) fn after_seconds(seconds: u64) -> Option<DateTime<Utc>> {
+    Utc::now().checked_add_signed(chrono::TimeDelta::try_seconds(seconds.try_into().ok()?)?)
+}
+
+/// The folder that `variable` names, or else `default` in the home folder.
+pub(super) fn folder(variable: &str, default: impl AsRef<Path>) -> std::path::PathBuf {
+    match std::env::var_os(variable).filter(|value| !value.is_empty()) {
+        Some(folder) => folder.into(),
+        None => std::env::home_dir().unwrap_or_default().join(default),
+    }
+}

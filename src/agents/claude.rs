@@ -1,0 +1,235 @@
+//! Claude Code: one warm process, spoken to in stream-json.
+
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use chrono::{DateTime, Utc};
+use serde_json::{Value, json};
+
+use super::access::prefixes_to_allow;
+use super::adapter::{Adapter, Fields, Launch, Meter, Report, Trouble, after_seconds};
+use crate::cycle::Usage;
+use crate::process::Job;
+
+/// The first retry may renew a token; more would take three minutes to fail.
+const LAST_SIGN_IN_ATTEMPT: u64 = 2;
+/// Past these, we do the waiting, where it is shown and can be stopped.
+const LAST_LIMIT_ATTEMPT: u64 = 4;
+const LONGEST_RETRY_SECONDS: u64 = 10;
+/// On a subscription each question about usage also calls the API.
+const PLAN_USAGE_INTERVAL: Duration = Duration::from_secs(60);
+
+#[derive(Default)]
+pub(super) struct Claude {
+    meter: Meter,
+    /// To be sent before the next prompt.
+    preamble: String,
+    /// `/clear` has been sent and its result has not come.
+    is_clearing: bool,
+    has_background_tasks: bool,
+    next_usage_question: Option<Instant>,
+    /// The kind of this turn's API error, which only the line before the result names.
+    error: String,
+    limit_resets: Option<DateTime<Utc>>,
+}
+
+impl Adapter for Claude {
+    fn launch(&mut self, job: Job, launch: &Launch) -> Result<Job> {
+        *self = Self { meter: launch.meter(), ..Self::default() };
+        let mut job = job
+            .args(["--print", "--verbose", "--permission-mode=acceptEdits"])
+            .args(["--input-format=stream-json", "--output-format=stream-json"])
+            .args(launch.access.prefixes.iter().map(|prefix| allow_commands([prefix])))
+            // Either would go on working after the turn, while the tree is judged.
+            .env("CLAUDE_CODE_DISABLE_BACKGROUND_TASKS", "1")
+            .env("CLAUDE_CODE_DISABLE_CRON", "1");
+        if let Some(thread) = launch.resume {
+            job = job.arg(format!("--resume={}", thread.id));
+            self.preamble = usage_question(Question::Opening);
+        }
+        Ok(job.args(launch.args))
+    }
+
+    fn prompt(&mut self, instruction: &str) -> String {
+        (self.error, self.limit_resets) = Default::default();
+        // `client_composed` keeps `@path` and a leading `/` from being expanded.
+        let mut message = user_message(instruction);
+        message["client_composed"] = true.into();
+        format!("{}{message}\n", std::mem::take(&mut self.preamble))
+    }
+
+    fn read(&mut self, line: &Value) -> Vec<Report> {
+        match (line["type"].text(), line["subtype"].text()) {
+            ("conversation_reset", _) => self.meter = Meter::default(),
+            ("result", _) if self.is_clearing => self.is_clearing = false,
+            _ if self.is_clearing => {}
+            ("system", "init") => return vec![Report::Thread(line["session_id"].text().into())],
+            ("system", "api_retry") => return vec![retry(line)],
+            ("system", "background_tasks_changed") => {
+                self.has_background_tasks = !line["tasks"].items().is_empty();
+            }
+            ("rate_limit_event", _) if line["rate_limit_info"]["status"] == "rejected" => {
+                self.limit_resets = line["rate_limit_info"]["resetsAt"].unix_time();
+            }
+            ("assistant", _) if line["error"].is_string() => {
+                self.error = line["error"].text().into()
+            }
+            ("assistant" | "user" | "tool_progress", _) => return self.progress(line),
+            ("control_response", _) => return Vec::from_iter(self.usage_answer(&line["response"])),
+            ("result", _) => return self.result(line),
+            _ => {}
+        }
+        Vec::new()
+    }
+
+    fn stays_warm(&self) -> bool {
+        true
+    }
+
+    fn forget(&mut self) {
+        self.preamble = format!("{}\n", user_message("/clear"));
+        self.is_clearing = true;
+    }
+
+    fn reports_cost(&self) -> bool {
+        true
+    }
+
+    fn sign_in(&self) -> &'static str {
+        "run `claude auth login`, or set ANTHROPIC_API_KEY to a valid key"
+    }
+}
+
+impl Claude {
+    /// The stream gives the cost only with the result, so each step is a cue to ask for it.
+    fn progress(&self, line: &Value) -> Vec<Report> {
+        let blocks = line["message"]["content"].items().iter();
+        let reports = blocks.filter_map(|block| match block["type"].text() {
+            "tool_use" => Some(Report::tool(block["name"].text(), &block["input"])),
+            "text" if line["type"] == "assistant" => {
+                Some(Report::Said(block["text"].text().into()))
+            }
+            _ => None,
+        });
+        let may_ask = self.next_usage_question.is_none_or(|at| at <= Instant::now());
+        reports.chain(may_ask.then(|| Report::Send(usage_question(Question::Passing)))).collect()
+    }
+
+    fn usage_answer(&mut self, answer: &Value) -> Option<Report> {
+        if answer["response"]["rate_limits_available"] == true {
+            self.next_usage_question = Some(Instant::now() + PLAN_USAGE_INTERVAL);
+        }
+        let session = answer["response"].get("session")?;
+        let total = usage(&session["total_cost_usd"], &session["model_usage"]);
+        let more = self.meter.advance(total);
+        // A process that was killed saved no totals, so this one counts on from older ones.
+        if answer["request_id"] == Question::Opening.id() {
+            self.meter = Meter(total);
+        }
+        more
+    }
+
+    fn result(&mut self, line: &Value) -> Vec<Report> {
+        let spent = self.meter.advance(usage(&line["total_cost_usd"], &line["modelUsage"]));
+        let denials = line["permission_denials"].items().iter().map(denial);
+        let end = if line["is_error"] == true && line["subtype"] != "error_max_turns" {
+            let trouble = trouble(&self.error, &line["api_error_status"], self.limit_resets);
+            Report::Trouble(
+                trouble,
+                line["result"].as_str().unwrap_or(line["errors"][0].text()).into(),
+            )
+        } else if self.has_background_tasks {
+            Report::DoneButBusy
+        } else {
+            Report::Done
+        };
+        spent.into_iter().chain(denials).chain([end]).collect()
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Question {
+    /// Answered before the prompt is taken: where a resumed conversation's totals stand.
+    Opening,
+    Passing,
+}
+
+impl Question {
+    fn id(self) -> &'static str {
+        match self {
+            Self::Opening => "opening-usage",
+            Self::Passing => "usage",
+        }
+    }
+}
+
+fn usage_question(question: Question) -> String {
+    let detached = question == Question::Passing;
+    let request = json!({ "subtype": "get_usage", "skip_behaviors": true, "detached": detached });
+    format!(
+        "{}\n",
+        json!({ "type": "control_request", "request_id": question.id(), "request": request })
+    )
+}
+
+fn user_message(text: &str) -> Value {
+    json!({ "type": "user", "message": { "role": "user", "content": text } })
+}
+
+fn usage(cost: &Value, by_model: &Value) -> Usage {
+    const COUNTS: [&str; 4] =
+        ["/inputTokens", "/outputTokens", "/cacheReadInputTokens", "/cacheCreationInputTokens"];
+    let models = by_model.as_object().into_iter().flat_map(|models| models.values());
+    let tokens = models.map(|model| model.tokens(&COUNTS)).sum();
+    Usage { tokens, cost_usd: cost.as_f64().unwrap_or_default() }
+}
+
+fn trouble(error: &str, status: &Value, until: Option<DateTime<Utc>>) -> Trouble {
+    match error {
+        "authentication_failed" => Trouble::Credentials,
+        "billing_error" => Trouble::Balance,
+        "rate_limit" | "overloaded" => Trouble::Limit { until },
+        _ => Trouble::of_http(status.as_u64(), until),
+    }
+}
+
+fn retry(line: &Value) -> Report {
+    let attempt = line["attempt"].as_u64().unwrap_or_default();
+    let seconds = line["retry_delay_ms"].as_u64().unwrap_or_default().div_ceil(1000);
+    let until = after_seconds(seconds).filter(|_| seconds > LONGEST_RETRY_SECONDS);
+    let trouble = trouble(line["error"].text(), &line["error_status"], until);
+    let gives_up = match trouble {
+        Trouble::Credentials | Trouble::Balance => attempt >= LAST_SIGN_IN_ATTEMPT,
+        Trouble::Limit { until } => attempt >= LAST_LIMIT_ATTEMPT || until.is_some(),
+        Trouble::Other => false,
+    };
+    let error = line["error"].text().replace('_', " ");
+    let status = line["error_status"].as_u64().map(|status| format!(" ({status})"));
+    let message = format!("API error: {error}{}", status.unwrap_or_default());
+    if gives_up { Report::Trouble(trouble, message) } else { Report::Retrying(message) }
+}
+
+fn allow_commands(prefixes: impl IntoIterator<Item: AsRef<str>>) -> String {
+    let rules = prefixes.into_iter().map(|prefix| {
+        let literal = prefix.as_ref().replace('\\', r"\\").replace('(', r"\(").replace(')', r"\)");
+        format!("Bash({literal} *)")
+    });
+    format!("--allowedTools={}", rules.collect::<Vec<_>>().join(","))
+}
+
+fn denial(denial: &Value) -> Report {
+    let (tool, input) = (denial["tool_name"].text(), &denial["tool_input"]);
+    match (input["command"].as_str(), input["file_path"].as_str()) {
+        (Some(command), _) => Report::denied(command, &allow_commands(prefixes_to_allow(command))),
+        (None, Some(path)) => {
+            let rule = if tool == "Read" { "Read" } else { "Edit" };
+            // An absolute path in a rule starts with two slashes.
+            let root = if path.starts_with('/') { "/" } else { "" };
+            Report::denied(
+                &format!("{tool} {path}"),
+                &format!("--allowedTools={rule}({root}{path})"),
+            )
+        }
+        (None, None) => Report::denied(tool, &format!("--allowedTools={tool}")),
+    }
+}

@@ -1,0 +1,233 @@
+//! One turn of an agent CLI, whichever it is.
+
+use std::collections::VecDeque;
+
+use anyhow::Result;
+
+use super::access::Access;
+use super::adapter::{Adapter, Launch, Report, Trouble};
+use super::{AgentEvent, Denial, How, OnEvent, Place, Turn, TurnEnd};
+use crate::cycle::{Host, Thread, Usage};
+use crate::process::{Exit, Heard, Interrupted, Job, Running, check_interrupted};
+use crate::refusal::Refusal;
+
+const MAX_DENIALS: usize = 10;
+const MAX_COMPLAINTS: usize = 5;
+
+pub(super) struct Cli {
+    host: Host,
+    args: Vec<String>,
+    adapter: Box<dyn Adapter>,
+    warm: Option<Warm>,
+}
+
+/// A process that waits for its next turn.
+struct Warm {
+    process: Running,
+    access: Access,
+    thread_id: String,
+}
+
+/// What has been seen of a turn.
+#[derive(Default)]
+struct Progress {
+    thread: Option<Thread>,
+    said: String,
+    denied: Vec<Denial>,
+    /// Its last lines that were not part of its stream.
+    complaints: VecDeque<String>,
+    model_answered: bool,
+    /// The first reason for the turn to end.
+    ending: Option<Ending>,
+}
+
+enum Ending {
+    Finished,
+    TimedOut,
+    Stopped,
+    Trouble(Trouble, String),
+}
+
+impl Cli {
+    pub fn new(host: Host, args: &[String]) -> Self {
+        Self { host, args: args.into(), adapter: super::adapter(host), warm: None }
+    }
+
+    pub fn turn(&mut self, place: &Place, turn: &Turn, on_event: &mut OnEvent) -> Result<TurnEnd> {
+        let mut progress = self.attempt(place, turn, on_event)?;
+        // Unknown, damaged or grown too long: each host words it differently, and all end so.
+        let is_lost = matches!(progress.ending, Some(Ending::Trouble(Trouble::Other, _)));
+        if is_lost && turn.thread.is_some() && !progress.model_answered {
+            progress = self.attempt(place, &Turn { thread: None, ..*turn }, on_event)?;
+        }
+        let how = match progress.ending {
+            None | Some(Ending::Finished) => How::Finished,
+            Some(Ending::TimedOut) => How::TimedOut,
+            Some(Ending::Stopped) => How::Stopped,
+            Some(Ending::Trouble(trouble, message)) => {
+                self.explain(trouble, &place.passage(&message))
+            }
+        };
+        Ok(TurnEnd { said: place.passage(&progress.said), denied: progress.denied, how })
+    }
+
+    fn attempt(&mut self, place: &Place, turn: &Turn, on_event: &mut OnEvent) -> Result<Progress> {
+        let access = Access::of(&place.root, turn.commands);
+        let mut progress = Progress { thread: turn.thread.cloned(), ..Progress::default() };
+        let mut process = match self.process(place, turn, &access) {
+            Ok(process) => process,
+            Err(error) if error.is::<Interrupted>() => return Err(error),
+            Err(error) => {
+                progress.end(Ending::Trouble(Trouble::Other, format!("{error:#}")));
+                return Ok(progress);
+            }
+        };
+        process.log(turn.log, &place.secrets);
+        process.set_timeout(turn.timeout);
+        process.send(self.adapter.prompt(turn.instruction).as_bytes());
+        if !self.adapter.stays_warm() {
+            process.close_stdin();
+        }
+
+        loop {
+            let reports = match process.listen() {
+                Ok(Heard::Line(line)) if line.starts_with('{') => {
+                    self.adapter.read(&serde_json::from_str(&line).unwrap_or_default())
+                }
+                Ok(Heard::Line(line) | Heard::Complaint(line)) => {
+                    progress.complain(place.line(&line));
+                    continue;
+                }
+                Ok(Heard::Exited(exit)) => {
+                    if exit == Exit::TimedOut {
+                        progress.end(Ending::TimedOut);
+                    }
+                    for report in self.adapter.exited(exit) {
+                        progress.take(report, place, on_event);
+                    }
+                    progress.exited(exit);
+                    check_interrupted()?;
+                    return Ok(progress);
+                }
+                // Hear it out all the same, for what it has spent.
+                Err(error) if error.is::<Interrupted>() => {
+                    progress.end(Ending::Stopped);
+                    Vec::new()
+                }
+                Err(error) => return Err(error),
+            };
+            for report in reports {
+                match (report, &progress.thread) {
+                    (Report::Send(text), _) => process.send(text.as_bytes()),
+                    (Report::Done, Some(thread)) if progress.ending.is_none() => {
+                        self.warm = Some(Warm { process, access, thread_id: thread.id.clone() });
+                        return Ok(progress);
+                    }
+                    (report, _) => progress.take(report, place, on_event),
+                }
+            }
+            if progress.ending.is_some() {
+                process.stop();
+            }
+        }
+    }
+
+    /// The warm process if it suits this turn, or else a new one.
+    fn process(&mut self, place: &Place, turn: &Turn, access: &Access) -> Result<Running> {
+        let suits = |warm: &Warm| {
+            let has_thread = turn.thread.is_none_or(|thread| thread.id == warm.thread_id);
+            has_thread && warm.access == *access && warm.process.is_running()
+        };
+        if let Some(warm) = self.warm.take().filter(suits) {
+            if turn.thread.is_none() {
+                self.adapter.forget();
+            }
+            return Ok(warm.process);
+        }
+        let mut job = place.settle(Job::program(self.host.program()));
+        // In a warm process they would be wrong from its second turn on.
+        if !self.adapter.stays_warm() {
+            job = turn.with_variables(job);
+        }
+        let launch = Launch { place, access, resume: turn.thread, args: &self.args };
+        self.adapter.launch(job, &launch)?.spawn()
+    }
+
+    fn explain(&self, trouble: Trouble, message: &str) -> How {
+        let name = self.host.program();
+        let (cause, hint) = match trouble {
+            Trouble::Limit { until } => {
+                return How::Wait { why: crate::text::one_line(message), until };
+            }
+            Trouble::Credentials => ("could not sign in", self.adapter.sign_in().to_owned()),
+            Trouble::Balance => ("has no credit left", "add credit to its account".to_owned()),
+            Trouble::Other => ("failed", format!("check that `{name}` works here by itself")),
+        };
+        How::Failed(Refusal::new(format!("{name} {cause}: {message}")).hint(hint))
+    }
+}
+
+impl Progress {
+    fn take(&mut self, report: Report, place: &Place, on_event: &mut OnEvent) {
+        self.model_answered |= matches!(report, Report::Action(_) | Report::Said(_));
+        let event = match report {
+            Report::Thread(id) if self.thread.as_ref().is_some_and(|known| known.id == id) => {
+                return;
+            }
+            Report::Thread(id) => {
+                let thread = self.thread.insert(Thread { id, counted: Usage::default() });
+                AgentEvent::Thread(thread.clone())
+            }
+            Report::Action(action) => {
+                let root = format!("{}/", place.root.display());
+                AgentEvent::Action(place.line(&action.replace(&root, "")))
+            }
+            Report::Retrying(error) => AgentEvent::Action(place.line(&error)),
+            Report::Spent(more) => {
+                if let Some(thread) = &mut self.thread {
+                    thread.counted += more;
+                }
+                AgentEvent::Spent { more, thread: self.thread.clone() }
+            }
+            Report::Said(said) => return self.said = said,
+            Report::Denied(denial) => return self.deny(denial, place),
+            Report::Trouble(trouble, message) => {
+                return self.end(Ending::Trouble(trouble, message));
+            }
+            Report::Done | Report::DoneButBusy => return self.end(Ending::Finished),
+            Report::Send(_) => return,
+        };
+        if on_event(event).is_break() {
+            self.end(Ending::Stopped);
+        }
+    }
+
+    fn deny(&mut self, denial: Denial, place: &Place) {
+        let denial = Denial { what: place.line(&denial.what), allow: place.passage(&denial.allow) };
+        if self.denied.len() < MAX_DENIALS && !self.denied.contains(&denial) {
+            self.denied.push(denial);
+        }
+    }
+
+    fn complain(&mut self, line: String) {
+        if !line.is_empty() {
+            self.complaints.push_back(line);
+        }
+        if self.complaints.len() > MAX_COMPLAINTS {
+            self.complaints.pop_front();
+        }
+    }
+
+    /// A crash after work was done leaves a tree to judge; one before it is for the user.
+    fn exited(&mut self, exit: Exit) {
+        if !exit.success() && !self.model_answered {
+            self.complaints.push_front(exit.to_string());
+            let message = self.complaints.make_contiguous().join("\n");
+            self.end(Ending::Trouble(Trouble::Other, message));
+        }
+    }
+
+    fn end(&mut self, ending: Ending) {
+        self.ending.get_or_insert(ending);
+    }
+}

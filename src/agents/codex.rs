@@ -1,0 +1,132 @@
+//! Codex CLI: `codex exec` in its own sandbox, one process a turn.
+
+use anyhow::Result;
+use chrono::{DateTime, Utc};
+use serde_json::Value;
+
+use super::adapter::{Adapter, Fields, Launch, Meter, Report, Trouble, folder};
+use super::journal::Journal;
+use crate::cycle::Usage;
+use crate::process::{Exit, Job};
+
+/// Given with `-c`, which the user's own flags override.
+const SETTINGS: [&str; 5] = [
+    "sandbox_mode=workspace-write",
+    // What the sandbox refuses fails, since there is nobody to ask.
+    "approval_policy=never",
+    // For the package manager, and for tests that bind a port.
+    "sandbox_workspace_write.network_access=true",
+    // A login shell's profile may reset PATH, and lose the project's tools and us.
+    "allow_login_shell=false",
+    "features.unbounded_connection_retries=false",
+];
+
+#[derive(Default)]
+pub(super) struct Codex {
+    meter: Meter,
+    journal: Option<Journal>,
+    limit_resets: Option<DateTime<Utc>>,
+    sign_in_failures: u32,
+}
+
+impl Adapter for Codex {
+    fn launch(&mut self, job: Job, launch: &Launch) -> Result<Job> {
+        *self = Self { meter: launch.meter(), ..Self::default() };
+        let mut job = job.args(["exec", "--json"]).args(SETTINGS.iter().flat_map(|it| ["-c", it]));
+        // Inside the sandbox a package manager cannot make its own cache.
+        for cache in launch.access.caches.iter().filter(|it| fs_err::create_dir_all(it).is_ok()) {
+            job = job.arg("--add-dir").arg(cache);
+        }
+        let resume = launch.resume.iter().flat_map(|thread| ["resume", &thread.id]);
+        Ok(job.args(launch.args).args(resume).arg("-"))
+    }
+
+    fn read(&mut self, line: &Value) -> Vec<Report> {
+        let item = &line["item"];
+        let spent = self.follow_journal();
+        let report = match (line["type"].text(), item["type"].text()) {
+            ("thread.started", _) => {
+                let id = line["thread_id"].text();
+                self.journal =
+                    Some(Journal::of(folder("CODEX_HOME", ".codex").join("sessions"), id));
+                Some(Report::Thread(id.into()))
+            }
+            ("item.started", "command_execution") => {
+                let typed = shlex::split(item["command"].text()).and_then(|mut words| words.pop());
+                Some(Report::Action(format!("Run {}", typed.unwrap_or_default())))
+            }
+            ("item.started", "file_change") => {
+                let paths = item["changes"].items().iter().map(|change| change["path"].text());
+                Some(Report::Action(format!("Edit {}", crate::text::some_of(paths, 3))))
+            }
+            ("item.completed", "agent_message") => Some(Report::Said(item["text"].text().into())),
+            ("turn.completed", _) => self.meter.advance(usage(&line["usage"])),
+            ("turn.failed", _) => {
+                let message = line["error"]["message"].text();
+                Some(Report::Trouble(self.trouble(message), message.into()))
+            }
+            ("error", _) => Some(self.retry(line["message"].text())),
+            _ => None,
+        };
+        spent.into_iter().chain(report).collect()
+    }
+
+    fn exited(&mut self, _exit: Exit) -> Vec<Report> {
+        Vec::from_iter(self.follow_journal())
+    }
+
+    fn sign_in(&self) -> &'static str {
+        "run `codex login`, or give its provider a valid key"
+    }
+}
+
+impl Codex {
+    fn follow_journal(&mut self) -> Option<Report> {
+        let mut total = Usage::default();
+        for entry in self.journal.as_mut()?.news() {
+            let entry = &entry["payload"];
+            for counts in [&entry["thread_token_usage"], &entry["info"]["total_token_usage"]] {
+                total.tokens = total.tokens.max(usage(counts).tokens);
+            }
+            let windows = ["primary", "secondary"].map(|name| &entry["rate_limits"][name]);
+            let full = windows.iter().filter(|it| it["used_percent"].as_f64() >= Some(100.0));
+            let resets = full.filter_map(|window| window["resets_at"].unix_time()).max();
+            self.limit_resets = self.limit_resets.max(resets);
+        }
+        self.meter.advance(total)
+    }
+
+    /// The first retry may renew a token; the rest would only be slow to fail.
+    fn retry(&mut self, message: &str) -> Report {
+        self.sign_in_failures += u32::from(self.trouble(message) == Trouble::Credentials);
+        if self.sign_in_failures < 2 {
+            return Report::Retrying(message.into());
+        }
+        let cause = message.split_once('(').and_then(|(_, rest)| rest.strip_suffix(')'));
+        Report::Trouble(Trouble::Credentials, cause.unwrap_or(message).into())
+    }
+
+    /// Its error events have no code, only Codex's own fixed wording.
+    fn trouble(&self, message: &str) -> Trouble {
+        let until = self.limit_resets.filter(|resets| *resets > Utc::now());
+        let says = |phrases: &[&str]| phrases.iter().any(|phrase| message.contains(phrase));
+        if says(&["Quota exceeded", "out of credits"]) {
+            return Trouble::Balance;
+        }
+        if says(&["usage limit", "high demand", "at capacity", "Rate limit"]) {
+            return Trouble::Limit { until };
+        }
+        if says(&["Missing environment variable", "sign in again"]) {
+            return Trouble::Credentials;
+        }
+        let status = message
+            .split_once("status")
+            .and_then(|(_, rest)| rest.trim_start_matches([':', ' ']).get(..3)?.parse().ok());
+        Trouble::of_http(status, until)
+    }
+}
+
+/// Cached and reasoning tokens are part of these two.
+fn usage(counts: &Value) -> Usage {
+    Usage { tokens: counts.tokens(&["/input_tokens", "/output_tokens"]), cost_usd: 0.0 }
+}

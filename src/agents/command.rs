@@ -1,0 +1,82 @@
+//! `--agent-cmd`: a shell line that gets the instruction on stdin, once a turn.
+
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+
+use super::{AgentEvent, How, OnEvent, Place, Turn, TurnEnd};
+use crate::process::{Exit, Job};
+use crate::refusal::Refusal;
+
+/// It may print without end, so its lines are only sampled for the live view.
+const ACTION_INTERVAL: Duration = Duration::from_secs(1);
+
+pub(super) fn turn(
+    command: &str,
+    place: &Place,
+    turn: &Turn,
+    on_event: &mut OnEvent,
+) -> Result<TurnEnd> {
+    let job = turn.with_variables(place.settle(Job::shell(command)));
+    let job = job.stdin(turn.instruction).timeout(turn.timeout).log(turn.log, &place.secrets);
+    let mut last_shown = Instant::now();
+    let finished = job.run(|line| {
+        if !line.trim().is_empty() && last_shown.elapsed() >= ACTION_INTERVAL {
+            last_shown = Instant::now();
+            // It reports no spend, so there is no budget to break off for.
+            let _ = on_event(AgentEvent::Action(place.line(line)));
+        }
+    })?;
+
+    let said = place.passage(&finished.output);
+    let how = match finished.exit {
+        Exit::TimedOut => How::TimedOut,
+        // The shell's codes for "not executable" and "not found".
+        Exit::Code(126 | 127) => {
+            let why = said.lines().last().map_or(finished.exit.to_string(), |it| place.line(it));
+            let refusal = Refusal::new(format!("the agent's command could not be run: {why}"));
+            How::Failed(refusal.hint("correct --agent-cmd, which runs in the repository root"))
+        }
+        _ => How::Finished,
+    };
+    Ok(TurnEnd { said, denied: Vec::new(), how })
+}
+
+#[cfg(test)]
+mod tests {
+    use std::ops::ControlFlow;
+
+    use super::*;
+
+    fn take(command: &str, timeout: Duration) -> TurnEnd {
+        let folder = tempfile::tempdir().unwrap();
+        let (root, work) = (folder.path().into(), folder.path().into());
+        let given = Turn {
+            instruction: "Write a test.",
+            phase: "red",
+            criterion: Some(2),
+            iteration: 5,
+            thread: None,
+            commands: &[],
+            timeout,
+            log: &folder.path().join("log"),
+        };
+        let place = Place { root, work, secrets: Default::default() };
+        turn(command, &place, &given, &mut |_| ControlFlow::Continue(())).unwrap()
+    }
+
+    #[test]
+    fn it_gets_the_turn_and_its_exit_code_is_not_judged() {
+        let command =
+            "echo $AUTO_LOOP_PHASE $AUTO_LOOP_CRITERION $AUTO_LOOP_ITERATION; cat; exit 1";
+        let end = take(command, Duration::MAX);
+        assert_eq!((&*end.said, end.how), ("red 2 5\nWrite a test.", How::Finished));
+    }
+
+    #[test]
+    fn a_missing_command_fails_and_a_hung_one_is_ended() {
+        let How::Failed(refusal) = take("no-such-agent", Duration::MAX).how else { panic!() };
+        assert!(refusal.cause.contains("no-such-agent"));
+        assert_eq!(take("sleep 600", Duration::from_millis(10)).how, How::TimedOut);
+    }
+}

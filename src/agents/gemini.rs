@@ -1,0 +1,165 @@
+//! Gemini CLI: one process a turn, held to a policy file.
+
+use std::collections::HashMap;
+
+use anyhow::Result;
+use serde_json::{Value, json};
+
+use super::access::{Access, READ_ONLY, prefixes_to_allow};
+use super::adapter::{Adapter, Fields, Launch, Meter, Report, Trouble, folder};
+use super::journal::Journal;
+use crate::cycle::Usage;
+use crate::process::{Exit, Job};
+
+const SHELL: &str = "run_shell_command";
+/// It has no tool to delete or move a file. These take only plain paths below the current folder.
+const FILE_COMMANDS: &str = r#"(?:rm|mv|mkdir)(?![^"]*(?:\.\.| /| \.)) [\w ./-]+""#;
+const EXIT_NOT_SIGNED_IN: i32 = 41;
+const MAX_SAID_BYTES: usize = 1024 * 1024;
+
+#[derive(Default)]
+pub(super) struct Gemini {
+    /// Of this process, whose result is not a total for the conversation.
+    meter: Meter,
+    journal: Option<Journal>,
+    /// Tokens by message, since the journal repeats a message each time that it grows.
+    messages: HashMap<String, u64>,
+    /// Commands by the id of their call, until their result comes.
+    commands: HashMap<String, String>,
+    said: String,
+    error: Option<String>,
+}
+
+impl Adapter for Gemini {
+    fn launch(&mut self, job: Job, launch: &Launch) -> Result<Job> {
+        *self = Self::default();
+        let ours = launch.place.work.join("gemini-policy.toml");
+        fs_err::create_dir_all(&launch.place.work)?;
+        fs_err::write(&ours, policy(launch.access)?)?;
+        // Naming any policy would otherwise drop the user's.
+        let users = home().join("policies");
+        let job = job.args(["--output-format=stream-json", "--skip-trust"]);
+        let job = job.arg("--policy").arg(ours).arg("--policy").arg(users);
+        let resume = launch.resume.map(|thread| format!("--resume={}", thread.id));
+        Ok(job.args(resume).args(launch.args).env("GEMINI_CLI_NO_RELAUNCH", "true"))
+    }
+
+    /// `@name` would pull in any file with that in its name, and a leading `/` run a command.
+    fn prompt(&mut self, instruction: &str) -> String {
+        let mut prompt = String::from(
+            "Your file tools cannot change build files such as package.json or Cargo.toml here: \
+             use the package manager for those.\n",
+        );
+        if instruction.contains('@') {
+            prompt +=
+                "Each at sign below has been given a backslash, which is not part of the text.\n";
+        }
+        format!("{prompt}\n{}", instruction.replace('@', r"\@"))
+    }
+
+    fn read(&mut self, line: &Value) -> Vec<Report> {
+        let spent = self.follow_journal();
+        let report = match line["type"].text() {
+            "init" => {
+                let id = line["session_id"].text();
+                let mut journal = Journal::of(home().join("tmp"), id.get(..8).unwrap_or(id));
+                // Earlier turns were counted by their own processes.
+                journal.news();
+                self.journal = Some(journal);
+                Some(Report::Thread(id.into()))
+            }
+            "message" if line["role"] == "assistant" && self.said.len() < MAX_SAID_BYTES => {
+                self.said += line["content"].text();
+                None
+            }
+            "tool_use" => Some(self.tool_use(line)),
+            "tool_result" => self.tool_result(line),
+            "result" => {
+                self.error =
+                    (line["status"] == "error").then(|| line["error"]["message"].text().into());
+                self.meter.advance(tokens(line.tokens(&["/stats/total_tokens"])))
+            }
+            _ => None,
+        };
+        spent.into_iter().chain(report).collect()
+    }
+
+    fn exited(&mut self, exit: Exit) -> Vec<Report> {
+        let said = Some(std::mem::take(&mut self.said)).filter(|said| !said.is_empty());
+        let unsigned = (exit == Exit::Code(EXIT_NOT_SIGNED_IN)).then(|| "no credentials".into());
+        let error = self.error.take().or(unsigned);
+        let trouble = error.map(|message| Report::Trouble(trouble(exit, &message), message));
+        [self.follow_journal(), said.map(Report::Said), trouble].into_iter().flatten().collect()
+    }
+
+    fn sign_in(&self) -> &'static str {
+        "run `gemini` once to sign in, or set GEMINI_API_KEY to a valid key"
+    }
+}
+
+impl Gemini {
+    fn follow_journal(&mut self) -> Option<Report> {
+        let entries = self.journal.as_mut()?.news();
+        let counts =
+            entries.iter().map(|it| (it["id"].text().into(), it.tokens(&["/tokens/total"])));
+        self.messages.extend(counts);
+        self.meter.advance(tokens(self.messages.values().sum()))
+    }
+
+    fn tool_use(&mut self, line: &Value) -> Report {
+        self.said.clear();
+        if let Some(command) = line["parameters"]["command"].as_str() {
+            self.commands.insert(line["tool_id"].text().into(), command.into());
+        }
+        let name = match line["tool_name"].text() {
+            "write_file" => "Write",
+            "replace" => "Edit",
+            "read_file" => "Read",
+            other => other,
+        };
+        Report::tool(name, &line["parameters"])
+    }
+
+    /// Only commands: no argument would let it write a build file.
+    fn tool_result(&mut self, line: &Value) -> Option<Report> {
+        let command = self.commands.remove(line["tool_id"].text())?;
+        (line["error"]["type"] == "policy_violation").then(|| {
+            let rules = prefixes_to_allow(&command).into_iter().map(|it| format!("{SHELL}({it})"));
+            let rules = rules.collect::<Vec<_>>().join(",");
+            Report::denied(&command, &format!("--allowed-tools={rules}"))
+        })
+    }
+}
+
+fn home() -> std::path::PathBuf {
+    folder("GEMINI_CLI_HOME", "").join(".gemini")
+}
+
+fn tokens(tokens: u64) -> Usage {
+    Usage { tokens, cost_usd: 0.0 }
+}
+
+/// At the lowest priority, so that the user's own rules come first.
+fn policy(access: &Access) -> Result<String> {
+    let mut rules = [
+        json!({ "toolName": ["write_file", "replace"] }),
+        json!({ "toolName": SHELL, "commandPrefix": access.prefixes, "allowRedirection": true }),
+        json!({ "toolName": SHELL, "commandPrefix": READ_ONLY }),
+        json!({ "toolName": SHELL, "commandRegex": FILE_COMMANDS }),
+    ];
+    for rule in &mut rules {
+        (rule["decision"], rule["priority"]) = ("allow".into(), 0.into());
+    }
+    Ok(toml::to_string(&json!({ "rule": rules }))?)
+}
+
+/// After an API error its exit code is the HTTP status, modulo 256.
+fn trouble(exit: Exit, message: &str) -> Trouble {
+    match exit {
+        Exit::Code(EXIT_NOT_SIGNED_IN) => Trouble::Credentials,
+        // Google answers a bad key with a plain 400.
+        Exit::Code(144) if message.contains("API key") => Trouble::Credentials,
+        Exit::Code(code) => Trouble::of_http(u64::try_from(code + 256).ok(), None),
+        _ => Trouble::Other,
+    }
+}

@@ -1,0 +1,225 @@
+//! The child that does the work: an agent CLI, or the user's own command.
+
+mod access;
+mod adapter;
+mod claude;
+mod cli;
+mod codex;
+mod command;
+mod gemini;
+mod journal;
+mod opencode;
+#[cfg(test)]
+mod recordings;
+
+use std::ops::ControlFlow;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::Result;
+use chrono::{DateTime, Utc};
+
+use crate::cycle::{Agent, Host, Thread, Usage};
+use crate::process::{Job, Secrets};
+use crate::refusal::Refusal;
+use crate::text;
+use adapter::Adapter;
+
+/// What the session that started us, if any, has set. A nested CLI would take it for its own.
+const OUTER_SESSION: &str = "CLAUDECODE CLAUDE_PID CLAUDE_CODE_ENTRYPOINT CLAUDE_CODE_SESSION_ID \
+    CLAUDE_CODE_SSE_PORT CLAUDE_PROJECT_DIR CLAUDE_PLUGIN_ROOT CLAUDE_PLUGIN_DATA CLAUDE_ENV_FILE \
+    CODEX_SESSION_ID CODEX_THREAD_ID GEMINI_CLI GEMINI_SESSION_ID GEMINI_PROJECT_DIR \
+    OPENCODE OPENCODE_PID AUTO_LOOP_PHASE AUTO_LOOP_CRITERION AUTO_LOOP_ITERATION";
+const MAX_LINE_CHARS: usize = 200;
+const MAX_SAID_CHARS: usize = 2000;
+
+pub struct Setup<'a> {
+    pub root: &'a Path,
+    /// A folder of ours, outside the tree.
+    pub work: &'a Path,
+    pub secrets: &'a Secrets,
+}
+
+pub struct Turn<'a> {
+    pub instruction: &'a str,
+    pub phase: &'a str,
+    pub criterion: Option<u32>,
+    pub iteration: u32,
+    /// `None` starts a fresh conversation. One that the host has lost is replaced.
+    pub thread: Option<&'a Thread>,
+    /// The gates and checks that it must be able to run. With none, it is to set one up.
+    pub commands: &'a [String],
+    pub timeout: Duration,
+    pub log: &'a Path,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum AgentEvent {
+    /// One short masked line: "Edit src/a.rs".
+    Action(String),
+    /// The conversation to give to the next turn.
+    Thread(Thread),
+    /// Each token once, as early as the host tells. It may still come after a `Break`.
+    Spent { more: Usage, thread: Option<Thread> },
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct TurnEnd {
+    /// Its last words, masked and bounded.
+    pub said: String,
+    pub denied: Vec<Denial>,
+    pub how: How,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Denial {
+    pub what: String,
+    /// What to add to the command line, quoted for a shell: `--agent-arg=…`.
+    pub allow: String,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum How {
+    Finished,
+    TimedOut,
+    /// By a `Break`.
+    Stopped,
+    /// A usage limit or an overload.
+    Wait {
+        why: String,
+        until: Option<DateTime<Utc>>,
+    },
+    Failed(Refusal),
+}
+
+/// Dropping it ends a process that was kept warm.
+pub struct Child {
+    place: Place,
+    worker: Worker,
+}
+
+enum Worker {
+    Command(String),
+    Cli(Box<cli::Cli>),
+}
+
+type OnEvent<'a> = dyn FnMut(AgentEvent) -> ControlFlow<()> + 'a;
+
+fn adapter(host: Host) -> Box<dyn Adapter> {
+    match host {
+        Host::Claude => Box::<claude::Claude>::default(),
+        Host::Codex => Box::<codex::Codex>::default(),
+        Host::Gemini => Box::<gemini::Gemini>::default(),
+        Host::Opencode => Box::<opencode::Opencode>::default(),
+    }
+}
+
+pub fn first_on_path() -> Option<Host> {
+    Host::ALL.into_iter().find(|host| which::which(host.program()).is_ok())
+}
+
+/// Refuses an agent that is not installed, or a limit on something that it does not report.
+pub fn ensure_usable(agent: &Agent, cost_limit: bool, token_limit: bool) -> Result<(), Refusal> {
+    let Agent::Cli { host, .. } = agent else {
+        let flag = if cost_limit { "--max-cost" } else { "--max-tokens" };
+        if cost_limit || token_limit {
+            let cause = format!("{flag} cannot be kept: this agent does not report what it spends");
+            return Err(Refusal::new(cause).hint("use --max-time or --max-iterations instead"));
+        }
+        return Ok(());
+    };
+    let name = host.program();
+    if cost_limit && !adapter(*host).reports_cost() {
+        let cause = format!("--max-cost cannot be kept: {name} reports tokens, but no cost");
+        return Err(Refusal::new(cause).hint("use --max-tokens instead"));
+    }
+    which::which(name).map(drop).map_err(|_| {
+        Refusal::new(format!("{name} is not on PATH"))
+            .hint("install it, or choose another with --agent or --agent-cmd")
+    })
+}
+
+/// Starts nothing yet. `None` for an agent that is no child of ours.
+pub fn open(agent: &Agent, setup: &Setup) -> Result<Option<Child>> {
+    let worker = match agent {
+        Agent::None | Agent::Conversation { .. } => return Ok(None),
+        Agent::Command { command } => Worker::Command(command.clone()),
+        Agent::Cli { host, args } => Worker::Cli(Box::new(cli::Cli::new(*host, args))),
+    };
+    let (root, work) = (setup.root.into(), setup.work.into());
+    Ok(Some(Child { place: Place { root, work, secrets: setup.secrets.clone() }, worker }))
+}
+
+impl Child {
+    /// A `Break` from `on_event` ends a CLI's turn at once. A caught signal is an `Interrupted`.
+    pub fn turn(&mut self, turn: &Turn, on_event: &mut OnEvent) -> Result<TurnEnd> {
+        match &mut self.worker {
+            Worker::Command(command) => command::turn(command, &self.place, turn, on_event),
+            Worker::Cli(cli) => cli.turn(&self.place, turn, on_event),
+        }
+    }
+}
+
+impl Turn<'_> {
+    fn with_variables(&self, job: Job) -> Job {
+        job.env("AUTO_LOOP_PHASE", self.phase)
+            .env("AUTO_LOOP_CRITERION", self.criterion.map(|id| id.to_string()).unwrap_or_default())
+            .env("AUTO_LOOP_ITERATION", self.iteration.to_string())
+    }
+}
+
+/// Where every child of this run works.
+struct Place {
+    root: PathBuf,
+    work: PathBuf,
+    secrets: Secrets,
+}
+
+impl Place {
+    fn settle(&self, job: Job) -> Job {
+        let job = OUTER_SESSION.split(' ').fold(job, Job::env_remove);
+        let job = job.dir(&self.root).env("PWD", &self.root).env("AUTO_LOOP_CHILD", "1");
+        match path_that_finds_us() {
+            Some(path) => job.env("PATH", path),
+            None => job,
+        }
+    }
+
+    /// Masked first: a secret that has been cut or respaced is no longer recognised.
+    fn line(&self, text: &str) -> String {
+        text::clip(&text::one_line(&self.secrets.mask(text)), MAX_LINE_CHARS)
+    }
+
+    fn passage(&self, text: &str) -> String {
+        text::clip_middle(text::printable(&self.secrets.mask(text)).trim(), MAX_SAID_CHARS)
+    }
+}
+
+/// `None` if PATH will do as it is: putting our folder first could hide the project's own tools.
+fn path_that_finds_us() -> Option<std::ffi::OsString> {
+    let us = std::env::current_exe().ok()?;
+    if which::which("auto-loop").is_ok_and(|found| found.canonicalize().is_ok_and(|it| it == us)) {
+        return None;
+    }
+    let path = std::env::var_os("PATH")?;
+    let folders = [us.parent()?.to_owned()].into_iter().chain(std::env::split_paths(&path));
+    std::env::join_paths(folders).ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_limit_that_cannot_be_kept_is_refused_with_one_that_can() {
+        let hint = |agent, cost, tokens| ensure_usable(&agent, cost, tokens).unwrap_err().hints;
+        for host in [Host::Codex, Host::Gemini] {
+            assert!(
+                hint(Agent::Cli { host, args: vec![] }, true, false)[0].contains("--max-tokens")
+            );
+        }
+        assert!(
+            hint(Agent::Command { command: "x".into() }, false, true)[0].contains("--max-time")
+        );
+    }
+}

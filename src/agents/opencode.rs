@@ -1,0 +1,149 @@
+//! OpenCode: `opencode run`, one process a turn.
+
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use serde_json::{Map, Value};
+
+use super::Place;
+use super::access::{Access, READ_ONLY};
+use super::adapter::{Adapter, Fields, Launch, Report, Trouble, after_seconds};
+use crate::cycle::Usage;
+use crate::process::Job;
+
+/// OpenCode itself keeps these to the project.
+const FILE_COMMANDS: [&str; 4] = ["rm", "mv", "cp", "mkdir"];
+const CONFIG_TIMEOUT: Duration = Duration::from_secs(60);
+
+#[derive(Default)]
+pub(super) struct Opencode {
+    users_permissions: Option<Value>,
+}
+
+impl Adapter for Opencode {
+    fn launch(&mut self, job: Job, launch: &Launch) -> Result<Job> {
+        let users = match &self.users_permissions {
+            Some(known) => known,
+            None => self.users_permissions.insert(users_permissions(launch.place)?),
+        };
+        let job = job.env("OPENCODE_PERMISSION", permissions(launch.access, users).to_string());
+        // Without this, the first refusal ends the turn.
+        let job = match std::env::var_os("OPENCODE_CONFIG_CONTENT") {
+            Some(_) => job,
+            None => job.env(
+                "OPENCODE_CONFIG_CONTENT",
+                r#"{"experimental":{"continue_loop_on_deny":true}}"#,
+            ),
+        };
+        let thread = match launch.resume {
+            Some(thread) => format!("--session={}", thread.id),
+            // A title of ours saves a request to the model.
+            None => "--title=auto-loop".into(),
+        };
+        Ok(job.args(["run", "--format=json", &thread]).args(launch.args))
+    }
+
+    fn read(&mut self, line: &Value) -> Vec<Report> {
+        let part = &line["part"];
+        match line["type"].text() {
+            "step_start" => vec![Report::Thread(line["sessionID"].text().into())],
+            "text" => vec![Report::Said(part["text"].text().into())],
+            "tool_use" => tool_use(part["tool"].text(), &part["state"]),
+            "step_finish" => {
+                let counts = ["/input", "/output", "/reasoning", "/cache/read", "/cache/write"];
+                let cost_usd = part["cost"].as_f64().unwrap_or_default().max(0.0);
+                vec![Report::Spent(Usage { tokens: part["tokens"].tokens(&counts), cost_usd })]
+            }
+            "error" => vec![error(&line["error"])],
+            _ => Vec::new(),
+        }
+    }
+
+    fn reports_cost(&self) -> bool {
+        true
+    }
+
+    fn sign_in(&self) -> &'static str {
+        "run `opencode auth login`, or give its provider a valid key"
+    }
+}
+
+fn users_permissions(place: &Place) -> Result<Value> {
+    let job = place.settle(Job::program("opencode")).args(["debug", "config"]);
+    let printed = job.timeout(CONFIG_TIMEOUT).capture()?;
+    let config: Value = serde_json::from_slice(&printed.stdout).with_context(|| {
+        format!("cannot read its settings: {}", String::from_utf8_lossy(&printed.stderr))
+    })?;
+    Ok(config["permission"].clone())
+}
+
+/// The last rule that matches wins, and ours are read last, so the user's are repeated after them.
+/// The names end in `*` to be new keys, which are not merged into the user's order.
+fn permissions(access: &Access, users: &Value) -> Value {
+    let prefixes = access.prefixes.iter().map(String::as_str).chain(READ_ONLY).chain(FILE_COMMANDS);
+    let mut bash = Map::from_iter([("*".into(), "ask".into())]);
+    bash.extend(prefixes.map(|prefix| (format!("{prefix} *"), "allow".into())));
+    let mut edit = Map::from_iter([("*".into(), "allow".into()), (".git/*".into(), "ask".into())]);
+
+    for (ours, theirs) in [(&mut bash, &users["bash"]), (&mut edit, &users["edit"])] {
+        let for_all = || Map::from_iter([("*".into(), theirs.clone())]);
+        let theirs = theirs.as_object().cloned().unwrap_or_else(for_all);
+        for (pattern, action) in theirs {
+            if action == "allow" || action == "deny" || (action == "ask" && pattern != "*") {
+                ours.shift_remove(&pattern);
+                ours.insert(pattern, action);
+            }
+        }
+    }
+    let mut all = users.as_object().cloned().unwrap_or_default();
+    all.extend([("bash*".into(), bash.into()), ("edit*".into(), edit.into())]);
+    all.into()
+}
+
+fn tool_use(tool: &str, state: &Value) -> Vec<Report> {
+    let mut name = tool.to_owned();
+    name.get_mut(..1).into_iter().for_each(str::make_ascii_uppercase);
+    let action = Report::tool(&name, &state["input"]);
+    match &action {
+        Report::Action(what)
+            if state["error"].text().starts_with("The user rejected permission") =>
+        {
+            vec![Report::denied(what.strip_prefix("Run ").unwrap_or(what), "--auto"), action]
+        }
+        _ => vec![action],
+    }
+}
+
+fn error(error: &Value) -> Report {
+    let data = &error["data"];
+    let body: Value = serde_json::from_str(data["responseBody"].text()).unwrap_or_default();
+    let until = data["responseHeaders"]["retry-after"].text().parse().ok().and_then(after_seconds);
+    let message = data["message"].as_str().unwrap_or(error["name"].text());
+    let trouble = if error["name"] == "ProviderAuthError" {
+        Trouble::Credentials
+    } else if body["error"]["code"] == "insufficient_quota" || message.contains("credit balance") {
+        Trouble::Balance
+    } else {
+        Trouble::of_http(data["statusCode"].as_u64(), until)
+    };
+    Report::Trouble(trouble, message.into())
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn the_users_own_rules_have_the_last_word() {
+        let access = Access { prefixes: ["npm install".into()].into(), caches: [].into() };
+        let users = json!({ "bash": { "*": "ask", "npm *": "deny", "ls *": "deny" } });
+        let all = permissions(&access, &users);
+        let rules: Vec<_> = all["bash*"].as_object().unwrap().iter().collect();
+        let rules: Vec<_> =
+            rules.iter().map(|(it, action)| format!("{it}: {}", action.text())).collect();
+        assert_eq!(rules[..2], ["*: ask", "npm install *: allow"]);
+        assert_eq!(rules[rules.len() - 2..], ["npm *: deny", "ls *: deny"]);
+    }
+}

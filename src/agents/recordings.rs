@@ -1,0 +1,189 @@
+//! The adapters, tried on what the real CLIs printed.
+
+use std::path::PathBuf;
+
+use proptest::prelude::*;
+use proptest::test_runner::{Config, RngSeed};
+use serde_json::{Value, json};
+
+use super::adapter::{Adapter, Report, Trouble};
+use crate::cycle::Host::{self, Claude, Codex, Gemini, Opencode};
+use crate::process::Exit;
+
+fn folder(host: Host) -> PathBuf {
+    [env!("CARGO_MANIFEST_DIR"), "fixtures/hosts", host.program()].iter().collect()
+}
+
+fn lines(path: PathBuf) -> Vec<Value> {
+    let text = fs_err::read_to_string(path).unwrap();
+    text.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+}
+
+fn feed(adapter: &mut dyn Adapter, host: Host, name: &str) -> Vec<Report> {
+    let lines = lines(folder(host).join(format!("{name}.jsonl")));
+    lines.iter().flat_map(|line| adapter.read(line)).collect()
+}
+
+fn play(host: Host, name: &str, exit_code: i32) -> Vec<Report> {
+    let mut adapter = super::adapter(host);
+    [feed(&mut *adapter, host, name), adapter.exited(Exit::Code(exit_code))].concat()
+}
+
+macro_rules! only {
+    ($reports:expr, $pattern:pat => $value:expr) => {
+        $reports
+            .iter()
+            .filter_map(|it| if let $pattern = it { Some($value) } else { None })
+            .collect::<Vec<_>>()
+    };
+}
+
+#[test]
+fn a_turn_gives_its_thread_actions_last_words_and_tokens() {
+    for (host, edit, tokens) in [
+        (Codex, "Edit /project/hello.txt", 480),
+        (Gemini, "Write hello.txt", 625),
+        (Opencode, "Write hello.txt", 480),
+    ] {
+        let reports = play(host, "edit-and-commands", 0);
+        assert!(matches!(&reports[0], Report::Thread(id) if id.len() > 20));
+        let actions = [edit, "Run cat hello.txt", "Run echo 1 test failed; exit 1"];
+        assert_eq!(only!(reports, Report::Action(action) => action), actions);
+        assert_eq!(only!(reports, Report::Said(said) => said), ["Wrote hello.txt."]);
+        assert_eq!(only!(reports, Report::Spent(more) => more.tokens).iter().sum::<u64>(), tokens);
+        assert_eq!(only!(reports, Report::Trouble(trouble, _) => *trouble), []);
+    }
+}
+
+#[test]
+fn running_totals_are_counted_once() {
+    let reports = play(Claude, "three-turns-one-process", 0);
+    let spent = only!(reports, Report::Spent(more) => (more.tokens, (more.cost_usd * 1e6).round()));
+    assert_eq!(spent, [(1100, 6000.0); 3]);
+
+    let mut codex = super::adapter(Codex);
+    feed(&mut *codex, Codex, "edit-and-commands");
+    assert_eq!(
+        only!(feed(&mut *codex, Codex, "resumed"), Report::Spent(more) => more.tokens),
+        [120]
+    );
+}
+
+#[test]
+fn claude_counts_on_from_totals_that_a_kill_set_back() {
+    let mut claude = super::adapter(Claude);
+    feed(&mut *claude, Claude, "three-turns-one-process");
+    let session = json!({ "model_usage": { "m": { "inputTokens": 1000, "outputTokens": 100 } } });
+    let answer = json!({ "request_id": "opening-usage", "response": { "session": session } });
+    assert_eq!(claude.read(&json!({ "type": "control_response", "response": answer })), []);
+    let resumed = feed(&mut *claude, Claude, "resumed");
+    assert_eq!(only!(resumed, Report::Spent(more) => more.tokens), [1100]);
+}
+
+#[test]
+fn errors_are_told_apart() {
+    let limit = Some(Trouble::Limit { until: None });
+    let [credentials, balance, other] =
+        [Trouble::Credentials, Trouble::Balance, Trouble::Other].map(Some);
+    for (host, name, exit_code, expected) in [
+        (Claude, "error-401", 1, credentials),
+        (Claude, "error-billing", 1, balance),
+        (Claude, "error-429", 1, limit),
+        (Claude, "error-429-long-retry-after", 1, limit),
+        (Claude, "error-529", 1, limit),
+        (Claude, "resume-unknown-session", 1, other),
+        (Claude, "max-turns", 1, None),
+        (Codex, "401", 1, credentials),
+        (Codex, "429-quota", 1, balance),
+        (Codex, "429", 1, limit),
+        (Codex, "429-usage-limit", 1, limit),
+        (Codex, "500", 1, limit),
+        (Codex, "unreachable-bounded", 1, other),
+        (Gemini, "400-bad-key", 144, credentials),
+        (Gemini, "401", 145, credentials),
+        (Gemini, "429-daily-quota", 173, limit),
+        (Opencode, "401", 1, credentials),
+        (Opencode, "429", 1, limit),
+    ] {
+        let reports = play(host, name, exit_code);
+        let first = only!(reports, Report::Trouble(trouble, _) => *trouble).first().copied();
+        assert_eq!(first, expected, "{host:?} {name}");
+        assert_eq!(
+            only!(reports, Report::Said(_) | Report::Action(_) => ()).is_empty(),
+            expected.is_some()
+        );
+    }
+}
+
+#[test]
+fn the_agents_own_words_are_never_an_error() {
+    let words = "API Error: 401 Invalid API key. You've hit your usage limit. Quota exceeded.";
+    for (host, line) in [
+        (Claude, json!({ "type": "result", "is_error": false, "result": words })),
+        (
+            Codex,
+            json!({ "type": "item.completed", "item": { "type": "agent_message", "text": words } }),
+        ),
+        (Gemini, json!({ "type": "message", "role": "assistant", "content": words })),
+        (Opencode, json!({ "type": "text", "part": { "text": words } })),
+    ] {
+        let mut adapter = super::adapter(host);
+        let reports = [adapter.read(&line), adapter.exited(Exit::Code(0))].concat();
+        assert!(matches!(reports[..], [Report::Said(_) | Report::Done]), "{host:?}");
+    }
+}
+
+#[test]
+fn a_denial_says_what_would_allow_it() {
+    assert_eq!(
+        only!(play(Claude, "permission-denied", 0), Report::Denied(it) => it.allow.clone()),
+        [
+            "--agent-arg='--allowedTools=Bash(python3 *)'",
+            "--agent-arg='--allowedTools=Bash(git add *)'"
+        ],
+    );
+    let reports = play(Opencode, "ended-by-permission-prompt", 0);
+    let denied = only!(reports, Report::Denied(it) => (&*it.what, &*it.allow));
+    assert_eq!(denied, [("Write /home/user/out.txt", "--agent-arg=--auto")]);
+}
+
+fn any_json() -> impl Strategy<Value = Value> {
+    let leaf = prop_oneof![
+        Just(Value::Null),
+        Just(u64::MAX.into()),
+        any::<bool>().prop_map(Value::from),
+        any::<i64>().prop_map(Value::from),
+        any::<f64>().prop_map(Value::from),
+        any::<String>().prop_map(Value::from),
+        "(status|[a=é '\"\\\\;&|()<>\n\0]){0,12}".prop_map(Value::from),
+    ];
+    leaf.prop_recursive(2, 8, 3, |inner| prop::collection::vec(inner, 0..3).prop_map(Value::from))
+}
+
+/// Puts `junk` in the place of about one value in `rarity`.
+fn mutate(value: &mut Value, junk: &Value, rarity: usize, seen: &mut usize) {
+    *seen += 1;
+    match value {
+        _ if seen.is_multiple_of(rarity) => *value = junk.clone(),
+        Value::Array(items) => items.iter_mut().for_each(|it| mutate(it, junk, rarity, seen)),
+        Value::Object(fields) => fields.values_mut().for_each(|it| mutate(it, junk, rarity, seen)),
+        _ => {}
+    }
+}
+
+proptest! {
+    #![proptest_config(Config { cases: 64, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+
+    #[test]
+    fn no_stream_causes_a_panic_or_a_refund(junk in any_json(), rarity in 1..24usize, mut seen in 0..24usize) {
+        for host in Host::ALL {
+            let mut adapter = super::adapter(host);
+            let files = fs_err::read_dir(folder(host)).unwrap().map(|file| file.unwrap().path());
+            for mut line in std::collections::BTreeSet::from_iter(files).into_iter().flat_map(lines) {
+                mutate(&mut line, &junk, rarity, &mut seen);
+                let costs = only!(adapter.read(&line), Report::Spent(more) => more.cost_usd);
+                prop_assert!(costs.iter().all(|cost| *cost >= 0.0));
+            }
+        }
+    }
+}
