@@ -1,23 +1,39 @@
 //! The two kinds of criterion that a command settles: a check, and the name of a gate.
 
 use std::collections::BTreeSet;
+use std::ops::Range;
 
 use super::inline;
 use crate::cycle::GateKind;
 
 /// The command of a criterion that ends in ``(check: `CMD`)``. No other text is ever run.
 pub fn check_command(description: &str) -> Option<&str> {
+    let span = inline::code_spans(description).pop()?;
+    split_check(description, span).map(|(_, command)| command)
+}
+
+/// What the criterion says. That never ends in a check, however many it had.
+pub fn without_check(description: &str) -> &str {
+    let mut spans = inline::code_spans(description);
+    let mut text = description;
+    while let Some((before, _)) = spans.pop().and_then(|span| split_check(text, span)) {
+        text = before;
+    }
+    text
+}
+
+/// The text before the check and its command, if the last code `span` is a final check.
+fn split_check(text: &str, span: Range<usize>) -> Option<(&str, &str)> {
     const OPENER: &str = "(check:";
-    let sentence = description.trim_end();
-    let inside = sentence.strip_suffix('.').unwrap_or(sentence).strip_suffix(')')?.trim_end();
-    let span = inline::code_spans(inside).pop().filter(|span| span.end == inside.len())?;
-    let before = inside[..span.start].trim_end();
+    let before = text[..span.start].trim_end();
     let (before, opener) = before.split_at_checked(before.len().checked_sub(OPENER.len())?)?;
-    let command = inside[span].trim_matches('`').trim();
+    let is_final = matches!(text[span.end..].trim(), ")" | ").");
     let stands_alone = before.is_empty() || before.ends_with(|c: char| c == ' ' || !c.is_ascii());
+    let command = text[span].trim_matches('`').trim();
     let is_one_line =
         !command.is_empty() && !command.contains(|c: char| c.is_control() && c != '\t');
-    (opener.eq_ignore_ascii_case(OPENER) && stands_alone && is_one_line).then_some(command)
+    (opener.eq_ignore_ascii_case(OPENER) && is_final && stands_alone && is_one_line)
+        .then_some((before.trim_end(), command))
 }
 
 /// The gates of a criterion that says they pass and says nothing else. Empty for any other.

@@ -24,7 +24,7 @@ mod tests;
 use std::path::Path;
 
 pub use fields::{max_attempts, title};
-pub use meaning::{check_command, named_gates};
+pub use meaning::{check_command, named_gates, without_check};
 pub use slash::{FlagValue, Slash, split_slash};
 
 use self::quotes::Quote;

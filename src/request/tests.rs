@@ -136,6 +136,7 @@ fn only_a_final_check_is_a_command() {
     ] {
         assert_eq!(check_command(description), command, "{description}");
     }
+    assert_eq!(without_check("Runs `a` (check: `b`) (check: `c`)."), "Runs `a`");
 }
 
 #[test]
@@ -276,6 +277,7 @@ proptest! {
         prop_assert!(!title(&text).contains('\n'));
         prop_assert_ne!(max_attempts(&text), Ok(Some(0)));
         prop_assert!(check_command(&text).is_none() || named_gates(&text).is_empty());
+        prop_assert_eq!(check_command(without_check(&text)), None);
         prop_assert!(text.contains(&slash(&text).text.unwrap_or_default()));
     }
 
