@@ -88,9 +88,9 @@ impl Package<'_> {
             .into_iter()
             .find_map(|(runner, arguments)| Some(self.program(runner)? + arguments));
         let command = match self.manager {
+            _ if runner.is_some() => return runner,
             "npm" if is_workspace => "npm test --workspaces --if-present",
             "pnpm" if is_workspace => "pnpm -r test",
-            _ if runner.is_some() => return runner,
             "bun" => "bun test",
             _ if tests_import(self.place, "node:test") => NODE_TEST,
             _ => return None,

@@ -42,7 +42,7 @@ pub fn lint_file(root: &Path, file: &Path, text: &str, config: &Config) -> Lint 
     // What is wrong with `text`, given that the file may have been broken before.
     let broken = |message: &str, is_broken: &dyn Fn(&str) -> bool| {
         let was_broken = file.is_file() && is_broken(&target.place.read(target.name));
-        if was_broken || target.time_left().is_zero() {
+        if was_broken || target.is_test_data() || target.time_left().is_zero() {
             Lint::Findings(tidy(message))
         } else {
             Lint::SyntaxError(tidy(message))
@@ -111,6 +111,12 @@ impl<'a> Target<'a> {
     /// Its path from the repository root.
     fn shown(&self) -> String {
         self.place.folder().to_path().join(self.name).to_string_lossy().into_owned()
+    }
+
+    /// Such a file may be broken on purpose.
+    fn is_test_data(&self) -> bool {
+        let folders = ["fixtures", "__fixtures__", "testdata"];
+        self.place.folder().as_str().split('/').any(|folder| folders.contains(&folder))
     }
 
     fn time_left(&self) -> Duration {

@@ -83,9 +83,10 @@ fn valid_code_is_never_a_syntax_error() {
 }
 
 #[test]
-fn a_file_that_was_broken_may_be_mended_in_steps() {
+fn only_a_write_that_breaks_working_code_is_denied() {
     let project = Project::with(&[("broken.py", "def f(:\ndef g(:\n"), ("sound.py", "x = 1\n")]);
     project.finds("broken.py", "def f(): pass\ndef g(:\n", "broken.py:2:");
+    project.finds("tests/fixtures/bad.py", "x = (\n", "bad.py:1:");
     project.denies("sound.py", "x = (\n", "sound.py:1:");
 }
 
