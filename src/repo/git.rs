@@ -113,7 +113,12 @@ impl<'a> PrivateIndex<'a> {
         self.repo.git_on(&self.path())
     }
 
+    /// Writes the index with no checksum, which is much faster and which only git is sure to read.
+    pub fn hasty_git(&self) -> Job {
+        self.git().args(["-c", "index.skipHash=true"])
+    }
+
     pub fn write_tree(&self) -> Result<TreeId> {
-        line(self.git().args(["write-tree", "--missing-ok"])).map(TreeId)
+        line(self.hasty_git().args(["write-tree", "--missing-ok"])).map(TreeId)
     }
 }

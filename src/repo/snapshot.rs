@@ -53,7 +53,7 @@ impl Repo {
 
         let update = |how: &[&str], paths: Vec<&RepoPath>| -> Result<()> {
             if !paths.is_empty() {
-                let job = index.git().arg("update-index").args(how).args(["-z", "--stdin"]);
+                let job = index.hasty_git().arg("update-index").args(how).args(["-z", "--stdin"]);
                 git::output(job.stdin(git::path_list(paths)))?;
             }
             Ok(())

@@ -22,10 +22,12 @@ impl<'a> Relocation<'a> {
         let (mut moved, mut copied) = (Vec::new(), 0);
         for (start, window) in text.windows(live.len()).enumerate() {
             let end = start + live.len();
-            let is_whole = || {
-                !text[..start].last().is_some_and(in_name) && !text.get(end).is_some_and(in_name)
+            let is_inside = || {
+                let is_whole =
+                    ![text[..start].last(), text.get(end)].into_iter().flatten().any(in_name);
+                is_whole && !text[end..].starts_with(b"/..")
             };
-            if start >= copied && window == live && is_whole() {
+            if start >= copied && window == live && is_inside() {
                 moved.extend([&text[copied..start], scratch].concat());
                 copied = end;
             }
@@ -54,7 +56,7 @@ mod tests {
         let relocation = Relocation::new(Path::new("/app"), Path::new("/cache/app"));
         let moved = relocation.apply(b"/app/bin:/app-old:/srv/app:file:///app").unwrap();
         assert_eq!(moved, b"/cache/app/bin:/app-old:/srv/app:file:///cache/app");
-        assert_eq!(relocation.apply(b"/apple"), None);
+        assert_eq!(relocation.apply(b"/apple:/app/../venv"), None);
     }
 
     #[test]
