@@ -5,7 +5,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::RepoPath;
+use super::{RepoPath, Scope};
 
 /// One file can appear twice: a Rust file as `Tests` and `Code`, a manifest as `RunnerSettings`
 /// and `Code`.
@@ -49,6 +49,42 @@ impl Part {
 impl Changes {
     pub fn paths(&self, wanted: impl Fn(&Change) -> bool) -> BTreeSet<RepoPath> {
         self.0.iter().filter(|change| wanted(change)).map(|change| change.path.clone()).collect()
+    }
+
+    pub fn of(&self, part: Part) -> BTreeSet<RepoPath> {
+        self.paths(|change| change.part == part)
+    }
+
+    pub fn touch(&self, part: Part) -> bool {
+        self.0.iter().any(|change| change.part == part)
+    }
+
+    pub fn test_side(&self) -> BTreeSet<RepoPath> {
+        self.paths(|change| change.part.is_test_side())
+    }
+
+    /// What to run to see the tests that were added or changed. A fixture could serve any test.
+    pub fn new_tests(&self) -> Option<Scope> {
+        let written = self.0.iter().filter(|change| change.edit != Edit::Deleted);
+        let parts: Vec<_> = written.map(|change| change.part).collect();
+        if parts.contains(&Part::Tests) {
+            return Some(Scope::Files(self.of(Part::Tests)));
+        }
+        parts.into_iter().any(Part::is_test_side).then_some(Scope::Suite)
+    }
+
+    /// What to replay to see whether the earlier tests still pass as they were written.
+    pub fn edited_tests(&self) -> Option<Scope> {
+        let could_reach_any_test = |change: &Change| match change.part {
+            Part::RunnerConfig => true,
+            Part::Support => change.edit != Edit::Added,
+            Part::Tests | Part::RunnerSettings | Part::Code => false,
+        };
+        if self.0.iter().any(could_reach_any_test) {
+            return Some(Scope::Suite);
+        }
+        let edited = self.paths(|change| change.part == Part::Tests && change.edit != Edit::Added);
+        (!edited.is_empty()).then_some(Scope::Files(edited))
     }
 }
 

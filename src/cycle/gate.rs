@@ -5,7 +5,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::RepoPath;
+use super::{Entry, RepoPath, Unit};
 
 /// In the order that they run: a build may feed the tests, and the suite is the slowest.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -54,4 +54,30 @@ impl Gates {
 pub enum Scope {
     Suite,
     Files(BTreeSet<RepoPath>),
+}
+
+impl Scope {
+    /// The least that runs these entries again.
+    pub fn of<'a>(entries: impl IntoIterator<Item = &'a Entry>) -> Self {
+        let file = |entry: &Entry| entry.file.clone().filter(|_| entry.unit != Unit::DocTest);
+        entries.into_iter().map(file).collect::<Option<_>>().map_or(Self::Suite, Self::Files)
+    }
+
+    #[must_use]
+    pub fn with(&self, more: BTreeSet<RepoPath>) -> Self {
+        self.files().map_or(Self::Suite, |files| Self::Files(files | &more))
+    }
+
+    pub fn files(&self) -> Option<&BTreeSet<RepoPath>> {
+        match self {
+            Self::Suite => None,
+            Self::Files(files) => Some(files),
+        }
+    }
+
+    /// False only for a test that is known to be in another file.
+    pub fn covers(&self, entry: &Entry) -> bool {
+        let file = entry.file.as_ref().filter(|_| entry.unit == Unit::Test);
+        self.files().zip(file).is_none_or(|(files, file)| files.contains(file))
+    }
 }

@@ -1,13 +1,110 @@
-//! The cycle: state plus observation gives the next step.
+//! The cycle: state plus observation gives the next step. No I/O, no clock.
+//!
+//! [`next`] is the central decision, `rules` holds what each phase asks, and [`Run::apply`] turns
+//! a step into the next state.
 
+mod apply;
 mod changes;
+mod criterion;
+mod facts;
 mod gate;
 mod ids;
+mod ledger;
+mod limits;
+mod rejection;
 mod report;
+mod review;
+mod rules;
+mod run;
 mod spend;
+mod turn;
+mod user;
+
+use std::collections::BTreeSet;
 
 pub use changes::*;
+pub use criterion::*;
+pub use facts::*;
 pub use gate::*;
 pub use ids::*;
+pub use ledger::*;
+pub use limits::*;
+pub use rejection::*;
 pub use report::*;
+pub use review::*;
+use rules::{Halt, Judge};
+pub use rules::{Verdict, verify};
+pub use run::*;
 pub use spend::*;
+pub use turn::*;
+
+use crate::refusal::Refusal;
+
+/// What happens next.
+#[derive(Debug)]
+pub enum Step {
+    /// The gates' results on the cycle's starting tree, and criteria whose tests are gone from it.
+    Baseline(Ledger, BTreeSet<u32>),
+    /// The baseline shows something missing that the user has not been told of.
+    Unready(Vec<Missing>),
+    Plan(Vec<Criterion>),
+    Begin(BTreeSet<u32>, Route),
+    /// RED is over; GREEN needs a turn unless the work is there already.
+    Red(Route, Progress),
+    Green,
+    Validate,
+    Valid(Verified, Ledger),
+    Commit(Verified),
+    /// The engine's answer to `Commit`; there is no commit if nothing changed.
+    Committed(Verified, Option<CommitId>),
+    /// Checks that later work broke.
+    Reopen(BTreeSet<u32>),
+    Finish(Vec<Concern>),
+    Reject(Rejection),
+    End(Ending),
+    /// It is the agent's turn.
+    Wait,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Progress {
+    WorkToDo,
+    WorkDone,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Ending {
+    pub status: Status,
+    pub reason: Refusal,
+}
+
+impl Ending {
+    pub fn new(status: Status, reason: Refusal) -> Self {
+        Self { status, reason }
+    }
+}
+
+/// The next step of a run in progress, or the fact that is needed to tell.
+pub fn next(run: &Run, facts: &Facts) -> Result<Step, Need> {
+    if let Some(ending) = run.agents_ending() {
+        return Ok(Step::End(ending));
+    }
+    let judge = Judge::new(run, facts);
+    let step = match run.phase {
+        _ if facts.known.tree != run.work.base => judge.baseline(),
+        _ if run.turn == Turn::Open => Ok(run.limit_reached().map_or(Step::Wait, Step::End)),
+        Phase::Baseline => judge.baseline(),
+        Phase::Plan | Phase::Approve => Ok(Step::Plan(facts.plan.clone())),
+        Phase::Red => judge.red(),
+        Phase::Green | Phase::Attempt => judge.green(),
+        Phase::Refactor => Ok(Step::Validate),
+        Phase::Validate => judge.validate(),
+        Phase::Commit => Ok(run.cycle.verified.clone().map_or(Step::Validate, Step::Commit)),
+        Phase::Decide => judge.decide(),
+    };
+    step.or_else(|halt| match halt {
+        Halt::Need(need) => Err(need),
+        Halt::Reject(rejection) => Ok(Step::Reject(rejection)),
+        Halt::Block(reason) => Ok(Step::End(Ending::new(Status::Blocked, reason))),
+    })
+}

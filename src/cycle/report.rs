@@ -1,5 +1,7 @@
 //! What one run of a gate showed. Every gate gives a list of entries, whatever its runner.
 
+use std::collections::HashSet;
+
 use serde::{Deserialize, Serialize};
 
 use super::RepoPath;
@@ -156,6 +158,17 @@ impl Entry {
 impl Report {
     pub fn failures(&self) -> impl Iterator<Item = &Entry> {
         self.entries.iter().filter(|entry| entry.failure().is_some())
+    }
+
+    pub fn passing(&self) -> HashSet<&str> {
+        self.entries.iter().filter(|entry| entry.passed()).map(|entry| entry.id.as_str()).collect()
+    }
+
+    /// Counts these tests as passed.
+    pub fn forgive(&mut self, ids: &[String]) {
+        for entry in self.entries.iter_mut().filter(|entry| ids.contains(&entry.id)) {
+            entry.outcome = Outcome::Passed;
+        }
     }
 
     pub fn class(&self) -> Class {

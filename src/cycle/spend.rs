@@ -1,5 +1,7 @@
 //! Who does the work, and what it has cost.
 
+use std::fmt;
+
 use serde::{Deserialize, Serialize};
 
 /// An agent CLI that auto-loop can drive, in the order that PATH is searched.
@@ -41,6 +43,41 @@ pub enum Agent {
     Conversation {
         session_id: String,
     },
+}
+
+impl Agent {
+    /// Whether auto-loop starts it for each turn.
+    pub fn is_child(&self) -> bool {
+        matches!(self, Self::Command { .. } | Self::Cli { .. })
+    }
+
+    pub fn session_id(&self) -> Option<&str> {
+        if let Self::Conversation { session_id } = self { Some(session_id) } else { None }
+    }
+
+    /// In one word.
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::None => "none",
+            Self::Command { .. } => "command",
+            Self::Cli { host, .. } => host.program(),
+            Self::Conversation { .. } => "conversation",
+        }
+    }
+}
+
+impl fmt::Display for Agent {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::None => f.write_str("none: each turn ends with `auto-loop step`"),
+            Self::Command { command } => f.write_str(command),
+            Self::Cli { host, args } => {
+                f.write_str(host.program())?;
+                args.iter().try_for_each(|arg| write!(f, " {arg}"))
+            }
+            Self::Conversation { .. } => f.write_str("a Claude Code conversation"),
+        }
+    }
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]

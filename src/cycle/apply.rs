@@ -1,0 +1,236 @@
+//! How each step changes the run.
+
+use std::collections::BTreeSet;
+
+use super::{
+    Attempt, AttemptOutcome, Claim, CommitId, Concern, ConcernKind, Cycle, Ending, Missing, Mode,
+    Note, Phase, Progress, Rejection, RepoPath, ReviewItem, Route, Run, Stall, Status, Step, Turn,
+    TurnEnd, Verified,
+};
+use crate::refusal::Refusal;
+use crate::text::{count, some_of};
+
+impl Run {
+    /// Takes a step whose effects the engine has carried out.
+    pub fn apply(&mut self, step: Step) {
+        match step {
+            Step::Baseline(_, removed) => {
+                self.reopen(&removed);
+                match (self.phase, self.acceptance_criteria.is_empty()) {
+                    (Phase::Baseline, true) => self.open_turn(Phase::Plan),
+                    (Phase::Baseline, false) => self.phase = Phase::Decide,
+                    _ => {}
+                }
+            }
+            Step::Unready(lacking) => {
+                self.work.tolerated.extend(lacking.iter().map(|missing| missing.name.clone()));
+                self.end(Ending::new(Status::Blocked, Missing::explain(&lacking)));
+            }
+            Step::Plan(criteria) => {
+                let needs_approval = self.phase == Phase::Plan && self.options.approve;
+                (self.acceptance_criteria, self.thread) = (criteria, None);
+                (self.phase, self.turn) = (Phase::Decide, Turn::Skipped);
+                if needs_approval {
+                    self.phase = Phase::Approve;
+                    let reason = Refusal::new("the plan waits for your approval")
+                        .hint("read and edit .auto-loop/criteria.md");
+                    self.end(Ending::new(Status::Stopped, reason));
+                }
+            }
+            Step::Begin(criteria, route) => self.begin(criteria, route),
+            Step::Red(route, progress) => {
+                self.cycle.route = route;
+                match progress {
+                    Progress::WorkToDo => self.open_turn(Phase::Green),
+                    Progress::WorkDone => self.phase = Phase::Green,
+                }
+            }
+            Step::Green if self.offers_refactor() => {
+                self.cycle.refactored = true;
+                self.open_turn(Phase::Refactor);
+            }
+            Step::Green | Step::Validate => {
+                (self.phase, self.cycle.verified) = (Phase::Validate, None);
+            }
+            Step::Valid(verified, _) => {
+                (self.phase, self.cycle.verified) = (Phase::Commit, Some(verified));
+            }
+            Step::Committed(verified, commit) => self.close_cycle(verified, commit),
+            Step::Reopen(broken) => self.reopen(&broken),
+            Step::Finish(concerns) => self.finish(concerns),
+            Step::Reject(rejection) => self.reject(rejection),
+            Step::End(ending) => self.end(ending),
+            Step::Commit(_) | Step::Wait => {}
+        }
+    }
+
+    /// Closes the agent's turn, with what it left in the inbox.
+    pub fn end_turn(&mut self, mut end: TurnEnd, notes: Vec<Note>) {
+        for note in notes {
+            match note {
+                Note::Record(record) => self.cycle.record = Some(record),
+                Note::Waive(reason) => self.cycle.waiver = Some(reason),
+                Note::Ask(question) => self.cycle.question = Some(question),
+                Note::Complete(claim, summary) => end.claim = Some((claim, summary)),
+            }
+        }
+        self.cycle.turns += 1;
+        self.spent.turns += 1;
+        self.turn = Turn::Ended(end);
+    }
+
+    /// The ways in which the agent may end a run. Success is not one of them.
+    pub(super) fn agents_ending(&self) -> Option<Ending> {
+        let gave_up = |status, summary| {
+            Ending::new(status, Refusal::new(format!("the agent gave up: {summary}")))
+        };
+        match (&self.turn.ended()?.claim, &self.cycle.question) {
+            (Some((Claim::Failed, summary)), _) => Some(gave_up(Status::Failed, summary)),
+            (Some((Claim::Abandoned, summary)), _) => Some(gave_up(Status::Abandoned, summary)),
+            (_, Some(question)) => {
+                let reason = Refusal::new(format!("the agent asks: {question}"))
+                    .hint("answer with `auto-loop --resume \"your answer\"`");
+                Some(Ending::new(Status::Blocked, reason))
+            }
+            _ => None,
+        }
+    }
+
+    /// Adds a review item, unless the user has it already.
+    pub fn raise(&mut self, mut concern: Concern) {
+        concern.criterion = concern.criterion.or(self.criterion().map(|criterion| criterion.id));
+        let seen = self.review.iter().chain(&self.accepted);
+        if seen.clone().any(|item| item.concern == concern) {
+            return;
+        }
+        let id = seen.chain(&self.reopened).map(|item| item.id).max().unwrap_or(0) + 1;
+        self.review.push(ReviewItem { id, concern });
+    }
+
+    pub fn end(&mut self, ending: Ending) {
+        if self.agents_ending().is_some() {
+            if ending.status.is_finished() {
+                self.summary = self.turn.claim().map(|(_, summary)| summary.clone());
+                self.use_iteration(AttemptOutcome::Failure, &[], "gave up");
+            }
+            self.turn = Turn::Open;
+        }
+        self.reason = Some(ending.reason);
+        self.wind_up(ending.status);
+    }
+
+    fn begin(&mut self, criteria: BTreeSet<u32>, route: Route) {
+        let phase = if route == Route::Undecided { Phase::Red } else { self.working_phase() };
+        // A check may hold already; but what the user sent back is always looked at.
+        let may_hold = route == Route::Commands && self.reopened.is_empty();
+        self.cycle = Cycle { criteria, route, head: self.work.head.clone(), ..Cycle::default() };
+        self.thread = None;
+        (self.phase, self.turn) = (phase, if may_hold { Turn::Skipped } else { Turn::Open });
+    }
+
+    pub fn reopen(&mut self, ids: &BTreeSet<u32>) {
+        for criterion in self.acceptance_criteria.iter_mut().filter(|c| ids.contains(&c.id)) {
+            criterion.reopen();
+        }
+        self.review.retain(|ReviewItem { concern, .. }| {
+            concern.kind != ConcernKind::Unproved
+                || concern.criterion.is_none_or(|id| !ids.contains(&id))
+        });
+    }
+
+    pub(super) fn working_phase(&self) -> Phase {
+        match self.mode {
+            Mode::Tdd => Phase::Green,
+            Mode::Iterate => Phase::Attempt,
+        }
+    }
+
+    fn open_turn(&mut self, phase: Phase) {
+        (self.phase, self.turn) = (phase, Turn::Open);
+        (self.cycle.rejection, self.cycle.stall) = (None, Stall::default());
+    }
+
+    fn offers_refactor(&self) -> bool {
+        self.options.refactor && !self.cycle.refactored && self.cycle.route.red().is_some()
+    }
+
+    /// The edits stay, and the agent gets another turn if the limits allow.
+    fn reject(&mut self, rejection: Rejection) {
+        let turn = std::mem::replace(&mut self.turn, Turn::Open);
+        if self.phase != Phase::Red {
+            self.phase = self.working_phase();
+        }
+        self.cycle.verified = None;
+        let earlier = self.cycle.rejection.replace(rejection.clone());
+        let Some(end) = turn.ended().filter(|end| !end.cut_short) else { return };
+        if !end.changed_tree && !end.denied.is_empty() {
+            let cause = "the agent was denied permission and changed nothing".to_owned();
+            return self.end(Ending::new(Status::Blocked, Refusal { cause, hints: end.denied.clone() }));
+        }
+        let stall = &mut self.cycle.stall;
+        let repeats = earlier.is_some_and(|earlier| rejection.repeats(&earlier));
+        stall.unchanged = if end.changed_tree { 0 } else { stall.unchanged + 1 };
+        stall.same_failures = if repeats { stall.same_failures + 1 } else { 1 };
+        self.use_iteration(AttemptOutcome::Failure, &rejection.met, &rejection.to_string());
+        if let Some(ending) = self.limit_reached().or_else(|| self.stalled(&end.said)) {
+            self.end(ending);
+        }
+    }
+
+    fn close_cycle(&mut self, verified: Verified, commit: Option<CommitId>) {
+        for (id, mut evidence) in verified.evidence {
+            evidence.commit = evidence.commit.or(commit.clone());
+            let criterion = self.acceptance_criteria.iter_mut().find(|c| c.id == id);
+            criterion.into_iter().for_each(|criterion| criterion.close(evidence.clone()));
+        }
+        verified.concerns.into_iter().for_each(|concern| self.raise(concern));
+        if self.cycle.turns > 0 {
+            let met: Vec<_> = self.cycle.criteria.iter().copied().collect();
+            self.use_iteration(AttemptOutcome::Success, &met, "passed");
+        }
+        self.summary = self.turn.claim().map(|(_, summary)| summary.clone());
+        (self.work.base, self.work.ledger) = (verified.tree, verified.ledger);
+        self.files_changed.append(&mut self.work.unfinished);
+        (self.cycle, self.thread) = (Cycle::default(), None);
+        (self.phase, self.turn) = (Phase::Decide, Turn::Skipped);
+    }
+
+    /// Keeps the attempt, in the agent's words if it left any, else from what was observed.
+    fn use_iteration(&mut self, outcome: AttemptOutcome, met: &[u32], observed: &str) {
+        self.current_iteration += 1;
+        let record = self.cycle.record.take();
+        let edited = |files: &BTreeSet<RepoPath>| match files.len() {
+            0 => "changed nothing".to_owned(),
+            _ => format!("changed {}", some_of(files, 4)),
+        };
+        self.attempts.push(Attempt {
+            number: self.current_iteration,
+            action: record.as_ref().map_or_else(|| edited(&self.work.unfinished), |r| r.action.clone()),
+            outcome,
+            observed: observed.to_owned(),
+            claimed: record.as_ref().and_then(|record| record.outcome),
+            criteria_met: met.to_vec(),
+            criteria_failed: self.cycle.criteria.iter().filter(|id| !met.contains(id)).copied().collect(),
+            learning: record.as_ref().map(|record| record.learning.clone()),
+            next_approach: record.and_then(|record| record.next),
+            tree: self.work.seen.clone(),
+        });
+    }
+
+    fn finish(&mut self, concerns: Vec<Concern>) {
+        concerns.into_iter().for_each(|concern| self.raise(concern));
+        self.reopened.clear();
+        self.wind_up(if self.review.is_empty() { Status::Completed } else { Status::NeedsReview });
+    }
+
+    fn wind_up(&mut self, status: Status) {
+        self.status = status;
+        let mut seen = BTreeSet::new();
+        let learnings = self.attempts.iter().filter_map(|attempt| attempt.learning.clone());
+        self.key_learnings = learnings.filter(|learning| seen.insert(learning.clone())).collect();
+        let total = self.acceptance_criteria.len();
+        let done = total - self.open_criteria().count();
+        let used = count(self.current_iteration as usize, self.mode.unit());
+        self.summary.get_or_insert(format!("{done} of {} done in {used}", count(total, "criterion")));
+    }
+}

@@ -1,0 +1,118 @@
+//! What has been observed of one tree. A rule that lacks a fact returns a [`Need`]; the engine
+//! gathers it and asks again. So the rules stay pure, and nothing is run that they do not read.
+
+use std::collections::{BTreeSet, HashMap};
+
+use super::{Changes, Criterion, GateKind, Ledger, RepoPath, Report, Scope, TreeId};
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Need {
+    Changes(Span),
+    Diff(Span, BTreeSet<RepoPath>),
+    /// Does any file of the tree hold this word?
+    Mention(TreeId, String),
+    Run(Probe),
+    Replay(Replay),
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct Span {
+    pub from: TreeId,
+    pub to: TreeId,
+}
+
+/// A command to run on the tree that is being judged.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub enum Probe {
+    Gate(GateKind, Scope),
+    /// The test gate once more, to tell a flaky test from a broken one.
+    Rerun(Scope),
+    Check(String),
+}
+
+/// One tree's test side, run on another's code.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct Replay {
+    pub tests: TreeId,
+    pub code: TreeId,
+    pub scope: Scope,
+}
+
+#[derive(Debug, Default)]
+pub struct Facts {
+    /// The tree that is being judged.
+    pub now: TreeId,
+    pub known: Ledger,
+    /// The checklist that `plan` left, or the user approved.
+    pub plan: Vec<Criterion>,
+    pub changes: HashMap<Span, Changes>,
+    pub diffs: HashMap<(Span, BTreeSet<RepoPath>), String>,
+    pub mentions: HashMap<(TreeId, String), bool>,
+    pub reports: HashMap<Probe, Report>,
+    /// A report, or why there is none.
+    pub replays: HashMap<Replay, Result<Report, String>>,
+}
+
+impl Facts {
+    pub fn new(now: TreeId, known: Ledger) -> Self {
+        Self { now, known, ..Self::default() }
+    }
+
+    /// Forgets what was seen of the last tree.
+    pub fn look_at(&mut self, now: TreeId) {
+        *self = Self::new(now, std::mem::take(&mut self.known));
+    }
+
+    /// With no turn since the ledger was made, its reports stand, failures and all.
+    pub fn trust_ledger(&mut self) {
+        if self.known.tree == self.now {
+            for (kind, report) in self.known.reports() {
+                let probe = Probe::Gate(*kind, Scope::Suite);
+                self.reports.entry(probe).or_insert_with(|| report.clone());
+            }
+        }
+    }
+
+    pub fn changes_since(&self, from: &TreeId) -> Result<&Changes, Need> {
+        let span = self.since(from);
+        self.changes.get(&span).ok_or(Need::Changes(span))
+    }
+
+    pub fn diff_since(&self, from: &TreeId, paths: &BTreeSet<RepoPath>) -> Result<&str, Need> {
+        let key = (self.since(from), paths.clone());
+        self.diffs.get(&key).map(String::as_str).ok_or(Need::Diff(key.0, key.1))
+    }
+
+    pub fn mentions(&self, tree: &TreeId, word: &str) -> Result<bool, Need> {
+        let key = (tree.clone(), word.to_owned());
+        self.mentions.get(&key).copied().ok_or(Need::Mention(key.0, key.1))
+    }
+
+    pub fn report(&self, probe: Probe) -> Result<&Report, Need> {
+        self.reports.get(&probe).ok_or(Need::Run(probe))
+    }
+
+    pub fn gate(&self, kind: GateKind) -> Result<&Report, Need> {
+        self.report(Probe::Gate(kind, Scope::Suite))
+    }
+
+    /// A report that covers at least `scope`.
+    pub fn tests(&self, scope: &Scope) -> Result<&Report, Need> {
+        self.gate(GateKind::Test).or_else(|_| self.report(Probe::Gate(GateKind::Test, scope.clone())))
+    }
+
+    pub fn replay(
+        &self,
+        tests: &TreeId,
+        code: &TreeId,
+        scope: &Scope,
+    ) -> Result<Result<&Report, &str>, Need> {
+        let replay = Replay { tests: tests.clone(), code: code.clone(), scope: scope.clone() };
+        let found = self.replays.get(&replay).ok_or(Need::Replay(replay))?;
+        Ok(found.as_ref().map_err(String::as_str))
+    }
+
+    fn since(&self, from: &TreeId) -> Span {
+        Span { from: from.clone(), to: self.now.clone() }
+    }
+}

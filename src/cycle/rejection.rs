@@ -1,0 +1,146 @@
+//! Why a turn is sent back.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Entry, GateKind, RepoPath, Report, Unit};
+use crate::text::{one_line, some_of};
+
+/// More than an instruction has room for.
+const MESSAGES_KEPT: usize = 8;
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Rejection {
+    pub fault: Fault,
+    pub findings: Vec<Finding>,
+    /// What changed, where that is the fault.
+    pub diff: String,
+    pub log: Option<String>,
+    /// Criteria that hold all the same.
+    pub met: Vec<u32>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Fault {
+    NoTestGate,
+    NoTest,
+    BrokenTest,
+    NeedsOutside,
+    PassesAlready,
+    StillFailing,
+    NoneFixed,
+    NotRun,
+    Regression,
+    Gate(GateKind),
+    Unmet,
+    NotClaimed,
+    Bent,
+    CannotFail,
+    Skipped,
+    FewerTests,
+    Hook,
+}
+
+/// A test or command that a verdict names.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Finding {
+    pub id: String,
+    pub file: Option<RepoPath>,
+    pub unit: Unit,
+    pub message: String,
+}
+
+impl Finding {
+    pub fn list<'a>(entries: impl IntoIterator<Item = &'a Entry>) -> Vec<Self> {
+        let finding = |(index, entry): (usize, &Entry)| Self {
+            id: entry.id.clone(),
+            file: entry.file.clone(),
+            unit: entry.unit,
+            message: match (entry.failure(), entry.missing()) {
+                _ if index >= MESSAGES_KEPT => String::new(),
+                (Some(failure), Some(missing)) => {
+                    format!("{}\n{}", failure.message, missing.evidence)
+                }
+                (Some(failure), None) => failure.message.clone(),
+                (None, _) => String::new(),
+            },
+        };
+        entries.into_iter().enumerate().map(finding).collect()
+    }
+
+    pub fn command(id: impl Into<String>, message: impl Into<String>) -> Self {
+        Self { id: id.into(), file: None, unit: Unit::Command, message: message.into() }
+    }
+
+    /// Without its message, where an old failure is not the point.
+    pub fn name(&self) -> Self {
+        Self { message: String::new(), ..self.clone() }
+    }
+
+    /// What stays the same when it fails in the same way again, timings and addresses apart.
+    fn signature(&self) -> (&str, String) {
+        let words = self.message.chars().filter(|c| self.unit != Unit::Test && c.is_alphabetic());
+        (&self.id, words.collect())
+    }
+}
+
+impl Rejection {
+    pub fn new(fault: Fault, findings: Vec<Finding>) -> Self {
+        Self { fault, findings, diff: String::new(), log: None, met: Vec::new() }
+    }
+
+    pub fn of<'a>(
+        fault: Fault,
+        entries: impl IntoIterator<Item = &'a Entry>,
+        report: &Report,
+    ) -> Self {
+        Self { log: report.log.clone(), ..Self::new(fault, Finding::list(entries)) }
+    }
+
+    pub fn ids(&self) -> Vec<String> {
+        self.findings.iter().map(|finding| finding.id.clone()).collect()
+    }
+
+    pub fn repeats(&self, earlier: &Self) -> bool {
+        let signatures = self.findings.iter().map(Finding::signature);
+        self.fault == earlier.fault && signatures.eq(earlier.findings.iter().map(Finding::signature))
+    }
+}
+
+impl fmt::Display for Fault {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::NoTestGate => "no test command was set up",
+            Self::NoTest => "no test was added or changed",
+            Self::BrokenTest => "the test itself is broken",
+            Self::NeedsOutside => "the test needs something that is not here",
+            Self::PassesAlready => "the tests were never seen failing",
+            Self::StillFailing => "still failing",
+            Self::NoneFixed => "none of the failing tests passes yet",
+            Self::NotRun => "tests from RED did not run and pass",
+            Self::Regression => "other tests fail",
+            Self::Gate(kind) => return write!(f, "the {kind} gate fails"),
+            Self::Unmet => "not met yet",
+            Self::NotClaimed => "the agent has not said that it is done",
+            Self::Bent => "a test was changed to fit the code",
+            Self::CannotFail => "the tests were changed and now pass without the work",
+            Self::Skipped => "tests are newly skipped",
+            Self::FewerTests => "fewer tests run than before",
+            Self::Hook => "a git hook refused the commit",
+        })
+    }
+}
+
+/// In one line.
+impl fmt::Display for Rejection {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let says_enough = matches!(self.fault, Fault::Gate(_) | Fault::Hook);
+        if says_enough || self.findings.is_empty() {
+            return self.fault.fmt(f);
+        }
+        let ids = self.findings.iter().map(|finding| one_line(&finding.id));
+        write!(f, "{}: {}", self.fault, some_of(ids, 3))
+    }
+}

@@ -1,0 +1,80 @@
+//! Whatever rests on the agent's word waits here for the user.
+
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
+
+use super::{RepoPath, TreeId};
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ReviewItem {
+    pub id: u32,
+    #[serde(flatten)]
+    pub concern: Concern,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Concern {
+    pub kind: ConcernKind,
+    pub criterion: Option<u32>,
+    pub reason: String,
+    pub tests: Vec<String>,
+    pub files: BTreeSet<RepoPath>,
+    pub diff: String,
+    /// The tree that the diff starts from.
+    pub before: Option<TreeId>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ConcernKind {
+    Unproved,
+    Waived,
+    /// An earlier version of a test fails on the new code.
+    TestChanged,
+    /// Fewer tests run than before.
+    TestsLost,
+    RunnerSettings,
+    ReplayUnavailable,
+    Flaky,
+    StillFailing,
+    NothingChanged,
+    /// The run's edits to a file could not be committed without the user's.
+    Uncommitted,
+    /// The agent's own use of git touched what it should not have.
+    AgentCommit,
+    /// Uncommitted edits of the user's are gone from the work tree.
+    EditsLost,
+}
+
+impl Concern {
+    pub fn new(kind: ConcernKind, reason: impl Into<String>) -> Self {
+        let (tests, files, diff) = Default::default();
+        Self { kind, criterion: None, reason: reason.into(), tests, files, diff, before: None }
+    }
+
+    #[must_use]
+    pub fn about(self, tests: Vec<String>) -> Self {
+        Self { tests, ..self }
+    }
+
+    #[must_use]
+    pub fn in_files(self, files: BTreeSet<RepoPath>) -> Self {
+        Self { files, ..self }
+    }
+}
+
+impl ConcernKind {
+    /// Whether the rules raise it anew if it still holds once the user has sent it back.
+    pub fn is_judged_again(self) -> bool {
+        matches!(
+            self,
+            Self::Unproved
+                | Self::TestChanged
+                | Self::ReplayUnavailable
+                | Self::Flaky
+                | Self::StillFailing
+                | Self::NothingChanged
+        )
+    }
+}

@@ -1,0 +1,68 @@
+//! The baseline: what the gates show before the agent edits anything, and again whenever the user
+//! has changed the project under a stopped run.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::{Judge, Judged, count};
+use crate::cycle::{Entry, EvidenceKind, GateKind, Ledger, Need, Report, Scope, Step, Unit};
+
+impl Judge<'_> {
+    pub fn baseline(&self) -> Judged<Step> {
+        let work = &self.run.work;
+        let reports =
+            if self.facts.now == work.base { self.every_gate()? } else { self.in_mid_cycle()? };
+        let mut lacking = Vec::new();
+        for (kind, report) in &reports {
+            for entry in report.failures() {
+                // With no test result at all nothing can be proved, however often it is resumed.
+                let is_fatal = *kind == GateKind::Test && entry.unit == Unit::Command;
+                let is_news = |name: &String| is_fatal || !work.tolerated.contains(name);
+                lacking.extend(entry.missing().filter(|missing| is_news(&missing.name)).cloned());
+            }
+        }
+        if !lacking.is_empty() {
+            return Ok(Step::Unready(lacking));
+        }
+        let ledger = Ledger::new(work.base.clone(), reports);
+        let removed = self.evidence_removed_from(&ledger);
+        Ok(Step::Baseline(ledger, removed))
+    }
+
+    pub(super) fn every_gate(&self) -> Result<BTreeMap<GateKind, Report>, Need> {
+        let kinds = self.run.gates.commands.keys();
+        kinds.map(|kind| Ok((*kind, self.facts.gate(*kind)?.clone()))).collect()
+    }
+
+    /// The work tree holds the agent's unfinished edits, so the starting tree is tested in a replay.
+    fn in_mid_cycle(&self) -> Result<BTreeMap<GateKind, Report>, Need> {
+        let mut reports = self.facts.known.reports().clone();
+        if self.run.gates.command(GateKind::Test).is_none() {
+            return Ok(reports);
+        }
+        let base = &self.run.work.base;
+        let any_passed = |entries: &[Entry]| entries.iter().any(Entry::passed);
+        match self.facts.replay(base, base, &Scope::Suite)? {
+            Ok(report) if any_passed(&report.entries) || !any_passed(self.facts.known.tests()) => {
+                reports.insert(GateKind::Test, report.clone());
+            }
+            // The scratch checkout does not work here; the earlier results are the best there is.
+            Ok(_) | Err(_) => {}
+        }
+        Ok(reports)
+    }
+
+    fn evidence_removed_from(&self, ledger: &Ledger) -> BTreeSet<u32> {
+        let known = &self.facts.known;
+        let hides_tests = ledger.tests().iter().any(|entry| entry.unit == Unit::Load);
+        let only_renamed = count::ran(ledger.tests()) >= count::ran(known.tests());
+        if hides_tests || only_renamed {
+            return BTreeSet::new();
+        }
+        let is_gone = |id: &String| known.passed(id) && ledger.test(id).is_none();
+        let criteria = self.run.acceptance_criteria.iter();
+        criteria
+            .filter(|c| c.evidence_of(EvidenceKind::Proved).is_some_and(|e| e.tests.iter().any(is_gone)))
+            .map(|criterion| criterion.id)
+            .collect()
+    }
+}

@@ -1,0 +1,65 @@
+//! Tests are counted, not matched by id: honest work renames, moves and re-parametrises them.
+
+use std::collections::HashSet;
+
+use crate::cycle::{Entry, Fault, Finding, Ledger, Rejection, Report, Scope, Unit};
+
+fn has_run(entry: &&Entry) -> bool {
+    entry.unit == Unit::Test && !entry.skipped()
+}
+
+pub fn ran(entries: &[Entry]) -> usize {
+    entries.iter().filter(has_run).count()
+}
+
+/// Tests of `before` that did not run in `after` under the same id.
+fn gone<'a>(before: &'a [Entry], after: &Report) -> Vec<&'a Entry> {
+    let present: HashSet<_> = after.entries.iter().filter(has_run).map(|e| &e.id).collect();
+    before.iter().filter(has_run).filter(|entry| !present.contains(&entry.id)).collect()
+}
+
+/// As many tests run as the cycle began with, plus `added`, and none is newly skipped.
+pub fn none_lost(known: &Ledger, suite: &Report, added: usize) -> Result<(), Rejection> {
+    let ran_before = |entry: &&Entry| known.test(&entry.id).is_some_and(|old| has_run(&old));
+    let skipped: Vec<_> = suite.entries.iter().filter(|e| e.skipped()).filter(ran_before).collect();
+    if !skipped.is_empty() {
+        return Err(Rejection::of(Fault::Skipped, skipped, suite));
+    }
+    if ran(&suite.entries) < ran(known.tests()) + added {
+        return Err(fewer(gone(known.tests(), suite), suite));
+    }
+    Ok(())
+}
+
+/// The edited files run as many tests as their earlier version does on the same code. This sees
+/// tests that no ledger holds, because they were new or their file did not load.
+pub fn none_dropped(replayed: &Report, suite: &Report, edited: &Scope) -> Result<(), Rejection> {
+    let within = |report: &Report| -> Vec<Entry> {
+        report.entries.iter().filter(|entry| edited.covers(entry)).cloned().collect()
+    };
+    let before = within(replayed);
+    if ran(&within(suite)) < ran(&before) { Err(fewer(gone(&before, suite), suite)) } else { Ok(()) }
+}
+
+/// How many tests the evidence adds to the suite. `exact` holds the ids that were seen failing; the
+/// other evidence is whatever is new in its files, which may be an old test renamed or moved there.
+pub fn added(known: &Ledger, suite: &Report, evidence: &[&Entry], exact: &[Finding]) -> usize {
+    let exact: HashSet<_> = exact.iter().map(|finding| &finding.id).collect();
+    let new = evidence.iter().filter(|e| e.unit == Unit::Test && known.test(&e.id).is_none());
+    let (named, inferred): (Vec<&Entry>, Vec<_>) = new.partition(|entry| exact.contains(&entry.id));
+    let files: HashSet<_> = inferred.iter().map(|entry| &entry.file).collect();
+    let names: HashSet<_> = inferred.iter().map(|entry| own_name(entry)).collect();
+    let reappears = |entry: &&Entry| files.contains(&entry.file) || names.contains(own_name(entry));
+    let renamed = gone(known.tests(), suite).into_iter().filter(reappears).count();
+    named.len() + inferred.len().saturating_sub(renamed).max(inferred.len().min(1))
+}
+
+/// A test's name without its file, module or group.
+fn own_name(entry: &Entry) -> &str {
+    entry.id.rsplit([':', '>', '.']).next().unwrap_or_default().trim()
+}
+
+fn fewer(gone: Vec<&Entry>, suite: &Report) -> Rejection {
+    let findings = Finding::list(gone).iter().map(Finding::name).collect();
+    Rejection { log: suite.log.clone(), ..Rejection::new(Fault::FewerTests, findings) }
+}

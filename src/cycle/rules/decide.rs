@@ -1,0 +1,129 @@
+//! DECIDE: the next criterion, or the last audit before the end.
+
+use std::collections::BTreeSet;
+
+use super::replay::{self, Replayed};
+use super::{Judge, Judged, concerns, ids};
+use crate::cycle::{
+    Concern, ConcernKind, Criterion, Entry, EvidenceKind, GateKind, Measure, Mode, Need, Route,
+    Scope, Step,
+};
+use crate::text::some_of;
+
+impl Judge<'_> {
+    pub fn decide(&self) -> Judged<Step> {
+        if let Some(step) = self.next_cycle() {
+            return Ok(step);
+        }
+        let broken = self.broken_checks()?;
+        if !broken.is_empty() {
+            return Ok(Step::Reopen(broken));
+        }
+        let mut found = self.older_tests_that_fail()?;
+        found.extend(self.still_failing());
+        found.extend(self.nothing_changed());
+        found.extend(self.sent_back_in_vain()?);
+        Ok(Step::Finish(found))
+    }
+
+    fn next_cycle(&self) -> Option<Step> {
+        let run = self.run;
+        // A gate is asked for last, since the other criteria's work may break it or mend it.
+        let names_gate = |criterion: &&Criterion| matches!(criterion.measure, Measure::Gates(_));
+        let next = run.open_criteria().min_by_key(names_gate)?;
+        let route = match run.mode {
+            _ if next.evidence.is_some() && run.mode == Mode::Tdd => Route::Repair,
+            Mode::Iterate => {
+                let all = run.open_criteria().map(|criterion| criterion.id).collect();
+                return Some(Step::Begin(all, Route::Commands));
+            }
+            Mode::Tdd if next.has_command(&run.gates) => Route::Commands,
+            Mode::Tdd if run.gates.dropped.contains(&GateKind::Test) => {
+                Route::Word("the test gate is turned off, so nothing can prove it".to_owned())
+            }
+            Mode::Tdd => Route::Undecided,
+        };
+        Some(Step::Begin([next.id].into(), route))
+    }
+
+    fn broken_checks(&self) -> Result<BTreeSet<u32>, Need> {
+        let mut broken = BTreeSet::new();
+        for criterion in &self.run.acceptance_criteria {
+            let Some(evidence) = criterion.evidence_of(EvidenceKind::Checked) else { continue };
+            let is_stale = evidence.tree.as_ref() != Some(&self.facts.now);
+            if is_stale && !self.failing_commands(criterion)?.is_empty() {
+                broken.insert(criterion.id);
+            }
+        }
+        Ok(broken)
+    }
+
+    /// Replays each older version of a test file that began the run or served as evidence. A test
+    /// that was gutted while it passed shows only now, if later work broke what it used to check.
+    fn older_tests_that_fail(&self) -> Result<Vec<Concern>, Need> {
+        let run = self.run;
+        let mut found: Vec<Concern> = Vec::new();
+        if run.gates.command(GateKind::Test).is_none() {
+            return Ok(found);
+        }
+        let proofs = run.acceptance_criteria.iter().filter_map(|criterion| {
+            let evidence = criterion.evidence_of(EvidenceKind::Proved)?;
+            Some((evidence.tree.as_ref()?, Some((criterion.id, &evidence.files))))
+        });
+        for (version, proof) in [(&run.work.start, None)].into_iter().chain(proofs) {
+            let Some(edited) = self.facts.changes_since(version)?.edited_tests() else { continue };
+            let scope = match (edited, proof) {
+                (Scope::Files(edited), Some((_, files))) => Scope::Files(&edited & files),
+                (Scope::Suite, Some((_, files))) if !files.is_empty() => Scope::Files(files.clone()),
+                (edited, _) => edited,
+            };
+            if scope.files().is_some_and(BTreeSet::is_empty) {
+                continue;
+            }
+            let items = run.review.iter().chain(&run.accepted).map(|item| &item.concern);
+            let raised: Vec<_> = items.chain(&found).collect();
+            let named: BTreeSet<_> = raised.iter().flat_map(|concern| &concern.tests).collect();
+            let is_news = |entry: &Entry| !named.contains(&entry.id);
+            let concern = match replay::of_old_tests(self.facts, version, &scope, &is_news)? {
+                Replayed::Ran { failures, .. } if failures.is_empty() => continue,
+                Replayed::Ran { failures, .. } => concerns::test_changed(self.facts, version, &failures)?,
+                Replayed::Unavailable(_)
+                    if raised.iter().any(|c| c.kind == ConcernKind::ReplayUnavailable) =>
+                {
+                    continue;
+                }
+                Replayed::Unavailable(why) => concerns::unavailable(self.facts, version, &why)?,
+            };
+            found.push(Concern { criterion: proof.map(|(id, _)| id), ..concern });
+        }
+        Ok(found)
+    }
+
+    fn still_failing(&self) -> Option<Concern> {
+        let failing = ids(self.facts.known.failures());
+        let reason = format!("failing at the baseline and still failing: {}", some_of(&failing, 5));
+        (!failing.is_empty()).then(|| Concern::new(ConcernKind::StillFailing, reason).about(failing))
+    }
+
+    fn nothing_changed(&self) -> Option<Concern> {
+        let run = self.run;
+        let was_idle = run.reopened.iter().any(|i| i.concern.kind == ConcernKind::NothingChanged);
+        let is_idle = run.files_changed.is_empty() && (run.current_iteration == 0 || was_idle);
+        let reason = "the run changed nothing: every criterion was ticked or held already";
+        (is_idle && run.review.is_empty()).then(|| Concern::new(ConcernKind::NothingChanged, reason))
+    }
+
+    /// An item that the user sent back returns, unless the files that it was about are as they were.
+    fn sent_back_in_vain(&self) -> Result<Vec<Concern>, Need> {
+        let mut returning = Vec::new();
+        let sent_back = self.run.reopened.iter().map(|item| &item.concern);
+        for concern in sent_back.filter(|concern| !concern.kind.is_judged_again()) {
+            let is_undone = match &concern.before {
+                Some(before) => self.facts.diff_since(before, &concern.files)?.is_empty(),
+                None => false,
+            };
+            returning.extend((!is_undone).then(|| concern.clone()));
+        }
+        Ok(returning)
+    }
+}

@@ -1,0 +1,159 @@
+//! GREEN passes on positive evidence: the expected tests ran and passed. Exit 0 alone is not that.
+
+use std::collections::{BTreeSet, HashMap};
+
+use super::{Halt, Judge, Judged};
+use crate::cycle::{
+    Author, Claim, Class, Criterion, Entry, Fault, Finding, GateKind, Measure, Need, Probe, Red,
+    Rejection, Report, Route, Scope, Step, Unit,
+};
+
+impl<'a> Judge<'a> {
+    pub fn green(&self) -> Judged<Step> {
+        match &self.run.cycle.route {
+            Route::Tests(red) => return self.tests_pass(red),
+            Route::Commands => self.criteria_hold()?,
+            Route::Undecided | Route::Word(_) | Route::Repair => {}
+        }
+        Ok(Step::Green)
+    }
+
+    fn tests_pass(&self, red: &Red) -> Judged<Step> {
+        let touched = self.touched()?;
+        let report = self.facts.tests(&red.scope.with(touched.clone()))?;
+        let failures = self.new_failures(report)?;
+        match self.now_passing(red, report) {
+            Ok(_) => {}
+            Err(_) if self.run.cycle.waiver.is_some() => {}
+            // None of the user's tests was about this criterion, and the agent wrote its own.
+            Err(rejection) if red.author == Author::User && !touched.is_empty() => {
+                return self.own_red().map_err(|halt| match halt {
+                    Halt::Reject(_) => rejection.into(),
+                    other => other,
+                });
+            }
+            Err(rejection) => return Err(rejection.into()),
+        }
+        self.flaky_among(failures, report)?;
+        Ok(Step::Green)
+    }
+
+    /// The tests of `report` that went from red to green.
+    pub(super) fn now_passing<'r>(
+        &self,
+        red: &Red,
+        report: &'r Report,
+    ) -> Result<Vec<&'r Entry>, Rejection> {
+        let by_id: HashMap<_, _> = report.entries.iter().map(|e| (e.id.as_str(), e)).collect();
+        let found = |finding: &Finding| by_id.get(finding.id.as_str()).copied();
+        let was_red: BTreeSet<_> = red.failing.iter().map(|finding| &finding.id).collect();
+        let mut passing: Vec<_> =
+            red.failing.iter().filter_map(found).filter(|entry| entry.passed()).collect();
+        let absent: Vec<_> = red.failing.iter().filter(|f| found(f).is_none()).collect();
+
+        // A file that did not load had no ids, and a test may be renamed or moved: so count.
+        let arrivals = self.arrivals(report).filter(|entry| !was_red.contains(&entry.id));
+        let (near, far): (Vec<_>, Vec<_>) = arrivals.partition(|entry| red.scope.covers(entry));
+        let stand_ins = if near.is_empty() { far } else { near };
+        let renamed = absent.iter().filter(|finding| finding.unit == Unit::Test).count();
+        let has_stand_ins = stand_ins.len() >= renamed.max(1) + red.siblings;
+        if !absent.is_empty() && has_stand_ins {
+            passing.extend(stand_ins);
+        }
+
+        let is_unknown = |entry: &Entry| self.facts.known.test(&entry.id).is_none();
+        let is_own = |entry: &&Entry| {
+            was_red.contains(&entry.id)
+                || (!absent.is_empty() && red.scope.covers(entry) && is_unknown(entry))
+        };
+        let failing: Vec<_> = report.failures().filter(is_own).collect();
+        let is_unseen = |f: &&Finding| found(f).map_or(!has_stand_ins, Entry::skipped);
+        let unseen: Vec<_> = red.failing.iter().filter(is_unseen).collect();
+        match red.author {
+            Author::User if passing.is_empty() => {
+                Err(Rejection::of(Fault::NoneFixed, failing, report))
+            }
+            Author::Agent if !failing.is_empty() => {
+                Err(Rejection::of(Fault::StillFailing, failing, report))
+            }
+            Author::Agent if !unseen.is_empty() => {
+                let findings = unseen.into_iter().map(Finding::name).collect();
+                Err(Rejection { log: report.log.clone(), ..Rejection::new(Fault::NotRun, findings) })
+            }
+            Author::User | Author::Agent => Ok(passing),
+        }
+    }
+
+    /// Passing tests that the cycle did not begin with.
+    pub(super) fn arrivals<'r>(&self, report: &'r Report) -> impl Iterator<Item = &'r Entry> {
+        let known = &self.facts.known;
+        let tests = report.entries.iter().filter(|entry| entry.unit == Unit::Test);
+        tests.filter(move |entry| entry.passed() && known.test(&entry.id).is_none())
+    }
+
+    /// Rejects `failures`, unless each passed before and passes when run again apart from the suite.
+    pub(super) fn flaky_among(
+        &self,
+        failures: Vec<&'a Entry>,
+        report: &Report,
+    ) -> Judged<Vec<&'a Entry>> {
+        let passed_before =
+            |entry: &&Entry| entry.unit != Unit::Command && self.facts.known.passed(&entry.id);
+        if failures.is_empty() {
+            return Ok(failures);
+        }
+        if failures.iter().all(passed_before) {
+            let again = self.facts.report(Probe::Rerun(Scope::of(failures.iter().copied())))?;
+            let passing = again.passing();
+            if failures.iter().all(|entry| passing.contains(entry.id.as_str())) {
+                return Ok(failures);
+            }
+        }
+        let is_whole_gate = failures.iter().all(|entry| entry.unit == Unit::Command);
+        let fault = if is_whole_gate { Fault::Gate(GateKind::Test) } else { Fault::Regression };
+        Err(Rejection::of(fault, failures, report).into())
+    }
+
+    /// Each criterion in hand passes its check or gates. One with neither needs the agent's claim.
+    pub(super) fn criteria_hold(&self) -> Judged<()> {
+        let is_claimed = matches!(self.run.turn.claim(), Some((Claim::Success, _)));
+        let mut unmet = Rejection::new(Fault::Unmet, Vec::new());
+        let mut awaits_claim = false;
+        for criterion in self.run.in_hand() {
+            if !criterion.has_command(&self.run.gates) {
+                awaits_claim |= !is_claimed;
+                unmet.met.extend(is_claimed.then_some(criterion.id));
+                continue;
+            }
+            let failing = self.failing_commands(criterion)?;
+            unmet.met.extend(failing.is_empty().then_some(criterion.id));
+            for report in failing {
+                // Before any turn, what a check lacks may be the very thing to be built.
+                if self.run.turn.ended().is_some() {
+                    self.block_on_missing(report.failures())?;
+                }
+                let none = || Finding::command("test", "The test command found no tests.");
+                unmet.findings.extend(Finding::list(report.failures()));
+                unmet.findings.extend(report.entries.is_empty().then(none));
+                unmet.log.clone_from(&report.log);
+            }
+        }
+        match (unmet.findings.is_empty(), awaits_claim) {
+            (true, false) => Ok(()),
+            (true, true) => Err(Rejection { fault: Fault::NotClaimed, ..unmet }.into()),
+            (false, _) => Err(unmet.into()),
+        }
+    }
+
+    pub(super) fn failing_commands(&self, criterion: &Criterion) -> Result<Vec<&'a Report>, Need> {
+        let mut reports = match &criterion.measure {
+            Measure::Test => Vec::new(),
+            Measure::Check(command) => vec![self.facts.report(Probe::Check(command.clone()))?],
+            Measure::Gates(kinds) => {
+                kinds.iter().map(|kind| self.facts.gate(*kind)).collect::<Result<_, _>>()?
+            }
+        };
+        reports.retain(|report| report.class() != Class::Pass);
+        Ok(reports)
+    }
+}

@@ -1,0 +1,171 @@
+//! The guards: no test is lost, and none is bent to fit the code.
+
+use super::replay::{self, Replayed};
+use super::{Halt, Judge, Judged, concerns, count, files, ids, lacks_code};
+use crate::cycle::{
+    Cause, Concern, ConcernKind, Edit, Entry, Evidence, EvidenceKind, Fault, Finding, Need, Part, Red,
+    Rejection, Report, Route, Scope, TreeId, Unit,
+};
+use crate::text::clip_middle;
+
+/// What the guards found, short of a rejection.
+#[derive(Default)]
+pub struct Audit {
+    pub concerns: Vec<Concern>,
+    /// Rejections that the agent's waiver turns into a review item.
+    pub waived: Vec<Rejection>,
+}
+
+impl Judge<'_> {
+    /// Holds the suite to what the cycle began with and to what RED showed. Gives the proof, if any.
+    pub(super) fn guard_tests(&self, suite: &Report, audit: &mut Audit) -> Judged<Option<Evidence>> {
+        let (known, base) = (&self.facts.known, &self.run.work.base);
+        let red = self.run.cycle.route.red();
+        let (mut proof, mut added) = (None, 0);
+        if let Some(red) = red {
+            let passing = self.now_passing(red, suite).map_err(Halt::from);
+            if let Some(passing) = self.unless_waived(passing, audit)? {
+                added = count::added(known, suite, &passing, &red.failing);
+                proof = Some(proved(red, &passing));
+            }
+        }
+        let counted = count::none_lost(known, suite, added);
+        self.unless_waived(counted.map_err(|lost| self.with_diff(lost, base)), audit)?;
+
+        // Until RED ends, a test may change on purpose. After it, only to fit the code.
+        let frozen = match &self.run.cycle.route {
+            Route::Tests(red) => Some(&red.version),
+            Route::Commands => Some(base),
+            Route::Undecided | Route::Word(_) | Route::Repair => None,
+        };
+        if let Some(frozen) = frozen {
+            let unbent = self.unbent_since(frozen, suite, audit);
+            let version = self.unless_waived(unbent, audit)?;
+            let still_fails = red.map_or(Ok(()), |red| self.still_fails_without_work(red, audit));
+            let still_fails = self.unless_waived(still_fails, audit)?;
+            proof = proof.filter(|_| still_fails.is_some());
+            proof = proof.zip(version).map(|(proof, tree)| Evidence { tree: Some(tree), ..proof });
+        }
+        if frozen != Some(base) {
+            let kept = self.earlier_tests_hold(suite, audit);
+            self.unless_waived(kept, audit)?;
+        }
+        Ok(proof)
+    }
+
+    /// The tests as they stood at `frozen` pass on the new code. Gives the version that does.
+    fn unbent_since(&self, frozen: &TreeId, suite: &Report, audit: &mut Audit) -> Judged<TreeId> {
+        let changes = self.facts.changes_since(frozen)?;
+        let Some(scope) = changes.edited_tests() else { return Ok(frozen.clone()) };
+        let (report, failures) = match replay::of_old_tests(self.facts, frozen, &scope, &|_| true)? {
+            Replayed::Ran { report, failures } => (report, failures),
+            Replayed::Unavailable(why) => {
+                audit.concerns.push(concerns::unavailable(self.facts, frozen, &why)?);
+                return Ok(frozen.clone());
+            }
+        };
+        // Unwritten code can hide that a new test never could run. Mending it bends nothing.
+        let never_worked = |entry: &&Entry| {
+            entry.cause() == Some(&Cause::Broken)
+                && entry.unit != Unit::Command
+                && self.facts.known.test(&entry.id).is_none()
+                && self.run.cycle.route.red().is_some()
+        };
+        if !failures.iter().all(never_worked) {
+            return Err(self.with_diff(Rejection::of(Fault::Bent, failures, report), frozen));
+        }
+        count::none_dropped(report, suite, &scope.with(changes.of(Part::Tests)))
+            .map_err(|dropped| self.with_diff(dropped, frozen))?;
+        Ok(if failures.is_empty() { frozen } else { &self.facts.now }.clone())
+    }
+
+    /// Tests that changed after RED must still fail on the code that they first failed on.
+    fn still_fails_without_work(&self, red: &Red, audit: &mut Audit) -> Judged<()> {
+        let changes = self.facts.changes_since(&red.version)?;
+        if changes.test_side().is_empty() {
+            return Ok(());
+        }
+        let scope = red.scope.with(changes.of(Part::Tests));
+        match replay::on_old_code(self.facts, &red.without, &scope, &lacks_code)? {
+            Replayed::Ran { failures, .. } if failures.is_empty() => {
+                let gutted = Rejection::new(Fault::CannotFail, red.failing.iter().map(Finding::name).collect());
+                return Err(self.with_diff(gutted, &red.version));
+            }
+            Replayed::Ran { .. } => {}
+            Replayed::Unavailable(why) => {
+                audit.concerns.push(concerns::unavailable(self.facts, &red.version, &why)?);
+            }
+        }
+        Ok(())
+    }
+
+    /// If only the version from before RED fails, the new expectation may be intended. Tests that
+    /// edited fixtures reach from other files are replayed once, before the run completes.
+    fn earlier_tests_hold(&self, suite: &Report, audit: &mut Audit) -> Judged<()> {
+        let base = &self.run.work.base;
+        let changes = self.facts.changes_since(base)?;
+        let edited = changes.paths(|c| c.part == Part::Tests && c.edit != Edit::Added);
+        if edited.is_empty() {
+            return Ok(());
+        }
+        let is_news = |entry: &Entry| !audit.waived.iter().any(|r| r.ids().contains(&entry.id));
+        match replay::of_old_tests(self.facts, base, &Scope::Files(edited), &is_news)? {
+            Replayed::Ran { report, failures } if failures.is_empty() => {
+                count::none_dropped(report, suite, &Scope::Files(changes.of(Part::Tests)))
+                    .map_err(|dropped| self.with_diff(dropped, base))?;
+            }
+            Replayed::Ran { failures, .. } => {
+                audit.concerns.push(concerns::test_changed(self.facts, base, &failures)?);
+            }
+            Replayed::Unavailable(why) => {
+                if !audit.concerns.iter().any(|c| c.kind == ConcernKind::ReplayUnavailable) {
+                    audit.concerns.push(concerns::unavailable(self.facts, base, &why)?);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Manifests go with the code, so no replay sees a change to their runner settings. RED may make
+    /// one where counting would show what it hides, and where it sets the runner up.
+    pub(super) fn runner_settings_changed(&self) -> Result<Option<Concern>, Need> {
+        let is_one_test = self.facts.known.tests().iter().any(|e| e.unit == Unit::Command && e.passed());
+        let since = match self.run.cycle.route.red() {
+            Some(red) if !is_one_test => &red.version,
+            _ => &self.run.work.base,
+        };
+        concerns::runner_settings(self.facts, since)
+    }
+
+    fn unless_waived<T>(&self, judged: Judged<T>, audit: &mut Audit) -> Judged<Option<T>> {
+        match judged {
+            Err(Halt::Reject(rejection)) if self.run.cycle.waiver.is_some() => {
+                audit.waived.push(rejection);
+                Ok(None)
+            }
+            judged => judged.map(Some),
+        }
+    }
+
+    fn with_diff(&self, rejection: Rejection, since: &TreeId) -> Halt {
+        let diff = self.facts.changes_since(since).and_then(|changes| {
+            self.facts.diff_since(since, &changes.paths(|change| change.part != Part::Code))
+        });
+        diff.map_or_else(Halt::Need, |diff| Rejection { diff: diff.to_owned(), ..rejection }.into())
+    }
+}
+
+fn proved(red: &Red, passing: &[&Entry]) -> Evidence {
+    let is_one_test = passing.iter().any(|entry| entry.unit == Unit::Command);
+    let scoped = red.scope.files().cloned().unwrap_or_default();
+    let named = files(passing.iter().copied());
+    let first = red.failing.iter().find(|finding| passing.iter().any(|e| e.id == finding.id));
+    Evidence {
+        tests: ids(passing.iter().copied()),
+        files: if named.is_empty() { scoped } else { named },
+        failure: first.or(red.failing.first()).map(|finding| clip_middle(&finding.message, 400)),
+        note: is_one_test
+            .then(|| "the runner gives no per-test results, so the suite is one test".to_owned()),
+        ..Evidence::new(EvidenceKind::Proved)
+    }
+}

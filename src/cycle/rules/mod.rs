@@ -1,0 +1,116 @@
+//! What each phase asks of the tree. Only trees and test results are judged, never the agent's
+//! words, and no rule knows of any particular trick.
+
+mod baseline;
+mod concerns;
+mod count;
+mod decide;
+mod green;
+mod guards;
+mod red;
+mod replay;
+mod validate;
+mod verify;
+
+use std::collections::BTreeSet;
+
+pub use verify::{Verdict, verify};
+
+use super::{
+    Cause, Concern, Entry, Facts, Missing, Need, Part, Rejection, RepoPath, Report, Run, TreeId,
+    Unit,
+};
+use crate::refusal::Refusal;
+
+/// Why a rule gives no step.
+pub enum Halt {
+    Need(Need),
+    Reject(Rejection),
+    Block(Refusal),
+}
+
+type Judged<T> = Result<T, Halt>;
+
+impl From<Need> for Halt {
+    fn from(need: Need) -> Self {
+        Self::Need(need)
+    }
+}
+
+impl From<Rejection> for Halt {
+    fn from(rejection: Rejection) -> Self {
+        Self::Reject(rejection)
+    }
+}
+
+pub struct Judge<'a> {
+    run: &'a Run,
+    facts: &'a Facts,
+}
+
+impl<'a> Judge<'a> {
+    pub fn new(run: &'a Run, facts: &'a Facts) -> Self {
+        Self { run, facts }
+    }
+
+    /// Files whose tests this cycle has changed.
+    fn touched(&self) -> Result<BTreeSet<RepoPath>, Need> {
+        Ok(self.facts.changes_since(&self.run.work.base)?.of(Part::Tests))
+    }
+
+    /// The failures that this cycle must answer for. Blocks if no edit could fix one.
+    fn new_failures(&self, report: &'a Report) -> Judged<Vec<&'a Entry>> {
+        let touched = self.touched()?;
+        let is_new = |entry: &&Entry| !self.facts.known.excuses(entry, &touched);
+        let failures: Vec<_> = report.failures().filter(is_new).collect();
+        self.block_on_missing(failures.iter().copied())?;
+        Ok(failures)
+    }
+
+    /// What the machine lacks stops the run, unless the run itself brought the need in.
+    fn block_on_missing(&self, failures: impl Iterator<Item = &'a Entry>) -> Judged<()> {
+        let mut lacking = Vec::new();
+        for entry in failures {
+            let Some(missing) = entry.missing() else { continue };
+            let is_new_test = entry.unit != Unit::Command && !self.facts.known.passed(&entry.id);
+            let brought_in = !self.facts.mentions(&self.run.work.start, &missing.name)?
+                && (is_new_test || self.facts.mentions(&self.facts.now, &missing.name)?);
+            if !brought_in {
+                lacking.push(missing);
+            }
+        }
+        if lacking.is_empty() { Ok(()) } else { Err(Halt::Block(Missing::explain(lacking))) }
+    }
+}
+
+impl Missing {
+    /// The evidence and the remedy, once for each missing thing.
+    pub fn explain<'a>(all: impl IntoIterator<Item = &'a Self>) -> Refusal {
+        let mut names = BTreeSet::new();
+        let distinct: Vec<_> = all.into_iter().filter(|m| names.insert(&m.name)).take(5).collect();
+        let evidence: Vec<_> = distinct.iter().map(|missing| missing.evidence.as_str()).collect();
+        let hints = distinct.iter().map(|missing| missing.remedy.clone()).collect();
+        Refusal { cause: evidence.join("\n"), hints }
+    }
+}
+
+impl Concern {
+    /// With what changed in `files` since `before`.
+    fn showing(self, facts: &Facts, before: &TreeId, files: BTreeSet<RepoPath>) -> Result<Self, Need> {
+        let diff = facts.diff_since(before, &files)?.to_owned();
+        Ok(Self { diff, files, before: Some(before.clone()), ..self })
+    }
+}
+
+/// A failure that only the project's code can put right, and so can serve as RED.
+fn lacks_code(entry: &Entry) -> bool {
+    entry.unit != Unit::DocTest && matches!(entry.cause(), Some(Cause::Behaviour | Cause::Unwritten))
+}
+
+fn ids<'a>(entries: impl IntoIterator<Item = &'a Entry>) -> Vec<String> {
+    entries.into_iter().map(|entry| entry.id.clone()).collect()
+}
+
+fn files<'a>(entries: impl IntoIterator<Item = &'a Entry>) -> BTreeSet<RepoPath> {
+    entries.into_iter().filter_map(|entry| entry.file.clone()).collect()
+}

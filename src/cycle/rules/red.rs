@@ -1,0 +1,162 @@
+//! RED passes when a test that the agent added or changed is seen failing for want of code.
+
+use std::collections::BTreeSet;
+
+use super::replay::{self, Replayed};
+use super::{Halt, Judge, Judged, lacks_code};
+use crate::cycle::{
+    Author, Cause, Entry, EvidenceKind, Fault, Finding, GateKind, Part, Progress, Red, Rejection,
+    Report, Route, Scope, Step, TreeId, Unit,
+};
+
+/// How many of the run's earlier versions are tried for one that a passing test fails on.
+const EARLIER_VERSIONS: usize = 3;
+
+impl<'a> Judge<'a> {
+    pub fn red(&self) -> Judged<Step> {
+        match (self.own_red(), &self.run.cycle.waiver) {
+            (Err(Halt::Reject(_)), Some(reason)) => {
+                let route = Route::Word(format!("the agent waived it: {reason}"));
+                Ok(Step::Red(route, Progress::WorkToDo))
+            }
+            (Err(Halt::Reject(rejection)), None) if self.brings_no_test(&rejection) => {
+                self.users_red()?.ok_or(rejection.into())
+            }
+            (judged, _) => judged,
+        }
+    }
+
+    pub(super) fn own_red(&self) -> Judged<Step> {
+        if self.run.gates.command(GateKind::Test).is_none() {
+            return Err(Rejection::new(Fault::NoTestGate, Vec::new()).into());
+        }
+        let base = &self.run.work.base;
+        let changes = self.facts.changes_since(base)?;
+        let scope = changes.new_tests().ok_or(Rejection::new(Fault::NoTest, Vec::new()))?;
+        let report = self.facts.tests(&scope)?;
+        let mut failures = self.new_failures(report)?;
+        // A suite that is one test has changed with its files, even if it failed before.
+        let suite = report.failures().filter(|entry| entry.unit == Unit::Command);
+        failures.extend(suite.filter(|entry| self.facts.known.failed(&entry.id)));
+        failures.retain(|entry| entry.unit != Unit::DocTest && scope.covers(entry));
+
+        if let Some(unfit) = failures.iter().find(|entry| !lacks_code(entry)) {
+            let is_broken = unfit.cause() == Some(&Cause::Broken);
+            let fault = if is_broken { Fault::BrokenTest } else { Fault::NeedsOutside };
+            let unfit = failures.iter().copied().filter(|entry| !lacks_code(entry));
+            return Err(Rejection::of(fault, unfit, report).into());
+        }
+        let wrote_code = changes.touch(Part::Code);
+        if failures.is_empty() {
+            return self.passes_at_once(report, &scope, wrote_code);
+        }
+        let failing = if wrote_code { self.not_just_broken(failures, &scope)? } else { failures };
+        if failing.is_empty() {
+            return Err(self.never_failed(report, &scope).into());
+        }
+        let red = self.seen_failing(&failing, report, &self.facts.now, scope);
+        Ok(Step::Red(Route::Tests(red), Progress::WorkToDo))
+    }
+
+    /// Breaking the code makes old tests fail, and any test fail to load. So when code changed too,
+    /// only a new test that ran speaks for itself; other failures must owe something to the tests.
+    fn not_just_broken(&self, failures: Vec<&'a Entry>, scope: &Scope) -> Judged<Vec<&'a Entry>> {
+        let is_new = |entry: &Entry| entry.unit == Unit::Test && !self.facts.known.passed(&entry.id);
+        if failures.iter().any(|entry| is_new(entry)) {
+            return Ok(failures.into_iter().filter(|entry| is_new(entry)).collect());
+        }
+        let (base, now) = (&self.run.work.base, &self.facts.now);
+        let fails = |report: &Report| report.failures().any(lacks_code);
+        let fails_on_old_code = self.facts.replay(now, base, scope)?.map_or(true, fails);
+        let is_behaviour = failures.iter().all(|entry| entry.unit != Unit::Load);
+        let counts = fails_on_old_code
+            || (is_behaviour && !self.facts.replay(base, now, scope)?.is_ok_and(fails));
+        Ok(if counts { failures } else { Vec::new() })
+    }
+
+    /// The tests pass already. They are proof if they fail on the code from before the work.
+    fn passes_at_once(&self, report: &'a Report, scope: &Scope, wrote_code: bool) -> Judged<Step> {
+        let work = &self.run.work;
+        let proved = self.run.acceptance_criteria.iter().rev();
+        let proved = proved.filter_map(|criterion| criterion.evidence_of(EvidenceKind::Proved));
+        let used: BTreeSet<_> = proved.clone().flat_map(|evidence| &evidence.tests).collect();
+        let passing = report.passing();
+
+        // The agent wrote both halves in this turn: any want of code is proof.
+        let both_halves = |entry: &Entry| match entry.unit {
+            Unit::Load => true,
+            _ => passing.contains(entry.id.as_str()),
+        };
+        // An earlier GREEN covered it: the test must load and then fail, since a file that earlier
+        // cycles have grown never loads on old code, whatever is added to it.
+        let covered_earlier = |entry: &Entry| {
+            entry.unit != Unit::Load
+                && passing.contains(entry.id.as_str())
+                && !used.contains(&entry.id)
+        };
+        let earlier = proved.filter_map(|evidence| evidence.tree.as_ref()).take(EARLIER_VERSIONS);
+        let earlier = [&work.start].into_iter().chain(earlier).filter(|tree| **tree != work.base);
+        let versions = wrote_code
+            .then_some((&work.base, &both_halves as &dyn Fn(&Entry) -> bool))
+            .into_iter()
+            .chain(earlier.map(|tree| (tree, &covered_earlier as _)));
+
+        for (code, is_proof) in versions.filter(|_| !passing.is_empty()) {
+            let is_proof = |entry: &Entry| lacks_code(entry) && scope.covers(entry) && is_proof(entry);
+            let route = match replay::on_old_code(self.facts, code, scope, &is_proof)? {
+                Replayed::Ran { failures, .. } if failures.is_empty() => continue,
+                Replayed::Ran { failures, report } => {
+                    Route::Tests(self.seen_failing(&failures, report, code, scope.clone()))
+                }
+                Replayed::Unavailable(why) => {
+                    Route::Word(format!("its tests could not be tried without the work: {why}"))
+                }
+            };
+            return Ok(Step::Red(route, Progress::WorkDone));
+        }
+        Err(self.never_failed(report, scope).into())
+    }
+
+    fn seen_failing(&self, failing: &[&Entry], report: &Report, code: &TreeId, scope: Scope) -> Red {
+        Red {
+            author: Author::Agent,
+            version: self.facts.now.clone(),
+            without: code.clone(),
+            failing: Finding::list(failing.iter().copied()),
+            siblings: self.arrivals(report).filter(|entry| scope.covers(entry)).count(),
+            scope,
+        }
+    }
+
+    fn never_failed(&self, report: &Report, scope: &Scope) -> Rejection {
+        let is_new = |entry: &&Entry| self.facts.known.test(&entry.id).is_none();
+        let new = report.entries.iter().filter(is_new).filter(|entry| scope.covers(entry));
+        let ran_any = report.entries.iter().any(|entry| scope.covers(entry) && !entry.skipped());
+        Rejection::of(if ran_any { Fault::PassesAlready } else { Fault::NoTest }, new, report)
+    }
+
+    fn brings_no_test(&self, rejection: &Rejection) -> bool {
+        matches!(rejection.fault, Fault::NoTest | Fault::PassesAlready)
+            && rejection.findings.is_empty()
+    }
+
+    /// Tests that failed before the cycle serve as RED for a turn that brings none of its own.
+    fn users_red(&self) -> Judged<Option<Step>> {
+        let failing: Vec<_> = self.facts.known.tests().iter().filter(|e| lacks_code(e)).collect();
+        if failing.is_empty() {
+            return Ok(None);
+        }
+        let red = Red {
+            author: Author::User,
+            version: self.facts.now.clone(),
+            without: self.run.work.base.clone(),
+            scope: Scope::of(failing.iter().copied()),
+            failing: Finding::list(failing),
+            siblings: 0,
+        };
+        let is_done = self.facts.changes_since(&self.run.work.base)?.touch(Part::Code)
+            && self.now_passing(&red, self.facts.tests(&red.scope)?).is_ok();
+        let progress = if is_done { Progress::WorkDone } else { Progress::WorkToDo };
+        Ok(Some(Step::Red(Route::Tests(red), progress)))
+    }
+}

@@ -1,0 +1,72 @@
+//! Replay: one version's test side on another version's code.
+
+use std::collections::HashSet;
+
+use crate::cycle::{Entry, Facts, Need, Part, Report, Scope, TreeId, Unit};
+use crate::text::{clip, one_line};
+
+pub enum Replayed<'a> {
+    /// With the failures that were asked for.
+    Ran { report: &'a Report, failures: Vec<&'a Entry> },
+    /// Never proof and never a rejection.
+    Unavailable(String),
+}
+
+/// Today's tests on earlier code. They should fail.
+pub fn on_old_code<'a>(
+    facts: &'a Facts,
+    code: &TreeId,
+    scope: &Scope,
+    counts: &dyn Fn(&Entry) -> bool,
+) -> Result<Replayed<'a>, Need> {
+    trusted(facts, facts.replay(&facts.now, code, scope)?, scope, counts)
+}
+
+/// Earlier tests on today's code. They should pass, bar those that fail today as well.
+pub fn of_old_tests<'a>(
+    facts: &'a Facts,
+    tests: &TreeId,
+    scope: &Scope,
+    counts: &dyn Fn(&Entry) -> bool,
+) -> Result<Replayed<'a>, Need> {
+    let failing_today = failing_ids(facts.tests(&Scope::Suite)?);
+    let counts = |entry: &Entry| {
+        entry.unit != Unit::DocTest && !failing_today.contains(entry.id.as_str()) && counts(entry)
+    };
+    // The tests may have moved, so the scratch is tried on the files that hold them today.
+    let today = scope.with(facts.changes_since(tests)?.of(Part::Tests));
+    trusted(facts, facts.replay(tests, &facts.now, scope)?, &today, &counts)
+}
+
+/// A scratch checkout that is set up wrongly fails any test. So before a failure is believed,
+/// today's tests must do as well on today's code there as they do in the work tree.
+fn trusted<'a>(
+    facts: &'a Facts,
+    replayed: Result<&'a Report, &str>,
+    control: &Scope,
+    counts: &dyn Fn(&Entry) -> bool,
+) -> Result<Replayed<'a>, Need> {
+    let report = match replayed {
+        Ok(report) => report,
+        Err(why) => return Ok(Replayed::Unavailable(why.to_owned())),
+    };
+    let failures: Vec<_> = report.failures().filter(|entry| counts(entry)).collect();
+    if failures.is_empty() {
+        return Ok(Replayed::Ran { report, failures });
+    }
+    let expected = failing_ids(facts.tests(control)?);
+    let is_surprise = |entry: &&Entry| !expected.contains(entry.id.as_str());
+    Ok(match facts.replay(&facts.now, &facts.now, control)?.map(|r| r.failures().find(is_surprise)) {
+        Ok(None) => Replayed::Ran { report, failures },
+        Ok(Some(entry)) => {
+            let message = entry.failure().map_or("", |failure| &failure.message);
+            let message = clip(&one_line(message), 300);
+            Replayed::Unavailable(format!("{} fails in a scratch checkout only: {message}", entry.id))
+        }
+        Err(why) => Replayed::Unavailable(why.to_owned()),
+    })
+}
+
+fn failing_ids(report: &Report) -> HashSet<&str> {
+    report.failures().map(|entry| entry.id.as_str()).collect()
+}

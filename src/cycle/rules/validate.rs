@@ -1,0 +1,99 @@
+//! VALIDATE: every gate passes on the tree as it will be committed, and the guards hold.
+
+use super::guards::Audit;
+use super::{Judge, Judged, ids};
+use crate::cycle::{
+    Concern, ConcernKind, Criterion, Evidence, EvidenceKind, Fault, GateKind, Ledger, Measure, Mode,
+    Need, Rejection, Route, Step, Verified,
+};
+use crate::text::some_of;
+
+impl Judge<'_> {
+    pub fn validate(&self) -> Judged<Step> {
+        let cycle = &self.run.cycle;
+        let mut audit = Audit::default();
+        let mut proof = None;
+        if cycle.route == Route::Commands {
+            self.criteria_hold()?;
+        }
+        self.other_gates_pass()?;
+        let mut reports = self.every_gate()?;
+        if let Some(kept) = reports.get_mut(&GateKind::Test) {
+            let suite = self.facts.gate(GateKind::Test)?;
+            let flaky = self.flaky_among(self.new_failures(suite)?, suite)?;
+            if !flaky.is_empty() {
+                let names = some_of(ids(flaky.iter().copied()), 5);
+                let reason = format!("flaky: {names} failed in the suite and passed when run again");
+                audit.concerns.push(Concern::new(ConcernKind::Flaky, reason).about(ids(flaky.clone())));
+                kept.forgive(&ids(flaky));
+            }
+            proof = self.guard_tests(kept, &mut audit)?;
+        }
+        audit.concerns.extend(self.runner_settings_changed()?);
+
+        let mut evidence = Vec::new();
+        for criterion in self.run.in_hand() {
+            let found = self.evidence_for(criterion, proof.clone());
+            if found.kind == EvidenceKind::Unproved {
+                let concern = self.for_review(ConcernKind::Unproved, found.note.as_deref(), &audit)?;
+                audit.concerns.push(Concern { criterion: Some(criterion.id), ..concern });
+            }
+            evidence.push((criterion.id, found));
+        }
+        let is_under_review = audit.concerns.iter().any(|c| c.kind == ConcernKind::Unproved);
+        if let Some(reason) = self.waiver().filter(|_| self.run.mode == Mode::Iterate || !is_under_review) {
+            audit.concerns.push(self.for_review(ConcernKind::Waived, Some(&reason), &audit)?);
+        }
+        let tree = self.facts.now.clone();
+        let ledger = Ledger::new(tree.clone(), reports);
+        Ok(Step::Valid(Verified { tree, evidence, concerns: audit.concerns, ledger: None }, ledger))
+    }
+
+    fn other_gates_pass(&self) -> Judged<()> {
+        for kind in self.run.gates.commands.keys().filter(|kind| **kind != GateKind::Test) {
+            let report = self.facts.gate(*kind)?;
+            if report.failures().next().is_some() && !self.facts.known.gate_failed(*kind) {
+                self.block_on_missing(report.failures())?;
+                return Err(Rejection::of(Fault::Gate(*kind), report.failures(), report).into());
+            }
+        }
+        Ok(())
+    }
+
+    fn evidence_for(&self, criterion: &Criterion, proof: Option<Evidence>) -> Evidence {
+        let unproved = |reason: &str| Evidence::noted(EvidenceKind::Unproved, reason);
+        let checked = |note: String| Evidence {
+            tree: Some(self.facts.now.clone()),
+            ..Evidence::noted(EvidenceKind::Checked, note)
+        };
+        match (&self.run.cycle.route, &criterion.measure, &criterion.evidence) {
+            (Route::Repair, _, Some(earlier)) => earlier.clone(),
+            (Route::Word(reason), ..) => unproved(reason),
+            (Route::Commands, Measure::Check(command), _) => checked(format!("`{command}` passed")),
+            (Route::Commands, Measure::Gates(kinds), _) if criterion.has_command(&self.run.gates) => {
+                checked(format!("{} passed", some_of(kinds, kinds.len())))
+            }
+            (Route::Commands, ..) => {
+                let summary = self.run.turn.claim().map_or("", |(_, summary)| summary);
+                unproved(&format!("no gate or check decides it; the agent says: {summary}"))
+            }
+            _ => proof.unwrap_or_else(|| unproved(&self.waiver().unwrap_or_default())),
+        }
+    }
+
+    fn waiver(&self) -> Option<String> {
+        self.run.cycle.waiver.as_ref().map(|reason| format!("the agent waived it: {reason}"))
+    }
+
+    /// What the user needs to weigh the agent's word: the objections overruled, and the change.
+    fn for_review(&self, kind: ConcernKind, reason: Option<&str>, audit: &Audit) -> Result<Concern, Need> {
+        let base = &self.run.work.base;
+        let overruled = audit.waived.iter().map(|rejection| format!(" ({rejection})"));
+        let reason = reason.unwrap_or_default().to_owned() + &overruled.collect::<String>();
+        let changes = self.facts.changes_since(base)?;
+        let tests = changes.test_side();
+        let shown = if audit.waived.is_empty() || tests.is_empty() { changes.paths(|_| true) } else { tests };
+        let overruled_tests = audit.waived.iter().flat_map(Rejection::ids).collect();
+        Concern::new(kind, reason).about(overruled_tests).showing(self.facts, base, shown)
+    }
+}

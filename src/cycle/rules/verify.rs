@@ -1,0 +1,134 @@
+//! The same proof for any branch, with no run: its whole change is judged as one turn.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::Serialize;
+
+use super::replay::{self, Replayed};
+use super::{concerns, count, ids, lacks_code};
+use crate::cycle::{
+    Concern, ConcernKind, Entry, Facts, Finding, GateKind, Gates, Ledger, Missing, Need, Part,
+    Report, Scope, Tally, TreeId, Unit,
+};
+use crate::refusal::Refusal;
+use crate::text::some_of;
+
+#[derive(Debug, Default, Serialize)]
+pub struct Verdict {
+    pub gates: BTreeMap<GateKind, Tally>,
+    /// What the machine lacks; nothing else could be judged.
+    pub blocked: Option<Refusal>,
+    /// What fails with the change and did not without it; nothing else was judged.
+    pub failing: Vec<Finding>,
+    /// Tests that fail without the change and pass with it.
+    pub proved: Vec<Finding>,
+    /// New tests that pass without the change too.
+    pub passing_anyway: Vec<String>,
+    pub review: Vec<Concern>,
+}
+
+/// Judges `facts.now` against `base`.
+pub fn verify(gates: &Gates, base: &TreeId, facts: &Facts) -> Result<Verdict, Need> {
+    let mut verdict = Verdict::default();
+    let (mut failures, mut others) = (Vec::new(), Vec::new());
+    for kind in gates.commands.keys() {
+        let report = facts.gate(*kind)?;
+        verdict.gates.insert(*kind, report.tally());
+        if *kind == GateKind::Test { &mut failures } else { &mut others }.extend(report.failures());
+    }
+    let missing: Vec<_> = failures.iter().chain(&others).filter_map(|e| e.missing()).collect();
+    if !missing.is_empty() {
+        return Ok(Verdict { blocked: Some(Missing::explain(missing)), ..verdict });
+    }
+    let suite = facts.gate(GateKind::Test)?;
+    let before = facts.replay(base, base, &Scope::Suite)?.ok().cloned();
+    let known = Ledger::new(base.clone(), before.map(|r| (GateKind::Test, r)).into_iter().collect());
+    let (old, new): (Vec<&Entry>, Vec<_>) =
+        failures.iter().partition(|entry| entry.unit != Unit::Command && known.failed(&entry.id));
+    verdict.failing = Finding::list(new.into_iter().chain(others));
+    if !verdict.failing.is_empty() {
+        return Ok(verdict);
+    }
+    if !old.is_empty() {
+        let reason = format!("failing with and without the change: {}", some_of(ids(old.clone()), 5));
+        verdict.review.push(Concern::new(ConcernKind::StillFailing, reason).about(ids(old)));
+    }
+    verdict.try_new_tests(facts, &known, suite)?;
+    verdict.try_old_tests(facts, &known, suite)?;
+    Ok(verdict)
+}
+
+impl Verdict {
+    /// Which tests fail without the change?
+    fn try_new_tests(&mut self, facts: &Facts, known: &Ledger, suite: &Report) -> Result<(), Need> {
+        let changes = facts.changes_since(&known.tree)?;
+        let passing = suite.passing();
+        let is_proof = |entry: &Entry| {
+            lacks_code(entry) && (entry.unit == Unit::Load || passing.contains(entry.id.as_str()))
+        };
+        // Old tests that the change mends are proof too.
+        let mended = known.tests().iter().filter(|entry| is_proof(entry));
+        let scope = match (changes.new_tests(), Scope::of(mended)) {
+            (Some(Scope::Files(files)), mended) => mended.with(files),
+            (Some(Scope::Suite), _) => Scope::Suite,
+            (None, mended) => mended,
+        };
+        if scope.files().is_some_and(BTreeSet::is_empty) {
+            return Ok(());
+        }
+        let (report, failures) = match replay::on_old_code(facts, &known.tree, &scope, &is_proof)? {
+            Replayed::Ran { report, failures } => (report, failures),
+            Replayed::Unavailable(why) => {
+                self.review.push(concerns::unavailable(facts, &known.tree, &why)?);
+                return Ok(());
+            }
+        };
+        let is_new = |entry: &&Entry| entry.unit == Unit::Test && known.test(&entry.id).is_none();
+        let new: Vec<_> = suite.entries.iter().filter(|e| e.passed()).filter(is_new).collect();
+        let passed_anyway = report.passing();
+        let (anyway, unseen): (Vec<&Entry>, Vec<_>) =
+            new.iter().partition(|entry| passed_anyway.contains(entry.id.as_str()));
+        self.passing_anyway = ids(anyway);
+
+        let (unloaded, failed): (Vec<&Entry>, Vec<_>) =
+            failures.iter().partition(|entry| entry.unit == Unit::Load);
+        self.proved = Finding::list(failed);
+        // A file that did not load gave no ids, so its new tests stand for it.
+        if let Some(load) = Finding::list(unloaded).into_iter().next() {
+            let named: BTreeSet<_> = report.entries.iter().map(|entry| &entry.id).collect();
+            let hidden = unseen.into_iter().filter(|e| scope.covers(e) && !named.contains(&e.id));
+            let with_cause = |finding| Finding { message: load.message.clone(), ..finding };
+            self.proved.extend(Finding::list(hidden).into_iter().map(with_cause));
+        }
+        Ok(())
+    }
+
+    /// Which old tests were changed to fit it, or are gone?
+    fn try_old_tests(&mut self, facts: &Facts, known: &Ledger, suite: &Report) -> Result<(), Need> {
+        let base = &known.tree;
+        let changes = facts.changes_since(base)?;
+        let is_reported = self.review.iter().any(|c| c.kind == ConcernKind::ReplayUnavailable);
+        let replayed = changes.edited_tests().map(|scope| replay::of_old_tests(facts, base, &scope, &|_| true));
+        match replayed.transpose()? {
+            Some(Replayed::Ran { failures, .. }) if !failures.is_empty() => {
+                self.review.push(concerns::test_changed(facts, base, &failures)?);
+            }
+            Some(Replayed::Unavailable(why)) if !is_reported => {
+                self.review.push(concerns::unavailable(facts, base, &why)?);
+            }
+            Some(_) | None => {}
+        }
+        let proved: BTreeSet<_> = self.proved.iter().map(|finding| &finding.id).collect();
+        let evidence: Vec<_> = suite.entries.iter().filter(|e| proved.contains(&e.id)).collect();
+        if let Err(lost) = count::none_lost(known, suite, count::added(known, suite, &evidence, &[])) {
+            let concern = Concern::new(ConcernKind::TestsLost, lost.to_string()).about(lost.ids());
+            let shown = changes.paths(|change| change.part != Part::Code);
+            self.review.push(concern.showing(facts, base, shown)?);
+        }
+        // A branch that sets the runner up has nothing to hide from it.
+        if known.tests().iter().any(Entry::passed) {
+            self.review.extend(concerns::runner_settings(facts, base)?);
+        }
+        Ok(())
+    }
+}

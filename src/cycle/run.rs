@@ -1,0 +1,240 @@
+//! A run's whole state: the checkpoint. Its fields are a contract with users' scripts and with
+//! other versions of auto-loop.
+
+use std::collections::BTreeSet;
+use std::fmt;
+
+use chrono::{DateTime, Utc};
+use serde::{Deserialize, Serialize};
+
+use super::{
+    Agent, Attempt, CommitId, Criterion, Cycle, Gates, LeftOut, Limits, RepoPath, ReviewItem,
+    Spent, Tally, Thread, TreeId, Turn,
+};
+use crate::refusal::Refusal;
+
+pub const FORMAT_VERSION: u32 = 1;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Run {
+    pub version: u32,
+    pub id: String,
+    pub mode: Mode,
+    pub request: String,
+    pub status: Status,
+    /// Why the run is not in progress, and what would let it go on.
+    pub reason: Option<Refusal>,
+    pub phase: Phase,
+    pub current_iteration: u32,
+    pub max_iterations: u32,
+    pub started_at: DateTime<Utc>,
+    pub updated_at: DateTime<Utc>,
+    pub completed_at: Option<DateTime<Utc>>,
+    pub acceptance_criteria: Vec<Criterion>,
+    /// Items that wait for the user.
+    pub review: Vec<ReviewItem>,
+    pub accepted: Vec<ReviewItem>,
+    /// Items that the user sent back to the agent.
+    pub reopened: Vec<ReviewItem>,
+    pub attempts: Vec<Attempt>,
+    pub last_test_result: Option<Tally>,
+    pub files_changed: BTreeSet<RepoPath>,
+    pub summary: Option<String>,
+    pub key_learnings: Vec<String>,
+    pub guidance: Vec<String>,
+    pub gates: Gates,
+    pub agent: Agent,
+    pub options: Options,
+    pub limits: Limits,
+    pub spent: Spent,
+    pub thread: Option<Thread>,
+    pub turn: Turn,
+    pub cycle: Cycle,
+    pub work: Work,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Mode {
+    Tdd,
+    Iterate,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Status {
+    InProgress,
+    Stopped,
+    Blocked,
+    MaxIterationsReached,
+    BudgetReached,
+    Completed,
+    NeedsReview,
+    Failed,
+    Abandoned,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Phase {
+    Baseline,
+    Plan,
+    Approve,
+    Red,
+    Green,
+    Refactor,
+    Attempt,
+    Validate,
+    Commit,
+    Decide,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Options {
+    pub refactor: bool,
+    pub approve: bool,
+    pub notify: Option<String>,
+}
+
+/// The repository as the run knows it. The trees hold the user's uncommitted edits too.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Work {
+    pub branch: Option<String>,
+    pub head: Option<CommitId>,
+    /// The tree that the run began with.
+    pub start: TreeId,
+    /// The tree that this cycle began with.
+    pub base: TreeId,
+    /// The latest snapshot.
+    pub seen: TreeId,
+    /// Names the stored results of every gate on `base`.
+    pub ledger: Option<String>,
+    /// What a baseline found missing. The user has been told, so it does not block twice.
+    pub tolerated: BTreeSet<String>,
+    /// Files with uncommitted edits of the user's.
+    pub users: BTreeSet<RepoPath>,
+    /// Files in which the run's edits cannot be parted from the user's.
+    pub held: BTreeSet<RepoPath>,
+    /// Files that the unfinished cycle has changed.
+    pub unfinished: BTreeSet<RepoPath>,
+    /// Files that only a gate wrote.
+    pub litter: BTreeSet<RepoPath>,
+    pub left_out: Vec<LeftOut>,
+}
+
+impl Run {
+    /// A run with default settings and nothing done.
+    pub fn new(id: String, mode: Mode, request: String, at: DateTime<Utc>) -> Self {
+        Self {
+            version: FORMAT_VERSION,
+            id,
+            mode,
+            request,
+            status: Status::InProgress,
+            reason: None,
+            phase: Phase::Baseline,
+            current_iteration: 0,
+            max_iterations: mode.default_limit(0),
+            started_at: at,
+            updated_at: at,
+            completed_at: None,
+            acceptance_criteria: Vec::new(),
+            review: Vec::new(),
+            accepted: Vec::new(),
+            reopened: Vec::new(),
+            attempts: Vec::new(),
+            last_test_result: None,
+            files_changed: BTreeSet::new(),
+            summary: None,
+            key_learnings: Vec::new(),
+            guidance: Vec::new(),
+            gates: Gates::default(),
+            agent: Agent::None,
+            options: Options { refactor: true, approve: false, notify: None },
+            limits: Limits::default(),
+            spent: Spent::default(),
+            thread: None,
+            turn: Turn::Skipped,
+            cycle: Cycle::default(),
+            work: Work::default(),
+        }
+    }
+
+    pub fn open_criteria(&self) -> impl Iterator<Item = &Criterion> {
+        self.acceptance_criteria.iter().filter(|criterion| !criterion.done)
+    }
+
+    /// The criteria that this cycle works on.
+    pub fn in_hand(&self) -> impl Iterator<Item = &Criterion> {
+        self.acceptance_criteria.iter().filter(|c| self.cycle.criteria.contains(&c.id))
+    }
+
+    /// The one criterion of a test-driven cycle.
+    pub fn criterion(&self) -> Option<&Criterion> {
+        self.in_hand().next().filter(|_| self.mode == Mode::Tdd)
+    }
+
+    /// The number of the iteration under way.
+    pub fn iteration(&self) -> u32 {
+        self.current_iteration + 1
+    }
+
+    pub fn awaits_agent(&self) -> bool {
+        self.status == Status::InProgress && self.turn == Turn::Open
+    }
+
+    /// Every tree that a later step may need, bar the latest snapshot.
+    pub fn earlier_trees(&mut self) -> impl Iterator<Item = &mut TreeId> {
+        let evidence = self.acceptance_criteria.iter_mut().filter_map(|c| c.evidence.as_mut());
+        let red = self.cycle.route.red_mut().map(|red| [&mut red.version, &mut red.without]);
+        let items = self.review.iter_mut().chain(&mut self.reopened);
+        [&mut self.work.start, &mut self.work.base]
+            .into_iter()
+            .chain(red.into_iter().flatten())
+            .chain(evidence.filter_map(|evidence| evidence.tree.as_mut()))
+            .chain(items.filter_map(|item| item.concern.before.as_mut()))
+    }
+}
+
+impl Mode {
+    pub fn default_limit(self, open_criteria: usize) -> u32 {
+        match self {
+            Self::Tdd => u32::try_from(2 * open_criteria).unwrap_or(u32::MAX).max(20),
+            Self::Iterate => 5,
+        }
+    }
+
+    /// What the limit counts.
+    pub fn unit(self) -> &'static str {
+        match self {
+            Self::Tdd => "iteration",
+            Self::Iterate => "attempt",
+        }
+    }
+}
+
+impl Status {
+    /// A new request may take a finished run's place.
+    pub fn is_finished(self) -> bool {
+        matches!(self, Self::Completed | Self::NeedsReview | Self::Failed | Self::Abandoned)
+    }
+}
+
+impl fmt::Display for Status {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+impl fmt::Display for Phase {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+impl Phase {
+    /// As people read it.
+    pub fn title(self) -> String {
+        self.to_string().to_ascii_uppercase()
+    }
+}

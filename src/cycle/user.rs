@@ -1,0 +1,94 @@
+//! What only the user does to a run.
+
+use std::collections::BTreeSet;
+
+use super::{ConcernKind, Cycle, EvidenceKind, Mode, Phase, Run, Stall, Status, Turn};
+use crate::refusal::Refusal;
+use crate::text::some_of;
+
+impl Run {
+    /// Whether `--resume` has anything to continue.
+    pub fn can_resume(&self, guidance: Option<&str>, max_iterations: Option<u32>) -> bool {
+        match self.status {
+            Status::NeedsReview => guidance.is_some(),
+            Status::Failed => max_iterations.is_some_and(|limit| limit > self.current_iteration),
+            status => !status.is_finished(),
+        }
+    }
+
+    pub fn resume(&mut self, guidance: Option<String>) {
+        if self.status == Status::NeedsReview {
+            self.send_review_back();
+        }
+        let question = self.cycle.question.take();
+        // Guidance is for the agent, so a turn that blocked is taken again instead of judged again.
+        if guidance.is_some() && self.status == Status::Blocked && self.turn.ended().is_some() {
+            self.turn = Turn::Open;
+            if !matches!(self.phase, Phase::Plan | Phase::Red | Phase::Refactor) {
+                self.phase = self.working_phase();
+            }
+        }
+        self.guidance.extend(guidance.map(|text| match question {
+            Some(question) => format!("{text} (in answer to: {question})"),
+            None => text,
+        }));
+        if self.status != Status::InProgress {
+            self.cycle.stall = Stall::default();
+        }
+        self.status = Status::InProgress;
+        (self.reason, self.summary, self.completed_at) = (None, None, None);
+    }
+
+    /// Accepts the named review items, or all of them.
+    pub fn accept(&mut self, ids: &[u32]) -> Result<(), Refusal> {
+        let open: Vec<_> = self.review.iter().map(|item| item.id).collect();
+        if open.is_empty() {
+            return Err(Refusal::new(format!("nothing needs review: the run is {}", self.status)));
+        }
+        if let Some(unknown) = ids.iter().find(|id| !open.contains(id)) {
+            return Err(Refusal::new(format!("there is no review item {unknown}"))
+                .hint(format!("the open ones are {}", some_of(open, 20))));
+        }
+        let is_named = |id| ids.is_empty() || ids.contains(&id);
+        for item in self.review.extract_if(.., |item| is_named(item.id)) {
+            let criteria = self.acceptance_criteria.iter_mut();
+            let its_own = criteria.filter(|criterion| Some(criterion.id) == item.concern.criterion);
+            for evidence in its_own.filter_map(|criterion| criterion.evidence.as_mut()) {
+                if (item.concern.kind, evidence.kind) == (ConcernKind::Unproved, EvidenceKind::Unproved) {
+                    evidence.kind = EvidenceKind::Accepted;
+                }
+            }
+            self.accepted.push(item);
+        }
+        if self.status == Status::NeedsReview && self.review.is_empty() {
+            self.status = Status::Completed;
+        }
+        Ok(())
+    }
+
+    /// Forgets the unfinished cycle, whose edits the engine has taken away.
+    pub fn drop_cycle(&mut self) {
+        self.work.unfinished.clear();
+        if !self.cycle.criteria.is_empty() {
+            (self.cycle, self.thread) = (Cycle::default(), None);
+            (self.phase, self.turn) = (Phase::Decide, Turn::Skipped);
+        }
+    }
+
+    /// An unproved criterion starts again. Any other keeps its evidence and gets a turn of repair.
+    fn send_review_back(&mut self) {
+        let last = self.acceptance_criteria.last().map(|criterion| criterion.id);
+        self.reopened = std::mem::take(&mut self.review);
+        let about: BTreeSet<_> =
+            self.reopened.iter().filter_map(|item| item.concern.criterion.or(last)).collect();
+        for criterion in &mut self.acceptance_criteria {
+            let is_named = about.contains(&criterion.id);
+            let is_unproved = criterion.evidence_of(EvidenceKind::Unproved).is_some();
+            if self.mode == Mode::Iterate || (is_named && is_unproved) {
+                criterion.reopen();
+            } else if is_named {
+                criterion.done = false;
+            }
+        }
+    }
+}
