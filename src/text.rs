@@ -33,6 +33,24 @@ pub fn clip_middle(text: &str, limit: usize) -> String {
     text.chars().take(half).chain(GAP.chars()).chain(text.chars().skip(length - half)).collect()
 }
 
+/// `text` as a markdown code block that nothing in it can close.
+pub fn fenced(language: &str, text: &str) -> String {
+    let fence = "`".repeat((longest_run_of_backticks(text) + 1).max(3));
+    format!("{fence}{language}\n{}\n{fence}", printable(text).trim_end())
+}
+
+/// `text` as a markdown code span that nothing in it can close.
+pub fn code_span(text: &str) -> String {
+    match "`".repeat(longest_run_of_backticks(text) + 1) {
+        tick if tick.len() == 1 => format!("`{}`", one_line(text)),
+        ticks => format!("{ticks} {} {ticks}", one_line(text)),
+    }
+}
+
+fn longest_run_of_backticks(text: &str) -> usize {
+    text.split(|c| c != '`').map(str::len).max().unwrap_or(0)
+}
+
 /// "1 test", "2 tests".
 pub fn count(number: usize, noun: &str) -> String {
     match (number, noun) {

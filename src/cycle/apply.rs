@@ -190,7 +190,6 @@ impl Run {
         }
         self.summary = self.turn.claim().map(|(_, summary)| summary.clone());
         (self.work.base, self.work.ledger) = (verified.tree, verified.ledger);
-        self.files_changed.append(&mut self.work.unfinished);
         (self.cycle, self.thread) = (Cycle::default(), None);
         (self.phase, self.turn) = (Phase::Decide, Turn::Skipped);
     }

@@ -119,7 +119,7 @@ impl fmt::Display for Fault {
             Self::PassesAlready => "the tests were never seen failing",
             Self::StillFailing => "still failing",
             Self::NoneFixed => "none of the failing tests passes yet",
-            Self::NotRun => "tests from RED did not run and pass",
+            Self::NotRun => "tests that had to pass did not run",
             Self::Regression => "other tests fail",
             Self::Gate(kind) => return write!(f, "the {kind} gate fails"),
             Self::Unmet => "not met yet",

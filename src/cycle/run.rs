@@ -109,6 +109,8 @@ pub struct Work {
     pub seen: TreeId,
     /// Names the stored results of every gate on `base`.
     pub ledger: Option<String>,
+    /// The first few tests and gates that fail on `base`.
+    pub failing: Vec<String>,
     /// What a baseline found missing. The user has been told, so it does not block twice.
     pub tolerated: BTreeSet<String>,
     /// Files with uncommitted edits of the user's.

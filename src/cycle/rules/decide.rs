@@ -108,7 +108,7 @@ impl Judge<'_> {
     fn nothing_changed(&self) -> Option<Concern> {
         let run = self.run;
         let was_idle = run.reopened.iter().any(|i| i.concern.kind == ConcernKind::NothingChanged);
-        let is_idle = run.files_changed.is_empty() && (run.current_iteration == 0 || was_idle);
+        let is_idle = run.current_iteration == 0 || (was_idle && run.files_changed.is_empty());
         let reason = "the run changed nothing: every criterion was ticked or held already";
         (is_idle && run.review.is_empty()).then(|| Concern::new(ConcernKind::NothingChanged, reason))
     }

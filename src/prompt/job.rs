@@ -1,0 +1,64 @@
+//! This phase's job.
+
+use crate::cycle::{Author, GateKind, Mode, Phase, Route, Run};
+use crate::text::{clip, one_line, some_of};
+
+pub fn heading(run: &Run) -> String {
+    let total = run.acceptance_criteria.len();
+    let progress = format!("{} {} of {}", run.mode.unit(), run.iteration(), run.max_iterations);
+    match (run.criterion(), run.mode) {
+        (_, Mode::Iterate) => format!("# auto-loop: {progress}"),
+        (Some(criterion), Mode::Tdd) => {
+            format!("# auto-loop: {}, criterion {} of {total} ({progress})", run.phase.title(), criterion.id)
+        }
+        (None, Mode::Tdd) => format!("# auto-loop: {}", run.phase.title()),
+    }
+}
+
+pub fn job(run: &Run) -> String {
+    let criterion = run.criterion().map(|c| format!("> {}", clip(&one_line(&c.description), 700)));
+    let criterion = criterion.unwrap_or_default();
+    let job = match (run.phase, &run.cycle.route) {
+        (Phase::Plan, _) => text!("job/plan"),
+        (Phase::Red, _) => text!("job/red", criterion = criterion),
+        (Phase::Refactor, _) => {
+            let files = clip(&some_of(&run.work.unfinished, 6), 300);
+            text!("job/refactor", criterion = criterion, files = files)
+        }
+        (Phase::Attempt, _) => text!("job/attempt"),
+        (_, Route::Tests(red)) if red.author == Author::User => {
+            text!("job/green-users", criterion = criterion)
+        }
+        (_, Route::Tests(_) | Route::Undecided) => text!("job/green", criterion = criterion),
+        (_, Route::Commands) => text!("job/green-check", criterion = criterion),
+        (_, Route::Word(_)) => text!("job/green-word", criterion = criterion),
+        (_, Route::Repair) => text!("job/green-repair", items = sent_back(run)),
+    };
+    [job].into_iter().chain(asides(run)).collect::<Vec<_>>().join("\n")
+}
+
+fn asides(run: &Run) -> impl Iterator<Item = String> {
+    let (phase, failing) = (run.phase, &run.work.failing);
+    let has_subagents = run.agent.session_id().is_some();
+    let needs_claim = run.in_hand().any(|criterion| !criterion.has_command(&run.gates));
+    [
+        (phase == Phase::Red && run.gates.command(GateKind::Test).is_none())
+            .then(|| text!("job/set-up")),
+        (phase == Phase::Red && !failing.is_empty())
+            .then(|| text!("job/already-failing", failing = clip(&some_of(failing, 6), 400))),
+        (phase == Phase::Attempt && needs_claim).then(|| text!("job/claim")),
+        (phase == Phase::Attempt && !run.reopened.is_empty())
+            .then(|| text!("job/green-repair", items = sent_back(run))),
+        (has_subagents && phase == Phase::Refactor).then(|| text!("job/reviewer")),
+        (has_subagents && run.cycle.stall.same_failures > 1).then(|| text!("job/debugger")),
+    ]
+    .into_iter()
+    .flatten()
+}
+
+fn sent_back(run: &Run) -> String {
+    let concerns = run.reopened.iter().map(|item| &item.concern);
+    let in_hand = concerns.filter(|c| c.criterion.is_none_or(|id| run.cycle.criteria.contains(&id)));
+    let lines: Vec<_> = in_hand.map(|concern| format!("- {}", one_line(&concern.reason))).collect();
+    clip(&lines.join("\n"), 700)
+}

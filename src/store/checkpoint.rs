@@ -1,0 +1,127 @@
+//! The checkpoint: `.auto-loop/checkpoint.json` for people to read, and the copy in the git
+//! directory that auto-loop believes. A clone never brings that copy, and `git clean` never takes it.
+
+use anyhow::Result;
+use chrono::Utc;
+use serde::Deserialize;
+
+use super::{CRITERIA, Durability, Locked, Store, shell_script};
+use crate::cycle::{FORMAT_VERSION, Run};
+use crate::refusal::Refusal;
+
+pub(super) const CHECKPOINT: &str = "checkpoint.json";
+
+pub struct Checkpoint {
+    pub run: Run,
+    pub origin: Origin,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Origin {
+    Ours,
+    /// Read from the copy, because someone else edited, damaged or deleted the checkpoint.
+    Copy,
+    /// There is no copy: it came with a clone, or from the shell-script auto-loop.
+    Foreign,
+}
+
+impl Store {
+    /// Takes no lock: both files are only ever replaced whole.
+    pub fn read(&self) -> Result<Option<Checkpoint>> {
+        let shown = self.shown.read(CHECKPOINT)?;
+        let Some(kept) = self.kept.read(CHECKPOINT)? else {
+            let foreign = |run| Checkpoint { run, origin: Origin::Foreign };
+            return shown.map(|bytes| Ok(foreign(parse(&bytes)?))).transpose();
+        };
+        let origin = if shown.as_ref() == Some(&kept) { Origin::Ours } else { Origin::Copy };
+        match (parse(&kept), shown) {
+            (Ok(run), _) => Ok(Some(Checkpoint { run, origin })),
+            // The copy is the damaged one, so nothing vouches for the checkpoint.
+            (Err(_), Some(shown)) => Ok(Some(Checkpoint { run: parse(&shown)?, origin: Origin::Foreign })),
+            (Err(refusal), None) => Err(refusal.into()),
+        }
+    }
+
+    /// Refuses to go on over a checkpoint that a newer auto-loop may have written.
+    pub fn ensure_not_newer(&self) -> Result<()> {
+        let shown = self.shown.read(CHECKPOINT)?.unwrap_or_default();
+        Ok(version(&shown).ok().flatten().map_or(Ok(()), ensure_known)?)
+    }
+}
+
+impl Locked<'_> {
+    /// Saves the run. Tells whether someone else had changed the checkpoint since the last save.
+    pub fn save(&self, run: &Run) -> Result<Origin> {
+        let Store { shown, kept } = self.store;
+        let was = kept.read(CHECKPOINT)?;
+        let is_intact = was.is_none() || shown.read(CHECKPOINT).is_ok_and(|shown| shown == was);
+        let mut bytes = serde_json::to_vec_pretty(run)?;
+        bytes.push(b'\n');
+        kept.replace(CHECKPOINT, &bytes, Durability::Synced)?;
+        crate::process::crash_point("between-checkpoint-and-copy");
+        shown.replace(CHECKPOINT, &bytes, Durability::Cached)?;
+        Ok(if is_intact { Origin::Ours } else { Origin::Copy })
+    }
+
+    /// Puts the run away with its logs, readable or not. Gives the archive's name.
+    pub fn archive(&self) -> Result<Option<String>> {
+        let Store { shown, kept } = self.store;
+        let (edited, copy) = (shown.read(CHECKPOINT)?, kept.read(CHECKPOINT)?);
+        let Some(checkpoint) = copy.as_ref().or(edited.as_ref()) else { return Ok(None) };
+        let archives = shown.child("archive")?;
+        let stamp = Utc::now().format("%Y%m%d-%H%M%S");
+        let mut names = (1..).map(|n| if n == 1 { stamp.to_string() } else { format!("{stamp}-{n}") });
+        let name = names.find(|name| !archives.exists(name)).unwrap_or_default();
+        let archive = archives.child(&name)?;
+        archive.replace(CHECKPOINT, checkpoint, Durability::Synced)?;
+        if let Some(edited) = edited.as_ref().filter(|edited| *edited != checkpoint) {
+            archive.replace("checkpoint.edited.json", edited, Durability::Synced)?;
+        }
+        crate::process::crash_point("in-archive");
+        for part in ["logs", CRITERIA, super::REQUEST].into_iter().filter(|part| shown.exists(part)) {
+            shown.rename(part, &archive, part)?;
+        }
+        shown.remove(CHECKPOINT)?;
+        kept.remove(CHECKPOINT)?;
+        Ok(Some(format!("{}/archive/{name}", super::FOLDER)))
+    }
+
+    /// Keeps a foreign checkpoint as it came, before ours takes its place.
+    pub fn keep_original(&self) -> Result<()> {
+        let Some(bytes) = self.store.shown.read(CHECKPOINT)? else { return Ok(()) };
+        self.store.logs()?.replace("original-checkpoint.json", &bytes, Durability::Synced)
+    }
+}
+
+fn parse(bytes: &[u8]) -> Result<Run, Refusal> {
+    let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
+    let parsed = serde_json::from_slice::<Run>(bytes);
+    let known = parsed.as_ref().map(|run| Some(run.version)).or_else(|_| version(bytes));
+    let run = match known {
+        Ok(Some(version)) => ensure_known(version).map(|()| parsed)?,
+        Ok(None) => shell_script::parse(bytes),
+        Err(error) => Err(error),
+    };
+    run.map_err(|error| {
+        Refusal::new(format!(".auto-loop/checkpoint.json is damaged and has no copy: {error}"))
+            .hint("mend it, or put it away with `auto-loop --archive`")
+    })
+}
+
+fn version(bytes: &[u8]) -> serde_json::Result<Option<u32>> {
+    #[derive(Deserialize)]
+    struct Header {
+        version: Option<u32>,
+    }
+    serde_json::from_slice(bytes).map(|header: Header| header.version)
+}
+
+fn ensure_known(version: u32) -> Result<(), Refusal> {
+    if version <= FORMAT_VERSION {
+        return Ok(());
+    }
+    Err(Refusal::new(format!(
+        ".auto-loop/checkpoint.json is from a newer auto-loop: it has version {version}, and this one reads up to {FORMAT_VERSION}"
+    ))
+    .hint("upgrade auto-loop to resume it, or put it away with `auto-loop --archive`"))
+}

@@ -1,0 +1,55 @@
+//! The lock that owns the right to write. The kernel frees it when its holder dies.
+
+use std::io::Write;
+use std::time::Duration;
+
+use anyhow::Result;
+use fs_err::File;
+use fs2::FileExt;
+
+use super::Store;
+use crate::refusal::Refusal;
+
+/// Never renamed or removed, or a second holder could get in.
+const LOCK: &str = "lock";
+
+pub struct Locked<'a> {
+    pub(super) store: &'a Store,
+    file: File,
+}
+
+impl Store {
+    pub fn lock(&self) -> Result<Locked<'_>> {
+        let mut file = self.kept.open_append(LOCK)?;
+        // `driver` holds it for an instant, so one failure does not mean that there is a driver.
+        for _ in 0..10 {
+            if FileExt::try_lock_exclusive(file.file()).is_ok() {
+                file.set_len(0)?;
+                file.write_all(std::process::id().to_string().as_bytes())?;
+                return Ok(Locked { store: self, file });
+            }
+            std::thread::sleep(Duration::from_millis(10));
+        }
+        let pid = std::io::read_to_string(file)?;
+        Err(Refusal::new(format!("another auto-loop (pid {pid}) is driving this run"))
+            .hint("watch it with `auto-loop --status`, or end it with `auto-loop --stop`")
+            .into())
+    }
+
+    /// The process that holds the lock.
+    pub fn driver(&self) -> Result<Option<u32>> {
+        let Some(file) = self.kept.open(LOCK)? else { return Ok(None) };
+        if FileExt::try_lock_shared(file.file()).is_ok() {
+            FileExt::unlock(file.file())?;
+            return Ok(None);
+        }
+        Ok(std::io::read_to_string(file)?.parse().ok())
+    }
+}
+
+impl Drop for Locked<'_> {
+    fn drop(&mut self) {
+        // Closing alone is not enough while another thread is between fork and exec.
+        FileExt::unlock(self.file.file()).ok();
+    }
+}

@@ -1,0 +1,50 @@
+//! The checkpoint of the shell-script auto-loop, which has no version and no evidence.
+
+use chrono::{DateTime, Utc};
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::cycle::{Criterion, Evidence, EvidenceKind, Measure, Mode, Run, Status};
+
+#[derive(Deserialize)]
+struct Checkpoint {
+    request: String,
+    current_iteration: Option<u32>,
+    max_iterations: Option<u32>,
+    #[serde(default)]
+    status: Value,
+    #[serde(default)]
+    started_at: Value,
+    acceptance_criteria: Option<Vec<Item>>,
+    files_changed: Option<Vec<String>>,
+}
+
+#[derive(Deserialize)]
+#[serde(untagged)]
+enum Item {
+    Text(String),
+    Tracked {
+        description: String,
+        #[serde(default)]
+        done: bool,
+    },
+}
+
+pub fn parse(bytes: &[u8]) -> serde_json::Result<Run> {
+    let old: Checkpoint = serde_json::from_slice(bytes)?;
+    let started_at = DateTime::<Utc>::deserialize(old.started_at).unwrap_or_else(|_| Utc::now());
+    let mut run = Run::new("shell-script".to_owned(), Mode::Tdd, old.request, started_at);
+    run.status = Status::deserialize(old.status).unwrap_or(Status::InProgress);
+    run.current_iteration = old.current_iteration.unwrap_or(0);
+    run.max_iterations = old.max_iterations.unwrap_or(run.max_iterations);
+    run.files_changed = old.files_changed.iter().flatten().map(|path| path.as_str().into()).collect();
+    for (id, item) in (1..).zip(old.acceptance_criteria.unwrap_or_default()) {
+        let (description, done) = match item {
+            Item::Text(description) => (description, false),
+            Item::Tracked { description, done } => (description, done),
+        };
+        let evidence = done.then(|| Evidence::new(EvidenceKind::Unproved));
+        run.acceptance_criteria.push(Criterion { id, description, done, evidence, measure: Measure::Test });
+    }
+    Ok(run)
+}
