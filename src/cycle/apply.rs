@@ -74,8 +74,12 @@ impl Run {
                 Note::Complete(claim, summary) => end.claim = Some((claim, summary)),
             }
         }
-        self.cycle.turns += 1;
-        self.spent.turns += 1;
+        if self.turn == Turn::Open {
+            self.cycle.turns += 1;
+            self.spent.turns += 1;
+        } else if self.phase == Phase::Commit {
+            self.apply(Step::Validate);
+        }
         self.turn = Turn::Ended(end);
     }
 

@@ -47,6 +47,17 @@ impl Gates {
     pub fn command(&self, kind: GateKind) -> Option<&str> {
         self.commands.get(&kind).map(String::as_str)
     }
+
+    /// An empty command drops the gate.
+    pub fn set(&mut self, kind: GateKind, command: &str) {
+        if command.trim().is_empty() {
+            self.commands.remove(&kind);
+            self.dropped.insert(kind);
+        } else {
+            self.commands.insert(kind, command.to_owned());
+            self.dropped.remove(&kind);
+        }
+    }
 }
 
 /// Which tests a run of the test gate is asked for.
@@ -73,6 +84,10 @@ impl Scope {
             Self::Suite => None,
             Self::Files(files) => Some(files),
         }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.files().is_some_and(BTreeSet::is_empty)
     }
 
     /// False only for a test that is known to be in another file.

@@ -82,6 +82,10 @@ impl Ending {
     pub fn new(status: Status, reason: Refusal) -> Self {
         Self { status, reason }
     }
+
+    pub fn by_stop_file() -> Self {
+        Self::new(Status::Stopped, Refusal::new("it was asked to stop"))
+    }
 }
 
 /// The next step of a run in progress, or the fact that is needed to tell.

@@ -1,6 +1,7 @@
 //! What one run of a gate showed. Every gate gives a list of entries, whatever its runner.
 
 use std::collections::HashSet;
+use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
@@ -108,6 +109,15 @@ pub struct Tally {
     pub passed: usize,
     pub failed: usize,
     pub skipped: usize,
+}
+
+impl fmt::Display for Tally {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let counts = [(self.passed, "passed"), (self.failed, "failed"), (self.skipped, "skipped")];
+        let named = counts.iter().filter(|(number, _)| *number > 0);
+        let named: Vec<_> = named.map(|(number, what)| format!("{number} {what}")).collect();
+        f.write_str(&if named.is_empty() { "no tests".to_owned() } else { named.join(", ") })
+    }
 }
 
 impl MissingKind {

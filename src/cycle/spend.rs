@@ -46,6 +46,13 @@ pub enum Agent {
 }
 
 impl Agent {
+    /// As `--agent` spells it.
+    pub fn named(name: &str) -> Option<Self> {
+        let host = Host::ALL.into_iter().find(|host| host.program() == name);
+        let cli = host.map(|host| Self::Cli { host, args: Vec::new() });
+        cli.or((name == "none").then_some(Self::None))
+    }
+
     /// Whether auto-loop starts it for each turn.
     pub fn is_child(&self) -> bool {
         matches!(self, Self::Command { .. } | Self::Cli { .. })

@@ -166,6 +166,15 @@ impl Route {
     }
 }
 
+impl Verified {
+    /// For a tree that differs only by what the gates themselves wrote.
+    pub fn move_to(&mut self, tree: &TreeId) {
+        let trees = self.evidence.iter_mut().filter_map(|(_, evidence)| evidence.tree.as_mut());
+        trees.filter(|old| **old == self.tree).for_each(|old| *old = tree.clone());
+        self.tree = tree.clone();
+    }
+}
+
 impl Turn {
     pub fn ended(&self) -> Option<&TurnEnd> {
         if let Self::Ended(end) = self { Some(end) } else { None }
@@ -173,6 +182,17 @@ impl Turn {
 
     pub fn claim(&self) -> Option<&(Claim, String)> {
         self.ended()?.claim.as_ref()
+    }
+}
+
+impl Note {
+    pub fn texts(&mut self) -> Vec<&mut String> {
+        match self {
+            Self::Record(Record { action, learning, next, .. }) => {
+                [action, learning].into_iter().chain(next).collect()
+            }
+            Self::Waive(text) | Self::Ask(text) | Self::Complete(_, text) => vec![text],
+        }
     }
 }
 

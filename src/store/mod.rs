@@ -1,6 +1,81 @@
 //! What auto-loop keeps on disk.
 
 pub mod changelog;
+mod checkpoint;
 mod folder;
+mod inbox;
+mod lock;
+mod results;
+mod shell_script;
 
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+pub use checkpoint::{Checkpoint, Origin};
 pub use folder::{Durability, Folder};
+pub use lock::Locked;
+pub use results::Results;
+
+pub const FOLDER: &str = ".auto-loop";
+const CRITERIA: &str = "criteria.md";
+const REQUEST: &str = "request.md";
+
+/// One work tree's state. Alone it can only read the checkpoint; [`Store::lock`] gives the right to
+/// write it.
+pub struct Store {
+    /// In the work tree, for people and the agent.
+    shown: Folder,
+    /// In the git directory, for auto-loop alone.
+    kept: Folder,
+}
+
+impl Store {
+    pub fn at(root: &Path, git_dir: &Path) -> Self {
+        Self { shown: Folder::at(root.join(FOLDER)), kept: Folder::at(git_dir.join("auto-loop")) }
+    }
+
+    pub fn logs(&self) -> Result<Folder> {
+        self.shown.child("logs")
+    }
+
+    pub fn results(&self) -> Result<Results> {
+        self.kept.child("results").map(Results)
+    }
+
+    /// A private folder for runner plugins, reports and caches.
+    pub fn workshop(&self, name: &str) -> Result<Folder> {
+        self.kept.child("work")?.child(name)
+    }
+
+    /// Where the watchdog notes a driver's death.
+    pub fn death_marker(&self) -> PathBuf {
+        self.kept.path().join("died")
+    }
+
+    /// The checklist that the agent writes in `plan`, and the user may edit.
+    pub fn plan(&self) -> Result<Option<Vec<u8>>> {
+        self.shown.read(CRITERIA)
+    }
+}
+
+impl Locked<'_> {
+    pub fn write_plan(&self, checklist: &str) -> Result<()> {
+        self.store.shown.replace(CRITERIA, checklist.as_bytes(), Durability::Synced)
+    }
+
+    /// For an agent whose instruction has no room for it.
+    pub fn write_request(&self, request: &str) -> Result<()> {
+        if self.store.shown.exists(REQUEST) {
+            return Ok(());
+        }
+        self.store.shown.replace(REQUEST, request.as_bytes(), Durability::Cached)
+    }
+
+    /// Removes what an earlier run left that would mislead a new one.
+    pub fn clear_leftovers(&self) -> Result<()> {
+        self.store.clear_notes()?;
+        self.store.clear_stop()?;
+        self.store.results()?.clear_all_but(None)?;
+        [CRITERIA, REQUEST].into_iter().try_for_each(|name| self.store.shown.remove(name))
+    }
+}

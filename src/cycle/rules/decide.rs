@@ -77,7 +77,7 @@ impl Judge<'_> {
                 (Scope::Suite, Some((_, files))) if !files.is_empty() => Scope::Files(files.clone()),
                 (edited, _) => edited,
             };
-            if scope.files().is_some_and(BTreeSet::is_empty) {
+            if scope.is_empty() {
                 continue;
             }
             let items = run.review.iter().chain(&run.accepted).map(|item| &item.concern);

@@ -73,7 +73,7 @@ impl Verdict {
             (Some(Scope::Suite), _) => Scope::Suite,
             (None, mended) => mended,
         };
-        if scope.files().is_some_and(BTreeSet::is_empty) {
+        if scope.is_empty() {
             return Ok(());
         }
         let (report, failures) = match replay::on_old_code(facts, &known.tree, &scope, &is_proof)? {

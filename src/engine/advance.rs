@@ -1,0 +1,225 @@
+//! Judges a finished turn, and takes steps until the agent is needed again or the run ends.
+//! All three ways in come through [`Engine::end_turn`].
+
+use anyhow::{Result, bail};
+use chrono::Utc;
+
+use super::bench::Shift;
+use super::{Engine, Event, settings};
+use crate::cycle::{
+    self, Ending, GateKind, Ledger, Need, Phase, Status, Step, Turn, TurnEnd,
+};
+use crate::gates::{self, Config};
+use crate::process::{self, Interrupted};
+use crate::refusal::Refusal;
+use crate::repo::Sides;
+
+const MOST_FAILURES_NAMED: usize = 20;
+
+impl Engine<'_> {
+    /// Ends the turn of an agent that auto-loop does not drive.
+    pub fn step(&mut self, said: &str) -> Result<()> {
+        self.ensure_ours()?;
+        if self.run.status != Status::InProgress {
+            bail!(Refusal::new(format!("the run is {}, so there is no turn to end", self.run.status))
+                .hint("`auto-loop --status` shows what leads on"));
+        }
+        self.ensure_same_branch()?;
+        self.count_time_away(Utc::now());
+        self.end_turn(TurnEnd { said: self.secrets.mask(said).into_owned(), ..TurnEnd::default() })
+    }
+
+    pub(super) fn end_turn(&mut self, end: TurnEnd) -> Result<()> {
+        self.guarded(|engine| {
+            engine.ensure_same_branch()?;
+            let changed_tree = engine.observe()?;
+            // A judgement that a crash cut short is taken up where it was, unless there is more to judge.
+            if engine.run.turn == Turn::Open || (changed_tree && engine.run.turn.ended().is_some()) {
+                engine.run.end_turn(TurnEnd { changed_tree, ..end }, engine.project.store.notes()?);
+            }
+            engine.save()?;
+            process::crash_point("after-turn");
+            engine.project.store.clear_notes()?;
+            engine.take_steps()
+        })
+    }
+
+    /// Ends the run from outside the cycle, with the turn in flight neither judged nor counted.
+    pub fn pause(&mut self, ending: Ending) -> Result<()> {
+        if self.ensure_same_branch().is_ok() {
+            // The user must hear why the run ended even if the tree cannot be read just now.
+            self.observe().ok();
+        }
+        self.run.end(ending);
+        self.wind_up()
+    }
+
+    /// A signal, or anything that the user can put right, ends the run in a state that resumes.
+    pub(super) fn guarded(&mut self, work: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
+        let Err(error) = work(self) else { return Ok(()) };
+        if error.is::<Interrupted>() {
+            return self.pause(Ending::new(Status::Stopped, Refusal::new("interrupted")));
+        }
+        let Refusal { cause, hints } = error.downcast()?;
+        let cause = self.secrets.mask(&cause).into_owned();
+        self.pause(Ending::new(Status::Blocked, Refusal { cause, hints }))
+    }
+
+    pub(super) fn take_steps(&mut self) -> Result<()> {
+        let gates_before = self.run.gates.clone();
+        self.prepare_facts()?;
+        let mut sides = self.sides()?;
+        while self.run.status == Status::InProgress {
+            process::check_interrupted()?;
+            match cycle::next(&self.run, &self.facts) {
+                Err(need) => self.gather(need, &sides)?,
+                Ok(Step::Wait) if self.project.store.is_asked_to_stop() => {
+                    self.run.end(Ending::by_stop_file());
+                }
+                Ok(Step::Wait) => break,
+                Ok(step) => {
+                    let step = self.carry_out(step, &sides)?;
+                    let has_new_checks = matches!(step, Step::Plan(_));
+                    self.take(step)?;
+                    if has_new_checks {
+                        sides = self.sides()?;
+                    }
+                }
+            }
+        }
+        // Gates that RED set up are fixed only once it has passed.
+        if self.run.phase == Phase::Red && self.run.cycle.rejection.is_some() {
+            self.run.gates = gates_before;
+        }
+        // Only a project whose gates have left litter before pays for another snapshot.
+        if !self.run.work.litter.is_empty() {
+            self.sweep(&sides)?;
+        }
+        if self.run.status != Status::InProgress {
+            return self.wind_up();
+        }
+        self.locked.write_request(&self.run.request)?;
+        self.emit(Event::Turn);
+        self.save()?;
+        self.journal.flush()
+    }
+
+    fn prepare_facts(&mut self) -> Result<()> {
+        let (run, project) = (&mut self.run, self.project);
+        // Until the baseline is over, the tree differs from `base` only by what its gates wrote.
+        let now = if run.phase == Phase::Baseline { &run.work.base } else { &run.work.seen };
+        self.facts.look_at(now.clone());
+        self.lab.begin_judgement();
+        self.rewrites = 0;
+        if run.turn.ended().is_none() {
+            self.facts.trust_ledger();
+            if run.phase != Phase::Approve {
+                return Ok(());
+            }
+        }
+        match run.phase {
+            Phase::Plan => self.facts.plan = settings::agents_plan(project, &run.request, &self.secrets),
+            Phase::Approve => self.facts.plan = settings::approved_plan(project, &self.secrets)?,
+            Phase::Red if run.gates.command(GateKind::Test).is_none() => {
+                let folder = project.root().join(run.gates.folder.to_path());
+                let folder = if run.gates.commands.is_empty() { &project.folder } else { &folder };
+                let dropped = run.gates.dropped.iter().map(|kind| (*kind, String::new()));
+                let fixed = run.gates.commands.clone().into_iter().chain(dropped).collect();
+                let config = Config::load(project.root(), folder)?;
+                run.gates = gates::resolve(project.root(), folder, &fixed, &config)?;
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    pub(super) fn sides(&self) -> Result<Sides> {
+        let checks: Vec<_> = self.run.acceptance_criteria.iter().filter_map(|c| c.check()).collect();
+        Sides::new(&self.run.gates, &checks)
+    }
+
+    fn gather(&mut self, need: Need, sides: &Sides) -> Result<()> {
+        if matches!(need, Need::Run(_) | Need::Replay(_)) && self.saved_phase() != Some(self.run.phase) {
+            // So that `--status` shows what is taking the time.
+            self.save()?;
+        }
+        let Self { run, journal, lab, facts, .. } = self;
+        let mut tally = None;
+        let mut tell = |event: Event| {
+            if let Event::Ran { task, result, .. } = &event {
+                tally = task.runs_the_tests().then_some(*result).or(tally);
+            }
+            journal.emit(run, &event);
+        };
+        let label = format!("{:03}-{}", run.iteration(), run.phase);
+        let mut shift = Shift { gates: &run.gates, timeout: run.limits.gate_timeout, label, tell: &mut tell };
+        lab.gather(need, sides, facts, &mut shift)?;
+        run.last_test_result = tally.or(run.last_test_result);
+        Ok(())
+    }
+
+    fn saved_phase(&self) -> Option<Phase> {
+        self.saved.as_ref().map(|run| run.phase)
+    }
+
+    /// Brings about a step's effects, which may turn it into another step.
+    fn carry_out(&mut self, step: Step, sides: &Sides) -> Result<Step> {
+        match step {
+            Step::Baseline(ledger, removed) => {
+                self.run.work.ledger = Some(self.project.store.results()?.save_ledger(&ledger)?);
+                self.go_by(ledger.clone());
+                self.sweep(sides)?;
+                Ok(Step::Baseline(ledger, removed))
+            }
+            Step::Unready(_) => self.sweep(sides).map(|_| step),
+            Step::Plan(criteria) if self.run.phase == Phase::Plan => {
+                self.locked.write_plan(&settings::checklist(&criteria))?;
+                Ok(Step::Plan(criteria))
+            }
+            Step::Valid(verified, ledger) => self.settle(verified, ledger, sides),
+            Step::Commit(verified) => self.commit(verified),
+            step => Ok(step),
+        }
+    }
+
+    /// Judges later runs against `ledger`.
+    pub(super) fn go_by(&mut self, ledger: Ledger) {
+        let failing = ledger.failures().take(MOST_FAILURES_NAMED);
+        self.run.work.failing = failing.map(|entry| entry.id.clone()).collect();
+        self.facts.known = ledger;
+    }
+
+    /// Applies a step, and tells of it.
+    fn take(&mut self, step: Step) -> Result<()> {
+        let (before, after) = Event::about(&step, &self.run);
+        let is_cycle_over = matches!(step, Step::Committed(..));
+        let items = self.run.review.len();
+        before.into_iter().for_each(|event| self.emit(event));
+        self.run.apply(step);
+        self.tell_of_review_from(items);
+        after.into_iter().for_each(|event| self.emit(event));
+        if is_cycle_over {
+            self.note_unfinished()?;
+            self.save()?;
+            self.project.store.results()?.clear_all_but(self.run.work.ledger.as_deref())?;
+            self.facts.trust_ledger();
+        }
+        Ok(())
+    }
+
+    pub(super) fn tell_of_review_from(&mut self, index: usize) {
+        for item in self.run.review.get(index..).unwrap_or_default().to_vec() {
+            self.emit(Event::Review { id: item.id, reason: item.concern.reason });
+        }
+    }
+
+    pub(super) fn wind_up(&mut self) -> Result<()> {
+        self.save()?;
+        self.project.store.clear_stop()?;
+        if self.run.status.is_finished() {
+            self.lab.close()?;
+        }
+        self.emit(Event::Ended { status: self.run.status });
+        self.journal.flush()
+    }
+}

@@ -1,0 +1,82 @@
+//! Runs one of the project's commands, keeps its log, and says so.
+
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+
+use super::{Event, Task};
+use crate::cycle::{GateKind, Gates, Report, Scope};
+use crate::gates::{self, Site};
+use crate::process::{EnvChanges, Secrets};
+use crate::store::Folder;
+
+pub struct Bench {
+    pub root: PathBuf,
+    pub workshop: Folder,
+    pub logs: Folder,
+    pub secrets: Secrets,
+}
+
+/// What the commands of one judgement share.
+pub struct Shift<'a> {
+    pub gates: &'a Gates,
+    pub timeout: Duration,
+    /// Begins the names of its logs.
+    pub label: String,
+    pub tell: &'a mut dyn FnMut(Event),
+}
+
+/// A tree on disk.
+#[derive(Clone, Copy)]
+pub struct Place<'a> {
+    pub root: &'a Path,
+    pub env: &'a EnvChanges,
+}
+
+impl Bench {
+    pub fn here(&self) -> Place<'_> {
+        static UNCHANGED: EnvChanges = EnvChanges::new();
+        Place { root: &self.root, env: &UNCHANGED }
+    }
+
+    pub fn run(&self, task: Task, scope: &Scope, place: Place, shift: &mut Shift) -> Result<Report> {
+        let name = match &task {
+            Task::Gate(kind) => kind.to_string(),
+            Task::Tests(_) => "tests".to_owned(),
+            Task::Rerun => "rerun".to_owned(),
+            Task::Check(_) => "check".to_owned(),
+            Task::Replay => "replay".to_owned(),
+        };
+        let log = self.fresh_log(&format!("{}-{name}", shift.label))?;
+        self.workshop.ensure()?;
+        let site = Site {
+            root: place.root,
+            env: place.env,
+            work: self.workshop.path(),
+            log: &log,
+            timeout: shift.timeout,
+            secrets: &self.secrets,
+        };
+        (shift.tell)(Event::Running { task: task.clone() });
+        let began = Instant::now();
+        let mut report = match &task {
+            Task::Check(command) => gates::run_check(command, &shift.gates.folder, &site),
+            Task::Gate(kind) => gates::run(shift.gates, *kind, scope, &site),
+            Task::Tests(_) | Task::Rerun | Task::Replay => {
+                gates::run(shift.gates, GateKind::Test, scope, &site)
+            }
+        }?;
+        report.log = Some(log.strip_prefix(&self.root).unwrap_or(&log).display().to_string());
+        let seconds = began.elapsed().as_secs_f64();
+        (shift.tell)(Event::Ran { task, result: report.tally(), seconds });
+        Ok(report)
+    }
+
+    /// A log that overwrites no other.
+    pub fn fresh_log(&self, stem: &str) -> Result<PathBuf> {
+        self.logs.ensure()?;
+        let mut names = (1..).map(|n| if n == 1 { format!("{stem}.log") } else { format!("{stem}-{n}.log") });
+        Ok(self.logs.path().join(names.find(|name| !self.logs.exists(name)).unwrap_or_default()))
+    }
+}

@@ -1,0 +1,237 @@
+//! Keeps the run's changes apart from the user's, whatever either does with git.
+
+use std::collections::BTreeSet;
+use std::time::SystemTime;
+
+use anyhow::{Result, bail};
+
+use super::{Engine, Event};
+use crate::cycle::{Concern, ConcernKind, Phase, RepoPath, Span, Step, TreeId, Work};
+use crate::prompt::{CRITERION_TRAILER, criterion_tag};
+use crate::refusal::Refusal;
+use crate::text::some_of;
+
+/// A turn that writes more files than this is logged by its commit.
+const MOST_EDITS_TOLD: usize = 200;
+
+/// Whose the changes since the last snapshot are.
+pub(super) enum Since {
+    /// The run was stopped: all are the user's.
+    Stop,
+    /// Its driver died: those written later are the user's.
+    Death(SystemTime),
+    /// A turn is, or was, under way: all are the agent's.
+    Turn,
+}
+
+impl Engine<'_> {
+    /// Takes the tree as it is for the run's starting point. What is uncommitted there is the user's.
+    pub(super) fn begin_work(&mut self) -> Result<()> {
+        let repo = &self.project.repo;
+        let (head, snapshot) = (repo.head()?, repo.snapshot(&BTreeSet::new())?);
+        let tree = snapshot.tree;
+        self.run.work = Work {
+            branch: repo.branch()?,
+            start: tree.clone(),
+            base: tree.clone(),
+            seen: tree.clone(),
+            left_out: snapshot.left_out,
+            head,
+            ..Work::default()
+        };
+        self.run.work.users = self.uncommitted_in(&tree)?;
+        Ok(())
+    }
+
+    pub(super) fn ensure_same_branch(&self) -> Result<()> {
+        let (here, ours) = (self.project.repo.branch()?, &self.run.work.branch);
+        if here == *ours {
+            return Ok(());
+        }
+        let name = |branch: &Option<String>| branch.as_ref().map_or("a detached HEAD".into(), |b| format!("`{b}`"));
+        let back = match (ours, &self.run.work.head) {
+            (Some(branch), _) => branch.clone(),
+            (None, head) => format!("--detach {}", head.as_ref().map_or("", |head| head.short())),
+        };
+        bail!(Refusal::new(format!("the run is on {}, but the work tree is on {}", name(ours), name(&here)))
+            .hint(format!("go back with `git switch {back}`, or put the run away with `auto-loop --archive`")))
+    }
+
+    /// Takes a snapshot, in which everything new is the agent's. Tells whether anything is.
+    pub(super) fn observe(&mut self) -> Result<bool> {
+        let snapshot = self.project.repo.snapshot(&self.run.work.litter)?;
+        self.run.work.left_out = snapshot.left_out;
+        self.take_agents_work(snapshot.tree)
+    }
+
+    fn take_agents_work(&mut self, now: TreeId) -> Result<bool> {
+        let items = self.run.review.len();
+        // In COMMIT, HEAD moves by our own hand.
+        if self.run.phase != Phase::Commit {
+            self.audit_commits()?;
+        }
+        let edits = self.project.repo.changed_paths(&self.run.work.seen, &now)?;
+        let shared = edits.keys().filter(|file| self.run.work.users.contains(file)).cloned().collect();
+        self.run.work.seen = now;
+        self.audit_users_edits(&shared)?;
+        self.tell_of_review_from(items);
+        if edits.is_empty() {
+            return Ok(false);
+        }
+        self.note_unfinished()?;
+        for (file, edit) in edits.into_iter().take(MOST_EDITS_TOLD) {
+            self.emit(Event::Edited { edit, file });
+        }
+        Ok(true)
+    }
+
+    pub(super) fn note_unfinished(&mut self) -> Result<()> {
+        let work = &mut self.run.work;
+        work.unfinished = self.project.repo.changed_paths(&work.base, &work.seen)?.into_keys().collect();
+        Ok(())
+    }
+
+    /// The agent's own commits are kept, but the user hears of one that holds what it should not.
+    fn audit_commits(&mut self) -> Result<()> {
+        let (repo, head) = (&self.project.repo, self.project.repo.head()?);
+        let earlier = std::mem::replace(&mut self.run.work.head, head.clone());
+        if earlier == head {
+            return Ok(());
+        }
+        let (from, to) = (repo.tree_of(earlier.as_ref())?, repo.tree_of(head.as_ref())?);
+        let committed: BTreeSet<_> = repo.changed_paths(&from, &to)?.into_keys().collect();
+        let unfit = repo.unfit_files(&from, &to)?.into_iter().map(|file| file.path).collect();
+        for (what, files) in [
+            ("files that belong in no commit", unfit),
+            ("files in which you had uncommitted edits", &committed & &self.run.work.users),
+        ] {
+            if !files.is_empty() {
+                let reason = format!("the agent itself committed {what}: {}", some_of(&files, 5));
+                self.run.raise(Concern::new(ConcernKind::AgentCommit, reason).in_files(files));
+            }
+        }
+        // It may amend its own commits, but not what the cycle began on.
+        if let Some(began) = self.run.cycle.head.clone()
+            && !repo.contains(&began)?
+        {
+            let reason = format!("the agent rewrote history: {} is no longer on the branch", began.short());
+            self.run.raise(Concern::new(ConcernKind::AgentCommit, reason));
+        }
+        Ok(())
+    }
+
+    /// Notices when the agent has overwritten, reset or stashed the user's uncommitted edits.
+    fn audit_users_edits(&mut self, shared: &BTreeSet<RepoPath>) -> Result<()> {
+        if shared.is_empty() {
+            return Ok(());
+        }
+        let (repo, work) = (&self.project.repo, &self.run.work);
+        let head = repo.tree_of(work.head.as_ref())?;
+        let put_back = repo.carry(&head, &work.base, &work.seen, &|file| shared.contains(file))?.tree;
+        let lost: BTreeSet<_> = repo.changed_paths(&work.seen, &put_back)?.into_keys().collect();
+        if lost.is_empty() {
+            return Ok(());
+        }
+        let kept = repo.keep_as_commit(&format!("{}-yours-{}", self.run.id, self.run.spent.turns), &put_back)?;
+        let reason = format!(
+            "the agent removed your uncommitted edits in {}; `git restore --source={kept} -- FILE` brings them back",
+            some_of(&lost, 5)
+        );
+        let diff = self.lab.diff(&Span { from: put_back, to: work.seen.clone() }, &lost)?;
+        self.run.raise(Concern { diff, ..Concern::new(ConcernKind::EditsLost, reason).in_files(lost) });
+        Ok(())
+    }
+
+    /// Takes in what happened while nobody was driving. The user's edits are carried onto every tree
+    /// that the run remembers, so that no comparison takes them for the agent's.
+    pub(super) fn catch_up(&mut self, since: &Since) -> Result<()> {
+        let repo = &self.project.repo;
+        let snapshot = repo.snapshot(&self.run.work.litter)?;
+        let (seen, now) = (self.run.work.seen.clone(), snapshot.tree);
+        self.run.work.left_out = snapshot.left_out;
+        let mut theirs: BTreeSet<_> = repo.changed_paths(&seen, &now)?.into_keys().collect();
+        theirs.retain(|file| match since {
+            Since::Stop => true,
+            Since::Death(death) => self.last_written(file) > Some(*death),
+            Since::Turn => false,
+        });
+        if !theirs.is_empty() {
+            let carry = |onto: &TreeId| repo.carry(&seen, &now, onto, &|file| theirs.contains(file));
+            let entangled = carry(&self.run.work.base)?.conflicts;
+            for tree in self.run.earlier_trees() {
+                *tree = carry(tree)?.tree;
+            }
+            self.run.work.seen = carry(&seen)?.tree;
+            self.run.work.held.extend(entangled);
+            self.run.work.users.extend(theirs.iter().cloned());
+            self.note_unfinished()?;
+            match self.run.phase {
+                // The user has thrown the cycle's edits away.
+                _ if self.run.work.unfinished.is_empty() && self.run.work.seen == now => self.run.drop_cycle(),
+                Phase::Commit => self.run.apply(Step::Validate),
+                _ => {}
+            }
+        }
+        if !matches!(since, Since::Turn) && (matches!(since, Since::Stop) || !theirs.is_empty()) {
+            self.follow_history(&theirs)?;
+        }
+        if self.run.work.head.is_some() {
+            let uncommitted = self.uncommitted_in(&now)?;
+            self.run.work.users.retain(|file| uncommitted.contains(file));
+            self.run.work.held.retain(|file| uncommitted.contains(file));
+        } else {
+            self.run.work.users.clear();
+        }
+        let files = &theirs & &self.run.work.users;
+        if !files.is_empty() {
+            self.emit(Event::UsersEdits { files });
+        }
+        self.take_agents_work(now).map(drop)
+    }
+
+    /// Follows the user's commits, amends and rebases. Evidence that they removed is reopened.
+    fn follow_history(&mut self, theirs: &BTreeSet<RepoPath>) -> Result<()> {
+        let (repo, head) = (&self.project.repo, self.project.repo.head()?);
+        if head == self.run.work.head {
+            return Ok(());
+        }
+        let mut removed = BTreeSet::new();
+        let tags: Vec<_> = self.run.acceptance_criteria.iter().map(|c| criterion_tag(&self.run, c.id)).collect();
+        for (criterion, tag) in self.run.acceptance_criteria.iter_mut().zip(tags) {
+            let Some(evidence) = &mut criterion.evidence else { continue };
+            if evidence.commit.as_ref().map_or(Ok(true), |commit| repo.contains(commit))? {
+                continue;
+            }
+            evidence.commit = repo.find_by_trailer(CRITERION_TRAILER, &tag)?;
+            let is_touched = if evidence.files.is_empty() { !theirs.is_empty() } else { !evidence.files.is_disjoint(theirs) };
+            if evidence.commit.is_none() && is_touched {
+                removed.insert(criterion.id);
+            }
+        }
+        if !removed.is_empty() {
+            self.run.reopen(&removed);
+            self.emit(Event::Reopened { criteria: removed });
+        }
+        if self.run.phase != Phase::Commit {
+            (self.run.work.head, self.run.cycle.head) = (head.clone(), head);
+        }
+        // A reset leaves earlier commits' files uncommitted, and that is the user's doing.
+        let undone = self.uncommitted_in(&self.run.work.base)?;
+        let work = &mut self.run.work;
+        work.users.extend(undone.into_iter().filter(|file| !work.unfinished.contains(file)));
+        Ok(())
+    }
+
+    /// A repository's first commit takes every file, so until then none is the user's.
+    fn uncommitted_in(&self, tree: &TreeId) -> Result<BTreeSet<RepoPath>> {
+        let repo = &self.project.repo;
+        let Some(head) = repo.head()? else { return Ok(BTreeSet::new()) };
+        Ok(repo.changed_paths(&repo.tree_of(Some(&head))?, tree)?.into_keys().collect())
+    }
+
+    /// When a file was written, or its folder if it is gone.
+    fn last_written(&self, file: &RepoPath) -> Option<SystemTime> {
+        let path = self.project.root().join(file.to_path());
+        path.ancestors().find_map(|path| path.symlink_metadata().ok())?.modified().ok()
+    }
+}

@@ -1,0 +1,123 @@
+//! Drives a child agent, turn after turn, until the run ends.
+
+use std::ops::ControlFlow;
+use std::time::Duration;
+
+use anyhow::Result;
+use chrono::{DateTime, Utc};
+
+use super::{Engine, Event};
+use crate::agents::{self, AgentEvent, Child, How, Setup};
+use crate::cycle::{Ending, Phase, TurnEnd};
+use crate::process;
+use crate::prompt;
+use crate::refusal::Refusal;
+
+const FIRST_BACKOFF: Duration = Duration::from_secs(5);
+const LONGEST_BACKOFF: Duration = Duration::from_secs(15 * 60);
+/// About a day at the longest backoff.
+const MOST_WAITS: u32 = 100;
+const STOP_FILE_POLL: Duration = Duration::from_millis(200);
+
+impl Engine<'_> {
+    /// Returns at once if the agent is not ours to start.
+    pub fn drive(&mut self) -> Result<()> {
+        if !self.run.awaits_agent() {
+            return Ok(());
+        }
+        let (workshop, secrets) = (self.project.store.workshop("agent")?, self.secrets.clone());
+        let setup = Setup { root: self.project.root(), work: workshop.path(), secrets: &secrets };
+        let Some(mut child) = agents::open(&self.run.agent, &setup)? else { return Ok(()) };
+        let mut waits = 0;
+        while self.run.awaits_agent() {
+            self.guarded(|engine| engine.give_turn(&mut child, &mut waits))?;
+        }
+        Ok(())
+    }
+
+    fn give_turn(&mut self, child: &mut Child, waits: &mut u32) -> Result<()> {
+        let ended = self.run_child(child)?;
+        process::crash_point("after-agent");
+        self.count_time();
+        let denied = ended.denied.iter().map(|denial| {
+            format!("to allow {}: auto-loop --resume {}", denial.what, denial.allow)
+        });
+        let end = TurnEnd { said: ended.said, denied: denied.collect(), ..TurnEnd::default() };
+        let earlier_waits = std::mem::take(waits);
+        match (ended.how, self.run.budget_reached()) {
+            (How::Finished, _) => self.end_turn(end),
+            (How::Failed(reason), _) => Err(reason.into()),
+            // Half a plan would be taken for the whole.
+            (_, Some(ending)) if self.run.phase == Phase::Plan => self.pause(ending),
+            (How::Stopped, _) | (How::TimedOut, Some(_)) => self.end_turn(TurnEnd { cut_short: true, ..end }),
+            (How::TimedOut, None) => {
+                self.emit(Event::TurnTimedOut);
+                self.end_turn(end)
+            }
+            (How::Wait { why, .. }, _) if earlier_waits == MOST_WAITS => {
+                Err(Refusal::new(format!("the agent is still unavailable: {why}")).into())
+            }
+            (How::Wait { why, until }, _) => {
+                *waits = earlier_waits + 1;
+                let backoff = FIRST_BACKOFF.saturating_mul(1 << earlier_waits.min(10)).min(LONGEST_BACKOFF);
+                let now = Utc::now();
+                self.wait(why, until.filter(|until| *until > now).unwrap_or(now + backoff))
+            }
+        }
+    }
+
+    fn run_child(&mut self, child: &mut Child) -> Result<agents::TurnEnd> {
+        let run = &self.run;
+        let checks = run.acceptance_criteria.iter().filter_map(|criterion| criterion.check());
+        let commands: Vec<_> = run.gates.commands.values().cloned().chain(checks.map(Into::into)).collect();
+        let (instruction, phase, thread) = (prompt::instruction(run), run.phase.to_string(), run.thread.clone());
+        let log = self.lab.bench.fresh_log(&format!("{:03}-{phase}-agent", run.iteration()))?;
+        let turn = agents::Turn {
+            instruction: &instruction,
+            phase: &phase,
+            criterion: run.criterion().map(|criterion| criterion.id),
+            iteration: run.iteration(),
+            thread: thread.as_ref(),
+            commands: &commands,
+            timeout: run.limits.turn_timeout.min(run.time_left()),
+            log: &log,
+        };
+        let mut unsaved = Ok(());
+        let ended = child.turn(&turn, &mut |event| {
+            unsaved = self.hear(event);
+            let must_stop = unsaved.is_err() || self.run.budget_reached().is_some();
+            if must_stop { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        });
+        unsaved.and(ended)
+    }
+
+    /// Spend is saved as it is heard of, so that a budget holds across a kill.
+    fn hear(&mut self, event: AgentEvent) -> Result<()> {
+        match event {
+            AgentEvent::Action(text) => self.emit(Event::Action { text }),
+            AgentEvent::Thread(thread) => self.run.thread = Some(thread),
+            AgentEvent::Spent { more, thread } => {
+                self.run.spent.usage += more;
+                self.run.thread = thread.or(self.run.thread.take());
+            }
+        }
+        self.save()
+    }
+
+    /// Spends no iteration, and still honours the stop file and the time limit.
+    fn wait(&mut self, why: String, until: DateTime<Utc>) -> Result<()> {
+        self.save()?;
+        self.emit(Event::Waiting { why, until });
+        loop {
+            self.count_time();
+            let stopped = self.project.store.is_asked_to_stop().then(Ending::by_stop_file);
+            if let Some(ending) = stopped.or(self.run.budget_reached()) {
+                return self.pause(ending);
+            }
+            let Ok(left) = (until - Utc::now()).to_std() else { break };
+            process::sleep(left.min(STOP_FILE_POLL))?;
+        }
+        self.emit(Event::Turn);
+        self.save()
+    }
+}

@@ -1,0 +1,89 @@
+//! Everything that the engine has to say. One stream feeds the terminal, `--json` and the changelog.
+
+use std::collections::BTreeSet;
+
+use chrono::{DateTime, Utc};
+use serde::Serialize;
+
+use crate::cycle::{CommitId, Edit, GateKind, Phase, Progress, RepoPath, Route, Run, Status, Step, Tally};
+use crate::text::some_of;
+
+#[derive(Debug, Clone, Serialize)]
+#[serde(tag = "event", rename_all = "snake_case")]
+pub enum Event {
+    /// The checkpoint did not match its copy.
+    Restored,
+    Archived { folder: String },
+    Started,
+    Resumed,
+    /// A checkpoint with no copy was taken on, and its evidence was not.
+    Adopted,
+    /// The user changed these while the run was stopped.
+    UsersEdits { files: BTreeSet<RepoPath> },
+    Reopened { criteria: BTreeSet<u32> },
+    Baseline { failing: Vec<String> },
+    Planned,
+    /// The agent's turn begins.
+    Turn,
+    Action { text: String },
+    Waiting { why: String, until: DateTime<Utc> },
+    TurnTimedOut,
+    Edited { edit: Edit, file: RepoPath },
+    Running { task: Task },
+    Ran { task: Task, result: Tally, seconds: f64 },
+    Passed { passed: Phase, detail: String },
+    Rejected { rejected: Phase, reason: String },
+    Committed { commit: CommitId, subject: String, files: BTreeSet<RepoPath> },
+    Review { id: u32, reason: String },
+    /// DECIDE has closed these.
+    Done { criteria: BTreeSet<u32> },
+    Ended { status: Status },
+}
+
+/// A command that auto-loop runs for itself.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Task {
+    Gate(GateKind),
+    Tests(BTreeSet<RepoPath>),
+    Rerun,
+    Check(String),
+    Replay,
+}
+
+impl Event {
+    /// What to tell before a step is applied, and after.
+    pub(super) fn about(step: &Step, run: &Run) -> (Option<Self>, Option<Self>) {
+        let phase = run.phase;
+        let passed = |passed, detail: String| (Some(Self::Passed { passed, detail }), None);
+        let reopened = |criteria: &_| Some(Self::Reopened { criteria: Clone::clone(criteria) });
+        match step {
+            Step::Baseline(_, removed) => (
+                Some(Self::Baseline { failing: run.work.failing.clone() }),
+                reopened(removed).filter(|_| !removed.is_empty()),
+            ),
+            Step::Plan(_) => (None, Some(Self::Planned)),
+            Step::Red(Route::Tests(red), progress) => {
+                let tests = some_of(red.failing.iter().map(|finding| &finding.id), 3);
+                let how = if *progress == Progress::WorkDone { " without the work" } else { "" };
+                passed(Phase::Red, format!("seen failing{how}: {tests}"))
+            }
+            Step::Red(Route::Word(reason), _) => passed(Phase::Red, format!("unproved: {reason}")),
+            Step::Green if run.cycle.route.red().is_some() => passed(phase, "the tests pass".into()),
+            Step::Valid(..) => passed(Phase::Validate, "the gates and guards hold".into()),
+            Step::Committed(..) => (None, Some(Self::Done { criteria: run.cycle.criteria.clone() })),
+            Step::Reopen(broken) => (None, reopened(broken)),
+            Step::Reject(rejection) if run.turn.ended().is_some() => {
+                (Some(Self::Rejected { rejected: phase, reason: rejection.to_string() }), None)
+            }
+            _ => (None, None),
+        }
+    }
+}
+
+impl Task {
+    /// On the work tree.
+    pub fn runs_the_tests(&self) -> bool {
+        matches!(self, Self::Gate(GateKind::Test) | Self::Tests(_) | Self::Rerun)
+    }
+}

@@ -1,0 +1,97 @@
+//! Judging with no run: `check` and `verify`. Neither writes to the project.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+use std::time::Duration;
+
+use anyhow::{Result, bail};
+
+use super::bench::{Bench, Shift};
+use super::lab::{Lab, Subject};
+use super::{Choices, Event, Project, Task};
+use crate::cycle::{self, CommitId, Facts, GateKind, Gates, Ledger, Limits, Report, Scope, Verdict};
+use crate::gates::{self, Config};
+use crate::process::{self, Secrets};
+use crate::refusal::Refusal;
+use crate::repo::Sides;
+use crate::store::Folder;
+
+pub type Reports = BTreeMap<GateKind, Report>;
+
+/// Runs every gate once, in or out of git.
+pub fn check(folder: &Path, choices: &Choices, tell: &mut dyn FnMut(Event)) -> Result<(Gates, Reports)> {
+    process::guard_children(None)?;
+    let project = Project::find(folder)?;
+    let (gates, timeout) = gates_for(project.as_ref().map_or(folder, Project::root), folder, choices)?;
+    if let Some(project) = &project {
+        return check_project(project, &gates, timeout, tell).map(|reports| (gates, reports));
+    }
+    let spare = tempfile::tempdir()?;
+    let workshop = Folder::at(spare.path().join("work"));
+    let secrets = Secrets::gather(&[folder]);
+    let bench = Bench { root: folder.to_owned(), logs: workshop.clone(), workshop, secrets };
+    let mut reports = run_all(&bench, &mut Shift { gates: &gates, timeout, label: "check".into(), tell })?;
+    reports.values_mut().for_each(|report| report.log = None);
+    Ok((gates, reports))
+}
+
+pub(super) fn check_project(
+    project: &Project,
+    gates: &Gates,
+    timeout: Duration,
+    tell: &mut dyn FnMut(Event),
+) -> Result<Reports> {
+    run_all(&bench(project, "check")?, &mut Shift { gates, timeout, label: "check".into(), tell })
+}
+
+/// Judges HEAD against its merge base with `base`, and gives that too.
+pub fn verify(
+    project: &Project,
+    base: &str,
+    choices: &Choices,
+    tell: &mut dyn FnMut(Event),
+) -> Result<(CommitId, Verdict)> {
+    process::guard_children(None)?;
+    let repo = &project.repo;
+    let fork = repo.merge_base(base)?;
+    let (gates, timeout) = gates_for(project.root(), &project.folder, choices)?;
+    if gates.command(GateKind::Test).is_none() {
+        bail!(Refusal::new("no test command was found, so nothing can be proved").hint("give one with `--test CMD`"));
+    }
+    let (before, head) = (repo.tree_of(Some(&fork))?, repo.tree_of(repo.head()?.as_ref())?);
+    // Uncommitted edits are no part of the branch.
+    let is_clean = repo.snapshot(&BTreeSet::new())?.tree == head;
+    let subject = if is_clean { Subject::WorkTree } else { Subject::OnlyInGit };
+    let mut lab = Lab::new(repo, bench(project, "verify")?, subject);
+    let (sides, mut facts) = (Sides::new(&gates, &[])?, Facts::new(head, Ledger::default()));
+    let mut shift = Shift { gates: &gates, timeout, label: "verify".into(), tell };
+    let verdict = loop {
+        match cycle::verify(&gates, &before, &facts) {
+            Ok(verdict) => break verdict,
+            Err(need) => lab.gather(need, &sides, &mut facts, &mut shift)?,
+        }
+    };
+    if project.run_in_progress().is_err() {
+        lab.close()?;
+    }
+    Ok((fork, verdict))
+}
+
+fn gates_for(root: &Path, folder: &Path, choices: &Choices) -> Result<(Gates, Duration)> {
+    let config = Config::load(root, folder)?;
+    let timeout = choices.gate_timeout.or(config.gate_timeout).unwrap_or(Limits::default().gate_timeout);
+    Ok((gates::resolve(root, folder, &choices.gates, &config)?, timeout))
+}
+
+/// Its logs are in the git directory, and take the place of those from the last time.
+fn bench(project: &Project, name: &str) -> Result<Bench> {
+    let workshop = project.store.workshop(name)?;
+    let logs = workshop.child("logs")?;
+    logs.names()?.iter().try_for_each(|log| logs.remove(log))?;
+    Ok(Bench { root: project.root().to_owned(), workshop, logs, secrets: project.secrets() })
+}
+
+fn run_all(bench: &Bench, shift: &mut Shift) -> Result<Reports> {
+    let kinds = shift.gates.commands.keys();
+    kinds.map(|kind| Ok((*kind, bench.run(Task::Gate(*kind), &Scope::Suite, bench.here(), shift)?))).collect()
+}

@@ -1,0 +1,81 @@
+//! Hands each event to the door that is listening, and to the changelog.
+
+use anyhow::Result;
+
+use super::{Event, Listener, Project};
+use crate::cycle::{Class, Edit, Run};
+use crate::process::Secrets;
+use crate::request;
+use crate::store::changelog::{self, Changelog, EventType};
+use crate::text::{clip, one_line};
+
+pub struct Journal<'a> {
+    listener: Listener<'a>,
+    changelog: Changelog,
+    secrets: Secrets,
+    /// Written with the next save, so that a step which is taken twice is logged once.
+    pending: Vec<changelog::Event>,
+}
+
+impl<'a> Journal<'a> {
+    pub fn new(project: &Project, secrets: &Secrets, listener: Listener<'a>) -> Self {
+        let changelog = Changelog::at(project.root());
+        Self { listener, changelog, secrets: secrets.clone(), pending: Vec::new() }
+    }
+
+    pub fn emit(&mut self, run: &Run, event: &Event) {
+        (self.listener)(run, event);
+        let Some((kind, summary)) = describe(run, event) else { return };
+        let files = match event {
+            Event::Edited { file, .. } => vec![file.to_string()],
+            Event::Committed { files, .. } => files.iter().map(ToString::to_string).collect(),
+            _ => Vec::new(),
+        };
+        self.pending.push(changelog::Event {
+            session_id: run.agent.session_id().unwrap_or(&run.id).to_owned(),
+            agent: run.agent.name().to_owned(),
+            iteration: if run.status.is_finished() { run.current_iteration } else { run.iteration() },
+            files,
+            ..changelog::Event::new(kind, clip(&one_line(&self.secrets.mask(&summary)), 500))
+        });
+    }
+
+    pub fn flush(&mut self) -> Result<()> {
+        let events = std::mem::take(&mut self.pending);
+        if events.is_empty() { Ok(()) } else { self.changelog.append(&events) }
+    }
+
+    pub fn rotate(&self) -> Result<()> {
+        self.changelog.rotate_if_long()
+    }
+}
+
+fn describe(run: &Run, event: &Event) -> Option<(EventType, String)> {
+    Some(match event {
+        Event::Started => (EventType::SessionStart, format!("started: {}", request::title(&run.request))),
+        Event::Resumed => (EventType::SessionStart, format!("resumed: {}", request::title(&run.request))),
+        Event::Ended { status } => (EventType::SessionEnd, status.to_string()),
+        Event::Turn => {
+            let about = run.criterion().map(|criterion| format!(": {}", criterion.description));
+            (EventType::Phase, run.phase.title() + &about.unwrap_or_default())
+        }
+        Event::Edited { edit: Edit::Added, file } => (EventType::FileCreated, file.to_string()),
+        Event::Edited { edit: Edit::Modified, file } => (EventType::FileModified, file.to_string()),
+        Event::Edited { edit: Edit::Deleted, file } => (EventType::FileDeleted, file.to_string()),
+        Event::Ran { task, result, .. } if task.runs_the_tests() => {
+            let kind = if result.class > Class::Pass { EventType::TestFail } else { EventType::TestPass };
+            (result.class != Class::NoTests).then(|| (kind, result.to_string()))?
+        }
+        Event::Passed { passed, detail } => {
+            (EventType::Verdict, format!("{} passed: {detail}", passed.title()))
+        }
+        Event::Rejected { rejected, reason } => {
+            (EventType::Verdict, format!("{} rejected: {reason}", rejected.title()))
+        }
+        Event::Review { reason, .. } => (EventType::Verdict, format!("for review: {reason}")),
+        Event::Committed { commit, subject, .. } => {
+            (EventType::Commit, format!("{} {subject}", commit.short()))
+        }
+        _ => return None,
+    })
+}

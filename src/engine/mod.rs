@@ -1,0 +1,132 @@
+//! The engine gathers facts, asks `cycle`, carries out its answer, and saves.
+//!
+//! Every step with an effect is recorded before it is taken and can be taken twice. That is all
+//! that crash recovery is.
+
+mod advance;
+mod bench;
+mod commit;
+mod custody;
+mod drive;
+mod event;
+mod inspect;
+mod journal;
+mod lab;
+mod project;
+mod resume;
+mod settings;
+mod start;
+
+use std::time::{Instant, SystemTime};
+
+use anyhow::Result;
+use chrono::Utc;
+pub use event::{Event, Task};
+pub use inspect::{Reports, check, verify};
+pub use project::Project;
+pub use resume::{Resumption, Undone};
+pub use settings::{Choices, Draft};
+pub use start::{Existing, archive, start};
+
+use self::journal::Journal;
+use self::lab::Lab;
+use crate::cycle::{Facts, Run, Status, TreeId};
+use crate::process::{self, Secrets};
+use crate::store::{Locked, Origin};
+
+/// Told of everything that happens, with the run as it then stands.
+pub type Listener<'a> = &'a mut dyn FnMut(&Run, &Event);
+
+/// A run, held under its lock.
+pub struct Engine<'a> {
+    project: &'a Project,
+    locked: Locked<'a>,
+    run: Run,
+    facts: Facts,
+    secrets: Secrets,
+    lab: Lab<'a>,
+    journal: Journal<'a>,
+    origin: Origin,
+    /// When the last driver died, if it did.
+    death: Option<SystemTime>,
+    /// How often a gate or hook has rewritten this turn's tree.
+    rewrites: u32,
+    /// The run as last saved.
+    saved: Option<Run>,
+    pinned: Vec<TreeId>,
+    /// When time was last added to what is spent.
+    clock: Instant,
+}
+
+impl<'a> Engine<'a> {
+    fn new(project: &'a Project, locked: Locked<'a>, run: Run, listener: Listener<'a>) -> Result<Self> {
+        let secrets = project.secrets();
+        let results = project.store.results()?;
+        let ledger = run.work.ledger.as_ref().and_then(|name| results.ledger(name));
+        Ok(Self {
+            facts: Facts::new(run.work.seen.clone(), ledger.unwrap_or_default()),
+            lab: Lab::for_run(project, &secrets, results)?,
+            journal: Journal::new(project, &secrets, listener),
+            project,
+            locked,
+            run,
+            secrets,
+            origin: Origin::Ours,
+            death: None,
+            rewrites: 0,
+            saved: None,
+            pinned: Vec::new(),
+            clock: Instant::now(),
+        })
+    }
+
+    pub fn run(&self) -> &Run {
+        &self.run
+    }
+
+    fn emit(&mut self, event: Event) {
+        self.journal.emit(&self.run, &event);
+    }
+
+    fn save(&mut self) -> Result<()> {
+        if self.saved.as_ref() == Some(&self.run) {
+            return Ok(());
+        }
+        self.count_time();
+        let run = &mut self.run;
+        run.updated_at = Utc::now();
+        run.completed_at = run.status.is_finished().then(|| run.completed_at.unwrap_or(run.updated_at));
+        self.pin_trees()?;
+        process::crash_point("before-save");
+        if self.locked.save(&self.run)? == Origin::Copy {
+            self.emit(Event::Restored);
+        }
+        self.saved = Some(self.run.clone());
+        self.journal.flush()
+    }
+
+    fn count_time(&mut self) {
+        let since = std::mem::replace(&mut self.clock, Instant::now());
+        let was_running = self.saved.as_ref().is_some_and(|run| run.status == Status::InProgress);
+        if was_running || self.run.status == Status::InProgress {
+            self.run.spent.seconds += (self.clock - since).as_secs_f64();
+        }
+    }
+
+    /// Keeps the snapshots that the checkpoint names safe from `git gc`.
+    fn pin_trees(&mut self) -> Result<()> {
+        let mut trees: Vec<_> = self.run.earlier_trees().map(|tree| tree.clone()).collect();
+        trees.push(self.run.work.seen.clone());
+        trees.retain(|tree| *tree != TreeId::default());
+        trees.sort();
+        trees.dedup();
+        if self.run.status == Status::Completed {
+            self.project.repo.unpin(&self.run.id)?;
+        } else if trees != self.pinned {
+            trees.retain(|tree| self.project.repo.has_tree(tree));
+            self.project.repo.pin(&self.run.id, &trees.iter().collect::<Vec<_>>())?;
+        }
+        self.pinned = trees;
+        Ok(())
+    }
+}

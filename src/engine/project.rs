@@ -1,0 +1,105 @@
+//! The work tree that a command was given in, and what can be done there without the lock.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, bail};
+
+use crate::cycle::{Note, Run, Status};
+use crate::process::Secrets;
+use crate::refusal::Refusal;
+use crate::repo::Repo;
+use crate::store::{Checkpoint, Origin, Store};
+use crate::text::{clip, printable};
+
+const MOST_NOTE_CHARACTERS: usize = 2_000;
+
+pub struct Project {
+    pub repo: Repo,
+    pub store: Store,
+    /// Where the command was given.
+    pub folder: PathBuf,
+}
+
+impl Project {
+    pub fn find(folder: &Path) -> Result<Option<Self>> {
+        Ok(Repo::discover(folder)?.map(|repo| Self::new(repo, folder)))
+    }
+
+    pub fn require(folder: &Path) -> Result<Self> {
+        Self::find(folder)?.ok_or_else(|| {
+            Refusal::new(format!("{} is not in a git repository", folder.display()))
+                .hint("go to your project, or make this folder one with `git init`")
+                .into()
+        })
+    }
+
+    /// Makes a repository in an empty folder, or leaves it empty if that could not commit.
+    pub fn init(folder: &Path) -> Result<Self> {
+        let repo = Repo::init(folder)?;
+        if let Err(error) = repo.ensure_can_commit() {
+            fs_err::remove_dir_all(repo.git_dir())?;
+            return Err(error);
+        }
+        Ok(Self::new(repo, folder))
+    }
+
+    fn new(repo: Repo, folder: &Path) -> Self {
+        Self { store: Store::at(repo.root(), repo.git_dir()), repo, folder: folder.to_owned() }
+    }
+
+    pub fn root(&self) -> &Path {
+        self.repo.root()
+    }
+
+    pub fn secrets(&self) -> Secrets {
+        Secrets::gather(&[self.root(), &self.folder])
+    }
+
+    /// The run as it stands. If the checkpoint differs from its copy and no driver is about to
+    /// replace it, it is restored, and its origin says so.
+    pub fn look(&self) -> Result<Option<Checkpoint>> {
+        let found = self.store.read()?;
+        if found.as_ref().is_none_or(|checkpoint| checkpoint.origin != Origin::Copy) {
+            return Ok(found);
+        }
+        let Ok(locked) = self.store.lock() else {
+            return Ok(found.map(|found| Checkpoint { origin: Origin::Ours, ..found }));
+        };
+        self.store.ensure_not_newer()?;
+        let found = self.store.read()?;
+        if let Some(Checkpoint { run, origin: Origin::Copy }) = &found {
+            locked.save(run)?;
+        }
+        Ok(found)
+    }
+
+    pub fn run_in_progress(&self) -> Result<Run> {
+        match self.store.read()? {
+            Some(Checkpoint { run, origin })
+                if run.status == Status::InProgress && origin != Origin::Foreign =>
+            {
+                Ok(run)
+            }
+            Some(Checkpoint { run, .. }) => bail!(
+                Refusal::new(format!("no run is under way: the last one is {}", run.status))
+                    .hint("`auto-loop --status` shows what leads on")
+            ),
+            None => bail!(no_run()),
+        }
+    }
+
+    /// Leaves the agent's note, to be read when its turn is judged.
+    pub fn leave(&self, mut note: Note) -> Result<Run> {
+        let run = self.run_in_progress()?;
+        let secrets = self.secrets();
+        for text in note.texts() {
+            *text = clip(&printable(&secrets.mask(text.trim())), MOST_NOTE_CHARACTERS);
+        }
+        self.store.leave_note(&note)?;
+        Ok(run)
+    }
+}
+
+pub(super) fn no_run() -> Refusal {
+    Refusal::new("there is no run here").hint("start one with `auto-loop \"REQUEST\"`")
+}

@@ -1,0 +1,192 @@
+//! Taking up a run that exists: resume, accept and undo.
+
+use std::collections::BTreeSet;
+
+use anyhow::{Result, bail};
+use chrono::{DateTime, Utc};
+
+use super::custody::Since;
+use super::project::no_run;
+use super::{Choices, Draft, Engine, Event, Listener, Project, settings};
+use crate::cycle::{
+    Agent, Concern, ConcernKind, Criterion, Ending, Evidence, EvidenceKind, Ledger, Phase, RepoPath, Run, Status,
+};
+use crate::gates::Config;
+use crate::refusal::Refusal;
+use crate::request::Request;
+use crate::store::{Checkpoint, Origin};
+
+pub struct Resumption {
+    pub guidance: Option<String>,
+    pub choices: Choices,
+}
+
+pub struct Undone {
+    pub files: BTreeSet<RepoPath>,
+    /// A ref that holds the files as they were.
+    pub kept_in: String,
+}
+
+impl<'a> Engine<'a> {
+    /// Takes the lock on the project's run, and restores its checkpoint if need be.
+    pub fn open(project: &'a Project, listener: Listener<'a>) -> Result<Self> {
+        let Some(_) = project.store.read()? else { bail!(no_run()) };
+        let locked = project.store.lock()?;
+        let Some(Checkpoint { run, origin }) = project.store.read()? else { bail!(no_run()) };
+        let death = project.take_charge()?;
+        if origin == Origin::Copy {
+            locked.save(&run)?;
+            listener(&run, &Event::Restored);
+        }
+        let mut engine = Self::new(project, locked, run, listener)?;
+        engine.saved = Some(engine.run.clone());
+        (engine.origin, engine.death) = (origin, death);
+        Ok(engine)
+    }
+
+    /// Continues as far as the agent's next turn. Gives false, changing nothing, if the run is over.
+    pub fn resume(&mut self, Resumption { guidance, choices }: Resumption) -> Result<bool> {
+        if !self.run.can_resume(guidance.as_deref(), choices.max_iterations) {
+            return Ok(false);
+        }
+        self.project.repo.ensure_can_commit()?;
+        if self.origin == Origin::Foreign || !self.project.repo.has_tree(&self.run.work.base) {
+            self.adopt(&choices)?;
+        } else {
+            self.ensure_same_branch()?;
+            if self.run.phase == Phase::Approve {
+                settings::approved_plan(self.project, &self.secrets)?;
+            }
+            let since = self.time_away();
+            self.choose_again(&choices)?;
+            self.catch_up(&since)?;
+        }
+        self.project.store.clear_stop()?;
+        self.run.resume(guidance.map(|text| self.secrets.mask(&text).into_owned()));
+        self.save()?;
+        self.emit(Event::Resumed);
+        self.guarded(Self::take_steps)?;
+        Ok(true)
+    }
+
+    pub fn accept(&mut self, ids: &[u32]) -> Result<()> {
+        self.ensure_ours()?;
+        self.run.accept(ids)?;
+        if self.run.status == Status::Completed { self.wind_up() } else { self.save() }
+    }
+
+    /// Drops the unfinished cycle's edits, after keeping them where the user can get them back.
+    pub fn undo(&mut self) -> Result<Option<Undone>> {
+        self.ensure_ours()?;
+        self.ensure_same_branch()?;
+        let since = self.time_away();
+        self.catch_up(&since)?;
+        let (repo, work) = (&self.project.repo, &self.run.work);
+        // A file in which the user's edits are mixed with the run's is not ours to change.
+        let files = &work.unfinished - &work.held;
+        let mut undone = None;
+        if !files.is_empty() {
+            let clean = repo.carry(&work.seen, &work.base, &work.seen, &|file| files.contains(file))?.tree;
+            let name = format!("undo-{}", Utc::now().format("%Y%m%d-%H%M%S-%3f"));
+            undone = Some(Undone { kept_in: repo.keep_as_commit(&name, &work.seen)?, files });
+            repo.restore(&work.seen, &clean)?;
+            self.run.work.seen = clean;
+            self.run.drop_cycle();
+            self.note_unfinished()?;
+            self.project.store.clear_notes()?;
+        }
+        // What was driving it holds an instruction that no longer stands.
+        if undone.is_some() && self.run.status == Status::InProgress {
+            self.run.end(Ending::new(Status::Stopped, Refusal::new("the cycle was undone")));
+        }
+        self.save()?;
+        Ok(undone)
+    }
+
+    pub(super) fn ensure_ours(&self) -> Result<()> {
+        if self.origin == Origin::Foreign {
+            bail!(Refusal::new("this run was not started in this work tree")
+                .hint("take it on with `auto-loop --resume`, or put it away with `auto-loop --archive`"));
+        }
+        Ok(())
+    }
+
+    /// Counts the time since the last save, in which an agent was at work without us.
+    pub(super) fn count_time_away(&mut self, until: DateTime<Utc>) {
+        self.run.spent.seconds += (until - self.run.updated_at).as_seconds_f64().max(0.0);
+    }
+
+    fn time_away(&mut self) -> Since {
+        let death = self.death.filter(|_| self.run.agent.is_child());
+        match (self.run.status, death) {
+            (Status::InProgress, Some(death)) => {
+                self.count_time_away(death.into());
+                Since::Death(death)
+            }
+            (Status::InProgress, None) => Since::Turn,
+            _ => Since::Stop,
+        }
+    }
+
+    /// The recorded agent, limits and gates, unless new ones are given.
+    fn choose_again(&mut self, choices: &Choices) -> Result<()> {
+        let (run, project) = (&mut self.run, self.project);
+        let recorded = match &run.agent {
+            // The conversation is not here, so something else must take over.
+            Agent::Conversation { .. } => {
+                Choices::from_config(&Config::load(project.root(), &project.folder)?, run.mode)
+            }
+            Agent::Cli { args, .. } => {
+                Choices { agent: Some(run.agent.clone()), agent_args: args.clone(), ..Choices::default() }
+            }
+            agent => Choices { agent: Some(agent.clone()), ..Choices::default() },
+        };
+        choices.apply_to(run);
+        choices.pick_agent(&recorded, run)?;
+        let before = run.gates.clone();
+        choices.gates.iter().for_each(|(kind, command)| run.gates.set(*kind, command));
+        if run.gates != before {
+            project.store.results()?.clear_all_but(None)?;
+            self.facts.known = Ledger::default();
+        }
+        Ok(())
+    }
+
+    /// Takes on a checkpoint that nothing vouches for: its request, criteria and counts, but not its
+    /// evidence or its commands.
+    fn adopt(&mut self, choices: &Choices) -> Result<()> {
+        let (project, old) = (self.project, &self.run);
+        let request = Request { text: old.request.clone(), criteria: Vec::new() };
+        let Draft { run, obstacle } = Draft::new(project.root(), &project.folder, old.mode, &request, choices)?;
+        obstacle.map_or(Ok(()), Err)?;
+        let mut run = Run {
+            current_iteration: old.current_iteration,
+            max_iterations: choices.max_iterations.unwrap_or(old.max_iterations),
+            started_at: old.started_at,
+            files_changed: old.files_changed.clone(),
+            attempts: old.attempts.clone(),
+            guidance: old.guidance.clone(),
+            spent: old.spent.clone(),
+            ..run
+        };
+        if !old.acceptance_criteria.is_empty() {
+            run.acceptance_criteria.clear();
+        }
+        for (id, old) in (1..).zip(&old.acceptance_criteria) {
+            let description = self.secrets.mask(&old.description).into_owned();
+            let mut criterion = Criterion::open(id, description, settings::measure(&old.description));
+            if old.done {
+                let reason = "it was marked done in a checkpoint that nothing here vouches for";
+                criterion.close(Evidence::noted(EvidenceKind::Unproved, reason));
+                run.raise(Concern { criterion: Some(id), ..Concern::new(ConcernKind::Unproved, reason) });
+            }
+            run.acceptance_criteria.push(criterion);
+        }
+        self.locked.keep_original()?;
+        self.locked.clear_leftovers()?;
+        (self.run, self.origin, self.facts.known) = (run, Origin::Ours, Ledger::default());
+        self.begin_work()?;
+        self.emit(Event::Adopted);
+        Ok(())
+    }
+}

@@ -1,0 +1,195 @@
+//! From what was typed to a run that has not begun: flags, else `auto-loop.toml`, else detection.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::time::Duration;
+
+use anyhow::{Result, bail};
+use chrono::Utc;
+
+use super::Project;
+use crate::agents;
+use crate::cycle::{Agent, Criterion, Evidence, EvidenceKind, GateKind, Host, Measure, Mode, Run};
+use crate::gates::{self, Config};
+use crate::process::Secrets;
+use crate::refusal::Refusal;
+use crate::request::{self, Format, Item, Request};
+use crate::text::one_line;
+
+/// What the user chose. `None` leaves a setting as it is.
+#[derive(Debug, Clone, Default)]
+pub struct Choices {
+    pub gates: BTreeMap<GateKind, String>,
+    pub agent: Option<Agent>,
+    pub agent_args: Vec<String>,
+    pub refactor: Option<bool>,
+    pub approve: bool,
+    pub notify: Option<String>,
+    pub max_iterations: Option<u32>,
+    pub max_cost: Option<f64>,
+    pub max_tokens: Option<u64>,
+    pub max_time: Option<Duration>,
+    pub turn_timeout: Option<Duration>,
+    pub gate_timeout: Option<Duration>,
+}
+
+/// The run that a start would write.
+pub struct Draft {
+    pub run: Run,
+    /// Why it could not be driven. A start refuses; a dry run only says so.
+    pub obstacle: Option<Refusal>,
+}
+
+impl Draft {
+    pub fn new(root: &Path, folder: &Path, mode: Mode, request: &Request, choices: &Choices) -> Result<Self> {
+        let (now, secrets) = (Utc::now(), Secrets::gather(&[root, folder]));
+        let id = format!("{}-{:03}", now.format("%Y%m%d-%H%M%S"), now.timestamp_subsec_millis());
+        let mut run = Run::new(id, mode, secrets.mask(&request.text).into_owned(), now);
+        run.acceptance_criteria = criteria(&request.criteria, &secrets);
+        // A request that says itself how it is decided needs no plan.
+        let whole = criteria(&[open(one_line(&request.text))], &secrets);
+        if request.criteria.is_empty() && whole[0].measure != Measure::Test {
+            run.acceptance_criteria = whole;
+        }
+        run.max_iterations = mode.default_limit(run.open_criteria().count());
+
+        let config = Config::load(root, folder)?;
+        let from_file = Choices::from_config(&config, mode);
+        run.gates = gates::resolve(root, folder, &choices.gates, &config)?;
+        from_file.apply_to(&mut run);
+        choices.apply_to(&mut run);
+        let obstacle = choices.pick_agent(&from_file, &mut run).err();
+        Ok(Self { run, obstacle })
+    }
+}
+
+impl Choices {
+    pub(super) fn from_config(config: &Config, mode: Mode) -> Self {
+        let limit = if mode == Mode::Iterate { config.max_attempts } else { config.max_iterations };
+        let command = config.agent_cmd.clone().map(|command| Agent::Command { command });
+        Self {
+            agent: command.or(config.agent.as_deref().and_then(Agent::named)),
+            agent_args: config.agent_args.clone(),
+            refactor: config.refactor,
+            notify: config.notify.clone(),
+            max_iterations: limit.map(Into::into),
+            max_cost: config.max_cost,
+            max_tokens: config.max_tokens.map(Into::into),
+            max_time: config.max_time,
+            turn_timeout: config.turn_timeout,
+            gate_timeout: config.gate_timeout,
+            ..Self::default()
+        }
+    }
+
+    /// Whether these would loosen what the user set for a run.
+    pub fn loosen(&self) -> bool {
+        let times = [self.max_time, self.turn_timeout, self.gate_timeout];
+        self.max_iterations.is_some()
+            || self.max_cost.is_some()
+            || self.max_tokens.is_some()
+            || times.iter().any(Option::is_some)
+            || !self.gates.is_empty()
+            || !self.agent_args.is_empty()
+    }
+
+    /// Everything but the gates and the agent.
+    pub(super) fn apply_to(&self, run: &mut Run) {
+        let (options, limits) = (&mut run.options, &mut run.limits);
+        run.max_iterations = self.max_iterations.unwrap_or(run.max_iterations);
+        options.refactor = self.refactor.unwrap_or(options.refactor);
+        options.approve |= self.approve;
+        options.notify = self.notify.clone().or(options.notify.take());
+        limits.max_cost = self.max_cost.or(limits.max_cost);
+        limits.max_tokens = self.max_tokens.or(limits.max_tokens);
+        limits.max_time = self.max_time.or(limits.max_time);
+        limits.turn_timeout = self.turn_timeout.unwrap_or(limits.turn_timeout);
+        limits.gate_timeout = self.gate_timeout.unwrap_or(limits.gate_timeout);
+    }
+
+    /// Ours, else `fallback`'s, else the first on PATH.
+    pub(super) fn pick_agent(&self, fallback: &Self, run: &mut Run) -> Result<(), Refusal> {
+        let on_path = || agents::first_on_path().map(|host| Agent::Cli { host, args: Vec::new() });
+        let chosen = self.agent.clone().or(fallback.agent.clone()).or_else(on_path);
+        let mut agent = chosen.ok_or_else(|| {
+            let names = Host::ALL.map(Host::program).join(", ");
+            Refusal::new(format!("no agent was found on PATH ({names})"))
+                .hint("install one, name another with `--agent-cmd CMD`, or do the turns yourself with `--agent none`")
+        })?;
+        let is_fallbacks = fallback.agent.as_ref().is_none_or(|other| other.name() == agent.name());
+        match &mut agent {
+            Agent::Cli { args, .. } if !self.agent_args.is_empty() => args.clone_from(&self.agent_args),
+            Agent::Cli { args, .. } if is_fallbacks => args.clone_from(&fallback.agent_args),
+            _ if self.agent_args.is_empty() => {}
+            _ => {
+                return Err(Refusal::new("--agent-arg is for an agent CLI that auto-loop starts")
+                    .hint("choose one with `--agent NAME`, or put the arguments in `--agent-cmd`"));
+            }
+        }
+        if agent.name() != run.agent.name() {
+            run.thread = None;
+        }
+        run.agent = agent;
+        agents::ensure_usable(&run.agent, run.limits.max_cost.is_some(), run.limits.max_tokens.is_some())
+    }
+}
+
+pub(super) fn criteria(items: &[Item], secrets: &Secrets) -> Vec<Criterion> {
+    let criterion = |(id, item): (u32, &Item)| {
+        let description = secrets.mask(&item.description).into_owned();
+        let mut criterion = Criterion::open(id, description, measure(&item.description));
+        if item.checked {
+            criterion.close(Evidence::new(EvidenceKind::Given));
+        }
+        criterion
+    };
+    (1..).zip(items).map(criterion).collect()
+}
+
+pub(super) fn measure(description: &str) -> Measure {
+    match (request::check_command(description), request::named_gates(description)) {
+        (Some(command), _) => Measure::Check(command.to_owned()),
+        (None, kinds) if kinds.is_empty() => Measure::Test,
+        (None, kinds) => Measure::Gates(kinds),
+    }
+}
+
+/// The agent's list, without its ticks, its checks, or gates that must pass anyway. If that leaves
+/// nothing, the request is the one criterion.
+pub(super) fn agents_plan(project: &Project, request: &str, secrets: &Secrets) -> Vec<Criterion> {
+    let items = read_plan(project).unwrap_or_default().into_iter();
+    let items = items.map(|item| open(request::without_check(&item.description).to_owned()));
+    let is_behaviour = |item: &Item| !item.description.is_empty() && measure(&item.description) == Measure::Test;
+    let items: Vec<_> = items.filter(is_behaviour).collect();
+    criteria(&if items.is_empty() { vec![open(one_line(request))] } else { items }, secrets)
+}
+
+/// The list is the user's now, ticks and checks included.
+pub(super) fn approved_plan(project: &Project, secrets: &Secrets) -> Result<Vec<Criterion>> {
+    let items = read_plan(project)?;
+    if items.is_empty() {
+        bail!(Refusal::new(".auto-loop/criteria.md lists no criteria").hint("write each as `- [ ] what must be so`"));
+    }
+    Ok(criteria(&items, secrets))
+}
+
+pub(super) fn checklist(criteria: &[Criterion]) -> String {
+    criteria.iter().map(|criterion| format!("- [ ] {}\n", one_line(&criterion.description))).collect()
+}
+
+fn read_plan(project: &Project) -> Result<Vec<Item>> {
+    let text = request::decode(&project.store.plan()?.unwrap_or_default())?;
+    let listed = |text: &str| request::parse(text, Format::Markdown).map(|plan| plan.criteria);
+    if text.trim().is_empty() {
+        return Ok(Vec::new());
+    }
+    // The whole file is criteria, so a list without boxes counts too.
+    Ok(match listed(&text)? {
+        items if items.is_empty() => listed(&format!("Acceptance Criteria:\n{text}")).unwrap_or_default(),
+        items => items,
+    })
+}
+
+fn open(description: String) -> Item {
+    Item { description, checked: false }
+}

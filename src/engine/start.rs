@@ -1,0 +1,105 @@
+//! Starting a run, and putting one away.
+
+use anyhow::{Result, bail};
+
+use super::{Draft, Engine, Event, Listener, Project, inspect};
+use crate::cycle::{Class, Criterion, Ledger, Measure, Mode, Run};
+use crate::process;
+use crate::refusal::Refusal;
+use crate::request;
+use crate::store::Locked;
+use crate::text::{clip, one_line};
+
+/// What to do about an unfinished run.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Existing {
+    Refuse,
+    Archive,
+}
+
+/// Starts the run and takes it as far as the agent's first turn. A refusal changes nothing.
+pub fn start<'a>(
+    project: &'a Project,
+    Draft { mut run, obstacle }: Draft,
+    existing: Existing,
+    listener: Listener<'a>,
+) -> Result<Engine<'a>> {
+    let locked = project.store.lock()?;
+    if existing == Existing::Refuse {
+        ensure_vacant(project)?;
+    }
+    obstacle.map_or(Ok(()), Err)?;
+    project.repo.ensure_can_commit()?;
+    project.take_charge()?;
+    let mut reports = None;
+    if run.mode == Mode::Iterate && run.acceptance_criteria.is_empty() {
+        let checked = inspect::check_project(project, &run.gates, run.limits.gate_timeout, &mut |event| {
+            listener(&run, &event);
+        })?;
+        let failing = checked.iter().filter(|(_, report)| report.class() > Class::Pass);
+        let criterion = |(id, (kind, _))| Criterion::open(id, format!("{kind} passes"), Measure::Gates(vec![kind]));
+        run.acceptance_criteria = (1..).zip(failing.map(|(kind, report)| (*kind, report))).map(criterion).collect();
+        if run.acceptance_criteria.is_empty() {
+            bail!(Refusal::new("no gate fails, so there is nothing to tell when the goal is met")
+                .hint("say how with `--criteria \"TEXT\"`; end it in (check: `CMD`) to have a command decide"));
+        }
+        reports = Some(checked);
+    }
+    if let Some(folder) = put_away(project, &locked)? {
+        listener(&run, &Event::Archived { folder });
+    }
+    locked.clear_leftovers()?;
+
+    let mut engine = Engine::new(project, locked, run, listener)?;
+    engine.journal.rotate()?;
+    engine.begin_work()?;
+    if let Some(reports) = reports {
+        engine.facts.known = Ledger::new(engine.run.work.base.clone(), reports);
+    }
+    engine.save()?;
+    engine.emit(Event::Started);
+    process::crash_point("after-start");
+    engine.guarded(Engine::take_steps)?;
+    Ok(engine)
+}
+
+/// Gives the archive's folder, if there was a run.
+pub fn archive(project: &Project) -> Result<Option<String>> {
+    put_away(project, &project.store.lock()?)
+}
+
+fn put_away(project: &Project, locked: &Locked) -> Result<Option<String>> {
+    // A checkpoint that cannot be read is archived all the same.
+    let earlier = project.store.read().ok().flatten();
+    let folder = locked.archive()?;
+    if let Some(earlier) = earlier {
+        project.repo.unpin(&earlier.run.id).ok();
+        project.repo.remove_scratch()?;
+    }
+    Ok(folder)
+}
+
+fn ensure_vacant(project: &Project) -> Result<()> {
+    project.store.ensure_not_newer()?;
+    let unfinished = project.store.read()?.filter(|found| !found.run.status.is_finished());
+    let Some(run) = unfinished.map(|found| found.run) else { return Ok(()) };
+    let Run { status, current_iteration, max_iterations, .. } = run;
+    let title = clip(&one_line(&request::title(&run.request)), 60);
+    bail!(Refusal::new(format!(
+        "an unfinished run is here, {status} at {} {current_iteration} of {max_iterations}: {title}",
+        run.mode.unit()
+    ))
+    .hint("continue it with `auto-loop --resume`")
+    .hint("or archive it and start afresh with `auto-loop --force REQUEST`"))
+}
+
+impl Project {
+    /// Makes sure that no child outlives this process, and that none of the last driver's is left.
+    /// Gives the time of that driver's death, if it died.
+    pub(super) fn take_charge(&self) -> Result<Option<std::time::SystemTime>> {
+        let marker = self.store.death_marker();
+        let death = process::last_death(&marker)?;
+        process::guard_children(Some(&marker))?;
+        Ok(death)
+    }
+}
