@@ -1,7 +1,11 @@
-use auto_loop::process;
+use std::process::ExitCode;
 
-fn main() {
-    if std::env::args_os().nth(1).is_some_and(|first| first == process::WATCHDOG_ARG) {
+use auto_loop::{cli, process};
+
+fn main() -> ExitCode {
+    let args: Vec<_> = std::env::args_os().collect();
+    if args.get(1).is_some_and(|first| first == process::WATCHDOG_ARG) {
         process::watchdog_main();
     }
+    cli::main(args).into()
 }

@@ -33,7 +33,7 @@ pub use rejection::*;
 pub use report::*;
 pub use review::*;
 use rules::{Halt, Judge};
-pub use rules::{Verdict, verify};
+pub use rules::{Standing, Verdict, verify};
 pub use run::*;
 pub use spend::*;
 pub use turn::*;

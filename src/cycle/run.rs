@@ -235,6 +235,10 @@ impl fmt::Display for Phase {
 }
 
 impl Phase {
+    pub fn is_the_agents(self) -> bool {
+        matches!(self, Self::Plan | Self::Red | Self::Green | Self::Refactor | Self::Attempt)
+    }
+
     /// As people read it.
     pub fn title(self) -> String {
         self.to_string().to_ascii_uppercase()

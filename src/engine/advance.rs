@@ -1,7 +1,7 @@
 //! Judges a finished turn, and takes steps until the agent is needed again or the run ends.
 //! All three ways in come through [`Engine::end_turn`].
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 use chrono::Utc;
 
 use super::bench::Shift;
@@ -17,12 +17,11 @@ use crate::repo::Sides;
 const MOST_FAILURES_NAMED: usize = 20;
 
 impl Engine<'_> {
-    /// Ends the turn of an agent that auto-loop does not drive.
+    /// Ends the turn of an agent that auto-loop does not drive. Changes nothing if the run has ended.
     pub fn step(&mut self, said: &str) -> Result<()> {
         self.ensure_ours()?;
         if self.run.status != Status::InProgress {
-            bail!(Refusal::new(format!("the run is {}, so there is no turn to end", self.run.status))
-                .hint("`auto-loop --status` shows what leads on"));
+            return Ok(());
         }
         self.ensure_same_branch()?;
         self.count_time_away(Utc::now());
@@ -34,8 +33,10 @@ impl Engine<'_> {
             engine.ensure_same_branch()?;
             let changed_tree = engine.observe()?;
             // A judgement that a crash cut short is taken up where it was, unless there is more to judge.
-            if engine.run.turn == Turn::Open || (changed_tree && engine.run.turn.ended().is_some()) {
-                engine.run.end_turn(TurnEnd { changed_tree, ..end }, engine.project.store.notes()?);
+            let notes = engine.project.store.notes()?;
+            let has_more = engine.run.turn.ended().is_some() && (changed_tree || !notes.is_empty());
+            if engine.run.turn == Turn::Open || has_more {
+                engine.run.end_turn(TurnEnd { changed_tree, ..end }, notes);
             }
             engine.save()?;
             process::crash_point("after-turn");

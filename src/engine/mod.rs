@@ -23,7 +23,7 @@ use anyhow::Result;
 use chrono::Utc;
 pub use event::{Event, Task};
 pub use inspect::{Reports, check, verify};
-pub use project::Project;
+pub use project::{Project, no_run};
 pub use resume::{Resumption, Undone};
 pub use settings::{Choices, Draft};
 pub use start::{Existing, archive, start};
@@ -80,8 +80,9 @@ impl<'a> Engine<'a> {
         })
     }
 
-    pub fn run(&self) -> &Run {
-        &self.run
+    /// Lets go of the lock.
+    pub fn into_run(self) -> Run {
+        self.run
     }
 
     fn emit(&mut self, event: Event) {

@@ -100,6 +100,6 @@ impl Project {
     }
 }
 
-pub(super) fn no_run() -> Refusal {
+pub fn no_run() -> Refusal {
     Refusal::new("there is no run here").hint("start one with `auto-loop \"REQUEST\"`")
 }

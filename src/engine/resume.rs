@@ -9,7 +9,7 @@ use super::custody::Since;
 use super::project::no_run;
 use super::{Choices, Draft, Engine, Event, Listener, Project, settings};
 use crate::cycle::{
-    Agent, Concern, ConcernKind, Criterion, Ending, Evidence, EvidenceKind, Ledger, Phase, RepoPath, Run, Status,
+    Agent, Concern, ConcernKind, Criterion, Ending, Evidence, EvidenceKind, Ledger, Phase, RepoPath, Run, Status, Turn,
 };
 use crate::gates::Config;
 use crate::refusal::Refusal;
@@ -44,10 +44,10 @@ impl<'a> Engine<'a> {
         Ok(engine)
     }
 
-    /// Continues as far as the agent's next turn. Gives false, changing nothing, if the run is over.
-    pub fn resume(&mut self, Resumption { guidance, choices }: Resumption) -> Result<bool> {
+    /// Continues as far as the agent's next turn. Changes nothing if the run is over.
+    pub fn resume(&mut self, Resumption { guidance, choices }: Resumption) -> Result<()> {
         if !self.run.can_resume(guidance.as_deref(), choices.max_iterations) {
-            return Ok(false);
+            return Ok(());
         }
         self.project.repo.ensure_can_commit()?;
         if self.origin == Origin::Foreign || !self.project.repo.has_tree(&self.run.work.base) {
@@ -62,11 +62,14 @@ impl<'a> Engine<'a> {
             self.catch_up(&since)?;
         }
         self.project.store.clear_stop()?;
+        if self.run.turn != Turn::Open {
+            // They were taken in when the turn ended.
+            self.project.store.clear_notes()?;
+        }
         self.run.resume(guidance.map(|text| self.secrets.mask(&text).into_owned()));
         self.save()?;
         self.emit(Event::Resumed);
-        self.guarded(Self::take_steps)?;
-        Ok(true)
+        self.guarded(Self::take_steps)
     }
 
     pub fn accept(&mut self, ids: &[u32]) -> Result<()> {

@@ -50,11 +50,8 @@ pub fn commit_message(
 
 /// A criterion without its check, emphasis or tracking labels such as `T001 [P]` and `AC-1 |`.
 fn plain_words(criterion: &Criterion) -> String {
-    let mut text = one_line(&criterion.description).replace("**", "");
-    let check = criterion.check().and_then(|_| text.to_ascii_lowercase().rfind("(check:"));
-    if let Some(start) = check.filter(|start| *start > 0) {
-        text.truncate(start);
-    }
+    let described = Some(request::without_check(&criterion.description)).filter(|text| !text.is_empty());
+    let text = one_line(described.unwrap_or(&criterion.description)).replace("**", "");
     let words: Vec<_> = text.split_whitespace().collect();
     let labels = words.iter().take_while(|word| is_label(word)).count();
     words[if labels == words.len() { 0 } else { labels }..].join(" ")
@@ -125,9 +122,7 @@ mod tests {
     use crate::cycle::Measure;
 
     fn subject_for(description: &str, file: &str, history: &[&str]) -> String {
-        let measure = request::check_command(description)
-            .map_or(Measure::Test, |command| Measure::Check(command.into()));
-        let what = plain_words(&Criterion::open(1, description.into(), measure));
+        let what = plain_words(&Criterion::open(1, description.into(), Measure::Test));
         let history: Vec<_> = history.iter().map(ToString::to_string).collect();
         subject(&what, "Seat holds", &[file.into()].into(), &history)
     }

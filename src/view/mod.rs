@@ -1,3 +1,77 @@
-//! What people read.
+//! What people read. Each function gives text, styled for a terminal; the doors strip the styles
+//! where there is none. Others' words pass through `text::printable` on the way.
 
+pub mod board;
 pub mod changelog;
+pub mod check;
+mod markdown;
+pub mod opening;
+pub mod progress;
+pub mod report;
+pub mod verdict;
+
+use anstyle::{AnsiColor, Style};
+
+use crate::cycle::{Evidence, EvidenceKind, Run};
+use crate::refusal::Refusal;
+use crate::text::{clip, one_line, printable, some_of};
+
+const BOLD: Style = Style::new().bold();
+const DIM: Style = Style::new().dimmed();
+const GOOD: Style = AnsiColor::Green.on_default();
+const BAD: Style = AnsiColor::Red.on_default();
+const WARN: Style = AnsiColor::Yellow.on_default();
+
+pub fn error(error: &anyhow::Error) -> String {
+    let hints = error.downcast_ref().map_or(&[][..], |refusal: &Refusal| &refusal.hints);
+    let hints: String = hints.iter().map(|hint| format!("  {}\n", printable(hint))).collect();
+    format!("{BAD}error:{BAD:#} {}\n{hints}", printable(&format!("{error:#}")))
+}
+
+pub fn warning(text: &str) -> String {
+    format!("{WARN}note:{WARN:#} {}\n", printable(text))
+}
+
+/// "1:05", "2:01:05".
+pub fn clock(seconds: f64) -> String {
+    let whole = seconds as u64;
+    match (whole / 3600, whole / 60 % 60, whole % 60) {
+        (0, minutes, seconds) => format!("{minutes}:{seconds:02}"),
+        (hours, minutes, seconds) => format!("{hours}:{minutes:02}:{seconds:02}"),
+    }
+}
+
+/// "3 of 20 iterations, 1:05, 12000 tokens, $0.31".
+fn spent(run: &Run) -> String {
+    let used = format!("{} of {} {}s", run.current_iteration, run.max_iterations, run.mode.unit());
+    let parts = [used, clock(run.spent.seconds)].into_iter().chain(usage(run));
+    parts.collect::<Vec<_>>().join(", ")
+}
+
+fn usage(run: &Run) -> impl Iterator<Item = String> {
+    let usage = run.spent.usage;
+    let tokens = (usage.tokens > 0).then(|| format!("{} tokens", usage.tokens));
+    tokens.into_iter().chain((usage.cost_usd > 0.0).then(|| format!("${:.2}", usage.cost_usd)))
+}
+
+/// What a criterion rests on, in a phrase.
+fn basis(evidence: &Evidence, name: impl Fn(&str) -> String) -> String {
+    match (evidence.kind, &evidence.note) {
+        (EvidenceKind::Proved, Some(note)) => format!("proved: {note}"),
+        (EvidenceKind::Proved, None) => {
+            format!("proved by {}", some_of(evidence.tests.iter().map(|id| name(id)), 2))
+        }
+        (EvidenceKind::Given, _) => "given: you had ticked it".to_owned(),
+        (kind, Some(note)) => format!("{kind}: {}", short(note, 200)),
+        (kind, None) => kind.to_string(),
+    }
+}
+
+fn short(text: &str, width: usize) -> String {
+    clip(&one_line(text), width)
+}
+
+/// Each line of `text` behind `margin`.
+fn indented(text: &str, margin: &str) -> String {
+    printable(text).lines().map(|line| format!("{margin}{line}\n")).collect()
+}

@@ -14,7 +14,7 @@ mod verify;
 
 use std::collections::BTreeSet;
 
-pub use verify::{Verdict, verify};
+pub use verify::{Standing, Verdict, verify};
 
 use super::{
     Cause, Concern, Entry, Facts, Missing, Need, Part, Rejection, RepoPath, Report, Run, TreeId,

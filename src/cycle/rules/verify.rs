@@ -27,6 +27,16 @@ pub struct Verdict {
     pub review: Vec<Concern>,
 }
 
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Standing {
+    Proved,
+    Unproved,
+    NeedsReview,
+    Failing,
+    Blocked,
+}
+
 /// Judges `facts.now` against `base`.
 pub fn verify(gates: &Gates, base: &TreeId, facts: &Facts) -> Result<Verdict, Need> {
     let mut verdict = Verdict::default();
@@ -59,6 +69,16 @@ pub fn verify(gates: &Gates, base: &TreeId, facts: &Facts) -> Result<Verdict, Ne
 }
 
 impl Verdict {
+    pub fn standing(&self) -> Standing {
+        match self {
+            Self { blocked: Some(_), .. } => Standing::Blocked,
+            _ if !self.failing.is_empty() => Standing::Failing,
+            _ if !self.review.is_empty() => Standing::NeedsReview,
+            _ if self.proved.is_empty() => Standing::Unproved,
+            _ => Standing::Proved,
+        }
+    }
+
     /// Which tests fail without the change?
     fn try_new_tests(&mut self, facts: &Facts, known: &Ledger, suite: &Report) -> Result<(), Need> {
         let changes = facts.changes_since(&known.tree)?;

@@ -1,0 +1,305 @@
+//! What can be typed. Help, completions, the man page and the command reference all come from here.
+
+use std::num::{NonZeroU32, NonZeroU64};
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::builder::{NonEmptyStringValueParser as Text, PossibleValuesParser};
+use clap::{ArgGroup, Args, Parser, Subcommand};
+
+use crate::cycle::Host;
+
+const TEMPLATE: &str = "\
+{about}
+
+{usage-heading} {usage}
+
+  auto-loop demo                        see a whole run, with no account or key
+  auto-loop \"Add CSV export\"            plan the criteria, then prove each one
+  auto-loop --file prd.md --max-cost 5  work through a checklist, on a budget
+  auto-loop iterate \"Fix the build\"     try until the failing gates pass
+  auto-loop --status                    where the run stands, and what to do next
+  auto-loop --resume [\"guidance\"]       continue after any interruption
+  auto-loop report                      the run as a pull request's description
+
+{all-args}";
+
+/// Keeps a coding agent in test-driven cycles until every criterion is proved
+#[derive(Debug, Parser)]
+#[command(name = "auto-loop", version, help_template = TEMPLATE, max_term_width = 100)]
+#[command(args_conflicts_with_subcommands = true, disable_help_subcommand = true)]
+#[command(override_usage = "auto-loop [OPTIONS] REQUEST | --file PATH | COMMAND")]
+#[command(group(ArgGroup::new("action").args(["file", "resume", "status", "stop", "archive", "undo", "accept"])))]
+#[command(group(ArgGroup::new("aside").args(["status", "stop", "archive", "undo", "accept"])
+    .conflicts_with_all(["request", "force", "dry_run", "approve", "no_refactor", "max_iterations", "GateFlags", "Driving"])))]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Option<Command>,
+
+    /// What to build, as markdown. A checklist in it gives the criteria
+    #[arg(conflicts_with = "file", help_heading = "Start")]
+    pub request: Option<String>,
+    #[command(flatten)]
+    pub start: Starting,
+    /// Stop after the agent's plan, for you to edit it and resume
+    #[arg(long, help_heading = "Start")]
+    pub approve: bool,
+    /// Skip the REFACTOR turn
+    #[arg(long, help_heading = "Start")]
+    pub no_refactor: bool,
+
+    /// Continue; guidance stays in every instruction
+    #[arg(long, value_name = "GUIDANCE", conflicts_with_all = ["force", "dry_run"], help_heading = "The run")]
+    pub resume: Option<Option<String>>,
+    /// Show each criterion, its evidence, and what to do next
+    #[arg(long, help_heading = "The run")]
+    pub status: bool,
+    /// End the run after the turn in flight
+    #[arg(long, help_heading = "The run")]
+    pub stop: bool,
+    /// Accept review items; all, if none is named
+    #[arg(long, value_name = "ID", num_args = 0.., value_delimiter = ',', value_parser = item_id, help_heading = "The run")]
+    pub accept: Option<Vec<u32>>,
+    /// Drop the unfinished cycle's edits, keeping a way back
+    #[arg(long, help_heading = "The run")]
+    pub undo: bool,
+    /// Put the run away in .auto-loop/archive
+    #[arg(long, help_heading = "The run")]
+    pub archive: bool,
+
+    #[command(flatten)]
+    pub driving: Driving,
+    /// Finished cycles plus rejected turns [default: 20, or twice the criteria]
+    #[arg(long, value_name = "N", value_parser = limit::<NonZeroU32>, help_heading = "Limits")]
+    pub max_iterations: Option<NonZeroU32>,
+    #[command(flatten)]
+    pub gates: GateFlags,
+}
+
+#[derive(Debug, Default, Args)]
+#[command(next_help_heading = "Start")]
+pub struct Starting {
+    /// Read the request from a markdown file or prd.json; - is stdin
+    #[arg(long, value_name = "PATH")]
+    pub file: Option<PathBuf>,
+    /// Show the criteria, gates and agent; run and write nothing
+    #[arg(long)]
+    pub dry_run: bool,
+    /// Archive an unfinished run first
+    #[arg(long)]
+    pub force: bool,
+    /// Print JSON: an event a line, or the checkpoint for --status and --dry-run
+    #[arg(long)]
+    pub json: bool,
+}
+
+#[derive(Debug, Args)]
+#[command(next_help_heading = "Agent")]
+pub struct Driving {
+    /// Who works; with none, you do [default: the first on PATH]
+    #[arg(long, value_name = "NAME", value_parser = agent_names())]
+    pub agent: Option<String>,
+    /// Run this for each turn, with the instruction on stdin
+    #[arg(long, value_name = "CMD", conflicts_with = "agent", value_parser = Text::new())]
+    pub agent_cmd: Option<String>,
+    /// Pass this on to the agent's CLI (repeatable)
+    #[arg(long, value_name = "ARG", allow_hyphen_values = true)]
+    pub agent_arg: Vec<String>,
+    /// Run this at every ending and long wait, with the report on stdin
+    #[arg(long, value_name = "CMD")]
+    pub notify: Option<String>,
+
+    /// Attempts for iterate [default: 5]
+    #[arg(long, value_name = "N", value_parser = limit::<NonZeroU32>, help_heading = "Limits")]
+    pub max_attempts: Option<NonZeroU32>,
+    /// Stop once this much is spent
+    #[arg(long, value_name = "USD", value_parser = dollars, help_heading = "Limits")]
+    pub max_cost: Option<f64>,
+    /// Stop once this many tokens are used
+    #[arg(long, value_name = "N", value_parser = limit::<NonZeroU64>, help_heading = "Limits")]
+    pub max_tokens: Option<NonZeroU64>,
+    /// Stop after running this long, such as 2h
+    #[arg(long, value_name = "TIME", value_parser = time, help_heading = "Limits")]
+    pub max_time: Option<Duration>,
+    /// End a turn that takes longer, and judge it [default: 30m]
+    #[arg(long, value_name = "TIME", value_parser = time, help_heading = "Limits")]
+    pub turn_timeout: Option<Duration>,
+}
+
+#[derive(Debug, Args)]
+#[command(next_help_heading = "Gates (detected unless given; an empty CMD drops one)")]
+pub struct GateFlags {
+    /// Runs the tests
+    #[arg(long, value_name = "CMD")]
+    pub test: Option<String>,
+    /// Runs the linter
+    #[arg(long, value_name = "CMD")]
+    pub lint: Option<String>,
+    /// Checks the types
+    #[arg(long, value_name = "CMD")]
+    pub typecheck: Option<String>,
+    /// Builds the project
+    #[arg(long, value_name = "CMD")]
+    pub build: Option<String>,
+    /// Fail a gate that takes longer [default: 30m]
+    #[arg(long, value_name = "TIME", value_parser = time)]
+    pub gate_timeout: Option<Duration>,
+}
+
+#[derive(Debug, Subcommand)]
+pub enum Command {
+    /// Try until the criteria hold, without test-driven phases
+    Iterate(Box<Iterate>),
+    /// Run the gates once, with no run
+    Check {
+        /// Print each gate's results as JSON
+        #[arg(long)]
+        json: bool,
+        #[command(flatten)]
+        gates: GateFlags,
+    },
+    /// Check what this branch's tests prove, against its merge base with BASE
+    Verify {
+        /// A branch or commit, such as origin/main
+        base: String,
+        /// Print the verdict as JSON
+        #[arg(long)]
+        json: bool,
+        #[command(flatten)]
+        gates: GateFlags,
+    },
+    /// Print the run as markdown for a pull request
+    Report,
+    /// Show what happened, event by event
+    Changelog(ChangelogFlags),
+    /// Watch a scripted agent drive a real run in a temporary repository
+    Demo {
+        /// Take the scripted agent's turn
+        #[arg(long, hide = true, value_name = "SCRIPT")]
+        play: Option<String>,
+    },
+    /// End the turn now and print the next instruction
+    Step {
+        /// Print an event a line
+        #[arg(long)]
+        json: bool,
+    },
+    /// For the agent: leave a note on this attempt
+    Record(RecordFlags),
+    /// For the agent: this cannot be proved, or a test has to change
+    Waive {
+        /// Why; the user will read it
+        #[arg(required = true, allow_hyphen_values = true, value_parser = Text::new())]
+        reason: Vec<String>,
+    },
+    /// For the agent: stop and ask a person
+    Ask {
+        /// What you need to know
+        #[arg(required = true, allow_hyphen_values = true, value_parser = Text::new())]
+        question: Vec<String>,
+    },
+    /// For the agent: ask for the check, or give up
+    Complete(CompleteFlags),
+    /// Print a shell's completions, or the man page
+    Completions {
+        /// The shell, or `man`
+        #[arg(value_parser = ["bash", "zsh", "fish", "elvish", "powershell", "man"])]
+        shell: String,
+    },
+}
+
+#[derive(Debug, Args)]
+pub struct Iterate {
+    /// What to achieve
+    #[arg(required_unless_present = "file")]
+    pub goal: Option<String>,
+    /// What must hold (repeatable) [default: the gates that fail now]
+    #[arg(long, value_name = "TEXT", value_parser = Text::new())]
+    pub criteria: Vec<String>,
+    #[command(flatten)]
+    pub start: Starting,
+    #[command(flatten)]
+    pub driving: Driving,
+    #[command(flatten)]
+    pub gates: GateFlags,
+}
+
+#[derive(Debug, Args)]
+pub struct ChangelogFlags {
+    /// Count the events instead of listing them
+    #[arg(long, group = "view")]
+    pub summary: bool,
+    /// Only this type or family, such as commit, test or file
+    #[arg(long = "type", value_name = "TYPE")]
+    pub kind: Option<String>,
+    /// How many of the latest events to show
+    #[arg(long, value_name = "N", default_value = "20", value_parser = limit::<NonZeroU32>)]
+    pub limit: NonZeroU32,
+    /// Print JSON
+    #[arg(long)]
+    pub json: bool,
+    /// List the archived changelogs
+    #[arg(long, group = "view")]
+    pub list_archives: bool,
+    /// Archive the changelog now
+    #[arg(long, group = "view")]
+    pub archive: bool,
+}
+
+#[derive(Debug, Args)]
+pub struct RecordFlags {
+    /// You think that it worked
+    #[arg(long, conflicts_with = "failure")]
+    pub success: bool,
+    /// You think that it did not
+    #[arg(long)]
+    pub failure: bool,
+    /// What you did
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    pub action: String,
+    /// What you found out
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    pub learning: String,
+    /// What to try next
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    pub next: Option<String>,
+}
+
+#[derive(Debug, Args)]
+#[command(group(ArgGroup::new("claim").required(true)))]
+pub struct CompleteFlags {
+    /// Ask for the gates to be run; they decide
+    #[arg(long, group = "claim")]
+    pub success: bool,
+    /// End the run: it cannot be done
+    #[arg(long, group = "claim")]
+    pub failed: bool,
+    /// End the run: it should not be done
+    #[arg(long, group = "claim")]
+    pub abandoned: bool,
+    /// What was done, or why not
+    #[arg(required = true)]
+    pub summary: Vec<String>,
+}
+
+fn agent_names() -> PossibleValuesParser {
+    Host::ALL.map(Host::program).into_iter().chain(["none"]).collect::<Vec<_>>().into()
+}
+
+fn limit<T: std::str::FromStr>(text: &str) -> Result<T, &'static str> {
+    text.parse().map_err(|_| "give a whole number of 1 or more")
+}
+
+fn item_id(text: &str) -> Result<u32, &'static str> {
+    text.trim_start_matches('#').parse().map_err(|_| "give an item's number, as `auto-loop --status` shows it")
+}
+
+fn dollars(text: &str) -> Result<f64, &'static str> {
+    let amount = text.trim_start_matches('$').parse::<f64>().ok();
+    amount.filter(|usd| usd.is_finite() && *usd > 0.0).ok_or("give an amount above 0, such as 5 or 0.50")
+}
+
+fn time(text: &str) -> Result<Duration, &'static str> {
+    let time = humantime::parse_duration(text).ok();
+    time.filter(|time| !time.is_zero()).ok_or("give a time above 0 with its unit, such as 90s, 30m or 2h")
+}

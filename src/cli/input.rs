@@ -1,0 +1,110 @@
+//! From what was typed to what it means, once, at the edge.
+
+use std::io::Read;
+use std::path::Path;
+
+use anyhow::{Context, Result, bail};
+use clap::CommandFactory;
+
+use super::args::{Cli, Driving, GateFlags};
+use super::{Caller, Door};
+use crate::cycle::{Agent, GateKind};
+use crate::engine::Choices;
+use crate::refusal::Refusal;
+use crate::request::{self, Format, MAX_REQUEST_BYTES, Request};
+
+impl Door {
+    /// The request, from the argument or else the file.
+    pub(super) fn request(&self, typed: Option<String>, file: Option<&Path>) -> Result<Request> {
+        let text = match file {
+            Some(file) => request::decode(&self.read(file)?)?,
+            None => typed.unwrap_or_default(),
+        };
+        Ok(request::parse(&text, Format::of(file, &text))?)
+    }
+
+    fn read(&self, file: &Path) -> Result<Vec<u8>> {
+        let unreadable = || {
+            Refusal::new(format!("cannot read the request in {}", file.display()))
+                .hint("give the path of a text file, or - for standard input")
+        };
+        let source: Box<dyn Read> = if file == Path::new("-") {
+            Box::new(std::io::stdin())
+        } else {
+            Box::new(std::fs::File::open(self.folder.join(file)).with_context(unreadable)?)
+        };
+        // Enough to tell that it is too long, even as UTF-16.
+        let mut bytes = Vec::new();
+        source.take(2 * MAX_REQUEST_BYTES as u64 + 4).read_to_end(&mut bytes).with_context(unreadable)?;
+        Ok(bytes)
+    }
+
+    pub(super) fn choices(&self, driving: Driving, gates: GateFlags) -> Result<Choices> {
+        let command = driving.agent_cmd.map(|command| Agent::Command { command });
+        let agent = match (&self.caller, command.or(driving.agent.as_deref().and_then(Agent::named))) {
+            (Caller::Conversation { session_id }, None) => {
+                Some(Agent::Conversation { session_id: session_id.clone() })
+            }
+            (Caller::Conversation { .. }, Some(agent)) if agent.is_child() => {
+                bail!(Refusal::new("in a conversation, the conversation is the agent")
+                    .hint("leave out --agent and --agent-cmd, or run auto-loop in a terminal"));
+            }
+            (_, agent) => agent,
+        };
+        Ok(Choices {
+            agent,
+            agent_args: driving.agent_arg,
+            notify: driving.notify,
+            max_iterations: driving.max_attempts.map(Into::into),
+            max_cost: driving.max_cost,
+            max_tokens: driving.max_tokens.map(Into::into),
+            max_time: driving.max_time,
+            turn_timeout: driving.turn_timeout,
+            ..gates.into()
+        })
+    }
+
+    pub(super) fn run_choices(&self, cli: Cli) -> Result<Choices> {
+        let choices = self.choices(cli.driving, cli.gates)?;
+        Ok(Choices {
+            max_iterations: cli.max_iterations.map(Into::into).or(choices.max_iterations),
+            refactor: cli.no_refactor.then_some(false),
+            approve: cli.approve,
+            ..choices
+        })
+    }
+}
+
+impl From<GateFlags> for Choices {
+    fn from(flags: GateFlags) -> Self {
+        let commands = [
+            (GateKind::Test, flags.test),
+            (GateKind::Lint, flags.lint),
+            (GateKind::Typecheck, flags.typecheck),
+            (GateKind::Build, flags.build),
+        ];
+        let gates = commands.into_iter().filter_map(|(kind, command)| Some((kind, command?))).collect();
+        Self { gates, gate_timeout: flags.gate_timeout, ..Self::default() }
+    }
+}
+
+/// Refuses a one-word request that was surely meant as a command, before it costs a turn.
+pub(super) fn ensure_not_a_command(request: &str, folder: &Path) -> Result<(), Refusal> {
+    let word = request.trim().to_lowercase();
+    if word.is_empty() || word.contains(char::is_whitespace) {
+        return Ok(());
+    }
+    let cli = Cli::command();
+    let flags = cli.get_arguments().filter_map(clap::Arg::get_long).chain(["help", "version"]);
+    let commands = cli.get_subcommands().map(|command| (command.get_name(), ""));
+    let spellings = commands.chain(flags.map(|flag| (flag, "--")));
+    let distance = |name: &str| strsim::damerau_levenshtein(word.trim_start_matches(['–', '—', '/']), name);
+    let nearest = spellings.filter(|(name, _)| distance(name) <= 1 + name.len() / 8).min_by_key(|(name, _)| distance(name));
+    let meant = match nearest {
+        _ if folder.join(request).is_file() => format!("--file {request}"),
+        Some((name, dashes)) => format!("{dashes}{name}"),
+        None => return Ok(()),
+    };
+    Err(Refusal::new(format!("`{}` does not look like a request", request.trim()))
+        .hint(format!("did you mean `auto-loop {meant}`? If it is a request, say it in more words")))
+}

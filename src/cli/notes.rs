@@ -1,0 +1,47 @@
+//! The agent's commands. They only leave a note, so they work while a driver holds the lock.
+
+use anyhow::Result;
+
+use super::args::{CompleteFlags, RecordFlags};
+use super::{Door, Exit};
+use crate::cycle::{Agent, AttemptOutcome, Claim, Note, Record};
+use crate::engine::Project;
+
+impl Door {
+    pub(super) fn leave(&mut self, note: Note) -> Result<Exit> {
+        let gives_up = matches!(note, Note::Complete(Claim::Failed | Claim::Abandoned, _));
+        let answer = match &note {
+            Note::Record(_) => "Recorded. When the attempt is over,",
+            Note::Waive(_) => "Noted: the user will review it. Finish what you can, then",
+            Note::Ask(_) => "The run will stop for the answer. Now",
+            Note::Complete(Claim::Success, _) => "The gates will decide. Now",
+            Note::Complete(..) => "The run will end. Now",
+        };
+        let run = Project::require(&self.folder)?.leave(note)?;
+        let is_by_hand = run.agent == Agent::None;
+        if gives_up && is_by_hand {
+            return self.step("");
+        }
+        let then = if is_by_hand { "run `auto-loop step`" } else { "end your turn" };
+        self.screen.say(&format!("{answer} {then}.\n"));
+        Ok(Exit::Ok)
+    }
+}
+
+impl From<RecordFlags> for Note {
+    fn from(RecordFlags { success, failure, action, learning, next }: RecordFlags) -> Self {
+        let outcome = success.then_some(AttemptOutcome::Success).or(failure.then_some(AttemptOutcome::Failure));
+        Self::Record(Record { outcome, action, learning, next })
+    }
+}
+
+impl From<CompleteFlags> for Note {
+    fn from(flags: CompleteFlags) -> Self {
+        let claim = match flags {
+            CompleteFlags { failed: true, .. } => Claim::Failed,
+            CompleteFlags { abandoned: true, .. } => Claim::Abandoned,
+            CompleteFlags { .. } => Claim::Success,
+        };
+        Self::Complete(claim, flags.summary.join(" "))
+    }
+}

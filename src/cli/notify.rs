@@ -1,0 +1,31 @@
+//! `--notify`: the user's command, run at every ending and long wait.
+
+use std::path::Path;
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+use chrono::{TimeDelta, Utc};
+
+use crate::cycle::Run;
+use crate::engine::Event;
+use crate::process::Job;
+use crate::text::one_line;
+use crate::view;
+
+const LONG_WAIT: TimeDelta = TimeDelta::seconds(55);
+const TIMEOUT: Duration = Duration::from_secs(60);
+
+pub fn of(run: &Run, event: &Event, root: &Path) -> Result<()> {
+    let Some(command) = run.options.notify.as_ref().filter(|command| !command.is_empty()) else {
+        return Ok(());
+    };
+    let (status, reason) = match event {
+        Event::Ended { status } => (status.to_string(), run.reason.as_ref().map_or("", |reason| &reason.cause)),
+        Event::Waiting { why, until } if *until - Utc::now() > LONG_WAIT => ("waiting".to_owned(), why.as_str()),
+        _ => return Ok(()),
+    };
+    let job = Job::shell(command).dir(root).env("AUTO_LOOP_STATUS", status).env("AUTO_LOOP_REASON", one_line(reason));
+    let done = job.stdin(view::report::report(run)).timeout(TIMEOUT).capture()?;
+    ensure!(done.exit.success(), "{}", done.exit);
+    Ok(())
+}

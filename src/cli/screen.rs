@@ -1,0 +1,153 @@
+//! Where a command's words go: a terminal, a pipe, a script or a conversation.
+
+use std::io::{IsTerminal, Write};
+use std::time::{Duration, Instant};
+
+use anstream::adapter::strip_str;
+use anstream::{AutoStream, ColorChoice};
+use anyhow::Result;
+use chrono::Utc;
+use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
+use serde::Serialize;
+use serde_json::json;
+
+use crate::cycle::Run;
+use crate::engine::Event;
+use crate::view::{self, progress};
+
+#[derive(Default)]
+pub struct Screen {
+    medium: Medium,
+    /// When the run would have begun, had it never stopped.
+    began: Option<Instant>,
+    panel: Option<ProgressBar>,
+}
+
+#[derive(Default)]
+enum Medium {
+    #[default]
+    Text,
+    JsonLines,
+    /// For a hook, whose stdout belongs to the host.
+    Kept(Transcript),
+}
+
+/// What a command said in a conversation.
+#[derive(Debug, Default)]
+pub struct Transcript {
+    /// For the user.
+    pub text: String,
+    /// For the agent, if it is its turn.
+    pub instruction: Option<String>,
+}
+
+impl Screen {
+    pub fn kept() -> Self {
+        Self { medium: Medium::Kept(Transcript::default()), began: None, panel: None }
+    }
+
+    pub fn take_transcript(&mut self) -> Transcript {
+        if let Medium::Kept(transcript) = &mut self.medium { std::mem::take(transcript) } else { Transcript::default() }
+    }
+
+    pub fn use_json_lines(&mut self) {
+        if matches!(self.medium, Medium::Text) {
+            self.medium = Medium::JsonLines;
+        }
+    }
+
+    /// A closed pipe is no failure: the run matters more than who is watching it.
+    pub fn say(&mut self, text: &str) {
+        let print = || anstream::stdout().write_all(text.as_bytes()).ok();
+        match (&mut self.medium, &self.panel) {
+            (Medium::Kept(transcript), _) => transcript.text.extend(strip_str(text)),
+            (Medium::JsonLines, _) => {}
+            (Medium::Text, Some(panel)) => _ = panel.suspend(print),
+            (Medium::Text, None) => _ = print(),
+        }
+    }
+
+    /// On stderr, so that it never spoils what a script reads.
+    pub fn warn(&mut self, text: &str) {
+        self.close_panel();
+        match &mut self.medium {
+            Medium::Kept(transcript) => transcript.text.extend(strip_str(text)),
+            Medium::Text | Medium::JsonLines => _ = anstream::stderr().write_all(text.as_bytes()),
+        }
+    }
+
+    pub fn json(&mut self, value: &impl Serialize) -> Result<()> {
+        let text = serde_json::to_string_pretty(value)? + "\n";
+        match &mut self.medium {
+            Medium::Kept(transcript) => transcript.text += &text,
+            Medium::Text | Medium::JsonLines => _ = std::io::stdout().write_all(text.as_bytes()),
+        }
+        Ok(())
+    }
+
+    pub fn show(&mut self, run: &Run, event: &Event) {
+        let began = self.began.get_or_insert_with(|| {
+            Instant::now().checked_sub(run.spent.time()).unwrap_or_else(Instant::now)
+        });
+        let elapsed = began.elapsed();
+        if matches!(self.medium, Medium::JsonLines) {
+            return json_line(run, json!(event));
+        }
+        if matches!(self.medium, Medium::Text) && std::io::stdout().is_terminal() {
+            self.update_panel(run, event, elapsed);
+            // The panel shows the agent's action, and the log keeps it.
+            if self.panel.is_some() && matches!(event, Event::Action { .. }) {
+                return;
+            }
+        }
+        self.say(&progress::line(run, event, elapsed.as_secs_f64()));
+    }
+
+    pub fn instruct(&mut self, run: &Run, instruction: String) {
+        self.close_panel();
+        match &mut self.medium {
+            Medium::Kept(transcript) => transcript.instruction = Some(instruction),
+            Medium::JsonLines => json_line(run, json!({ "event": "instruction", "text": instruction })),
+            Medium::Text => self.say(&format!("\n{instruction}")),
+        }
+    }
+
+    pub fn board(&mut self, run: &Run) {
+        self.close_panel();
+        let gap = if self.began.is_some() { "\n" } else { "" };
+        self.say(&format!("{gap}{}", view::board::board(run, None)));
+    }
+
+    fn update_panel(&mut self, run: &Run, event: &Event, elapsed: Duration) {
+        let activity = progress::activity(event);
+        if self.panel.is_none() && activity.is_some() {
+            let style = ProgressStyle::with_template("{prefix}\n  {spinner} {elapsed_precise} {wide_msg}");
+            let panel = ProgressBar::with_draw_target(None, ProgressDrawTarget::stdout());
+            let panel = panel.with_style(style.expect("a valid template")).with_elapsed(elapsed);
+            panel.enable_steady_tick(Duration::from_millis(200));
+            self.panel = Some(panel).filter(|panel| !panel.is_hidden());
+        }
+        let Some(panel) = &self.panel else { return };
+        let text = progress::panel(run);
+        let is_plain = AutoStream::choice(&std::io::stdout()) == ColorChoice::Never;
+        panel.set_prefix(if is_plain { strip_str(&text).to_string() } else { text });
+        activity.into_iter().for_each(|activity| panel.set_message(activity));
+    }
+
+    fn close_panel(&mut self) {
+        self.panel.take().inspect(|panel| panel.finish_and_clear());
+    }
+}
+
+fn json_line(run: &Run, mut line: serde_json::Value) {
+    line["timestamp"] = json!(Utc::now());
+    line["status"] = json!(run.status);
+    line["phase"] = json!(run.phase);
+    line["criterion"] = json!(run.criterion().map(|criterion| criterion.id));
+    line["current_iteration"] = json!(run.current_iteration);
+    if line["event"] == "ended" {
+        line["reason"] = json!(run.reason);
+        line["spent"] = json!(run.spent);
+    }
+    writeln!(std::io::stdout(), "{line}").ok();
+}

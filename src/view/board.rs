@@ -1,0 +1,159 @@
+//! The DECIDE board: each criterion, its evidence, what is spent, and what to do next.
+
+use std::collections::BTreeSet;
+use std::fmt::Write;
+
+use super::{BAD, BOLD, DIM, GOOD, WARN, basis, indented, short, spent};
+use crate::cycle::{Agent, Criterion, EvidenceKind, Mode, RepoPath, ReviewItem, Run, Status};
+use crate::request;
+use crate::text::{clip, count, printable, some_of};
+
+const DIFF_LINES: usize = 30;
+const FILES_NAMED: usize = 12;
+
+/// `driver` is the process that is driving the run, if one is.
+pub fn board(run: &Run, driver: Option<u32>) -> String {
+    let mut text = format!("{BOLD}{}{BOLD:#}\n", short(&request::title(&run.request), 100));
+    for criterion in &run.acceptance_criteria {
+        text += &row(run, criterion);
+        let Some(evidence) = criterion.evidence.as_ref().filter(|_| criterion.done) else { continue };
+        let commit = evidence.commit.as_ref().map(|commit| format!(" ({})", commit.short()));
+        let basis = basis(evidence, |id| short(id, 100));
+        writeln!(text, "      {DIM}{basis}{}{DIM:#}", commit.unwrap_or_default()).ok();
+    }
+    let sections = [attempts(run), review(run), uncommitted(run), outlook(run, driver)];
+    sections.iter().filter(|section| !section.is_empty()).fold(text, |text, section| text + "\n" + section)
+}
+
+/// What `--undo` dropped, and the way back.
+pub fn undone(files: &BTreeSet<RepoPath>, kept_in: &str) -> String {
+    let listed: String = files.iter().map(|file| indented(file.as_str(), "  ")).collect();
+    let from_the_root = files.iter().map(|file| format!(":(top,literal){file}"));
+    let quoted = from_the_root.map(|path| printable(&shlex::try_quote(&path).unwrap_or_default()));
+    format!(
+        "Dropped the unfinished cycle's edits to:\n{listed}To bring them back:\n  git restore --source={kept_in} -- {}\n",
+        quoted.collect::<Vec<_>>().join(" ")
+    )
+}
+
+pub(super) fn row(run: &Run, criterion: &Criterion) -> String {
+    let (style, mark) = match (criterion.done, criterion.evidence_of(EvidenceKind::Unproved)) {
+        (false, _) => (DIM, ' '),
+        (true, Some(_)) => (WARN, '?'),
+        (true, None) => (GOOD, 'x'),
+    };
+    let is_in_hand = run.criterion().is_some_and(|in_hand| in_hand.id == criterion.id);
+    let phase = if is_in_hand { format!("  {BOLD}<- {}{BOLD:#}", run.phase.title()) } else { String::new() };
+    format!("  {style}[{mark}]{style:#} {}. {}{phase}\n", criterion.id, short(&criterion.description, 110))
+}
+
+fn attempts(run: &Run) -> String {
+    if run.mode == Mode::Tdd || run.attempts.is_empty() {
+        return String::new();
+    }
+    let mut text = format!("{BOLD}Attempts{BOLD:#}\n");
+    for attempt in &run.attempts {
+        writeln!(text, "  {}. {}: {}", attempt.number, short(&attempt.action, 100), short(&attempt.observed, 100)).ok();
+        if let Some(learning) = &attempt.learning {
+            writeln!(text, "     {DIM}learned: {}{DIM:#}", short(learning, 200)).ok();
+        }
+    }
+    text
+}
+
+fn review(run: &Run) -> String {
+    let item = |ReviewItem { id, concern }: &ReviewItem| {
+        let about = concern.criterion.map(|id| format!("criterion {id}: ")).unwrap_or_default();
+        let mut text = format!("  {WARN}#{id}{WARN:#} {about}{}\n", short(&concern.reason, 600));
+        for line in concern.diff.lines().take(DIFF_LINES) {
+            let style = match line.as_bytes().first() {
+                Some(b'+') => GOOD,
+                Some(b'-') => BAD,
+                _ => DIM,
+            };
+            writeln!(text, "     {style}{}{style:#}", clip(line, 160)).ok();
+        }
+        let more = concern.diff.lines().skip(DIFF_LINES).count();
+        if more > 0 {
+            writeln!(text, "     {DIM}({} more in `auto-loop report`){DIM:#}", count(more, "line")).ok();
+        }
+        text
+    };
+    if run.review.is_empty() {
+        return String::new();
+    }
+    format!("{BOLD}For your review{BOLD:#}\n{}", run.review.iter().map(item).collect::<String>())
+}
+
+/// What is in the work tree and in no commit, by whose it is.
+pub(super) fn leftovers(run: &Run) -> Vec<(&'static str, Vec<String>)> {
+    let work = &run.work;
+    let names = |files: &BTreeSet<RepoPath>| files.iter().map(ToString::to_string).collect();
+    let unfit = work.left_out.iter().map(|file| format!("{} ({})", file.path, file.why));
+    let litter = work.litter.iter().map(|file| format!("{file} (written by a gate)"));
+    let groups: [(_, Vec<_>); 4] = [
+        ("the unfinished cycle's", names(&work.unfinished)),
+        ("yours", names(&(&work.users - &work.held))),
+        ("yours and the run's", names(&work.held)),
+        ("left out", unfit.chain(litter).collect()),
+    ];
+    groups.into_iter().filter(|(_, files)| !files.is_empty()).collect()
+}
+
+fn uncommitted(run: &Run) -> String {
+    let line = |(whose, files): (_, Vec<String>)| format!("  {whose}: {}\n", short(&some_of(files, FILES_NAMED), 600));
+    let lines: String = leftovers(run).into_iter().map(line).collect();
+    if lines.is_empty() { lines } else { format!("{BOLD}Uncommitted{BOLD:#}\n{lines}") }
+}
+
+fn outlook(run: &Run, driver: Option<u32>) -> String {
+    let style = match run.status {
+        Status::Completed => GOOD,
+        Status::Blocked | Status::Failed | Status::Abandoned => BAD,
+        _ => WARN,
+    }
+    .bold();
+    let total = run.acceptance_criteria.len();
+    let done = format!("{} of {} done", total - run.open_criteria().count(), count(total, "criterion"));
+    let phase = if run.status.is_finished() { String::new() } else { format!(" in {}", run.phase.title()) };
+    let mut text = format!("{style}{}{style:#}{phase}: {done}, {}\n", run.status, spent(run));
+    if let Some(reason) = &run.reason {
+        text += &indented(&reason.cause, "  ");
+        text.extend(reason.hints.iter().map(|hint| indented(hint, "  ")));
+    }
+    let ways = ways_on(run, driver);
+    let width = ways.iter().map(|(command, _)| command.len()).max().unwrap_or(0);
+    text.extend(ways.iter().map(|(command, what)| format!("  {command:width$}  {DIM}{what}{DIM:#}\n")));
+    text
+}
+
+fn ways_on(run: &Run, driver: Option<u32>) -> Vec<(&'static str, String)> {
+    let resume = ("auto-loop --resume", "continue".to_owned());
+    let stop = |what: String| ("auto-loop --stop", what);
+    let report = ("auto-loop report", "the whole run, as markdown for a pull request".to_owned());
+    let archive = ("auto-loop --archive", "put the run away".to_owned());
+    let undo = ("auto-loop --undo", "drop the unfinished cycle's edits".to_owned());
+    let undo = (!run.work.unfinished.is_empty()).then_some(undo);
+    match (run.status, driver, &run.agent) {
+        (Status::Completed, ..) => vec![report],
+        (Status::NeedsReview, ..) => vec![
+            ("auto-loop --accept [ID…]", "accept these items, or all, and complete the run".to_owned()),
+            ("auto-loop --resume \"guidance\"", "send them back to the agent".to_owned()),
+            report,
+        ],
+        (Status::Failed | Status::Abandoned, ..) => undo.into_iter().chain([report]).collect(),
+        (Status::InProgress, Some(pid), _) => vec![stop(format!("end it after this turn (pid {pid} is driving it)"))],
+        (Status::InProgress, None, Agent::None) => vec![
+            ("auto-loop step", "end the turn".to_owned()),
+            ("auto-loop --resume", "print its instruction again".to_owned()),
+        ],
+        (Status::InProgress, None, Agent::Conversation { .. }) => vec![
+            stop("end it after this turn (a Claude Code conversation owns it)".to_owned()),
+            ("auto-loop --resume", "take it over, here or as /auto-loop --resume".to_owned()),
+        ],
+        (Status::InProgress, None, _) => vec![("auto-loop --resume", "continue: nothing is driving it".to_owned())],
+        // The reason names the flag that lifts the limit.
+        (Status::MaxIterationsReached | Status::BudgetReached, ..) => undo.into_iter().chain([archive]).collect(),
+        (Status::Stopped | Status::Blocked, ..) => [resume].into_iter().chain(undo).chain([archive]).collect(),
+    }
+}

@@ -1,0 +1,93 @@
+//! What a run is about to do.
+
+use humantime::format_duration;
+
+use super::{BOLD, DIM, short, warning};
+use crate::cycle::{Agent, GateKind, Measure, Mode, Run};
+use crate::request;
+use crate::text::{count, some_of};
+
+pub fn opening(run: &Run) -> String {
+    let title = short(&request::title(&run.request), 100);
+    let agent = vec![short(&run.agent.to_string(), 200)];
+    let notify = run.options.notify.iter().map(|command| short(command, 200)).collect();
+    let sections = [
+        ("criteria", criteria(run)),
+        ("gates", gates(run)),
+        ("agent", agent),
+        ("limits", vec![limits(run)]),
+        ("notify", notify),
+    ];
+    let mut text = format!("{BOLD}auto-loop{BOLD:#}  {title}\n");
+    for (name, lines) in sections {
+        for (index, line) in lines.iter().enumerate() {
+            text += &format!("  {DIM}{:9}{DIM:#}{line}\n", if index == 0 { name } else { "" });
+        }
+    }
+    text + &too_few_iterations(run)
+}
+
+/// What the user should know about the work tree before leaving.
+pub fn cautions(run: &Run) -> String {
+    let work = &run.work;
+    let yours = format!("your uncommitted work stays as it is, out of every commit: {}", some_of(&work.users, 5));
+    let shared = "edits made here during a turn count as the agent's; to work alongside, use `git worktree add`";
+    let detached = "HEAD is detached, so the commits will be on no branch";
+    let notes = [
+        (!work.users.is_empty()).then_some(yours.as_str()),
+        Some(shared),
+        work.branch.is_none().then_some(detached),
+    ];
+    notes.into_iter().flatten().map(warning).collect()
+}
+
+pub(super) fn criteria(run: &Run) -> Vec<String> {
+    let lines = run.acceptance_criteria.iter().map(|criterion| {
+        let tick = if criterion.done { "[x] " } else { "" };
+        format!("{}. {tick}{}", criterion.id, short(&criterion.description, 300))
+    });
+    match (run.acceptance_criteria.is_empty(), run.mode) {
+        (true, Mode::Tdd) => vec!["none given: the agent lists them in a first turn".to_owned()],
+        (true, Mode::Iterate) => vec!["the gates that fail at the baseline".to_owned()],
+        (false, _) => lines.collect(),
+    }
+}
+
+pub(super) fn too_few_iterations(run: &Run) -> String {
+    let needed = run.open_criteria().filter(|c| !matches!(c.measure, Measure::Gates(_))).count();
+    let left = run.max_iterations.saturating_sub(run.current_iteration) as usize;
+    if run.mode == Mode::Iterate || needed <= left {
+        return String::new();
+    }
+    let (needed, left) = (count(needed, "criterion"), count(left, "iteration"));
+    warning(&format!("{left} cannot finish {needed}: each takes one; raise it with --max-iterations"))
+}
+
+fn gates(run: &Run) -> Vec<String> {
+    let gates = &run.gates;
+    let has_none = gates.command(GateKind::Test).is_none();
+    let no_test = match run.mode {
+        _ if gates.dropped.contains(&GateKind::Test) => "turned off, so no criterion can be proved",
+        Mode::Tdd => "none yet: the first RED sets one up",
+        Mode::Iterate => "none",
+    };
+    let commands = gates.commands.iter().rev().map(|(kind, command)| (*kind, short(command, 200)));
+    let all = has_none.then(|| (GateKind::Test, no_test.to_owned())).into_iter().chain(commands);
+    let folder = Some(gates.folder.as_str()).filter(|folder| !folder.is_empty());
+    let folder = folder.map(|folder| format!("in {}/", short(folder, 100)));
+    all.map(|(kind, command)| format!("{kind}: {command}")).chain(folder).collect()
+}
+
+fn limits(run: &Run) -> String {
+    let limits = &run.limits;
+    let is_driven = run.agent != Agent::None && run.agent.session_id().is_none();
+    let parts = [
+        Some(count(run.max_iterations as usize, run.mode.unit())),
+        limits.max_cost.map(|cost| format!("${cost}")),
+        limits.max_tokens.map(|tokens| format!("{tokens} tokens")),
+        limits.max_time.map(|time| format!("{} in all", format_duration(time))),
+        is_driven.then(|| format!("{} a turn", format_duration(limits.turn_timeout))),
+        Some(format!("{} a gate", format_duration(limits.gate_timeout))),
+    ];
+    parts.into_iter().flatten().collect::<Vec<_>>().join(", ")
+}

@@ -1,0 +1,107 @@
+//! A run as it happens: one line for each event, and a panel for a terminal.
+
+use anstyle::Style;
+use chrono::Local;
+
+use super::{BAD, BOLD, DIM, GOOD, WARN, board, clock, opening, short, usage, warning};
+use crate::cycle::{Class, GateKind, Mode, Run};
+use crate::engine::{Event, Task};
+use crate::text::{count, some_of};
+
+const PANEL_ROWS: usize = 6;
+
+/// Empty for an event that only the panel, the changelog or the board shows.
+pub fn line(run: &Run, event: &Event, seconds: f64) -> String {
+    let line = |style: Style, label: &str, text: &str| {
+        format!("{DIM}{:>7}{DIM:#}  {style}{label:9}{style:#} {}\n", clock(seconds), short(text, 300))
+    };
+    let aside = |text: &str| line(DIM, "", text);
+    let total = run.acceptance_criteria.len();
+    match event {
+        Event::Started => opening::opening(run) + &opening::cautions(run) + "\n",
+        Event::Resumed => opening::opening(run) + "\n",
+        Event::Restored => warning("checkpoint.json was edited, damaged or deleted, and has been restored from its copy"),
+        Event::Archived { folder } => warning(&format!("the earlier run is archived in {folder}")),
+        Event::Adopted => warning("this checkpoint was written elsewhere, so what it marks as done is unproved"),
+        Event::UsersEdits { files } => {
+            warning(&format!("your edits since the run stopped stay out of its commits: {}", some_of(files, 5)))
+        }
+        Event::Reopened { criteria } => {
+            line(WARN, "reopened", &format!("criterion {}: its evidence no longer holds", some_of(criteria, 20)))
+        }
+        Event::Baseline { failing } if failing.is_empty() => line(BOLD, "BASELINE", "nothing fails"),
+        Event::Baseline { failing } => line(WARN, "BASELINE", &format!("failing already: {}", some_of(failing, 6))),
+        Event::Planned => {
+            opening::criteria(run).iter().map(|row| aside(row)).collect::<String>() + &opening::too_few_iterations(run)
+        }
+        Event::Turn => line(BOLD, &run.phase.title(), &turn(run)),
+        Event::Action { text } => aside(text),
+        Event::Waiting { why, until } => {
+            line(WARN, "waiting", &format!("until {}: {why}", until.with_timezone(&Local).format("%a %H:%M:%S")))
+        }
+        Event::TurnTimedOut => line(WARN, "timeout", "the agent was ended; what it left is judged"),
+        Event::Ran { task, result, seconds } => {
+            let outcome = match (task, result.class) {
+                (Task::Gate(GateKind::Test) | Task::Tests(_) | Task::Rerun | Task::Replay, _) => result.to_string(),
+                (_, Class::Pass) => "passed".to_owned(),
+                _ => "failed".to_owned(),
+            };
+            aside(&format!("{}: {outcome} ({seconds:.1}s)", name(task)))
+        }
+        Event::Passed { passed, detail } if passed.is_the_agents() => line(GOOD, "ok", detail),
+        Event::Passed { passed, detail } => line(GOOD, &passed.title(), detail),
+        Event::Rejected { rejected, reason } => line(BAD, "rejected", &format!("{}: {reason}", rejected.title())),
+        Event::Committed { commit, subject, .. } => line(GOOD, "COMMIT", &format!("{} {subject}", commit.short())),
+        Event::Review { id, reason } => line(WARN, "review", &format!("#{id} {reason}")),
+        Event::Done { .. } => {
+            let done = total - run.open_criteria().count();
+            line(BOLD, "DECIDE", &format!("{done} of {} done", count(total, "criterion")))
+        }
+        Event::Edited { .. } | Event::Running { .. } | Event::Ended { .. } => String::new(),
+    }
+}
+
+/// What the turn that begins is for.
+pub fn turn(run: &Run) -> String {
+    match (run.criterion(), run.mode) {
+        (Some(criterion), _) => {
+            format!("{}/{} {}", criterion.id, run.acceptance_criteria.len(), short(&criterion.description, 100))
+        }
+        (None, Mode::Iterate) => format!("{} of {}", run.iteration(), run.max_iterations),
+        (None, Mode::Tdd) => "the agent lists the criteria".to_owned(),
+    }
+}
+
+/// What is going on after this event, if that has changed.
+pub fn activity(event: &Event) -> Option<String> {
+    match event {
+        Event::Turn => Some("the agent is at work".to_owned()),
+        Event::Action { text } => Some(short(text, 100)),
+        Event::Running { task } => Some(format!("running {}", name(task))),
+        Event::Waiting { why, .. } => Some(format!("waiting: {}", short(why, 100))),
+        _ => None,
+    }
+}
+
+/// The part of the board around the criterion in hand, then the phase, tests and spend.
+pub fn panel(run: &Run) -> String {
+    let all = &run.acceptance_criteria;
+    let first = all.iter().position(|criterion| !criterion.done).unwrap_or(all.len());
+    let first = first.saturating_sub(2).min(all.len().saturating_sub(PANEL_ROWS));
+    let rows: String = all.iter().skip(first).take(PANEL_ROWS).map(|c| board::row(run, c)).collect();
+    let iteration = format!("{} {} of {}", run.mode.unit(), run.iteration(), run.max_iterations);
+    let tests = run.last_test_result.map(|tally| format!("tests: {tally}"));
+    let facts: Vec<_> = [iteration].into_iter().chain(tests).chain(usage(run)).collect();
+    format!("\n{rows}  {BOLD}{}{BOLD:#} {DIM}{}{DIM:#}", run.phase.title(), facts.join(" · "))
+}
+
+fn name(task: &Task) -> String {
+    match task {
+        Task::Gate(GateKind::Test) => "the suite".to_owned(),
+        Task::Gate(kind) => kind.to_string(),
+        Task::Tests(files) => short(&some_of(files, 2), 100),
+        Task::Rerun => "rerun".to_owned(),
+        Task::Check(command) => format!("`{}`", short(command, 100)),
+        Task::Replay => "replay".to_owned(),
+    }
+}
