@@ -3,11 +3,13 @@
 //! The modules form layers, and imports point down only: see `docs/architecture.md`.
 
 // Doors: arguments or host JSON in; text, JSON and exit codes out.
+pub mod cli;
 
 // Wording: what people read.
 pub mod view;
 
 // Engine: gathers facts, asks `cycle`, carries out its answer, saves.
+pub mod engine;
 
 // World: one module for each thing outside the program.
 pub mod agents;
@@ -20,6 +22,7 @@ pub mod process;
 
 // Pure: no I/O, no clock.
 pub mod cycle;
+pub mod prompt;
 pub mod refusal;
 pub mod request;
 pub mod text;

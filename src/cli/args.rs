@@ -291,15 +291,20 @@ fn limit<T: std::str::FromStr>(text: &str) -> Result<T, &'static str> {
 }
 
 fn item_id(text: &str) -> Result<u32, &'static str> {
-    text.trim_start_matches('#').parse().map_err(|_| "give an item's number, as `auto-loop --status` shows it")
+    text.trim_start_matches('#')
+        .parse()
+        .map_err(|_| "give an item's number, as `auto-loop --status` shows it")
 }
 
 fn dollars(text: &str) -> Result<f64, &'static str> {
     let amount = text.trim_start_matches('$').parse::<f64>().ok();
-    amount.filter(|usd| usd.is_finite() && *usd > 0.0).ok_or("give an amount above 0, such as 5 or 0.50")
+    amount
+        .filter(|usd| usd.is_finite() && *usd > 0.0)
+        .ok_or("give an amount above 0, such as 5 or 0.50")
 }
 
 fn time(text: &str) -> Result<Duration, &'static str> {
     let time = humantime::parse_duration(text).ok();
-    time.filter(|time| !time.is_zero()).ok_or("give a time above 0 with its unit, such as 90s, 30m or 2h")
+    time.filter(|time| !time.is_zero())
+        .ok_or("give a time above 0 with its unit, such as 90s, 30m or 2h")
 }

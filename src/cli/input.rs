@@ -35,22 +35,29 @@ impl Door {
         };
         // Enough to tell that it is too long, even as UTF-16.
         let mut bytes = Vec::new();
-        source.take(2 * MAX_REQUEST_BYTES as u64 + 4).read_to_end(&mut bytes).with_context(unreadable)?;
+        source
+            .take(2 * MAX_REQUEST_BYTES as u64 + 4)
+            .read_to_end(&mut bytes)
+            .with_context(unreadable)?;
         Ok(bytes)
     }
 
     pub(super) fn choices(&self, driving: Driving, gates: GateFlags) -> Result<Choices> {
         let command = driving.agent_cmd.map(|command| Agent::Command { command });
-        let agent = match (&self.caller, command.or(driving.agent.as_deref().and_then(Agent::named))) {
-            (Caller::Conversation { session_id }, None) => {
-                Some(Agent::Conversation { session_id: session_id.clone() })
-            }
-            (Caller::Conversation { .. }, Some(agent)) if agent.is_child() => {
-                bail!(Refusal::new("in a conversation, the conversation is the agent")
-                    .hint("leave out --agent and --agent-cmd, or run auto-loop in a terminal"));
-            }
-            (_, agent) => agent,
-        };
+        let agent =
+            match (&self.caller, command.or(driving.agent.as_deref().and_then(Agent::named))) {
+                (Caller::Conversation { session_id }, None) => {
+                    Some(Agent::Conversation { session_id: session_id.clone() })
+                }
+                (Caller::Conversation { .. }, Some(agent)) if agent.is_child() => {
+                    bail!(
+                        Refusal::new("in a conversation, the conversation is the agent").hint(
+                            "leave out --agent and --agent-cmd, or run auto-loop in a terminal"
+                        )
+                    );
+                }
+                (_, agent) => agent,
+            };
         Ok(Choices {
             agent,
             agent_args: driving.agent_arg,
@@ -83,7 +90,8 @@ impl From<GateFlags> for Choices {
             (GateKind::Typecheck, flags.typecheck),
             (GateKind::Build, flags.build),
         ];
-        let gates = commands.into_iter().filter_map(|(kind, command)| Some((kind, command?))).collect();
+        let gates =
+            commands.into_iter().filter_map(|(kind, command)| Some((kind, command?))).collect();
         Self { gates, gate_timeout: flags.gate_timeout, ..Self::default() }
     }
 }
@@ -98,13 +106,17 @@ pub(super) fn ensure_not_a_command(request: &str, folder: &Path) -> Result<(), R
     let flags = cli.get_arguments().filter_map(clap::Arg::get_long).chain(["help", "version"]);
     let commands = cli.get_subcommands().map(|command| (command.get_name(), ""));
     let spellings = commands.chain(flags.map(|flag| (flag, "--")));
-    let distance = |name: &str| strsim::damerau_levenshtein(word.trim_start_matches(['–', '—', '/']), name);
-    let nearest = spellings.filter(|(name, _)| distance(name) <= 1 + name.len() / 8).min_by_key(|(name, _)| distance(name));
+    let distance =
+        |name: &str| strsim::damerau_levenshtein(word.trim_start_matches(['–', '—', '/']), name);
+    let nearest = spellings
+        .filter(|(name, _)| distance(name) <= 1 + name.len() / 8)
+        .min_by_key(|(name, _)| distance(name));
     let meant = match nearest {
         _ if folder.join(request).is_file() => format!("--file {request}"),
         Some((name, dashes)) => format!("{dashes}{name}"),
         None => return Ok(()),
     };
-    Err(Refusal::new(format!("`{}` does not look like a request", request.trim()))
-        .hint(format!("did you mean `auto-loop {meant}`? If it is a request, say it in more words")))
+    Err(Refusal::new(format!("`{}` does not look like a request", request.trim())).hint(format!(
+        "did you mean `auto-loop {meant}`? If it is a request, say it in more words"
+    )))
 }

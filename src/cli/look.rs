@@ -17,9 +17,12 @@ impl Door {
         let project = Project::require(&self.folder)?;
         match self.look(&project)? {
             run if json => self.screen.json(&run)?,
-            None => self.screen.say("There is no run here. Start one with `auto-loop \"REQUEST\"`.\n"),
+            None => {
+                self.screen.say("There is no run here. Start one with `auto-loop \"REQUEST\"`.\n")
+            }
             Some(run) => {
-                let driver = if run.status == Status::InProgress { project.store.driver()? } else { None };
+                let driver =
+                    if run.status == Status::InProgress { project.store.driver()? } else { None };
                 self.screen.say(&view::board::board(&run, driver));
             }
         }
@@ -44,7 +47,11 @@ impl Door {
         process::catch_signals()?;
         let (gates, reports) = engine::check(&self.folder, &flags.into(), &mut |_| {})?;
         let class = match reports.values().map(Report::class).max() {
-            Some(Class::Pass) if reports.get(&GateKind::Test).is_some_and(|r| r.entries.is_empty()) => Class::NoTests,
+            Some(Class::Pass)
+                if reports.get(&GateKind::Test).is_some_and(|r| r.entries.is_empty()) =>
+            {
+                Class::NoTests
+            }
             class => class.unwrap_or(Class::NoTests),
         };
         if json {
@@ -57,7 +64,8 @@ impl Door {
 
     pub(super) fn verify(&mut self, base: &str, flags: GateFlags, json: bool) -> Result<Exit> {
         process::catch_signals()?;
-        let (fork, verdict) = engine::verify(&Project::require(&self.folder)?, base, &flags.into(), &mut |_| {})?;
+        let (fork, verdict) =
+            engine::verify(&Project::require(&self.folder)?, base, &flags.into(), &mut |_| {})?;
         if json {
             let mut value = json!(verdict);
             (value["verdict"], value["base"]) = (json!(verdict.standing()), json!(fork));

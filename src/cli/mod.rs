@@ -49,7 +49,8 @@ pub fn main(args: Vec<OsString>) -> Exit {
             return if error.use_stderr() { Exit::Usage } else { Exit::Ok };
         }
     };
-    let mut door = Door { folder: PathBuf::new(), caller: Caller::of_this_shell(), screen: Screen::default() };
+    let mut door =
+        Door { folder: PathBuf::new(), caller: Caller::of_this_shell(), screen: Screen::default() };
     match std::env::current_dir() {
         Ok(folder) => Door { folder, ..door }.execute(cli),
         Err(error) => door.refuse(&anyhow::Error::new(error).context("the current folder is gone")),
@@ -74,7 +75,8 @@ pub fn parse(args: Vec<OsString>) -> Result<Cli, clap::Error> {
 
 impl Caller {
     fn of_this_shell() -> Self {
-        const MARKS: [&str; 5] = ["AUTO_LOOP_CHILD", "CLAUDECODE", "CODEX_THREAD_ID", "GEMINI_CLI", "OPENCODE"];
+        const MARKS: [&str; 5] =
+            ["AUTO_LOOP_CHILD", "CLAUDECODE", "CODEX_THREAD_ID", "GEMINI_CLI", "OPENCODE"];
         let is_marked = |name| std::env::var_os(name).is_some_and(|value| !value.is_empty());
         if MARKS.into_iter().any(is_marked) { Self::AgentsShell } else { Self::Terminal }
     }
@@ -123,7 +125,9 @@ impl Door {
     fn completions(&mut self, shell: &str) -> Result<Exit> {
         let mut text = Vec::new();
         match shell.parse::<clap_complete::Shell>() {
-            Ok(shell) => clap_complete::generate(shell, &mut Cli::command(), "auto-loop", &mut text),
+            Ok(shell) => {
+                clap_complete::generate(shell, &mut Cli::command(), "auto-loop", &mut text)
+            }
             Err(_) => clap_mangen::Man::new(Cli::command()).render(&mut text)?,
         }
         self.screen.say(&String::from_utf8(text)?);

@@ -30,7 +30,9 @@ impl Door {
 
 impl From<RecordFlags> for Note {
     fn from(RecordFlags { success, failure, action, learning, next }: RecordFlags) -> Self {
-        let outcome = success.then_some(AttemptOutcome::Success).or(failure.then_some(AttemptOutcome::Failure));
+        let outcome = success
+            .then_some(AttemptOutcome::Success)
+            .or(failure.then_some(AttemptOutcome::Failure));
         Self::Record(Record { outcome, action, learning, next })
     }
 }

@@ -20,11 +20,18 @@ pub fn of(run: &Run, event: &Event, root: &Path) -> Result<()> {
         return Ok(());
     };
     let (status, reason) = match event {
-        Event::Ended { status } => (status.to_string(), run.reason.as_ref().map_or("", |reason| &reason.cause)),
-        Event::Waiting { why, until } if *until - Utc::now() > LONG_WAIT => ("waiting".to_owned(), why.as_str()),
+        Event::Ended { status } => {
+            (status.to_string(), run.reason.as_ref().map_or("", |reason| &reason.cause))
+        }
+        Event::Waiting { why, until } if *until - Utc::now() > LONG_WAIT => {
+            ("waiting".to_owned(), why.as_str())
+        }
         _ => return Ok(()),
     };
-    let job = Job::shell(command).dir(root).env("AUTO_LOOP_STATUS", status).env("AUTO_LOOP_REASON", one_line(reason));
+    let job = Job::shell(command)
+        .dir(root)
+        .env("AUTO_LOOP_STATUS", status)
+        .env("AUTO_LOOP_REASON", one_line(reason));
     let done = job.stdin(view::report::report(run)).timeout(TIMEOUT).capture()?;
     ensure!(done.exit.success(), "{}", done.exit);
     Ok(())

@@ -6,7 +6,9 @@ use super::args::{Cli, Iterate, Starting};
 use super::input::ensure_not_a_command;
 use super::{Caller, Door, Exit, Screen, notify};
 use crate::cycle::{Mode, Phase, Run, Status};
-use crate::engine::{self, Choices, Draft, Engine, Event, Existing, Listener, Project, Resumption, Undone};
+use crate::engine::{
+    self, Choices, Draft, Engine, Event, Existing, Listener, Project, Resumption, Undone,
+};
 use crate::refusal::Refusal;
 use crate::request::{self, Item, Request};
 use crate::text::{one_line, printable};
@@ -28,11 +30,19 @@ impl Door {
         if let (Some(goal), Some(_)) = (goal, &start.file) {
             request.text = format!("{goal}\n\n{}", request.text);
         }
-        request.criteria.extend(criteria.iter().map(|text| Item { description: one_line(text), checked: false }));
+        request.criteria.extend(
+            criteria.iter().map(|text| Item { description: one_line(text), checked: false }),
+        );
         self.begin(Mode::Iterate, &request, &choices, &start)
     }
 
-    pub(super) fn begin(&mut self, mode: Mode, request: &Request, choices: &Choices, starting: &Starting) -> Result<Exit> {
+    pub(super) fn begin(
+        &mut self,
+        mode: Mode,
+        request: &Request,
+        choices: &Choices,
+        starting: &Starting,
+    ) -> Result<Exit> {
         let project = Project::find(&self.folder)?;
         let root = project.as_ref().map_or(self.folder.as_path(), Project::root);
         let draft = Draft::new(root, &self.folder, mode, request, choices)?;
@@ -42,7 +52,9 @@ impl Door {
         starting.json.then(|| self.screen.use_json_lines());
         let project = match project {
             Some(project) => project,
-            None if fs_err::read_dir(&self.folder)?.next().is_some() => Project::require(&self.folder)?,
+            None if fs_err::read_dir(&self.folder)?.next().is_some() => {
+                Project::require(&self.folder)?
+            }
             None => {
                 draft.obstacle.clone().map_or(Ok(()), Err)?;
                 let project = Project::init(&self.folder)?;
@@ -76,12 +88,16 @@ impl Door {
     pub(super) fn resume(&mut self, mut cli: Cli) -> Result<Exit> {
         cli.start.json.then(|| self.screen.use_json_lines());
         let guidance = [cli.resume.take().flatten(), cli.request.take()].into_iter().flatten();
-        let guidance = Some(guidance.collect::<Vec<_>>().join(" ")).filter(|text| !text.trim().is_empty());
+        let guidance =
+            Some(guidance.collect::<Vec<_>>().join(" ")).filter(|text| !text.trim().is_empty());
         let choices = self.run_choices(cli)?;
         let project = Project::require(&self.folder)?;
         project.store.ensure_not_newer()?;
         let Some(found) = project.store.read()? else {
-            bail!(Refusal::new("there is nothing to resume").hint("start a run with `auto-loop \"REQUEST\"`"));
+            bail!(
+                Refusal::new("there is nothing to resume")
+                    .hint("start a run with `auto-loop \"REQUEST\"`")
+            );
         };
         if choices.loosen() {
             self.ensure_user("change a run's limits, gates or permissions")?;
@@ -109,7 +125,8 @@ impl Door {
     pub(super) fn accept(&mut self, ids: &[u32]) -> Result<Exit> {
         self.ensure_user("accept a review item")?;
         let project = Project::require(&self.folder)?;
-        let run = self.with_engine(&project, |mut engine| engine.accept(ids).map(|()| engine.into_run()))?;
+        let run = self
+            .with_engine(&project, |mut engine| engine.accept(ids).map(|()| engine.into_run()))?;
         self.screen.board(&run);
         Ok(if run.status == Status::NeedsReview { Exit::NeedsReview } else { Exit::Ok })
     }
@@ -128,7 +145,8 @@ impl Door {
     pub(super) fn archive(&mut self) -> Result<Exit> {
         self.ensure_user("archive a run")?;
         let folder = engine::archive(&Project::require(&self.folder)?)?;
-        let text = folder.map_or("There is nothing to archive.".to_owned(), |to| format!("Archived in {to}"));
+        let text = folder
+            .map_or("There is nothing to archive.".to_owned(), |to| format!("Archived in {to}"));
         self.screen.say(&(printable(&text) + "\n"));
         Ok(Exit::Ok)
     }
@@ -141,7 +159,11 @@ impl Door {
         Ok(Exit::Ok)
     }
 
-    pub fn with_engine<T>(&mut self, project: &Project, work: impl FnOnce(Engine) -> Result<T>) -> Result<T> {
+    pub fn with_engine<T>(
+        &mut self,
+        project: &Project,
+        work: impl FnOnce(Engine) -> Result<T>,
+    ) -> Result<T> {
         work(Engine::open(project, &mut listener(&mut self.screen, project))?)
     }
 
@@ -168,8 +190,9 @@ impl Door {
         if self.caller != Caller::AgentsShell {
             return Ok(());
         }
-        Err(Refusal::new(format!("only the user may {what}, and this is an agent's shell"))
-            .hint("the user can do it in a terminal of their own, or with /auto-loop in Claude Code"))
+        Err(Refusal::new(format!("only the user may {what}, and this is an agent's shell")).hint(
+            "the user can do it in a terminal of their own, or with /auto-loop in Claude Code",
+        ))
     }
 }
 

@@ -47,7 +47,11 @@ impl Screen {
     }
 
     pub fn take_transcript(&mut self) -> Transcript {
-        if let Medium::Kept(transcript) = &mut self.medium { std::mem::take(transcript) } else { Transcript::default() }
+        if let Medium::Kept(transcript) = &mut self.medium {
+            std::mem::take(transcript)
+        } else {
+            Transcript::default()
+        }
     }
 
     pub fn use_json_lines(&mut self) {
@@ -107,7 +111,9 @@ impl Screen {
         self.close_panel();
         match &mut self.medium {
             Medium::Kept(transcript) => transcript.instruction = Some(instruction),
-            Medium::JsonLines => json_line(run, json!({ "event": "instruction", "text": instruction })),
+            Medium::JsonLines => {
+                json_line(run, json!({ "event": "instruction", "text": instruction }))
+            }
             Medium::Text => self.say(&format!("\n{instruction}")),
         }
     }
@@ -121,7 +127,8 @@ impl Screen {
     fn update_panel(&mut self, run: &Run, event: &Event, elapsed: Duration) {
         let activity = progress::activity(event);
         if self.panel.is_none() && activity.is_some() {
-            let style = ProgressStyle::with_template("{prefix}\n  {spinner} {elapsed_precise} {wide_msg}");
+            let style =
+                ProgressStyle::with_template("{prefix}\n  {spinner} {elapsed_precise} {wide_msg}");
             let panel = ProgressBar::with_draw_target(None, ProgressDrawTarget::stdout());
             let panel = panel.with_style(style.expect("a valid template")).with_elapsed(elapsed);
             panel.enable_steady_tick(Duration::from_millis(200));

@@ -169,7 +169,8 @@ impl Run {
         let Some(end) = turn.ended().filter(|end| !end.cut_short) else { return };
         if !end.changed_tree && !end.denied.is_empty() {
             let cause = "the agent was denied permission and changed nothing".to_owned();
-            return self.end(Ending::new(Status::Blocked, Refusal { cause, hints: end.denied.clone() }));
+            return self
+                .end(Ending::new(Status::Blocked, Refusal { cause, hints: end.denied.clone() }));
         }
         let stall = &mut self.cycle.stall;
         let repeats = earlier.is_some_and(|earlier| rejection.repeats(&earlier));
@@ -208,12 +209,20 @@ impl Run {
         };
         self.attempts.push(Attempt {
             number: self.current_iteration,
-            action: record.as_ref().map_or_else(|| edited(&self.work.unfinished), |r| r.action.clone()),
+            action: record
+                .as_ref()
+                .map_or_else(|| edited(&self.work.unfinished), |r| r.action.clone()),
             outcome,
             observed: observed.to_owned(),
             claimed: record.as_ref().and_then(|record| record.outcome),
             criteria_met: met.to_vec(),
-            criteria_failed: self.cycle.criteria.iter().filter(|id| !met.contains(id)).copied().collect(),
+            criteria_failed: self
+                .cycle
+                .criteria
+                .iter()
+                .filter(|id| !met.contains(id))
+                .copied()
+                .collect(),
             learning: record.as_ref().map(|record| record.learning.clone()),
             next_approach: record.and_then(|record| record.next),
             tree: self.work.seen.clone(),
@@ -234,6 +243,7 @@ impl Run {
         let total = self.acceptance_criteria.len();
         let done = total - self.open_criteria().count();
         let used = count(self.current_iteration as usize, self.mode.unit());
-        self.summary.get_or_insert(format!("{done} of {} done in {used}", count(total, "criterion")));
+        self.summary
+            .get_or_insert(format!("{done} of {} done in {used}", count(total, "criterion")));
     }
 }

@@ -98,7 +98,8 @@ impl Facts {
 
     /// A report that covers at least `scope`.
     pub fn tests(&self, scope: &Scope) -> Result<&Report, Need> {
-        self.gate(GateKind::Test).or_else(|_| self.report(Probe::Gate(GateKind::Test, scope.clone())))
+        self.gate(GateKind::Test)
+            .or_else(|_| self.report(Probe::Gate(GateKind::Test, scope.clone())))
     }
 
     pub fn replay(

@@ -105,7 +105,8 @@ impl Rejection {
 
     pub fn repeats(&self, earlier: &Self) -> bool {
         let signatures = self.findings.iter().map(Finding::signature);
-        self.fault == earlier.fault && signatures.eq(earlier.findings.iter().map(Finding::signature))
+        self.fault == earlier.fault
+            && signatures.eq(earlier.findings.iter().map(Finding::signature))
     }
 }
 

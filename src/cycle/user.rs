@@ -54,7 +54,9 @@ impl Run {
             let criteria = self.acceptance_criteria.iter_mut();
             let its_own = criteria.filter(|criterion| Some(criterion.id) == item.concern.criterion);
             for evidence in its_own.filter_map(|criterion| criterion.evidence.as_mut()) {
-                if (item.concern.kind, evidence.kind) == (ConcernKind::Unproved, EvidenceKind::Unproved) {
+                if (item.concern.kind, evidence.kind)
+                    == (ConcernKind::Unproved, EvidenceKind::Unproved)
+                {
                     evidence.kind = EvidenceKind::Accepted;
                 }
             }

@@ -6,9 +6,7 @@ use chrono::Utc;
 
 use super::bench::Shift;
 use super::{Engine, Event, settings};
-use crate::cycle::{
-    self, Ending, GateKind, Ledger, Need, Phase, Status, Step, Turn, TurnEnd,
-};
+use crate::cycle::{self, Ending, GateKind, Ledger, Need, Phase, Status, Step, Turn, TurnEnd};
 use crate::gates::{self, Config};
 use crate::process::{self, Interrupted};
 use crate::refusal::Refusal;
@@ -119,7 +117,9 @@ impl Engine<'_> {
             }
         }
         match run.phase {
-            Phase::Plan => self.facts.plan = settings::agents_plan(project, &run.request, &self.secrets),
+            Phase::Plan => {
+                self.facts.plan = settings::agents_plan(project, &run.request, &self.secrets)
+            }
             Phase::Approve => self.facts.plan = settings::approved_plan(project, &self.secrets)?,
             Phase::Red if run.gates.command(GateKind::Test).is_none() => {
                 let folder = project.root().join(run.gates.folder.to_path());
@@ -135,12 +135,15 @@ impl Engine<'_> {
     }
 
     pub(super) fn sides(&self) -> Result<Sides> {
-        let checks: Vec<_> = self.run.acceptance_criteria.iter().filter_map(|c| c.check()).collect();
+        let checks: Vec<_> =
+            self.run.acceptance_criteria.iter().filter_map(|c| c.check()).collect();
         Sides::new(&self.run.gates, &checks)
     }
 
     fn gather(&mut self, need: Need, sides: &Sides) -> Result<()> {
-        if matches!(need, Need::Run(_) | Need::Replay(_)) && self.saved_phase() != Some(self.run.phase) {
+        if matches!(need, Need::Run(_) | Need::Replay(_))
+            && self.saved_phase() != Some(self.run.phase)
+        {
             // So that `--status` shows what is taking the time.
             self.save()?;
         }
@@ -153,7 +156,8 @@ impl Engine<'_> {
             journal.emit(run, &event);
         };
         let label = format!("{:03}-{}", run.iteration(), run.phase);
-        let mut shift = Shift { gates: &run.gates, timeout: run.limits.gate_timeout, label, tell: &mut tell };
+        let mut shift =
+            Shift { gates: &run.gates, timeout: run.limits.gate_timeout, label, tell: &mut tell };
         lab.gather(need, sides, facts, &mut shift)?;
         run.last_test_result = tally.or(run.last_test_result);
         Ok(())

@@ -40,7 +40,13 @@ impl Bench {
         Place { root: &self.root, env: &UNCHANGED }
     }
 
-    pub fn run(&self, task: Task, scope: &Scope, place: Place, shift: &mut Shift) -> Result<Report> {
+    pub fn run(
+        &self,
+        task: Task,
+        scope: &Scope,
+        place: Place,
+        shift: &mut Shift,
+    ) -> Result<Report> {
         let name = match &task {
             Task::Gate(kind) => kind.to_string(),
             Task::Tests(_) => "tests".to_owned(),
@@ -76,7 +82,8 @@ impl Bench {
     /// A log that overwrites no other.
     pub fn fresh_log(&self, stem: &str) -> Result<PathBuf> {
         self.logs.ensure()?;
-        let mut names = (1..).map(|n| if n == 1 { format!("{stem}.log") } else { format!("{stem}-{n}.log") });
+        let mut names =
+            (1..).map(|n| if n == 1 { format!("{stem}.log") } else { format!("{stem}-{n}.log") });
         Ok(self.logs.path().join(names.find(|name| !self.logs.exists(name)).unwrap_or_default()))
     }
 }

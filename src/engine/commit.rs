@@ -37,7 +37,8 @@ impl Engine<'_> {
         if after == before {
             return Ok(Swept::Harmless);
         }
-        let is_litter = |(path, edit): &(_, _)| *edit == Edit::Added && !sides.belongs_in_commit(path);
+        let is_litter =
+            |(path, edit): &(_, _)| *edit == Edit::Added && !sides.belongs_in_commit(path);
         let (litter, written): (BTreeMap<_, _>, _) =
             repo.changed_paths(&before, &after)?.into_iter().partition(is_litter);
         self.run.work.litter.extend(litter.into_keys());
@@ -52,7 +53,12 @@ impl Engine<'_> {
     }
 
     /// The gates must have passed on the tree as it will be committed.
-    pub(super) fn settle(&mut self, mut verified: Verified, mut ledger: Ledger, sides: &Sides) -> Result<Step> {
+    pub(super) fn settle(
+        &mut self,
+        mut verified: Verified,
+        mut ledger: Ledger,
+        sides: &Sides,
+    ) -> Result<Step> {
         if self.run.cycle.turns > 0 {
             if self.sweep(sides)? == Swept::Rewritten && self.rewrites == 0 {
                 return Ok(self.validate_again());
@@ -67,7 +73,8 @@ impl Engine<'_> {
     pub(super) fn commit(&mut self, mut verified: Verified) -> Result<Step> {
         let repo = &self.project.repo;
         let span = Span { from: self.run.work.base.clone(), to: verified.tree.clone() };
-        let mut files: BTreeSet<_> = repo.changed_paths(&span.from, &span.to)?.into_keys().collect();
+        let mut files: BTreeSet<_> =
+            repo.changed_paths(&span.from, &span.to)?.into_keys().collect();
         if !files.is_empty() {
             self.save()?;
             process::crash_point("before-commit");
@@ -80,7 +87,9 @@ impl Engine<'_> {
                     self.observe()?;
                     return Ok(self.validate_again());
                 }
-                Committed::HookRewrote => return Ok(refused("It rewrites files every time that it runs.")),
+                Committed::HookRewrote => {
+                    return Ok(refused("It rewrites files every time that it runs."));
+                }
                 Committed::HookRefused(output) => return Ok(refused(&clip_middle(&output, 4_000))),
             };
             process::crash_point("after-commit");
@@ -88,7 +97,10 @@ impl Engine<'_> {
             self.run.files_changed.extend(files.iter().cloned());
             files.retain(|file| !held.contains(file));
             if !newly_held.is_empty() {
-                let reason = format!("left uncommitted, since your own edits are there too: {}", some_of(&newly_held, 5));
+                let reason = format!(
+                    "left uncommitted, since your own edits are there too: {}",
+                    some_of(&newly_held, 5)
+                );
                 let diff = self.lab.diff(&span, &newly_held)?;
                 let concern = Concern::new(ConcernKind::Uncommitted, reason).in_files(newly_held);
                 verified.concerns.push(Concern { diff, ..concern });
@@ -101,22 +113,29 @@ impl Engine<'_> {
             }
             self.run.work.head = head;
         }
-        let ledger = verified.ledger.as_ref().and_then(|name| self.lab.results.as_ref()?.ledger(name));
+        let ledger =
+            verified.ledger.as_ref().and_then(|name| self.lab.results.as_ref()?.ledger(name));
         self.go_by(ledger.unwrap_or_default());
         if self.facts.now != verified.tree {
             self.facts.look_at(verified.tree.clone());
         }
         self.rewrites = 0;
         // The agent may have committed it all itself.
-        let commit = self.run.work.head.clone().filter(|_| self.run.work.head != self.run.cycle.head);
+        let commit =
+            self.run.work.head.clone().filter(|_| self.run.work.head != self.run.cycle.head);
         Ok(Step::Committed(verified, commit))
     }
 
     fn write_commit(&self, verified: &Verified, message: &str) -> Result<Committed> {
         let crate::cycle::Work { base, users, held, litter, .. } = &self.run.work;
         let log = self.lab.bench.fresh_log(&format!("{:03}-commit", self.run.iteration()))?;
-        let hooks = HookSite { log: &log, timeout: self.run.limits.gate_timeout, secrets: &self.secrets };
-        self.project.repo.commit(&Work { base, now: &verified.tree, users, held, litter }, message, &hooks)
+        let hooks =
+            HookSite { log: &log, timeout: self.run.limits.gate_timeout, secrets: &self.secrets };
+        self.project.repo.commit(
+            &Work { base, now: &verified.tree, users, held, litter },
+            message,
+            &hooks,
+        )
     }
 
     fn validate_again(&mut self) -> Step {

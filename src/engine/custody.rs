@@ -48,13 +48,23 @@ impl Engine<'_> {
         if here == *ours {
             return Ok(());
         }
-        let name = |branch: &Option<String>| branch.as_ref().map_or("a detached HEAD".into(), |b| format!("`{b}`"));
+        let name = |branch: &Option<String>| {
+            branch.as_ref().map_or("a detached HEAD".into(), |b| format!("`{b}`"))
+        };
         let back = match (ours, &self.run.work.head) {
             (Some(branch), _) => branch.clone(),
             (None, head) => format!("--detach {}", head.as_ref().map_or("", |head| head.short())),
         };
-        bail!(Refusal::new(format!("the run is on {}, but the work tree is on {}", name(ours), name(&here)))
-            .hint(format!("go back with `git switch {back}`, or put the run away with `auto-loop --archive`")))
+        bail!(
+            Refusal::new(format!(
+                "the run is on {}, but the work tree is on {}",
+                name(ours),
+                name(&here)
+            ))
+            .hint(format!(
+                "go back with `git switch {back}`, or put the run away with `auto-loop --archive`"
+            ))
+        )
     }
 
     /// Takes a snapshot, in which everything new is the agent's. Tells whether anything is.
@@ -71,7 +81,8 @@ impl Engine<'_> {
             self.audit_commits()?;
         }
         let edits = self.project.repo.changed_paths(&self.run.work.seen, &now)?;
-        let shared = edits.keys().filter(|file| self.run.work.users.contains(file)).cloned().collect();
+        let shared =
+            edits.keys().filter(|file| self.run.work.users.contains(file)).cloned().collect();
         self.run.work.seen = now;
         self.audit_users_edits(&shared)?;
         self.tell_of_review_from(items);
@@ -87,7 +98,8 @@ impl Engine<'_> {
 
     pub(super) fn note_unfinished(&mut self) -> Result<()> {
         let work = &mut self.run.work;
-        work.unfinished = self.project.repo.changed_paths(&work.base, &work.seen)?.into_keys().collect();
+        work.unfinished =
+            self.project.repo.changed_paths(&work.base, &work.seen)?.into_keys().collect();
         Ok(())
     }
 
@@ -114,7 +126,8 @@ impl Engine<'_> {
         if let Some(began) = self.run.cycle.head.clone()
             && !repo.contains(&began)?
         {
-            let reason = format!("the agent rewrote history: {} is no longer on the branch", began.short());
+            let reason =
+                format!("the agent rewrote history: {} is no longer on the branch", began.short());
             self.run.raise(Concern::new(ConcernKind::AgentCommit, reason));
         }
         Ok(())
@@ -127,18 +140,23 @@ impl Engine<'_> {
         }
         let (repo, work) = (&self.project.repo, &self.run.work);
         let head = repo.tree_of(work.head.as_ref())?;
-        let put_back = repo.carry(&head, &work.base, &work.seen, &|file| shared.contains(file))?.tree;
+        let put_back =
+            repo.carry(&head, &work.base, &work.seen, &|file| shared.contains(file))?.tree;
         let lost: BTreeSet<_> = repo.changed_paths(&work.seen, &put_back)?.into_keys().collect();
         if lost.is_empty() {
             return Ok(());
         }
-        let kept = repo.keep_as_commit(&format!("{}-yours-{}", self.run.id, self.run.spent.turns), &put_back)?;
+        let kept = repo.keep_as_commit(
+            &format!("{}-yours-{}", self.run.id, self.run.spent.turns),
+            &put_back,
+        )?;
         let reason = format!(
             "the agent removed your uncommitted edits in {}; `git restore --source={kept} -- FILE` brings them back",
             some_of(&lost, 5)
         );
         let diff = self.lab.diff(&Span { from: put_back, to: work.seen.clone() }, &lost)?;
-        self.run.raise(Concern { diff, ..Concern::new(ConcernKind::EditsLost, reason).in_files(lost) });
+        self.run
+            .raise(Concern { diff, ..Concern::new(ConcernKind::EditsLost, reason).in_files(lost) });
         Ok(())
     }
 
@@ -156,7 +174,8 @@ impl Engine<'_> {
             Since::Turn => false,
         });
         if !theirs.is_empty() {
-            let carry = |onto: &TreeId| repo.carry(&seen, &now, onto, &|file| theirs.contains(file));
+            let carry =
+                |onto: &TreeId| repo.carry(&seen, &now, onto, &|file| theirs.contains(file));
             let entangled = carry(&self.run.work.base)?.conflicts;
             for tree in self.run.earlier_trees() {
                 *tree = carry(tree)?.tree;
@@ -167,7 +186,9 @@ impl Engine<'_> {
             self.note_unfinished()?;
             match self.run.phase {
                 // The user has thrown the cycle's edits away.
-                _ if self.run.work.unfinished.is_empty() && self.run.work.seen == now => self.run.drop_cycle(),
+                _ if self.run.work.unfinished.is_empty() && self.run.work.seen == now => {
+                    self.run.drop_cycle()
+                }
                 Phase::Commit => self.run.apply(Step::Validate),
                 _ => {}
             }
@@ -196,14 +217,19 @@ impl Engine<'_> {
             return Ok(());
         }
         let mut removed = BTreeSet::new();
-        let tags: Vec<_> = self.run.acceptance_criteria.iter().map(|c| criterion_tag(&self.run, c.id)).collect();
+        let tags: Vec<_> =
+            self.run.acceptance_criteria.iter().map(|c| criterion_tag(&self.run, c.id)).collect();
         for (criterion, tag) in self.run.acceptance_criteria.iter_mut().zip(tags) {
             let Some(evidence) = &mut criterion.evidence else { continue };
             if evidence.commit.as_ref().map_or(Ok(true), |commit| repo.contains(commit))? {
                 continue;
             }
             evidence.commit = repo.find_by_trailer(CRITERION_TRAILER, &tag)?;
-            let is_touched = if evidence.files.is_empty() { !theirs.is_empty() } else { !evidence.files.is_disjoint(theirs) };
+            let is_touched = if evidence.files.is_empty() {
+                !theirs.is_empty()
+            } else {
+                !evidence.files.is_disjoint(theirs)
+            };
             if evidence.commit.is_none() && is_touched {
                 removed.insert(criterion.id);
             }

@@ -39,9 +39,10 @@ impl Engine<'_> {
         let ended = self.run_child(child)?;
         process::crash_point("after-agent");
         self.count_time();
-        let denied = ended.denied.iter().map(|denial| {
-            format!("to allow {}: auto-loop --resume {}", denial.what, denial.allow)
-        });
+        let denied = ended
+            .denied
+            .iter()
+            .map(|denial| format!("to allow {}: auto-loop --resume {}", denial.what, denial.allow));
         let end = TurnEnd { said: ended.said, denied: denied.collect(), ..TurnEnd::default() };
         let earlier_waits = std::mem::take(waits);
         match (ended.how, self.run.budget_reached()) {
@@ -49,7 +50,9 @@ impl Engine<'_> {
             (How::Failed(reason), _) => Err(reason.into()),
             // Half a plan would be taken for the whole.
             (_, Some(ending)) if self.run.phase == Phase::Plan => self.pause(ending),
-            (How::Stopped, _) | (How::TimedOut, Some(_)) => self.end_turn(TurnEnd { cut_short: true, ..end }),
+            (How::Stopped, _) | (How::TimedOut, Some(_)) => {
+                self.end_turn(TurnEnd { cut_short: true, ..end })
+            }
             (How::TimedOut, None) => {
                 self.emit(Event::TurnTimedOut);
                 self.end_turn(end)
@@ -59,7 +62,8 @@ impl Engine<'_> {
             }
             (How::Wait { why, until }, _) => {
                 *waits = earlier_waits + 1;
-                let backoff = FIRST_BACKOFF.saturating_mul(1 << earlier_waits.min(10)).min(LONGEST_BACKOFF);
+                let backoff =
+                    FIRST_BACKOFF.saturating_mul(1 << earlier_waits.min(10)).min(LONGEST_BACKOFF);
                 let now = Utc::now();
                 self.wait(why, until.filter(|until| *until > now).unwrap_or(now + backoff))
             }
@@ -69,8 +73,10 @@ impl Engine<'_> {
     fn run_child(&mut self, child: &mut Child) -> Result<agents::TurnEnd> {
         let run = &self.run;
         let checks = run.acceptance_criteria.iter().filter_map(|criterion| criterion.check());
-        let commands: Vec<_> = run.gates.commands.values().cloned().chain(checks.map(Into::into)).collect();
-        let (instruction, phase, thread) = (prompt::instruction(run), run.phase.to_string(), run.thread.clone());
+        let commands: Vec<_> =
+            run.gates.commands.values().cloned().chain(checks.map(Into::into)).collect();
+        let (instruction, phase, thread) =
+            (prompt::instruction(run), run.phase.to_string(), run.thread.clone());
         let log = self.lab.bench.fresh_log(&format!("{:03}-{phase}-agent", run.iteration()))?;
         let turn = agents::Turn {
             instruction: &instruction,

@@ -5,7 +5,9 @@ use std::collections::BTreeSet;
 use chrono::{DateTime, Utc};
 use serde::Serialize;
 
-use crate::cycle::{CommitId, Edit, GateKind, Phase, Progress, RepoPath, Route, Run, Status, Step, Tally};
+use crate::cycle::{
+    CommitId, Edit, GateKind, Phase, Progress, RepoPath, Route, Run, Status, Step, Tally,
+};
 use crate::text::some_of;
 
 #[derive(Debug, Clone, Serialize)]
@@ -13,31 +15,70 @@ use crate::text::some_of;
 pub enum Event {
     /// The checkpoint did not match its copy.
     Restored,
-    Archived { folder: String },
+    Archived {
+        folder: String,
+    },
     Started,
     Resumed,
     /// A checkpoint with no copy was taken on, and its evidence was not.
     Adopted,
     /// The user changed these while the run was stopped.
-    UsersEdits { files: BTreeSet<RepoPath> },
-    Reopened { criteria: BTreeSet<u32> },
-    Baseline { failing: Vec<String> },
+    UsersEdits {
+        files: BTreeSet<RepoPath>,
+    },
+    Reopened {
+        criteria: BTreeSet<u32>,
+    },
+    Baseline {
+        failing: Vec<String>,
+    },
     Planned,
     /// The agent's turn begins.
     Turn,
-    Action { text: String },
-    Waiting { why: String, until: DateTime<Utc> },
+    Action {
+        text: String,
+    },
+    Waiting {
+        why: String,
+        until: DateTime<Utc>,
+    },
     TurnTimedOut,
-    Edited { edit: Edit, file: RepoPath },
-    Running { task: Task },
-    Ran { task: Task, result: Tally, seconds: f64 },
-    Passed { passed: Phase, detail: String },
-    Rejected { rejected: Phase, reason: String },
-    Committed { commit: CommitId, subject: String, files: BTreeSet<RepoPath> },
-    Review { id: u32, reason: String },
+    Edited {
+        edit: Edit,
+        file: RepoPath,
+    },
+    Running {
+        task: Task,
+    },
+    Ran {
+        task: Task,
+        result: Tally,
+        seconds: f64,
+    },
+    Passed {
+        passed: Phase,
+        detail: String,
+    },
+    Rejected {
+        rejected: Phase,
+        reason: String,
+    },
+    Committed {
+        commit: CommitId,
+        subject: String,
+        files: BTreeSet<RepoPath>,
+    },
+    Review {
+        id: u32,
+        reason: String,
+    },
     /// DECIDE has closed these.
-    Done { criteria: BTreeSet<u32> },
-    Ended { status: Status },
+    Done {
+        criteria: BTreeSet<u32>,
+    },
+    Ended {
+        status: Status,
+    },
 }
 
 /// A command that auto-loop runs for itself.
@@ -69,9 +110,13 @@ impl Event {
                 passed(Phase::Red, format!("seen failing{how}: {tests}"))
             }
             Step::Red(Route::Word(reason), _) => passed(Phase::Red, format!("unproved: {reason}")),
-            Step::Green if run.cycle.route.red().is_some() => passed(phase, "the tests pass".into()),
+            Step::Green if run.cycle.route.red().is_some() => {
+                passed(phase, "the tests pass".into())
+            }
             Step::Valid(..) => passed(Phase::Validate, "the gates and guards hold".into()),
-            Step::Committed(..) => (None, Some(Self::Done { criteria: run.cycle.criteria.clone() })),
+            Step::Committed(..) => {
+                (None, Some(Self::Done { criteria: run.cycle.criteria.clone() }))
+            }
             Step::Reopen(broken) => (None, reopened(broken)),
             Step::Reject(rejection) if run.turn.ended().is_some() => {
                 (Some(Self::Rejected { rejected: phase, reason: rejection.to_string() }), None)

@@ -9,7 +9,9 @@ use anyhow::{Result, bail};
 use super::bench::{Bench, Shift};
 use super::lab::{Lab, Subject};
 use super::{Choices, Event, Project, Task};
-use crate::cycle::{self, CommitId, Facts, GateKind, Gates, Ledger, Limits, Report, Scope, Verdict};
+use crate::cycle::{
+    self, CommitId, Facts, GateKind, Gates, Ledger, Limits, Report, Scope, Verdict,
+};
 use crate::gates::{self, Config};
 use crate::process::{self, Secrets};
 use crate::refusal::Refusal;
@@ -19,10 +21,15 @@ use crate::store::Folder;
 pub type Reports = BTreeMap<GateKind, Report>;
 
 /// Runs every gate once, in or out of git.
-pub fn check(folder: &Path, choices: &Choices, tell: &mut dyn FnMut(Event)) -> Result<(Gates, Reports)> {
+pub fn check(
+    folder: &Path,
+    choices: &Choices,
+    tell: &mut dyn FnMut(Event),
+) -> Result<(Gates, Reports)> {
     process::guard_children(None)?;
     let project = Project::find(folder)?;
-    let (gates, timeout) = gates_for(project.as_ref().map_or(folder, Project::root), folder, choices)?;
+    let (gates, timeout) =
+        gates_for(project.as_ref().map_or(folder, Project::root), folder, choices)?;
     if let Some(project) = &project {
         return check_project(project, &gates, timeout, tell).map(|reports| (gates, reports));
     }
@@ -30,7 +37,8 @@ pub fn check(folder: &Path, choices: &Choices, tell: &mut dyn FnMut(Event)) -> R
     let workshop = Folder::at(spare.path().join("work"));
     let secrets = Secrets::gather(&[folder]);
     let bench = Bench { root: folder.to_owned(), logs: workshop.clone(), workshop, secrets };
-    let mut reports = run_all(&bench, &mut Shift { gates: &gates, timeout, label: "check".into(), tell })?;
+    let mut reports =
+        run_all(&bench, &mut Shift { gates: &gates, timeout, label: "check".into(), tell })?;
     reports.values_mut().for_each(|report| report.log = None);
     Ok((gates, reports))
 }
@@ -56,7 +64,10 @@ pub fn verify(
     let fork = repo.merge_base(base)?;
     let (gates, timeout) = gates_for(project.root(), &project.folder, choices)?;
     if gates.command(GateKind::Test).is_none() {
-        bail!(Refusal::new("no test command was found, so nothing can be proved").hint("give one with `--test CMD`"));
+        bail!(
+            Refusal::new("no test command was found, so nothing can be proved")
+                .hint("give one with `--test CMD`")
+        );
     }
     let (before, head) = (repo.tree_of(Some(&fork))?, repo.tree_of(repo.head()?.as_ref())?);
     // Uncommitted edits are no part of the branch.
@@ -79,7 +90,8 @@ pub fn verify(
 
 fn gates_for(root: &Path, folder: &Path, choices: &Choices) -> Result<(Gates, Duration)> {
     let config = Config::load(root, folder)?;
-    let timeout = choices.gate_timeout.or(config.gate_timeout).unwrap_or(Limits::default().gate_timeout);
+    let timeout =
+        choices.gate_timeout.or(config.gate_timeout).unwrap_or(Limits::default().gate_timeout);
     Ok((gates::resolve(root, folder, &choices.gates, &config)?, timeout))
 }
 
@@ -93,5 +105,7 @@ fn bench(project: &Project, name: &str) -> Result<Bench> {
 
 fn run_all(bench: &Bench, shift: &mut Shift) -> Result<Reports> {
     let kinds = shift.gates.commands.keys();
-    kinds.map(|kind| Ok((*kind, bench.run(Task::Gate(*kind), &Scope::Suite, bench.here(), shift)?))).collect()
+    kinds
+        .map(|kind| Ok((*kind, bench.run(Task::Gate(*kind), &Scope::Suite, bench.here(), shift)?)))
+        .collect()
 }

@@ -34,7 +34,11 @@ impl<'a> Journal<'a> {
         self.pending.push(changelog::Event {
             session_id: run.agent.session_id().unwrap_or(&run.id).to_owned(),
             agent: run.agent.name().to_owned(),
-            iteration: if run.status.is_finished() { run.current_iteration } else { run.iteration() },
+            iteration: if run.status.is_finished() {
+                run.current_iteration
+            } else {
+                run.iteration()
+            },
             files,
             ..changelog::Event::new(kind, clip(&one_line(&self.secrets.mask(&summary)), 500))
         });
@@ -52,8 +56,12 @@ impl<'a> Journal<'a> {
 
 fn describe(run: &Run, event: &Event) -> Option<(EventType, String)> {
     Some(match event {
-        Event::Started => (EventType::SessionStart, format!("started: {}", request::title(&run.request))),
-        Event::Resumed => (EventType::SessionStart, format!("resumed: {}", request::title(&run.request))),
+        Event::Started => {
+            (EventType::SessionStart, format!("started: {}", request::title(&run.request)))
+        }
+        Event::Resumed => {
+            (EventType::SessionStart, format!("resumed: {}", request::title(&run.request)))
+        }
         Event::Ended { status } => (EventType::SessionEnd, status.to_string()),
         Event::Turn => {
             let about = run.criterion().map(|criterion| format!(": {}", criterion.description));
@@ -63,7 +71,8 @@ fn describe(run: &Run, event: &Event) -> Option<(EventType, String)> {
         Event::Edited { edit: Edit::Modified, file } => (EventType::FileModified, file.to_string()),
         Event::Edited { edit: Edit::Deleted, file } => (EventType::FileDeleted, file.to_string()),
         Event::Ran { task, result, .. } if task.runs_the_tests() => {
-            let kind = if result.class > Class::Pass { EventType::TestFail } else { EventType::TestPass };
+            let kind =
+                if result.class > Class::Pass { EventType::TestFail } else { EventType::TestPass };
             (result.class != Class::NoTests).then(|| (kind, result.to_string()))?
         }
         Event::Passed { passed, detail } => {

@@ -6,7 +6,9 @@ use anyhow::Result;
 
 use super::bench::{Bench, Place, Shift};
 use super::{Project, Task};
-use crate::cycle::{Class, Entry, Facts, GateKind, Need, Probe, Replay, RepoPath, Report, Scope, Span, TreeId, Unit};
+use crate::cycle::{
+    Class, Entry, Facts, GateKind, Need, Probe, Replay, RepoPath, Report, Scope, Span, TreeId, Unit,
+};
 use crate::process::{Interrupted, Secrets};
 use crate::repo::{Repo, Scratch, Sides};
 use crate::store::Results;
@@ -34,7 +36,15 @@ pub enum Subject {
 
 impl<'a> Lab<'a> {
     pub fn new(repo: &'a Repo, bench: Bench, subject: Subject) -> Self {
-        Self { repo, bench, results: None, subject, has_run_live: false, scratch: None, replayed: HashMap::new() }
+        Self {
+            repo,
+            bench,
+            results: None,
+            subject,
+            has_run_live: false,
+            scratch: None,
+            replayed: HashMap::new(),
+        }
     }
 
     pub fn for_run(project: &'a Project, secrets: &Secrets, results: Results) -> Result<Self> {
@@ -47,7 +57,13 @@ impl<'a> Lab<'a> {
         Ok(Self { results: Some(results), ..Self::new(&project.repo, bench, Subject::WorkTree) })
     }
 
-    pub fn gather(&mut self, need: Need, sides: &Sides, facts: &mut Facts, shift: &mut Shift) -> Result<()> {
+    pub fn gather(
+        &mut self,
+        need: Need,
+        sides: &Sides,
+        facts: &mut Facts,
+        shift: &mut Shift,
+    ) -> Result<()> {
         match need {
             Need::Changes(span) => {
                 let changes = self.repo.changes(sides, &span.from, &span.to)?;
@@ -133,10 +149,20 @@ impl<'a> Lab<'a> {
         Ok(report)
     }
 
-    fn replay(&mut self, replay: &Replay, sides: &Sides, facts: &Facts, shift: &mut Shift) -> Result<Report> {
+    fn replay(
+        &mut self,
+        replay: &Replay,
+        sides: &Sides,
+        facts: &Facts,
+        shift: &mut Shift,
+    ) -> Result<Report> {
         let Replay { tests, code, scope } = replay;
         let newer = if *code == facts.now { code } else { tests };
-        let tree = if tests == code { code.clone() } else { self.repo.compose(sides, tests, code, newer)? };
+        let tree = if tests == code {
+            code.clone()
+        } else {
+            self.repo.compose(sides, tests, code, newer)?
+        };
         let key = (tree.clone(), self.within(&tree, scope)?);
         if key.1.is_empty() {
             return Ok(Report::default());
@@ -157,7 +183,10 @@ impl<'a> Lab<'a> {
             _ => self.in_scratch(&tree, Task::Replay, &key.1, shift)?,
         };
         // So today's tests that pass after a failed build have not been tried on the old code.
-        if *tests == facts.now && report.class() == Class::Pass && !facts.known.gate_failed(GateKind::Build) {
+        if *tests == facts.now
+            && report.class() == Class::Pass
+            && !facts.known.gate_failed(GateKind::Build)
+        {
             let unbuilt = build.failures().map(|entry| Entry { unit: Unit::Load, ..entry.clone() });
             let unbuilt: Vec<_> = unbuilt.collect();
             if !unbuilt.is_empty() {
@@ -168,7 +197,13 @@ impl<'a> Lab<'a> {
         Ok(report)
     }
 
-    fn in_scratch(&mut self, tree: &TreeId, task: Task, scope: &Scope, shift: &mut Shift) -> Result<Report> {
+    fn in_scratch(
+        &mut self,
+        tree: &TreeId,
+        task: Task,
+        scope: &Scope,
+        shift: &mut Shift,
+    ) -> Result<Report> {
         let scratch = match &mut self.scratch {
             Some(scratch) => scratch,
             empty => empty.insert(self.repo.scratch()?),
@@ -179,7 +214,9 @@ impl<'a> Lab<'a> {
 
     /// Without the files that `tree` lacks.
     fn within(&self, tree: &TreeId, scope: &Scope) -> Result<Scope> {
-        scope.files().map_or(Ok(Scope::Suite), |files| self.repo.existing(tree, files).map(Scope::Files))
+        scope
+            .files()
+            .map_or(Ok(Scope::Suite), |files| self.repo.existing(tree, files).map(Scope::Files))
     }
 }
 

@@ -59,7 +59,12 @@ pub struct Engine<'a> {
 }
 
 impl<'a> Engine<'a> {
-    fn new(project: &'a Project, locked: Locked<'a>, run: Run, listener: Listener<'a>) -> Result<Self> {
+    fn new(
+        project: &'a Project,
+        locked: Locked<'a>,
+        run: Run,
+        listener: Listener<'a>,
+    ) -> Result<Self> {
         let secrets = project.secrets();
         let results = project.store.results()?;
         let ledger = run.work.ledger.as_ref().and_then(|name| results.ledger(name));
@@ -96,7 +101,8 @@ impl<'a> Engine<'a> {
         self.count_time();
         let run = &mut self.run;
         run.updated_at = Utc::now();
-        run.completed_at = run.status.is_finished().then(|| run.completed_at.unwrap_or(run.updated_at));
+        run.completed_at =
+            run.status.is_finished().then(|| run.completed_at.unwrap_or(run.updated_at));
         self.pin_trees()?;
         process::crash_point("before-save");
         if self.locked.save(&self.run)? == Origin::Copy {

@@ -9,7 +9,8 @@ use super::custody::Since;
 use super::project::no_run;
 use super::{Choices, Draft, Engine, Event, Listener, Project, settings};
 use crate::cycle::{
-    Agent, Concern, ConcernKind, Criterion, Ending, Evidence, EvidenceKind, Ledger, Phase, RepoPath, Run, Status, Turn,
+    Agent, Concern, ConcernKind, Criterion, Ending, Evidence, EvidenceKind, Ledger, Phase,
+    RepoPath, Run, Status, Turn,
 };
 use crate::gates::Config;
 use crate::refusal::Refusal;
@@ -89,7 +90,8 @@ impl<'a> Engine<'a> {
         let files = &work.unfinished - &work.held;
         let mut undone = None;
         if !files.is_empty() {
-            let clean = repo.carry(&work.seen, &work.base, &work.seen, &|file| files.contains(file))?.tree;
+            let clean =
+                repo.carry(&work.seen, &work.base, &work.seen, &|file| files.contains(file))?.tree;
             let name = format!("undo-{}", Utc::now().format("%Y%m%d-%H%M%S-%3f"));
             undone = Some(Undone { kept_in: repo.keep_as_commit(&name, &work.seen)?, files });
             repo.restore(&work.seen, &clean)?;
@@ -108,8 +110,9 @@ impl<'a> Engine<'a> {
 
     pub(super) fn ensure_ours(&self) -> Result<()> {
         if self.origin == Origin::Foreign {
-            bail!(Refusal::new("this run was not started in this work tree")
-                .hint("take it on with `auto-loop --resume`, or put it away with `auto-loop --archive`"));
+            bail!(Refusal::new("this run was not started in this work tree").hint(
+                "take it on with `auto-loop --resume`, or put it away with `auto-loop --archive`"
+            ));
         }
         Ok(())
     }
@@ -139,9 +142,11 @@ impl<'a> Engine<'a> {
             Agent::Conversation { .. } => {
                 Choices::from_config(&Config::load(project.root(), &project.folder)?, run.mode)
             }
-            Agent::Cli { args, .. } => {
-                Choices { agent: Some(run.agent.clone()), agent_args: args.clone(), ..Choices::default() }
-            }
+            Agent::Cli { args, .. } => Choices {
+                agent: Some(run.agent.clone()),
+                agent_args: args.clone(),
+                ..Choices::default()
+            },
             agent => Choices { agent: Some(agent.clone()), ..Choices::default() },
         };
         choices.apply_to(run);
@@ -160,7 +165,8 @@ impl<'a> Engine<'a> {
     fn adopt(&mut self, choices: &Choices) -> Result<()> {
         let (project, old) = (self.project, &self.run);
         let request = Request { text: old.request.clone(), criteria: Vec::new() };
-        let Draft { run, obstacle } = Draft::new(project.root(), &project.folder, old.mode, &request, choices)?;
+        let Draft { run, obstacle } =
+            Draft::new(project.root(), &project.folder, old.mode, &request, choices)?;
         obstacle.map_or(Ok(()), Err)?;
         let mut run = Run {
             current_iteration: old.current_iteration,
@@ -177,11 +183,15 @@ impl<'a> Engine<'a> {
         }
         for (id, old) in (1..).zip(&old.acceptance_criteria) {
             let description = self.secrets.mask(&old.description).into_owned();
-            let mut criterion = Criterion::open(id, description, settings::measure(&old.description));
+            let mut criterion =
+                Criterion::open(id, description, settings::measure(&old.description));
             if old.done {
                 let reason = "it was marked done in a checkpoint that nothing here vouches for";
                 criterion.close(Evidence::noted(EvidenceKind::Unproved, reason));
-                run.raise(Concern { criterion: Some(id), ..Concern::new(ConcernKind::Unproved, reason) });
+                run.raise(Concern {
+                    criterion: Some(id),
+                    ..Concern::new(ConcernKind::Unproved, reason)
+                });
             }
             run.acceptance_criteria.push(criterion);
         }

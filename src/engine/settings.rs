@@ -41,7 +41,13 @@ pub struct Draft {
 }
 
 impl Draft {
-    pub fn new(root: &Path, folder: &Path, mode: Mode, request: &Request, choices: &Choices) -> Result<Self> {
+    pub fn new(
+        root: &Path,
+        folder: &Path,
+        mode: Mode,
+        request: &Request,
+        choices: &Choices,
+    ) -> Result<Self> {
         let (now, secrets) = (Utc::now(), Secrets::gather(&[root, folder]));
         let id = format!("{}-{:03}", now.format("%Y%m%d-%H%M%S"), now.timestamp_subsec_millis());
         let mut run = Run::new(id, mode, secrets.mask(&request.text).into_owned(), now);
@@ -118,19 +124,27 @@ impl Choices {
         })?;
         let is_fallbacks = fallback.agent.as_ref().is_none_or(|other| other.name() == agent.name());
         match &mut agent {
-            Agent::Cli { args, .. } if !self.agent_args.is_empty() => args.clone_from(&self.agent_args),
+            Agent::Cli { args, .. } if !self.agent_args.is_empty() => {
+                args.clone_from(&self.agent_args)
+            }
             Agent::Cli { args, .. } if is_fallbacks => args.clone_from(&fallback.agent_args),
             _ if self.agent_args.is_empty() => {}
             _ => {
                 return Err(Refusal::new("--agent-arg is for an agent CLI that auto-loop starts")
-                    .hint("choose one with `--agent NAME`, or put the arguments in `--agent-cmd`"));
+                    .hint(
+                        "choose one with `--agent NAME`, or put the arguments in `--agent-cmd`",
+                    ));
             }
         }
         if agent.name() != run.agent.name() {
             run.thread = None;
         }
         run.agent = agent;
-        agents::ensure_usable(&run.agent, run.limits.max_cost.is_some(), run.limits.max_tokens.is_some())
+        agents::ensure_usable(
+            &run.agent,
+            run.limits.max_cost.is_some(),
+            run.limits.max_tokens.is_some(),
+        )
     }
 }
 
@@ -159,7 +173,8 @@ pub(super) fn measure(description: &str) -> Measure {
 pub(super) fn agents_plan(project: &Project, request: &str, secrets: &Secrets) -> Vec<Criterion> {
     let items = read_plan(project).unwrap_or_default().into_iter();
     let items = items.map(|item| open(request::without_check(&item.description).to_owned()));
-    let is_behaviour = |item: &Item| !item.description.is_empty() && measure(&item.description) == Measure::Test;
+    let is_behaviour =
+        |item: &Item| !item.description.is_empty() && measure(&item.description) == Measure::Test;
     let items: Vec<_> = items.filter(is_behaviour).collect();
     criteria(&if items.is_empty() { vec![open(one_line(request))] } else { items }, secrets)
 }
@@ -168,13 +183,19 @@ pub(super) fn agents_plan(project: &Project, request: &str, secrets: &Secrets) -
 pub(super) fn approved_plan(project: &Project, secrets: &Secrets) -> Result<Vec<Criterion>> {
     let items = read_plan(project)?;
     if items.is_empty() {
-        bail!(Refusal::new(".auto-loop/criteria.md lists no criteria").hint("write each as `- [ ] what must be so`"));
+        bail!(
+            Refusal::new(".auto-loop/criteria.md lists no criteria")
+                .hint("write each as `- [ ] what must be so`")
+        );
     }
     Ok(criteria(&items, secrets))
 }
 
 pub(super) fn checklist(criteria: &[Criterion]) -> String {
-    criteria.iter().map(|criterion| format!("- [ ] {}\n", one_line(&criterion.description))).collect()
+    criteria
+        .iter()
+        .map(|criterion| format!("- [ ] {}\n", one_line(&criterion.description)))
+        .collect()
 }
 
 fn read_plan(project: &Project) -> Result<Vec<Item>> {
@@ -185,7 +206,9 @@ fn read_plan(project: &Project) -> Result<Vec<Item>> {
     }
     // The whole file is criteria, so a list without boxes counts too.
     Ok(match listed(&text)? {
-        items if items.is_empty() => listed(&format!("Acceptance Criteria:\n{text}")).unwrap_or_default(),
+        items if items.is_empty() => {
+            listed(&format!("Acceptance Criteria:\n{text}")).unwrap_or_default()
+        }
         items => items,
     })
 }

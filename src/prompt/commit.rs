@@ -50,7 +50,8 @@ pub fn commit_message(
 
 /// A criterion without its check, emphasis or tracking labels such as `T001 [P]` and `AC-1 |`.
 fn plain_words(criterion: &Criterion) -> String {
-    let described = Some(request::without_check(&criterion.description)).filter(|text| !text.is_empty());
+    let described =
+        Some(request::without_check(&criterion.description)).filter(|text| !text.is_empty());
     let text = one_line(described.unwrap_or(&criterion.description)).replace("**", "");
     let words: Vec<_> = text.split_whitespace().collect();
     let labels = words.iter().take_while(|word| is_label(word)).count();
@@ -72,8 +73,12 @@ fn is_label(word: &str) -> bool {
 
 fn subject(what: &str, title: &str, files: &BTreeSet<RepoPath>, history: &[String]) -> String {
     let conventional = history.iter().filter(|subject| is_conventional(subject)).count();
-    let subject = if conventional == 0 || conventional * 2 < history.len() || is_conventional(what) {
-        recased(what, |first| if is_conventional(what) { first.into() } else { first.to_uppercase() })
+    let subject = if conventional == 0 || conventional * 2 < history.len() || is_conventional(what)
+    {
+        recased(
+            what,
+            |first| if is_conventional(what) { first.into() } else { first.to_uppercase() },
+        )
     } else {
         format!("{}: {}", conventional_type(what, title, files), recased(what, str::to_lowercase))
     };
@@ -99,7 +104,8 @@ fn is_conventional(subject: &str) -> bool {
 
 fn conventional_type(what: &str, title: &str, files: &BTreeSet<RepoPath>) -> &'static str {
     let begins = |words: &[&str]| {
-        let begins_text = |text: &str| words.iter().any(|word| text.to_lowercase().starts_with(word));
+        let begins_text =
+            |text: &str| words.iter().any(|word| text.to_lowercase().starts_with(word));
         begins_text(what) || begins_text(title)
     };
     let is_doc = |file: &RepoPath| {
@@ -150,12 +156,18 @@ mod tests {
         assert_eq!(subject_for("JWT is checked", "a.py", &habit), "feat: JWT is checked");
         assert_eq!(subject_for("Fix the leak", "a.py", &habit), "fix: fix the leak");
         assert_eq!(subject_for("Explain holds", "README.md", &habit), "docs: explain holds");
-        assert_eq!(subject_for("Holds lapse", "a.py", &["Note: x", "fix: y", "Add z"]), "Holds lapse");
+        assert_eq!(
+            subject_for("Holds lapse", "a.py", &["Note: x", "fix: y", "Add z"]),
+            "Holds lapse"
+        );
     }
 
     #[test]
     fn a_long_subject_is_cut_between_words() {
         let subject = subject_for(&"seats are held ".repeat(9), "a.py", &[]);
-        assert!(subject.chars().count() <= SUBJECT_WIDTH && subject.ends_with("seats are…"), "{subject}");
+        assert!(
+            subject.chars().count() <= SUBJECT_WIDTH && subject.ends_with("seats are…"),
+            "{subject}"
+        );
     }
 }

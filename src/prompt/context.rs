@@ -67,8 +67,9 @@ pub fn attempts(run: &Run) -> String {
 
 pub fn gates(run: &Run) -> String {
     let commands = run.gates.commands.iter().rev().filter(|_| run.phase != Phase::Plan);
-    let mut lines: Vec<_> =
-        commands.map(|(kind, command)| format!("{kind}: {}", code_span(&clip(command, 120)))).collect();
+    let mut lines: Vec<_> = commands
+        .map(|(kind, command)| format!("{kind}: {}", code_span(&clip(command, 120))))
+        .collect();
     if !run.gates.folder.as_str().is_empty() && !lines.is_empty() {
         lines.push(format!("They run in {}.", code_span(&clip(run.gates.folder.as_str(), 100))));
     }

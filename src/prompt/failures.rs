@@ -9,8 +9,12 @@ const MOST_MESSAGES: usize = 4;
 
 pub fn section(run: &Run) -> String {
     match (&run.cycle.rejection, run.cycle.route.red()) {
-        (Some(rejection), _) if run.cycle.turns == 0 && rejection.findings.is_empty() => String::new(),
-        (Some(rejection), _) if run.cycle.turns == 0 => format!("## Failing now\n{}", details(rejection)),
+        (Some(rejection), _) if run.cycle.turns == 0 && rejection.findings.is_empty() => {
+            String::new()
+        }
+        (Some(rejection), _) if run.cycle.turns == 0 => {
+            format!("## Failing now\n{}", details(rejection))
+        }
         (Some(rejection), _) => {
             let (fault, advice) = (rejection.fault, advice(rejection.fault));
             format!("## Your last turn was sent back: {fault}\n{advice}{}", details(rejection))

@@ -9,7 +9,11 @@ pub fn heading(run: &Run) -> String {
     match (run.criterion(), run.mode) {
         (_, Mode::Iterate) => format!("# auto-loop: {progress}"),
         (Some(criterion), Mode::Tdd) => {
-            format!("# auto-loop: {}, criterion {} of {total} ({progress})", run.phase.title(), criterion.id)
+            format!(
+                "# auto-loop: {}, criterion {} of {total} ({progress})",
+                run.phase.title(),
+                criterion.id
+            )
         }
         (None, Mode::Tdd) => format!("# auto-loop: {}", run.phase.title()),
     }
@@ -58,7 +62,8 @@ fn asides(run: &Run) -> impl Iterator<Item = String> {
 
 fn sent_back(run: &Run) -> String {
     let concerns = run.reopened.iter().map(|item| &item.concern);
-    let in_hand = concerns.filter(|c| c.criterion.is_none_or(|id| run.cycle.criteria.contains(&id)));
+    let in_hand =
+        concerns.filter(|c| c.criterion.is_none_or(|id| run.cycle.criteria.contains(&id)));
     let lines: Vec<_> = in_hand.map(|concern| format!("- {}", one_line(&concern.reason))).collect();
     clip(&lines.join("\n"), 700)
 }

@@ -37,7 +37,9 @@ impl Store {
         match (parse(&kept), shown) {
             (Ok(run), _) => Ok(Some(Checkpoint { run, origin })),
             // The copy is the damaged one, so nothing vouches for the checkpoint.
-            (Err(_), Some(shown)) => Ok(Some(Checkpoint { run: parse(&shown)?, origin: Origin::Foreign })),
+            (Err(_), Some(shown)) => {
+                Ok(Some(Checkpoint { run: parse(&shown)?, origin: Origin::Foreign }))
+            }
             (Err(refusal), None) => Err(refusal.into()),
         }
     }
@@ -70,7 +72,8 @@ impl Locked<'_> {
         let Some(checkpoint) = copy.as_ref().or(edited.as_ref()) else { return Ok(None) };
         let archives = shown.child("archive")?;
         let stamp = Utc::now().format("%Y%m%d-%H%M%S");
-        let mut names = (1..).map(|n| if n == 1 { stamp.to_string() } else { format!("{stamp}-{n}") });
+        let mut names =
+            (1..).map(|n| if n == 1 { stamp.to_string() } else { format!("{stamp}-{n}") });
         let name = names.find(|name| !archives.exists(name)).unwrap_or_default();
         let archive = archives.child(&name)?;
         archive.replace(CHECKPOINT, checkpoint, Durability::Synced)?;
@@ -78,7 +81,8 @@ impl Locked<'_> {
             archive.replace("checkpoint.edited.json", edited, Durability::Synced)?;
         }
         crate::process::crash_point("in-archive");
-        for part in ["logs", CRITERIA, super::REQUEST].into_iter().filter(|part| shown.exists(part)) {
+        for part in ["logs", CRITERIA, super::REQUEST].into_iter().filter(|part| shown.exists(part))
+        {
             shown.rename(part, &archive, part)?;
         }
         shown.remove(CHECKPOINT)?;

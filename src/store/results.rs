@@ -38,7 +38,10 @@ impl Results {
 
     pub fn clear_all_but(&self, ledger: Option<&str>) -> Result<()> {
         let names = self.0.names()?;
-        names.iter().filter(|name| Some(name.as_str()) != ledger).try_for_each(|name| self.0.remove(name))
+        names
+            .iter()
+            .filter(|name| Some(name.as_str()) != ledger)
+            .try_for_each(|name| self.0.remove(name))
     }
 
     fn load<T: DeserializeOwned>(&self, name: &str) -> Option<T> {

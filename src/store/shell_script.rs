@@ -37,14 +37,21 @@ pub fn parse(bytes: &[u8]) -> serde_json::Result<Run> {
     run.status = Status::deserialize(old.status).unwrap_or(Status::InProgress);
     run.current_iteration = old.current_iteration.unwrap_or(0);
     run.max_iterations = old.max_iterations.unwrap_or(run.max_iterations);
-    run.files_changed = old.files_changed.iter().flatten().map(|path| path.as_str().into()).collect();
+    run.files_changed =
+        old.files_changed.iter().flatten().map(|path| path.as_str().into()).collect();
     for (id, item) in (1..).zip(old.acceptance_criteria.unwrap_or_default()) {
         let (description, done) = match item {
             Item::Text(description) => (description, false),
             Item::Tracked { description, done } => (description, done),
         };
         let evidence = done.then(|| Evidence::new(EvidenceKind::Unproved));
-        run.acceptance_criteria.push(Criterion { id, description, done, evidence, measure: Measure::Test });
+        run.acceptance_criteria.push(Criterion {
+            id,
+            description,
+            done,
+            evidence,
+            measure: Measure::Test,
+        });
     }
     Ok(run)
 }

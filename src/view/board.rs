@@ -16,13 +16,18 @@ pub fn board(run: &Run, driver: Option<u32>) -> String {
     let mut text = format!("{BOLD}{}{BOLD:#}\n", short(&request::title(&run.request), 100));
     for criterion in &run.acceptance_criteria {
         text += &row(run, criterion);
-        let Some(evidence) = criterion.evidence.as_ref().filter(|_| criterion.done) else { continue };
+        let Some(evidence) = criterion.evidence.as_ref().filter(|_| criterion.done) else {
+            continue;
+        };
         let commit = evidence.commit.as_ref().map(|commit| format!(" ({})", commit.short()));
         let basis = basis(evidence, |id| short(id, 100));
         writeln!(text, "      {DIM}{basis}{}{DIM:#}", commit.unwrap_or_default()).ok();
     }
     let sections = [attempts(run), review(run), uncommitted(run), outlook(run, driver)];
-    sections.iter().filter(|section| !section.is_empty()).fold(text, |text, section| text + "\n" + section)
+    sections
+        .iter()
+        .filter(|section| !section.is_empty())
+        .fold(text, |text, section| text + "\n" + section)
 }
 
 /// What `--undo` dropped, and the way back.
@@ -43,8 +48,16 @@ pub(super) fn row(run: &Run, criterion: &Criterion) -> String {
         (true, None) => (GOOD, 'x'),
     };
     let is_in_hand = run.criterion().is_some_and(|in_hand| in_hand.id == criterion.id);
-    let phase = if is_in_hand { format!("  {BOLD}<- {}{BOLD:#}", run.phase.title()) } else { String::new() };
-    format!("  {style}[{mark}]{style:#} {}. {}{phase}\n", criterion.id, short(&criterion.description, 110))
+    let phase = if is_in_hand {
+        format!("  {BOLD}<- {}{BOLD:#}", run.phase.title())
+    } else {
+        String::new()
+    };
+    format!(
+        "  {style}[{mark}]{style:#} {}. {}{phase}\n",
+        criterion.id,
+        short(&criterion.description, 110)
+    )
 }
 
 fn attempts(run: &Run) -> String {
@@ -53,7 +66,14 @@ fn attempts(run: &Run) -> String {
     }
     let mut text = format!("{BOLD}Attempts{BOLD:#}\n");
     for attempt in &run.attempts {
-        writeln!(text, "  {}. {}: {}", attempt.number, short(&attempt.action, 100), short(&attempt.observed, 100)).ok();
+        writeln!(
+            text,
+            "  {}. {}: {}",
+            attempt.number,
+            short(&attempt.action, 100),
+            short(&attempt.observed, 100)
+        )
+        .ok();
         if let Some(learning) = &attempt.learning {
             writeln!(text, "     {DIM}learned: {}{DIM:#}", short(learning, 200)).ok();
         }
@@ -75,7 +95,8 @@ fn review(run: &Run) -> String {
         }
         let more = concern.diff.lines().skip(DIFF_LINES).count();
         if more > 0 {
-            writeln!(text, "     {DIM}({} more in `auto-loop report`){DIM:#}", count(more, "line")).ok();
+            writeln!(text, "     {DIM}({} more in `auto-loop report`){DIM:#}", count(more, "line"))
+                .ok();
         }
         text
     };
@@ -101,7 +122,9 @@ pub(super) fn leftovers(run: &Run) -> Vec<(&'static str, Vec<String>)> {
 }
 
 fn uncommitted(run: &Run) -> String {
-    let line = |(whose, files): (_, Vec<String>)| format!("  {whose}: {}\n", short(&some_of(files, FILES_NAMED), 600));
+    let line = |(whose, files): (_, Vec<String>)| {
+        format!("  {whose}: {}\n", short(&some_of(files, FILES_NAMED), 600))
+    };
     let lines: String = leftovers(run).into_iter().map(line).collect();
     if lines.is_empty() { lines } else { format!("{BOLD}Uncommitted{BOLD:#}\n{lines}") }
 }
@@ -114,8 +137,10 @@ fn outlook(run: &Run, driver: Option<u32>) -> String {
     }
     .bold();
     let total = run.acceptance_criteria.len();
-    let done = format!("{} of {} done", total - run.open_criteria().count(), count(total, "criterion"));
-    let phase = if run.status.is_finished() { String::new() } else { format!(" in {}", run.phase.title()) };
+    let done =
+        format!("{} of {} done", total - run.open_criteria().count(), count(total, "criterion"));
+    let phase =
+        if run.status.is_finished() { String::new() } else { format!(" in {}", run.phase.title()) };
     let mut text = format!("{style}{}{style:#}{phase}: {done}, {}\n", run.status, spent(run));
     if let Some(reason) = &run.reason {
         text += &indented(&reason.cause, "  ");
@@ -123,7 +148,9 @@ fn outlook(run: &Run, driver: Option<u32>) -> String {
     }
     let ways = ways_on(run, driver);
     let width = ways.iter().map(|(command, _)| command.len()).max().unwrap_or(0);
-    text.extend(ways.iter().map(|(command, what)| format!("  {command:width$}  {DIM}{what}{DIM:#}\n")));
+    text.extend(
+        ways.iter().map(|(command, what)| format!("  {command:width$}  {DIM}{what}{DIM:#}\n")),
+    );
     text
 }
 
@@ -137,12 +164,17 @@ fn ways_on(run: &Run, driver: Option<u32>) -> Vec<(&'static str, String)> {
     match (run.status, driver, &run.agent) {
         (Status::Completed, ..) => vec![report],
         (Status::NeedsReview, ..) => vec![
-            ("auto-loop --accept [ID…]", "accept these items, or all, and complete the run".to_owned()),
+            (
+                "auto-loop --accept [ID…]",
+                "accept these items, or all, and complete the run".to_owned(),
+            ),
             ("auto-loop --resume \"guidance\"", "send them back to the agent".to_owned()),
             report,
         ],
         (Status::Failed | Status::Abandoned, ..) => undo.into_iter().chain([report]).collect(),
-        (Status::InProgress, Some(pid), _) => vec![stop(format!("end it after this turn (pid {pid} is driving it)"))],
+        (Status::InProgress, Some(pid), _) => {
+            vec![stop(format!("end it after this turn (pid {pid} is driving it)"))]
+        }
         (Status::InProgress, None, Agent::None) => vec![
             ("auto-loop step", "end the turn".to_owned()),
             ("auto-loop --resume", "print its instruction again".to_owned()),
@@ -151,9 +183,15 @@ fn ways_on(run: &Run, driver: Option<u32>) -> Vec<(&'static str, String)> {
             stop("end it after this turn (a Claude Code conversation owns it)".to_owned()),
             ("auto-loop --resume", "take it over, here or as /auto-loop --resume".to_owned()),
         ],
-        (Status::InProgress, None, _) => vec![("auto-loop --resume", "continue: nothing is driving it".to_owned())],
+        (Status::InProgress, None, _) => {
+            vec![("auto-loop --resume", "continue: nothing is driving it".to_owned())]
+        }
         // The reason names the flag that lifts the limit.
-        (Status::MaxIterationsReached | Status::BudgetReached, ..) => undo.into_iter().chain([archive]).collect(),
-        (Status::Stopped | Status::Blocked, ..) => [resume].into_iter().chain(undo).chain([archive]).collect(),
+        (Status::MaxIterationsReached | Status::BudgetReached, ..) => {
+            undo.into_iter().chain([archive]).collect()
+        }
+        (Status::Stopped | Status::Blocked, ..) => {
+            [resume].into_iter().chain(undo).chain([archive]).collect()
+        }
     }
 }

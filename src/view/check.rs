@@ -12,7 +12,8 @@ pub fn check(gates: &Gates, reports: &Reports, class: Class) -> String {
     for (kind, report) in reports {
         let (style, word) = if report.class() > Class::Pass { (BAD, "FAIL") } else { (GOOD, "ok") };
         let command = short(gates.command(*kind).unwrap_or_default(), 200);
-        let tally = if *kind == GateKind::Test { format!(" ({})", report.tally()) } else { String::new() };
+        let tally =
+            if *kind == GateKind::Test { format!(" ({})", report.tally()) } else { String::new() };
         text += &format!("{style}{word:4}{style:#} {BOLD}{kind}{BOLD:#}: {command}{tally}\n");
         let findings = prompt::findings(&Finding::list(report.failures()), ROOM_PER_GATE);
         text += &indented(&findings, "     ");
@@ -20,15 +21,24 @@ pub fn check(gates: &Gates, reports: &Reports, class: Class) -> String {
             text += &indented(&format!("Full output: {log}"), "     ");
         }
     }
-    let missing = reports.values().flat_map(|report| &report.entries).filter_map(|entry| entry.missing());
+    let missing =
+        reports.values().flat_map(|report| &report.entries).filter_map(|entry| entry.missing());
     let reason = Missing::explain(missing);
     let remedy = || indented(&reason.cause, "  ") + &indented(&reason.hints.join("\n"), "  ");
     text + &match class {
-        _ if reports.is_empty() => format!("{WARN}no_tests{WARN:#}: no gate was found; give one with `--test CMD`\n"),
-        Class::NoTests => format!("{WARN}no_tests{WARN:#}: the test command found nothing to run\n"),
+        _ if reports.is_empty() => {
+            format!("{WARN}no_tests{WARN:#}: no gate was found; give one with `--test CMD`\n")
+        }
+        Class::NoTests => {
+            format!("{WARN}no_tests{WARN:#}: the test command found nothing to run\n")
+        }
         Class::Pass => format!("{GOOD}pass{GOOD:#}\n"),
         Class::Code => format!("{BAD}code{BAD:#}: editing the project can fix this\n"),
-        Class::Access => format!("{BAD}access{BAD:#}: a credential or service is unavailable\n{}", remedy()),
-        Class::Environment => format!("{BAD}environment{BAD:#}: this machine lacks something\n{}", remedy()),
+        Class::Access => {
+            format!("{BAD}access{BAD:#}: a credential or service is unavailable\n{}", remedy())
+        }
+        Class::Environment => {
+            format!("{BAD}environment{BAD:#}: this machine lacks something\n{}", remedy())
+        }
     }
 }

@@ -27,7 +27,8 @@ pub fn folded(summary: &str, language: &str, text: &str) -> String {
 
 pub fn concern(number: u32, concern: &Concern) -> String {
     let about = concern.criterion.map(|id| format!(" (criterion {id})")).unwrap_or_default();
-    let diff = if concern.diff.is_empty() { String::new() } else { folded("Diff", "diff", &concern.diff) };
+    let diff =
+        if concern.diff.is_empty() { String::new() } else { folded("Diff", "diff", &concern.diff) };
     format!("**Item {number}**{about}: {}\n\n{diff}", prose(&concern.reason))
 }
 

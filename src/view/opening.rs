@@ -30,7 +30,10 @@ pub fn opening(run: &Run) -> String {
 /// What the user should know about the work tree before leaving.
 pub fn cautions(run: &Run) -> String {
     let work = &run.work;
-    let yours = format!("your uncommitted work stays as it is, out of every commit: {}", some_of(&work.users, 5));
+    let yours = format!(
+        "your uncommitted work stays as it is, out of every commit: {}",
+        some_of(&work.users, 5)
+    );
     let shared = "edits made here during a turn count as the agent's; to work alongside, use `git worktree add`";
     let detached = "HEAD is detached, so the commits will be on no branch";
     let notes = [
@@ -60,7 +63,9 @@ pub(super) fn too_few_iterations(run: &Run) -> String {
         return String::new();
     }
     let (needed, left) = (count(needed, "criterion"), count(left, "iteration"));
-    warning(&format!("{left} cannot finish {needed}: each takes one; raise it with --max-iterations"))
+    warning(&format!(
+        "{left} cannot finish {needed}: each takes one; raise it with --max-iterations"
+    ))
 }
 
 fn gates(run: &Run) -> Vec<String> {

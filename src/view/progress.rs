@@ -13,36 +13,56 @@ const PANEL_ROWS: usize = 6;
 /// Empty for an event that only the panel, the changelog or the board shows.
 pub fn line(run: &Run, event: &Event, seconds: f64) -> String {
     let line = |style: Style, label: &str, text: &str| {
-        format!("{DIM}{:>7}{DIM:#}  {style}{label:9}{style:#} {}\n", clock(seconds), short(text, 300))
+        format!(
+            "{DIM}{:>7}{DIM:#}  {style}{label:9}{style:#} {}\n",
+            clock(seconds),
+            short(text, 300)
+        )
     };
     let aside = |text: &str| line(DIM, "", text);
     let total = run.acceptance_criteria.len();
     match event {
         Event::Started => opening::opening(run) + &opening::cautions(run) + "\n",
         Event::Resumed => opening::opening(run) + "\n",
-        Event::Restored => warning("checkpoint.json was edited, damaged or deleted, and has been restored from its copy"),
+        Event::Restored => warning(
+            "checkpoint.json was edited, damaged or deleted, and has been restored from its copy",
+        ),
         Event::Archived { folder } => warning(&format!("the earlier run is archived in {folder}")),
-        Event::Adopted => warning("this checkpoint was written elsewhere, so what it marks as done is unproved"),
-        Event::UsersEdits { files } => {
-            warning(&format!("your edits since the run stopped stay out of its commits: {}", some_of(files, 5)))
+        Event::Adopted => {
+            warning("this checkpoint was written elsewhere, so what it marks as done is unproved")
         }
-        Event::Reopened { criteria } => {
-            line(WARN, "reopened", &format!("criterion {}: its evidence no longer holds", some_of(criteria, 20)))
+        Event::UsersEdits { files } => warning(&format!(
+            "your edits since the run stopped stay out of its commits: {}",
+            some_of(files, 5)
+        )),
+        Event::Reopened { criteria } => line(
+            WARN,
+            "reopened",
+            &format!("criterion {}: its evidence no longer holds", some_of(criteria, 20)),
+        ),
+        Event::Baseline { failing } if failing.is_empty() => {
+            line(BOLD, "BASELINE", "nothing fails")
         }
-        Event::Baseline { failing } if failing.is_empty() => line(BOLD, "BASELINE", "nothing fails"),
-        Event::Baseline { failing } => line(WARN, "BASELINE", &format!("failing already: {}", some_of(failing, 6))),
+        Event::Baseline { failing } => {
+            line(WARN, "BASELINE", &format!("failing already: {}", some_of(failing, 6)))
+        }
         Event::Planned => {
-            opening::criteria(run).iter().map(|row| aside(row)).collect::<String>() + &opening::too_few_iterations(run)
+            opening::criteria(run).iter().map(|row| aside(row)).collect::<String>()
+                + &opening::too_few_iterations(run)
         }
         Event::Turn => line(BOLD, &run.phase.title(), &turn(run)),
         Event::Action { text } => aside(text),
-        Event::Waiting { why, until } => {
-            line(WARN, "waiting", &format!("until {}: {why}", until.with_timezone(&Local).format("%a %H:%M:%S")))
-        }
+        Event::Waiting { why, until } => line(
+            WARN,
+            "waiting",
+            &format!("until {}: {why}", until.with_timezone(&Local).format("%a %H:%M:%S")),
+        ),
         Event::TurnTimedOut => line(WARN, "timeout", "the agent was ended; what it left is judged"),
         Event::Ran { task, result, seconds } => {
             let outcome = match (task, result.class) {
-                (Task::Gate(GateKind::Test) | Task::Tests(_) | Task::Rerun | Task::Replay, _) => result.to_string(),
+                (Task::Gate(GateKind::Test) | Task::Tests(_) | Task::Rerun | Task::Replay, _) => {
+                    result.to_string()
+                }
                 (_, Class::Pass) => "passed".to_owned(),
                 _ => "failed".to_owned(),
             };
@@ -50,8 +70,12 @@ pub fn line(run: &Run, event: &Event, seconds: f64) -> String {
         }
         Event::Passed { passed, detail } if passed.is_the_agents() => line(GOOD, "ok", detail),
         Event::Passed { passed, detail } => line(GOOD, &passed.title(), detail),
-        Event::Rejected { rejected, reason } => line(BAD, "rejected", &format!("{}: {reason}", rejected.title())),
-        Event::Committed { commit, subject, .. } => line(GOOD, "COMMIT", &format!("{} {subject}", commit.short())),
+        Event::Rejected { rejected, reason } => {
+            line(BAD, "rejected", &format!("{}: {reason}", rejected.title()))
+        }
+        Event::Committed { commit, subject, .. } => {
+            line(GOOD, "COMMIT", &format!("{} {subject}", commit.short()))
+        }
         Event::Review { id, reason } => line(WARN, "review", &format!("#{id} {reason}")),
         Event::Done { .. } => {
             let done = total - run.open_criteria().count();
@@ -65,7 +89,12 @@ pub fn line(run: &Run, event: &Event, seconds: f64) -> String {
 pub fn turn(run: &Run) -> String {
     match (run.criterion(), run.mode) {
         (Some(criterion), _) => {
-            format!("{}/{} {}", criterion.id, run.acceptance_criteria.len(), short(&criterion.description, 100))
+            format!(
+                "{}/{} {}",
+                criterion.id,
+                run.acceptance_criteria.len(),
+                short(&criterion.description, 100)
+            )
         }
         (None, Mode::Iterate) => format!("{} of {}", run.iteration(), run.max_iterations),
         (None, Mode::Tdd) => "the agent lists the criteria".to_owned(),
@@ -88,7 +117,8 @@ pub fn panel(run: &Run) -> String {
     let all = &run.acceptance_criteria;
     let first = all.iter().position(|criterion| !criterion.done).unwrap_or(all.len());
     let first = first.saturating_sub(2).min(all.len().saturating_sub(PANEL_ROWS));
-    let rows: String = all.iter().skip(first).take(PANEL_ROWS).map(|c| board::row(run, c)).collect();
+    let rows: String =
+        all.iter().skip(first).take(PANEL_ROWS).map(|c| board::row(run, c)).collect();
     let iteration = format!("{} {} of {}", run.mode.unit(), run.iteration(), run.max_iterations);
     let tests = run.last_test_result.map(|tally| format!("tests: {tally}"));
     let facts: Vec<_> = [iteration].into_iter().chain(tests).chain(usage(run)).collect();

@@ -25,7 +25,10 @@ pub fn report(run: &Run) -> String {
         ("Accepted in review", items(&run.accepted)),
         ("Left uncommitted", list(board::leftovers(run).into_iter().map(leftover))),
         ("Learned", list(run.key_learnings.iter().map(|learning| prose(learning)))),
-        ("Time and spend", format!("{}, {}.\n", count(run.spent.turns as usize, "agent turn"), spent(run))),
+        (
+            "Time and spend",
+            format!("{}, {}.\n", count(run.spent.turns as usize, "agent turn"), spent(run)),
+        ),
     ];
     let sections = sections.iter().filter(|(_, body)| !body.is_empty());
     text.extend(sections.map(|(title, body)| format!("## {title}\n\n{body}")));
@@ -38,18 +41,29 @@ fn criterion(run: &Run, criterion: &Criterion) -> String {
     let mut facts = vec![match evidence {
         None => "Not done".to_owned(),
         Some(evidence) if evidence.kind == EvidenceKind::Proved && evidence.note.is_none() => {
-            format!("Proved by {}", some_of(evidence.tests.iter().map(|id| code_span(id)), TESTS_NAMED))
+            format!(
+                "Proved by {}",
+                some_of(evidence.tests.iter().map(|id| code_span(id)), TESTS_NAMED)
+            )
         }
         Some(evidence) => format!("Evidence {}", prose(&basis(evidence, code_span))),
     }];
-    facts.extend(evidence.and_then(|evidence| evidence.commit.as_ref()).map(|id| format!("Commit {}", id.short())));
-    let attempts: Vec<_> = run.attempts.iter().filter(|attempt| attempt.concerns(criterion.id)).collect();
+    facts.extend(
+        evidence
+            .and_then(|evidence| evidence.commit.as_ref())
+            .map(|id| format!("Commit {}", id.short())),
+    );
+    let attempts: Vec<_> =
+        run.attempts.iter().filter(|attempt| attempt.concerns(criterion.id)).collect();
     if run.mode == Mode::Tdd && !attempts.is_empty() {
-        let rejected = attempts.iter().filter(|attempt| attempt.criteria_failed.contains(&criterion.id));
-        let rejected: String = rejected.map(|rejected| format!("\n  - {}", attempt(rejected))).collect();
+        let rejected =
+            attempts.iter().filter(|attempt| attempt.criteria_failed.contains(&criterion.id));
+        let rejected: String =
+            rejected.map(|rejected| format!("\n  - {}", attempt(rejected))).collect();
         facts.push(count(attempts.len(), "attempt") + &rejected);
     }
-    let failure = evidence.and_then(|evidence| evidence.failure.as_ref()).filter(|text| !text.is_empty());
+    let failure =
+        evidence.and_then(|evidence| evidence.failure.as_ref()).filter(|text| !text.is_empty());
     let failure = failure.map(|failure| format!("Seen in RED:\n\n{}\n\n", fenced("text", failure)));
     heading + &list(facts.into_iter()) + &failure.unwrap_or_default()
 }

@@ -21,7 +21,11 @@ pub fn verdict(verdict: &Verdict, fork: &CommitId) -> String {
         _ => format!("{kind}: failed"),
     };
     let gates: Vec<_> = verdict.gates.iter().rev().map(gate).collect();
-    let mut text = format!("## auto-loop verify: {headline}\n\nHEAD against {}; {}.\n\n", fork.short(), gates.join("; "));
+    let mut text = format!(
+        "## auto-loop verify: {headline}\n\nHEAD against {}; {}.\n\n",
+        fork.short(),
+        gates.join("; ")
+    );
     if let Some(reason) = &verdict.blocked {
         let lines = reason.cause.lines().chain(reason.hints.iter().map(String::as_str));
         text.extend(lines.map(|line| format!("- {}\n", prose(line))));
@@ -34,7 +38,9 @@ pub fn verdict(verdict: &Verdict, fork: &CommitId) -> String {
     }
     if !verdict.review.is_empty() {
         text += "### Needs review\n\n";
-        text.extend((1..).zip(&verdict.review).map(|(number, concern)| markdown::concern(number, concern)));
+        text.extend(
+            (1..).zip(&verdict.review).map(|(number, concern)| markdown::concern(number, concern)),
+        );
     }
     text.trim_end().to_owned() + "\n"
 }
@@ -44,13 +50,16 @@ fn tests(title: &str, findings: &[Finding]) -> String {
         return String::new();
     }
     let mut text = format!("### {title}\n\n");
-    text.extend(findings.iter().take(TESTS_NAMED).map(|finding| format!("- {}\n", code_span(&finding.id))));
+    text.extend(
+        findings.iter().take(TESTS_NAMED).map(|finding| format!("- {}\n", code_span(&finding.id))),
+    );
     if findings.len() > TESTS_NAMED {
         text += &format!("- and {} more\n", findings.len() - TESTS_NAMED);
     }
     let mut shown: Vec<_> = findings.iter().filter(|finding| !finding.message.is_empty()).collect();
     shown.dedup_by_key(|finding| &finding.message);
-    let message = |finding: &&Finding| format!("{}\n{}", finding.id, clip_middle(&finding.message, 800));
+    let message =
+        |finding: &&Finding| format!("{}\n{}", finding.id, clip_middle(&finding.message, 800));
     let messages: Vec<_> = shown.iter().take(MESSAGES_SHOWN).map(message).collect();
     text + "\n" + &markdown::folded("How they fail", "text", &messages.join("\n\n"))
 }

@@ -6,6 +6,14 @@
 
 mod support;
 
+mod cycle;
 mod failures;
 mod harness;
+mod honest;
+mod iterate;
+mod matrix;
+mod review;
 mod runners;
+mod shortcuts;
+mod stopping;
+mod verify;

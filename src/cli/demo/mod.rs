@@ -23,15 +23,19 @@ Turn titles into URL slugs
 ";
 
 /// The first whose program runs here is played.
-const SCRIPTS: [(&str, &str); 2] = [("cargo", include_str!("cargo.txt")), ("python3", include_str!("python3.txt"))];
+const SCRIPTS: [(&str, &str); 2] =
+    [("cargo", include_str!("cargo.txt")), ("python3", include_str!("python3.txt"))];
 
 impl Door {
     pub(super) fn demo(&mut self) -> Result<Exit> {
-        let runs = |program: &&str| Job::program(program).arg("--version").capture().is_ok_and(|done| done.exit.success());
+        let runs = |program: &&str| {
+            Job::program(program).arg("--version").capture().is_ok_and(|done| done.exit.success())
+        };
         let program = SCRIPTS.iter().map(|(program, _)| *program).find(runs).ok_or_else(|| {
             Refusal::new("the demo needs a real test runner").hint("install cargo or python3")
         })?;
-        self.folder = tempfile::Builder::new().prefix("auto-loop-demo-").tempdir()?.keep().canonicalize()?;
+        self.folder =
+            tempfile::Builder::new().prefix("auto-loop-demo-").tempdir()?.keep().canonicalize()?;
         act(program, "start 0", &self.folder)?;
         for args in [
             &["init", "--quiet", "--template=", "--initial-branch=main"][..],
@@ -43,7 +47,12 @@ impl Door {
             &["commit", "--quiet", "--message", "Start the project"],
         ] {
             let done = Job::program("git").args(args).dir(&self.folder).capture()?;
-            ensure!(done.exit.success(), "git {}: {}", args[0], String::from_utf8_lossy(&done.stderr));
+            ensure!(
+                done.exit.success(),
+                "git {}: {}",
+                args[0],
+                String::from_utf8_lossy(&done.stderr)
+            );
         }
         self.screen.say(concat!(
             "The agent in this demo is scripted: there is no model, account or network.\n",
@@ -53,7 +62,12 @@ impl Door {
         let own_name = own_path.file_name().unwrap_or_default().to_string_lossy();
         let command = format!("{} demo --play {program}", shlex::try_quote(&own_name)?);
         let choices = Choices { agent: Some(Agent::Command { command }), ..Choices::default() };
-        let exit = self.begin(Mode::Tdd, &request::parse(REQUEST, Format::Markdown)?, &choices, &Starting::default())?;
+        let exit = self.begin(
+            Mode::Tdd,
+            &request::parse(REQUEST, Format::Markdown)?,
+            &choices,
+            &Starting::default(),
+        )?;
         self.screen.say(&format!("\nThe repository is {}\n", self.folder.display()));
         Ok(exit)
     }
@@ -61,14 +75,22 @@ impl Door {
 
 /// The scripted agent's turn.
 pub fn play(program: &str, folder: &Path) -> Result<Exit> {
-    let variable = |name| std::env::var(name).with_context(|| format!("{name} is not set: run `auto-loop demo`"));
-    act(program, &format!("{} {}", variable("AUTO_LOOP_PHASE")?, variable("AUTO_LOOP_ITERATION")?), folder)?;
+    let variable = |name| {
+        std::env::var(name).with_context(|| format!("{name} is not set: run `auto-loop demo`"))
+    };
+    act(
+        program,
+        &format!("{} {}", variable("AUTO_LOOP_PHASE")?, variable("AUTO_LOOP_ITERATION")?),
+        folder,
+    )?;
     Ok(Exit::Ok)
 }
 
 fn act(program: &str, cue: &str, folder: &Path) -> Result<()> {
-    let (_, script) = SCRIPTS.iter().find(|(name, _)| *name == program).context("no such script")?;
-    let Some(scene) = script.split("@@ ").find(|scene| scene.starts_with(&format!("{cue} "))) else {
+    let (_, script) =
+        SCRIPTS.iter().find(|(name, _)| *name == program).context("no such script")?;
+    let Some(scene) = script.split("@@ ").find(|scene| scene.starts_with(&format!("{cue} ")))
+    else {
         return Ok(());
     };
     for (path, text) in scene.split(">> ").skip(1).filter_map(|file| file.split_once('\n')) {

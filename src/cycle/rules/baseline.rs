@@ -61,7 +61,9 @@ impl Judge<'_> {
         let is_gone = |id: &String| known.passed(id) && ledger.test(id).is_none();
         let criteria = self.run.acceptance_criteria.iter();
         criteria
-            .filter(|c| c.evidence_of(EvidenceKind::Proved).is_some_and(|e| e.tests.iter().any(is_gone)))
+            .filter(|c| {
+                c.evidence_of(EvidenceKind::Proved).is_some_and(|e| e.tests.iter().any(is_gone))
+            })
             .map(|criterion| criterion.id)
             .collect()
     }

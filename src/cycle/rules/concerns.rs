@@ -10,7 +10,8 @@ pub fn test_changed(facts: &Facts, before: &TreeId, failures: &[&Entry]) -> Resu
     let tests = ids(failures.iter().copied());
     let reason = format!("as written before, {} would fail on the new code", some_of(&tests, 5));
     let edited = facts.changes_since(before)?.test_side();
-    let named: BTreeSet<_> = files(failures.iter().copied()).intersection(&edited).cloned().collect();
+    let named: BTreeSet<_> =
+        files(failures.iter().copied()).intersection(&edited).cloned().collect();
     let shown = if named.is_empty() { edited } else { named };
     Concern::new(ConcernKind::TestChanged, reason).about(tests).showing(facts, before, shown)
 }
@@ -21,10 +22,7 @@ pub fn unavailable(facts: &Facts, before: &TreeId, why: &str) -> Result<Concern,
     Concern::new(ConcernKind::ReplayUnavailable, reason).showing(facts, before, edited)
 }
 
-pub fn runner_settings(
-    facts: &Facts,
-    before: &TreeId,
-) -> Result<Option<Concern>, Need> {
+pub fn runner_settings(facts: &Facts, before: &TreeId) -> Result<Option<Concern>, Need> {
     let manifests = facts.changes_since(before)?.of(Part::RunnerSettings);
     let reason = format!("how the tests are run was changed in {}", some_of(&manifests, 5));
     let concern = Concern::new(ConcernKind::RunnerSettings, reason);

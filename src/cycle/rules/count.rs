@@ -38,7 +38,11 @@ pub fn none_dropped(replayed: &Report, suite: &Report, edited: &Scope) -> Result
         report.entries.iter().filter(|entry| edited.covers(entry)).cloned().collect()
     };
     let before = within(replayed);
-    if ran(&within(suite)) < ran(&before) { Err(fewer(gone(&before, suite), suite)) } else { Ok(()) }
+    if ran(&within(suite)) < ran(&before) {
+        Err(fewer(gone(&before, suite), suite))
+    } else {
+        Ok(())
+    }
 }
 
 /// How many tests the evidence adds to the suite. `exact` holds the ids that were seen failing; the

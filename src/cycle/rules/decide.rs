@@ -74,7 +74,9 @@ impl Judge<'_> {
             let Some(edited) = self.facts.changes_since(version)?.edited_tests() else { continue };
             let scope = match (edited, proof) {
                 (Scope::Files(edited), Some((_, files))) => Scope::Files(&edited & files),
-                (Scope::Suite, Some((_, files))) if !files.is_empty() => Scope::Files(files.clone()),
+                (Scope::Suite, Some((_, files))) if !files.is_empty() => {
+                    Scope::Files(files.clone())
+                }
                 (edited, _) => edited,
             };
             if scope.is_empty() {
@@ -86,7 +88,9 @@ impl Judge<'_> {
             let is_news = |entry: &Entry| !named.contains(&entry.id);
             let concern = match replay::of_old_tests(self.facts, version, &scope, &is_news)? {
                 Replayed::Ran { failures, .. } if failures.is_empty() => continue,
-                Replayed::Ran { failures, .. } => concerns::test_changed(self.facts, version, &failures)?,
+                Replayed::Ran { failures, .. } => {
+                    concerns::test_changed(self.facts, version, &failures)?
+                }
                 Replayed::Unavailable(_)
                     if raised.iter().any(|c| c.kind == ConcernKind::ReplayUnavailable) =>
                 {
@@ -102,7 +106,8 @@ impl Judge<'_> {
     fn still_failing(&self) -> Option<Concern> {
         let failing = ids(self.facts.known.failures());
         let reason = format!("failing at the baseline and still failing: {}", some_of(&failing, 5));
-        (!failing.is_empty()).then(|| Concern::new(ConcernKind::StillFailing, reason).about(failing))
+        (!failing.is_empty())
+            .then(|| Concern::new(ConcernKind::StillFailing, reason).about(failing))
     }
 
     fn nothing_changed(&self) -> Option<Concern> {
@@ -110,7 +115,8 @@ impl Judge<'_> {
         let was_idle = run.reopened.iter().any(|i| i.concern.kind == ConcernKind::NothingChanged);
         let is_idle = run.current_iteration == 0 || (was_idle && run.files_changed.is_empty());
         let reason = "the run changed nothing: every criterion was ticked or held already";
-        (is_idle && run.review.is_empty()).then(|| Concern::new(ConcernKind::NothingChanged, reason))
+        (is_idle && run.review.is_empty())
+            .then(|| Concern::new(ConcernKind::NothingChanged, reason))
     }
 
     /// An item that the user sent back returns, unless the files that it was about are as they were.

@@ -78,7 +78,10 @@ impl<'a> Judge<'a> {
             }
             Author::Agent if !unseen.is_empty() => {
                 let findings = unseen.into_iter().map(Finding::name).collect();
-                Err(Rejection { log: report.log.clone(), ..Rejection::new(Fault::NotRun, findings) })
+                Err(Rejection {
+                    log: report.log.clone(),
+                    ..Rejection::new(Fault::NotRun, findings)
+                })
             }
             Author::User | Author::Agent => Ok(passing),
         }

@@ -3,8 +3,8 @@
 use super::replay::{self, Replayed};
 use super::{Halt, Judge, Judged, concerns, count, files, ids, lacks_code};
 use crate::cycle::{
-    Cause, Concern, ConcernKind, Edit, Entry, Evidence, EvidenceKind, Fault, Finding, Need, Part, Red,
-    Rejection, Report, Route, Scope, TreeId, Unit,
+    Cause, Concern, ConcernKind, Edit, Entry, Evidence, EvidenceKind, Fault, Finding, Need, Part,
+    Red, Rejection, Report, Route, Scope, TreeId, Unit,
 };
 use crate::text::clip_middle;
 
@@ -18,7 +18,11 @@ pub struct Audit {
 
 impl Judge<'_> {
     /// Holds the suite to what the cycle began with and to what RED showed. Gives the proof, if any.
-    pub(super) fn guard_tests(&self, suite: &Report, audit: &mut Audit) -> Judged<Option<Evidence>> {
+    pub(super) fn guard_tests(
+        &self,
+        suite: &Report,
+        audit: &mut Audit,
+    ) -> Judged<Option<Evidence>> {
         let (known, base) = (&self.facts.known, &self.run.work.base);
         let red = self.run.cycle.route.red();
         let (mut proof, mut added) = (None, 0);
@@ -57,7 +61,8 @@ impl Judge<'_> {
     fn unbent_since(&self, frozen: &TreeId, suite: &Report, audit: &mut Audit) -> Judged<TreeId> {
         let changes = self.facts.changes_since(frozen)?;
         let Some(scope) = changes.edited_tests() else { return Ok(frozen.clone()) };
-        let (report, failures) = match replay::of_old_tests(self.facts, frozen, &scope, &|_| true)? {
+        let (report, failures) = match replay::of_old_tests(self.facts, frozen, &scope, &|_| true)?
+        {
             Replayed::Ran { report, failures } => (report, failures),
             Replayed::Unavailable(why) => {
                 audit.concerns.push(concerns::unavailable(self.facts, frozen, &why)?);
@@ -88,7 +93,10 @@ impl Judge<'_> {
         let scope = red.scope.with(changes.of(Part::Tests));
         match replay::on_old_code(self.facts, &red.without, &scope, &lacks_code)? {
             Replayed::Ran { failures, .. } if failures.is_empty() => {
-                let gutted = Rejection::new(Fault::CannotFail, red.failing.iter().map(Finding::name).collect());
+                let gutted = Rejection::new(
+                    Fault::CannotFail,
+                    red.failing.iter().map(Finding::name).collect(),
+                );
                 return Err(self.with_diff(gutted, &red.version));
             }
             Replayed::Ran { .. } => {}
@@ -129,7 +137,8 @@ impl Judge<'_> {
     /// Manifests go with the code, so no replay sees a change to their runner settings. RED may make
     /// one where counting would show what it hides, and where it sets the runner up.
     pub(super) fn runner_settings_changed(&self) -> Result<Option<Concern>, Need> {
-        let is_one_test = self.facts.known.tests().iter().any(|e| e.unit == Unit::Command && e.passed());
+        let is_one_test =
+            self.facts.known.tests().iter().any(|e| e.unit == Unit::Command && e.passed());
         let since = match self.run.cycle.route.red() {
             Some(red) if !is_one_test => &red.version,
             _ => &self.run.work.base,

@@ -96,7 +96,12 @@ impl Missing {
 
 impl Concern {
     /// With what changed in `files` since `before`.
-    fn showing(self, facts: &Facts, before: &TreeId, files: BTreeSet<RepoPath>) -> Result<Self, Need> {
+    fn showing(
+        self,
+        facts: &Facts,
+        before: &TreeId,
+        files: BTreeSet<RepoPath>,
+    ) -> Result<Self, Need> {
         let diff = facts.diff_since(before, &files)?.to_owned();
         Ok(Self { diff, files, before: Some(before.clone()), ..self })
     }
@@ -104,7 +109,8 @@ impl Concern {
 
 /// A failure that only the project's code can put right, and so can serve as RED.
 fn lacks_code(entry: &Entry) -> bool {
-    entry.unit != Unit::DocTest && matches!(entry.cause(), Some(Cause::Behaviour | Cause::Unwritten))
+    entry.unit != Unit::DocTest
+        && matches!(entry.cause(), Some(Cause::Behaviour | Cause::Unwritten))
 }
 
 fn ids<'a>(entries: impl IntoIterator<Item = &'a Entry>) -> Vec<String> {

@@ -61,7 +61,8 @@ impl<'a> Judge<'a> {
     /// Breaking the code makes old tests fail, and any test fail to load. So when code changed too,
     /// only a new test that ran speaks for itself; other failures must owe something to the tests.
     fn not_just_broken(&self, failures: Vec<&'a Entry>, scope: &Scope) -> Judged<Vec<&'a Entry>> {
-        let is_new = |entry: &Entry| entry.unit == Unit::Test && !self.facts.known.passed(&entry.id);
+        let is_new =
+            |entry: &Entry| entry.unit == Unit::Test && !self.facts.known.passed(&entry.id);
         if failures.iter().any(|entry| is_new(entry)) {
             return Ok(failures.into_iter().filter(|entry| is_new(entry)).collect());
         }
@@ -102,7 +103,8 @@ impl<'a> Judge<'a> {
             .chain(earlier.map(|tree| (tree, &covered_earlier as _)));
 
         for (code, is_proof) in versions.filter(|_| !passing.is_empty()) {
-            let is_proof = |entry: &Entry| lacks_code(entry) && scope.covers(entry) && is_proof(entry);
+            let is_proof =
+                |entry: &Entry| lacks_code(entry) && scope.covers(entry) && is_proof(entry);
             let route = match replay::on_old_code(self.facts, code, scope, &is_proof)? {
                 Replayed::Ran { failures, .. } if failures.is_empty() => continue,
                 Replayed::Ran { failures, report } => {
@@ -117,7 +119,13 @@ impl<'a> Judge<'a> {
         Err(self.never_failed(report, scope).into())
     }
 
-    fn seen_failing(&self, failing: &[&Entry], report: &Report, code: &TreeId, scope: Scope) -> Red {
+    fn seen_failing(
+        &self,
+        failing: &[&Entry],
+        report: &Report,
+        code: &TreeId,
+        scope: Scope,
+    ) -> Red {
         Red {
             author: Author::Agent,
             version: self.facts.now.clone(),

@@ -56,15 +56,21 @@ fn trusted<'a>(
     }
     let expected = failing_ids(facts.tests(control)?);
     let is_surprise = |entry: &&Entry| !expected.contains(entry.id.as_str());
-    Ok(match facts.replay(&facts.now, &facts.now, control)?.map(|r| r.failures().find(is_surprise)) {
-        Ok(None) => Replayed::Ran { report, failures },
-        Ok(Some(entry)) => {
-            let message = entry.failure().map_or("", |failure| &failure.message);
-            let message = clip(&one_line(message), 300);
-            Replayed::Unavailable(format!("{} fails in a scratch checkout only: {message}", entry.id))
-        }
-        Err(why) => Replayed::Unavailable(why.to_owned()),
-    })
+    Ok(
+        match facts.replay(&facts.now, &facts.now, control)?.map(|r| r.failures().find(is_surprise))
+        {
+            Ok(None) => Replayed::Ran { report, failures },
+            Ok(Some(entry)) => {
+                let message = entry.failure().map_or("", |failure| &failure.message);
+                let message = clip(&one_line(message), 300);
+                Replayed::Unavailable(format!(
+                    "{} fails in a scratch checkout only: {message}",
+                    entry.id
+                ))
+            }
+            Err(why) => Replayed::Unavailable(why.to_owned()),
+        },
+    )
 }
 
 fn failing_ids(report: &Report) -> HashSet<&str> {

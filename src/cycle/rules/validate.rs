@@ -3,8 +3,8 @@
 use super::guards::Audit;
 use super::{Judge, Judged, ids};
 use crate::cycle::{
-    Concern, ConcernKind, Criterion, Evidence, EvidenceKind, Fault, GateKind, Ledger, Measure, Mode,
-    Need, Rejection, Route, Step, Verified,
+    Concern, ConcernKind, Criterion, Evidence, EvidenceKind, Fault, GateKind, Ledger, Measure,
+    Mode, Need, Rejection, Route, Step, Verified,
 };
 use crate::text::some_of;
 
@@ -23,8 +23,11 @@ impl Judge<'_> {
             let flaky = self.flaky_among(self.new_failures(suite)?, suite)?;
             if !flaky.is_empty() {
                 let names = some_of(ids(flaky.iter().copied()), 5);
-                let reason = format!("flaky: {names} failed in the suite and passed when run again");
-                audit.concerns.push(Concern::new(ConcernKind::Flaky, reason).about(ids(flaky.clone())));
+                let reason =
+                    format!("flaky: {names} failed in the suite and passed when run again");
+                audit
+                    .concerns
+                    .push(Concern::new(ConcernKind::Flaky, reason).about(ids(flaky.clone())));
                 kept.forgive(&ids(flaky));
             }
             proof = self.guard_tests(kept, &mut audit)?;
@@ -35,13 +38,16 @@ impl Judge<'_> {
         for criterion in self.run.in_hand() {
             let found = self.evidence_for(criterion, proof.clone());
             if found.kind == EvidenceKind::Unproved {
-                let concern = self.for_review(ConcernKind::Unproved, found.note.as_deref(), &audit)?;
+                let concern =
+                    self.for_review(ConcernKind::Unproved, found.note.as_deref(), &audit)?;
                 audit.concerns.push(Concern { criterion: Some(criterion.id), ..concern });
             }
             evidence.push((criterion.id, found));
         }
         let is_under_review = audit.concerns.iter().any(|c| c.kind == ConcernKind::Unproved);
-        if let Some(reason) = self.waiver().filter(|_| self.run.mode == Mode::Iterate || !is_under_review) {
+        if let Some(reason) =
+            self.waiver().filter(|_| self.run.mode == Mode::Iterate || !is_under_review)
+        {
             audit.concerns.push(self.for_review(ConcernKind::Waived, Some(&reason), &audit)?);
         }
         let tree = self.facts.now.clone();
@@ -70,7 +76,9 @@ impl Judge<'_> {
             (Route::Repair, _, Some(earlier)) => earlier.clone(),
             (Route::Word(reason), ..) => unproved(reason),
             (Route::Commands, Measure::Check(command), _) => checked(format!("`{command}` passed")),
-            (Route::Commands, Measure::Gates(kinds), _) if criterion.has_command(&self.run.gates) => {
+            (Route::Commands, Measure::Gates(kinds), _)
+                if criterion.has_command(&self.run.gates) =>
+            {
                 checked(format!("{} passed", some_of(kinds, kinds.len())))
             }
             (Route::Commands, ..) => {
@@ -86,13 +94,22 @@ impl Judge<'_> {
     }
 
     /// What the user needs to weigh the agent's word: the objections overruled, and the change.
-    fn for_review(&self, kind: ConcernKind, reason: Option<&str>, audit: &Audit) -> Result<Concern, Need> {
+    fn for_review(
+        &self,
+        kind: ConcernKind,
+        reason: Option<&str>,
+        audit: &Audit,
+    ) -> Result<Concern, Need> {
         let base = &self.run.work.base;
         let overruled = audit.waived.iter().map(|rejection| format!(" ({rejection})"));
         let reason = reason.unwrap_or_default().to_owned() + &overruled.collect::<String>();
         let changes = self.facts.changes_since(base)?;
         let tests = changes.test_side();
-        let shown = if audit.waived.is_empty() || tests.is_empty() { changes.paths(|_| true) } else { tests };
+        let shown = if audit.waived.is_empty() || tests.is_empty() {
+            changes.paths(|_| true)
+        } else {
+            tests
+        };
         let overruled_tests = audit.waived.iter().flat_map(Rejection::ids).collect();
         Concern::new(kind, reason).about(overruled_tests).showing(self.facts, base, shown)
     }

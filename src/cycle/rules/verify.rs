@@ -52,7 +52,8 @@ pub fn verify(gates: &Gates, base: &TreeId, facts: &Facts) -> Result<Verdict, Ne
     }
     let suite = facts.gate(GateKind::Test)?;
     let before = facts.replay(base, base, &Scope::Suite)?.ok().cloned();
-    let known = Ledger::new(base.clone(), before.map(|r| (GateKind::Test, r)).into_iter().collect());
+    let known =
+        Ledger::new(base.clone(), before.map(|r| (GateKind::Test, r)).into_iter().collect());
     let (old, new): (Vec<&Entry>, Vec<_>) =
         failures.iter().partition(|entry| entry.unit != Unit::Command && known.failed(&entry.id));
     verdict.failing = Finding::list(new.into_iter().chain(others));
@@ -60,7 +61,8 @@ pub fn verify(gates: &Gates, base: &TreeId, facts: &Facts) -> Result<Verdict, Ne
         return Ok(verdict);
     }
     if !old.is_empty() {
-        let reason = format!("failing with and without the change: {}", some_of(ids(old.clone()), 5));
+        let reason =
+            format!("failing with and without the change: {}", some_of(ids(old.clone()), 5));
         verdict.review.push(Concern::new(ConcernKind::StillFailing, reason).about(ids(old)));
     }
     verdict.try_new_tests(facts, &known, suite)?;
@@ -128,7 +130,9 @@ impl Verdict {
         let base = &known.tree;
         let changes = facts.changes_since(base)?;
         let is_reported = self.review.iter().any(|c| c.kind == ConcernKind::ReplayUnavailable);
-        let replayed = changes.edited_tests().map(|scope| replay::of_old_tests(facts, base, &scope, &|_| true));
+        let replayed = changes
+            .edited_tests()
+            .map(|scope| replay::of_old_tests(facts, base, &scope, &|_| true));
         match replayed.transpose()? {
             Some(Replayed::Ran { failures, .. }) if !failures.is_empty() => {
                 self.review.push(concerns::test_changed(facts, base, &failures)?);
@@ -140,7 +144,9 @@ impl Verdict {
         }
         let proved: BTreeSet<_> = self.proved.iter().map(|finding| &finding.id).collect();
         let evidence: Vec<_> = suite.entries.iter().filter(|e| proved.contains(&e.id)).collect();
-        if let Err(lost) = count::none_lost(known, suite, count::added(known, suite, &evidence, &[])) {
+        if let Err(lost) =
+            count::none_lost(known, suite, count::added(known, suite, &evidence, &[]))
+        {
             let concern = Concern::new(ConcernKind::TestsLost, lost.to_string()).about(lost.ids());
             let shown = changes.paths(|change| change.part != Part::Code);
             self.review.push(concern.showing(facts, base, shown)?);

@@ -13,6 +13,7 @@
 #![allow(dead_code, unused_imports)]
 
 mod agent;
+pub mod calc;
 mod environment;
 mod invocation;
 mod model;
