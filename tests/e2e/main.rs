@@ -6,7 +6,9 @@
 
 mod support;
 
+mod criteria;
 mod cycle;
+mod detection;
 mod failures;
 mod harness;
 mod honest;

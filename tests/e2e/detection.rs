@@ -1,0 +1,210 @@
+//! Which gates a start would use.
+
+use serde_json::{Value, json};
+
+use crate::support::Project;
+
+const PYTEST: &str = "python3 -m pytest";
+const A_PYTEST_TEST: &str = "def test_add():\n    assert 1\n";
+const A_UNITTEST_TEST: &str = "class T(unittest.TestCase):\n    def test_add(self): pass\n";
+
+fn project(files: &[(&str, &str)]) -> Project {
+    let project = Project::empty();
+    for (path, text) in files {
+        project.write(path, text);
+    }
+    project
+}
+
+/// The gates as seen from `folder`, without what is unset.
+fn gates(project: &Project, folder: &str, flags: &[&str]) -> Value {
+    let args = ["--dry-run", "--json", "--agent", "none", "Add subtraction"];
+    let mut gates =
+        project.run_in(folder, args.iter().chain(flags)).exits(0).json()["gates"].take();
+    let is_set = |value: &Value| ![json!(null), json!(""), json!([])].contains(value);
+    gates.as_object_mut().unwrap().retain(|_, value| is_set(value));
+    gates
+}
+
+#[track_caller]
+fn detects(files: &[(&str, &str)], expected: Value) {
+    assert_eq!(gates(&project(files), "", &[]), expected, "{files:?}");
+}
+
+#[test]
+fn rust() {
+    let plain = json!({"test": "cargo test", "build": "cargo build"});
+    detects(&[("Cargo.toml", "[package]"), ("Makefile", "test:\n")], plain.clone());
+    detects(&[("Cargo.toml", "[workspace]\nmembers = ['a']\ndefault-members = ['a']")], plain);
+    detects(
+        &[("Cargo.toml", "[workspace]\nmembers = ['a']\n[workspace.lints.clippy]")],
+        json!({
+            "test": "cargo test --workspace",
+            "build": "cargo build --workspace",
+            "lint": "cargo clippy --workspace",
+        }),
+    );
+}
+
+#[test]
+fn go_gates_pass_and_leave_nothing_behind() {
+    let main = ("a/main.go", "package main\nfunc main() {}\n");
+    let module = ("a/go.mod", "module calc\ngo 1.22\n");
+    let project = project(&[main, module, ("go.work", "go 1.22\nuse (\n\t./a // ours\n)\n")]);
+    project.commit_all("Start");
+    assert_eq!(gates(&project, "a", &[])["test"], "go test ./...");
+    let gates = gates(&project, "", &[]);
+    assert_eq!(gates["test"], "go test ./a/...");
+    for gate in ["build", "lint", "test"] {
+        project.sh(gates[gate].as_str().unwrap());
+    }
+    assert_eq!(project.git(["status", "--porcelain"]), "");
+}
+
+#[test]
+fn python_runners() {
+    let test = |command| json!({"test": command});
+    detects(&[("calc.py", ""), ("tests/test_calc.py", A_PYTEST_TEST)], test(PYTEST));
+    detects(&[("pyproject.toml", "[dependency-groups]\ndev = ['pytest>=8']")], test(PYTEST));
+    detects(&[("pyproject.toml", "[project]"), ("testing.py", "")], json!({}));
+    detects(&[("test_a.py", A_UNITTEST_TEST)], test("python3 -m unittest"));
+    detects(&[("tests/test_a.py", A_UNITTEST_TEST)], test("python3 -m unittest discover -s tests"));
+    detects(&[("test_a.py", A_UNITTEST_TEST), ("test_b.py", A_PYTEST_TEST)], test(PYTEST));
+    detects(&[("test_a.py", A_UNITTEST_TEST), ("pytest.ini", "")], test(PYTEST));
+    detects(&[("manage.py", "")], test("python3 manage.py test"));
+    detects(
+        &[("src/calc/__init__.py", ""), ("tests/test_a.py", A_PYTEST_TEST)],
+        test("python3 -m pytest -o pythonpath=src"),
+    );
+}
+
+#[test]
+fn python_tools_must_be_configured_and_installed() {
+    let pyproject = ("pyproject.toml", "[tool.pytest]\n[tool.ruff.lint]\n[tool.mypy]\n");
+    detects(&[pyproject], json!({"test": PYTEST, "lint": "ruff check", "typecheck": "mypy ."}));
+    detects(
+        &[pyproject, (".venv/bin/python", ""), (".venv/bin/ruff", "")],
+        json!({"test": ".venv/bin/python -m pytest", "lint": ".venv/bin/ruff check"}),
+    );
+    detects(
+        &[pyproject, ("uv.lock", "name = \"mypy\"")],
+        json!({"test": "uv run python -m pytest", "lint": "ruff check", "typecheck": "uv run mypy ."}),
+    );
+}
+
+#[test]
+fn node_scripts() {
+    let scripts = |scripts: Value| json!({"scripts": scripts}).to_string();
+    let all = scripts(
+        json!({"test": "jest -w 2", "lint": "eslint .", "type-check": "tsc", "build": "vite build"}),
+    );
+    detects(
+        &[("package.json", &all), ("pnpm-lock.yaml", "")],
+        json!({"test": "pnpm test", "lint": "pnpm run lint", "typecheck": "pnpm run type-check", "build": "pnpm run build"}),
+    );
+    let unfit = scripts(json!({
+        "test": "echo \"Error: no test specified\" && exit 1",
+        "lint": "run-s lint:*",
+        "lint:js": "eslint --fix . && npm run lint",
+        "build": "tsc -w",
+    }));
+    detects(&[("package.json", &unfit)], json!({}));
+    let node_test = ("test/a.js", "import test from 'node:test';");
+    detects(&[("package.json", &unfit), node_test], json!({"test": "node --test"}));
+    detects(&[node_test], json!({"test": "node --test"}));
+    let watching = scripts(json!({"test": "jest --watchAll", "test:ci": "jest"}));
+    detects(&[("package.json", &watching)], json!({"test": "npm run test:ci"}));
+    let bun = scripts(json!({"test": "vitest"}));
+    detects(&[("package.json", &bun), ("bun.lock", "")], json!({"test": "bun run test"}));
+}
+
+#[test]
+fn a_workspace_member_uses_the_tools_above_it() {
+    let project = project(&[
+        ("package.json", r#"{"devDependencies": {"vitest": "4", "typescript": "7"}}"#),
+        ("packages/a/package.json", "\u{feff}{\"name\": \"a\"}"),
+        ("packages/a/tsconfig.json", "{}"),
+        ("packages/a/test/package.json", r#"{"type": "module"}"#),
+    ]);
+    project.link_node_modules();
+    let expected = json!({
+        "test": "../../node_modules/.bin/vitest run",
+        "typecheck": "../../node_modules/.bin/tsc --noEmit",
+        "folder": "packages/a",
+    });
+    assert_eq!(gates(&project, "packages/a/test", &[]), expected);
+}
+
+#[test]
+fn other_ecosystems() {
+    for (files, test) in [
+        (&["deno.jsonc"][..], "deno test"),
+        (&["Gemfile", ".rspec"], "bundle exec rspec"),
+        (&["phpunit.xml.dist"], "vendor/bin/phpunit"),
+        (&["App.sln"], "dotnet test"),
+    ] {
+        detects(&files.iter().map(|file| (*file, "")).collect::<Vec<_>>(), json!({"test": test}));
+    }
+    let makefile = ".PHONY: test\nbuild := x\nlint:\n\truff check --fix\ntest: all\n\t./run\n";
+    detects(&[("Makefile", makefile)], json!({"test": "make test"}));
+    detects(&[("Makefile", "test := 1\nlint:\n")], json!({}));
+    detects(&[("justfile", "@test *args:\n  ./run\n")], json!({"test": "just test"}));
+
+    let maven = project(&[("pom.xml", ""), ("mvnw", "")]);
+    let junit = "**/target/surefire-reports/TEST-*.xml";
+    assert_eq!(gates(&maven, "", &[]), json!({"test": "./mvnw test", "junit": junit}));
+    assert_eq!(gates(&maven, "", &["--test", "./check"]), json!({"test": "./check"}));
+}
+
+#[test]
+fn the_folder_is_the_nearest_project() {
+    let loose = project(&[("calc.py", ""), ("tests/test_calc.py", A_PYTEST_TEST)]);
+    assert_eq!(gates(&loose, "tests", &[]), json!({"test": PYTEST}));
+
+    let project = project(&[]);
+    assert_eq!(gates(&project, "", &[]), json!({}));
+    project.write("api/pytest.ini", "").write("api/docs/requirements.txt", "");
+    for folder in ["", "api", "api/docs"] {
+        assert_eq!(gates(&project, folder, &[]), json!({"test": PYTEST, "folder": "api"}));
+    }
+    project.write("cli/Cargo.toml", "");
+    assert_eq!(gates(&project, "", &[]), json!({}));
+}
+
+#[test]
+fn flags_come_before_the_file_and_the_file_before_detection() {
+    let project = project(&[
+        ("auto-loop.toml", "test = './from-file'\nlint = './lint'\ntypecheck = ''"),
+        ("Cargo.toml", ""),
+        ("web/package.json", r#"{"scripts": {"build": "vite build"}}"#),
+    ]);
+    assert_eq!(
+        gates(&project, "web", &["--test", "./from-flag", "--lint", ""]),
+        json!({"test": "./from-flag", "build": "cargo build", "dropped": ["typecheck", "lint"]}),
+    );
+}
+
+#[test]
+fn a_mistake_in_the_file_is_refused_with_its_line() {
+    project(&[("api/auto-loop.toml", "test = 'true'\nmax_iteration = 3\n")])
+        .run_in("api", ["--dry-run", "--agent", "none", "Add subtraction"])
+        .exits(1)
+        .stderr_has("api/auto-loop.toml, line 2: unknown key `max_iteration`")
+        .stderr_has("`max_iterations`");
+}
+
+#[test]
+fn detected_commands_find_the_tests() {
+    let imports = "import calc\ndef test_add():\n    assert calc\n";
+    let unittest = format!("import unittest, calc\n{A_UNITTEST_TEST}");
+    let vitest = "import { test } from 'vitest';\ntest('adds', () => {});\n";
+    for files in [
+        [("src/calc/__init__.py", ""), ("tests/test_calc.py", imports)],
+        [("calc.py", ""), ("tests/test_calc.py", &unittest)],
+        [("package.json", r#"{"devDependencies": {"vitest": "4"}}"#), ("a.test.mjs", vitest)],
+    ] {
+        let project = project(&files);
+        project.link_node_modules();
+        project.run(["check"]).exits(0).stdout_has("1 passed");
+    }
+}
