@@ -466,6 +466,11 @@ fn go() {
     );
     says(&report, "a_test.go::TestA/at_ten", &["a_test.go:5: got 18"]);
     assert!(!bench.expect(bench.only(&["b_test.go"]), &["passed b_test.go::TestB"]).whole);
+
+    bench.project.sh("rm -r *.go sub empty");
+    let commands = BTreeMap::from([(GateKind::Test, "go test ./...".to_owned())]);
+    let bench = Bench { gates: Gates { commands, ..Gates::default() }, ..bench };
+    bench.expect(bench.suite(), &[]);
 }
 
 #[test]

@@ -14,6 +14,7 @@ const PYTHON_PROVIDERS: &[(&str, &str)] = &[
     ("cv2", "opencv"),
     ("fitz", "pymupdf"),
     ("git", "gitpython"),
+    ("google", "protobuf"),
     ("grpc", "grpcio"),
     ("MySQLdb", "mysqlclient"),
     ("PIL", "pillow"),
@@ -78,7 +79,8 @@ fn python_module(case: &Case) -> Option<Cause> {
         return None;
     }
     let known = PYTHON_PROVIDERS.iter().find(|(imported, _)| *imported == top);
-    if let Some(cause) = declared_python(case, known.map_or(module, |(_, package)| package)) {
+    let mut names = known.map(|(_, package)| *package).into_iter().chain([module]);
+    if let Some(cause) = names.find_map(|name| declared_python(case, name)) {
         return Some(cause);
     }
     let is_well_known = known.is_some() || WELL_KNOWN.split(' ').any(|name| name == top);
@@ -96,15 +98,12 @@ fn python_module(case: &Case) -> Option<Cause> {
 fn declared_python(case: &Case, name: &str) -> Option<Cause> {
     let plain = |name: &str| name.to_lowercase().replace(['_', '.'], "-");
     let wanted = plain(name);
+    let is_installed = |package: &str| case.symptom.installed.iter().any(|it| plain(it) == package);
     let provides = |package: &str| {
         let package = plain(package);
-        let stems = ["", "python-", "py", "py-"].map(|it| package.strip_prefix(it));
-        stems.into_iter().flatten().filter_map(|stem| stem.strip_prefix(&wanted)).any(|rest| {
-            let suffixes = ["-binary", "-py", "py", "-client", "-sdk", "-cloud"];
-            rest.is_empty()
-                || rest.starts_with("-python")
-                || suffixes.iter().any(|it| rest.starts_with(it))
-        })
+        let stems = ["", "python-", "py", "py-"].map(|prefix| package.strip_prefix(prefix));
+        let mut suffixes = stems.into_iter().flatten().filter_map(|it| it.strip_prefix(&wanted));
+        suffixes.any(|it| matches!(it, "" | "py") || it.starts_with('-')) && !is_installed(&package)
     };
     let is_manifest = |file: &&Path| {
         let is_list = file.extension().is_some_and(|it| it == "txt" || it == "in")
@@ -205,7 +204,13 @@ fn node_module(case: &Case) -> Option<Cause> {
         let lists = ["dependencies", "devDependencies", "peerDependencies", "optionalDependencies"];
         lists.iter().any(|list| json[list].get(&name).is_some())
     });
-    let is_alias = case.project.nearest(&name, importer).next().is_some();
+    let scope = request.split('/').next()?;
+    let configures = |file: &str| file.contains("config") && !file.ends_with(".md");
+    let is_alias = case.project.nearest(&name, importer).next().is_some()
+        || case.project.files_named(configures).any(|config| {
+            let source = case.project.source(config);
+            ['"', '\'', '^'].iter().any(|lead| source.contains(&format!("{lead}{scope}")))
+        });
     Some(match declaring {
         Some(manifest) => not_installed(&name, manifest, "run `npm install`, or its equal"),
         None if is_own || is_alias => Cause::Unwritten,

@@ -10,7 +10,7 @@ use crate::process::Exit;
 const NOT_FOUND: i32 = 127;
 
 pub fn suspect(case: &Case) -> Option<Cause> {
-    let name = unstarted(case)?;
+    let name = unstarted(case).or_else(|| looked_for(case))?;
     let project = case.project;
     let is_absent = if name.contains('/') {
         !is_own_path(case, &name) && !project.folder.join(&name).exists()
@@ -44,10 +44,33 @@ pub fn lacks_own_script(case: &Case) -> bool {
     script.is_some_and(|script| words().any(|word| word == script))
 }
 
+/// The project looked for a program, and says in its own words that it is not there.
+fn looked_for(case: &Case) -> Option<String> {
+    if !case.mentions(&["not found", "install", "required", "missing", "PATH", "need"]) {
+        return None;
+    }
+    let project = case.project;
+    let scripts = project.command.split(' ').map(|word| project.folder.join(word));
+    let files = case.own_frames().take(1).map(|frame| frame.file.clone()).chain(scripts);
+    let lookup = pattern!(
+        r#"(?:which(?:\.sync)?|LookPath)\(["']([\w.-]+)["']|(?:command -v|which) ([\w.-]+) *[>&|]"#
+    );
+    files.map(|file| project.source(&file)).chain([project.command.into()]).find_map(|source| {
+        let mut names = lookup.captures_iter(&source).filter_map(|found| first_group(&found));
+        names
+            .find(|name| {
+                case.claims
+                    .split_whitespace()
+                    .any(|word| word.trim_matches(['`', '\'', '"', ':', ',']) == *name)
+            })
+            .map(str::to_owned)
+    })
+}
+
 fn unstarted(case: &Case) -> Option<String> {
     let signs =
         ["not found", "NotFound", "ENOENT", "No such file", "no such command", "not installed"];
-    if !case.mentions(&signs) && !case.mentions(&["to spawn", "missing packages"]) {
+    if !case.mentions(&signs) && !case.mentions(&["to spawn", "missing packages", "status 127"]) {
         return None;
     }
     let by_system = pattern!(
@@ -55,6 +78,7 @@ fn unstarted(case: &Case) -> Option<String> {
         r"|make(?:\[\d+\])?: (\S+): (?:No such file|[Cc]ommand not found)|Failed to spawn: `([^`]+)",
         r#"|env: [‘']?([^\s’':]+)[’']?: No such file|(?:linker|tool) [`"]([^`"]+)[`"] not found"#,
         r#"|Cannot run program "([^"]+)|'(cargo-\w+)' is not installed for the toolchain"#,
+        r"|Command '([\w.-]+)[^|;&\n]*' returned non-zero exit status 127",
         r#"|missing packages and no YES option: \["(@?[^@"]+)"#,
     );
     if case.is_staged() && !case.mentions(&["not found"]) {

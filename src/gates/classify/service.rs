@@ -9,12 +9,13 @@ use crate::cycle::{Cause, MissingKind};
 const PROBE_LIMIT: Duration = Duration::from_millis(200);
 
 /// In lower case.
-const FAILURES: [&str; 15] = [
+const FAILURES: [&str; 16] = [
     "connection refused",
     "connectionrefused",
     "econnrefused",
     "connect call failed",
     "connect to server",
+    "connect to the docker daemon",
     "getaddrinfo enotfound",
     "eai_again",
     "name or service not known",
@@ -40,6 +41,9 @@ pub fn suspect(case: &Case) -> Option<Cause> {
     }
 
     let address = said.iter().find_map(|line| address_in(line)).or_else(|| address_near(case));
+    if address.is_none() && !said.iter().any(|line| has_system_stamp(line)) {
+        return None;
+    }
     let (host, port) = address.unzip();
     let port = port.flatten();
     let loopback = host.as_deref().and_then(loopback).zip(port).map(SocketAddr::from);
@@ -49,11 +53,11 @@ pub fn suspect(case: &Case) -> Option<Cause> {
     let (name, place) = match (loopback, host) {
         (Some(address), _) => (address.port().to_string(), address.to_string()),
         (None, Some(host)) => (host.clone(), host),
-        (None, None) => ("a network service".to_owned(), "the service".to_owned()),
+        (None, None) => ("a network service".to_owned(), "a service".to_owned()),
     };
-    let confirmed = if loopback.is_some() { "nothing listens at" } else { "there is no way to" };
+    let confirmed = if loopback.is_some() { "nothing listens at" } else { "could not reach" };
     let evidence = format!("{confirmed} {place}: {}", crate::text::clip(first, 200));
-    let remedy = format!("start {place}, or make it reachable from here");
+    let remedy = "start that service, or make it reachable from here".to_owned();
     Some(missing(MissingKind::Service, &name, evidence, remedy))
 }
 
@@ -62,7 +66,12 @@ fn is_scripted(case: &Case, said: &[&str]) -> bool {
     let is_socket = |file: &std::path::Path| {
         file.starts_with("node:net") || file.starts_with("node:dns") || file.ends_with("socket.py")
     };
-    if case.frames.first().is_some_and(|frame| is_socket(&frame.file)) {
+    // Libraries that stand in for the network refuse what they were not told to expect.
+    if said.iter().any(|line| line.to_ascii_lowercase().contains("mock")) {
+        return true;
+    }
+    let connects = |frame| case.project.lines_up_to(frame, 1).contains("sock.connect(");
+    if case.frames.first().is_some_and(|frame| is_socket(&frame.file) || connects(frame)) {
         return false;
     }
     let fakes_it = |line: &str| speaks_of_failure(line) || line.contains("from_raw_os_error");
@@ -78,10 +87,18 @@ fn is_scripted(case: &Case, said: &[&str]) -> bool {
         };
         project.source_files().flat_map(in_file).collect()
     });
-    // Only the system adds these; a line of the project's that has one too is imitating it.
-    let stamp = pattern!(r"os error|Os \{|Errno|dial tcp|curl: \(|connect E[A-Z]+ \S+:\d");
-    let is_stamped = said.iter().any(|line| stamp.is_match(line));
-    lines.iter().any(|line| !is_stamped || stamp.is_match(line) || line.contains("from_raw_os"))
+    // A line of the project's with the system's stamp is imitating it.
+    let is_stamped = said.iter().any(|line| has_system_stamp(line));
+    lines.iter().any(|line| !is_stamped || has_system_stamp(line) || line.contains("from_raw_os"))
+}
+
+/// The marks that the system or a network library leaves on an error, and people seldom do.
+fn has_system_stamp(line: &str) -> bool {
+    let stamp = pattern!(
+        r"os error|Os \{|Errno|dial tcp|curl: \(|connect E[A-Z]+ \S+:\d|: connect: |ConnectException",
+        r"|failed to lookup address information|daemon at ",
+    );
+    stamp.is_match(line)
 }
 
 /// Then a refusal means that the project's server did not come up.
@@ -96,7 +113,7 @@ fn starts_its_own_server(case: &Case) -> bool {
 /// The host, and the port if there is one.
 fn address_in(text: &str) -> Option<(String, Option<u16>)> {
     let with_port = pattern!(
-        r#"(localhost|::1|\d+\.\d+\.\d+\.\d+|[a-z][\w-]*(?:\.[\w-]+)+)\]?(?::|['"]?,? (?:port[ =])?)(\d{1,5})\b"#
+        r#"(localhost|::1|\d+\.\d+\.\d+\.\d+|[a-z][\w-]*(?:\.[\w-]+)+)\]?(?::|['")]?,? (?:port[ =])?)(\d{1,5})\b"#
     );
     let is_file =
         |host: &str| [".go", ".rs", ".py", ".js", ".sh"].iter().any(|it| host.ends_with(it));

@@ -23,6 +23,8 @@ pub struct Symptom {
     pub assertion: bool,
     /// The version of the interpreter.
     pub runtime: Option<String>,
+    /// The packages that the interpreter has, if that may matter and is known.
+    pub installed: Vec<String>,
     /// The runner's own opinion, which stands unless something turns out to be missing.
     pub presumed: Option<Cause>,
 }

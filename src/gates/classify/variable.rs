@@ -45,7 +45,8 @@ pub fn suspect_guard(case: &Case) -> Option<Cause> {
 }
 
 fn confirmed(case: &Case, name: &str) -> Option<Cause> {
-    (is_unset(case.project, name) && !is_managed_by_test(case, name)).then(|| {
+    let is_provided = || is_managed_by_test(case, name) || is_set_on_the_way(case, name);
+    (is_unset(case.project, name) && !is_provided()).then(|| {
         let evidence =
             format!("the project needs {name} from the environment, where it is not set");
         missing(MissingKind::Variable, name, evidence, format!("export {name}"))
@@ -54,6 +55,18 @@ fn confirmed(case: &Case, name: &str) -> Option<Cause> {
 
 fn is_unset(project: &Project, name: &str) -> bool {
     project.variable(name).is_none() && !project.command.contains(&format!("{name}="))
+}
+
+/// Wrappers and set-up files give the tests variables that we do not see.
+fn is_set_on_the_way(case: &Case, name: &str) -> bool {
+    let setters = ["Makefile", "package.json", "pytest.ini", "tox.ini", "conftest.py", ".env"];
+    let mut files = setters.into_iter().flat_map(|file| case.project.nearest(file, case.file));
+    let assignment = pattern!(r#"([A-Z]\w+)(?: ?[:?]?= ?|["']\] = |["'], )["']?[\w./]"#);
+    files.any(|file| {
+        let source = case.project.source(&file);
+        let lines = source.lines().filter(|line| !line.starts_with('#') && !line.contains("= os."));
+        lines.flat_map(|line| assignment.captures_iter(line)).any(|found| &found[1] == name)
+    })
 }
 
 /// A test that sets or removes the variable, or asserts on its value, is about how it is handled.

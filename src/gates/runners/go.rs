@@ -49,7 +49,9 @@ fn read(path: &Path, context: &Context) -> Result<Run> {
     let mut seen = HashSet::new();
     events.findings.retain(|it| it.unit != Unit::Load || seen.insert(it.name.clone()));
     let mut ending = events.cut_short.map_or(Ending::Complete, Ending::CutShort);
-    if !path.join("status").exists() {
+    if events.builds.get("").is_some_and(|it| it.text().contains("no packages to test")) {
+        ending = Ending::NothingFound;
+    } else if !path.join("status").exists() {
         ending = Ending::stopped_in(None);
     }
     Ok(Run { findings: events.findings, ending, narrowed: context.narrowed })

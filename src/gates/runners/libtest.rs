@@ -20,7 +20,8 @@ pub struct Binaries {
 impl Binaries {
     pub fn read(&mut self, path: &Path, transcript: &Transcript) -> Result<()> {
         let about = record::note(&path.join("about")).unwrap_or_default();
-        let Some((binary, package)) = about.split_once('\n') else { return Ok(()) };
+        let mut about = about.lines();
+        let Some((binary, package)) = about.next().zip(about.next()) else { return Ok(()) };
         let source = self.crates.entry(binary.to_owned());
         let source = source.or_insert_with(|| Crate::of(binary, Path::new(package)));
         let workspace = source.workspace.clone();
@@ -37,10 +38,11 @@ impl Binaries {
             self.tests.entry(key).or_insert(skipped);
         }
         if !path.join("plan").exists() {
-            // A binary with a harness of its own is one test.
+            // With a harness of its own, a binary is one test, unless nextest names one.
+            let name = about.next().unwrap_or_default();
             match record::note(&path.join("status")).as_deref() {
-                Some("0") => self.tests.extend([finding("", Status::Passed)]),
-                Some(_) => self.tests.extend([finding("", failure(""))]),
+                Some("0") => self.tests.extend([finding(name, Status::Passed)]),
+                Some(_) => self.tests.extend([finding(name, failure(name))]),
                 None => {}
             }
             return Ok(());

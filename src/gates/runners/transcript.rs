@@ -17,6 +17,8 @@ const KEPT: usize = 2000;
 pub struct Transcript {
     /// The record of the test binary that is running, which `libtest.sh` announces.
     binary: Option<String>,
+    /// What nextest puts before each line of that binary.
+    indent: String,
     /// Where lines go now, as an index into `excerpts`.
     current: Option<usize>,
     excerpts: Vec<Excerpt>,
@@ -33,6 +35,7 @@ impl Transcript {
         let trimmed = line.trim_start();
         if let Some(label) = trimmed.strip_prefix("auto-loop: binary.") {
             self.binary = Some(format!("binary.{label}"));
+            self.indent = line[..line.len() - trimmed.len()].to_owned();
             self.turn_to("");
         } else if trimmed.ends_with("auto-loop: done") {
             (self.binary, self.current) = (None, None);
@@ -42,6 +45,10 @@ impl Transcript {
             self.current = None;
         } else if let Some((name, verdict)) = self.doc_test_in(line) {
             self.doc_tests.get_mut().push((name.to_owned(), verdict.to_owned()));
+        } else if trimmed.starts_with("test ") && trimmed.ends_with(" ... FAILED")
+            || trimmed == "FAILED"
+        {
+            self.current = None;
         } else if !trimmed.starts_with("note: run with `RUST_BACKTRACE") {
             // With --nocapture there are no sections, but a test's thread has its name.
             let thread = between(trimmed, "thread '", "'").filter(|_| line.contains("panicked at"));
@@ -49,7 +56,7 @@ impl Transcript {
                 self.turn_to(test);
             }
             if let Some(current) = self.current {
-                self.excerpts[current].push(line);
+                self.excerpts[current].push(line.strip_prefix(&self.indent).unwrap_or(line));
             }
         }
     }

@@ -19,7 +19,8 @@ exports.attach = (program) => {
     if (!events && this.constructor.name === 'TestsStream') {
       events = this;
       // A process whose tests are files leaves the reporting to them.
-      const runsFiles = process.execArgv.includes('--test') || fs.existsSync(event?.data?.name ?? '');
+      const isolates = process.execArgv.includes('--test') && !/isolation[= ]none/.test(process.execArgv.join(' '));
+      const runsFiles = isolates || (/\.[cm]?[jt]sx?$/.test(event?.data?.name) && fs.existsSync(event.data.name));
       if (!file && !runsFiles && process.env.AUTO_LOOP_RECORDS) file = new TestFile(program, { canSelect: false });
     }
     if (this === events && event) file?.hear(event);
@@ -54,11 +55,11 @@ class TestFile {
     if (kind === 'suite' && !failedByItself && !isSkipped) return;
     let status = isSkipped ? 'skipped' : 'passed';
     if (type === 'test:fail' && !isSkipped) {
-      const never = error.failureType === 'cancelledByParent' ? { presumed: 'broken' } : {};
-      status = this.shared.symptom(error.cause ?? error, never);
+      status = this.shared.symptom(error.cause ?? error);
       this.failures += 1;
     }
-    this.journal.result('test', this.file, [...this.titles.slice(0, data.nesting), data.name], status);
+    const file = process.execArgv.includes('--test') ? data.file : this.file;
+    this.journal.result('test', file, [...this.titles.slice(0, data.nesting), data.name], status);
   }
 
   close(code) {
@@ -74,6 +75,6 @@ class TestFile {
   /** Node.js counts every file as a test, but a support file, or an empty one, proves nothing. */
   isScriptOfAssertions() {
     const source = fs.readFileSync(this.file, 'utf8');
-    return /^(assert|expect)\b/m.test(source) && !source.includes('node:test');
+    return /\b(assert|expect)[.(]/.test(source) && !/node:test|\bexports?\b/.test(source);
   }
 }

@@ -6,6 +6,7 @@
 import json
 import os
 import platform
+import sys
 import tempfile
 import traceback
 from typing import Any, Dict, List, Optional, Set
@@ -77,6 +78,12 @@ def in_words(error: BaseException) -> str:
     return words
 
 
+def installed() -> List[str]:
+    """The packages that this Python has."""
+    names = [name for folder in sys.path if os.path.isdir(folder) for name in os.listdir(folder)]
+    return [name.split("-")[0] for name in names if name.endswith(".dist-info")]
+
+
 def symptom(error: BaseException, message: Optional[str] = None) -> Symptom:
     chain = causes(error)
     frames = []
@@ -91,6 +98,7 @@ def symptom(error: BaseException, message: Optional[str] = None) -> Symptom:
         "error": clip("".join(in_words(link) for link in chain)),
         "frames": [{"file": file, "line": line} for file, line in frames],
         "assertion": isinstance(error, AssertionError),
+        "installed": installed() if any(isinstance(link, ImportError) for link in chain) else [],
     }
 
 

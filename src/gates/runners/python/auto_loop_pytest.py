@@ -6,13 +6,14 @@
 import os
 import pathlib
 import sys
-from typing import Any, Callable, Dict, Iterator, TypeVar
+from typing import Any, Callable, Dict, Generator, TypeVar
 
 import auto_loop_journal as shared
 
 PLUGINS = "PYTEST_PLUGINS"
 NO_TESTS = 5
 Hook = TypeVar("Hook")
+Wrapper = Generator[None, Any, None]
 
 
 def on_import(name: str, path: Any) -> None:
@@ -84,11 +85,11 @@ class Runner:
         os.environ.update(self.hidden)
 
     @hook(hookwrapper=True)
-    def pytest_make_collect_report(self, collector: Any) -> Iterator[None]:
+    def pytest_make_collect_report(self, collector: Any) -> Wrapper:
         file = file_of(collector)
         if os.path.isfile(file) and not file.endswith("__init__.py") and not self.wants(file):
             collector.collect = list
-        outcome: Any = yield
+        outcome = yield
         report = outcome.get_result()
         report.auto_loop = {"file": file if os.path.isfile(file) else None, "unit": "load"}
         if report.failed:
@@ -98,8 +99,8 @@ class Runner:
             report.auto_loop["symptom"] = shared.symptom((wrapped and error.__context__) or error)
 
     @hook(hookwrapper=True)
-    def pytest_runtest_makereport(self, item: Any, call: Any) -> Iterator[None]:
-        outcome: Any = yield
+    def pytest_runtest_makereport(self, item: Any, call: Any) -> Wrapper:
+        outcome = yield
         report = outcome.get_result()
         is_doc = type(item).__name__ == "DoctestItem"
         report.auto_loop = {"file": file_of(item), "unit": "doc_test" if is_doc else "test"}
@@ -116,7 +117,7 @@ def symptom_of(error: BaseException, report: Any) -> shared.Symptom:
     if kind == "FixtureLookupError":
         words = "fixture '{}' not found".format(getattr(error, "argname", ""))
         where = f"{report.location[0]}:{(report.location[1] or 0) + 1}: "
-        return {"message": where + words, "error": words, "presumed": "broken"}
+        return {"message": where + words, "error": words, "presumed": "broken", "installed": shared.installed()}
     # pytest explains these better than a traceback does.
     explained = isinstance(error, AssertionError) or kind == "Failed" or "DocTest" in kind
     return shared.symptom(error, report.longreprtext if explained else None)
@@ -132,8 +133,8 @@ class Reporter:
         self.finished = 0
 
     @hook(hookwrapper=True)
-    def pytest_load_initial_conftests(self) -> Iterator[None]:
-        outcome: Any = yield
+    def pytest_load_initial_conftests(self) -> Wrapper:
+        outcome = yield
         if outcome.excinfo:
             error = outcome.excinfo[1]
             self.journal.result("load", None, "conftest.py", shared.symptom(error.__context__ or error))
@@ -184,8 +185,8 @@ class Reporter:
             session.exitstatus = 0
 
     @hook(hookwrapper=True)
-    def pytest_cmdline_main(self) -> Iterator[None]:
-        outcome: Any = yield
+    def pytest_cmdline_main(self) -> Wrapper:
+        outcome = yield
         if outcome.excinfo or self.was_interrupted:
             return
         if outcome.get_result() == NO_TESTS:

@@ -33,7 +33,7 @@ if [ -e "$run/../selected" ]; then
 fi
 
 record=$(mktemp -d "$run/binary.XXXXXX")
-printf '%s\n' "$binary" "${CARGO_MANIFEST_DIR-}" >"$record/about"
+printf '%s\n' "$binary" "${CARGO_MANIFEST_DIR-}" "${NEXTEST:+${NEXTEST_TEST_NAME-}}" >"$record/about"
 
 case ${NEXTEST-}:" $* " in
 1:*' --list '*' --ignored '*) "$binary" "$@" | tee "$record/ignored" && exit ;;
