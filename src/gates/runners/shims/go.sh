@@ -72,7 +72,7 @@ panics=0
 while [ "$status" != 0 ] && ! has_flag '-skip*' "$@" && [ "$panics" -lt 100 ]; do
     before=$panics
     panics=$(grep -c '"Test":.*"Output":"panic: ' "$record/events")
-    [ "${panics:-0}" -gt "$before" ] && ! grep -q 'panic: test timed out' "$record/events" || break
+    if [ "${panics:-0}" = "$before" ] || grep -q 'panic: test timed out' "$record/events"; then break; fi
     go test -json -count=1 -skip "^($(finished))\$" "$@" 2>/dev/null | keep
 done
 exit "$status"
