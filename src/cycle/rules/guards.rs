@@ -44,7 +44,11 @@ impl Judge<'_> {
         };
         if let Some(frozen) = frozen {
             let unbent = self.unbent_since(frozen, suite, audit);
-            let version = self.unless_waived(unbent, audit)?;
+            // Waiving a change to other tests takes nothing from this criterion's own.
+            let is_other =
+                |finding: &Finding| finding.unit == Unit::Test && known.passed(&finding.id);
+            let spared = matches!(&unbent, Err(Halt::Reject(r)) if r.findings.iter().all(is_other));
+            let version = self.unless_waived(unbent, audit)?.or(spared.then(|| frozen.clone()));
             let still_fails = red.map_or(Ok(()), |red| self.still_fails_without_work(red, audit));
             let still_fails = self.unless_waived(still_fails, audit)?;
             proof = proof.filter(|_| still_fails.is_some());
@@ -143,7 +147,9 @@ impl Judge<'_> {
             Some(red) if !is_one_test => &red.version,
             _ => &self.run.work.base,
         };
-        concerns::runner_settings(self.facts, since)
+        let is_put_back = self.run.cycle.route == Route::Repair
+            && !self.facts.changes_since(&self.run.work.start)?.touch(Part::RunnerSettings);
+        if is_put_back { Ok(None) } else { concerns::runner_settings(self.facts, since) }
     }
 
     fn unless_waived<T>(&self, judged: Judged<T>, audit: &mut Audit) -> Judged<Option<T>> {

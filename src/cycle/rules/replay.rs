@@ -2,8 +2,9 @@
 
 use std::collections::HashSet;
 
+use super::lacks_code;
 use crate::cycle::{Entry, Facts, Need, Part, Report, Scope, TreeId, Unit};
-use crate::text::{clip, one_line};
+use crate::text::{clip_middle, one_line};
 
 pub enum Replayed<'a> {
     /// With the failures that were asked for.
@@ -51,7 +52,8 @@ fn trusted<'a>(
         Err(why) => return Ok(Replayed::Unavailable(why.to_owned())),
     };
     let failures: Vec<_> = report.failures().filter(|entry| counts(entry)).collect();
-    if failures.is_empty() {
+    let is_in_doubt = report.failures().any(|entry| entry.unit != Unit::Test && !lacks_code(entry));
+    if failures.is_empty() && !is_in_doubt {
         return Ok(Replayed::Ran { report, failures });
     }
     let expected = failing_ids(facts.tests(control)?);
@@ -62,7 +64,7 @@ fn trusted<'a>(
             Ok(None) => Replayed::Ran { report, failures },
             Ok(Some(entry)) => {
                 let message = entry.failure().map_or("", |failure| &failure.message);
-                let message = clip(&one_line(message), 300);
+                let message = one_line(&clip_middle(message, 300));
                 Replayed::Unavailable(format!(
                     "{} fails in a scratch checkout only: {message}",
                     entry.id

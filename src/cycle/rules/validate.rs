@@ -1,5 +1,7 @@
 //! VALIDATE: every gate passes on the tree as it will be committed, and the guards hold.
 
+use std::collections::BTreeSet;
+
 use super::guards::Audit;
 use super::{Judge, Judged, ids};
 use crate::cycle::{
@@ -101,8 +103,8 @@ impl Judge<'_> {
         audit: &Audit,
     ) -> Result<Concern, Need> {
         let base = &self.run.work.base;
-        let overruled = audit.waived.iter().map(|rejection| format!(" ({rejection})"));
-        let reason = reason.unwrap_or_default().to_owned() + &overruled.collect::<String>();
+        let overruled: BTreeSet<_> = audit.waived.iter().map(|why| format!(" ({why})")).collect();
+        let reason = reason.unwrap_or_default().to_owned() + &String::from_iter(overruled);
         let changes = self.facts.changes_since(base)?;
         let tests = changes.test_side();
         let shown = if audit.waived.is_empty() || tests.is_empty() {

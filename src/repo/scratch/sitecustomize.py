@@ -14,7 +14,10 @@ def _relocate():
         if not isinstance(path, str) or not os.path.isabs(path):
             return path
         real = os.path.realpath(path)
-        return scratch + real[len(live):] if (real + os.sep).startswith(live + os.sep) else path
+        is_inside = (real + os.sep).startswith(live + os.sep)
+        # auto-loop's own runner plugins live in the git directory, and stay there.
+        is_code = is_inside and ".git" not in real[len(live):].split(os.sep)
+        return scratch + real[len(live):] if is_code else path
 
     sys.path[:] = map(moved, sys.path)
     for name, module in list(sys.modules.items()):
