@@ -82,7 +82,10 @@ impl Engine<'_> {
             let message = prompt::commit_message(&self.run, &verified, &files, &history);
             let message = self.secrets.mask(&message).into_owned();
             let held = match self.write_commit(&verified, &message)? {
-                Committed::Done { held, .. } => held,
+                Committed::Done { held, litter, .. } => {
+                    self.run.work.litter.extend(litter);
+                    held
+                }
                 Committed::HookRewrote if self.rewrites < MOST_REWRITES => {
                     self.observe()?;
                     return Ok(self.validate_again());

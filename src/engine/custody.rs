@@ -75,6 +75,11 @@ impl Engine<'_> {
     }
 
     fn take_agents_work(&mut self, now: TreeId) -> Result<bool> {
+        let (repo, work) = (&self.project.repo, &mut self.run.work);
+        let uncovered = repo.uncovered(&work.seen, &now, self.run.started_at.into())?;
+        let now = repo.carry(&now, &work.seen, &now, &|file| uncovered.contains(file))?.tree;
+        work.litter.extend(uncovered);
+
         let items = self.run.review.len();
         // In COMMIT, HEAD moves by our own hand.
         if self.run.phase != Phase::Commit {
@@ -196,12 +201,12 @@ impl Engine<'_> {
         if !matches!(since, Since::Turn) && (matches!(since, Since::Stop) || !theirs.is_empty()) {
             self.follow_history(&theirs)?;
         }
-        if self.run.work.head.is_some() {
+        if self.run.work.head.is_none() {
+            self.run.work.users.clear();
+        } else if !(self.run.work.users.is_empty() && self.run.work.held.is_empty()) {
             let uncommitted = self.uncommitted_in(&now)?;
             self.run.work.users.retain(|file| uncommitted.contains(file));
             self.run.work.held.retain(|file| uncommitted.contains(file));
-        } else {
-            self.run.work.users.clear();
         }
         let files = &theirs & &self.run.work.users;
         if !files.is_empty() {
@@ -252,7 +257,8 @@ impl Engine<'_> {
     fn uncommitted_in(&self, tree: &TreeId) -> Result<BTreeSet<RepoPath>> {
         let repo = &self.project.repo;
         let Some(head) = repo.head()? else { return Ok(BTreeSet::new()) };
-        Ok(repo.changed_paths(&repo.tree_of(Some(&head))?, tree)?.into_keys().collect())
+        let edited = repo.changed_paths(&repo.tree_of(Some(&head))?, tree)?;
+        Ok(edited.into_keys().chain(repo.staged()?).collect())
     }
 
     /// When a file was written, or its folder if it is gone.

@@ -104,6 +104,8 @@ impl<'a> Lab<'a> {
     /// Forgets what was run for an earlier turn.
     pub fn begin_judgement(&mut self) {
         self.replayed.clear();
+        // It borrowed the dependencies as they were, and the turn may have installed more.
+        self.scratch = None;
         self.has_run_live = false;
     }
 

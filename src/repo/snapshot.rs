@@ -1,12 +1,15 @@
 //! The work tree as a tree object.
 
 use std::collections::BTreeSet;
+use std::os::unix::fs::MetadataExt;
+use std::time::{Duration, SystemTime};
 
 use anyhow::Result;
 
 use super::Repo;
 use super::git::{self, PrivateIndex};
 use super::status::{self, OnDisk, Tracking};
+use super::trees::Delta;
 use super::unfit::{Inspector, is_our_state};
 use crate::cycle::{LeftOut, RepoPath, TreeId, Unfit};
 
@@ -61,5 +64,32 @@ impl Repo {
         update(&["--force-remove"], removed)?;
         update(&["--add", "--remove", "--replace"], updated)?;
         Ok(Snapshot { tree: index.write_tree()?, left_out: left_out.into_iter().collect() })
+    }
+
+    /// The files that are new in `to` only because an ignore rule went: they have lain in the work
+    /// tree, untouched, since before `time`.
+    pub fn uncovered(
+        &self,
+        from: &TreeId,
+        to: &TreeId,
+        time: SystemTime,
+    ) -> Result<BTreeSet<RepoPath>> {
+        let deltas = self.deltas(from, to)?;
+        if !deltas.iter().any(|(path, it)| path.file_name() == ".gitignore" && it.old.is_some()) {
+            return Ok(BTreeSet::new());
+        }
+        // Renaming a folder leaves the times of its files as they were.
+        let gone = deltas.values().filter(|delta| delta.new.is_none());
+        let moved: BTreeSet<_> = gone.filter_map(|delta| Some(delta.old?.id)).collect();
+        let is_old = |path: &RepoPath| {
+            self.root.join(path.to_path()).symlink_metadata().is_ok_and(|file| {
+                let changed = Duration::new(file.ctime() as u64, file.ctime_nsec() as u32);
+                SystemTime::UNIX_EPOCH + changed < time
+            })
+        };
+        let is_new =
+            |it: &Delta| it.old.is_none() && it.new.is_some_and(|new| !moved.contains(&new.id));
+        let added = deltas.into_iter().filter(|(_, delta)| is_new(delta));
+        Ok(added.map(|(path, _)| path).filter(is_old).collect())
     }
 }

@@ -143,6 +143,9 @@ impl Repo {
             Ok(Some(Entry { id: self.version(tree)?.tree.id(), mode: Entry::FOLDER }))
         };
         let mut deltas = Deltas::new();
+        if from == to {
+            return Ok(deltas);
+        }
         let mut pending = vec![(RepoPath::default(), Delta { old: root(from)?, new: root(to)? })];
         while let Some((path, Delta { old, new })) = pending.pop() {
             let [old_file, new_file] = [old, new].map(|side| side.filter(|it| !it.is_folder()));
