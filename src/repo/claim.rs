@@ -6,7 +6,7 @@
 use std::io::Read;
 use std::os::unix::fs::FileExt as _;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 
 use anyhow::Result;
 use fs_err::{File, OpenOptions};
@@ -46,9 +46,11 @@ impl Repo {
         let note = self.open_note()?;
         note.0.file().write_all_at(&serde_json::to_vec(claim)?, 0)?;
         let done = act();
-        // A commit whose index could not be updated stays on the note, to be finished later.
-        if done.is_ok() || !matches!(claim, Claim::Advance(..)) {
+        if done.is_ok() {
             note.0.set_len(0)?;
+        } else {
+            // The job is still to be finished, but we left no lock: let none date from the note.
+            note.0.file().set_modified(SystemTime::UNIX_EPOCH)?;
         }
         done
     }

@@ -1,6 +1,7 @@
 //! Whether `git commit` would work here, and with which settings.
 
 use std::collections::HashMap;
+use std::env;
 
 use anyhow::Result;
 use git2::RepositoryState;
@@ -78,9 +79,15 @@ impl Repo {
     }
 
     pub(super) fn ensure_identity(&self, settings: &Settings) -> Result<()> {
-        let is_set = |key| settings.get(key).is_some_and(|value| !value.is_empty());
+        let is_set = |field: &str| {
+            let variable = |who| env::var_os(format!("GIT_{who}_{}", field.to_uppercase()));
+            settings.get(&format!("user.{field}")).is_some_and(|value| !value.is_empty())
+                || ["AUTHOR", "COMMITTER"]
+                    .into_iter()
+                    .all(|who| variable(who).is_some_and(|it| !it.is_empty()))
+        };
         let git_accepts = |who| git::output(self.git().args(["var", who])).is_ok();
-        if ["user.name", "user.email"].into_iter().all(is_set)
+        if ["name", "email"].into_iter().all(is_set)
             || ["GIT_AUTHOR_IDENT", "GIT_COMMITTER_IDENT"].into_iter().all(git_accepts)
         {
             return Ok(());

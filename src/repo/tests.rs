@@ -1,6 +1,7 @@
 //! Snapshots and commits, with real git. `tests/e2e` has the cases that need their own HOME.
 
 use std::collections::BTreeSet;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::Duration;
 
 use tempfile::TempDir;
@@ -216,11 +217,11 @@ fn locks_from_a_killed_commit_are_cleared_and_others_are_not() {
     let sandbox = Sandbox::with_commit("echo a > a");
     sandbox.sh("echo b > a; git commit -qam work; git read-tree HEAD~");
     let claim = Claim::Advance("refs/heads/main".into(), sandbox.repo.head().unwrap().unwrap());
-    let killed = sandbox.repo.under_claim(&claim, || {
+    let dies = || -> Result<()> {
         sandbox.sh("touch .git/index.lock");
-        anyhow::bail!("killed")
-    });
-    assert!(killed.is_err());
+        std::panic::resume_unwind(Box::new("killed"))
+    };
+    catch_unwind(AssertUnwindSafe(|| sandbox.repo.under_claim(&claim, dies))).unwrap_err();
     sandbox.repo.ensure_can_commit().unwrap();
     assert_eq!(sandbox.sh("git status -s; touch .git/index.lock"), "");
     assert!(sandbox.repo.ensure_can_commit().unwrap_err().to_string().contains("index.lock"));

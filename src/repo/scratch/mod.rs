@@ -11,7 +11,7 @@ use std::env;
 use std::ffi::OsString;
 use std::fs::DirBuilder;
 use std::os::unix::ffi::OsStringExt;
-use std::os::unix::fs::DirBuilderExt;
+use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -44,7 +44,6 @@ struct Lock(File);
 impl Lock {
     /// Locks the folder itself, which needs no file that could be deleted from under its holder.
     fn take(home: &Path) -> Result<Self> {
-        use std::os::unix::fs::MetadataExt;
         loop {
             DirBuilder::new().recursive(true).mode(0o700).create(home).map_err(|error| {
                 Refusal::new(format!("cannot make {}: {error}", home.display()))

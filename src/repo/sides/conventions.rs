@@ -168,7 +168,14 @@ impl<'a> Parts<'a> {
     fn is_test_data(&self) -> bool {
         self.folders.iter().any(|folder| DATA_FOLDERS.contains(folder))
             || self.below_test_folder().is_some_and(|below| below.contains(&"fixtures"))
-            || (self.folders.first() == Some(&"fixtures") && !self.is_source())
+            || (!self.is_source()
+                && (self.folders.first() == Some(&"fixtures") || self.is_expected_output()))
+    }
+
+    /// `expected.txt`, `sum.expected`, `golden/sum.out`.
+    fn is_expected_output(&self) -> bool {
+        let mut words = self.name.split(['.', '_', '-']).chain(self.folders.iter().copied());
+        words.any(|word| matches!(word, "expected" | "golden")) && self.extension != "md"
     }
 
     fn is_runner_config(&self) -> bool {
@@ -198,6 +205,7 @@ impl<'a> Parts<'a> {
             "go" => ends(&["_test"]),
             "rs" => false,
             "bats" | "feature" => true,
+            "py" if self.stem == "testing" => false,
             "py" => self.stem.starts_with("test") || ends(&["_test", "_tests"]),
             extension if JAVASCRIPT.contains(&extension) => {
                 ends(&[".test", ".spec", ".cy", ".test-d", ".e2e-spec", "_test", "-test"])
@@ -263,7 +271,7 @@ pub(super) fn only_sounds_like_a_test(path: &str, texts: impl Fn() -> [String; 2
         "[Test",
     ];
     let parts = Parts::of(path);
-    let is_doubtful = parts.extension == "py"
+    let is_doubtful = matches!(parts.extension, "py" | "rb")
         || CLASS_NAMED.contains(&parts.extension)
         || (JAVASCRIPT.contains(&parts.extension) && !parts.stem.contains('.'));
     let has_sign = |text: &String| SIGNS.iter().any(|sign| text.contains(sign));

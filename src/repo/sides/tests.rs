@@ -66,16 +66,16 @@ fn conventions_tell_tests_from_code() {
     project.assert_part(&[], tests, Part::Tests);
     let support = "tests/helpers.py tests/a.json tests/fixtures/package.json test/helpers/a.js
         pkg/testdata/a_test.go src/__snapshots__/a.js.snap src/snapshots/a.snap fixtures/a.csv
-        tests/common/mod.rs src/test/resources/a.xml spec/fixtures/a.yml qa/a.txt";
+        tests/common/mod.rs src/test/resources/a.xml spec/fixtures/a.yml qa/a.txt sum.expected";
     project.assert_part(&[], support, Part::Support);
     let config = "conftest.py tests/conftest.py pytest.ini pytest.py jest.config.ts .mocharc.yml
         __mocks__/a.js .config/nextest.toml spec/spec_helper.rb phpunit.xml.dist";
     project.assert_part(&[], config, Part::RunnerConfig);
     let code = "latest.py contest.js src/attest.go spec/openapi.yaml specs/a.md src/spec/parser.ts
         app/fixtures/users.json src/main/java/test/ABTest.java src/testing/a.py auto-loop.toml
-        docs/test-plan.md .github/workflows/test.yml tests/Cargo.toml build.rs";
+        docs/test-plan.md .github/workflows/test.yml tests/Cargo.toml build.rs a/testing.py";
     project.assert_part(&[], code, Part::Code);
-    for path in ["speed_test.py", "testimonials.py", "src/ab-test.js"] {
+    for path in ["speed_test.py", "testimonials.py", "src/ab-test.js", "lib/ab_test.rb"] {
         assert_eq!(project.parts(&[], path, "x = 1", "x = 2"), [Part::Code], "{path}");
     }
 }
