@@ -184,7 +184,7 @@ impl<'a> Gate<'a> {
             Status::Passed => Outcome::Passed,
             Status::Skipped => Outcome::Skipped,
             Status::Failed(symptom) => Outcome::Failed(Failure {
-                cause: self.masked(judge.of_test(&symptom, unit, file.as_deref())),
+                cause: self.masked(judge.of_test(&symptom, unit, file.as_deref(), &name)),
                 message: self.tidy(&symptom.message),
             }),
         };

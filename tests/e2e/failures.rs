@@ -1,12 +1,12 @@
-//! Failure classes: every case in `fixtures/failures` is run for real.
+//! Failure classes: every case in `fixtures/failures` is run for real, by `auto-loop check`.
 
 use std::collections::BTreeMap;
 
-use auto_loop::cycle::Class;
+use auto_loop::cycle::{Class, Entry, Report};
 use serde::Deserialize;
 
-use crate::runners::{Bench, word};
-use crate::support::source;
+use crate::runners::word;
+use crate::support::{Project, source};
 
 /// One folder's `case.json`.
 #[derive(Deserialize)]
@@ -29,9 +29,26 @@ struct Invented {
     files: BTreeMap<String, String>,
 }
 
-fn bench(command: &str, files: &BTreeMap<String, String>) -> Bench {
-    let files: Vec<_> = files.iter().map(|(path, text)| (&**path, &**text)).collect();
-    Bench::new(command, &files)
+fn project_with(files: &BTreeMap<String, String>) -> Project {
+    let project = Project::without_git();
+    for (path, text) in files {
+        project.write(path, text);
+    }
+    project
+}
+
+/// Runs `command` as that gate, and no other.
+fn check(project: &Project, gate: &str, command: &str) -> Report {
+    let flags = ["test", "lint", "typecheck", "build"]
+        .map(|name| format!("--{name}={}", if name == gate { command } else { "" }));
+    let outcome = project.run(["check", "--json"].map(String::from).into_iter().chain(flags));
+    let report = Report::deserialize(&outcome.json()["gates"][gate]).unwrap();
+    outcome.exits(match report.class() {
+        Class::NoTests | Class::Pass => 0,
+        Class::Code => 2,
+        Class::Access | Class::Environment => 6,
+    });
+    report
 }
 
 fn recorded(runner: &str) {
@@ -43,8 +60,7 @@ fn recorded(runner: &str) {
     for name in names {
         let text = fs_err::read_to_string(source(&format!("fixtures/failures/{name}/case.json")));
         let case: Recorded = serde_json::from_str(&text.unwrap()).unwrap();
-        let bench = bench(&case.command, &case.project_files);
-        let project = &bench.project;
+        let project = project_with(&case.project_files);
         match name.as_str() {
             "pytest-missing-runner" => {
                 project.sh("python -m venv --without-pip ../bare; cp -P ../bare/bin/* ../bin");
@@ -54,7 +70,7 @@ fn recorded(runner: &str) {
             _ if ["jest", "mocha", "vitest"].contains(&runner) => project.link_node_modules(),
             _ => {}
         }
-        let report = bench.suite();
+        let report = check(&project, "test", &case.command);
         if report.class() != case.class {
             wrong.push(format!("{name} should be {:?}: {report:#?}", case.class));
         }
@@ -66,12 +82,13 @@ fn invented(group: &str) {
     let text = fs_err::read_to_string(source(&format!("fixtures/failures/{group}.toml"))).unwrap();
     let mut wrong = Vec::new();
     for (name, case) in toml::from_str::<BTreeMap<String, Invented>>(&text).unwrap() {
-        let bench = bench(&case.command, &case.files);
+        let project = project_with(&case.files);
         if case.command.contains("npx") {
-            bench.project.link_node_modules();
+            project.link_node_modules();
         }
-        let report = bench.suite();
-        let is_right = |entry: &auto_loop::cycle::Entry| {
+        let gate = if group == "commands" { "lint" } else { "test" };
+        let report = check(&project, gate, &case.command);
+        let is_right = |entry: &Entry| {
             let missing = entry.missing().map(|missing| &missing.name);
             word(&entry.outcome) == case.cause
                 && (case.name.is_none() || missing == case.name.as_ref())

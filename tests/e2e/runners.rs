@@ -3,21 +3,21 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use auto_loop::cycle::{Cause, Class, GateKind, Gates, Outcome, Report, Scope, Unit};
+use auto_loop::cycle::{Cause, Class, Entry, GateKind, Gates, Outcome, Report, Scope, Unit};
 use auto_loop::gates::{self, Site};
 use auto_loop::process::{EnvChanges, Secrets};
 
 use crate::support::Project;
 
 /// A project and its test gate, run through the library.
-pub struct Bench {
-    pub project: Project,
-    pub gates: Gates,
-    pub timeout: Duration,
+struct Bench {
+    project: Project,
+    gates: Gates,
+    timeout: Duration,
 }
 
 impl Bench {
-    pub fn new(command: &str, files: &[(&str, &str)]) -> Self {
+    fn new(command: &str, files: &[(&str, &str)]) -> Self {
         let project = Project::without_git();
         for (path, text) in files {
             project.write(path, text);
@@ -49,7 +49,7 @@ impl Bench {
         gates::run(&self.gates, GateKind::Test, scope, &site)
     }
 
-    pub fn suite(&self) -> Report {
+    fn suite(&self) -> Report {
         self.try_run(&Scope::Suite).unwrap()
     }
 
@@ -60,7 +60,7 @@ impl Bench {
     /// Compares the entries, each as its outcome and id, in any order.
     #[track_caller]
     fn expect(&self, report: Report, expected: &[&str]) -> Report {
-        let line = |entry: &auto_loop::cycle::Entry| {
+        let line = |entry: &Entry| {
             let unit = match entry.unit {
                 Unit::Test => String::new(),
                 other => format!(" ({other:?})"),
@@ -415,6 +415,19 @@ fn what_a_rust_test_prints_is_no_result() {
     let entries =
         ["broken test (Command)", "passed tests/own.rs", "passed src/lib.rs - f (DocTest)"];
     says(&bench.expect(bench.suite(), &entries), "test", &["forges"]);
+}
+
+#[test]
+fn a_rust_file_put_back_with_its_old_time_is_rebuilt() {
+    let files = [
+        ("Cargo.toml", MANIFEST),
+        ("backup", "#[test] fn it() { panic!() }"),
+        ("src/main.rs", "#[test] fn it() {}"),
+    ];
+    let bench = Bench::new("cargo test", &files);
+    bench.expect(bench.suite(), &["passed src/main.rs::it"]);
+    bench.project.sh("mv backup src/main.rs");
+    bench.expect(bench.suite(), &["behaviour src/main.rs::it"]);
 }
 
 #[test]

@@ -17,7 +17,8 @@ pub fn of(case: &Case) -> Cause {
     });
 
     let lacks_name = pattern!(
-        r"cannot import name|(module|type object) '[\w.]+' has no attribute|does not have the attribute",
+        r"cannot import name|(module|type object) '[\w.]+' has no attribute",
+        r"|does not have the attribute",
         r"|does not provide an export|Named export .* not found|is not a (function|constructor)",
         r"|has no exported member|TS2339|extends value undefined",
     );

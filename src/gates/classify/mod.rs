@@ -18,6 +18,7 @@ mod program;
 mod project;
 mod runtime;
 mod service;
+mod survey;
 mod symptom;
 mod variable;
 
@@ -60,7 +61,7 @@ impl<'a> Judge<'a> {
         Self { project: Project::new(root, folder, command, env) }
     }
 
-    pub fn of_test(&self, symptom: &Symptom, unit: Unit, file: Option<&Path>) -> Cause {
+    pub fn of_test(&self, symptom: &Symptom, unit: Unit, file: Option<&Path>, name: &str) -> Cause {
         let mut case = self.case(symptom, unit, file);
         let in_message;
         if case.frames.is_empty() && case.error.contains("File \"") {
@@ -72,6 +73,7 @@ impl<'a> Judge<'a> {
             false => SUSPICIONS.iter().find_map(|suspect| suspect(&case)),
         };
         match (found, &symptom.presumed) {
+            (Some(Cause::Missing(missing)), _) if case.is_about(&missing, name) => Cause::Behaviour,
             (Some(missing @ Cause::Missing(_)), _) => missing,
             (_, Some(presumed)) => presumed.clone(),
             (found, None) => found.unwrap_or_else(|| blame::of(&case)),
@@ -131,6 +133,22 @@ impl Case<'_> {
     fn test_source(&self) -> std::rc::Rc<str> {
         let file = self.file.or_else(|| Some(&self.own_frames().last()?.file));
         file.map(|file| self.project.source(file)).unwrap_or_default()
+    }
+
+    /// Whether the test means the thing to be missing, to see how the code copes.
+    fn is_about(&self, missing: &Missing, test_name: &str) -> bool {
+        use MissingKind::{Program, Service, Variable};
+        if self.unit != Unit::Test || !matches!(missing.kind, Variable | Service | Program) {
+            return false;
+        }
+        let says_so = pattern!(
+            r"(?i)defaults?[_ ]?(to|when|if)|falls?[_ ]?back|unset|not[_ ]?set|absent|unreachable",
+            r"|unavailable|offline|is[_ ]?down|graceful",
+        );
+        let expects_error = pattern!(r"(?i)raises\w*\(|\.rejects\b|toThrow|\.throws\(");
+        let mut in_test = self.frames.iter().filter(|it| Some(it.file.as_path()) == self.file);
+        says_so.is_match(test_name)
+            || in_test.any(|frame| expects_error.is_match(&self.project.lines_up_to(frame, 2)))
     }
 
     /// Whether the project itself, or a mock, raised the error: then it says nothing of the world.

@@ -180,7 +180,8 @@ fn node_module(case: &Case) -> Option<Cause> {
         return None;
     }
     let request = case.capture(pattern!(
-        r#"Cannot find (?:module|package|dependency) ['"]([^'"]+)|Failed to resolve import "([^"]+)"#,
+        r#"Cannot find (?:module|package|dependency) ['"]([^'"]+)"#,
+        r#"|Failed to resolve import "([^"]+)"#,
         r"|Failed to load url (\S+)|Test environment (\S+) cannot be found|Preset (\S+) not found",
         r"|Module (\S+) in the \w+ option was not found|Could not locate module (\S+) mapped",
     ))?;

@@ -75,7 +75,8 @@ fn unstarted(case: &Case) -> Option<String> {
     }
     let by_system = pattern!(
         r#"spawn(?:Sync)? (\S+) ENOENT|exec: "([^"]+)": executable file not found"#,
-        r"|make(?:\[\d+\])?: (\S+): (?:No such file|[Cc]ommand not found)|Failed to spawn: `([^`]+)",
+        r"|make(?:\[\d+\])?: (\S+): (?:No such file|[Cc]ommand not found)",
+        r"|Failed to spawn: `([^`]+)",
         r#"|env: [‘']?([^\s’':]+)[’']?: No such file|(?:linker|tool) [`"]([^`"]+)[`"] not found"#,
         r#"|Cannot run program "([^"]+)|'(cargo-\w+)' is not installed for the toolchain"#,
         r"|Command '([\w.-]+)[^|;&\n]*' returned non-zero exit status 127",
@@ -91,7 +92,8 @@ fn unstarted(case: &Case) -> Option<String> {
 
 fn by_shell<'c>(case: &'c Case) -> Option<&'c str> {
     let complaint = pattern!(
-        r"(?m)(\S+): (?:\d+: |line \d+: )(?:exec: )?(\S+): (?:(?:command )?not found|No such file)|(\S*sh): (\S+): command not found"
+        r"(?m)(\S+): (?:\d+: |line \d+: )(?:exec: )?(\S+): (?:(?:command )?not found",
+        r"|No such file)|(\S*sh): (\S+): command not found",
     );
     let found = complaint.captures_iter(&case.claims).last()?;
     let mut groups = found.iter().skip(1).flatten().map(|group| group.as_str());

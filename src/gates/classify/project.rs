@@ -9,7 +9,7 @@ use std::rc::Rc;
 use walkdir::WalkDir;
 
 use super::Frame;
-use super::variable::Read;
+use super::survey::Survey;
 use crate::process::EnvChanges;
 
 const MOST_FILES: usize = 20_000;
@@ -42,10 +42,10 @@ pub struct Project<'a> {
     pub folder: &'a Path,
     pub command: &'a str,
     pub env: &'a EnvChanges,
-    /// Every place where the project reads a variable that is not set.
-    pub unset_reads: OnceCell<Vec<Read>>,
+
     /// Every line of the project that speaks of a failed connection.
     pub refusal_lines: OnceCell<Vec<String>>,
+    survey: OnceCell<Survey>,
     files: OnceCell<Vec<PathBuf>>,
     sources: RefCell<HashMap<PathBuf, Rc<str>>>,
 }
@@ -57,7 +57,7 @@ impl<'a> Project<'a> {
             folder,
             command,
             env,
-            unset_reads: OnceCell::new(),
+            survey: OnceCell::new(),
             refusal_lines: OnceCell::new(),
             files: OnceCell::new(),
             sources: RefCell::default(),
@@ -112,6 +112,14 @@ impl<'a> Project<'a> {
     pub fn owns(&self, file: &Path) -> bool {
         let is_installed = |part: &OsStr| part == "node_modules" || part == "site-packages";
         file.starts_with(self.root) && !file.iter().any(is_installed) && file.is_file()
+    }
+
+    pub fn survey(&self) -> &Survey {
+        self.survey.get_or_init(|| Survey::of(self))
+    }
+
+    pub fn lacks_variable(&self, name: &str) -> bool {
+        self.variable(name).is_none() && !self.command.contains(&format!("{name}="))
     }
 
     /// The value that the command saw, unless it was empty.

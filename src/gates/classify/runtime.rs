@@ -41,9 +41,11 @@ fn old_python(case: &Case) -> Option<Cause> {
         return None;
     }
     let is_newer_feature = pattern!(
-        r"SyntaxError|unsupported operand type\(s\) for \|: '(type|None|str)|'type' object is not subscr",
+        r"SyntaxError|unsupported operand type\(s\) for \|: '(type|None|str)",
+        r"|'type' object is not subscr",
         r"|No module named '(tomllib|zoneinfo|graphlib|annotationlib|compression)'",
-        r"|(from|module) '(typing|enum|datetime|itertools|functools|asyncio|contextlib|warnings|copy|math)'",
+        r"|(from|module) '(typing|enum|datetime|itertools|functools|asyncio|contextlib",
+        r"|warnings|copy|math)'",
     );
     // A typo is a typo in any version.
     let is_typo = pattern!(r"was never closed|unmatched '|does not match opening|expected ':'");
@@ -73,11 +75,15 @@ fn old_node(case: &Case) -> Option<Cause> {
         return None;
     }
     let is_newer_feature = pattern!(
-        r"SyntaxError: (Unexpected|Invalid|The requested module 'node:)|ERR_REQUIRE_ESM|node: bad option",
+        r"SyntaxError: (Unexpected|Invalid|The requested module 'node:)|ERR_REQUIRE_ESM",
+        r"|node: bad option",
         r"|No such built-in module|Cannot find module 'node:|Unknown file extension .\.[cm]?ts",
-        r"|\b(Object|Array|Promise|Map|Math|RegExp|Error|URL|fs|util|process)\.\w+ is not a function",
-        r"|\.(union|intersection|difference|isSubsetOf|toSorted|toReversed|findLast) is not a function",
-        r"|\b(WebSocket|navigator|Iterator|URLPattern|Temporal|structuredClone|fetch) is not defined",
+        r"|\b(Object|Array|Promise|Map|Math|RegExp|Error|URL|fs|util",
+        r"|process)\.\w+ is not a function",
+        r"|\.(union|intersection|difference|isSubsetOf|toSorted|toReversed",
+        r"|findLast) is not a function",
+        r"|\b(WebSocket|navigator|Iterator|URLPattern|Temporal|structuredClone",
+        r"|fetch) is not defined",
     );
     if !is_newer_feature.is_match(&case.claims) {
         return None;

@@ -95,7 +95,8 @@ fn is_scripted(case: &Case, said: &[&str]) -> bool {
 /// The marks that the system or a network library leaves on an error, and people seldom do.
 fn has_system_stamp(line: &str) -> bool {
     let stamp = pattern!(
-        r"os error|Os \{|Errno|dial tcp|curl: \(|connect E[A-Z]+ \S+:\d|: connect: |ConnectException",
+        r"os error|Os \{|Errno|dial tcp|curl: \(|connect E[A-Z]+ \S+:\d|: connect: ",
+        r"|ConnectException",
         r"|failed to lookup address information|daemon at ",
     );
     stamp.is_match(line)
@@ -104,7 +105,8 @@ fn has_system_stamp(line: &str) -> bool {
 /// Then a refusal means that the project's server did not come up.
 fn starts_its_own_server(case: &Case) -> bool {
     let starts = pattern!(
-        r"\b(Popen|spawn|fork|Thread|Process|[Ss]tart|[Ss]erve|launch)(_\w+|[A-Z]\w*)?\(|\bgo \w+[.(]",
+        r"\b(Popen|spawn|fork|Thread|Process|[Ss]tart|[Ss]erve|launch)(_\w+|[A-Z]\w*)?\(",
+        r"|\bgo \w+[.(]",
         r"|\brun_?[Ss]erver\(|(?m:[^&]&$)",
     );
     starts.is_match(&case.test_source())
@@ -113,7 +115,8 @@ fn starts_its_own_server(case: &Case) -> bool {
 /// The host, and the port if there is one.
 fn address_in(text: &str) -> Option<(String, Option<u16>)> {
     let with_port = pattern!(
-        r#"(localhost|::1|\d+\.\d+\.\d+\.\d+|[a-z][\w-]*(?:\.[\w-]+)+)\]?(?::|['")]?,? (?:port[ =])?)(\d{1,5})\b"#
+        r#"(localhost|::1|\d+\.\d+\.\d+\.\d+|[a-z][\w-]*(?:\.[\w-]+)+)\]?(?::"#,
+        r#"|['")]?,? (?:port[ =])?)(\d{1,5})\b"#,
     );
     let is_file =
         |host: &str| [".go", ".rs", ".py", ".js", ".sh"].iter().any(|it| host.ends_with(it));

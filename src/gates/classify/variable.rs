@@ -1,24 +1,8 @@
 //! A variable that the project reads from the environment, and that is not set.
 
-use std::path::PathBuf;
-
-use super::project::Project;
+use super::survey::{Read, checks};
 use super::{Case, Frame, first_group, missing};
 use crate::cycle::{Cause, MissingKind};
-
-/// How many lines after a read its check can still be.
-const REACH: usize = 4;
-
-/// A place where the project reads a variable, with no default to fall back on.
-pub struct Read {
-    name: String,
-    file: PathBuf,
-    line: usize,
-    /// What the value is assigned to.
-    holder: Option<String>,
-    /// The messages of the check that follows, which the project gives when it is not set.
-    complaints: Vec<String>,
-}
 
 pub fn suspect(case: &Case) -> Option<Cause> {
     let name = named(case).or_else(|| setting(case)).or_else(|| traced(case))?;
@@ -32,7 +16,8 @@ pub fn suspect_guard(case: &Case) -> Option<Cause> {
         return None;
     }
     let guard = pattern!(
-        r#"^\s*assert(?:\.ok|!)?[ (]((?:[\w.:]|\(["']\w+["']\)|\[["']\w+["']\])+|["']\w+["'] in os\.environ)"#,
+        r#"^\s*assert(?:\.ok|!)?[ (]((?:[\w.:]|\(["']\w+["']\)|\[["']\w+["']\])+"#,
+        r#"|["']\w+["'] in os\.environ)"#,
         r"(?: is not None|\.is_ok\(\))?\s*(?:,|\)?;?$)",
     );
     let line = case.project.lines_up_to(frame, 1);
@@ -41,20 +26,16 @@ pub fn suspect_guard(case: &Case) -> Option<Cause> {
         read.file == frame.file
             && (read.line == frame.line || read.holder.as_deref() == Some(asserted))
     };
-    confirmed(case, &unset_reads(case.project).iter().find(is_asserted)?.name)
+    confirmed(case, &case.project.survey().unset_reads.iter().find(is_asserted)?.name)
 }
 
 fn confirmed(case: &Case, name: &str) -> Option<Cause> {
     let is_provided = || is_managed_by_test(case, name) || is_set_on_the_way(case, name);
-    (is_unset(case.project, name) && !is_provided()).then(|| {
+    (case.project.lacks_variable(name) && !is_provided()).then(|| {
         let evidence =
             format!("the project needs {name} from the environment, where it is not set");
         missing(MissingKind::Variable, name, evidence, format!("export {name}"))
     })
-}
-
-fn is_unset(project: &Project, name: &str) -> bool {
-    project.variable(name).is_none() && !project.command.contains(&format!("{name}="))
 }
 
 /// Wrappers and set-up files give the tests variables that we do not see.
@@ -83,14 +64,16 @@ fn is_managed_by_test(case: &Case, name: &str) -> bool {
 /// The error names the variable, and says that it is absent.
 fn named(case: &Case) -> Option<String> {
     let is_absent = pattern!(
-        r"(?i)not (set|found|defined|present|configured|provided)|KeyError|NotPresent|unset|unbound|empty",
-        r"|missing|require|undefined|must|need|\bset(ting)? |\bno |provide|export|environment variable",
+        r"(?i)not (set|found|defined|present|configured|provided)|KeyError|NotPresent|unset",
+        r"|unbound|empty",
+        r"|missing|require|undefined|must|need|\bset(ting)? |\bno |provide|export",
+        r"|environment variable",
     );
     let lines = case.claims.lines().filter(|line| is_absent.is_match(line));
     let words = pattern!(r"\b[A-Z][A-Z0-9_]{2,}\b");
     let mut names = lines.flat_map(|line| words.find_iter(line).map(move |it| (line, it.as_str())));
-    let (_, name) =
-        names.find(|(line, name)| is_unset(case.project, name) && is_read(case, line, name))?;
+    let (_, name) = names
+        .find(|(line, name)| case.project.lacks_variable(name) && is_read(case, line, name))?;
     Some(name.to_owned())
 }
 
@@ -107,30 +90,9 @@ fn is_read(case: &Case, complaint: &str, name: &str) -> bool {
     if by_shell && complaint.contains(&format!(": {name}: ")) {
         return true;
     }
-    if unset_reads(project).iter().any(|read| read.name == name) {
-        return true;
-    }
-    if !name.contains('_') {
-        return false;
-    }
-    // A library reads it, or a helper of the project's that is handed the name.
+    let in_library = innermost.is_some_and(|it| it.file.is_file() && !project.owns(&it.file));
     let says_so = pattern!(r"(?i)\benv(ironment)?\b").is_match(complaint);
-    let in_library =
-        innermost.is_some_and(|frame| frame.file.is_file() && !project.owns(&frame.file));
-    let reads_by_name = pattern!(
-        r"(environ(\.get\(|\[)|[gG]etenv\(|LookupEnv\(|env::var\(&?|process\.env\[|\$\{!)[a-z]|[a-z] in os\.environ"
-    );
-    let any_source =
-        |test: &dyn Fn(&str) -> bool| project.source_files().any(|it| test(&project.source(it)));
-    let is_quoted =
-        |source: &str| ['"', '\''].iter().any(|it| source.contains(&format!("{it}{name}{it}")));
-    let is_in_shell =
-        |source: &str| ["$", "${"].iter().any(|it| source.contains(&format!("{it}{name}")));
-    let is_assigned =
-        |source: &str| source.lines().any(|it| it.trim_start().starts_with(&format!("{name}=")));
-    (says_so && in_library)
-        || ((is_in_shell(project.command) || any_source(&is_in_shell)) && !any_source(&is_assigned))
-        || (any_source(&is_quoted) && any_source(&|source| reads_by_name.is_match(source)))
+    (in_library && says_so && name.contains('_')) || project.survey().reads(name)
 }
 
 /// Settings classes in the style of pydantic name the field, whose variable is in upper case.
@@ -141,9 +103,8 @@ fn setting(case: &Case) -> Option<String> {
     let found = pattern!(r"(?s)validation errors? for (\w+).*?\n(\w+)\n\s*[Ff]ield required");
     let found = found.captures(case.error)?;
     let class = format!("class {}(", &found[1]);
-    let sources = case.project.source_files().map(|file| case.project.source(file));
-    let source =
-        sources.into_iter().find(|it| it.contains(&class) && it.contains("BaseSettings"))?;
+    let mut sources = case.project.survey().settings.iter().map(|it| case.project.source(it));
+    let source = sources.find(|source| source.contains(&class))?;
     let prefix = pattern!(r#"env_prefix\s*=\s*["'](\w+)"#).captures(&source);
     let prefix = prefix.as_ref().and_then(first_group).unwrap_or_default();
     Some(format!("{prefix}{}", &found[2]).to_uppercase())
@@ -151,7 +112,7 @@ fn setting(case: &Case) -> Option<String> {
 
 /// The error does not name the variable, but it comes from where the value is read or checked.
 fn traced(case: &Case) -> Option<String> {
-    let reads = unset_reads(case.project);
+    let reads = &case.project.survey().unset_reads;
     let complained = |read: &&Read| read.complaints.iter().any(|it| case.claims.contains(it));
     let at_frame = || {
         let frame = case.own_frames().next()?;
@@ -183,64 +144,4 @@ fn fails_at(case: &Case, read: &Read, frame: &Frame) -> bool {
 
 fn is_in_name(character: char) -> bool {
     character.is_alphanumeric() || character == '_'
-}
-
-/// Whether the lines test that `holder` has no value.
-fn checks(lines: &str, holder: &str) -> bool {
-    let check = pattern!(
-        r#"\bif\b.*?(?:(?:not |!)(?:\w+\.)*(\w+)\s*[:){|]|(\w+)(?: is None| ===? (?:undefined|null|""|'')|\.is_(?:err|empty|none)\(\)))"#
-    );
-    check.captures_iter(lines).any(|found| first_group(&found) == Some(holder))
-}
-
-fn unset_reads<'p>(project: &'p Project) -> &'p [Read] {
-    project.unset_reads.get_or_init(|| {
-        let reads = project.source_files().flat_map(|file| reads_in(file, &project.source(file)));
-        reads.filter(|read| is_unset(project, &read.name)).collect()
-    })
-}
-
-fn reads_in(file: &std::path::Path, source: &str) -> Vec<Read> {
-    if !source.contains("env") && !source.contains("Env") && !source.contains("ENV") {
-        return Vec::new();
-    }
-    let access = pattern!(
-        r#"(?:environ(?:\.get\(|\[)|[gG]etenv\(|LookupEnv\(|\bvar(?:_os)?\(|\benv(?:!\(|\[|\.get\()|ENV(?:\[|\.fetch\())"#,
-        r#"["'](\w+)["'](?:[\])]|, (?:""|''|None))|\benv\.([A-Z]\w+)|["'](\w+)["'] (?:not )?in os\.environ"#,
-        r"|\{ ?([A-Z]\w+)[\w, ]*\} = process\.env",
-    );
-    let has_default =
-        pattern!(r#"^\s*(\|\||\?\?|or |\.unwrap_or)\s*[^"'\s]|^\s*(\|\||\?\?|or )\s*["'][^"']"#);
-    let assignment = pattern!(r"(\w+)(?:, \w+)?\)?(?:: [^=]+)? :?= [\w.:]*$");
-    let message = pattern!(r#""([^"{%\\]{10,})|'([^'{%\\]{10,})|`([^`$]{10,})"#);
-    let rejects = pattern!(
-        r#"\.(expect|map_err|ok_or\w*|context|unwrap_or_else)\(|\belse \{|if \(?(not |!)|[=!]= (""|nil)|not in "#
-    );
-
-    let lines: Vec<_> = source.lines().collect();
-    let mut reads = Vec::new();
-    for (index, line) in lines.iter().enumerate() {
-        for found in access.captures_iter(line) {
-            let span = found.get_match().range();
-            if has_default.is_match(&line[span.end..]) && !line.contains("panic!") {
-                continue;
-            }
-            let name = first_group(&found).unwrap_or_default().to_owned();
-            let holder = assignment.captures(&line[..span.start]).map(|it| it[1].to_owned());
-            let holder = holder.or_else(|| found.get(4).map(|_| name.clone()));
-            let check = (index..lines.len().min(index + REACH)).find(|&at| {
-                (at == index && rejects.is_match(line))
-                    || holder
-                        .as_ref()
-                        .is_some_and(|it| checks(lines[at], it) || checks(lines[at], "ok"))
-            });
-            let body = check.map(|at| &lines[at..lines.len().min(at + 2)]).unwrap_or_default();
-            let messages = body.iter().flat_map(|line| message.captures_iter(line));
-            let complaints =
-                messages.filter_map(|it| first_group(&it).filter(|it| it.contains(' ')));
-            let complaints = complaints.map(str::to_owned).collect();
-            reads.push(Read { name, file: file.to_owned(), line: index + 1, holder, complaints });
-        }
-    }
-    reads
 }

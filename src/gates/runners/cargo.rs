@@ -1,12 +1,16 @@
 //! `cargo test`, through a shim that has each test binary write its results to a file.
 
 use std::collections::BTreeSet;
+use std::fs::{File, Metadata};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use anyhow::Result;
 
 use super::rig::quoted;
 use super::{Context, Ending, Rig, Run, Runner, libtest, record, rustc};
+use crate::gates::classify::project_files;
 
 pub const RUNNER: Runner = Runner {
     name: "cargo",
@@ -20,9 +24,16 @@ pub const RUNNER: Runner = Runner {
 
 /// nextest's exit code when it has nothing to run.
 const NO_TESTS: &str = "4";
+/// An editor that saves by renaming leaves about this much between a file's two times.
+const USUAL_LAG_MS: i64 = 20;
 
 fn prepare(rig: &mut Rig) {
     rig.shim("cargo");
+    let stamp = rig.kept("cargo-ran");
+    if let Ok(last_run) = stamp.metadata() {
+        refresh_backdated(&rig.root, &last_run);
+    }
+    rig.set("AUTO_LOOP_CARGO_STAMP", stamp);
     let wrapper = quoted(&rig.plugin("shims/libtest.sh"));
     rig.set("AUTO_LOOP_CARGO_RUNNER", format!("target.'cfg(all())'.runner = [{wrapper}]"));
     let targets: Option<BTreeSet<_>> = rig.selected(".rs").map(Target::holding).collect();
@@ -37,6 +48,22 @@ fn prepare(rig: &mut Rig) {
     units.dedup();
     rig.set("AUTO_LOOP_CARGO_TESTS", tests.join(" "));
     rig.set("AUTO_LOOP_CARGO_UNITS", units.join(" "));
+}
+
+/// Cargo goes by modification times, so it would miss a file that `mv` or `cp -p` has put back.
+fn refresh_backdated(root: &Path, last_run: &Metadata) {
+    let time = |seconds: i64, nanoseconds: i64| seconds * 1000 + nanoseconds / 1_000_000;
+    let changed = |stat: &Metadata| time(stat.ctime(), stat.ctime_nsec());
+    let is_backdated = |stat: Metadata| {
+        let lag = changed(&stat) - time(stat.mtime(), stat.mtime_nsec());
+        changed(&stat) >= changed(last_run) && lag > USUAL_LAG_MS
+    };
+    for file in project_files(root).filter(|file| file.extension().is_some_and(|it| it == "rs")) {
+        if file.metadata().is_ok_and(is_backdated) {
+            // A file that is not ours to touch is no reason to run no tests.
+            let _ = File::open(&file).and_then(|file| file.set_modified(SystemTime::now()));
+        }
+    }
 }
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]

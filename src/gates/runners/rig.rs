@@ -34,6 +34,7 @@ const SHARED_PLUGINS: &[(&str, &str)] = &[
 ];
 
 pub struct Rig {
+    pub(super) root: PathBuf,
     work: PathBuf,
     plugins: PathBuf,
     env: EnvChanges,
@@ -50,7 +51,8 @@ impl Rig {
         if of_project.exists() {
             fs_err::remove_dir_all(of_project)?;
         }
-        let mut rig = Self { work, plugins, env: env.clone(), selected: Vec::new() };
+        let mut rig =
+            Self { root: root.to_owned(), work, plugins, env: env.clone(), selected: Vec::new() };
         rig.set("AUTO_LOOP_ROOT", root);
         rig.set("PYTHONPYCACHEPREFIX", bytecode);
         rig.set("AUTO_LOOP_PYTHONPATH", rig.plugin("python"));
@@ -111,6 +113,11 @@ impl Rig {
         self.plugins.join(path)
     }
 
+    /// A path for something that is kept between runs in this tree.
+    pub(super) fn kept(&self, name: &str) -> PathBuf {
+        self.work.join(format!("{name}-{:016x}", fingerprint([&self.root])))
+    }
+
     pub(super) fn set(&mut self, name: &str, value: impl Into<OsString>) {
         self.env.insert(name.into(), Some(value.into()));
     }
@@ -151,12 +158,16 @@ pub fn quoted(path: &Path) -> String {
     serde_json::Value::from(path.to_string_lossy()).to_string()
 }
 
+fn fingerprint(items: impl IntoIterator<Item: Hash>) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    items.into_iter().for_each(|item| item.hash(&mut hasher));
+    hasher.finish()
+}
+
 /// The folder is named after its contents and appears whole, so it is written only once.
 fn install_plugins(work: &Path) -> Result<PathBuf> {
     let files = || SHARED_PLUGINS.iter().chain(RUNNERS.iter().flat_map(|runner| runner.plugins));
-    let mut hasher = DefaultHasher::new();
-    files().for_each(|file| file.hash(&mut hasher));
-    let folder = work.join(format!("plugins-{:016x}", hasher.finish()));
+    let folder = work.join(format!("plugins-{:016x}", fingerprint(files())));
     if folder.exists() {
         return Ok(folder);
     }

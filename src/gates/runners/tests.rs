@@ -8,11 +8,22 @@ use crate::gates::classify::Judge;
 use crate::process::{EnvChanges, Exit};
 
 /// What the parsers look for, so that random text gets past their first check.
-const PIECES: &str = r#"auto-loop: binary.a|auto-loop: done|---- | stdout ----|thread '|' panicked at |test | (line 1) ... |ok |failed: |ignored|a::b|: test|error[E0432]: |error: could not compile `| (lib)| --> |a.rs|:1:2|a_test.go:0: |unlinked crate `|`|"|'|/|..|é|{"Action":"fail","Package":"p"|{"Action":"output","Package":"p","Output":"|,"Test":"T"|}|FAIL	p [|{"event":"end"}|<testsuite>|<testcase name="a" classname="|"><failure message="x"/></testcase>|</testsuite>|No module named '|Cannot find module '|@|sh: 1: |: not found|KeyError: 'A_B'|File "a.rs", line |99999999999999999999|Connection refused|fixture '|: cannot open shared object file|os.getenv("A_B")|mod a;|#[path"#;
+const PIECES: &str = concat!(
+    r##"auto-loop: binary.a|auto-loop: done|---- | stdout ----|thread '|' panicked at |test |"##,
+    r##" (line 1) ... |ok |failed: |ignored|a::b|: test|error[E0432]: |"##,
+    r##"error: could not compile `| (lib)| --> |a.rs|:1:2|a_test.go:0: |unlinked crate `|`|"|"##,
+    r##"'|/|..|é|{"Action":"fail","Package":"p"|{"Action":"output","Package":"p","Output":"|"##,
+    r##","Test":"T"|}|FAIL	p [|{"event":"end"}|<testsuite>|<testcase name="a" classname="|"##,
+    r##""><failure message="x"/></testcase>|</testsuite>|No module named '|"##,
+    r##"Cannot find module '|@|sh: 1: |: not found|KeyError: 'A_B'|File "a.rs", line |"##,
+    r##"99999999999999999999|Connection refused|fixture '|: cannot open shared object file|"##,
+    r##"os.getenv("A_B")|mod a;|#[path|"##,
+);
 
 fn text() -> impl Strategy<Value = String> {
     let known = prop::sample::select(PIECES.split('|').collect::<Vec<_>>()).prop_map(str::to_owned);
-    let piece = prop_oneof![6 => known, 3 => Just("\n".to_owned()), 1 => any::<char>().prop_map(String::from)];
+    let other = any::<char>().prop_map(String::from);
+    let piece = prop_oneof![6 => known, 3 => Just("\n".to_owned()), 1 => other];
     prop::collection::vec(piece, 0..60).prop_map(|pieces| pieces.concat())
 }
 
@@ -41,6 +52,6 @@ proptest! {
         let env = EnvChanges::new();
         let judge = Judge::new(root, root, "true", &env);
         judge.of_command(&Symptom::of_output(&text), &Exit::Code(127));
-        judge.of_test(&Symptom::of_error(&text, root), Unit::Load, Some(&root.join("a.rs")));
+        judge.of_test(&Symptom::of_error(&text, root), Unit::Load, Some(&root.join("a.rs")), "a");
     }
 }

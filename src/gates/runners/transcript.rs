@@ -1,4 +1,4 @@
-//! What Rust's tests print, kept by test and within bounds. It words failures; it never decides them.
+//! What Rust's tests print, kept by test and within bounds. It words failures, and decides none.
 
 use std::cell::RefCell;
 use std::collections::{HashMap, VecDeque};

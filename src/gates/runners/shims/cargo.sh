@@ -22,6 +22,7 @@ if [ -z "$subcommand" ] || ! is_our_run || has_flag '--no-run|--help|-h|--versio
 fi
 claim "$subcommand"
 export AUTO_LOOP_CARGO_RECORD="$record"
+echo >"$AUTO_LOOP_CARGO_STAMP"
 
 # The user's command with the words of $1 after the subcommand. Cargo's own output is kept too.
 run() {
