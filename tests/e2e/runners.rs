@@ -129,6 +129,7 @@ fn pytest_through_make() {
         "make test",
         &[
             ("Makefile", "test:\n\tPYTHONPATH=src pytest -x -q tests\n"),
+            ("pytest.ini", "[pytest]\nfilterwarnings = error\naddopts = --strict-config\n"),
             ("src/calc.py", "def add(a, b):\n    return a + b\n"),
             ("tests/test_a.py", tests),
             ("tests/test_b.py", "from calc import sub\n"),

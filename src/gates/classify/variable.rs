@@ -83,8 +83,9 @@ fn is_read(case: &Case, complaint: &str, name: &str) -> bool {
     if complaint.contains("KeyError") {
         // Any dictionary can raise this.
         let reads = |frame| project.lines_up_to(frame, 1).contains("environ");
-        let depth = if case.exit.is_some() { case.frames.len() } else { 2 };
-        return case.frames.iter().take(depth).any(reads);
+        let depth = if case.exit.is_some() { case.frames.len() } else { 1 };
+        let callers = case.frames.iter().filter(|frame| !frame.file.ends_with("os.py"));
+        return callers.take(depth).any(reads);
     }
     let by_shell = pattern!(r"(\d+|line \d+): \w+: |\w+: (parameter|unbound)").is_match(complaint);
     if by_shell && complaint.contains(&format!(": {name}: ")) {

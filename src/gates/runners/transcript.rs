@@ -8,6 +8,7 @@ use crate::cycle::Unit;
 use crate::gates::classify::Symptom;
 use crate::text;
 
+const DONE: &str = "auto-loop: done";
 const MOST_EXCERPTS: usize = 1000;
 const MOST_DOC_TESTS: usize = 50_000;
 /// The bytes kept at each end of an excerpt.
@@ -30,6 +31,10 @@ pub struct Transcript {
 
 impl Transcript {
     pub fn hear(&mut self, line: &str) {
+        // Too short to be a marker: this keeps a flood of output cheap.
+        if self.current.is_none() && line.len() < DONE.len() {
+            return;
+        }
         let plain = line.contains('\x1b').then(|| text::printable(line));
         let line = plain.as_deref().unwrap_or(line);
         let trimmed = line.trim_start();
@@ -37,7 +42,7 @@ impl Transcript {
             self.binary = Some(format!("binary.{label}"));
             self.indent = line[..line.len() - trimmed.len()].to_owned();
             self.turn_to("");
-        } else if trimmed.ends_with("auto-loop: done") {
+        } else if trimmed.ends_with(DONE) {
             (self.binary, self.current) = (None, None);
         } else if let Some(test) = between(trimmed, "---- ", " stdout ----") {
             self.turn_to(test);

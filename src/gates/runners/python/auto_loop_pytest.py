@@ -1,4 +1,7 @@
-"""Reports pytest's results to auto-loop, and runs only the selected files."""
+"""Reports pytest's results to auto-loop, and runs only the selected files.
+
+PYTEST_DONT_REWRITE: pytest would warn that this was imported too early, and warnings may be errors.
+"""
 
 # Python 3.6 must be able to run this.
 # ruff: noqa: UP006, UP035
