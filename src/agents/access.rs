@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use super::adapter::folder;
+use super::package_managers::PackageManager;
 
 const OUR_COMMANDS: [&str; 4] = ["waive", "ask", "record", "complete"];
 
@@ -27,115 +27,6 @@ pub(super) const READ_ONLY: [&str; 12] = [
 const VERBS: &str = "test check build lint clippy vet nextest unittest --test \
     pytest jest vitest mocha rspec phpunit ruff mypy pyright eslint tsc";
 
-struct PackageManager {
-    /// Any of these shows that the project uses it: a file in its root, or a word in its gates.
-    signs: &'static str,
-    programs: &'static [&'static str],
-    subcommands: &'static [&'static str],
-    /// Where it writes outside the project: a variable, its default in the home folder, a subfolder.
-    caches: &'static [(&'static str, &'static str, &'static str)],
-}
-
-const USER_CACHE: &str = if cfg!(target_os = "macos") { "Library/Caches" } else { ".cache" };
-const NODE_SUBCOMMANDS: &[&str] =
-    &["init", "install", "ci", "add", "remove", "uninstall", "pkg", "test", "run"];
-
-const PACKAGE_MANAGERS: [PackageManager; 13] = [
-    PackageManager {
-        signs: "Cargo.toml cargo",
-        programs: &["cargo"],
-        subcommands: &["init", "add", "remove", "fetch", "update", "check", "build", "test", "fmt"],
-        caches: &[("CARGO_HOME", ".cargo", "registry"), ("CARGO_HOME", ".cargo", "git")],
-    },
-    PackageManager {
-        signs: "package.json npm npx",
-        programs: &["npm"],
-        subcommands: NODE_SUBCOMMANDS,
-        caches: &[("npm_config_cache", ".npm", "_cacache")],
-    },
-    PackageManager {
-        signs: "pnpm-lock.yaml pnpm",
-        programs: &["pnpm"],
-        subcommands: NODE_SUBCOMMANDS,
-        caches: &[
-            ("PNPM_HOME", ".local/share/pnpm", "store"),
-            ("XDG_CACHE_HOME", USER_CACHE, "pnpm"),
-        ],
-    },
-    PackageManager {
-        signs: "yarn.lock yarn",
-        programs: &["yarn"],
-        subcommands: NODE_SUBCOMMANDS,
-        caches: &[
-            ("YARN_GLOBAL_FOLDER", ".yarn/berry", ""),
-            ("XDG_CACHE_HOME", USER_CACHE, "yarn"),
-        ],
-    },
-    PackageManager {
-        signs: "bun.lock bun.lockb bun",
-        programs: &["bun"],
-        subcommands: NODE_SUBCOMMANDS,
-        caches: &[("BUN_INSTALL", ".bun", "install/cache")],
-    },
-    PackageManager {
-        signs: "pyproject.toml requirements.txt setup.py pytest unittest",
-        programs: &["python -m", "python3 -m", ".venv/bin/python -m", "", ".venv/bin/"],
-        subcommands: &["pip install", "pytest"],
-        caches: &[("XDG_CACHE_HOME", USER_CACHE, "pip")],
-    },
-    PackageManager {
-        signs: "uv.lock uv",
-        programs: &["uv"],
-        subcommands: &[
-            "init",
-            "add",
-            "remove",
-            "sync",
-            "lock",
-            "venv",
-            "pip install",
-            "run pytest",
-        ],
-        caches: &[("XDG_CACHE_HOME", ".cache", "uv")],
-    },
-    PackageManager {
-        signs: "poetry.lock poetry",
-        programs: &["poetry"],
-        subcommands: &["add", "remove", "install", "lock", "run pytest"],
-        caches: &[("XDG_CACHE_HOME", USER_CACHE, "pypoetry")],
-    },
-    PackageManager {
-        signs: "go.mod go",
-        programs: &["go"],
-        subcommands: &["mod", "get", "build", "vet", "test", "fmt"],
-        caches: &[("GOPATH", "go", "pkg"), ("XDG_CACHE_HOME", USER_CACHE, "go-build")],
-    },
-    PackageManager {
-        signs: "Gemfile bundle",
-        programs: &["bundle"],
-        subcommands: &["add", "remove", "install"],
-        caches: &[],
-    },
-    PackageManager {
-        signs: "composer.json composer",
-        programs: &["composer"],
-        subcommands: &["require", "remove", "install", "dump-autoload"],
-        caches: &[("XDG_CACHE_HOME", USER_CACHE, "composer")],
-    },
-    PackageManager {
-        signs: "pom.xml mvn mvnw",
-        programs: &["mvn", "./mvnw"],
-        subcommands: &["compile", "test"],
-        caches: &[("MAVEN_USER_HOME", ".m2", "repository")],
-    },
-    PackageManager {
-        signs: "build.gradle build.gradle.kts gradle gradlew",
-        programs: &["gradle", "./gradlew"],
-        subcommands: &["build", "test"],
-        caches: &[("GRADLE_USER_HOME", ".gradle", "")],
-    },
-];
-
 #[derive(Debug, PartialEq, Eq)]
 pub(super) struct Access {
     /// A command that starts with these words may be run.
@@ -148,14 +39,11 @@ impl Access {
     pub fn of(root: &Path, gates: &[String]) -> Self {
         let commands: Vec<_> = gates.iter().flat_map(|gate| simple_commands(gate)).collect();
         let words: BTreeSet<_> = commands.iter().flatten().map(|word| file_name(word)).collect();
-        let shows = |sign| words.contains(sign) || root.join(sign).is_file();
-        let mut managers: Vec<_> =
-            PACKAGE_MANAGERS.iter().filter(|manager| manager.signs.split(' ').any(shows)).collect();
+        let mut managers =
+            PackageManager::shown(|it| words.contains(it) || root.join(it).is_file());
         // A new project, whose language the agent has yet to choose.
         if managers.is_empty() && gates.is_empty() {
-            let is_installed = |sign| which::which(sign).is_ok() || sign == "pytest";
-            let installed = |manager: &&PackageManager| manager.signs.split(' ').any(is_installed);
-            managers.extend(PACKAGE_MANAGERS.iter().filter(installed));
+            managers = PackageManager::shown(|program| which::which(program).is_ok());
         }
 
         let mut prefixes: BTreeSet<_> = OUR_COMMANDS.map(|ours| format!("auto-loop {ours}")).into();
@@ -164,18 +52,7 @@ impl Access {
             prefixes.extend([prefix(words), prefix(&words[program..])]);
         }
         prefixes.extend(managers.iter().flat_map(|manager| manager.commands()));
-        let caches = managers.iter().flat_map(|manager| manager.caches);
-        let caches = caches.map(|(variable, default, inner)| folder(variable, default).join(inner));
-        Self { prefixes, caches: caches.collect() }
-    }
-}
-
-impl PackageManager {
-    fn commands(&self) -> impl Iterator<Item = String> {
-        self.programs.iter().flat_map(|program| {
-            let space = if program.is_empty() || program.ends_with('/') { "" } else { " " };
-            self.subcommands.iter().map(move |subcommand| format!("{program}{space}{subcommand}"))
-        })
+        Self { prefixes, caches: managers.iter().flat_map(|manager| manager.caches()).collect() }
     }
 }
 
@@ -193,8 +70,11 @@ pub(super) fn prefixes_to_allow(command: &str) -> Vec<String> {
 
 /// Enough of a gate to let the agent run one test with it, and no other program.
 fn prefix(words: &[&str]) -> String {
-    let verb = words.iter().position(|word| VERBS.split(' ').any(|verb| verb == file_name(word)));
-    words[..verb.map_or(words.len(), |at| at + 1)].join(" ")
+    let is_verb = |word: &&str| VERBS.split(' ').any(|verb| verb == file_name(word));
+    let is_variable = |word: &&str| word.trim_start_matches('"').starts_with('$');
+    let after_verb = words.iter().position(is_verb).map(|at| at + 1);
+    let at_variable = words.iter().skip(1).position(is_variable).map(|at| at + 1);
+    words[..after_verb.into_iter().chain(at_variable).min().unwrap_or(words.len())].join(" ")
 }
 
 fn file_name(word: &str) -> &str {
@@ -259,7 +139,7 @@ mod tests {
                 "cd web && CI=1 make test|tee log",
                 &["CI=1 make test", "cd web", "make test", "tee log"],
             ),
-            ("for t in *.sh; do sh $t || exit; done", &["exit", "sh $t"]),
+            ("for t in *.sh; do sh $t || exit; done", &["exit", "sh"]),
         ] {
             let mut prefixes = allowed(&[], gate);
             prefixes.retain(|prefix| !prefix.starts_with("auto-loop "));

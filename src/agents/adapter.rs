@@ -102,6 +102,17 @@ impl Report {
         Self::Action(format!("{verb} {subject}"))
     }
 
+    /// The host is about to retry. Its first retry may renew a token, and a few may outlast a busy
+    /// moment. Past those we would rather fail at once, or do the waiting where it is shown.
+    pub fn retry(trouble: Trouble, attempt: u64, message: String) -> Self {
+        let gives_up = match trouble {
+            Trouble::Credentials | Trouble::Balance => attempt >= 2,
+            Trouble::Limit { until } => attempt >= 3 || until.is_some(),
+            Trouble::Other => false,
+        };
+        if gives_up { Self::Trouble(trouble, message) } else { Self::Retrying(message) }
+    }
+
     pub fn denied(what: &str, argument: &str) -> Self {
         let quoted = shlex::try_quote(argument).unwrap_or_default();
         Self::Denied(Denial { what: what.into(), allow: format!("--agent-arg={quoted}") })

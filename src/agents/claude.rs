@@ -11,10 +11,7 @@ use super::adapter::{Adapter, Fields, Launch, Meter, Report, Trouble, after_seco
 use crate::cycle::Usage;
 use crate::process::Job;
 
-/// The first retry may renew a token; more would take three minutes to fail.
-const LAST_SIGN_IN_ATTEMPT: u64 = 2;
-/// Past these, we do the waiting, where it is shown and can be stopped.
-const LAST_LIMIT_ATTEMPT: u64 = 4;
+/// A longer wait is ours to make, and to show.
 const LONGEST_RETRY_SECONDS: u64 = 10;
 /// On a subscription each question about usage also calls the API.
 const PLAN_USAGE_INTERVAL: Duration = Duration::from_secs(60);
@@ -198,15 +195,9 @@ fn retry(line: &Value) -> Report {
     let seconds = line["retry_delay_ms"].as_u64().unwrap_or_default().div_ceil(1000);
     let until = after_seconds(seconds).filter(|_| seconds > LONGEST_RETRY_SECONDS);
     let trouble = trouble(line["error"].text(), &line["error_status"], until);
-    let gives_up = match trouble {
-        Trouble::Credentials | Trouble::Balance => attempt >= LAST_SIGN_IN_ATTEMPT,
-        Trouble::Limit { until } => attempt >= LAST_LIMIT_ATTEMPT || until.is_some(),
-        Trouble::Other => false,
-    };
     let error = line["error"].text().replace('_', " ");
     let status = line["error_status"].as_u64().map(|status| format!(" ({status})"));
-    let message = format!("API error: {error}{}", status.unwrap_or_default());
-    if gives_up { Report::Trouble(trouble, message) } else { Report::Retrying(message) }
+    Report::retry(trouble, attempt, format!("API error: {error}{}", status.unwrap_or_default()))
 }
 
 fn allow_commands(prefixes: impl IntoIterator<Item: AsRef<str>>) -> String {

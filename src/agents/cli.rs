@@ -1,7 +1,5 @@
 //! One turn of an agent CLI, whichever it is.
 
-use std::collections::VecDeque;
-
 use anyhow::Result;
 
 use super::access::Access;
@@ -12,7 +10,7 @@ use crate::process::{Exit, Heard, Interrupted, Job, Running, check_interrupted};
 use crate::refusal::Refusal;
 
 const MAX_DENIALS: usize = 10;
-const MAX_COMPLAINTS: usize = 5;
+const MAX_COMPLAINT_BYTES: usize = 64 * 1024;
 
 pub(super) struct Cli {
     host: Host,
@@ -34,8 +32,8 @@ struct Progress {
     thread: Option<Thread>,
     said: String,
     denied: Vec<Denial>,
-    /// Its last lines that were not part of its stream.
-    complaints: VecDeque<String>,
+    /// What it printed besides its stream.
+    complaints: String,
     model_answered: bool,
     /// The first reason for the turn to end.
     ending: Option<Ending>,
@@ -95,7 +93,7 @@ impl Cli {
                     self.adapter.read(&serde_json::from_str(&line).unwrap_or_default())
                 }
                 Ok(Heard::Line(line) | Heard::Complaint(line)) => {
-                    progress.complain(place.line(&line));
+                    progress.complain(&line);
                     continue;
                 }
                 Ok(Heard::Exited(exit)) => {
@@ -209,21 +207,16 @@ impl Progress {
         }
     }
 
-    fn complain(&mut self, line: String) {
-        if !line.is_empty() {
-            self.complaints.push_back(line);
-        }
-        if self.complaints.len() > MAX_COMPLAINTS {
-            self.complaints.pop_front();
+    fn complain(&mut self, line: &str) {
+        if self.complaints.len() < MAX_COMPLAINT_BYTES {
+            self.complaints.extend(["\n", line]);
         }
     }
 
     /// A crash after work was done leaves a tree to judge; one before it is for the user.
     fn exited(&mut self, exit: Exit) {
         if !exit.success() && !self.model_answered {
-            self.complaints.push_front(exit.to_string());
-            let message = self.complaints.make_contiguous().join("\n");
-            self.end(Ending::Trouble(Trouble::Other, message));
+            self.end(Ending::Trouble(Trouble::Other, format!("{exit}{}", self.complaints)));
         }
     }
 

@@ -26,7 +26,6 @@ pub(super) struct Codex {
     meter: Meter,
     journal: Option<Journal>,
     limit_resets: Option<DateTime<Utc>>,
-    sign_in_failures: u32,
 }
 
 impl Adapter for Codex {
@@ -96,14 +95,14 @@ impl Codex {
         self.meter.advance(total)
     }
 
-    /// The first retry may renew a token; the rest would only be slow to fail.
-    fn retry(&mut self, message: &str) -> Report {
-        self.sign_in_failures += u32::from(self.trouble(message) == Trouble::Credentials);
-        if self.sign_in_failures < 2 {
-            return Report::Retrying(message.into());
-        }
-        let cause = message.split_once('(').and_then(|(_, rest)| rest.strip_suffix(')'));
-        Report::Trouble(Trouble::Credentials, cause.unwrap_or(message).into())
+    /// "Reconnecting... 2/5 (the cause)".
+    fn retry(&self, message: &str) -> Report {
+        let counted = message.strip_prefix("Reconnecting... ").and_then(|rest| {
+            let (attempt, rest) = rest.split_once('/')?;
+            Some((attempt.parse().ok()?, rest.split_once('(')?.1.strip_suffix(')')?))
+        });
+        let (attempt, cause) = counted.unwrap_or((0, message));
+        Report::retry(self.trouble(cause), attempt, cause.into())
     }
 
     /// Its error events have no code, only Codex's own fixed wording.

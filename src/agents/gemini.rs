@@ -12,8 +12,8 @@ use crate::cycle::Usage;
 use crate::process::{Exit, Job};
 
 const SHELL: &str = "run_shell_command";
-/// It has no tool to delete or move a file. These take only plain paths below the current folder.
-const FILE_COMMANDS: &str = r#"(?:rm|mv|mkdir)(?![^"]*(?:\.\.| /| \.)) [\w ./-]+""#;
+/// Dots only in its last part, so it cannot lead out of the project. Gemini refuses nested repeats.
+const PLAIN_PATH: &str = r"\w[\w/-]*[\w.-]*";
 const EXIT_NOT_SIGNED_IN: i32 = 41;
 const MAX_SAID_BYTES: usize = 1024 * 1024;
 
@@ -141,11 +141,13 @@ fn tokens(tokens: u64) -> Usage {
 
 /// At the lowest priority, so that the user's own rules come first.
 fn policy(access: &Access) -> Result<String> {
+    // It has no tool to delete or move a file.
+    let file_commands = format!("(?:rm|mkdir -p|mv {PLAIN_PATH}) {PLAIN_PATH}\"");
     let mut rules = [
         json!({ "toolName": ["write_file", "replace"] }),
         json!({ "toolName": SHELL, "commandPrefix": access.prefixes, "allowRedirection": true }),
         json!({ "toolName": SHELL, "commandPrefix": READ_ONLY }),
-        json!({ "toolName": SHELL, "commandRegex": FILE_COMMANDS }),
+        json!({ "toolName": SHELL, "commandRegex": file_commands }),
     ];
     for rule in &mut rules {
         (rule["decision"], rule["priority"]) = ("allow".into(), 0.into());

@@ -9,6 +9,7 @@ mod command;
 mod gemini;
 mod journal;
 mod opencode;
+mod package_managers;
 #[cfg(test)]
 mod recordings;
 

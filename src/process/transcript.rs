@@ -13,7 +13,7 @@ use rustix::fs::{AtFlags, Mode, OFlags};
 use super::Secrets;
 
 /// How much of each end goes in the log.
-const LOG_END_BYTES: usize = 2 * 1024 * 1024;
+const LOG_END_BYTES: usize = 1024 * 1024;
 /// How much of each end goes in the summary.
 const SUMMARY_END_BYTES: usize = 32 * 1024;
 

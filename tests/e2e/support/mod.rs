@@ -15,6 +15,7 @@
 mod agent;
 pub mod calc;
 mod environment;
+mod hosts;
 mod invocation;
 mod model;
 mod outcome;

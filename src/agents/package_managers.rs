@@ -1,0 +1,132 @@
+//! The package managers that a child may use, and what each of them needs.
+
+use std::path::PathBuf;
+
+use super::adapter::folder;
+
+pub(super) struct PackageManager {
+    /// Any of these shows that the project uses it: a file in its root, or a word in its gates.
+    signs: &'static str,
+    programs: &'static [&'static str],
+    subcommands: &'static [&'static str],
+    /// Where it writes outside the project: a variable, its default in the home folder, a subfolder.
+    caches: &'static [(&'static str, &'static str, &'static str)],
+}
+
+const USER_CACHE: &str = if cfg!(target_os = "macos") { "Library/Caches" } else { ".cache" };
+const NODE_SUBCOMMANDS: &[&str] =
+    &["init", "install", "ci", "add", "remove", "uninstall", "pkg", "test", "run"];
+
+static PACKAGE_MANAGERS: [PackageManager; 13] = [
+    PackageManager {
+        signs: "Cargo.toml cargo",
+        programs: &["cargo"],
+        subcommands: &["init", "add", "remove", "fetch", "update", "check", "build", "test", "fmt"],
+        caches: &[("CARGO_HOME", ".cargo", "registry"), ("CARGO_HOME", ".cargo", "git")],
+    },
+    PackageManager {
+        signs: "package.json npm npx",
+        programs: &["npm"],
+        subcommands: NODE_SUBCOMMANDS,
+        caches: &[("npm_config_cache", ".npm", "_cacache")],
+    },
+    PackageManager {
+        signs: "pnpm-lock.yaml pnpm",
+        programs: &["pnpm"],
+        subcommands: NODE_SUBCOMMANDS,
+        caches: &[
+            ("PNPM_HOME", ".local/share/pnpm", "store"),
+            ("XDG_CACHE_HOME", USER_CACHE, "pnpm"),
+        ],
+    },
+    PackageManager {
+        signs: "yarn.lock yarn",
+        programs: &["yarn"],
+        subcommands: NODE_SUBCOMMANDS,
+        caches: &[
+            ("YARN_GLOBAL_FOLDER", ".yarn/berry", ""),
+            ("XDG_CACHE_HOME", USER_CACHE, "yarn"),
+        ],
+    },
+    PackageManager {
+        signs: "bun.lock bun.lockb bun",
+        programs: &["bun"],
+        subcommands: NODE_SUBCOMMANDS,
+        caches: &[("BUN_INSTALL", ".bun", "install/cache")],
+    },
+    PackageManager {
+        signs: "pyproject.toml requirements.txt setup.py pytest python python3",
+        programs: &["python -m", "python3 -m", ".venv/bin/python -m", "", ".venv/bin/"],
+        subcommands: &["pip install", "pytest"],
+        caches: &[("XDG_CACHE_HOME", USER_CACHE, "pip")],
+    },
+    PackageManager {
+        signs: "uv.lock uv",
+        programs: &["uv"],
+        subcommands: &[
+            "init",
+            "add",
+            "remove",
+            "sync",
+            "lock",
+            "venv",
+            "pip install",
+            "run pytest",
+        ],
+        caches: &[("XDG_CACHE_HOME", ".cache", "uv")],
+    },
+    PackageManager {
+        signs: "poetry.lock poetry",
+        programs: &["poetry"],
+        subcommands: &["add", "remove", "install", "lock", "run pytest"],
+        caches: &[("XDG_CACHE_HOME", USER_CACHE, "pypoetry")],
+    },
+    PackageManager {
+        signs: "go.mod go",
+        programs: &["go"],
+        subcommands: &["mod", "get", "build", "vet", "test", "fmt"],
+        caches: &[("GOPATH", "go", "pkg"), ("XDG_CACHE_HOME", USER_CACHE, "go-build")],
+    },
+    PackageManager {
+        signs: "Gemfile bundle",
+        programs: &["bundle"],
+        subcommands: &["add", "remove", "install"],
+        caches: &[],
+    },
+    PackageManager {
+        signs: "composer.json composer",
+        programs: &["composer"],
+        subcommands: &["require", "remove", "install", "dump-autoload"],
+        caches: &[("XDG_CACHE_HOME", USER_CACHE, "composer")],
+    },
+    PackageManager {
+        signs: "pom.xml mvn mvnw",
+        programs: &["mvn", "./mvnw"],
+        subcommands: &["compile", "test"],
+        caches: &[("MAVEN_USER_HOME", ".m2", "repository")],
+    },
+    PackageManager {
+        signs: "build.gradle build.gradle.kts gradle gradlew",
+        programs: &["gradle", "./gradlew"],
+        subcommands: &["build", "test"],
+        caches: &[("GRADLE_USER_HOME", ".gradle", "")],
+    },
+];
+
+impl PackageManager {
+    /// Those with a sign for which `is_there` holds.
+    pub fn shown(is_there: impl Fn(&str) -> bool) -> Vec<&'static Self> {
+        PACKAGE_MANAGERS.iter().filter(|manager| manager.signs.split(' ').any(&is_there)).collect()
+    }
+
+    pub fn caches(&self) -> impl Iterator<Item = PathBuf> {
+        self.caches.iter().map(|(variable, default, inner)| folder(variable, default).join(inner))
+    }
+
+    pub fn commands(&self) -> impl Iterator<Item = String> {
+        self.programs.iter().flat_map(|program| {
+            let space = if program.is_empty() || program.ends_with('/') { "" } else { " " };
+            self.subcommands.iter().map(move |subcommand| format!("{program}{space}{subcommand}"))
+        })
+    }
+}
