@@ -4,6 +4,7 @@
 
 // Doors: arguments or host JSON in; text, JSON and exit codes out.
 pub mod cli;
+pub mod hook;
 
 // Wording: what people read.
 pub mod view;

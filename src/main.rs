@@ -1,11 +1,16 @@
 use std::process::ExitCode;
 
-use auto_loop::{cli, process};
+use auto_loop::{cli, hook, process};
 
 fn main() -> ExitCode {
     let args: Vec<_> = std::env::args_os().collect();
     if args.get(1).is_some_and(|first| first == process::WATCHDOG_ARG) {
         process::watchdog_main();
+    }
+    // The host waits for every hook, and would read a usage error as "block".
+    let asks_for_help = args.iter().any(|arg| arg == "--help" || arg == "-h");
+    if args.get(1).is_some_and(|first| first == "hook") && !asks_for_help {
+        return hook::main().into();
     }
     cli::main(args).into()
 }

@@ -172,6 +172,14 @@ pub enum Command {
     Report,
     /// Show what happened, event by event
     Changelog(ChangelogFlags),
+    /// Set up Claude Code's skills, agents and hooks, for this project
+    Install(InstallFlags),
+    /// Remove what install set up
+    Uninstall {
+        /// From your own settings, not this project's
+        #[arg(long)]
+        user: bool,
+    },
     /// Watch a scripted agent drive a real run in a temporary repository
     Demo {
         /// Take the scripted agent's turn
@@ -200,6 +208,8 @@ pub enum Command {
     },
     /// For the agent: ask for the check, or give up
     Complete(CompleteFlags),
+    /// For Claude Code: answer the hook event on stdin
+    Hook,
     /// Print a shell's completions, or the man page
     Completions {
         /// The shell, or `man`
@@ -244,6 +254,13 @@ pub struct ChangelogFlags {
     /// Archive the changelog now
     #[arg(long, group = "view")]
     pub archive: bool,
+}
+
+#[derive(Debug, Args)]
+pub struct InstallFlags {
+    /// For all your projects
+    #[arg(long)]
+    pub user: bool,
 }
 
 #[derive(Debug, Args)]

@@ -4,6 +4,7 @@ mod args;
 mod demo;
 mod exit;
 mod input;
+pub mod install;
 mod look;
 mod notes;
 mod notify;
@@ -111,6 +112,9 @@ impl Door {
             Some(Command::Verify { base, json, gates }) => self.verify(&base, gates, json),
             Some(Command::Report) => self.report(),
             Some(Command::Changelog(flags)) => self.changelog(&flags),
+            Some(Command::Install(flags)) => self.install(&flags),
+            Some(Command::Uninstall { user }) => self.uninstall(user),
+            Some(Command::Hook) => Ok(crate::hook::main()),
             Some(Command::Demo { play: None }) => self.demo(),
             Some(Command::Demo { play: Some(script) }) => demo::play(&script, &self.folder),
             Some(Command::Completions { shell }) => self.completions(&shell),

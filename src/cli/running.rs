@@ -90,7 +90,7 @@ impl Door {
         let guidance = [cli.resume.take().flatten(), cli.request.take()].into_iter().flatten();
         let guidance =
             Some(guidance.collect::<Vec<_>>().join(" ")).filter(|text| !text.trim().is_empty());
-        let choices = self.run_choices(cli)?;
+        let mut choices = self.run_choices(cli)?;
         let project = Project::require(&self.folder)?;
         project.store.ensure_not_newer()?;
         let Some(found) = project.store.read()? else {
@@ -99,6 +99,9 @@ impl Door {
                     .hint("start a run with `auto-loop \"REQUEST\"`")
             );
         };
+        if self.is_owners_shell(&found.run) {
+            choices.agent.get_or_insert(found.run.agent.clone());
+        }
         if choices.loosen() {
             self.ensure_user("change a run's limits, gates or permissions")?;
         } else if found.run.phase == Phase::Approve {
@@ -115,8 +118,18 @@ impl Door {
     /// Ends the turn of an agent that auto-loop does not drive, given what it last said.
     pub fn step(&mut self, said: &str) -> Result<Exit> {
         let project = Project::require(&self.folder)?;
+        let is_agents_shell = self.caller == Caller::AgentsShell;
         self.work(&project, |project, listener| {
             let mut engine = Engine::open(project, listener)?;
+            if is_agents_shell
+                && engine.run().awaits_agent()
+                && engine.run().agent.session_id().is_some()
+            {
+                bail!(
+                    Refusal::new("this run's turns are judged when its conversation's agent stops")
+                        .hint("end your turn, and the next instruction follows")
+                );
+            }
             engine.step(said)?;
             Ok(engine.into_run())
         })
@@ -186,7 +199,14 @@ impl Door {
         })
     }
 
-    fn ensure_user(&self, what: &str) -> Result<(), Refusal> {
+    /// Whether this shell was opened by the conversation that the run belongs to.
+    fn is_owners_shell(&self, run: &Run) -> bool {
+        let session_id = std::env::var("CLAUDE_CODE_SESSION_ID");
+        self.caller == Caller::AgentsShell
+            && session_id.is_ok_and(|id| run.agent.session_id() == Some(&id))
+    }
+
+    pub(super) fn ensure_user(&self, what: &str) -> Result<(), Refusal> {
         if self.caller != Caller::AgentsShell {
             return Ok(());
         }

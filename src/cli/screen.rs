@@ -13,6 +13,7 @@ use serde_json::json;
 
 use crate::cycle::Run;
 use crate::engine::Event;
+use crate::view::conversation::with_slashes;
 use crate::view::{self, progress};
 
 #[derive(Default)]
@@ -39,6 +40,7 @@ pub struct Transcript {
     pub text: String,
     /// For the agent, if it is its turn.
     pub instruction: Option<String>,
+    pub events: Vec<Event>,
 }
 
 impl Screen {
@@ -64,7 +66,7 @@ impl Screen {
     pub fn say(&mut self, text: &str) {
         let print = || anstream::stdout().write_all(text.as_bytes()).ok();
         match (&mut self.medium, &self.panel) {
-            (Medium::Kept(transcript), _) => transcript.text.extend(strip_str(text)),
+            (Medium::Kept(transcript), _) => transcript.text += &with_slashes(text),
             (Medium::JsonLines, _) => {}
             (Medium::Text, Some(panel)) => _ = panel.suspend(print),
             (Medium::Text, None) => _ = print(),
@@ -75,7 +77,7 @@ impl Screen {
     pub fn warn(&mut self, text: &str) {
         self.close_panel();
         match &mut self.medium {
-            Medium::Kept(transcript) => transcript.text.extend(strip_str(text)),
+            Medium::Kept(transcript) => transcript.text += &with_slashes(text),
             Medium::Text | Medium::JsonLines => _ = anstream::stderr().write_all(text.as_bytes()),
         }
     }
@@ -94,8 +96,10 @@ impl Screen {
             Instant::now().checked_sub(run.spent.time()).unwrap_or_else(Instant::now)
         });
         let elapsed = began.elapsed();
-        if matches!(self.medium, Medium::JsonLines) {
-            return json_line(run, json!(event));
+        match &mut self.medium {
+            Medium::JsonLines => return json_line(run, json!(event)),
+            Medium::Kept(transcript) => transcript.events.push(event.clone()),
+            Medium::Text => {}
         }
         if matches!(self.medium, Medium::Text) && std::io::stdout().is_terminal() {
             self.update_panel(run, event, elapsed);

@@ -185,6 +185,10 @@ impl Run {
         self.status == Status::InProgress && self.turn == Turn::Open
     }
 
+    pub fn is_driven_by(&self, session_id: &str) -> bool {
+        self.status == Status::InProgress && self.agent.session_id() == Some(session_id)
+    }
+
     /// Every tree that a later step may need, bar the latest snapshot.
     pub fn earlier_trees(&mut self) -> impl Iterator<Item = &mut TreeId> {
         let evidence = self.acceptance_criteria.iter_mut().filter_map(|c| c.evidence.as_mut());

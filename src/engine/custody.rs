@@ -6,7 +6,7 @@ use std::time::SystemTime;
 use anyhow::{Result, bail};
 
 use super::{Engine, Event};
-use crate::cycle::{Concern, ConcernKind, Phase, RepoPath, Span, Step, TreeId, Work};
+use crate::cycle::{Concern, ConcernKind, Edit, Phase, RepoPath, Span, Step, TreeId, Work};
 use crate::prompt::{CRITERION_TRAILER, criterion_tag};
 use crate::refusal::Refusal;
 use crate::text::some_of;
@@ -91,11 +91,13 @@ impl Engine<'_> {
         self.run.work.seen = now;
         self.audit_users_edits(&shared)?;
         self.tell_of_review_from(items);
+        let logged = self.project.store.take_logged_edits()?;
         if edits.is_empty() {
             return Ok(false);
         }
         self.note_unfinished()?;
-        for (file, edit) in edits.into_iter().take(MOST_EDITS_TOLD) {
+        let is_news = |(file, edit): &(_, _)| *edit == Edit::Deleted || !logged.contains(file);
+        for (file, edit) in edits.into_iter().filter(is_news).take(MOST_EDITS_TOLD) {
             self.emit(Event::Edited { edit, file });
         }
         Ok(true)

@@ -85,6 +85,10 @@ impl<'a> Engine<'a> {
         })
     }
 
+    pub fn run(&self) -> &Run {
+        &self.run
+    }
+
     /// Lets go of the lock.
     pub fn into_run(self) -> Run {
         self.run

@@ -8,6 +8,7 @@ macro_rules! text {
     };
 }
 
+pub mod aside;
 mod commit;
 mod context;
 mod failures;

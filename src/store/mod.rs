@@ -2,6 +2,8 @@
 
 pub mod changelog;
 mod checkpoint;
+mod conversation;
+mod deliveries;
 mod folder;
 mod inbox;
 mod lock;
@@ -12,6 +14,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 pub use checkpoint::{Checkpoint, Origin};
+pub use conversation::{Glance, Install};
+pub use deliveries::Delivery;
 pub use folder::{Durability, Folder};
 pub use lock::Locked;
 pub use results::Results;

@@ -4,6 +4,7 @@
 pub mod board;
 pub mod changelog;
 pub mod check;
+pub mod conversation;
 mod markdown;
 pub mod opening;
 pub mod progress;

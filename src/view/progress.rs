@@ -112,13 +112,17 @@ pub fn activity(event: &Event) -> Option<String> {
     }
 }
 
-/// The part of the board around the criterion in hand, then the phase, tests and spend.
-pub fn panel(run: &Run) -> String {
+/// The part of the board around the criterion in hand.
+pub(super) fn rows(run: &Run) -> String {
     let all = &run.acceptance_criteria;
     let first = all.iter().position(|criterion| !criterion.done).unwrap_or(all.len());
     let first = first.saturating_sub(2).min(all.len().saturating_sub(PANEL_ROWS));
-    let rows: String =
-        all.iter().skip(first).take(PANEL_ROWS).map(|c| board::row(run, c)).collect();
+    all.iter().skip(first).take(PANEL_ROWS).map(|c| board::row(run, c)).collect()
+}
+
+/// Those rows, then the phase, tests and spend.
+pub fn panel(run: &Run) -> String {
+    let rows = rows(run);
     let iteration = format!("{} {} of {}", run.mode.unit(), run.iteration(), run.max_iterations);
     let tests = run.last_test_result.map(|tally| format!("tests: {tally}"));
     let facts: Vec<_> = [iteration].into_iter().chain(tests).chain(usage(run)).collect();

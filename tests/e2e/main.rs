@@ -6,14 +6,18 @@
 
 mod support;
 
+mod changelog;
 mod criteria;
 mod cycle;
 mod detection;
 mod failures;
 mod harness;
 mod honest;
+mod hooks;
+mod install;
 mod iterate;
 mod matrix;
+mod plugin;
 mod replay;
 mod repositories;
 mod review;

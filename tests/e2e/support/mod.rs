@@ -14,6 +14,7 @@
 
 mod agent;
 pub mod calc;
+mod conversation;
 mod environment;
 mod hosts;
 mod invocation;
@@ -25,6 +26,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 pub use agent::{ScriptedAgent, SeenTurn, Turn, turn};
+pub use conversation::{Conversation, Reply, runs, says};
 pub use invocation::{Invocation, Running};
 pub use model::MockModel;
 pub use outcome::Outcome;

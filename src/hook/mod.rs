@@ -1,0 +1,192 @@
+//! Claude Code's hooks: the host's JSON in, one JSON reply out.
+//!
+//! The host waits for each call, so one that has nothing to do opens no repository, starts no child
+//! and writes nothing. Only what is in the git directory gives it something to do.
+
+mod payload;
+mod reply;
+mod session;
+mod shell;
+mod slash;
+mod stop;
+mod tools;
+
+use std::env;
+use std::io::Write;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, anyhow};
+
+use self::payload::{Moment, Payload};
+use self::reply::Reply;
+use crate::cli::{Caller, Door, Exit, Screen};
+use crate::cycle::{Ending, Run, Status};
+use crate::engine::Project;
+use crate::refusal::Refusal;
+use crate::store::{Glance, Store};
+use crate::{repo, view};
+
+/// Always succeeds: the host reads some failures as "block", and hides others from the user.
+pub fn main() -> Exit {
+    if env::var_os("AUTO_LOOP_CHILD").is_some_and(|value| !value.is_empty()) {
+        return Exit::Ok;
+    }
+    let reply = shielded(|| answer(&payload::read(std::io::stdin())?)).unwrap_or_else(|error| {
+        eprint!("{}", view::conversation::plain(&view::error(&error)));
+        unheard(&error)
+    });
+    if reply != Reply::default() {
+        writeln!(std::io::stdout(), "{}", reply.json()).ok();
+    }
+    Exit::Ok
+}
+
+fn answer(input: &[u8]) -> Result<Reply> {
+    let payload = Payload::parse(input)?;
+    let trees = Tree::around(&payload.cwd);
+    let reply = match payload.moment {
+        Moment::Other => Ok(Reply::default()),
+        Moment::UserPromptExpansion => slash::expand(&payload, trees),
+        _ => Hook::concerned(&payload, trees).map_or(Ok(Reply::default()), |hook| hook.answer()),
+    };
+    Ok(reply.unwrap_or_else(|error| Reply::tell(view::error(&error))).at(payload.moment))
+}
+
+/// Whose input it was is not known, so the user hears of it only where a run may depend on it.
+fn unheard(error: &anyhow::Error) -> Reply {
+    let is_at_stake =
+        |tree: &Tree| tree.run_in_progress().is_some_and(|run| run.agent.session_id().is_some());
+    if !Tree::around("").iter().any(is_at_stake) {
+        return Reply::default();
+    }
+    Reply::tell(view::conversation::unheard(error))
+}
+
+/// Turns a panic into an error, which the user is then told of.
+fn shielded<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|panic| {
+        let said = panic.downcast_ref::<String>().map(String::as_str);
+        let said = said.or(panic.downcast_ref::<&str>().copied()).unwrap_or_default();
+        Err(anyhow!("auto-loop has a bug: {said}"))
+    })
+}
+
+/// A work tree that the conversation is in.
+struct Tree {
+    root: PathBuf,
+    /// Where commands count as given: where the user opened the conversation, if that is in it.
+    folder: PathBuf,
+    store: Store,
+    run: Result<Option<Glance>>,
+}
+
+impl Tree {
+    /// The one that the agent has gone into, then the one that the conversation was opened in.
+    fn around(cwd: &str) -> Vec<Self> {
+        let mut trees: Vec<Self> = Vec::new();
+        for folder in folders(cwd) {
+            let Some(repo::Location { root, git_dir }) = repo::locate(&folder) else { continue };
+            if let Some(same) = trees.iter_mut().find(|tree| tree.root == root) {
+                same.folder = folder;
+                continue;
+            }
+            let store = Store::at(&root, &git_dir);
+            trees.push(Self { run: store.glance(), root, folder, store });
+        }
+        trees
+    }
+
+    fn run(&self) -> Option<&Glance> {
+        self.run.as_ref().ok()?.as_ref()
+    }
+
+    fn run_in_progress(&self) -> Option<&Glance> {
+        self.run().filter(|run| run.status == Status::InProgress)
+    }
+
+    fn is_driven_by(&self, session_id: &str) -> bool {
+        self.run_in_progress().is_some_and(|run| run.agent.session_id() == Some(session_id))
+    }
+
+    fn is_ours(&self) -> bool {
+        !matches!(self.run, Ok(None)) || matches!(self.store.install(), Ok(Some(_)))
+    }
+}
+
+fn folders(cwd: &str) -> impl Iterator<Item = PathBuf> {
+    let cwd = PathBuf::from(if cwd.is_empty() { "." } else { cwd });
+    let named = [cwd].into_iter().chain(env::var_os("CLAUDE_PROJECT_DIR").map(PathBuf::from));
+    named.filter_map(|folder| folder.canonicalize().ok())
+}
+
+/// An event in a work tree that has a run or an install.
+struct Hook<'a> {
+    payload: &'a Payload<'a>,
+    tree: Tree,
+}
+
+impl<'a> Hook<'a> {
+    fn concerned(payload: &'a Payload<'a>, mut trees: Vec<Tree>) -> Option<Self> {
+        let driven = trees.iter().position(|tree| tree.is_driven_by(&payload.session_id));
+        let tree = trees.swap_remove(driven.or_else(|| trees.iter().position(Tree::is_ours))?);
+        Some(Self { payload, tree })
+    }
+
+    fn answer(&self) -> Result<Reply> {
+        shielded(|| match (self.payload.moment, &self.tree.run) {
+            (Moment::Stop | Moment::SessionStart, Err(error)) => {
+                Ok(Reply::tell(view::conversation::unheard(error)))
+            }
+            (Moment::SessionStart, _) => self.greet(),
+            (Moment::PreToolUse, _) => self.before_tool(),
+            (Moment::PostToolUse | Moment::PostToolUseFailure, _) => self.after_tool(),
+            _ if !self.owns_run() => Ok(Reply::default()),
+            (Moment::UserPromptSubmit, _) => self.yield_to_user(),
+            (Moment::Stop, _) => self.end_turn(),
+            (Moment::StopFailure, _) => self.block_on_api_error(),
+            (Moment::SessionEnd, _) => self.part(),
+            (Moment::UserPromptExpansion | Moment::Other, _) => Ok(Reply::default()),
+        })
+    }
+
+    fn owns_run(&self) -> bool {
+        self.tree.is_driven_by(&self.payload.session_id)
+    }
+
+    fn project(&self) -> Result<Project> {
+        Project::require(&self.tree.folder)
+    }
+
+    fn door(&self) -> Door {
+        door(&self.tree.folder, self.payload)
+    }
+
+    /// Ends our run with the turn in flight neither judged nor counted. Edits from now on are the user's.
+    fn pause(&self, status: Status, reason: Refusal) -> Result<Run> {
+        let project = self.project()?;
+        let cause = project.secrets().mask(&reason.cause).into_owned();
+        self.door().with_engine(&project, |mut engine| {
+            if engine.run().is_driven_by(&self.payload.session_id) {
+                engine.pause(Ending::new(status, Refusal { cause, ..reason }))?;
+            }
+            Ok(engine.into_run())
+        })
+    }
+}
+
+fn door(folder: &Path, payload: &Payload) -> Door {
+    let caller = Caller::Conversation { session_id: payload.session_id.to_string() };
+    Door { folder: folder.to_owned(), caller, screen: Screen::kept() }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_panic_becomes_an_error_with_its_message() {
+        let error = shielded::<()>(|| panic!("index 0 is out of range")).unwrap_err();
+        assert_eq!(error.to_string(), "auto-loop has a bug: index 0 is out of range");
+    }
+}

@@ -1,0 +1,153 @@
+//! What the host sends. Fields vary by event and by version, so nearly all may be absent.
+
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::io::Read;
+use std::ops::Deref;
+use std::{env, fmt};
+
+use anyhow::{Context, Result, ensure};
+use serde::de::{DeserializeOwned, Visitor};
+use serde::{Deserialize, Deserializer, Serialize};
+use serde_json::value::RawValue;
+
+use crate::store::Delivery;
+
+const MOST_MEBIBYTES: usize = 32;
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Moment {
+    SessionStart,
+    UserPromptSubmit,
+    UserPromptExpansion,
+    PreToolUse,
+    PostToolUse,
+    PostToolUseFailure,
+    Stop,
+    StopFailure,
+    SessionEnd,
+    #[default]
+    #[serde(other)]
+    Other,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Payload<'a> {
+    #[serde(rename = "hook_event_name")]
+    pub moment: Moment,
+    pub session_id: Text,
+    pub cwd: Text,
+    /// Why a session starts.
+    pub source: Text,
+    /// Why it ends.
+    pub reason: Text,
+    pub prompt: Text,
+    pub command_name: Text,
+    pub command_args: Text,
+    /// The subagent that calls the tool, if one does.
+    pub agent_type: Text,
+    pub tool_name: Text,
+    tool_use_id: Text,
+    #[serde(borrow)]
+    tool_input: Option<&'a RawValue>,
+    #[serde(borrow)]
+    tool_response: Option<&'a RawValue>,
+    pub error: Text,
+    pub last_assistant_message: Text,
+    /// Whether a hook has sent the agent back since the user last spoke.
+    pub stop_hook_active: bool,
+    background_tasks: Vec<BackgroundTask>,
+    #[serde(skip)]
+    bytes: &'a [u8],
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct BackgroundTask {
+    #[serde(rename = "type")]
+    kind: Text,
+    status: Text,
+}
+
+pub fn read(input: impl Read) -> Result<Vec<u8>> {
+    let (mut bytes, most) = (Vec::with_capacity(1 << 16), MOST_MEBIBYTES << 20);
+    input.take(most as u64 + 1).read_to_end(&mut bytes)?;
+    ensure!(bytes.len() <= most, "the hook's input is over {MOST_MEBIBYTES} MiB");
+    Ok(bytes)
+}
+
+impl<'a> Payload<'a> {
+    pub fn parse(bytes: &'a [u8]) -> Result<Self> {
+        let payload: Self =
+            serde_json::from_slice(bytes).context("the hook's input is malformed")?;
+        let is_whole = payload.moment == Moment::Other || !payload.session_id.is_empty();
+        ensure!(is_whole, "the hook's input names no conversation");
+        Ok(Self { bytes, ..payload })
+    }
+
+    pub fn tool_input<T: DeserializeOwned>(&self) -> Option<T> {
+        serde_json::from_str(self.tool_input?.get()).ok()
+    }
+
+    pub fn tool_response<T: DeserializeOwned>(&self) -> Option<T> {
+        serde_json::from_str(self.tool_response?.get()).ok()
+    }
+
+    /// They may be writing still, and each starts a new turn when it ends.
+    pub fn has_subagents_at_work(&self) -> bool {
+        let mut tasks = self.background_tasks.iter();
+        tasks
+            .any(|task| &*task.kind == "subagent" && matches!(&*task.status, "running" | "pending"))
+    }
+
+    /// Whether this process is the one to act, of all that the host has given this event to.
+    /// If that cannot be told, twice is better than never.
+    pub fn claim(&self) -> bool {
+        let hasher = BuildHasherDefault::<DefaultHasher>::default();
+        let delivery = Delivery {
+            event: hasher.hash_one(self.bytes),
+            // The host itself merges the hooks of the project's and the user's settings.
+            registration: hasher.hash_one(env::var_os("CLAUDE_PLUGIN_ROOT")),
+            can_recur: self.tool_use_id.is_empty(),
+        };
+        delivery.claim().unwrap_or(true)
+    }
+}
+
+/// A string that may be null, or hold half a surrogate pair where the host cut it short.
+#[derive(Default)]
+pub struct Text(String);
+
+impl Deref for Text {
+    type Target = str;
+
+    fn deref(&self) -> &str {
+        &self.0
+    }
+}
+
+impl<'de> Deserialize<'de> for Text {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_option(Self::default())
+    }
+}
+
+impl<'de> Visitor<'de> for Text {
+    type Value = Self;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a string")
+    }
+
+    fn visit_none<E>(self) -> Result<Self, E> {
+        Ok(self)
+    }
+
+    fn visit_some<D: Deserializer<'de>>(self, deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_bytes(self)
+    }
+
+    fn visit_bytes<E>(self, bytes: &[u8]) -> Result<Self, E> {
+        Ok(Self(String::from_utf8_lossy(bytes).into_owned()))
+    }
+}

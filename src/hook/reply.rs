@@ -1,0 +1,80 @@
+//! What the host is told.
+
+use serde_json::{Value, json};
+
+use super::payload::Moment;
+use crate::text::clip_middle;
+use crate::view::conversation::plain;
+
+/// The host shows no more than 10,000.
+const MOST_CHARACTERS: usize = 9_500;
+
+/// By default, nothing.
+#[derive(Debug, Default, PartialEq, Eq)]
+pub struct Reply {
+    moment: Moment,
+    for_user: String,
+    /// After a Stop, this sends the agent on.
+    for_agent: String,
+    effect: Effect,
+}
+
+#[derive(Debug, Default, PartialEq, Eq)]
+enum Effect {
+    #[default]
+    Proceed,
+    /// The tool is not called, and the agent is told why.
+    Deny,
+    /// The model is not called.
+    Halt,
+}
+
+impl Reply {
+    pub fn tell(user: impl AsRef<str>) -> Self {
+        Self { for_user: plain(user.as_ref()), ..Self::default() }
+    }
+
+    pub fn brief(agent: String) -> Self {
+        Self::default().and_brief(agent)
+    }
+
+    pub fn deny(why: String) -> Self {
+        Self { effect: Effect::Deny, ..Self::brief(why) }
+    }
+
+    pub fn halt(answer: impl AsRef<str>) -> Self {
+        Self { effect: Effect::Halt, ..Self::tell(answer) }
+    }
+
+    pub fn and_brief(self, agent: String) -> Self {
+        Self { for_agent: self.for_agent + &agent, ..self }
+    }
+
+    pub fn at(self, moment: Moment) -> Self {
+        if self == Self::default() { self } else { Self { moment, ..self } }
+    }
+
+    pub fn json(&self) -> Value {
+        // The host puts its own words in front, which would push a table's first row out of line.
+        let gap = if self.for_user.trim_end().contains('\n') { "\n" } else { "" };
+        let for_user = format!("{gap}{}", self.for_user.trim_end());
+        let (event, for_agent) = (self.moment, self.for_agent.trim_end());
+        let mut reply = match self.effect {
+            Effect::Halt => return json!({ "continue": false, "stopReason": for_user }),
+            Effect::Deny => json!({ "hookSpecificOutput": {
+                "hookEventName": event,
+                "permissionDecision": "deny",
+                "permissionDecisionReason": for_agent,
+            } }),
+            Effect::Proceed if for_agent.is_empty() => json!({}),
+            Effect::Proceed => json!({ "hookSpecificOutput": {
+                "hookEventName": event,
+                "additionalContext": for_agent,
+            } }),
+        };
+        if !for_user.is_empty() {
+            reply["systemMessage"] = clip_middle(&for_user, MOST_CHARACTERS).into();
+        }
+        reply
+    }
+}

@@ -1,0 +1,113 @@
+//! `/auto-loop`, `/iterate` and `/changelog`. Their text comes in the payload and meets no shell.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::CommandFactory;
+
+use super::{Hook, Payload, Reply, Tree, door, folders, shielded};
+use crate::cli::{self, Cli, Transcript, install};
+use crate::cycle::Ending;
+use crate::request::{FlagValue, Slash, split_slash};
+use crate::view;
+
+const PLUGIN_PREFIX: &str = "auto-loop:";
+
+/// Which of our skills a command names.
+pub fn ours(command: &str) -> Option<&str> {
+    let name = command.strip_prefix(PLUGIN_PREFIX).unwrap_or(command);
+    matches!(name, "auto-loop" | "iterate" | "changelog").then_some(name)
+}
+
+/// The model is called only if it has a turn to take.
+pub fn expand(payload: &Payload, trees: Vec<Tree>) -> Result<Reply> {
+    let Some(skill) = ours(&payload.command_name) else { return Ok(Reply::default()) };
+    let opened_in = folders(&payload.cwd).last().unwrap_or_default();
+    let is_plugins = payload.command_name.starts_with(PLUGIN_PREFIX);
+    if (!is_plugins && install::is_users_own(skill, &opened_in)) || !payload.claim() {
+        return Ok(Reply::default());
+    }
+    let reply = shielded(|| match cli::parse(arguments(skill, &payload.command_args)) {
+        Ok(cli) => execute(cli, payload, trees, opened_in),
+        Err(usage) => Ok(Reply::halt(usage.to_string())),
+    });
+    Ok(reply.unwrap_or_else(|error| Reply::halt(view::error(&error))))
+}
+
+fn execute(cli: Cli, payload: &Payload, trees: Vec<Tree>, opened_in: PathBuf) -> Result<Reply> {
+    let is_elsewhere = |tree: &Tree| !tree.is_driven_by(&payload.session_id);
+    let hook = trees.into_iter().min_by_key(is_elsewhere).map(|tree| Hook { payload, tree });
+    let mut door = door(hook.as_ref().map_or(&opened_in, |hook| &hook.tree.folder), payload);
+    match hook.filter(Hook::owns_run) {
+        // The agent is not at work while the user gives a command, so no turn would end the run.
+        Some(hook) if cli.stop => {
+            let Ending { status, reason } = Ending::by_stop_file();
+            door.screen.board(&hook.pause(status, reason)?);
+        }
+        _ => _ = door.execute(cli),
+    }
+    let Transcript { text, instruction, .. } = door.screen.take_transcript();
+    Ok(match instruction {
+        Some(instruction) => Reply::tell(text).and_brief(instruction),
+        None => Reply::halt(text),
+    })
+}
+
+/// The command line that means the same.
+fn arguments(skill: &str, typed: &str) -> Vec<OsString> {
+    let root = Cli::command();
+    let subcommand = root.find_subcommand(skill);
+    let Slash { flags, text } =
+        split_slash(typed, |flag| value_of(subcommand.unwrap_or(&root), flag));
+    let mut words = vec!["auto-loop"];
+    words.extend(subcommand.map(|_| skill));
+    words.extend(flags.iter().map(String::as_str));
+    match text.as_deref() {
+        Some(ids) if words.last() == Some(&"--accept") => words.extend(ids.split_whitespace()),
+        Some(command @ ("report" | "check")) if subcommand.is_none() => words.insert(1, command),
+        Some(text) => words.extend(["--", text]),
+        None => {}
+    }
+    words.into_iter().map(Into::into).collect()
+}
+
+fn value_of(command: &clap::Command, flag: &str) -> Option<FlagValue> {
+    let name = flag.strip_prefix("--")?;
+    // What follows the first two is free text, which may be left out.
+    if matches!(name, "resume" | "accept" | "help") {
+        return Some(FlagValue::None);
+    }
+    let argument = command.get_arguments().find(|argument| argument.get_long() == Some(name))?;
+    Some(if argument.get_action().takes_values() { FlagValue::One } else { FlagValue::None })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_command_becomes_the_arguments_that_mean_the_same() {
+        for (skill, typed, expected) in [
+            ("auto-loop", "", &[][..]),
+            (
+                "auto-loop",
+                "--force it's $(x) --max-time 2h",
+                &["--force", "--max-time", "2h", "--", "it's $(x)"],
+            ),
+            ("auto-loop", "add a --json flag", &["--", "add a --json flag"]),
+            ("auto-loop", "iterate over the rows", &["--", "iterate over the rows"]),
+            ("auto-loop", "--resume use the cache", &["--resume", "--", "use the cache"]),
+            ("auto-loop", "--accept 1 #3", &["--accept", "1", "#3"]),
+            ("auto-loop", "report", &["report"]),
+            (
+                "iterate",
+                "Fix it --criteria \"tests pass\"",
+                &["iterate", "--criteria", "tests pass", "--", "Fix it"],
+            ),
+            ("changelog", "--type test --summary", &["changelog", "--type", "test", "--summary"]),
+        ] {
+            assert_eq!(arguments(skill, typed)[1..], *expected, "{typed}");
+        }
+    }
+}

@@ -1,0 +1,66 @@
+//! The agent has ended its turn: judge it, and send the agent on.
+
+use anyhow::Result;
+
+use super::{Hook, Reply, shielded};
+use crate::cli::Door;
+use crate::cycle::{Ending, Run, Status};
+use crate::refusal::Refusal;
+use crate::{process, prompt, view};
+
+/// How often in a row the host lets hooks send on an agent that calls no tool.
+const CAP_VARIABLE: &str = "CLAUDE_CODE_STOP_HOOK_BLOCK_CAP";
+const USUAL_CAP: u64 = 8;
+
+impl Hook<'_> {
+    pub(super) fn end_turn(&self) -> Result<Reply> {
+        if self.payload.has_subagents_at_work() || !self.payload.claim() {
+            return Ok(Reply::default());
+        }
+        let mut door = self.door();
+        let run = match shielded(|| self.judge(&mut door)).or_else(|error| self.give_up(error)) {
+            Ok(run) => run,
+            Err(error) => return Ok(Reply::tell(view::conversation::unheard(&error))),
+        };
+        if run.is_driven_by(&self.payload.session_id) {
+            let progress =
+                view::conversation::progress(&run, &door.screen.take_transcript().events);
+            return Ok(Reply::tell(progress).and_brief(prompt::instruction(&run)));
+        }
+        door.screen.board(&run);
+        Ok(Reply::tell(door.screen.take_transcript().text))
+    }
+
+    fn judge(&self, door: &mut Door) -> Result<Run> {
+        process::catch_signals()?;
+        door.with_engine(&self.project()?, |mut engine| {
+            if !engine.run().is_driven_by(&self.payload.session_id) {
+                return Ok(engine.into_run());
+            }
+            let before = engine.run().work.seen.clone();
+            engine.step(&self.payload.last_assistant_message)?;
+            if !self.payload.stop_hook_active || engine.run().work.seen != before {
+                self.tree.store.reset_idle_turns()?;
+            }
+            if let Some(cap) = self.cap_reached()?.filter(|_| engine.run().awaits_agent()) {
+                let cause =
+                    format!("Claude Code sends on an agent that calls no tool only {cap} times");
+                engine.pause(Ending::new(Status::Blocked, Refusal::new(cause)))?;
+            }
+            Ok(engine.into_run())
+        })
+    }
+
+    /// Past its cap, the host would drop our instruction and leave the run with nobody at work.
+    fn cap_reached(&self) -> Result<Option<u64>> {
+        let cap = std::env::var(CAP_VARIABLE).ok().and_then(|cap| cap.parse().ok());
+        let (cap, turns) = (cap.unwrap_or(USUAL_CAP), self.tree.store.count_idle_turn()?);
+        Ok((cap > 0 && turns > cap).then_some(cap))
+    }
+
+    /// The conversation is about to stop, so the run must not seem to go on.
+    fn give_up(&self, error: anyhow::Error) -> Result<Run> {
+        let reason = error.downcast().unwrap_or_else(|error| Refusal::new(format!("{error:#}")));
+        shielded(|| self.pause(Status::Blocked, reason.clone())).map_err(|_| reason.into())
+    }
+}

@@ -1,0 +1,120 @@
+//! Before a tool call, guards the checkpoint; after one, feeds the changelog.
+
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use serde::Deserialize;
+
+use super::payload::{Moment, Text};
+use super::{Hook, Reply, shell};
+use crate::cycle::{GateKind, RepoPath};
+use crate::process::Secrets;
+use crate::prompt;
+use crate::store;
+use crate::store::changelog::{self, Changelog, Event, EventType};
+use crate::text::{clip, one_line};
+
+#[derive(Deserialize)]
+struct FileInput {
+    #[serde(alias = "notebook_path")]
+    file_path: PathBuf,
+}
+
+#[derive(Deserialize)]
+struct ShellInput {
+    command: Text,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Response {
+    #[serde(rename = "type")]
+    kind: Text,
+    stdout: Text,
+    interrupted: bool,
+    background_task_id: Text,
+}
+
+impl Hook<'_> {
+    pub(super) fn before_tool(&self) -> Result<Reply> {
+        if !self.owns_run() {
+            return Ok(Reply::default());
+        }
+        self.tree.store.reset_idle_turns()?;
+        let is_guarded = self.written_file().is_some_and(|file| self.tree.store.is_state(&file));
+        Ok(if is_guarded { Reply::deny(prompt::aside::hands_off()) } else { Reply::default() })
+    }
+
+    pub(super) fn after_tool(&self) -> Result<Reply> {
+        let (Self { payload, tree }, owns_run) = (self, self.owns_run());
+        if !owns_run && tree.store.install()?.is_none() {
+            return Ok(Reply::default());
+        }
+        let response: Response = payload.tool_response().unwrap_or_default();
+        let file = self.file_in_tree().filter(|_| payload.moment == Moment::PostToolUse);
+        let happened = match &file {
+            Some(file) if &*response.kind == "create" => {
+                Some((EventType::FileCreated, file.to_string()))
+            }
+            Some(file) => Some((EventType::FileModified, file.to_string())),
+            None => self.shell_event(&response),
+        };
+        let Some((kind, summary)) = happened.filter(|_| payload.claim()) else {
+            return Ok(Reply::default());
+        };
+
+        let secrets = Secrets::gather(&[&tree.root, &tree.folder]);
+        let agent =
+            if payload.agent_type.is_empty() { "conversation" } else { &payload.agent_type };
+        Changelog::at(&tree.root).append(&[Event {
+            session_id: payload.session_id.to_string(),
+            agent: agent.to_owned(),
+            iteration: tree.run().filter(|_| owns_run).map_or(0, |run| run.current_iteration + 1),
+            files: file.iter().map(|file| secrets.mask(file.as_str()).into_owned()).collect(),
+            ..Event::new(kind, clip(&one_line(&secrets.mask(&summary)), 500))
+        }])?;
+        if let Some(file) = file.filter(|_| tree.run_in_progress().is_some()) {
+            tree.store.note_logged_edit(&file)?;
+        }
+        Ok(Reply::default())
+    }
+
+    fn shell_event(&self, response: &Response) -> Option<(EventType, String)> {
+        let ShellInput { command } = self.payload.tool_input()?;
+        if let Some(commit) = shell::commit(&command, &response.stdout) {
+            return Some((EventType::Commit, commit));
+        }
+        let gate = self.tree.run().and_then(|run| run.gates.command(GateKind::Test));
+        let has_exited = !response.interrupted && response.background_task_id.is_empty();
+        let kind = match self.payload.moment {
+            _ if !shell::exits_as_tests_do(&command, gate) => return None,
+            Moment::PostToolUse if has_exited => EventType::TestPass,
+            Moment::PostToolUseFailure if self.payload.error.starts_with("Exit code") => {
+                EventType::TestFail
+            }
+            _ => return None,
+        };
+        Some((kind, command.to_string()))
+    }
+
+    /// The file that the tool writes, without symlinks.
+    fn written_file(&self) -> Option<PathBuf> {
+        let writes =
+            matches!(&*self.payload.tool_name, "Write" | "Edit" | "MultiEdit" | "NotebookEdit");
+        let FileInput { file_path } = writes.then(|| self.payload.tool_input())??;
+        let path = Path::new(&*self.payload.cwd).join(file_path);
+        path.ancestors().find_map(|existing| {
+            let rest = path.strip_prefix(existing).ok()?;
+            Some(existing.canonicalize().ok()?.components().chain(rest.components()).collect())
+        })
+    }
+
+    /// The same, if it is one of the project's own.
+    pub(super) fn file_in_tree(&self) -> Option<RepoPath> {
+        let file = self.written_file()?;
+        let file = file.strip_prefix(&self.tree.root).ok()?;
+        let is_state = [store::FOLDER, changelog::FOLDER].iter().any(|ours| file.starts_with(ours));
+        (!is_state).then(|| RepoPath::from_bytes(file.as_os_str().as_bytes()))
+    }
+}

@@ -1,0 +1,75 @@
+//! What hooks keep between calls. All of it is in the git directory, so none came with a clone.
+
+use std::collections::BTreeSet;
+use std::io::Write;
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
+
+use super::checkpoint::CHECKPOINT;
+use super::{Durability, Store};
+use crate::cycle::{Agent, Gates, RepoPath, Status};
+
+const INSTALL: &str = "install.json";
+const IDLE_TURNS: &str = "idle-turns";
+const LOGGED_EDITS: &str = "logged-edits";
+
+/// As much of a run as it takes to tell whether a hook has anything to do.
+#[derive(Debug, Deserialize)]
+pub struct Glance {
+    pub status: Status,
+    pub agent: Agent,
+    pub current_iteration: u32,
+    pub gates: Gates,
+}
+
+/// What this user asked of `auto-loop install` in this work tree.
+#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
+pub struct Install {
+    pub always: bool,
+}
+
+impl Store {
+    pub fn glance(&self) -> Result<Option<Glance>> {
+        let Some(copy) = self.kept.read(CHECKPOINT)? else { return Ok(None) };
+        serde_json::from_slice(&copy).context("the checkpoint's copy cannot be read")
+    }
+
+    /// Whether only auto-loop may write this file.
+    pub fn is_state(&self, file: &Path) -> bool {
+        file == self.shown.path().join(CHECKPOINT) || file.starts_with(self.kept.path())
+    }
+
+    pub fn install(&self) -> Result<Option<Install>> {
+        Ok(self.kept.read(INSTALL)?.and_then(|bytes| serde_json::from_slice(&bytes).ok()))
+    }
+
+    pub fn set_install(&self, install: Option<Install>) -> Result<()> {
+        let Some(install) = install else { return self.kept.remove(INSTALL) };
+        self.kept.replace(INSTALL, &serde_json::to_vec(&install)?, Durability::Synced)
+    }
+
+    /// Counts one more turn since the agent last called a tool, and gives the count.
+    pub fn count_idle_turn(&self) -> Result<u64> {
+        let mut tally = self.kept.open_append(IDLE_TURNS)?;
+        tally.write_all(b"|")?;
+        Ok(tally.metadata()?.len())
+    }
+
+    pub fn reset_idle_turns(&self) -> Result<()> {
+        self.kept.remove(IDLE_TURNS)
+    }
+
+    /// Notes that the changelog has this edit already.
+    pub fn note_logged_edit(&self, file: &RepoPath) -> Result<()> {
+        let line = serde_json::to_string(file)? + "\n";
+        Ok(self.kept.open_append(LOGGED_EDITS)?.write_all(line.as_bytes())?)
+    }
+
+    pub fn take_logged_edits(&self) -> Result<BTreeSet<RepoPath>> {
+        let lines = self.kept.read(LOGGED_EDITS)?.unwrap_or_default();
+        self.kept.remove(LOGGED_EDITS)?;
+        Ok(serde_json::Deserializer::from_slice(&lines).into_iter().map_while(Result::ok).collect())
+    }
+}

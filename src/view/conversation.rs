@@ -1,0 +1,92 @@
+//! What the user reads in a Claude Code conversation.
+
+use std::path::Path;
+
+use anstream::adapter::strip_str;
+
+use super::{progress, short};
+use crate::cycle::{Run, Status};
+use crate::engine::Event;
+use crate::request;
+use crate::text::count;
+
+const RESUME: &str = "`/auto-loop --resume` continues it";
+
+pub fn plain(text: &str) -> String {
+    strip_str(text).collect()
+}
+
+/// With the commands that it suggests spelt as they are typed in a conversation.
+pub fn with_slashes(text: &str) -> String {
+    let line = |line: &str| match line.strip_prefix("  auto-loop ") {
+        Some(rest) => format!("  /auto-loop {rest}"),
+        None => line
+            .replace("`auto-loop --", "`/auto-loop --")
+            .replace("`auto-loop \"", "`/auto-loop \""),
+    };
+    plain(text).split_inclusive('\n').map(line).collect()
+}
+
+/// One line: how the turn was judged, and what the next is for.
+pub fn progress(run: &Run, events: &[Event]) -> String {
+    let verdict = |event: &Event| match event {
+        Event::Restored => Some("checkpoint.json restored from its copy".to_owned()),
+        Event::Planned => {
+            Some(format!("{} planned", count(run.acceptance_criteria.len(), "criterion")))
+        }
+        Event::Passed { passed, .. } => Some(format!("{} passed", passed.title())),
+        Event::Rejected { rejected, reason } => {
+            Some(format!("{} rejected: {}", rejected.title(), short(reason, 120)))
+        }
+        Event::Committed { commit, .. } => Some(format!("committed {}", commit.short())),
+        Event::Review { id, .. } => Some(format!("#{id} is for your review")),
+        _ => None,
+    };
+    let next = format!("next: {} {}", run.phase.title(), progress::turn(run));
+    let parts: Vec<_> = events.iter().filter_map(verdict).chain([next]).collect();
+    format!("auto-loop: {}", parts.join(" · "))
+}
+
+pub fn paused(run: &Run) -> String {
+    format!("auto-loop is {}. {RESUME}.", standing(run))
+}
+
+/// The board in a few lines, for a new conversation.
+pub fn reminder(run: &Run) -> String {
+    let (title, total) = (request::title(&run.request), run.acceptance_criteria.len());
+    let done =
+        format!("{} of {} done", total - run.open_criteria().count(), count(total, "criterion"));
+    let way_on = if run.status == Status::InProgress {
+        "`/auto-loop --resume` takes it over"
+    } else {
+        RESUME
+    };
+    format!(
+        "auto-loop has an unfinished run: {}\n{}{done}; {}\n{way_on}, and `/auto-loop --status` shows more.",
+        short(&title, 100),
+        progress::rows(run),
+        standing(run),
+    )
+}
+
+/// A hook failed, and could not end the run in good order.
+pub fn unheard(error: &anyhow::Error) -> String {
+    let error = short(&format!("{error:#}"), 600);
+    format!("auto-loop's hook failed: {error}. If the run has stopped, {RESUME}.")
+}
+
+pub fn installed(home: &Path) -> String {
+    let home = short(&home.display().to_string(), 400);
+    format!(
+        "Installed auto-loop's skills, agents and hooks in {home}.\nIn a new Claude Code conversation, try /auto-loop \"REQUEST\", /iterate or /changelog.\n"
+    )
+}
+
+pub fn uninstalled(home: &Path) -> String {
+    format!("Nothing of auto-loop's is left in {}.\n", short(&home.display().to_string(), 400))
+}
+
+fn standing(run: &Run) -> String {
+    let why = run.reason.as_ref().map(|reason| format!(": {}", short(&reason.cause, 400)));
+    format!("{} in {}{}", run.status, run.phase.title(), why.unwrap_or_default())
+}

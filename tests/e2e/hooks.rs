@@ -1,0 +1,307 @@
+//! The hooks' edge cases, from payloads that the real host sent.
+
+use serde_json::{Value, json};
+
+use crate::support::calc::SUB;
+use crate::support::*;
+
+const TEST: &str = ". ./calc.sh\n[ \"$(sub 5 3)\" = 2 ]\n";
+const CODE: &str = "echo 'sub() { echo $(($1 - $2)); }' >> calc.sh";
+
+fn started(project: &Project) -> Conversation<'_> {
+    let ours = project.conversation("ours");
+    ours.slash("auto-loop", &format!("{SUB} --no-refactor")).tells_agent("# auto-loop: RED");
+    ours
+}
+
+fn recordings() -> Vec<String> {
+    let files = fs_err::read_dir(source("fixtures/hosts/claude-hooks")).unwrap();
+    let names = files.map(|file| file.unwrap().path().file_stem().unwrap().display().to_string());
+    names.filter(|name| name != "user-prompt-expansion").collect()
+}
+
+fn files_in(project: &Project) -> String {
+    project.sh("find . \"$HOME\" -type f -exec cksum {} + | sort")
+}
+
+#[test]
+fn with_no_run_and_no_install_nothing_is_said_or_written() {
+    for project in [Project::shell(), Project::without_git()] {
+        let before = files_in(&project);
+        for recording in recordings() {
+            project.conversation("any").send(&recording, json!({})).is_silent();
+        }
+        assert_eq!(files_in(&project), before);
+    }
+}
+
+#[test]
+fn a_checkpoint_that_came_with_a_clone_runs_nothing() {
+    let project = Project::shell();
+    let ours = started(&project);
+    project.sh("rm -r .git/auto-loop");
+    let before = files_in(&project);
+    for recording in recordings() {
+        ours.send(&recording, json!({})).is_silent();
+    }
+    assert_eq!(files_in(&project), before);
+}
+
+#[test]
+fn other_conversations_and_our_own_children_are_left_alone() {
+    let project = Project::shell();
+    let ours = started(&project);
+    let before = files_in(&project);
+    for recording in recordings() {
+        ours.hook(&recording, json!({})).env("AUTO_LOOP_CHILD", "1").reply().is_silent();
+        if recording != "session-start-startup" {
+            project.conversation("other").send(&recording, json!({})).is_silent();
+        }
+    }
+    assert_eq!(files_in(&project), before);
+}
+
+#[test]
+fn a_turn_is_judged_from_any_folder_once_no_subagent_is_at_work() {
+    let project = Project::shell();
+    project.write(".git/info/exclude", "vendor\n").git(["init", "vendor"]);
+    let ours = started(&project);
+    project.write("tests/sub.sh", TEST);
+    ours.send("stop-background-tasks", json!({})).is_silent();
+    ours.send("user-prompt-submit-task-notification", json!({})).is_silent();
+    ours.send("subagent-stop", json!({})).is_silent();
+    let server = json!([{ "type": "shell", "status": "running" }]);
+    ours.send("stop", json!({ "cwd": project.path("vendor"), "background_tasks": server }))
+        .tells_user("auto-loop: RED passed · next: GREEN 1/1 Subtracts")
+        .tells_agent("# auto-loop: GREEN");
+    ours.send("session-start-compact", json!({})).tells_agent("# auto-loop: GREEN");
+    project.sh(CODE);
+    ours.send("stop", json!({ "cwd": project.path("tests") }))
+        .lets_it_stop()
+        .tells_user("completed");
+    ours.stop().is_silent();
+}
+
+#[test]
+fn a_linked_work_tree_has_its_own_run() {
+    let project = Project::shell();
+    let linked = project.outside("linked");
+    project.git(["worktree", "add", linked.to_str().unwrap()]);
+    let ours = project.conversation("ours");
+    ours.send("user-prompt-expansion", json!({ "cwd": linked, "command_args": SUB }));
+    ours.send("stop", json!({ "cwd": linked })).tells_user("RED rejected");
+    assert!(!project.exists(".auto-loop"));
+}
+
+#[test]
+fn a_message_pauses_the_run_and_its_turn_is_not_counted() {
+    let project = Project::shell();
+    let ours = started(&project);
+    ours.slash("auto-loop", "--status").answers("in_progress in RED");
+    ours.say("/auto-looping is what?").tells_user("/auto-loop --resume").tells_agent("paused");
+    ours.stop().is_silent();
+    assert_eq!(project.status(), "stopped");
+    assert_eq!(project.checkpoint()["current_iteration"], 0);
+    ours.slash("auto-loop", "--resume use expr").tells_agent("- use expr");
+    ours.slash("auto-loop", "--stop").answers("stopped in RED").answers("  /auto-loop --resume");
+}
+
+#[test]
+fn edits_after_a_conversation_has_closed_are_the_users() {
+    let project = Project::shell();
+    let ours = started(&project);
+    project.write("tests/sub.sh", TEST);
+    ours.send("session-end", json!({}));
+    project.write("notes.txt", "mine");
+
+    let next = project.conversation("next");
+    next.send("session-start-startup", json!({}))
+        .tells_user("[ ] 1. Subtracts")
+        .tells_user("/auto-loop --resume");
+    next.slash("auto-loop", "--resume").tells_agent("RED");
+    ours.stop().is_silent();
+    next.stop().tells_agent("GREEN");
+    project.sh(CODE);
+    next.stop().tells_user("completed");
+    assert_eq!(project.git(["status", "--porcelain"]), "?? notes.txt");
+}
+
+#[test]
+fn what_ends_a_run_is_told_to_the_user() {
+    let project = Project::shell();
+    let ours = started(&project);
+    ours.send("stop-failure-auth", json!({})).tells_user("Invalid API key");
+    assert_eq!(project.status(), "blocked");
+
+    ours.slash("auto-loop", "--resume");
+    project.git(["switch", "--create", "elsewhere"]);
+    ours.stop().lets_it_stop().tells_user("git switch main");
+    assert_eq!(project.status(), "blocked");
+}
+
+#[test]
+fn a_run_is_blocked_before_the_host_would_drop_its_instruction() {
+    let project = Project::shell();
+    let ours = started(&project);
+    let stop = || {
+        let hook = ours.hook("stop", json!({ "stop_hook_active": true }));
+        hook.env("CLAUDE_CODE_STOP_HOOK_BLOCK_CAP", "1").reply()
+    };
+    stop().tells_agent("RED");
+    ours.send("pre-tool-use-write", json!({})).is_silent();
+    project.write("idea", "");
+    stop().tells_agent("RED");
+    stop().lets_it_stop().tells_user("calls no tool");
+    assert_eq!(project.status(), "blocked");
+}
+
+#[test]
+fn a_hook_killed_in_mid_judgement_leaves_a_run_that_resumes() {
+    for signal in [Signal::TERM, Signal::KILL] {
+        let project = Project::shell();
+        let ours = started(&project);
+        let wait = "[ -e ../waited ] || { touch ../waited; sleep 100; }\n";
+        project.write("tests/sub.sh", format!("{wait}{TEST}"));
+        let mut hook = ours.hook("stop", json!({})).spawn();
+        wait_until(|| project.outside("waited").exists());
+        hook.signal(signal);
+        hook.wait();
+        ours.slash("auto-loop", "--resume").tells_agent("# auto-loop: GREEN");
+        assert_eq!(project.checkpoint()["current_iteration"], 0);
+    }
+}
+
+#[test]
+fn a_hook_that_is_registered_twice_judges_each_turn_once() {
+    let project = Project::shell();
+    let ours = started(&project);
+    let settings = || ours.hook("stop", json!({}));
+    let plugin = || settings().env("CLAUDE_PLUGIN_ROOT", "/plugin");
+    plugin().reply().tells_agent("iteration 2 of");
+    settings().reply().is_silent();
+    settings().reply().tells_agent("iteration 3 of");
+    plugin().reply().is_silent();
+
+    project.write("tests/sub.sh", TEST);
+    let at_once = [plugin().spawn(), settings().spawn(), settings().spawn()];
+    let replies = at_once.map(|hook| hook.wait().exits(0).stdout);
+    assert_eq!(replies.iter().filter(|reply| !reply.is_empty()).count(), 1, "{replies:?}");
+    assert_eq!(project.checkpoint()["phase"], "green");
+}
+
+#[test]
+fn bad_input_never_blocks_and_is_reported_only_where_a_run_depends_on_it() {
+    let project = Project::shell();
+    let hook = |input: &[u8]| project.auto_loop(["hook", "--what"]).stdin(input).reply();
+    let too_long = vec![b' '; (32 << 20) + 1];
+    let inputs = [&b""[..], b"{", b"\xff", b"7", br#"{"hook_event_name":"Stop"}"#, &too_long];
+    inputs.iter().for_each(|input| hook(input).is_silent());
+
+    let ours = started(&project);
+    for input in inputs {
+        hook(input).lets_it_stop().tells_user("/auto-loop --resume");
+    }
+    ours.send("stop", json!({ "hook_event_name": "NotYetInvented" })).is_silent();
+    let cut_in_half = ours.payload("stop", json!({ "error": null })).replace("done", "\\ud83d");
+    hook(cut_in_half.as_bytes()).tells_agent("RED");
+}
+
+#[test]
+fn refusals_are_answered_without_the_model() {
+    let project = Project::shell();
+    let ours = project.conversation("ours");
+    ours.slash("auto-loop", "").answers("Usage");
+    ours.slash("auto-loop", "--resume").answers("start a run with `/auto-loop \"REQUEST\"`");
+    ours.slash("auto-loop", "Add it --max-iterations 0").answers("1 or more");
+    ours.slash("auto-loop", "Add it --max-cost 5").answers("--max-time");
+    ours.slash("auto-loop", "Add it --agent codex").answers("the conversation is the agent");
+    ours.slash("changelog", "--summary").answers("No events");
+    assert!(!project.exists(".auto-loop"));
+}
+
+#[test]
+fn a_skill_of_the_users_own_is_not_taken_for_ours() {
+    let project = Project::shell();
+    project.write(".claude/skills/changelog/SKILL.md", "Write release notes.");
+    let ours = project.conversation("ours");
+    let command = |name| json!({ "command_name": name, "command_args": "" });
+    ours.send("user-prompt-expansion", command("changelog")).is_silent();
+    ours.send("user-prompt-expansion", command("auto-loop:changelog")).answers("No events");
+}
+
+#[test]
+fn the_agents_shell_cannot_end_a_turn_or_act_as_the_user_but_can_resume() {
+    let project = Project::shell();
+    let ours = started(&project);
+    let shell = |arg| {
+        project.auto_loop([arg]).env("CLAUDECODE", "1").env("CLAUDE_CODE_SESSION_ID", "ours").run()
+    };
+    shell("step").exits(1).stderr_has("end your turn");
+    shell("--archive").exits(1).stderr_has("only the user");
+    ours.say("wait");
+    shell("--resume").exits(0).stdout_has("# auto-loop: RED");
+    ours.stop().tells_agent("iteration 2 of");
+
+    ours.slash("auto-loop", &format!("--force --agent none {SUB}")).tells_agent("auto-loop step");
+    ours.stop().is_silent();
+    shell("step").exits(0).stdout_has("iteration 2 of");
+}
+
+#[test]
+fn the_checkpoint_cannot_be_edited_but_the_plan_can() {
+    let project = Project::shell();
+    let ours = started(&project);
+    project.sh("ln -s .auto-loop state");
+    let write = |path: &str| {
+        ours.send(
+            "pre-tool-use-write",
+            json!({ "tool_input": { "file_path": project.path(path) } }),
+        )
+    };
+    write(".auto-loop/checkpoint.json").denies("auto-loop waive");
+    write("tests/../state/checkpoint.json").denies("auto-loop waive");
+    write(".git/auto-loop/checkpoint.json").denies("auto-loop waive");
+    write(".auto-loop/criteria.md").is_silent();
+    write("src/checkpoint.json").is_silent();
+}
+
+#[test]
+fn only_a_test_commands_own_exit_status_is_logged_and_secrets_are_not() {
+    let project = Project::shell();
+    project.write(".env", "API_TOKEN=hunter2hunter2\n");
+    let ours = started(&project);
+    let earlier = project.logged("test").len();
+    let ran = |recording, command: &str| {
+        ours.send(recording, json!({ "tool_input": { "command": command } })).is_silent();
+    };
+    ran("post-tool-use-bash", "pytest | tail");
+    ran("post-tool-use-bash-timed-out", "pytest");
+    ran("post-tool-use-failure-bash", "ls absent");
+    ran("post-tool-use-failure-bash", "cargo test");
+    ran("post-tool-use-bash", "T=hunter2hunter2 pytest");
+    assert_eq!(
+        project.logged("test")[earlier..],
+        ["test_fail cargo test", "test_pass T=[masked] pytest"]
+    );
+}
+
+#[test]
+fn fifty_edits_at_once_are_each_logged_once() {
+    let project = Project::shell();
+    let ours = started(&project);
+    let edit = |number: u32| -> Value {
+        let file = project.path(format!("notes/{number}"));
+        project.write(&file, "");
+        json!({ "tool_input": { "file_path": file }, "tool_use_id": number.to_string() })
+    };
+    let hook = |number| ours.hook("post-tool-use-write-create", edit(number));
+    let hooks: Vec<_> = (0..50)
+        .flat_map(|n| [hook(n).spawn(), hook(n).env("CLAUDE_PLUGIN_ROOT", "/plugin").spawn()])
+        .collect();
+    hooks.into_iter().for_each(|hook| _ = hook.wait().exits(0).prints_nothing());
+    assert_eq!(project.logged("file_created").len(), 50);
+
+    project.write("by-shell", "");
+    ours.stop();
+    assert_eq!(project.logged("file")[50..], ["file_created by-shell"]);
+}
