@@ -1,0 +1,129 @@
+//! A repository with an instant agent and an instant test gate.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use serde_json::{Value, json};
+use tempfile::TempDir;
+
+use crate::timing::Call;
+
+pub const BINARY: &str = env!("CARGO_BIN_EXE_auto-loop");
+
+/// Test `tests/N.sh` passes once `src/N` is there.
+pub const AGENT: &str = r#"n=$AUTO_LOOP_CRITERION; case $AUTO_LOOP_PHASE in
+    red) echo "test -f src/$n" > tests/$n.sh;; green) echo done > src/$n;; esac"#;
+
+const EXIT_CODE_GATE: &str = "test = 'for t in tests/*.sh; do . ./$t || exit 1; done'\n";
+const JUNIT_GATE: &str = r#"junit = "report.xml"
+test = '''exec > report.xml; echo '<testsuite>'; cat cases.xml; for t in tests/*.sh; do
+    echo "<testcase file='$t' classname='acceptance' name='the behaviour of $t holds'>"
+    . ./$t || echo '<failure message="expected the file to be there, but it was not"/>'
+    echo '</testcase>'
+done; echo '</testsuite>' '''
+"#;
+
+pub struct Project {
+    _home: TempDir,
+    root: PathBuf,
+}
+
+pub fn checklist(criteria: usize) -> String {
+    let item = |n| format!("- [ ] Part {n} of the order page shows what the customer chose\n");
+    format!("The order page\n\n{}", (1..=criteria).map(item).collect::<String>())
+}
+
+impl Project {
+    pub fn with_files(files: usize) -> Self {
+        let home = TempDir::new().unwrap();
+        let project =
+            Self { root: home.path().canonicalize().unwrap().join("project"), _home: home };
+        for n in 0..files {
+            project.write(
+                &format!("src/d{}/e{}/f{n}.txt", n / 400, n / 20),
+                &format!("line {n}\n").repeat(40),
+            );
+        }
+        project.write(
+            "../.gitconfig",
+            "[user]\nname = bench\nemail = bench@auto-loop.invalid\n[gc]\nauto = 0\n",
+        );
+        project.write("tests/0.sh", "true\n");
+        project.write(".gitignore", "report.xml\n__pycache__\n");
+        project.write("auto-loop.toml", EXIT_CODE_GATE);
+        project.git(&["init"]);
+        // Files written in the same second as the index would slow `git status`, and flatter us.
+        std::thread::sleep(Duration::from_millis(1_100));
+        project.commit();
+        project
+    }
+
+    /// Makes the gate report this many more tests, one by one.
+    pub fn with_tests(self, tests: usize) -> Self {
+        let case =
+            |n| format!("<testcase classname='unit.group{}' name='case {n} holds'/>\n", n / 25);
+        self.write("cases.xml", &(0..tests).map(case).collect::<String>());
+        self.write("auto-loop.toml", JUNIT_GATE);
+        self.commit();
+        self
+    }
+
+    /// Runs the loop until `done` of `criteria` are proved.
+    pub fn prove(&self, criteria: usize, done: usize) -> Duration {
+        let mut call = self.call([
+            "--agent-cmd",
+            AGENT,
+            "--max-iterations",
+            &done.to_string(),
+            &checklist(criteria),
+        ]);
+        call.exits = if done < criteria { 5 } else { 0 };
+        call.time()
+    }
+
+    pub fn fill_changelog(&self, lines: usize) {
+        let event = |n| {
+            let file = format!("src/f{}.txt", n % 500);
+            let event = json!({"id": format!("event-{n}"), "timestamp": "2027-01-01T00:00:00Z", "session_id": "earlier",
+                "event_type": "file_modified", "agent": "claude", "iteration": 1, "summary": file, "files": [file]});
+            format!("{event}\n")
+        };
+        self.write(".director-mode/changelog.jsonl", &(0..lines).map(event).collect::<String>());
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    pub fn checkpoint(&self) -> Value {
+        serde_json::from_str(&self.call(["--status", "--json"]).output()).unwrap()
+    }
+
+    pub fn write(&self, path: &str, text: &str) {
+        let path = self.root.join(path);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, text).unwrap();
+    }
+
+    pub fn commit(&self) {
+        self.git(&["add", "--all"]);
+        self.git(&["commit", "--quiet", "--message", "Set up"]);
+    }
+
+    pub fn git(&self, args: &[&str]) -> String {
+        self.git_call(args).output()
+    }
+
+    pub fn git_call(&self, args: &[&str]) -> Call {
+        self.program("git", args)
+    }
+
+    pub fn call(&self, args: impl IntoIterator<Item: AsRef<str>>) -> Call {
+        self.program(BINARY, args)
+    }
+
+    pub fn program(&self, program: &str, args: impl IntoIterator<Item: AsRef<str>>) -> Call {
+        Call::new(program, args).within(&self.root)
+    }
+}
