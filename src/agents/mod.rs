@@ -119,25 +119,31 @@ pub fn first_on_path() -> Option<Host> {
     Host::ALL.into_iter().find(|host| which::which(host.program()).is_ok())
 }
 
-/// Refuses an agent that is not installed, or a limit on something that it does not report.
-pub fn ensure_usable(agent: &Agent, cost_limit: bool, token_limit: bool) -> Result<(), Refusal> {
-    let Agent::Cli { host, .. } = agent else {
-        let flag = if cost_limit { "--max-cost" } else { "--max-tokens" };
-        if cost_limit || token_limit {
-            let cause = format!("{flag} cannot be kept: this agent does not report what it spends");
-            return Err(Refusal::new(cause).hint("use --max-time or --max-iterations instead"));
-        }
-        return Ok(());
-    };
-    let name = host.program();
-    if cost_limit && !adapter(*host).reports_cost() {
+pub fn reports_tokens(agent: &Agent) -> bool {
+    matches!(agent, Agent::Cli { .. })
+}
+
+pub fn reports_cost(agent: &Agent) -> bool {
+    matches!(agent, Agent::Cli { host, .. } if adapter(*host).reports_cost())
+}
+
+/// Refuses a limit on something that the agent does not report, or an agent that is not installed.
+pub fn ensure_usable(agent: &Agent, cost: Option<f64>, tokens: Option<u64>) -> Result<(), Refusal> {
+    let name = agent.name();
+    if !reports_tokens(agent) && (cost.is_some() || tokens.is_some()) {
+        let flag = if cost.is_some() { "--max-cost" } else { "--max-tokens" };
+        let cause = format!("{flag} cannot be kept: this agent does not report what it spends");
+        return Err(Refusal::new(cause).hint("use --max-time instead"));
+    }
+    if !reports_cost(agent) && cost.is_some() {
         let cause = format!("--max-cost cannot be kept: {name} reports tokens, but no cost");
         return Err(Refusal::new(cause).hint("use --max-tokens instead"));
     }
-    which::which(name).map(drop).map_err(|_| {
-        Refusal::new(format!("{name} is not on PATH"))
-            .hint("install it, or choose another with --agent or --agent-cmd")
-    })
+    if matches!(agent, Agent::Cli { .. }) && which::which(name).is_err() {
+        return Err(Refusal::new(format!("{name} is not on PATH"))
+            .hint("install it, or choose another with --agent or --agent-cmd"));
+    }
+    Ok(())
 }
 
 /// Starts nothing yet. `None` for an agent that is no child of ours.
@@ -216,11 +222,12 @@ mod tests {
         let hint = |agent, cost, tokens| ensure_usable(&agent, cost, tokens).unwrap_err().hints;
         for host in [Host::Codex, Host::Gemini] {
             assert!(
-                hint(Agent::Cli { host, args: vec![] }, true, false)[0].contains("--max-tokens")
+                hint(Agent::Cli { host, args: vec![] }, Some(1.0), None)[0]
+                    .contains("--max-tokens")
             );
         }
         assert!(
-            hint(Agent::Command { command: "x".into() }, false, true)[0].contains("--max-time")
+            hint(Agent::Command { command: "x".into() }, None, Some(1))[0].contains("--max-time")
         );
     }
 }

@@ -140,11 +140,15 @@ impl Choices {
             run.thread = None;
         }
         run.agent = agent;
-        agents::ensure_usable(
-            &run.agent,
-            run.limits.max_cost.is_some(),
-            run.limits.max_tokens.is_some(),
-        )
+        // A budget from the file or the checkpoint gives way to one that is chosen in its place,
+        // and does not keep the user from working in person.
+        let is_replaced =
+            !run.agent.is_child() || self.max_tokens.is_some() || self.max_time.is_some();
+        if is_replaced {
+            agents::ensure_usable(&run.agent, self.max_cost, self.max_tokens)
+        } else {
+            agents::ensure_usable(&run.agent, run.limits.max_cost, run.limits.max_tokens)
+        }
     }
 }
 

@@ -3,7 +3,8 @@
 use humantime::format_duration;
 
 use super::{BOLD, DIM, short, warning};
-use crate::cycle::{Agent, GateKind, Measure, Mode, Run};
+use crate::agents;
+use crate::cycle::{GateKind, Measure, Mode, Run};
 use crate::request;
 use crate::text::{count, some_of};
 
@@ -85,13 +86,15 @@ fn gates(run: &Run) -> Vec<String> {
 
 fn limits(run: &Run) -> String {
     let limits = &run.limits;
-    let is_driven = run.agent != Agent::None && run.agent.session_id().is_none();
+    let unless = |is_reported| if is_reported { "" } else { " (not counted with this agent)" };
+    let cost = |cost| format!("${cost}{}", unless(agents::reports_cost(&run.agent)));
+    let tokens = |tokens| format!("{tokens} tokens{}", unless(agents::reports_tokens(&run.agent)));
     let parts = [
         Some(count(run.max_iterations as usize, run.mode.unit())),
-        limits.max_cost.map(|cost| format!("${cost}")),
-        limits.max_tokens.map(|tokens| format!("{tokens} tokens")),
+        limits.max_cost.map(cost),
+        limits.max_tokens.map(tokens),
         limits.max_time.map(|time| format!("{} in all", format_duration(time))),
-        is_driven.then(|| format!("{} a turn", format_duration(limits.turn_timeout))),
+        run.agent.is_child().then(|| format!("{} a turn", format_duration(limits.turn_timeout))),
         Some(format!("{} a gate", format_duration(limits.gate_timeout))),
     ];
     parts.into_iter().flatten().collect::<Vec<_>>().join(", ")

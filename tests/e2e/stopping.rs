@@ -120,3 +120,14 @@ fn json_gives_one_event_a_line_and_no_control_character_reaches_the_screen() {
     assert!(events.iter().any(|event| event["event"] == "committed"));
     assert_eq!(events.last().unwrap()["status"], "completed");
 }
+
+#[test]
+fn a_budget_that_cannot_be_counted_is_refused_unless_another_takes_its_place() {
+    let project = Project::shell();
+    project.run(["--max-cost", "5", "--agent", "none", SUB]).exits(1).stderr_has("--max-time");
+    project.write("auto-loop.toml", project.read("auto-loop.toml") + "max_cost = 5\n");
+    project.run(["--agent", "none", SUB]).exits(0).stdout_has("$5 (not counted");
+    let agent = sh::honest(&project);
+    project.run(["--resume", "--agent-cmd", agent.command()]).exits(1).stderr_has("--max-time");
+    project.run(["--resume", "--agent-cmd", agent.command(), "--max-time", "1h"]).exits(0);
+}
