@@ -6,6 +6,7 @@
 
 mod support;
 
+mod agents;
 mod changelog;
 mod criteria;
 mod cycle;
@@ -17,6 +18,7 @@ mod hooks;
 mod install;
 mod iterate;
 mod matrix;
+mod orphans;
 mod plugin;
 mod replay;
 mod repositories;

@@ -1,0 +1,178 @@
+//! Each real agent CLI, driven by the binary, with a scripted model.
+
+use serde_json::{Value, json};
+
+use crate::support::{MockModel, Project, Signal, wait_until};
+
+const REQUEST: &str = "- [ ] Double a number";
+
+/// What each reply of the scripted models reports.
+fn tokens_per_reply(host: &str) -> u64 {
+    match host {
+        "claude" => 1100,
+        "gemini" => 125,
+        _ => 120,
+    }
+}
+
+fn project(host: &str, steps: &Value) -> (Project, MockModel) {
+    let mut project = Project::shell();
+    project.write("auto-loop.toml", "test = 'sh check.sh'\nrefactor = false\n");
+    project.write("check.sh", "for test in tests/*.sh; do sh $test || exit; done\n");
+    project.write("notes.txt", "Words that no model should be sent.");
+    project.commit_all("Add a gate");
+    let model = project.use_host(host, steps);
+    (project, model)
+}
+
+fn red_and_green() -> Vec<Value> {
+    vec![
+        json!({ "write": "tests/double.sh", "content": ". ./double.sh\n[ $(double 2) = 4 ]\n" }),
+        json!({ "write": "double.sh", "content": "double() { echo 0; }\n" }),
+        json!({ "text": "The test fails." }),
+        json!({ "shell": "rm double.sh" }),
+        json!({ "write": "double.sh", "content": "double() { echo $(($1 * 2)); }\n" }),
+        json!({ "text": "The test passes." }),
+    ]
+}
+
+fn spent(project: &Project) -> u64 {
+    project.checkpoint()["spent"]["tokens"].as_u64().unwrap()
+}
+
+fn proves_one_criterion_and_waives_another(host: &str) {
+    let mut steps = red_and_green();
+    steps.extend([
+        json!({ "shell": "auto-loop waive 'prose has no test'" }),
+        json!({ "text": "Waived." }),
+        json!({ "write": "README.md", "content": "Doubles.\n" }),
+        json!({ "shell": "sh check.sh 2>&1" }),
+        json!({ "text": "Written." }),
+    ]);
+    let (project, model) = project(host, &steps.into());
+    project.write("tests/add.sh", "echo $AUTO_LOOP_CHILD >> .auto-loop/gate-runs\n");
+    project.commit_all("Note who runs the gate");
+
+    let request = format!("{REQUEST}\n- [ ] Describe it as in @notes.txt");
+    project.run(["--agent", host, &request]).exits(3).stdout_has("prose has no test");
+    project.run(["--accept"]).exits(0);
+
+    let run = project.checkpoint();
+    assert_eq!(run["status"], "completed");
+    assert_eq!(run["acceptance_criteria"][0]["evidence"]["kind"], "proved");
+    assert_eq!(run["current_iteration"], 2);
+    assert!(project.read(".auto-loop/gate-runs").contains('1'), "the agent never ran the gate");
+    assert_eq!(spent(&project), model.requests().len() as u64 * tokens_per_reply(host));
+    assert!(model.was_told("@notes.txt") && !model.was_told("no model should be sent"));
+
+    let sent = |entry: &Value| entry.get("request").unwrap_or(&entry["body"]).to_string();
+    let remembers = |text| model.requests().iter().any(|entry| sent(entry).contains(text));
+    assert!(remembers("The test fails."), "GREEN began a new conversation");
+    assert!(!remembers("The test passes."), "the next criterion kept the conversation");
+}
+
+fn blocks_on_a_bad_key(host: &str) {
+    let (project, model) = project(host, &json!([{ "error": 401, "times": 99 }]));
+    let outcome = project.run(["--agent", host, REQUEST]).exits(6);
+    assert!(outcome.to_string().contains(&format!("{host} could not sign in")), "{outcome}");
+    assert_eq!(project.checkpoint()["current_iteration"], 0);
+    assert!(model.requests().len() <= 3, "it sat through the host's retries");
+}
+
+fn waits_at_a_rate_limit(host: &str) {
+    let quota = json!({
+        "@type": "type.googleapis.com/google.rpc.QuotaFailure",
+        "violations": [{ "quotaId": "RequestsPerDay" }],
+    });
+    let limit =
+        json!({ "error": 429, "times": 99, "headers": { "retry-after": "0" }, "details": [quota] });
+    let (project, _model) = project(host, &json!([limit]));
+    let mut driver = project.spawn(["--json", "--agent", host, REQUEST]);
+    wait_until(|| driver.stdout().contains("\"waiting\"") || driver.has_ended());
+    project.run(["--stop"]).exits(0);
+    driver.wait().exits(4);
+    assert_eq!(project.checkpoint()["current_iteration"], 0);
+}
+
+fn keeps_a_budget_within_a_turn(host: &str) {
+    let (project, model) = project(host, &json!([{ "shell": "ls", "delay": 0.2, "times": 50 }]));
+    let budget = 2 * tokens_per_reply(host);
+    project.run(["--agent", host, "--max-tokens", &budget.to_string(), REQUEST]).exits(5);
+    let asked = model.requests().len() as u64;
+    assert!(asked < 10, "{asked} requests");
+    assert!((budget..=asked * tokens_per_reply(host)).contains(&spent(&project)));
+}
+
+fn stops_at_ctrl_c_and_resumes(host: &str) {
+    let steps = json!([{ "shell": "ls" }, { "text": "Too late.", "delay": 600 }]);
+    let (mut project, model) = project(host, &steps);
+    let mut driver = project.spawn(["--agent", host, REQUEST]);
+    let is_asked =
+        || model.requests().iter().any(|it| it["step"] == 1 || it["step"]["delay"] == 600);
+    wait_until(|| is_asked() || driver.has_ended());
+    driver.signal_group(Signal::INT);
+    driver.wait().exits(130);
+    assert_eq!(project.checkpoint()["status"], "stopped");
+    let before = spent(&project);
+    assert_eq!(before, tokens_per_reply(host));
+
+    let model = project.use_host(host, &red_and_green().into());
+    project.run(["--resume"]).exits(0);
+    assert_eq!(spent(&project) - before, model.requests().len() as u64 * tokens_per_reply(host));
+}
+
+macro_rules! for_each_host {
+    ($($test:ident),*) => {$(
+        mod $test {
+            for_each_host!(@hosts $test: claude, codex, gemini, opencode);
+        }
+    )*};
+    (@hosts $test:ident: $($host:ident),*) => {$(
+        #[test]
+        fn $host() {
+            super::$test(stringify!($host));
+        }
+    )*};
+}
+
+for_each_host!(
+    proves_one_criterion_and_waives_another,
+    blocks_on_a_bad_key,
+    waits_at_a_rate_limit,
+    keeps_a_budget_within_a_turn,
+    stops_at_ctrl_c_and_resumes
+);
+
+#[test]
+fn a_cost_limit_holds_within_a_claude_turn() {
+    let (project, model) =
+        project("claude", &json!([{ "shell": "ls", "delay": 0.2, "times": 50 }]));
+    project.run(["--agent", "claude", "--max-cost", "0.01", REQUEST]).exits(5);
+    assert!(model.requests().len() < 10);
+}
+
+#[test]
+fn a_denial_names_the_argument_that_allows_it() {
+    let steps =
+        json!([{ "shell": "python3 -c 'open(\"made\", \"w\")'" }, { "text": "I may not." }]);
+    let (mut project, _model) = project("claude", &steps);
+    let outcome = project.run(["--agent", "claude", REQUEST]).exits(6);
+    let allow = "--agent-arg='--allowedTools=Bash(python3 *)'";
+    assert!(outcome.to_string().contains(allow) && !project.exists("made"), "{outcome}");
+
+    let _model = project.use_host("claude", &steps);
+    project.sh(&format!("auto-loop --resume --max-iterations 2 {allow} || true"));
+    assert!(project.exists("made"));
+}
+
+#[test]
+fn a_lost_conversation_is_replaced() {
+    let steps = json!([{ "shell": "ls" }, { "error": 401, "times": 99 }]);
+    let (mut project, _model) = project("claude", &steps);
+    project.run(["--agent", "claude", REQUEST]).exits(6);
+    fs_err::remove_dir_all(project.home().join(".claude/projects")).unwrap();
+
+    let _model = project.use_host("claude", &red_and_green().into());
+    project.run(["--resume"]).exits(0);
+    assert_eq!(spent(&project), 7 * tokens_per_reply("claude"));
+}

@@ -1,0 +1,103 @@
+//! Nothing that a run starts outlives it, and nothing else is touched.
+
+use rustix::process::{Pid, test_kill_process};
+
+use crate::support::{Project, Running, Signal, wait_until};
+
+const REQUEST: &str = "- [ ] Double a number";
+/// Leaves four processes behind, all holding its pipes: an ordinary one, one in its own group, one
+/// in its own session, and a daemon that has no environment and ignores SIGTERM.
+const LITTER: &str = "\
+import os, signal
+def leave(prepare, env=os.environ):
+    ready, tell = os.pipe()
+    if os.fork() == 0:
+        prepare()
+        os.write(tell, b'%d\\n' % os.getpid())
+        os.execve('/bin/sleep', ['sleep', '600'], env)
+    return os.read(ready, 64)
+def daemon():
+    os.setsid()
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    if os.fork():
+        os._exit(0)
+pids = leave(int) + leave(os.setpgrp) + leave(os.setsid) + leave(daemon, {})
+open('../pids', 'wb').write(pids)
+";
+
+fn project() -> Project {
+    let project = Project::shell();
+    project.write("../litter.py", LITTER).write("../pids", "");
+    project
+}
+
+fn await_litter(project: &Project, driver: &mut Running) {
+    wait_until(|| project.read("../pids").ends_with('\n') || driver.has_ended());
+}
+
+fn survivors(project: &Project) -> Vec<Pid> {
+    let pids = project.read("../pids");
+    assert_eq!(pids.lines().count(), 4);
+    let pids = pids.lines().filter_map(|pid| Pid::from_raw(pid.parse().unwrap()));
+    pids.filter(|pid| test_kill_process(*pid).is_ok()).collect()
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn no_descendant_outlives_the_driver() {
+    let busy = "python3 ../litter.py; sleep 600";
+    for (signal, agent, gate) in [
+        (Signal::KILL, busy, "true"),
+        (Signal::KILL, "true", busy),
+        (Signal::TERM, busy, "true"),
+        (Signal::INT, "true", busy),
+    ] {
+        let project = project();
+        let mut driver = project.spawn(["--agent-cmd", agent, "--test", gate, REQUEST]);
+        await_litter(&project, &mut driver);
+        assert_eq!(survivors(&project).len(), 4);
+        driver.signal_group(signal);
+        driver.wait();
+        wait_until(|| survivors(&project).is_empty());
+    }
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_resume_waits_until_the_dead_drivers_agent_is_gone() {
+    let project = project();
+    let mut driver = project.spawn(["--agent-cmd", "python3 ../litter.py; sleep 600", REQUEST]);
+    await_litter(&project, &mut driver);
+    driver.signal(Signal::KILL);
+    driver.wait().dies_of(Signal::KILL);
+    project.run(["--resume", "--agent", "none"]).exits(0);
+    assert_eq!(survivors(&project), []);
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn what_a_gate_leaves_behind_is_ended_and_a_bystander_is_not() {
+    let project = project();
+    let mut bystander = project.program("sleep", ["600"]).spawn();
+    project.run(["check", "--test", "python3 ../litter.py"]).exits(0);
+    assert_eq!(survivors(&project), []);
+    assert!(!bystander.has_ended());
+}
+
+#[test]
+fn a_gate_keeps_its_exit_code_when_it_signals_its_own_group() {
+    let project = project();
+    project.run(["check", "--test", "trap '' TERM; kill 0"]).exits(0);
+    project.run(["check", "--test", "kill -9 $$"]).exits(2);
+}
+
+#[test]
+fn a_run_under_nohup_survives_a_hangup() {
+    let project = project();
+    let agent = "touch ../started; until [ -e ../go ]; do sleep 0.01; done; auto-loop ask Why";
+    let mut driver = project.program("nohup", ["auto-loop", "--agent-cmd", agent, REQUEST]).spawn();
+    wait_until(|| project.exists("../started") || driver.has_ended());
+    driver.signal(Signal::HUP);
+    project.write("../go", "");
+    driver.wait().exits(6);
+}
