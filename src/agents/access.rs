@@ -52,7 +52,7 @@ impl Access {
             prefixes.extend([prefix(words), prefix(&words[program..])]);
         }
         prefixes.extend(managers.iter().flat_map(|manager| manager.commands()));
-        Self { prefixes, caches: managers.iter().flat_map(|manager| manager.caches()).collect() }
+        Self { prefixes, caches: PackageManager::caches(&managers) }
     }
 }
 

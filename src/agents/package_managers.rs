@@ -1,5 +1,6 @@
 //! The package managers that a child may use, and what each of them needs.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use super::adapter::folder;
@@ -14,6 +15,9 @@ pub(super) struct PackageManager {
 }
 
 const USER_CACHE: &str = if cfg!(target_os = "macos") { "Library/Caches" } else { ".cache" };
+/// Variables that move a build's output or cache elsewhere.
+const MOVED_CACHES: [&str; 5] =
+    ["CARGO_TARGET_DIR", "GOCACHE", "GOMODCACHE", "PIP_CACHE_DIR", "UV_CACHE_DIR"];
 const NODE_SUBCOMMANDS: &[&str] =
     &["init", "install", "ci", "add", "remove", "uninstall", "pkg", "test", "run"];
 
@@ -119,8 +123,11 @@ impl PackageManager {
         PACKAGE_MANAGERS.iter().filter(|manager| manager.signs.split(' ').any(&is_there)).collect()
     }
 
-    pub fn caches(&self) -> impl Iterator<Item = PathBuf> {
-        self.caches.iter().map(|(variable, default, inner)| folder(variable, default).join(inner))
+    pub fn caches(managers: &[&Self]) -> BTreeSet<PathBuf> {
+        let usual = managers.iter().flat_map(|manager| manager.caches);
+        let usual = usual.map(|(variable, default, inner)| folder(variable, default).join(inner));
+        let moved = MOVED_CACHES.iter().filter_map(std::env::var_os).map(PathBuf::from);
+        usual.chain(moved).filter(|cache| cache.is_absolute()).collect()
     }
 
     pub fn commands(&self) -> impl Iterator<Item = String> {

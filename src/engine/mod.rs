@@ -47,7 +47,7 @@ pub struct Engine<'a> {
     lab: Lab<'a>,
     journal: Journal<'a>,
     origin: Origin,
-    /// When the last driver died, if it did.
+    /// When the last driver's last child ended.
     death: Option<SystemTime>,
     /// How often a gate or hook has rewritten this turn's tree.
     rewrites: u32,

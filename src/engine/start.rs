@@ -99,7 +99,7 @@ fn ensure_vacant(project: &Project) -> Result<()> {
 
 impl Project {
     /// Makes sure that no child outlives this process, and that none of the last driver's is left.
-    /// Gives the time of that driver's death, if it died.
+    /// Gives the time at which the last of those ended.
     pub(super) fn take_charge(&self) -> Result<Option<std::time::SystemTime>> {
         let marker = self.store.death_marker();
         let death = process::last_death(&marker)?;

@@ -3,6 +3,7 @@
 mod child;
 mod job;
 mod lines;
+mod marker;
 mod running;
 mod secrets;
 mod signals;
@@ -12,10 +13,11 @@ mod watchdog;
 
 pub use child::Exit;
 pub use job::{Captured, EnvChanges, Finished, Job};
+pub use marker::last_death;
 pub use running::{Heard, Running};
 pub use secrets::Secrets;
 pub use signals::{Interrupted, Signal, catch_signals, check_interrupted, sleep};
-pub use watchdog::{WATCHDOG_ARG, guard_children, last_death, watchdog_main};
+pub use watchdog::{WATCHDOG_ARG, guard_children, watchdog_main};
 
 /// Aborts when `AUTO_LOOP_CRASH_AT` is `name`, or `name:nth` and this is the nth time here.
 #[cfg(feature = "crash-points")]

@@ -107,10 +107,14 @@ fn own_children() -> Option<Vec<Pid>> {
 }
 
 fn descendants(ancestor: Pid) -> Vec<Pid> {
-    let Ok(ps) = Job::program("/bin/ps").args(["-A", "-o", "pid=", "-o", "ppid="]).capture() else {
+    let Ok(ps) = Job::shell("echo $$; exec /bin/ps -A -o pid= -o ppid=").capture() else {
         return Vec::new();
     };
-    let mut table: Vec<_> = String::from_utf8_lossy(&ps.stdout).lines().map(pids).collect();
+    let listing = String::from_utf8_lossy(&ps.stdout);
+    let mut rows = listing.lines().map(pids);
+    // It lists itself too, and that pid is already free for reuse.
+    let itself = rows.next().unwrap_or_default();
+    let mut table: Vec<_> = rows.filter(|row| !row.starts_with(&itself)).collect();
     let (mut found, mut parents) = (Vec::new(), vec![ancestor]);
     while let Some(parent) = parents.pop() {
         for row in table.extract_if(.., |row| row.get(1) == Some(&parent)) {

@@ -6,23 +6,21 @@
 //! no doubt whose a process is, and the daemons that git starts for us belong to none.
 
 use std::ffi::OsString;
-use std::io::{ErrorKind, Write};
+use std::io::Write;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use anyhow::{Context, Result};
-use fs_err::os::unix::fs::OpenOptionsExt;
-use fs_err::{File, OpenOptions};
-use rustix::fs::{FlockOperation, OFlags, flock};
 use rustix::process::{Pid, Resource, Rlimit, Signal};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
 
 use super::child::{Care, Exit};
 use super::job::bare_command;
+use super::marker::OnDuty;
 use super::tree::Tree;
 
 /// The first argument that makes this executable a watchdog.
@@ -35,28 +33,11 @@ const HEARTBEAT: Duration = Duration::from_millis(50);
 /// Set once children are guarded, to the marker's path if there is one.
 static GUARD: OnceLock<Option<PathBuf>> = OnceLock::new();
 
-/// Puts every later `run` and `spawn` under a watchdog. If we die while one is at work, it notes
-/// in `marker` when its tree was gone.
+/// Puts every later `run` and `spawn` under a watchdog, which notes its start and end in `marker`.
 pub fn guard_children(marker: Option<&Path>) -> Result<()> {
     let marker = marker.map(std::path::absolute).transpose()?;
     GUARD.get_or_init(|| marker);
     Ok(())
-}
-
-/// Waits for a dead driver's watchdogs to finish, and takes the time that the last of them noted.
-pub fn last_death(marker: &Path) -> Result<Option<SystemTime>> {
-    let file = match open(marker, OpenOptions::new().write(true)) {
-        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
-        file => file?,
-    };
-    rustix::io::retry_on_intr(|| flock(&file, FlockOperation::LockExclusive))?;
-    let noted = file.metadata()?;
-    file.set_len(0)?;
-    Ok((noted.len() > 0).then_some(noted.modified()?))
-}
-
-fn open(marker: &Path, options: &mut OpenOptions) -> std::io::Result<File> {
-    options.custom_flags(OFlags::NOFOLLOW.bits().cast_signed()).open(marker)
 }
 
 pub(super) fn care() -> Care {
@@ -114,11 +95,7 @@ fn watch(arguments: &[OsString]) -> Result<Option<Exit>> {
     for signal in [SIGHUP, SIGINT, SIGQUIT, SIGTERM] {
         signal_hook::flag::register(signal, Arc::default())?;
     }
-    // The lock, held until we exit, is what `last_death` waits for.
-    let marker = open(Path::new(marker), OpenOptions::new().append(true).create(true)).ok();
-    if let Some(marker) = &marker {
-        flock(marker, FlockOperation::LockShared)?;
-    }
+    let _on_duty = OnDuty::note_in(Path::new(marker));
     if !driver_lives() {
         return Ok(None);
     }
@@ -129,12 +106,5 @@ fn watch(arguments: &[OsString]) -> Result<Option<Exit>> {
         tree.wait(HEARTBEAT);
     }
     tree.end();
-    if driver_lives() {
-        return Ok(tree.exit());
-    }
-    if let Some(mut marker) = marker {
-        // The file system's own clock, so that the time compares with those of other files.
-        let _ = marker.write_all(b"\n");
-    }
-    Ok(None)
+    Ok(tree.exit().filter(|_| driver_lives()))
 }

@@ -51,7 +51,7 @@ impl Store {
         self.kept.child("work")?.child(name)
     }
 
-    /// Where the watchdog notes a driver's death.
+    /// Where watchdogs note when a driver's children ended.
     pub fn death_marker(&self) -> PathBuf {
         self.kept.path().join("died")
     }

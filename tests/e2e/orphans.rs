@@ -101,3 +101,21 @@ fn a_run_under_nohup_survives_a_hangup() {
     project.write("../go", "");
     driver.wait().exits(6);
 }
+
+#[test]
+#[cfg(feature = "crash-points")]
+fn the_users_edit_after_a_crash_between_children_is_not_committed() {
+    use crate::support::turn;
+
+    let project = project();
+    let agent = project.agent_by_phase([
+        ("red", 1, turn().write("tests/double.sh", ". ./calc.sh; [ \"$(double 2)\" = 4 ]\n")),
+        ("green", 1, turn().append("calc.sh", "double() { add $1 $1; }\n")),
+    ]);
+    let start = project.auto_loop(["--agent-cmd", agent.command(), REQUEST]);
+    start.env("AUTO_LOOP_CRASH_AT", "after-agent:2").run().dies_of(Signal::ABORT);
+    // A file system's clock ticks only every few milliseconds.
+    project.sh("sleep 0.05; echo mine > notes.txt");
+    project.run(["--resume"]).exits(0);
+    assert_eq!(project.git(["status", "--porcelain"]), "?? notes.txt");
+}
