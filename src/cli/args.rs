@@ -261,6 +261,9 @@ pub struct InstallFlags {
     /// For all your projects
     #[arg(long)]
     pub user: bool,
+    /// Also keep any turn in this project from ending with the gates broken
+    #[arg(long, conflicts_with = "user")]
+    pub always: bool,
 }
 
 #[derive(Debug, Args)]

@@ -53,6 +53,16 @@ impl Engine<'_> {
         self.wind_up()
     }
 
+    /// Takes as the agent's what it wrote after the run was paused, before it had heard of that.
+    pub fn take_late_edits(&mut self) -> Result<()> {
+        if self.run.status != Status::Stopped || self.run.turn != Turn::Open {
+            return Ok(());
+        }
+        self.ensure_same_branch()?;
+        self.observe()?;
+        self.save()
+    }
+
     /// A signal, or anything that the user can put right, ends the run in a state that resumes.
     pub(super) fn guarded(&mut self, work: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
         let Err(error) = work(self) else { return Ok(()) };

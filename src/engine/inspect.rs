@@ -96,14 +96,14 @@ fn gates_for(root: &Path, folder: &Path, choices: &Choices) -> Result<(Gates, Du
 }
 
 /// Its logs are in the git directory, and take the place of those from the last time.
-fn bench(project: &Project, name: &str) -> Result<Bench> {
+pub(super) fn bench(project: &Project, name: &str) -> Result<Bench> {
     let workshop = project.store.workshop(name)?;
     let logs = workshop.child("logs")?;
     logs.names()?.iter().try_for_each(|log| logs.remove(log))?;
     Ok(Bench { root: project.root().to_owned(), workshop, logs, secrets: project.secrets() })
 }
 
-fn run_all(bench: &Bench, shift: &mut Shift) -> Result<Reports> {
+pub(super) fn run_all(bench: &Bench, shift: &mut Shift) -> Result<Reports> {
     let kinds = shift.gates.commands.keys();
     kinds
         .map(|kind| Ok((*kind, bench.run(Task::Gate(*kind), &Scope::Suite, bench.here(), shift)?)))

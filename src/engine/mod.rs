@@ -16,6 +16,7 @@ mod project;
 mod resume;
 mod settings;
 mod start;
+mod watch;
 
 use std::time::{Instant, SystemTime};
 
@@ -27,6 +28,7 @@ pub use project::{Project, no_run};
 pub use resume::{Resumption, Undone};
 pub use settings::{Choices, Draft};
 pub use start::{Existing, archive, start};
+pub use watch::watched_gates;
 
 use self::journal::Journal;
 use self::lab::Lab;

@@ -3,6 +3,7 @@
 //! The host waits for each call, so one that has nothing to do opens no repository, starts no child
 //! and writes nothing. Only what is in the git directory gives it something to do.
 
+mod always;
 mod payload;
 mod reply;
 mod session;
@@ -23,6 +24,7 @@ use self::reply::Reply;
 use crate::cli::{Caller, Door, Exit, Screen};
 use crate::cycle::{Ending, Run, Status};
 use crate::engine::Project;
+use crate::process::Secrets;
 use crate::refusal::Refusal;
 use crate::store::{Glance, Store};
 use crate::{repo, view};
@@ -139,19 +141,53 @@ impl<'a> Hook<'a> {
                 Ok(Reply::tell(view::conversation::unheard(error)))
             }
             (Moment::SessionStart, _) => self.greet(),
-            (Moment::PreToolUse, _) => self.before_tool(),
             (Moment::PostToolUse | Moment::PostToolUseFailure, _) => self.after_tool(),
-            _ if !self.owns_run() => Ok(Reply::default()),
-            (Moment::UserPromptSubmit, _) => self.yield_to_user(),
-            (Moment::Stop, _) => self.end_turn(),
-            (Moment::StopFailure, _) => self.block_on_api_error(),
-            (Moment::SessionEnd, _) => self.part(),
-            (Moment::UserPromptExpansion | Moment::Other, _) => Ok(Reply::default()),
+            (moment, _) if self.owns_run() => self.answer_for_run(moment),
+            (moment, _) if self.tree.run_in_progress().is_none() => self.answer_without_run(moment),
+            _ => Ok(Reply::default()),
         })
+    }
+
+    fn answer_for_run(&self, moment: Moment) -> Result<Reply> {
+        match moment {
+            Moment::UserPromptSubmit => self.yield_to_user(),
+            Moment::PreToolUse => self.before_tool(),
+            Moment::Stop => self.end_turn(),
+            Moment::StopFailure => self.block_on_api_error(),
+            Moment::SessionEnd => self.part(),
+            _ => Ok(Reply::default()),
+        }
+    }
+
+    fn answer_without_run(&self, moment: Moment) -> Result<Reply> {
+        match moment {
+            Moment::UserPromptSubmit => self.hear_user(),
+            Moment::PreToolUse if !self.was_cut_into()? => self.lint_before_write(),
+            Moment::Stop if self.was_cut_into()? => self.end_paused_turn(),
+            Moment::Stop => self.gate_turn(),
+            _ => Ok(Reply::default()),
+        }
     }
 
     fn owns_run(&self) -> bool {
         self.tree.is_driven_by(&self.payload.session_id)
+    }
+
+    /// Whether the run was paused in the middle of this very turn, as by a message typed meanwhile.
+    fn was_cut_into(&self) -> Result<bool> {
+        let is_paused = self.tree.run().is_some_and(|run| {
+            run.status == Status::Stopped
+                && run.agent.session_id() == Some(&self.payload.session_id)
+        });
+        Ok(is_paused && self.tree.store.is_runs_prompt(&self.payload.prompt_id)?)
+    }
+
+    fn secrets(&self) -> Secrets {
+        Secrets::gather(&[&self.tree.root, &self.tree.folder])
+    }
+
+    fn mask(&self, text: &str) -> String {
+        self.secrets().mask(text).into_owned()
     }
 
     fn project(&self) -> Result<Project> {
@@ -164,9 +200,8 @@ impl<'a> Hook<'a> {
 
     /// Ends our run with the turn in flight neither judged nor counted. Edits from now on are the user's.
     fn pause(&self, status: Status, reason: Refusal) -> Result<Run> {
-        let project = self.project()?;
-        let cause = project.secrets().mask(&reason.cause).into_owned();
-        self.door().with_engine(&project, |mut engine| {
+        let cause = self.mask(&reason.cause);
+        self.door().with_engine(&self.project()?, |mut engine| {
             if engine.run().is_driven_by(&self.payload.session_id) {
                 engine.pause(Ending::new(status, Refusal { cause, ..reason }))?;
             }

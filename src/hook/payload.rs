@@ -42,6 +42,8 @@ pub struct Payload<'a> {
     /// Why it ends.
     pub reason: Text,
     pub prompt: Text,
+    /// The same for all that the agent does until it stops, and for a message typed meanwhile.
+    pub prompt_id: Text,
     pub command_name: Text,
     pub command_args: Text,
     /// The subagent that calls the tool, if one does.

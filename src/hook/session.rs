@@ -15,27 +15,44 @@ impl Hook<'_> {
         let store = &self.tree.store;
         let is_compaction = &*self.payload.source == "compact";
         let is_unfinished = self.tree.run().is_some_and(|run| !run.status.is_finished());
-        let has_news = if is_compaction {
+        let shows_run = if is_compaction {
             self.owns_run()
         } else {
             is_unfinished && store.driver()?.is_none()
         };
-        if !has_news || !self.payload.claim() {
+        let shows_gate = self.tree.run_in_progress().is_none() && self.is_gated()?;
+        if !(shows_run || shows_gate) || !self.payload.claim() {
             return Ok(Reply::default());
         }
-        let Some(run) = store.read()?.map(|found| found.run) else { return Ok(Reply::default()) };
-        if is_compaction {
-            return Ok(Reply::brief(prompt::instruction(&run)));
+        let reply = match if shows_run { store.read()?.map(|found| found.run) } else { None } {
+            Some(run) if is_compaction => Reply::brief(prompt::instruction(&run)),
+            Some(run) => Reply::tell(view::reminder(&run)).and_brief(prompt::aside::waiting(&run)),
+            None => Reply::default(),
+        };
+        Ok(if shows_gate { reply.and_brief(self.announce_gate()?) } else { reply })
+    }
+
+    pub(super) fn hear_user(&self) -> Result<Reply> {
+        if !self.is_our_command() && self.is_gated()? && self.payload.claim() {
+            self.project()?.watch_turn(&self.payload.session_id)?;
         }
-        Ok(Reply::tell(view::reminder(&run)).and_brief(prompt::aside::waiting(&run)))
+        Ok(Reply::default())
     }
 
     pub(super) fn yield_to_user(&self) -> Result<Reply> {
-        if !self.is_message() || !self.payload.claim() {
+        if self.payload.prompt.trim_start().starts_with("<task-notification>") {
+            self.tree.store.note_prompt(&self.payload.prompt_id)?;
             return Ok(Reply::default());
         }
-        let run = self.pause(Status::Stopped, Refusal::new("you sent a message"))?;
-        Ok(Reply::tell(view::paused(&run)).and_brief(prompt::aside::paused()))
+        if self.is_our_command() || !self.payload.claim() {
+            return Ok(Reply::default());
+        }
+        let reply = self.break_off("you sent a message")?;
+        if self.is_gated()? {
+            // The pause is the news here; whatever ails the gate is told when the turn ends.
+            self.project()?.watch_turn(&self.payload.session_id).ok();
+        }
+        Ok(reply.and_brief(prompt::aside::paused()))
     }
 
     pub(super) fn block_on_api_error(&self) -> Result<Reply> {
@@ -43,7 +60,7 @@ impl Hook<'_> {
             return Ok(Reply::default());
         }
         let (kind, said) = (&*self.payload.error, &*self.payload.last_assistant_message);
-        let said = self.project()?.secrets().mask(said).into_owned();
+        let said = self.mask(said);
         let cause = clip(&one_line(&format!("the model's API failed ({kind}): {said}")), 400);
         Ok(Reply::tell(view::paused(&self.pause(Status::Blocked, Refusal::new(cause))?)))
     }
@@ -53,14 +70,20 @@ impl Hook<'_> {
             return Ok(Reply::default());
         }
         let how = if &*self.payload.reason == "clear" { "cleared" } else { "closed" };
-        let reason = Refusal::new(format!("its conversation was {how}"));
-        Ok(Reply::tell(view::paused(&self.pause(Status::Stopped, reason)?)))
+        self.break_off(&format!("its conversation was {how}"))
     }
 
-    /// Whether a person wrote the prompt for the agent.
-    fn is_message(&self) -> bool {
-        let prompt = self.payload.prompt.trim_start();
-        let command = prompt.strip_prefix('/').and_then(|rest| rest.split_whitespace().next());
-        !prompt.starts_with("<task-notification>") && command.and_then(slash::ours).is_none()
+    fn break_off(&self, why: &str) -> Result<Reply> {
+        // Our own Stop hook may be at work still, and then holds the lock.
+        if self.tree.store.driver()?.is_some() {
+            self.tree.store.ask_to_stop()?;
+            return Ok(Reply::tell(view::pausing()));
+        }
+        Ok(Reply::tell(view::paused(&self.pause(Status::Stopped, Refusal::new(why))?)))
+    }
+
+    fn is_our_command(&self) -> bool {
+        let typed = self.payload.prompt.trim_start().strip_prefix('/');
+        typed.and_then(|typed| slash::ours(typed.split_whitespace().next()?)).is_some()
     }
 }

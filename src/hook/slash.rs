@@ -9,6 +9,7 @@ use clap::CommandFactory;
 use super::{Hook, Payload, Reply, Tree, door, folders, shielded};
 use crate::cli::{self, Cli, Transcript, install};
 use crate::cycle::Ending;
+use crate::engine::Project;
 use crate::request::{FlagValue, Slash, split_slash};
 use crate::view;
 
@@ -48,10 +49,9 @@ fn execute(cli: Cli, payload: &Payload, trees: Vec<Tree>, opened_in: PathBuf) ->
         _ => _ = door.execute(cli),
     }
     let Transcript { text, instruction, .. } = door.screen.take_transcript();
-    Ok(match instruction {
-        Some(instruction) => Reply::tell(text).and_brief(instruction),
-        None => Reply::halt(text),
-    })
+    let Some(instruction) = instruction else { return Ok(Reply::halt(text)) };
+    Project::require(&door.folder)?.store.note_prompt(&payload.prompt_id)?;
+    Ok(Reply::tell(text).and_brief(instruction))
 }
 
 /// The command line that means the same.

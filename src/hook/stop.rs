@@ -31,8 +31,19 @@ impl Hook<'_> {
         Ok(Reply::tell(door.screen.take_transcript().text))
     }
 
+    /// A message pauses the run as it is typed, but the agent works on until it reads it.
+    pub(super) fn end_paused_turn(&self) -> Result<Reply> {
+        if self.payload.claim() {
+            self.tree.store.forget_watch(&self.payload.session_id)?;
+            self.door().with_engine(&self.project()?, |mut engine| engine.take_late_edits())?;
+        }
+        Ok(Reply::default())
+    }
+
     fn judge(&self, door: &mut Door) -> Result<Run> {
         process::catch_signals()?;
+        self.tree.store.note_prompt(&self.payload.prompt_id)?;
+        self.tree.store.forget_watch(&self.payload.session_id)?;
         door.with_engine(&self.project()?, |mut engine| {
             if !engine.run().is_driven_by(&self.payload.session_id) {
                 return Ok(engine.into_run());

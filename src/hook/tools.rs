@@ -9,7 +9,6 @@ use serde::Deserialize;
 use super::payload::{Moment, Text};
 use super::{Hook, Reply, shell};
 use crate::cycle::{GateKind, RepoPath};
-use crate::process::Secrets;
 use crate::prompt;
 use crate::store;
 use crate::store::changelog::{self, Changelog, Event, EventType};
@@ -38,9 +37,7 @@ struct Response {
 
 impl Hook<'_> {
     pub(super) fn before_tool(&self) -> Result<Reply> {
-        if !self.owns_run() {
-            return Ok(Reply::default());
-        }
+        self.tree.store.note_prompt(&self.payload.prompt_id)?;
         self.tree.store.reset_idle_turns()?;
         let is_guarded = self.written_file().is_some_and(|file| self.tree.store.is_state(&file));
         Ok(if is_guarded { Reply::deny(prompt::aside::hands_off()) } else { Reply::default() })
@@ -64,7 +61,7 @@ impl Hook<'_> {
             return Ok(Reply::default());
         };
 
-        let secrets = Secrets::gather(&[&tree.root, &tree.folder]);
+        let secrets = self.secrets();
         let agent =
             if payload.agent_type.is_empty() { "conversation" } else { &payload.agent_type };
         Changelog::at(&tree.root).append(&[Event {

@@ -1,7 +1,8 @@
 //! What an agent in a conversation is told besides its instruction.
 
-use super::context;
-use crate::cycle::Run;
+use super::{context, findings};
+use crate::cycle::{Finding, Gates, RepoPath, Run};
+use crate::text::{clip, code_span, fenced, some_of};
 
 pub fn paused() -> String {
     text!("aside/paused")
@@ -13,4 +14,31 @@ pub fn waiting(run: &Run) -> String {
 
 pub fn hands_off() -> String {
     text!("aside/hands-off")
+}
+
+pub fn gate_is_on(gates: &Gates) -> String {
+    let commands = gates.commands.values().rev().map(|command| code_span(&clip(command, 200)));
+    let commands = match (some_of(commands, gates.commands.len()), gates.folder.as_str()) {
+        (none, _) if none.is_empty() => "the project's tests, once it has some".to_owned(),
+        (commands, "") => commands,
+        (commands, folder) => format!("{commands} (in {})", code_span(folder)),
+    };
+    text!("aside/gate-is-on", commands = commands)
+}
+
+pub fn sent_back(attempt: u32, of: u32, broken: &[Finding]) -> String {
+    text!(
+        "aside/sent-back",
+        attempt = attempt,
+        of = of,
+        findings = findings(broken, 6_000).trim_end()
+    )
+}
+
+pub fn syntax_error(file: &RepoPath, message: &str) -> String {
+    text!("aside/syntax-error", file = code_span(file.as_str()), message = fenced("", message))
+}
+
+pub fn lint_findings(file: &RepoPath, message: &str) -> String {
+    text!("aside/lint-findings", file = code_span(file.as_str()), message = fenced("", message))
 }

@@ -13,6 +13,7 @@ use crate::cycle::{Agent, Gates, RepoPath, Status};
 
 const INSTALL: &str = "install.json";
 const IDLE_TURNS: &str = "idle-turns";
+const PROMPT: &str = "prompt";
 const LOGGED_EDITS: &str = "logged-edits";
 
 /// As much of a run as it takes to tell whether a hook has anything to do.
@@ -25,7 +26,7 @@ pub struct Glance {
 }
 
 /// What this user asked of `auto-loop install` in this work tree.
-#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 pub struct Install {
     pub always: bool,
 }
@@ -48,6 +49,18 @@ impl Store {
     pub fn set_install(&self, install: Option<Install>) -> Result<()> {
         let Some(install) = install else { return self.kept.remove(INSTALL) };
         self.kept.replace(INSTALL, &serde_json::to_vec(&install)?, Durability::Synced)
+    }
+
+    /// Notes the host's id for the prompt under which the agent works for the run.
+    pub fn note_prompt(&self, id: &str) -> Result<()> {
+        if id.is_empty() || self.is_runs_prompt(id)? {
+            return Ok(());
+        }
+        self.kept.replace(PROMPT, id.as_bytes(), Durability::Cached)
+    }
+
+    pub fn is_runs_prompt(&self, id: &str) -> Result<bool> {
+        Ok(self.kept.read(PROMPT)?.is_some_and(|noted| noted == id.as_bytes()))
     }
 
     /// Counts one more turn since the agent last called a tool, and gives the count.

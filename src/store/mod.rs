@@ -9,6 +9,7 @@ mod inbox;
 mod lock;
 mod results;
 mod shell_script;
+mod watches;
 
 use std::path::{Path, PathBuf};
 

@@ -51,6 +51,10 @@ pub fn paused(run: &Run) -> String {
     format!("auto-loop is {}. {RESUME}.", standing(run))
 }
 
+pub fn pausing() -> String {
+    format!("auto-loop stops once the last turn has been judged. {RESUME}.")
+}
+
 /// The board in a few lines, for a new conversation.
 pub fn reminder(run: &Run) -> String {
     let (title, total) = (request::title(&run.request), run.acceptance_criteria.len());

@@ -107,6 +107,39 @@ fn a_message_pauses_the_run_and_its_turn_is_not_counted() {
 }
 
 #[test]
+fn what_the_agent_writes_before_it_reads_a_queued_message_is_the_runs() {
+    let project = Project::shell();
+    let ours = project.conversation("ours");
+    let start = json!({ "command_args": format!("{SUB} --no-refactor"), "prompt_id": "first" });
+    ours.send("user-prompt-expansion", start);
+    ours.send("user-prompt-submit", json!({ "prompt": "how is it going?", "prompt_id": "first" }));
+    project.write("tests/sub.sh", TEST);
+    ours.send("stop", json!({ "prompt_id": "first" })).is_silent();
+    ours.say("write me a note");
+    project.write("notes.txt", "mine");
+    ours.stop().is_silent();
+
+    ours.slash("auto-loop", "--resume");
+    ours.stop().tells_agent("GREEN");
+    project.sh(CODE);
+    ours.stop().tells_user("completed");
+    assert_eq!(project.git(["status", "--porcelain"]), "?? notes.txt");
+}
+
+#[test]
+fn a_message_typed_while_a_turn_is_judged_stops_the_run_after_that() {
+    let project = Project::shell();
+    let ours = started(&project);
+    let wait = "touch ../judging; until [ -e ../typed ]; do sleep 0.02; done\n";
+    project.write("tests/sub.sh", format!("{wait}{TEST}"));
+    let hook = ours.hook("stop", json!({})).spawn();
+    wait_until(|| project.outside("judging").exists());
+    ours.say("wait").tells_user("stops once");
+    project.write(project.outside("typed"), "");
+    Reply(hook.wait().json()).lets_it_stop().tells_user("stopped in GREEN");
+}
+
+#[test]
 fn edits_after_a_conversation_has_closed_are_the_users() {
     let project = Project::shell();
     let ours = started(&project);

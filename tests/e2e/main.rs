@@ -7,6 +7,7 @@
 mod support;
 
 mod agents;
+mod always;
 mod changelog;
 mod criteria;
 mod cycle;

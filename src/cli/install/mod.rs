@@ -9,7 +9,7 @@ use anyhow::{Context, Result};
 use self::settings::Settings;
 use super::args::InstallFlags;
 use super::{Door, Exit};
-use crate::engine::Project;
+use crate::engine::{Project, watched_gates};
 use crate::store::Install;
 use crate::view;
 
@@ -33,9 +33,13 @@ const MARK: &str =
 impl Door {
     pub(super) fn install(&mut self, flags: &InstallFlags) -> Result<Exit> {
         let (home, project) = self.destination(flags.user)?;
+        let mut text = String::new();
+        if flags.always {
+            let gates = watched_gates(Project::require(&self.folder)?.root(), &self.folder)?;
+            text += &view::always::installed(&gates);
+        }
         let mut settings = Settings::read(&home)?;
         settings.register(&serde_json::from_str(HOOKS)?)?;
-        let mut text = String::new();
         for (path, contents) in FILES {
             if let Some(theirs) = users_own(&home, path) {
                 text +=
@@ -47,7 +51,8 @@ impl Door {
         }
         settings.write()?;
         if let Some(project) = project {
-            project.store.set_install(Some(Install::default()))?;
+            let was_always = project.store.install()?.is_some_and(|earlier| earlier.always);
+            project.store.set_install(Some(Install { always: flags.always || was_always }))?;
         }
         if which::which("auto-loop").is_err() {
             text += &view::warning("the hooks call `auto-loop`, which is not on your PATH");
@@ -61,6 +66,9 @@ impl Door {
         let (home, project) = self.destination(user)?;
         if let Some(project) = project {
             project.store.set_install(None)?;
+            if project.run_in_progress().is_err() {
+                project.repo.remove_scratch()?;
+            }
         }
         let mut settings = Settings::read(&home)?;
         settings.unregister();

@@ -11,10 +11,12 @@ mod red;
 mod replay;
 mod validate;
 mod verify;
+mod watch;
 
 use std::collections::BTreeSet;
 
 pub use verify::{Standing, Verdict, verify};
+pub use watch::{Call, DEFAULT_MAX_BLOCKS, Ruling, Watch};
 
 use super::{
     Cause, Concern, Entry, Facts, Missing, Need, Part, Rejection, RepoPath, Report, Run, TreeId,

@@ -1,0 +1,91 @@
+//! The always-on gate: with no run, a turn cannot end with the gates broken.
+
+use std::path::Path;
+
+use anyhow::Result;
+use serde::Deserialize;
+
+use super::payload::Text;
+use super::{Hook, Reply};
+use crate::cycle::Call;
+use crate::engine::watched_gates;
+use crate::gates::{self, Config, Lint};
+use crate::prompt::aside;
+use crate::view;
+
+/// The input of Write, or of Edit.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Change {
+    content: Text,
+    old_string: Text,
+    new_string: Text,
+    replace_all: bool,
+}
+
+impl Hook<'_> {
+    /// Only if this user installed it here: settings may have come with a clone.
+    pub(super) fn is_gated(&self) -> Result<bool> {
+        let is_off = std::env::var("AUTO_LOOP_GATE").is_ok_and(|it| it.eq_ignore_ascii_case("off"));
+        Ok(!is_off && self.tree.store.install()?.is_some_and(|install| install.always))
+    }
+
+    pub(super) fn announce_gate(&self) -> Result<String> {
+        let gates = watched_gates(&self.tree.root, &self.tree.folder)?;
+        Ok(self.mask(&aside::gate_is_on(&gates)))
+    }
+
+    pub(super) fn gate_turn(&self) -> Result<Reply> {
+        if !self.is_gated()? || self.payload.has_subagents_at_work() || !self.payload.claim() {
+            return Ok(Reply::default());
+        }
+        let ruling = self.project()?.judge_watched_turn(&self.payload.session_id)?;
+        let reply = Reply::tell(view::always::ruling(&ruling));
+        Ok(match ruling.call {
+            Call::SendBack { attempt, of } => {
+                reply.and_brief(aside::sent_back(attempt, of, &ruling.broken))
+            }
+            Call::MayStop | Call::GiveUp { .. } => reply,
+        })
+    }
+
+    /// Edits come in steps, so only a syntax error stops one.
+    pub(super) fn lint_before_write(&self) -> Result<Reply> {
+        let (root, no_objection) = (&self.tree.root, Ok(Reply::default()));
+        let Some(file) = self.is_gated()?.then(|| self.file_in_tree()).flatten() else {
+            return no_objection;
+        };
+        let Some(text) = self.text_after(&root.join(file.to_path())) else { return no_objection };
+        if !self.payload.claim() {
+            return no_objection;
+        }
+        // The turn's end reports a faulty configuration, and this may be the edit that mends it.
+        let config = Config::load(root, &self.tree.folder).unwrap_or_default();
+        Ok(match gates::lint_file(root, &file.to_path(), &text, &config) {
+            Lint::Clean => Reply::default(),
+            Lint::SyntaxError(message) => {
+                Reply::deny(aside::syntax_error(&file, &self.mask(&message)))
+            }
+            Lint::Findings(message) => {
+                Reply::brief(aside::lint_findings(&file, &self.mask(&message)))
+            }
+        })
+    }
+
+    /// The text that the tool would leave in `file`, if that can be told.
+    fn text_after(&self, file: &Path) -> Option<String> {
+        let Change { content, old_string, new_string, replace_all } = self.payload.tool_input()?;
+        match &*self.payload.tool_name {
+            "Write" => Some(content.to_string()),
+            "Edit" if old_string.is_empty() => (!file.exists()).then(|| new_string.to_string()),
+            "Edit" => {
+                // The agent is shown, and edits, the file with plain newlines.
+                let text = fs_err::read_to_string(file).ok()?.replace("\r\n", "\n");
+                let found = text.matches(&*old_string).count();
+                (found == 1 || (found > 1 && replace_all))
+                    .then(|| text.replace(&*old_string, &new_string))
+            }
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,54 @@
+//! What the always-on gate knows of each conversation.
+
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::time::Duration;
+
+use anyhow::Result;
+use fs_err::File;
+use rustix::fs::{FlockOperation, flock};
+
+use super::{Durability, Store};
+use crate::cycle::Watch;
+
+const PREFIX: &str = "watch-";
+const LOCK: &str = "watches.lock";
+/// Shorter than git keeps a snapshot that nothing refers to.
+const KEPT_FOR: Duration = Duration::from_secs(7 * 24 * 60 * 60);
+
+impl Store {
+    pub fn watch(&self, session_id: &str) -> Result<Option<Watch>> {
+        self.forget_old_watches()?;
+        let bytes = self.kept.read(&name(session_id))?;
+        Ok(bytes.and_then(|bytes| serde_json::from_slice(&bytes).ok()))
+    }
+
+    pub fn save_watch(&self, session_id: &str, watch: &Watch) -> Result<()> {
+        self.kept.replace(&name(session_id), &serde_json::to_vec(watch)?, Durability::Cached)
+    }
+
+    pub fn forget_watch(&self, session_id: &str) -> Result<()> {
+        self.kept.remove(&name(session_id))
+    }
+
+    /// Conversations in one work tree take turns to run its gates, until this is dropped.
+    pub fn wait_for_other_watches(&self) -> Result<File> {
+        let lock = self.kept.open_append(LOCK)?;
+        rustix::io::retry_on_intr(|| flock(&lock, FlockOperation::LockExclusive))?;
+        Ok(lock)
+    }
+
+    fn forget_old_watches(&self) -> Result<()> {
+        let age =
+            |name| self.kept.path().join(name).metadata().ok()?.modified().ok()?.elapsed().ok();
+        let names = self.kept.names()?;
+        let mut old =
+            names.iter().filter(|name| name.starts_with(PREFIX) && age(*name) > Some(KEPT_FOR));
+        old.try_for_each(|name| self.kept.remove(name))
+    }
+}
+
+/// An id is the host's text, so it is not used as a file's name.
+fn name(session_id: &str) -> String {
+    let hash = BuildHasherDefault::<DefaultHasher>::default().hash_one(session_id);
+    format!("{PREFIX}{hash:016x}.json")
+}
