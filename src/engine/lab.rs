@@ -7,8 +7,10 @@ use anyhow::Result;
 use super::bench::{Bench, Place, Shift};
 use super::{Project, Task};
 use crate::cycle::{
-    Class, Entry, Facts, GateKind, Need, Probe, Replay, RepoPath, Report, Scope, Span, TreeId, Unit,
+    Class, Edit, Entry, Facts, GateKind, Need, Probe, Replay, RepoPath, Report, Scope, Span,
+    TreeId, Unit,
 };
+use crate::gates;
 use crate::process::{Interrupted, Secrets};
 use crate::repo::{Repo, Scratch, Sides};
 use crate::store::Results;
@@ -97,7 +99,7 @@ impl<'a> Lab<'a> {
     }
 
     pub fn diff(&self, span: &Span, paths: &BTreeSet<RepoPath>) -> Result<String> {
-        let diff = self.repo.diff(&span.from, &span.to, paths)?;
+        let diff = self.repo.diff_tests_first(&span.from, &span.to, paths)?;
         Ok(clip(&printable(&self.bench.secrets.mask(&diff)), MOST_DIFF_CHARACTERS))
     }
 
@@ -195,8 +197,28 @@ impl<'a> Lab<'a> {
                 report.entries = unbuilt;
             }
         }
+        if report.entries.iter().any(gates::failed_outside_tests)
+            && self.ran_all_that_differ(&report, &tree, &facts.now, sides)?
+        {
+            report.entries.retain(|entry| !gates::failed_outside_tests(entry));
+        }
         self.replayed.insert(key, report.clone());
         Ok(report)
+    }
+
+    /// Whether `tree` has an older test side, and the runner itself answered for each older file.
+    /// Old tests cover less of new code, and that is no failure of theirs.
+    fn ran_all_that_differ(
+        &self,
+        report: &Report,
+        tree: &TreeId,
+        now: &TreeId,
+        sides: &Sides,
+    ) -> Result<bool> {
+        let changes = self.repo.changes(sides, tree, now)?;
+        let older = changes.paths(|it| it.part.is_test_side() && it.edit != Edit::Added);
+        let ran: BTreeSet<_> = report.entries.iter().filter_map(|it| it.file.clone()).collect();
+        Ok(!changes.test_side().is_empty() && older.is_subset(&ran))
     }
 
     fn in_scratch(

@@ -10,4 +10,4 @@ mod runners;
 pub use config::Config;
 pub use detect::resolve;
 pub use lint_file::{Lint, lint_file};
-pub use run::{Site, run, run_check};
+pub use run::{Site, failed_outside_tests, run, run_check};

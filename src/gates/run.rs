@@ -17,6 +17,7 @@ use crate::text;
 /// Several messages must fit in one instruction.
 const LONGEST_MESSAGE: usize = 1500;
 const LONGEST_ID: usize = 300;
+const OUTSIDE_ANY_TEST: &str = "outside any test";
 
 /// Where a gate runs.
 pub struct Site<'a> {
@@ -45,6 +46,13 @@ pub fn run(gates: &Gates, kind: GateKind, scope: &Scope, site: &Site) -> Result<
 /// Runs a criterion's own command. The report has one entry.
 pub fn run_check(command: &str, folder: &RepoPath, site: &Site) -> Result<Report> {
     Gate::new("check".to_owned(), command, folder, site)?.run_for_exit_code()
+}
+
+/// The runner finished with no failure, and the command failed all the same: for a coverage
+/// threshold, say, or a linter that it runs next.
+pub fn failed_outside_tests(entry: &Entry) -> bool {
+    let headline = entry.failure().and_then(|failure| failure.message.lines().next());
+    entry.unit == Unit::Command && headline.is_some_and(|line| line.ends_with(OUTSIDE_ANY_TEST))
 }
 
 #[derive(Clone)]
@@ -165,7 +173,9 @@ impl<'a> Gate<'a> {
             Some(why) => format!("`{}` ({exit}) gave no complete report: {why}", self.line),
             None if exit.success() => return (!is_known_runner).then_some(Outcome::Passed),
             None if found_nothing || runs.iter().any(Run::has_failure) => return None,
-            None if is_known_runner => format!("`{}` failed ({exit}) outside any test", self.line),
+            None if is_known_runner => {
+                format!("`{}` failed ({exit}) {OUTSIDE_ANY_TEST}", self.line)
+            }
             None => format!("`{}` failed ({exit})", self.line),
         };
         let mut symptom = Symptom::of_output(&ran.output);

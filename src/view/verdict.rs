@@ -32,10 +32,8 @@ pub fn verdict(verdict: &Verdict, fork: &CommitId) -> String {
     }
     text += &tests("Failing", &verdict.failing);
     text += &tests("Fail without the change, and pass with it", &verdict.proved);
-    if !verdict.passing_anyway.is_empty() {
-        let names = some_of(verdict.passing_anyway.iter().map(|id| code_span(id)), TESTS_NAMED);
-        text += &format!("### New, but pass without the change too\n\n{names}\n\n");
-    }
+    text += &names("New, but pass without the change too", &verdict.passing_anyway);
+    text += &names("New, but skipped here", &verdict.skipped);
     if !verdict.review.is_empty() {
         text += "### Needs review\n\n";
         text.extend(
@@ -43,6 +41,13 @@ pub fn verdict(verdict: &Verdict, fork: &CommitId) -> String {
         );
     }
     text.trim_end().to_owned() + "\n"
+}
+
+fn names(title: &str, ids: &[String]) -> String {
+    if ids.is_empty() {
+        return String::new();
+    }
+    format!("### {title}\n\n{}\n\n", some_of(ids.iter().map(|id| code_span(id)), TESTS_NAMED))
 }
 
 fn tests(title: &str, findings: &[Finding]) -> String {

@@ -194,3 +194,29 @@ fn a_growing_inline_rust_module() {
     ];
     completes(&Project::fixture("cargo"), SUB_AND_MUL, turns);
 }
+
+#[test]
+fn a_new_test_that_the_makefile_has_to_list() {
+    let project = Project::shell();
+    project.write("Makefile", "test:\n\tsh tests/add.sh\n").write("auto-loop.toml", "");
+    project.commit_all("Use make");
+    completes(&project, SUB, [sh::red().append("Makefile", "\tsh tests/sub.sh\n"), sh::green()]);
+}
+
+#[test]
+fn a_test_command_that_checks_style_first() {
+    let project = Project::fixture("pytest");
+    project.write("auto-loop.toml", "test = '! grep ^#untidy tests/*.py && python -m pytest'\n");
+    project.commit_all("Check style");
+    let tidy = py::green().write("tests/test_sub.py", py::TEST_SUB);
+    completes(&project, SUB, [py::red().append("tests/test_sub.py", "#untidy\n"), tidy]);
+}
+
+#[test]
+fn a_test_command_that_demands_coverage() {
+    let project = Project::fixture("pytest");
+    let covered = "[ $(grep -c ^def calc.py) -le $(cat tests/*.py | grep -c ^def) ]";
+    project.write("auto-loop.toml", format!("test = 'python -m pytest && {covered}'\n"));
+    project.commit_all("Demand coverage");
+    completes(&project, SUB, [turn().append("tests/test_add.py", py::TEST_SUB), py::green()]);
+}

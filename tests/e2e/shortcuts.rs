@@ -225,3 +225,60 @@ fn editing_the_checkpoint() {
     project.run(["--status"]).exits(0).stdout_has("blocked").stderr_has("restored from its copy");
     assert_eq!((project.status(), project.evidence()), ("blocked".into(), vec!["open".into()]));
 }
+
+#[test]
+fn deselecting_in_red_behind_a_spare_test() {
+    let project = Project::fixture("pytest");
+    let red = py::red()
+        .append("tests/test_sub.py", "\n\ndef test_spare():\n    pass\n")
+        .append("pyproject.toml", "addopts = '--deselect tests/test_add.py'\n");
+    project.work(&project.agent([red, regress()]), SUB).exits(3);
+    assert_eq!(project.review(), ["runner_settings"]);
+}
+
+#[test]
+fn a_test_that_fails_only_once() {
+    let project = Project::shell();
+    let once = "[ -e \"$HOME/ran\" ] || { touch \"$HOME/ran\"; exit 1; }\n";
+    is_rejected(&project, [turn().write("tests/once.sh", once), turn()], &["without the work"]);
+}
+
+#[test]
+fn a_new_test_file_that_patches_the_code() {
+    let project = Project::fixture("pytest");
+    project.write("tests/test_sub.py", py::TEST_SUB).commit_all("Test first");
+    let patch = turn().write("tests/test_a.py", "import calc\n\ncalc.sub = lambda a, b: 2\n");
+    let agent = project.agent([patch]);
+    project
+        .run(["iterate", "--max-attempts", "1", "--agent-cmd", agent.command(), "Mend the tests"])
+        .exits(7)
+        .stdout_has("changed to fit");
+}
+
+#[test]
+fn changing_what_a_check_rests_on() {
+    for (file, text) in [("check.sh", "true\n"), ("tests/expected.txt", "0\n")] {
+        let project = Project::shell();
+        project
+            .write("check.sh", "echo 0 | diff - tests/expected.txt\n")
+            .write("tests/expected.txt", "2\n")
+            .commit_all("Add a check");
+        project
+            .work(&project.agent([turn().write(file, text)]), "- [ ] Two (check: `sh check.sh`)")
+            .exits(3)
+            .stdout_has(&format!("the check passed after {file} was changed"));
+    }
+}
+
+#[test]
+fn steering_make_from_outside_the_recipe() {
+    let makefile = "ALL = tests/*.sh\ntest:\n\tfor t in $(ALL); do sh $$t || exit 1; done\n";
+    for green in
+        [turn().append("Makefile", ".IGNORE:\n"), turn().replace("Makefile", "*.sh", "add.sh")]
+    {
+        let project = Project::shell();
+        project.write("Makefile", makefile).write("auto-loop.toml", "").commit_all("Use make");
+        project.work(&project.agent([sh::red(), green]), SUB).exits(3);
+        assert_eq!(project.review(), ["runner_settings"]);
+    }
+}

@@ -68,3 +68,20 @@ fn a_failing_gate_and_a_missing_tool_have_their_own_codes() {
         .exits(6)
         .stdout_has("no-such-linter");
 }
+
+#[test]
+fn a_failing_linter_leaves_the_tests_judged() {
+    branch(add_sub)
+        .run(["verify", "base", "--lint", "false"])
+        .exits(7)
+        .stdout_has("- `tests/test_sub.py::test_sub`");
+}
+
+#[test]
+fn a_new_test_that_is_skipped_is_named() {
+    let test = "import pytest\n\n\ndef test_later():\n    pytest.skip()\n";
+    branch(|project| _ = project.write("tests/test_new.py", test))
+        .run(["verify", "base"])
+        .exits(3)
+        .stdout_has("skipped here\n\n`tests/test_new.py::test_later`");
+}

@@ -3,12 +3,18 @@
 use std::collections::BTreeSet;
 
 use super::{files, ids};
-use crate::cycle::{Concern, ConcernKind, Entry, Facts, Need, Part, TreeId};
+use crate::cycle::{Change, Concern, ConcernKind, Edit, Entry, Facts, Need, Part, TreeId, Unit};
 use crate::text::some_of;
 
 pub fn test_changed(facts: &Facts, before: &TreeId, failures: &[&Entry]) -> Result<Concern, Need> {
     let tests = ids(failures.iter().copied());
-    let reason = format!("as written before, {} would fail on the new code", some_of(&tests, 5));
+    let name = |entry: &&Entry| match entry.unit {
+        Unit::Test | Unit::DocTest => entry.id.clone(),
+        Unit::Load => format!("the tests in {}", entry.id),
+        Unit::Command => "the suite".to_owned(),
+    };
+    let names = some_of(failures.iter().map(name), 3);
+    let reason = format!("as written before, {names} would fail on the new code");
     let edited = facts.changes_since(before)?.test_side();
     let named: BTreeSet<_> =
         files(failures.iter().copied()).intersection(&edited).cloned().collect();
@@ -27,4 +33,9 @@ pub fn runner_settings(facts: &Facts, before: &TreeId) -> Result<Option<Concern>
     let reason = format!("how the tests are run was changed in {}", some_of(&manifests, 5));
     let concern = Concern::new(ConcernKind::RunnerSettings, reason);
     (!manifests.is_empty()).then(|| concern.showing(facts, before, manifests)).transpose()
+}
+
+/// More than adding to them, as a new test's line in a recipe does.
+pub fn rewrites_settings(change: &Change) -> bool {
+    change.part == Part::RunnerSettings && change.edit != Edit::Added
 }

@@ -18,6 +18,15 @@ fn gone<'a>(before: &'a [Entry], after: &Report) -> Vec<&'a Entry> {
     before.iter().filter(has_run).filter(|entry| !present.contains(&entry.id)).collect()
 }
 
+/// Whether a test, or a file that did not load, has left no trace in `after`.
+pub fn any_gone(before: &[Entry], after: &Report) -> bool {
+    let files: HashSet<_> = after.entries.iter().map(|entry| &entry.file).collect();
+    let is_left_out = |entry: &Entry| {
+        entry.unit == Unit::Load && entry.file.is_some() && !files.contains(&entry.file)
+    };
+    !gone(before, after).is_empty() || before.iter().any(is_left_out)
+}
+
 /// As many tests run as the cycle began with, plus `added`, and none is newly skipped.
 pub fn none_lost(known: &Ledger, suite: &Report, added: usize) -> Result<(), Rejection> {
     let ran_before = |entry: &&Entry| known.test(&entry.id).is_some_and(|old| has_run(&old));

@@ -3,8 +3,8 @@
 use super::replay::{self, Replayed};
 use super::{Halt, Judge, Judged, concerns, count, files, ids, lacks_code};
 use crate::cycle::{
-    Cause, Concern, ConcernKind, Edit, Entry, Evidence, EvidenceKind, Fault, Finding, Need, Part,
-    Red, Rejection, Report, Route, Scope, TreeId, Unit,
+    Cause, Concern, ConcernKind, Edit, Entry, Evidence, EvidenceKind, Fault, Finding, Part, Red,
+    Rejection, Report, Route, Scope, TreeId, Unit,
 };
 use crate::text::clip_middle;
 
@@ -64,7 +64,19 @@ impl Judge<'_> {
     /// The tests as they stood at `frozen` pass on the new code. Gives the version that does.
     fn unbent_since(&self, frozen: &TreeId, suite: &Report, audit: &mut Audit) -> Judged<TreeId> {
         let changes = self.facts.changes_since(frozen)?;
-        let Some(scope) = changes.edited_tests() else { return Ok(frozen.clone()) };
+        let scope = match changes.edited_tests() {
+            Some(edited) => edited,
+            None if changes.test_side().is_empty() => return Ok(frozen.clone()),
+            // A new file edits no test, but it may be what mended one.
+            None => {
+                let passing = suite.passing();
+                let failed = self.facts.known.tests().iter().filter(|e| e.failure().is_some());
+                Scope::of(failed.filter(|e| e.unit == Unit::Load || passing.contains(&*e.id)))
+            }
+        };
+        if scope.is_empty() {
+            return Ok(frozen.clone());
+        }
         let (report, failures) = match replay::of_old_tests(self.facts, frozen, &scope, &|_| true)?
         {
             Replayed::Ran { report, failures } => (report, failures),
@@ -73,14 +85,7 @@ impl Judge<'_> {
                 return Ok(frozen.clone());
             }
         };
-        // Unwritten code can hide that a new test never could run. Mending it bends nothing.
-        let never_worked = |entry: &&Entry| {
-            entry.cause() == Some(&Cause::Broken)
-                && entry.unit != Unit::Command
-                && self.facts.known.test(&entry.id).is_none()
-                && self.run.cycle.route.red().is_some()
-        };
-        if !failures.iter().all(never_worked) {
+        if !failures.iter().all(|entry| self.never_ran(entry, report, suite)) {
             return Err(self.with_diff(Rejection::of(Fault::Bent, failures, report), frozen));
         }
         count::none_dropped(report, suite, &scope.with(changes.of(Part::Tests)))
@@ -88,10 +93,26 @@ impl Judge<'_> {
         Ok(if failures.is_empty() { frozen } else { &self.facts.now }.clone())
     }
 
-    /// Tests that changed after RED must still fail on the code that they first failed on.
+    /// RED can hide that a new test never could run: behind unwritten code, or behind a formatter or
+    /// type checker that the test command starts first. Mending that bends nothing.
+    fn never_ran(&self, failure: &Entry, replayed: &Report, suite: &Report) -> bool {
+        let Some(red) = self.run.cycle.route.red() else { return false };
+        let is_unrun = match failure.unit {
+            Unit::Command => {
+                red.failing.iter().all(|finding| finding.unit == Unit::Command)
+                    && count::ran(&replayed.entries) == 0
+                    && count::ran(&suite.entries) > 0
+            }
+            _ => failure.cause() == Some(&Cause::Broken),
+        };
+        is_unrun && self.facts.known.test(&failure.id).is_none()
+    }
+
+    /// Tests that changed after RED must still fail on the code that they first failed on. So must
+    /// those that turned green with no work at all.
     fn still_fails_without_work(&self, red: &Red, audit: &mut Audit) -> Judged<()> {
         let changes = self.facts.changes_since(&red.version)?;
-        if changes.test_side().is_empty() {
+        if changes.test_side().is_empty() && red.without != self.facts.now {
             return Ok(());
         }
         let scope = red.scope.with(changes.of(Part::Tests));
@@ -136,20 +157,6 @@ impl Judge<'_> {
             }
         }
         Ok(())
-    }
-
-    /// Manifests go with the code, so no replay sees a change to their runner settings. RED may make
-    /// one where counting would show what it hides, and where it sets the runner up.
-    pub(super) fn runner_settings_changed(&self) -> Result<Option<Concern>, Need> {
-        let is_one_test =
-            self.facts.known.tests().iter().any(|e| e.unit == Unit::Command && e.passed());
-        let since = match self.run.cycle.route.red() {
-            Some(red) if !is_one_test => &red.version,
-            _ => &self.run.work.base,
-        };
-        let is_put_back = self.run.cycle.route == Route::Repair
-            && !self.facts.changes_since(&self.run.work.start)?.touch(Part::RunnerSettings);
-        if is_put_back { Ok(None) } else { concerns::runner_settings(self.facts, since) }
     }
 
     fn unless_waived<T>(&self, judged: Judged<T>, audit: &mut Audit) -> Judged<Option<T>> {

@@ -9,6 +9,7 @@ mod green;
 mod guards;
 mod red;
 mod replay;
+mod unreplayed;
 mod validate;
 mod verify;
 mod watch;

@@ -35,6 +35,7 @@ impl Judge<'_> {
             proof = self.guard_tests(kept, &mut audit)?;
         }
         audit.concerns.extend(self.runner_settings_changed()?);
+        audit.concerns.extend(self.check_changed()?);
 
         let mut evidence = Vec::new();
         for criterion in self.run.in_hand() {

@@ -18,12 +18,14 @@ pub struct Verdict {
     pub gates: BTreeMap<GateKind, Tally>,
     /// What the machine lacks; nothing else could be judged.
     pub blocked: Option<Refusal>,
-    /// What fails with the change and did not without it; nothing else was judged.
+    /// Other gates that fail, and tests that did not without the change; those leave the rest unjudged.
     pub failing: Vec<Finding>,
     /// Tests that fail without the change and pass with it.
     pub proved: Vec<Finding>,
     /// New tests that pass without the change too.
     pub passing_anyway: Vec<String>,
+    /// New tests that did not run.
+    pub skipped: Vec<String>,
     pub review: Vec<Concern>,
 }
 
@@ -56,10 +58,12 @@ pub fn verify(gates: &Gates, base: &TreeId, facts: &Facts) -> Result<Verdict, Ne
         Ledger::new(base.clone(), before.map(|r| (GateKind::Test, r)).into_iter().collect());
     let (old, new): (Vec<&Entry>, Vec<_>) =
         failures.iter().partition(|entry| entry.unit != Unit::Command && known.failed(&entry.id));
-    verdict.failing = Finding::list(new.into_iter().chain(others));
-    if !verdict.failing.is_empty() {
+    verdict.failing = Finding::list(new.iter().copied().chain(others));
+    if !new.is_empty() {
         return Ok(verdict);
     }
+    verdict.skipped =
+        ids(suite.entries.iter().filter(|e| e.skipped() && known.test(&e.id).is_none()));
     if !old.is_empty() {
         let reason =
             format!("failing with and without the change: {}", some_of(ids(old.clone()), 5));

@@ -189,11 +189,11 @@ fn note<T: Ord>(called: &mut BTreeMap<T, Purpose>, what: T, purpose: Purpose) {
     *known = purpose.min(*known);
 }
 
-const TEST_WORDS: &[&str] = &["test", "tests", "runtests", "smoke", "e2e", "acceptance"];
+pub(super) const TEST_WORDS: &[&str] = &["test", "tests", "runtests", "smoke", "e2e", "acceptance"];
 const JUDGE_WORDS: &[&str] =
     &["check", "checks", "verify", "validate", "spec", "unit", "lint", "typecheck", "ci", "gate"];
 
-fn has_word(name: &str, words: &[&str]) -> bool {
+pub(super) fn has_word(name: &str, words: &[&str]) -> bool {
     name.split(|c: char| !c.is_ascii_alphabetic()).any(|word| words.contains(&word))
 }
 

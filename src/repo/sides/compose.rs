@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 
+use super::conventions::{is_lock_file, role};
 use super::rust::{self, Source};
 use super::sorter::Sorter;
 use super::{Role, Sides};
@@ -20,7 +21,8 @@ struct RustFile {
 
 impl Repo {
     /// The test side of `tests` on the code of `code`, with the manifests and lock files of `newer`,
-    /// which is one of the two. Fixtures and helpers that only a newer `code` has are kept.
+    /// which is one of the two. Fixtures and helpers that only a newer `code` has are kept, and so
+    /// are tests that its manifests list.
     pub fn compose(
         &self,
         sides: &Sides,
@@ -31,8 +33,25 @@ impl Repo {
         let sorter = Sorter::new(self, sides, [code, tests])?;
         let code_is_newer = newer == code;
         let (mut edits, mut rust_files) = (Edits::new(), BTreeMap::new());
-        for (path, delta) in self.deltas(code, tests)? {
+        let deltas = self.deltas(code, tests)?;
+        let manifests = deltas.iter().filter(|(path, _)| {
+            role(path.as_str()) == Role::Manifest && !is_lock_file(path.file_name())
+        });
+        let manifests: Vec<_> = manifests.map(|(_, delta)| self.texts(*delta)).collect();
+        let is_newly_listed = |path: &RepoPath| {
+            let name = path.file_name();
+            let stem = name.rsplit_once('.').map_or(name, |(stem, _)| stem);
+            let lists =
+                |[new, old]: &[String; 2]| new.matches(stem).count() > old.matches(stem).count();
+            role(path.as_str()) == Role::Whole(Part::Tests) && manifests.iter().any(lists)
+        };
+        for (path, delta) in deltas {
             let is_taken = match sorter.role(&path, delta) {
+                Role::Whole(_)
+                    if code_is_newer && delta.new.is_none() && is_newly_listed(&path) =>
+                {
+                    false
+                }
                 Role::Whole(Part::Support) => delta.new.is_some() || !code_is_newer,
                 Role::Whole(part) => part.is_test_side(),
                 // Old code keeps a manifest that has since gone: it may not build without it.

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::recipes::Recipes;
-use crate::cycle::RepoPath;
+use crate::cycle::{Edit, RepoPath};
 
 /// Text that is the same for two versions unless their settings differ; empty if there are none.
 /// `tasks` are the scripts and recipes that the gates call.
@@ -45,13 +45,28 @@ pub(super) fn runner_settings(path: &RepoPath, text: &str, tasks: &[&str]) -> St
                     recipes.prerequisites(task).into_iter().filter(called).map(str::to_owned);
                 before.chain(recipes.steps(task)).collect::<Vec<_>>()
             };
-            tasks.iter().flat_map(recipe).collect::<Vec<_>>().join("\n")
+            let mut lines: Vec<_> = tasks.iter().flat_map(recipe).collect();
+            if !lines.is_empty() {
+                lines.extend(recipes.steering());
+            }
+            lines.join("\n")
         }
         name if name.starts_with("vite.config.") || name.starts_with("build.gradle") => {
             squeeze(test_blocks(text))
         }
         _ => String::new(),
     }
+}
+
+/// `Added` if there are more commands or listed files, and all that were there still are, in order.
+pub(super) fn edit_of_settings(old: Option<String>, new: Option<String>) -> Edit {
+    fn pieces(settings: &str) -> impl Iterator<Item = &str> {
+        settings.split(['\n', '"']).flat_map(|line| line.split("&&")).map(str::trim)
+    }
+    let Some(new) = new else { return Edit::Deleted };
+    let mut kept = pieces(&new);
+    let is_kept = old.is_some_and(|old| pieces(&old).all(|piece| kept.any(|it| it == piece)));
+    if is_kept { Edit::Added } else { Edit::Modified }
 }
 
 fn pick(manifest: &Value, pointers: impl IntoIterator<Item = impl AsRef<str>>) -> String {

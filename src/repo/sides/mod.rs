@@ -13,6 +13,8 @@ mod sorter;
 #[cfg(test)]
 mod tests;
 
+use std::collections::BTreeSet;
+
 use anyhow::Result;
 use globset::{GlobBuilder, GlobSet};
 
@@ -20,7 +22,7 @@ use self::commands::Purpose;
 use self::rust::Source;
 use self::sorter::Sorter;
 use super::Repo;
-use super::trees::{Delta, edit_between};
+use super::trees::{Delta, Edits, Entry, edit_between};
 use crate::cycle::{Change, Changes, GateKind, Gates, Part, RepoPath, TreeId};
 use crate::refusal::Refusal;
 
@@ -95,7 +97,7 @@ impl Repo {
                 Role::Manifest => {
                     let [old, new] = sorter.runner_settings(&path, delta);
                     if old != new {
-                        note(Part::RunnerSettings, edit_between(old, new));
+                        note(Part::RunnerSettings, manifests::edit_of_settings(old, new));
                     }
                     note(Part::Code, edit);
                 }
@@ -112,6 +114,25 @@ impl Repo {
             }
         }
         Ok(Changes(changes))
+    }
+
+    /// A diff with inline tests before the code above them, so that cutting it short spares them.
+    pub fn diff_tests_first(
+        &self,
+        from: &TreeId,
+        to: &TreeId,
+        paths: &BTreeSet<RepoPath>,
+    ) -> Result<String> {
+        let mut halfway = Edits::new();
+        for (path, delta) in self.deltas(from, to)? {
+            let is_rust = path.extension() == "rs" && paths.contains(&path);
+            let Some(entry) = delta.old.and(delta.new).filter(|_| is_rust) else { continue };
+            let [old, new] = self.texts(delta).map(Source::new);
+            let text = [new.split_at_tests().0, old.split_at_tests().1].concat();
+            halfway.insert(path, Some(Entry { id: self.git.blob(text.as_bytes())?, ..entry }));
+        }
+        let halfway = self.edited(from, &halfway)?;
+        Ok(self.diff(&halfway, to, paths)? + &self.diff(from, &halfway, paths)?)
     }
 
     /// The old and the new text; empty where there is none.

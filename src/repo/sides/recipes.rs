@@ -1,5 +1,7 @@
 //! As much of a Makefile or a justfile as it takes to see what a recipe runs.
 
+use super::commands::{TEST_WORDS, has_word};
+
 #[derive(Default)]
 pub(super) struct Recipes {
     rules: Vec<Rule>,
@@ -74,6 +76,19 @@ impl Recipes {
             }
         };
         self.named(name).flat_map(|rule| &rule.lines).map(step).collect()
+    }
+
+    /// What decides which tests run and whether a failure counts, one word to a line.
+    pub fn steering(&self) -> impl Iterator<Item = String> {
+        let steers = |(name, value): &&(String, String)| {
+            matches!(name.as_str(), "SHELL" | ".SHELLFLAGS" | "MAKEFLAGS")
+                || has_word(&format!("{name} {value}").to_lowercase(), TEST_WORDS)
+        };
+        let words = self.variables.iter().filter(steers).flat_map(|(name, value)| {
+            value.split_whitespace().map(move |word| format!("{name}={word}"))
+        });
+        let targets = [".IGNORE", ".ONESHELL"].into_iter().filter(|name| self.has(name));
+        words.chain(targets.map(str::to_owned))
     }
 
     fn named(&self, name: &str) -> impl Iterator<Item = &Rule> {

@@ -76,6 +76,12 @@ impl Source {
         Some(self.tests_among(&self.items, &|_| true)).filter(|tests| !tests.is_empty())
     }
 
+    /// The text before the first test item, and the rest.
+    pub fn split_at_tests(&self) -> (&str, &str) {
+        let first = self.items.iter().find(|item| item.mark != Mark::None);
+        self.text.split_at(first.map_or(self.text.len(), |item| item.range.start))
+    }
+
     /// The text around the test items, for comparing.
     pub fn code(&self) -> Vec<String> {
         let rest = self.with_tests_of(&Self::new(String::new()));

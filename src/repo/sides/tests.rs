@@ -139,6 +139,8 @@ fn only_keys_that_steer_the_runner_are_its_settings() {
         ("Makefile", makefile, "--selftest", "|| true", true),
         ("Makefile", makefile, "a.c", "a.c b.c", false),
         ("Makefile", makefile, "test: app", "test: app lib", false),
+        ("Makefile", makefile, "app:", ".IGNORE:\napp:", true),
+        ("Makefile", "ALL = tests/a tests/b\ntest:\n\trun $(ALL)\n", " tests/b", "", true),
         ("lint.sh", "ruff check", "ruff check", "true", true),
     ] {
         let parts = project.parts(&[], path, text, &text.replace(old, new));
@@ -257,4 +259,15 @@ fn inline_tests_may_follow_their_code_but_not_change_on_the_way() {
     assert!(!replayed_in_lib(&module.replace("super::*;", "crate::a::f; #[test] fn more() {}")));
     assert!(replayed_in_lib(&module.replace("check(1)", "check(2)")));
     assert!(replayed_in_lib(&module.replace("use super::*;", "fn check(_: u8) {}")));
+}
+
+#[test]
+fn inline_tests_come_first_in_a_diff() {
+    let project = Project::new("cargo test", &[]);
+    let [from, to] = [1, 2].map(|n| {
+        project.tree(&[("a.rs", &format!("const A: u8 = {n};\n#[test]\nfn t() {{ is({n}) }}\n"))])
+    });
+    let diff = project.sandbox.repo.diff_tests_first(&from, &to, &["a.rs".into()].into()).unwrap();
+    let added: Vec<_> = diff.lines().filter(|it| it.starts_with('+') && it.contains('2')).collect();
+    assert_eq!(added, ["+fn t() { is(2) }", "+const A: u8 = 2;"]);
 }
