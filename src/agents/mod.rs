@@ -158,6 +158,10 @@ pub fn open(agent: &Agent, setup: &Setup) -> Result<Option<Child>> {
 }
 
 impl Child {
+    pub fn mask_with(&mut self, secrets: &Secrets) {
+        self.place.secrets = secrets.clone();
+    }
+
     /// A `Break` from `on_event` ends a CLI's turn at once. A caught signal is an `Interrupted`.
     pub fn turn(&mut self, turn: &Turn, on_event: &mut OnEvent) -> Result<TurnEnd> {
         match &mut self.worker {

@@ -1,13 +1,12 @@
 //! `--notify`: the user's command, run at every ending and long wait.
 
-use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use chrono::{TimeDelta, Utc};
 
 use crate::cycle::Run;
-use crate::engine::Event;
+use crate::engine::{Event, Project};
 use crate::process::Job;
 use crate::text::one_line;
 use crate::view;
@@ -15,7 +14,7 @@ use crate::view;
 const LONG_WAIT: TimeDelta = TimeDelta::seconds(55);
 const TIMEOUT: Duration = Duration::from_secs(60);
 
-pub fn of(run: &Run, event: &Event, root: &Path) -> Result<()> {
+pub fn of(run: &Run, event: &Event, project: &Project) -> Result<()> {
     let Some(command) = run.options.notify.as_ref().filter(|command| !command.is_empty()) else {
         return Ok(());
     };
@@ -28,8 +27,10 @@ pub fn of(run: &Run, event: &Event, root: &Path) -> Result<()> {
         }
         _ => return Ok(()),
     };
-    let job = Job::shell(command)
-        .dir(root)
+    let mut command = command.clone();
+    project.more_secrets(&project.secrets(), run).reveal(&mut command)?;
+    let job = Job::shell(&command)
+        .dir(project.root())
         .env("AUTO_LOOP_STATUS", status)
         .env("AUTO_LOOP_REASON", one_line(reason));
     let done = job.stdin(view::report::report(run)).timeout(TIMEOUT).capture()?;

@@ -189,7 +189,9 @@ impl Door {
         process::catch_signals()?;
         let run = work(project, &mut listener(&mut self.screen, project))?;
         if run.awaits_agent() {
+            process::crash_point("before-instruction");
             self.screen.instruct(&run, prompt::instruction(&run));
+            project.store.note_instruction_given()?;
         } else {
             self.screen.board(&run);
         }
@@ -219,7 +221,7 @@ impl Door {
 fn listener(screen: &mut Screen, project: &Project) -> impl FnMut(&Run, &Event) {
     |run, event| {
         screen.show(run, event);
-        if let Err(error) = notify::of(run, event, project.root()) {
+        if let Err(error) = notify::of(run, event, project) {
             screen.warn(&view::warning(&format!("--notify failed: {error:#}")));
         }
     }

@@ -74,6 +74,11 @@ impl Run {
                 Note::Complete(claim, summary) => end.claim = Some((claim, summary)),
             }
         }
+        // The same turn, ended again after a kill.
+        if let Some(earlier) = self.turn.ended() {
+            end.changed_tree |= earlier.changed_tree;
+            end.claim = end.claim.or(earlier.claim.clone());
+        }
         if self.turn == Turn::Open {
             self.cycle.turns += 1;
             self.spent.turns += 1;
@@ -195,6 +200,7 @@ impl Run {
         }
         self.summary = self.turn.claim().map(|(_, summary)| summary.clone());
         (self.work.base, self.work.ledger) = (verified.tree, verified.ledger);
+        self.work.undone = None;
         (self.cycle, self.thread) = (Cycle::default(), None);
         (self.phase, self.turn) = (Phase::Decide, Turn::Skipped);
     }

@@ -11,6 +11,8 @@ mod gate;
 mod ids;
 mod ledger;
 mod limits;
+#[cfg(test)]
+mod properties;
 mod rejection;
 mod report;
 mod review;

@@ -8,8 +8,8 @@ use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Agent, Attempt, CommitId, Criterion, Cycle, Gates, LeftOut, Limits, RepoPath, ReviewItem,
-    Spent, Tally, Thread, TreeId, Turn,
+    Agent, Attempt, CommitId, Criterion, Cycle, Gates, LeftOut, Limits, Measure, RepoPath,
+    ReviewItem, Spent, Tally, Thread, TreeId, Turn,
 };
 use crate::refusal::Refusal;
 
@@ -107,6 +107,10 @@ pub struct Work {
     pub base: TreeId,
     /// The latest snapshot.
     pub seen: TreeId,
+    /// When the run ended, if no snapshot could be taken then.
+    pub unseen_until: Option<DateTime<Utc>>,
+    /// The tree that `--undo` last dropped, until a cycle ends.
+    pub undone: Option<TreeId>,
     /// Names the stored results of every gate on `base`.
     pub ledger: Option<String>,
     /// The first few tests and gates that fail on `base`.
@@ -178,7 +182,7 @@ impl Run {
 
     /// The number of the iteration under way.
     pub fn iteration(&self) -> u32 {
-        self.current_iteration + 1
+        self.current_iteration.saturating_add(1)
     }
 
     pub fn awaits_agent(&self) -> bool {
@@ -187,6 +191,16 @@ impl Run {
 
     pub fn is_driven_by(&self, session_id: &str) -> bool {
         self.status == Status::InProgress && self.agent.session_id() == Some(session_id)
+    }
+
+    /// Everything that the run may start, in which a secret's value is kept as a placeholder.
+    pub fn commands(&mut self) -> impl Iterator<Item = &mut String> {
+        let checks = self.acceptance_criteria.iter_mut().filter_map(|c| match &mut c.measure {
+            Measure::Check(command) => Some(command),
+            Measure::Test | Measure::Gates(_) => None,
+        });
+        let gates = self.gates.commands.values_mut();
+        gates.chain(checks).chain(self.agent.words()).chain(&mut self.options.notify)
     }
 
     /// Every tree that a later step may need, bar the latest snapshot.

@@ -58,6 +58,15 @@ impl Agent {
         matches!(self, Self::Command { .. } | Self::Cli { .. })
     }
 
+    /// What the user typed for it.
+    pub fn words(&mut self) -> &mut [String] {
+        match self {
+            Self::Command { command } => std::slice::from_mut(command),
+            Self::Cli { args, .. } => args,
+            Self::None | Self::Conversation { .. } => &mut [],
+        }
+    }
+
     pub fn session_id(&self) -> Option<&str> {
         if let Self::Conversation { session_id } = self { Some(session_id) } else { None }
     }

@@ -6,8 +6,10 @@ use chrono::Utc;
 
 use super::bench::Shift;
 use super::{Engine, Event, settings};
-use crate::cycle::{self, Ending, GateKind, Ledger, Need, Phase, Status, Step, Turn, TurnEnd};
-use crate::gates::{self, Config};
+use crate::cycle::{
+    self, Agent, Ending, GateKind, Ledger, Need, Phase, Status, Step, Turn, TurnEnd,
+};
+use crate::gates::Config;
 use crate::process::{self, Interrupted};
 use crate::refusal::Refusal;
 use crate::repo::Sides;
@@ -23,6 +25,7 @@ impl Engine<'_> {
         }
         self.ensure_same_branch()?;
         self.count_time_away(Utc::now());
+        self.sweep_after_kill()?;
         self.end_turn(TurnEnd { said: self.secrets.mask(said).into_owned(), ..TurnEnd::default() })
     }
 
@@ -30,10 +33,18 @@ impl Engine<'_> {
         self.guarded(|engine| {
             engine.ensure_same_branch()?;
             let changed_tree = engine.observe()?;
-            // A judgement that a crash cut short is taken up where it was, unless there is more to judge.
-            let notes = engine.project.store.notes()?;
-            let has_more = engine.run.turn.ended().is_some() && (changed_tree || !notes.is_empty());
-            if engine.run.turn == Turn::Open || has_more {
+            let notes = engine.project.notes(&engine.secrets)?;
+            let has_news = changed_tree || !notes.is_empty();
+            let is_over = match engine.run.turn {
+                Turn::Open if engine.run.agent == Agent::None => {
+                    has_news || !engine.project.store.owes_instruction()
+                }
+                Turn::Open => true,
+                // A judgement that a kill cut short is taken up where it was, unless there is more to judge.
+                Turn::Ended(_) => has_news,
+                Turn::Skipped => false,
+            };
+            if is_over {
                 engine.run.end_turn(TurnEnd { changed_tree, ..end }, notes);
             }
             engine.save()?;
@@ -45,12 +56,18 @@ impl Engine<'_> {
 
     /// Ends the run from outside the cycle, with the turn in flight neither judged nor counted.
     pub fn pause(&mut self, ending: Ending) -> Result<()> {
-        if self.ensure_same_branch().is_ok() {
-            // The user must hear why the run ended even if the tree cannot be read just now.
-            self.observe().ok();
-        }
+        // The user must hear why the run ended even if the tree cannot be read just now.
+        self.run.work.unseen_until = self.last_look().is_err().then(Utc::now);
         self.run.end(ending);
         self.wind_up()
+    }
+
+    fn last_look(&mut self) -> Result<()> {
+        self.ensure_same_branch()?;
+        if self.run.turn != Turn::Open {
+            self.sweep(&self.sides()?)?;
+        }
+        self.observe().map(drop)
     }
 
     /// Takes as the agent's what it wrote after the run was paused, before it had heard of that.
@@ -108,6 +125,9 @@ impl Engine<'_> {
             return self.wind_up();
         }
         self.locked.write_request(&self.run.request)?;
+        if self.run.agent == Agent::None {
+            self.locked.note_instruction_owed()?;
+        }
         self.emit(Event::Turn);
         self.save()?;
         self.journal.flush()
@@ -137,7 +157,7 @@ impl Engine<'_> {
                 let dropped = run.gates.dropped.iter().map(|kind| (*kind, String::new()));
                 let fixed = run.gates.commands.clone().into_iter().chain(dropped).collect();
                 let config = Config::load(project.root(), folder)?;
-                run.gates = gates::resolve(project.root(), folder, &fixed, &config)?;
+                run.gates = settings::concealed_gates(project.root(), folder, &fixed, &config)?;
             }
             _ => {}
         }
@@ -229,11 +249,12 @@ impl Engine<'_> {
     }
 
     pub(super) fn wind_up(&mut self) -> Result<()> {
-        self.save()?;
-        self.project.store.clear_stop()?;
+        // Nothing comes back to a finished run, so it is tidied before it is recorded.
         if self.run.status.is_finished() {
             self.lab.close()?;
         }
+        self.save()?;
+        self.project.store.clear_stop()?;
         self.emit(Event::Ended { status: self.run.status });
         self.journal.flush()
     }

@@ -1,5 +1,6 @@
 //! Runs one of the project's commands, keeps its log, and says so.
 
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
@@ -64,19 +65,34 @@ impl Bench {
             timeout: shift.timeout,
             secrets: &self.secrets,
         };
+        let mut revealed = shift.gates.clone();
+        revealed.commands.values_mut().try_for_each(|command| self.secrets.reveal(command))?;
         (shift.tell)(Event::Running { task: task.clone() });
         let began = Instant::now();
         let mut report = match &task {
-            Task::Check(command) => gates::run_check(command, &shift.gates.folder, &site),
-            Task::Gate(kind) => gates::run(shift.gates, *kind, scope, &site),
+            Task::Check(command) => {
+                let mut command = command.clone();
+                self.secrets.reveal(&mut command)?;
+                gates::run_check(&command, &revealed.folder, &site)
+            }
+            Task::Gate(kind) => gates::run(&revealed, *kind, scope, &site),
             Task::Tests(_) | Task::Rerun | Task::Replay => {
-                gates::run(shift.gates, GateKind::Test, scope, &site)
+                gates::run(&revealed, GateKind::Test, scope, &site)
             }
         }?;
         report.log = Some(log.strip_prefix(&self.root).unwrap_or(&log).display().to_string());
         let seconds = began.elapsed().as_secs_f64();
         (shift.tell)(Event::Ran { task, result: report.tally(), seconds });
         Ok(report)
+    }
+
+    /// Masks a log again, of secrets that have come to light since it was begun.
+    pub fn mask_log(&self, log: &Path) -> Result<()> {
+        let name = log.file_name().unwrap_or_default().to_string_lossy();
+        let Some(bytes) = self.logs.read(&name)? else { return Ok(()) };
+        let mut file = self.logs.open_append(&name)?;
+        file.set_len(0)?;
+        Ok(file.write_all(self.secrets.mask(&String::from_utf8_lossy(&bytes)).as_bytes())?)
     }
 
     /// A log that overwrites no other.

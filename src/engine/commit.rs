@@ -124,8 +124,12 @@ impl Engine<'_> {
         }
         self.rewrites = 0;
         // The agent may have committed it all itself.
-        let commit =
+        let mut commit =
             self.run.work.head.clone().filter(|_| self.run.work.head != self.run.cycle.head);
+        // Or we did, just before a kill, and the user has built on it since.
+        if let (None, Some((criterion, _))) = (&commit, verified.evidence.first()) {
+            commit = self.commit_of(*criterion)?.filter(|_| span.from != span.to);
+        }
         Ok(Step::Committed(verified, commit))
     }
 

@@ -1,28 +1,16 @@
 //! Keeps the run's changes apart from the user's, whatever either does with git.
 
 use std::collections::BTreeSet;
-use std::time::SystemTime;
 
 use anyhow::{Result, bail};
 
 use super::{Engine, Event};
-use crate::cycle::{Concern, ConcernKind, Edit, Phase, RepoPath, Span, Step, TreeId, Work};
-use crate::prompt::{CRITERION_TRAILER, criterion_tag};
+use crate::cycle::{Concern, ConcernKind, Edit, Phase, RepoPath, Span, TreeId, Work};
 use crate::refusal::Refusal;
 use crate::text::some_of;
 
 /// A turn that writes more files than this is logged by its commit.
 const MOST_EDITS_TOLD: usize = 200;
-
-/// Whose the changes since the last snapshot are.
-pub(super) enum Since {
-    /// The run was stopped: all are the user's.
-    Stop,
-    /// Its driver died: those written later are the user's.
-    Death(SystemTime),
-    /// A turn is, or was, under way: all are the agent's.
-    Turn,
-}
 
 impl Engine<'_> {
     /// Takes the tree as it is for the run's starting point. What is uncommitted there is the user's.
@@ -74,18 +62,20 @@ impl Engine<'_> {
         self.take_agents_work(snapshot.tree)
     }
 
-    fn take_agents_work(&mut self, now: TreeId) -> Result<bool> {
+    pub(super) fn take_agents_work(&mut self, now: TreeId) -> Result<bool> {
         let (repo, work) = (&self.project.repo, &mut self.run.work);
         let uncovered = repo.uncovered(&work.seen, &now, self.run.started_at.into())?;
         let now = repo.carry(&now, &work.seen, &now, &|file| uncovered.contains(file))?.tree;
         work.litter.extend(uncovered);
 
         let items = self.run.review.len();
-        // In COMMIT, HEAD moves by our own hand.
+        let edits = self.project.repo.changed_paths(&self.run.work.seen, &now)?;
+        // In COMMIT, HEAD moves by our own hand, which a later audit must not blame on the agent.
         if self.run.phase != Phase::Commit {
             self.audit_commits()?;
+        } else if !edits.is_empty() {
+            self.run.work.head = self.project.repo.head()?;
         }
-        let edits = self.project.repo.changed_paths(&self.run.work.seen, &now)?;
         let shared =
             edits.keys().filter(|file| self.run.work.users.contains(file)).cloned().collect();
         self.run.work.seen = now;
@@ -167,105 +157,11 @@ impl Engine<'_> {
         Ok(())
     }
 
-    /// Takes in what happened while nobody was driving. The user's edits are carried onto every tree
-    /// that the run remembers, so that no comparison takes them for the agent's.
-    pub(super) fn catch_up(&mut self, since: &Since) -> Result<()> {
-        let repo = &self.project.repo;
-        let snapshot = repo.snapshot(&self.run.work.litter)?;
-        let (seen, now) = (self.run.work.seen.clone(), snapshot.tree);
-        self.run.work.left_out = snapshot.left_out;
-        let mut theirs: BTreeSet<_> = repo.changed_paths(&seen, &now)?.into_keys().collect();
-        theirs.retain(|file| match since {
-            Since::Stop => true,
-            Since::Death(death) => self.last_written(file) > Some(*death),
-            Since::Turn => false,
-        });
-        if !theirs.is_empty() {
-            let carry =
-                |onto: &TreeId| repo.carry(&seen, &now, onto, &|file| theirs.contains(file));
-            let entangled = carry(&self.run.work.base)?.conflicts;
-            for tree in self.run.earlier_trees() {
-                *tree = carry(tree)?.tree;
-            }
-            self.run.work.seen = carry(&seen)?.tree;
-            self.run.work.held.extend(entangled);
-            self.run.work.users.extend(theirs.iter().cloned());
-            self.note_unfinished()?;
-            match self.run.phase {
-                // The user has thrown the cycle's edits away.
-                _ if self.run.work.unfinished.is_empty() && self.run.work.seen == now => {
-                    self.run.drop_cycle()
-                }
-                Phase::Commit => self.run.apply(Step::Validate),
-                _ => {}
-            }
-        }
-        if !matches!(since, Since::Turn) && (matches!(since, Since::Stop) || !theirs.is_empty()) {
-            self.follow_history(&theirs)?;
-        }
-        if self.run.work.head.is_none() {
-            self.run.work.users.clear();
-        } else if !(self.run.work.users.is_empty() && self.run.work.held.is_empty()) {
-            let uncommitted = self.uncommitted_in(&now)?;
-            self.run.work.users.retain(|file| uncommitted.contains(file));
-            self.run.work.held.retain(|file| uncommitted.contains(file));
-        }
-        let files = &theirs & &self.run.work.users;
-        if !files.is_empty() {
-            self.emit(Event::UsersEdits { files });
-        }
-        self.take_agents_work(now).map(drop)
-    }
-
-    /// Follows the user's commits, amends and rebases. Evidence that they removed is reopened.
-    fn follow_history(&mut self, theirs: &BTreeSet<RepoPath>) -> Result<()> {
-        let (repo, head) = (&self.project.repo, self.project.repo.head()?);
-        if head == self.run.work.head {
-            return Ok(());
-        }
-        let mut removed = BTreeSet::new();
-        let tags: Vec<_> =
-            self.run.acceptance_criteria.iter().map(|c| criterion_tag(&self.run, c.id)).collect();
-        for (criterion, tag) in self.run.acceptance_criteria.iter_mut().zip(tags) {
-            let Some(evidence) = &mut criterion.evidence else { continue };
-            if evidence.commit.as_ref().map_or(Ok(true), |commit| repo.contains(commit))? {
-                continue;
-            }
-            evidence.commit = repo.find_by_trailer(CRITERION_TRAILER, &tag)?;
-            let is_touched = if evidence.files.is_empty() {
-                !theirs.is_empty()
-            } else {
-                !evidence.files.is_disjoint(theirs)
-            };
-            if evidence.commit.is_none() && is_touched {
-                removed.insert(criterion.id);
-            }
-        }
-        if !removed.is_empty() {
-            self.run.reopen(&removed);
-            self.emit(Event::Reopened { criteria: removed });
-        }
-        if self.run.phase != Phase::Commit {
-            (self.run.work.head, self.run.cycle.head) = (head.clone(), head);
-        }
-        // A reset leaves earlier commits' files uncommitted, and that is the user's doing.
-        let undone = self.uncommitted_in(&self.run.work.base)?;
-        let work = &mut self.run.work;
-        work.users.extend(undone.into_iter().filter(|file| !work.unfinished.contains(file)));
-        Ok(())
-    }
-
     /// A repository's first commit takes every file, so until then none is the user's.
-    fn uncommitted_in(&self, tree: &TreeId) -> Result<BTreeSet<RepoPath>> {
+    pub(super) fn uncommitted_in(&self, tree: &TreeId) -> Result<BTreeSet<RepoPath>> {
         let repo = &self.project.repo;
         let Some(head) = repo.head()? else { return Ok(BTreeSet::new()) };
         let edited = repo.changed_paths(&repo.tree_of(Some(&head))?, tree)?;
         Ok(edited.into_keys().chain(repo.staged()?).collect())
-    }
-
-    /// When a file was written, or its folder if it is gone.
-    fn last_written(&self, file: &RepoPath) -> Option<SystemTime> {
-        let path = self.project.root().join(file.to_path());
-        path.ancestors().find_map(|path| path.symlink_metadata().ok())?.modified().ok()
     }
 }

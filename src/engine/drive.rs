@@ -27,7 +27,9 @@ impl Engine<'_> {
         }
         let (workshop, secrets) = (self.project.store.workshop("agent")?, self.secrets.clone());
         let setup = Setup { root: self.project.root(), work: workshop.path(), secrets: &secrets };
-        let Some(mut child) = agents::open(&self.run.agent, &setup)? else { return Ok(()) };
+        let mut agent = self.run.agent.clone();
+        agent.words().iter_mut().try_for_each(|word| secrets.reveal(word))?;
+        let Some(mut child) = agents::open(&agent, &setup)? else { return Ok(()) };
         let mut waits = 0;
         while self.run.awaits_agent() {
             self.guarded(|engine| engine.give_turn(&mut child, &mut waits))?;
@@ -88,19 +90,28 @@ impl Engine<'_> {
             timeout: run.limits.turn_timeout.min(run.time_left()),
             log: &log,
         };
-        let mut unsaved = Ok(());
-        let ended = child.turn(&turn, &mut |event| {
+        child.mask_with(&self.secrets);
+        let (mut unsaved, known) = (Ok(()), self.secrets.count());
+        let mut ended = child.turn(&turn, &mut |event| {
             unsaved = self.hear(event);
             let must_stop = unsaved.is_err() || self.run.budget_reached().is_some();
             if must_stop { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
         });
+        self.learn_secrets();
+        if self.secrets.count() > known {
+            self.lab.bench.mask_log(&log)?;
+            ended.iter_mut().for_each(|end| end.said = self.secrets.mask(&end.said).into_owned());
+        }
         unsaved.and(ended)
     }
 
     /// Spend is saved as it is heard of, so that a budget holds across a kill.
     fn hear(&mut self, event: AgentEvent) -> Result<()> {
         match event {
-            AgentEvent::Action(text) => self.emit(Event::Action { text }),
+            AgentEvent::Action(text) => {
+                self.learn_secrets();
+                self.emit(Event::Action { text: self.secrets.mask(&text).into_owned() });
+            }
             AgentEvent::Thread(thread) => self.run.thread = Some(thread),
             AgentEvent::Spent { more, thread } => {
                 self.run.spent.usage += more;

@@ -8,11 +8,11 @@ use anyhow::{Result, bail};
 
 use super::bench::{Bench, Shift};
 use super::lab::{Lab, Subject};
-use super::{Choices, Event, Project, Task};
+use super::{Choices, Event, Project, Task, settings};
 use crate::cycle::{
     self, CommitId, Facts, GateKind, Gates, Ledger, Limits, Report, Scope, Verdict,
 };
-use crate::gates::{self, Config};
+use crate::gates::Config;
 use crate::process::{self, Secrets};
 use crate::refusal::Refusal;
 use crate::repo::Sides;
@@ -92,7 +92,7 @@ fn gates_for(root: &Path, folder: &Path, choices: &Choices) -> Result<(Gates, Du
     let config = Config::load(root, folder)?;
     let timeout =
         choices.gate_timeout.or(config.gate_timeout).unwrap_or(Limits::default().gate_timeout);
-    Ok((gates::resolve(root, folder, &choices.gates, &config)?, timeout))
+    Ok((settings::concealed_gates(root, folder, &choices.gates, &config)?, timeout))
 }
 
 /// Its logs are in the git directory, and take the place of those from the last time.

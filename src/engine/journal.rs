@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::{Event, Listener, Project};
-use crate::cycle::{Class, Edit, Run};
+use crate::cycle::{Class, Edit, RepoPath, Run};
 use crate::process::Secrets;
 use crate::request;
 use crate::store::changelog::{self, Changelog, EventType};
@@ -12,7 +12,7 @@ use crate::text::{clip, one_line};
 pub struct Journal<'a> {
     listener: Listener<'a>,
     changelog: Changelog,
-    secrets: Secrets,
+    pub secrets: Secrets,
     /// Written with the next save, so that a step which is taken twice is logged once.
     pending: Vec<changelog::Event>,
 }
@@ -26,9 +26,10 @@ impl<'a> Journal<'a> {
     pub fn emit(&mut self, run: &Run, event: &Event) {
         (self.listener)(run, event);
         let Some((kind, summary)) = describe(run, event) else { return };
+        let name = |file: &RepoPath| self.secrets.mask(file.as_str()).into_owned();
         let files = match event {
-            Event::Edited { file, .. } => vec![file.to_string()],
-            Event::Committed { files, .. } => files.iter().map(ToString::to_string).collect(),
+            Event::Edited { file, .. } => vec![name(file)],
+            Event::Committed { files, .. } => files.iter().map(name).collect(),
             _ => Vec::new(),
         };
         self.pending.push(changelog::Event {

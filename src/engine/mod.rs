@@ -3,6 +3,7 @@
 //! Every step with an effect is recorded before it is taken and can be taken twice. That is all
 //! that crash recovery is.
 
+mod absence;
 mod advance;
 mod bench;
 mod commit;
@@ -36,6 +37,9 @@ use crate::cycle::{Facts, Run, Status, TreeId};
 use crate::process::{self, Secrets};
 use crate::store::{Locked, Origin};
 
+/// A work tree has one run, so a start that dies before its first save leaves no ref for good.
+const PIN: &str = "run";
+
 /// Told of everything that happens, with the run as it then stands.
 pub type Listener<'a> = &'a mut dyn FnMut(&Run, &Event);
 
@@ -67,7 +71,7 @@ impl<'a> Engine<'a> {
         run: Run,
         listener: Listener<'a>,
     ) -> Result<Self> {
-        let secrets = project.secrets();
+        let secrets = project.more_secrets(&project.secrets(), &run);
         let results = project.store.results()?;
         let ledger = run.work.ledger.as_ref().and_then(|name| results.ledger(name));
         Ok(Self {
@@ -98,6 +102,13 @@ impl<'a> Engine<'a> {
 
     fn emit(&mut self, event: Event) {
         self.journal.emit(&self.run, &event);
+    }
+
+    /// The agent may have written a `.env` file.
+    fn learn_secrets(&mut self) {
+        self.secrets = self.project.more_secrets(&self.secrets, &self.run);
+        self.lab.bench.secrets = self.secrets.clone();
+        self.journal.secrets = self.secrets.clone();
     }
 
     fn save(&mut self) -> Result<()> {
@@ -134,10 +145,10 @@ impl<'a> Engine<'a> {
         trees.sort();
         trees.dedup();
         if self.run.status == Status::Completed {
-            self.project.repo.unpin(&self.run.id)?;
+            self.project.repo.unpin(PIN)?;
         } else if trees != self.pinned {
             trees.retain(|tree| self.project.repo.has_tree(tree));
-            self.project.repo.pin(&self.run.id, &trees.iter().collect::<Vec<_>>())?;
+            self.project.repo.pin(PIN, &trees.iter().collect::<Vec<_>>())?;
         }
         self.pinned = trees;
         Ok(())

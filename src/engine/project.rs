@@ -8,7 +8,7 @@ use crate::cycle::{Note, Run, Status};
 use crate::process::Secrets;
 use crate::refusal::Refusal;
 use crate::repo::Repo;
-use crate::store::{Checkpoint, Origin, Store};
+use crate::store::{self, Checkpoint, Origin, Store};
 use crate::text::{clip, printable};
 
 const MOST_NOTE_CHARACTERS: usize = 2_000;
@@ -55,6 +55,15 @@ impl Project {
         Secrets::gather(&[self.root(), &self.folder])
     }
 
+    /// Those `known`, and those in the `.env*` files around `run` by now.
+    pub fn more_secrets(&self, known: &Secrets, run: &Run) -> Secrets {
+        known.and_those_in(&[
+            self.root(),
+            &self.folder,
+            &self.root().join(run.gates.folder.to_path()),
+        ])
+    }
+
     /// The run as it stands. If the checkpoint differs from its copy and no driver is about to
     /// replace it, it is restored, and its origin says so.
     pub fn look(&self) -> Result<Option<Checkpoint>> {
@@ -71,6 +80,12 @@ impl Project {
             locked.save(run)?;
         }
         Ok(found)
+    }
+
+    pub(super) fn tracks_checkpoint(&self) -> Result<bool> {
+        let head = self.repo.tree_of(self.repo.head()?.as_ref())?;
+        let checkpoint = format!("{}/{}", store::FOLDER, store::CHECKPOINT);
+        Ok(!self.repo.existing(&head, &[checkpoint.as_str().into()].into())?.is_empty())
     }
 
     pub fn run_in_progress(&self) -> Result<Run> {
@@ -91,12 +106,22 @@ impl Project {
     /// Leaves the agent's note, to be read when its turn is judged.
     pub fn leave(&self, mut note: Note) -> Result<Run> {
         let run = self.run_in_progress()?;
-        let secrets = self.secrets();
-        for text in note.texts() {
-            *text = clip(&printable(&secrets.mask(text.trim())), MOST_NOTE_CHARACTERS);
-        }
+        tidy(&mut note, &self.secrets());
         self.store.leave_note(&note)?;
         Ok(run)
+    }
+
+    /// Tidied again: the agent's shell may know fewer secrets than we do, and can write the file itself.
+    pub(super) fn notes(&self, secrets: &Secrets) -> Result<Vec<Note>> {
+        let mut notes = self.store.notes()?;
+        notes.iter_mut().for_each(|note| tidy(note, secrets));
+        Ok(notes)
+    }
+}
+
+fn tidy(note: &mut Note, secrets: &Secrets) {
+    for text in note.texts() {
+        *text = clip(&printable(&secrets.mask(text.trim())), MOST_NOTE_CHARACTERS);
     }
 }
 

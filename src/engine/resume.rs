@@ -3,9 +3,8 @@
 use std::collections::BTreeSet;
 
 use anyhow::{Result, bail};
-use chrono::{DateTime, Utc};
+use chrono::Utc;
 
-use super::custody::Since;
 use super::project::no_run;
 use super::{Choices, Draft, Engine, Event, Listener, Project, settings};
 use crate::cycle::{
@@ -13,9 +12,12 @@ use crate::cycle::{
     RepoPath, Run, Status, Turn,
 };
 use crate::gates::Config;
+use crate::process;
 use crate::refusal::Refusal;
-use crate::request::Request;
+use crate::request::{self, Item, Request};
 use crate::store::{Checkpoint, Origin};
+
+const MOST_GUIDANCE_KIB: usize = 64;
 
 pub struct Resumption {
     pub guidance: Option<String>,
@@ -50,17 +52,26 @@ impl<'a> Engine<'a> {
         if !self.run.can_resume(guidance.as_deref(), choices.max_iterations) {
             return Ok(());
         }
+        if guidance.as_ref().is_some_and(|text| text.len() > MOST_GUIDANCE_KIB << 10) {
+            bail!(
+                Refusal::new(format!("the guidance is larger than {MOST_GUIDANCE_KIB} KiB"))
+                    .hint("put it in a file, and tell the agent to read that")
+            );
+        }
         self.project.repo.ensure_can_commit()?;
         if self.origin == Origin::Foreign || !self.project.repo.has_tree(&self.run.work.base) {
             self.adopt(&choices)?;
         } else {
             self.ensure_same_branch()?;
             if self.run.phase == Phase::Approve {
+                if self.project.store.plan()?.is_none() {
+                    self.locked.write_plan(&settings::checklist(&self.run.acceptance_criteria))?;
+                }
                 settings::approved_plan(self.project, &self.secrets)?;
             }
             let since = self.time_away();
             self.choose_again(&choices)?;
-            self.catch_up(&since)?;
+            self.catch_up(since)?;
         }
         self.project.store.clear_stop()?;
         if self.run.turn != Turn::Open {
@@ -82,9 +93,12 @@ impl<'a> Engine<'a> {
     /// Drops the unfinished cycle's edits, after keeping them where the user can get them back.
     pub fn undo(&mut self) -> Result<Option<Undone>> {
         self.ensure_ours()?;
+        if matches!(self.run.status, Status::Completed | Status::NeedsReview) {
+            return Ok(None);
+        }
         self.ensure_same_branch()?;
         let since = self.time_away();
-        self.catch_up(&since)?;
+        self.catch_up(since)?;
         let (repo, work) = (&self.project.repo, &self.run.work);
         // A file in which the user's edits are mixed with the run's is not ours to change.
         let files = &work.unfinished - &work.held;
@@ -94,15 +108,18 @@ impl<'a> Engine<'a> {
                 repo.carry(&work.seen, &work.base, &work.seen, &|file| files.contains(file))?.tree;
             let name = format!("undo-{}", Utc::now().format("%Y%m%d-%H%M%S-%3f"));
             undone = Some(Undone { kept_in: repo.keep_as_commit(&name, &work.seen)?, files });
-            repo.restore(&work.seen, &clean)?;
-            self.run.work.seen = clean;
+            // Stopped first, so that after a kill the missing edits count as the user's doing.
+            let seen = work.seen.clone();
+            if self.run.status == Status::InProgress {
+                self.run.end(Ending::new(Status::Stopped, Refusal::new("the cycle was undone")));
+            }
+            self.save()?;
+            self.project.repo.restore(&seen, &clean)?;
+            process::crash_point("in-undo");
+            self.run.work.undone = Some(std::mem::replace(&mut self.run.work.seen, clean));
             self.run.drop_cycle();
             self.note_unfinished()?;
             self.project.store.clear_notes()?;
-        }
-        // What was driving it holds an instruction that no longer stands.
-        if undone.is_some() && self.run.status == Status::InProgress {
-            self.run.end(Ending::new(Status::Stopped, Refusal::new("the cycle was undone")));
         }
         self.save()?;
         Ok(undone)
@@ -115,23 +132,6 @@ impl<'a> Engine<'a> {
             ));
         }
         Ok(())
-    }
-
-    /// Counts the time since the last save, in which an agent was at work without us.
-    pub(super) fn count_time_away(&mut self, until: DateTime<Utc>) {
-        self.run.spent.seconds += (until - self.run.updated_at).as_seconds_f64().max(0.0);
-    }
-
-    fn time_away(&mut self) -> Since {
-        let death = self.death.filter(|_| self.run.agent.is_child());
-        match (self.run.status, death) {
-            (Status::InProgress, Some(death)) => {
-                self.count_time_away(death.into());
-                Since::Death(death)
-            }
-            (Status::InProgress, None) => Since::Turn,
-            _ => Since::Stop,
-        }
     }
 
     /// The recorded agent, limits and gates, unless new ones are given.
@@ -153,6 +153,11 @@ impl<'a> Engine<'a> {
         choices.pick_agent(&recorded, run)?;
         let before = run.gates.clone();
         choices.gates.iter().for_each(|(kind, command)| run.gates.set(*kind, command));
+        for command in run.commands() {
+            self.secrets.conceal(command);
+            // Better refused now than in mid-run.
+            self.secrets.reveal(&mut command.clone())?;
+        }
         if run.gates != before {
             project.store.results()?.clear_all_but(None)?;
             self.facts.known = Ledger::default();
@@ -164,7 +169,11 @@ impl<'a> Engine<'a> {
     /// evidence or its commands.
     fn adopt(&mut self, choices: &Choices) -> Result<()> {
         let (project, old) = (self.project, &self.run);
-        let request = Request { text: old.request.clone(), criteria: Vec::new() };
+        // A stranger wrote one that came with a clone, so not even its checks are run.
+        let is_cloned = project.tracks_checkpoint()?;
+        let trusted =
+            |text: &str| if is_cloned { request::without_check(text) } else { text }.to_owned();
+        let request = Request { text: trusted(&old.request), criteria: Vec::new() };
         let Draft { run, obstacle } =
             Draft::new(project.root(), &project.folder, old.mode, &request, choices)?;
         obstacle.map_or(Ok(()), Err)?;
@@ -178,18 +187,19 @@ impl<'a> Engine<'a> {
             spent: old.spent.clone(),
             ..run
         };
-        if !old.acceptance_criteria.is_empty() {
+        if is_cloned || !old.acceptance_criteria.is_empty() {
             run.acceptance_criteria.clear();
         }
-        for (id, old) in (1..).zip(&old.acceptance_criteria) {
-            let description = self.secrets.mask(&old.description).into_owned();
-            let mut criterion =
-                Criterion::open(id, description, settings::measure(&old.description));
+        let item =
+            |old: &Criterion| Item { description: trusted(&old.description), checked: false };
+        let items: Vec<_> = old.acceptance_criteria.iter().map(item).collect();
+        let criteria = settings::criteria(&items, &self.secrets);
+        for (mut criterion, old) in criteria.into_iter().zip(&old.acceptance_criteria) {
             if old.done {
                 let reason = "it was marked done in a checkpoint that nothing here vouches for";
                 criterion.close(Evidence::noted(EvidenceKind::Unproved, reason));
                 run.raise(Concern {
-                    criterion: Some(id),
+                    criterion: Some(criterion.id),
                     ..Concern::new(ConcernKind::Unproved, reason)
                 });
             }

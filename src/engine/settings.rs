@@ -9,7 +9,9 @@ use chrono::Utc;
 
 use super::Project;
 use crate::agents;
-use crate::cycle::{Agent, Criterion, Evidence, EvidenceKind, GateKind, Host, Measure, Mode, Run};
+use crate::cycle::{
+    Agent, Criterion, Evidence, EvidenceKind, GateKind, Gates, Host, Measure, Mode, Run,
+};
 use crate::gates::{self, Config};
 use crate::process::Secrets;
 use crate::refusal::Refusal;
@@ -48,6 +50,7 @@ impl Draft {
         request: &Request,
         choices: &Choices,
     ) -> Result<Self> {
+        request.ensure_fits()?;
         let (now, secrets) = (Utc::now(), Secrets::gather(&[root, folder]));
         let id = format!("{}-{:03}", now.format("%Y%m%d-%H%M%S"), now.timestamp_subsec_millis());
         let mut run = Run::new(id, mode, secrets.mask(&request.text).into_owned(), now);
@@ -65,6 +68,7 @@ impl Draft {
         from_file.apply_to(&mut run);
         choices.apply_to(&mut run);
         let obstacle = choices.pick_agent(&from_file, &mut run).err();
+        run.commands().for_each(|command| secrets.conceal(command));
         Ok(Self { run, obstacle })
     }
 }
@@ -152,10 +156,26 @@ impl Choices {
     }
 }
 
+/// The gates, fit to be shown and stored: only the bench that runs them sees a secret's value.
+pub(super) fn concealed_gates(
+    root: &Path,
+    folder: &Path,
+    chosen: &BTreeMap<GateKind, String>,
+    config: &Config,
+) -> Result<Gates> {
+    let mut gates = gates::resolve(root, folder, chosen, config)?;
+    let secrets = Secrets::gather(&[root, folder]);
+    gates.commands.values_mut().for_each(|command| secrets.conceal(command));
+    Ok(gates)
+}
+
 pub(super) fn criteria(items: &[Item], secrets: &Secrets) -> Vec<Criterion> {
     let criterion = |(id, item): (u32, &Item)| {
         let description = secrets.mask(&item.description).into_owned();
         let mut criterion = Criterion::open(id, description, measure(&item.description));
+        if let Measure::Check(command) = &mut criterion.measure {
+            secrets.conceal(command);
+        }
         if item.checked {
             criterion.close(Evidence::new(EvidenceKind::Given));
         }

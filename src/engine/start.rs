@@ -2,7 +2,7 @@
 
 use anyhow::{Result, bail};
 
-use super::{Draft, Engine, Event, Listener, Project, inspect};
+use super::{Draft, Engine, Event, Listener, PIN, Project, inspect};
 use crate::cycle::{Class, Criterion, Ledger, Measure, Mode, Run};
 use crate::process;
 use crate::refusal::Refusal;
@@ -73,11 +73,9 @@ pub fn archive(project: &Project) -> Result<Option<String>> {
 }
 
 fn put_away(project: &Project, locked: &Locked) -> Result<Option<String>> {
-    // A checkpoint that cannot be read is archived all the same.
-    let earlier = project.store.read().ok().flatten();
     let folder = locked.archive()?;
-    if let Some(earlier) = earlier {
-        project.repo.unpin(&earlier.run.id).ok();
+    if folder.is_some() {
+        project.repo.unpin(PIN).ok();
         project.repo.remove_scratch()?;
     }
     Ok(folder)

@@ -7,11 +7,11 @@ use anyhow::Result;
 
 use super::bench::Shift;
 use super::lab::{Lab, Subject};
-use super::{Project, inspect};
+use super::{Project, inspect, settings};
 use crate::cycle::{
     Changes, DEFAULT_MAX_BLOCKS, Facts, GateKind, Gates, Ledger, Limits, Ruling, TreeId, Watch,
 };
-use crate::gates::{self, Config};
+use crate::gates::Config;
 use crate::process::{self, Interrupted};
 use crate::repo::Sides;
 
@@ -24,7 +24,7 @@ pub fn watched_gates(root: &Path, folder: &Path) -> Result<Gates> {
 fn resolve(root: &Path, folder: &Path, fixed: &Gates, config: &Config) -> Result<Gates> {
     let mut commands = fixed.commands.clone();
     commands.insert(GateKind::Build, String::new());
-    let gates = gates::resolve(root, folder, &commands, config)?;
+    let gates = settings::concealed_gates(root, folder, &commands, config)?;
     Ok(if fixed.commands.is_empty() || gates.folder == fixed.folder {
         gates
     } else {

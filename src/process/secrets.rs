@@ -1,14 +1,17 @@
 //! The values that must appear in nothing that we write or send.
 
 use std::borrow::Cow;
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
-use aho_corasick::{AhoCorasick, AhoCorasickKind};
+use aho_corasick::{AhoCorasick, AhoCorasickKind, MatchKind};
+
+use crate::refusal::Refusal;
 
 const MASK: &str = "[masked]";
+const OPENER: &str = "[masked:";
 /// Masking anything shorter would garble ordinary output.
 const MIN_SECRET_BYTES: usize = 6;
 const MAX_DOTENV_BYTES: u64 = 1024 * 1024;
@@ -17,8 +20,17 @@ const MAX_DOTENV_BYTES: u64 = 1024 * 1024;
 pub struct Secrets(Option<Arc<Finder>>);
 
 struct Finder {
+    forms: Vec<Form>,
     patterns: AhoCorasick,
     spans_lines: bool,
+}
+
+/// One way in which a variable's secret may be written.
+#[derive(Clone)]
+struct Form {
+    text: String,
+    /// `[masked:NAME]`, or `[masked:NAME#2]` for a variable's second form.
+    placeholder: String,
 }
 
 impl Secrets {
@@ -26,22 +38,88 @@ impl Secrets {
     pub fn gather(folders: &[&Path]) -> Self {
         let lossy = |text: std::ffi::OsString| text.to_string_lossy().into_owned();
         let inherited = std::env::vars_os().map(|(name, value)| (lossy(name), lossy(value)));
-        let files = folders.iter().flat_map(|folder| dotenv_files(folder));
-        let variables = inherited.chain(files.flat_map(|text| assignments(&text)));
-        Self::of(variables.flat_map(|(name, value)| secrets_in(&name, &value)))
+        Self::default().with(inherited.chain(dotenv_variables(folders)))
     }
 
+    /// These, and what the `.env*` files in `folders` hold by now.
+    #[must_use]
+    pub fn and_those_in(&self, folders: &[&Path]) -> Self {
+        self.with(dotenv_variables(folders))
+    }
+
+    #[cfg(test)]
     pub(super) fn of(values: impl IntoIterator<Item = String>) -> Self {
-        let forms: BTreeSet<_> = values.into_iter().flat_map(|value| forms(&value)).collect();
-        if forms.is_empty() {
-            return Self::default();
+        Self::default().with(values.into_iter().map(|value| ("SECRET".to_owned(), value)))
+    }
+
+    fn with(&self, variables: impl Iterator<Item = (String, String)>) -> Self {
+        let mut all = self.forms().to_vec();
+        let mut taken: HashMap<_, _> =
+            all.iter().map(|form| (form.placeholder.clone(), form.text.clone())).collect();
+        for (name, value) in variables {
+            for text in secrets_in(&name, &value).iter().flat_map(|secret| forms(secret)) {
+                let labels =
+                    (1..).map(|n| if n == 1 { name.clone() } else { format!("{name}#{n}") });
+                let mut placeholders = labels.map(|label| format!("{OPENER}{label}]"));
+                let own = placeholders.find(|it| taken.get(it).is_none_or(|held| *held == text));
+                let placeholder = own.unwrap_or_default();
+                if taken.insert(placeholder.clone(), text.clone()).is_none() {
+                    all.push(Form { text, placeholder });
+                }
+            }
         }
-        let spans_lines = forms.iter().any(|form| form.contains('\n'));
-        let patterns = AhoCorasick::builder()
-            .kind(Some(AhoCorasickKind::NoncontiguousNFA))
-            .build(forms)
-            .expect("variables are far smaller than an automaton's limits");
-        Self(Some(Arc::new(Finder { patterns, spans_lines })))
+        if all.len() == self.count() {
+            return self.clone();
+        }
+        let spans_lines = all.iter().any(|form| form.text.contains('\n'));
+        let patterns = automaton(all.iter().map(|form| &form.text), MatchKind::Standard);
+        Self(Some(Arc::new(Finder { forms: all, patterns, spans_lines })))
+    }
+
+    fn forms(&self) -> &[Form] {
+        self.0.as_ref().map_or(&[], |finder| &finder.forms)
+    }
+
+    /// It only ever grows.
+    pub fn count(&self) -> usize {
+        self.forms().len()
+    }
+
+    /// Masks a command so that [`Self::reveal`] can give it back: each secret's place names its variable.
+    pub fn conceal(&self, command: &mut String) {
+        if !self.0.as_ref().is_some_and(|finder| finder.patterns.is_match(command.as_str())) {
+            return;
+        }
+        // A placeholder stands for itself, so that concealing twice changes nothing.
+        let placeholders = self.forms().iter().map(|form| &form.placeholder);
+        let found = self.forms().iter().map(|form| &form.text).chain(placeholders.clone());
+        let replacements: Vec<_> = placeholders.clone().chain(placeholders).collect();
+        *command = automaton(found, MatchKind::LeftmostLongest).replace_all(command, &replacements);
+    }
+
+    /// Only for starting the command.
+    pub fn reveal(&self, command: &mut String) -> Result<(), Refusal> {
+        let mut revealed = String::new();
+        let mut rest = command.as_str();
+        while let Some((before, after)) = rest.split_once(OPENER)
+            && let Some((label, after)) = after.split_once(']')
+        {
+            let placeholder = format!("{OPENER}{label}]");
+            let form = self.forms().iter().find(|form| form.placeholder == placeholder);
+            let form = form.ok_or_else(|| {
+                let name = label.split('#').next().unwrap_or(label);
+                Refusal::new(format!(
+                    "a command of this run holds the value of {name}, which is never stored"
+                ))
+                .hint(format!(
+                    "set {name} as it was at the start, or give `--resume` the command again"
+                ))
+            })?;
+            revealed.extend([before, &form.text]);
+            rest = after;
+        }
+        *command = revealed + rest;
+        Ok(())
     }
 
     pub fn mask<'a>(&self, text: &'a str) -> Cow<'a, str> {
@@ -85,6 +163,14 @@ impl Secrets {
         }
         bytes.len().saturating_sub(self.longest())
     }
+}
+
+fn automaton<'a>(patterns: impl Iterator<Item = &'a String>, matching: MatchKind) -> AhoCorasick {
+    AhoCorasick::builder()
+        .kind(Some(AhoCorasickKind::NoncontiguousNFA))
+        .match_kind(matching)
+        .build(patterns)
+        .expect("variables are far smaller than an automaton's limits")
 }
 
 /// The ways in which `value` may be printed: whole, a line at a time, or inside JSON inside JSON.
@@ -144,11 +230,16 @@ fn is_secret_name(name: &str) -> bool {
             || words.any(|word| is_in(AS_A_WORD, word)))
 }
 
+fn dotenv_variables(folders: &[&Path]) -> impl Iterator<Item = (String, String)> {
+    folders.iter().flat_map(|folder| dotenv_files(folder)).flat_map(|text| assignments(&text))
+}
+
+/// In order, so that a variable's forms are numbered alike each time.
 fn dotenv_files(folder: &Path) -> impl Iterator<Item = String> {
     let entries = fs_err::read_dir(folder).into_iter().flatten().flatten();
-    entries
-        .filter(|entry| entry.file_name().as_encoded_bytes().starts_with(b".env"))
-        .map(|entry| entry.path())
+    let named = entries.filter(|entry| entry.file_name().as_encoded_bytes().starts_with(b".env"));
+    BTreeSet::from_iter(named.map(|entry| entry.path()))
+        .into_iter()
         .filter(|path| path.metadata().is_ok_and(|it| it.is_file() && it.len() <= MAX_DOTENV_BYTES))
         .filter_map(|path| fs_err::read(path).ok())
         .map(|bytes| String::from_utf8_lossy(&bytes).into_owned())
@@ -205,6 +296,24 @@ mod tests {
         ] {
             assert_eq!(mask(dotenv, text), masked, "{dotenv}");
         }
+    }
+
+    #[test]
+    fn a_concealed_command_comes_back_as_it_was() {
+        let variables =
+            [("A_KEY", "masked"), ("B_DSN", "pg://me:pa55w0rd@db"), ("C_KEY", "it\"s-$HOME")];
+        let secrets =
+            Secrets::default().with(variables.map(|(a, b)| (a.into(), b.into())).into_iter());
+        let typed = r#"x masked pg://me:pa55w0rd@db -p pa55w0rd 'it"s-$HOME' "it\"s-$HOME" [1]"#;
+        let mut command = typed.to_owned();
+        for _ in 0..2 {
+            secrets.conceal(&mut command);
+            let expected = r#"x [masked:A_KEY] [masked:B_DSN] -p [masked:B_DSN#2] '[masked:C_KEY]' "[masked:C_KEY#3]" [1]"#;
+            assert_eq!(command, expected);
+        }
+        assert!(Secrets::default().reveal(&mut command).unwrap_err().cause.contains("A_KEY"));
+        secrets.reveal(&mut command).unwrap();
+        assert_eq!(command, typed);
     }
 
     #[test]

@@ -18,22 +18,43 @@ pub use commit::{CRITERION_TRAILER, commit_message, criterion_tag};
 pub use failures::findings;
 
 use crate::cycle::{Agent, Phase, Run};
-use crate::text::{clip, printable};
+use crate::text::{clip, clip_middle, printable};
 
 /// Hosts cut what passes 10,000 characters; the rest is room for a door's own line.
 const MOST_CHARACTERS: usize = 9_500;
 const MOST_OF_REQUEST: usize = 4_000;
+const LEAST_OF_REQUEST: usize = 300;
 
 /// Where the whole request is kept for the agent.
 pub const REQUEST_FILE: &str = ".auto-loop/request.md";
 
 pub fn instruction(run: &Run) -> String {
-    let before = [job::heading(run), job::job(run), failures::section(run), context::guidance(run)];
-    let after = [context::board(run), context::attempts(run), context::gates(run), ending(run)];
-    let used: usize = before.iter().chain(&after).map(|part| part.encode_utf16().count() + 2).sum();
-    let request = request(run, MOST_CHARACTERS.saturating_sub(used).min(MOST_OF_REQUEST));
-    let parts = before.iter().chain([&request]).chain(&after).map(|part| part.trim_end());
+    let mut parts = [
+        job::heading(run),
+        job::job(run),
+        failures::section(run),
+        context::guidance(run),
+        context::board(run),
+        context::attempts(run),
+        context::gates(run),
+        ending(run),
+    ];
+    // Each part keeps to a length of its own, but they may all be full at once.
+    let used = |parts: &[String]| parts.iter().map(|part| width(part) + 2).sum::<usize>();
+    while used(&parts) > MOST_CHARACTERS - LEAST_OF_REQUEST
+        && let Some(longest) = parts.iter_mut().max_by_key(|part| width(part))
+    {
+        *longest = clip_middle(longest, longest.chars().count() * 9 / 10);
+    }
+    let request = request(run, (MOST_CHARACTERS - used(&parts)).min(MOST_OF_REQUEST));
+    let (before, after) = parts.split_at(4);
+    let parts = before.iter().chain([&request]).chain(after).map(|part| part.trim_end());
     printable(&parts.filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n")) + "\n"
+}
+
+/// As JavaScript hosts count characters.
+fn width(text: &str) -> usize {
+    text.encode_utf16().count()
 }
 
 fn request(run: &Run, room: usize) -> String {

@@ -184,8 +184,7 @@ impl Repo {
 
     /// Stages what `commit` changed. Without this, the user's next commit would undo ours.
     pub(super) fn catch_index_up(&self, commit: &CommitId) -> Result<()> {
-        let parent =
-            self.find_commit(commit)?.parent_ids().next().map(|it| CommitId(it.to_string()));
+        let parent = self.parent(commit)?;
         let mut entries = Vec::new();
         let (before, after) = (self.tree_of(parent.as_ref())?, self.tree_of(Some(commit))?);
         for (path, delta) in self.deltas(&before, &after)? {

@@ -1,5 +1,7 @@
 //! Branches and commits.
 
+use std::time::SystemTime;
+
 use anyhow::Result;
 use git2::{Commit, ErrorCode};
 
@@ -28,6 +30,15 @@ impl Repo {
             Err(error) if error.code() == ErrorCode::UnbornBranch => Ok(None),
             Err(error) => Err(error.into()),
         }
+    }
+
+    /// When HEAD last moved, if git keeps a log of that.
+    pub fn head_moved(&self) -> Option<SystemTime> {
+        self.git_dir.join("logs/HEAD").metadata().ok()?.modified().ok()
+    }
+
+    pub fn parent(&self, commit: &CommitId) -> Result<Option<CommitId>> {
+        Ok(self.find_commit(commit)?.parent_ids().next().map(|id| CommitId(id.to_string())))
     }
 
     /// The empty tree for None.

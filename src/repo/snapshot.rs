@@ -25,7 +25,8 @@ impl Repo {
     pub fn snapshot(&self, litter: &BTreeSet<RepoPath>) -> Result<Snapshot> {
         let head = self.head_tree()?;
         let index = PrivateIndex::new(self)?;
-        let listing = status::list(index.git(), "no")?;
+        let (state, listing): (Vec<_>, Vec<_>) =
+            status::list(index.git(), "no")?.into_iter().partition(|it| is_our_state(&it.path));
         if listing.is_empty() {
             return Ok(Snapshot { tree: head, left_out: Vec::new() });
         }
@@ -40,8 +41,8 @@ impl Repo {
             }
             if listed.tracking != Tracking::Committed {
                 let unfit = inspector.inspect(path, listed.is_repository);
-                if unfit.is_some() || path.is_within(litter) || is_our_state(path) {
-                    left_out.extend(unfit.filter(|_| !is_our_state(path)));
+                if unfit.is_some() || path.is_within(litter) {
+                    left_out.extend(unfit);
                     removed.extend((listed.tracking == Tracking::Added).then_some(path));
                     continue;
                 }
@@ -63,7 +64,12 @@ impl Repo {
         };
         update(&["--force-remove"], removed)?;
         update(&["--add", "--remove", "--replace"], updated)?;
-        Ok(Snapshot { tree: index.write_tree()?, left_out: left_out.into_iter().collect() })
+        let mut tree = index.write_tree()?;
+        // Our state stays as HEAD has it, even where the repository tracks it or it has been staged.
+        if !state.is_empty() {
+            tree = self.carry(&tree, &head, &tree, &is_our_state)?.tree;
+        }
+        Ok(Snapshot { tree, left_out: left_out.into_iter().collect() })
     }
 
     /// The files that are new in `to` only because an ignore rule went: they have lain in the work
@@ -81,15 +87,19 @@ impl Repo {
         // Renaming a folder leaves the times of its files as they were.
         let gone = deltas.values().filter(|delta| delta.new.is_none());
         let moved: BTreeSet<_> = gone.filter_map(|delta| Some(delta.old?.id)).collect();
-        let is_old = |path: &RepoPath| {
-            self.root.join(path.to_path()).symlink_metadata().is_ok_and(|file| {
-                let changed = Duration::new(file.ctime() as u64, file.ctime_nsec() as u32);
-                SystemTime::UNIX_EPOCH + changed < time
-            })
-        };
+        let is_old = |path: &RepoPath| self.last_changed(path).is_some_and(|at| at < time);
         let is_new =
             |it: &Delta| it.old.is_none() && it.new.is_some_and(|new| !moved.contains(&new.id));
         let added = deltas.into_iter().filter(|(_, delta)| is_new(delta));
         Ok(added.map(|(path, _)| path).filter(is_old).collect())
+    }
+
+    /// When a file was last written or moved, or its folder if it is gone. No program can set this time.
+    pub fn last_changed(&self, file: &RepoPath) -> Option<SystemTime> {
+        let path = self.root.join(file.to_path());
+        let found = path.ancestors().find_map(|path| path.symlink_metadata().ok())?;
+        Some(
+            SystemTime::UNIX_EPOCH + Duration::new(found.ctime() as u64, found.ctime_nsec() as u32),
+        )
     }
 }

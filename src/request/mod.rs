@@ -80,11 +80,7 @@ pub fn decode(bytes: &[u8]) -> Result<String, Refusal> {
 }
 
 pub fn parse(text: &str, format: Format) -> Result<Request, Refusal> {
-    const SPLIT_IT: &str = "split it into several requests";
-    if text.len() > MAX_REQUEST_BYTES {
-        let cause = format!("the request is larger than {} MiB", MAX_REQUEST_BYTES >> 20);
-        return Err(Refusal::new(cause).hint(SPLIT_IT));
-    }
+    ensure_fits(text.len(), 0)?;
     if let Some(at) = text.find('\0') {
         let line = text[..=at].lines().count();
         let cause = format!("the request has a NUL byte on line {line}");
@@ -99,10 +95,25 @@ pub fn parse(text: &str, format: Format) -> Result<Request, Refusal> {
         Format::Markdown => criteria::select(&blocks::read(&tidy)?)?,
         Format::PrdJson => prd::read(text)?.criteria()?,
     };
-    if criteria.len() > MAX_CRITERIA {
-        let found = criteria.len();
-        let cause = format!("the request has {found} criteria, and the limit is {MAX_CRITERIA}");
-        return Err(Refusal::new(cause).hint(SPLIT_IT));
-    }
+    ensure_fits(text.len(), criteria.len())?;
     Ok(Request { text: text.to_owned(), criteria })
+}
+
+impl Request {
+    /// For one that was put together from several.
+    pub fn ensure_fits(&self) -> Result<(), Refusal> {
+        let listed = self.criteria.iter().map(|item| item.description.len()).sum();
+        ensure_fits(self.text.len().max(listed), self.criteria.len())
+    }
+}
+
+fn ensure_fits(bytes: usize, criteria: usize) -> Result<(), Refusal> {
+    let cause = if bytes > MAX_REQUEST_BYTES {
+        format!("the request is larger than {} MiB", MAX_REQUEST_BYTES >> 20)
+    } else if criteria > MAX_CRITERIA {
+        format!("the request has {criteria} criteria, and the limit is {MAX_CRITERIA}")
+    } else {
+        return Ok(());
+    };
+    Err(Refusal::new(cause).hint("split it into several requests"))
 }

@@ -9,7 +9,10 @@ use super::{CRITERIA, Durability, Locked, Store, shell_script};
 use crate::cycle::{FORMAT_VERSION, Run};
 use crate::refusal::Refusal;
 
-pub(super) const CHECKPOINT: &str = "checkpoint.json";
+pub const CHECKPOINT: &str = "checkpoint.json";
+/// Two files cannot change in one step. While they do, this holds what the checkpoint may still say,
+/// so that a kill in between is not taken for someone's edit.
+const BEHIND: &str = "checkpoint.behind";
 
 pub struct Checkpoint {
     pub run: Run,
@@ -33,7 +36,8 @@ impl Store {
             let foreign = |run| Checkpoint { run, origin: Origin::Foreign };
             return shown.map(|bytes| Ok(foreign(parse(&bytes)?))).transpose();
         };
-        let origin = if shown.as_ref() == Some(&kept) { Origin::Ours } else { Origin::Copy };
+        let is_intact = shown.as_ref() == Some(&kept) || self.is_behind(shown.as_deref())?;
+        let origin = if is_intact { Origin::Ours } else { Origin::Copy };
         match (parse(&kept), shown) {
             (Ok(run), _) => Ok(Some(Checkpoint { run, origin })),
             // The copy is the damaged one, so nothing vouches for the checkpoint.
@@ -42,6 +46,10 @@ impl Store {
             }
             (Err(refusal), None) => Err(refusal.into()),
         }
+    }
+
+    fn is_behind(&self, shown: Option<&[u8]>) -> Result<bool> {
+        Ok(self.kept.read(BEHIND)?.is_some_and(|behind| behind == shown.unwrap_or_default()))
     }
 
     /// Refuses to go on over a checkpoint that a newer auto-loop may have written.
@@ -55,14 +63,30 @@ impl Locked<'_> {
     /// Saves the run. Tells whether someone else had changed the checkpoint since the last save.
     pub fn save(&self, run: &Run) -> Result<Origin> {
         let Store { shown, kept } = self.store;
-        let was = kept.read(CHECKPOINT)?;
-        let is_intact = was.is_none() || shown.read(CHECKPOINT).is_ok_and(|shown| shown == was);
+        let (was, found) = (kept.read(CHECKPOINT)?, shown.read(CHECKPOINT).unwrap_or_default());
+        let is_intact = was.is_none() || found == was;
         let mut bytes = serde_json::to_vec_pretty(run)?;
         bytes.push(b'\n');
+        kept.replace(BEHIND, &was.or(found).unwrap_or_default(), Durability::Cached)?;
         kept.replace(CHECKPOINT, &bytes, Durability::Synced)?;
         crate::process::crash_point("between-checkpoint-and-copy");
         shown.replace(CHECKPOINT, &bytes, Durability::Cached)?;
+        kept.remove(BEHIND)?;
         Ok(if is_intact { Origin::Ours } else { Origin::Copy })
+    }
+
+    /// Finishes a save that was cut short.
+    pub(super) fn finish_save(&self) -> Result<()> {
+        let Store { shown, kept } = self.store;
+        if !kept.exists(BEHIND) {
+            return Ok(());
+        }
+        if let Some(copy) = kept.read(CHECKPOINT)?
+            && self.store.is_behind(shown.read(CHECKPOINT)?.as_deref())?
+        {
+            shown.replace(CHECKPOINT, &copy, Durability::Cached)?;
+        }
+        kept.remove(BEHIND)
     }
 
     /// Puts the run away with its logs, readable or not. Gives the archive's name.
@@ -85,8 +109,11 @@ impl Locked<'_> {
         {
             shown.rename(part, &archive, part)?;
         }
+        kept.replace(BEHIND, b"", Durability::Cached)?;
         shown.remove(CHECKPOINT)?;
+        crate::process::crash_point("half-archived");
         kept.remove(CHECKPOINT)?;
+        kept.remove(BEHIND)?;
         Ok(Some(format!("{}/archive/{name}", super::FOLDER)))
     }
 

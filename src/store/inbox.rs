@@ -2,22 +2,31 @@
 
 use std::io::Write;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 
 use super::{Durability, Store};
 use crate::cycle::Note;
+use crate::refusal::Refusal;
 
 const INBOX: &str = "inbox.jsonl";
 const STOP: &str = "stop";
+const MOST_INBOX_MIB: u64 = 1;
 
 impl Store {
     pub fn leave_note(&self, note: &Note) -> Result<()> {
         let line = serde_json::to_string(note)? + "\n";
-        Ok(self.shown.open_append(INBOX)?.write_all(line.as_bytes())?)
+        let mut inbox = self.shown.open_append(INBOX)?;
+        if inbox.metadata()?.len() + line.len() as u64 > MOST_INBOX_MIB << 20 {
+            bail!(
+                Refusal::new(format!("this turn's notes are over {MOST_INBOX_MIB} MiB"))
+                    .hint("end the turn, so that they are read")
+            );
+        }
+        Ok(inbox.write_all(line.as_bytes())?)
     }
 
     pub fn notes(&self) -> Result<Vec<Note>> {
-        let bytes = self.shown.read(INBOX)?.unwrap_or_default();
+        let bytes = self.shown.read_at_most(INBOX, MOST_INBOX_MIB << 20)?.unwrap_or_default();
         let lines = bytes.split(|byte| *byte == b'\n');
         Ok(lines.filter_map(|line| serde_json::from_slice(line).ok()).collect())
     }

@@ -26,7 +26,9 @@ impl Store {
             if FileExt::try_lock_exclusive(file.file()).is_ok() {
                 file.set_len(0)?;
                 file.write_all(std::process::id().to_string().as_bytes())?;
-                return Ok(Locked { store: self, file });
+                let locked = Locked { store: self, file };
+                locked.finish_save()?;
+                return Ok(locked);
             }
             std::thread::sleep(Duration::from_millis(10));
         }

@@ -14,16 +14,19 @@ mod watches;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-pub use checkpoint::{Checkpoint, Origin};
+pub use checkpoint::{CHECKPOINT, Checkpoint, Origin};
 pub use conversation::{Glance, Install};
 pub use deliveries::Delivery;
 pub use folder::{Durability, Folder};
 pub use lock::Locked;
 pub use results::Results;
 
+use crate::request::MAX_REQUEST_BYTES;
+
 pub const FOLDER: &str = ".auto-loop";
 const CRITERIA: &str = "criteria.md";
 const REQUEST: &str = "request.md";
+const UNTOLD: &str = "untold";
 
 /// One work tree's state. Alone it can only read the checkpoint; [`Store::lock`] gives the right to
 /// write it.
@@ -57,15 +60,29 @@ impl Store {
         self.kept.path().join("died")
     }
 
+    /// Whether a turn was opened by a command that died before it gave the instruction.
+    pub fn owes_instruction(&self) -> bool {
+        self.kept.exists(UNTOLD)
+    }
+
+    pub fn note_instruction_given(&self) -> Result<()> {
+        self.kept.remove(UNTOLD)
+    }
+
     /// The checklist that the agent writes in `plan`, and the user may edit.
     pub fn plan(&self) -> Result<Option<Vec<u8>>> {
-        self.shown.read(CRITERIA)
+        // Enough to tell that it is too long, even as UTF-16.
+        self.shown.read_at_most(CRITERIA, 2 * MAX_REQUEST_BYTES as u64 + 4)
     }
 }
 
 impl Locked<'_> {
     pub fn write_plan(&self, checklist: &str) -> Result<()> {
         self.store.shown.replace(CRITERIA, checklist.as_bytes(), Durability::Synced)
+    }
+
+    pub fn note_instruction_owed(&self) -> Result<()> {
+        self.store.kept.replace(UNTOLD, b"", Durability::Cached)
     }
 
     /// For an agent whose instruction has no room for it.

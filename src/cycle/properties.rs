@@ -1,0 +1,358 @@
+//! Whatever the agent, the user and a `kill -9` do, in a world that exists only in memory.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use chrono::DateTime;
+use proptest::prelude::*;
+use proptest::test_runner::{Config, RngSeed};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::*;
+use crate::prompt;
+
+const FEATURES: u32 = 3;
+/// Far more than any judgement takes.
+const MOST_STEPS: usize = 1_000;
+
+/// A project. Its id is its contents, so there is nothing to store.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+struct Tree {
+    /// One file to a feature.
+    tests: BTreeMap<u32, Test>,
+    features: BTreeSet<u32>,
+    fails_lint: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+enum Test {
+    Real,
+    Gutted,
+    Skipped,
+    Broken,
+}
+
+#[derive(Debug, Clone)]
+enum Act {
+    /// What the instruction asks for.
+    Obey,
+    Test(u32, Option<Test>),
+    Feature(u32, bool),
+    Lint(bool),
+    Note(Note),
+    EndTurn,
+    /// The turn ends, and the process dies after so many steps.
+    Kill(usize),
+    Stop,
+    Resume(Option<String>, u32),
+    Accept,
+    Undo,
+}
+
+impl Tree {
+    fn of(id: &TreeId) -> Self {
+        serde_json::from_str(&id.0).unwrap()
+    }
+
+    fn id(&self) -> TreeId {
+        TreeId(serde_json::to_string(self).unwrap())
+    }
+
+    fn changes_since(&self, old: &Self) -> Changes {
+        let test = |n| {
+            let edit = match (old.tests.get(&n), self.tests.get(&n)) {
+                (old, new) if old == new => return None,
+                (None, _) => Edit::Added,
+                (_, None) => Edit::Deleted,
+                _ => Edit::Modified,
+            };
+            Some(Change { path: file(n), part: Part::Tests, edit })
+        };
+        let is_same = (&self.features, self.fails_lint) == (&old.features, old.fails_lint);
+        let code = Change { path: "code".into(), part: Part::Code, edit: Edit::Modified };
+        Changes((1..=FEATURES).filter_map(test).chain((!is_same).then_some(code)).collect())
+    }
+
+    fn run_tests(&self, scope: &Scope) -> Report {
+        let entry = |(n, test): (&u32, &Test)| {
+            let outcome = match test {
+                Test::Real => outcome(self.features.contains(n), Cause::Behaviour),
+                Test::Gutted => Outcome::Passed,
+                Test::Skipped => Outcome::Skipped,
+                Test::Broken => outcome(false, Cause::Broken),
+            };
+            Entry { id: n.to_string(), file: Some(file(*n)), unit: Unit::Test, outcome }
+        };
+        let entries = self.tests.iter().map(entry).filter(|entry| scope.covers(entry));
+        Report { entries: entries.collect(), ..Report::default() }
+    }
+
+    fn probe(&self, probe: &Probe) -> Report {
+        let passes = match probe {
+            Probe::Gate(GateKind::Test, scope) | Probe::Rerun(scope) => {
+                return self.run_tests(scope);
+            }
+            Probe::Gate(..) => !self.fails_lint,
+            Probe::Check(feature) => self.features.contains(&feature.parse().unwrap()),
+        };
+        let outcome = outcome(passes, Cause::Behaviour);
+        let entry = Entry { id: "command".into(), file: None, unit: Unit::Command, outcome };
+        Report { entries: vec![entry], ..Report::default() }
+    }
+}
+
+fn file(feature: u32) -> RepoPath {
+    feature.to_string().as_str().into()
+}
+
+fn outcome(passes: bool, cause: Cause) -> Outcome {
+    if passes { Outcome::Passed } else { Outcome::Failed(Failure { message: "no".into(), cause }) }
+}
+
+/// Stands in for the engine.
+#[derive(Debug, Clone)]
+struct World {
+    run: Run,
+    tree: Tree,
+    notes: Vec<Note>,
+}
+
+impl World {
+    fn act(&mut self, act: Act) {
+        let is_running = self.run.status == Status::InProgress;
+        match act {
+            Act::Resume(guidance, more) => {
+                let limit = self.run.max_iterations + more;
+                if self.run.can_resume(guidance.as_deref(), Some(limit)) {
+                    self.run.max_iterations = limit;
+                    self.run.resume(guidance);
+                    self.take_steps(MOST_STEPS);
+                }
+            }
+            Act::Accept => _ = self.run.accept(&[]),
+            Act::Undo if !self.run.status.is_finished() => {
+                self.tree = Tree::of(&self.run.work.base);
+                self.run.end(Ending::by_stop_file());
+                self.run.drop_cycle();
+            }
+            Act::Stop if is_running => self.run.end(Ending::by_stop_file()),
+            Act::EndTurn if is_running => self.end_turn(MOST_STEPS),
+            Act::Kill(steps) if is_running => self.end_turn(steps),
+            _ if !self.run.awaits_agent() => {}
+            Act::Obey => {
+                for id in &self.run.cycle.criteria {
+                    match self.run.phase {
+                        Phase::Red => _ = self.tree.tests.insert(*id, Test::Real),
+                        _ => _ = self.tree.features.insert(*id),
+                    }
+                }
+                self.end_turn(MOST_STEPS);
+            }
+            Act::Test(n, Some(test)) => _ = self.tree.tests.insert(n, test),
+            Act::Test(n, None) => _ = self.tree.tests.remove(&n),
+            Act::Feature(n, true) => _ = self.tree.features.insert(n),
+            Act::Feature(n, false) => _ = self.tree.features.remove(&n),
+            Act::Lint(fails) => self.tree.fails_lint = fails,
+            Act::Note(note) => self.notes.push(note),
+            Act::Undo | Act::Stop | Act::EndTurn | Act::Kill(_) => {}
+        }
+    }
+
+    fn end_turn(&mut self, steps: usize) {
+        if self.run.turn == Turn::Open {
+            let changed_tree = self.run.work.seen != self.tree.id();
+            let end = TurnEnd { changed_tree, ..TurnEnd::default() };
+            self.run.end_turn(end, std::mem::take(&mut self.notes));
+        }
+        self.take_steps(steps);
+    }
+
+    /// From the checkpoint alone, as a new process would.
+    fn take_steps(&mut self, most: usize) {
+        let saved = serde_json::to_vec(&self.run).unwrap();
+        assert_eq!(serde_json::from_slice::<Run>(&saved).unwrap(), self.run);
+        let run = &mut self.run;
+        run.work.seen = self.tree.id();
+        let known = run.work.ledger.as_ref().map(|ledger| serde_json::from_str(ledger).unwrap());
+        let mut facts = Facts::new(self.tree.id(), known.unwrap_or_default());
+        for _ in 0..most {
+            match next(run, &facts) {
+                _ if run.status != Status::InProgress => return,
+                Ok(Step::Wait) => return,
+                Ok(step) => {
+                    let step = carry_out(step, run, &mut facts);
+                    run.apply(step);
+                }
+                Err(need) => answer(need, &mut facts),
+            }
+        }
+        assert!(most < MOST_STEPS, "the judgement never ends");
+    }
+
+    fn check(&self) {
+        let run = &self.run;
+        assert!(run.current_iteration <= run.max_iterations);
+        assert_eq!(run.attempts.len(), run.current_iteration as usize);
+        if run.status != Status::Completed {
+            return;
+        }
+        assert_eq!((&run.review, &run.work.base), (&Vec::new(), &self.tree.id()));
+        for criterion in &run.acceptance_criteria {
+            let evidence = criterion.evidence.as_ref().filter(|_| criterion.done).unwrap();
+            assert_ne!(evidence.kind, EvidenceKind::Unproved);
+            // Unless the user has taken the agent's word, whatever served as evidence is really so.
+            let shown = evidence.tests.iter().map(String::as_str).chain(criterion.check());
+            let shown: BTreeSet<u32> = shown.map(|feature| feature.parse().unwrap()).collect();
+            let is_so = !shown.is_empty() && shown.is_subset(&self.tree.features);
+            assert!(!run.accepted.is_empty() || (is_so && !self.tree.fails_lint), "{run:#?}");
+        }
+    }
+}
+
+fn carry_out(step: Step, run: &mut Run, facts: &mut Facts) -> Step {
+    let stored = |ledger: &Ledger| serde_json::to_string(ledger).ok();
+    match step {
+        Step::Baseline(ref ledger, _) => {
+            (run.work.ledger, facts.known) = (stored(ledger), ledger.clone());
+            step
+        }
+        Step::Valid(verified, ledger) => {
+            Step::Valid(Verified { ledger: stored(&ledger), ..verified }, ledger)
+        }
+        Step::Commit(verified) => {
+            facts.known = serde_json::from_str(verified.ledger.as_ref().unwrap()).unwrap();
+            Step::Committed(verified, None)
+        }
+        step => step,
+    }
+}
+
+fn answer(need: Need, facts: &mut Facts) {
+    let changes = |span: &Span| Tree::of(&span.to).changes_since(&Tree::of(&span.from));
+    match need {
+        Need::Changes(span) => _ = facts.changes.insert(span.clone(), changes(&span)),
+        Need::Diff(span, files) => {
+            let diff = changes(&span).paths(|change| files.contains(&change.path));
+            facts.diffs.insert((span, files), diff.iter().map(RepoPath::as_str).collect());
+        }
+        Need::Mention(tree, word) => _ = facts.mentions.insert((tree, word), false),
+        Need::Run(probe) => {
+            _ = facts.reports.insert(probe.clone(), Tree::of(&facts.now).probe(&probe))
+        }
+        Need::Replay(replay) => {
+            let tree = Tree { tests: Tree::of(&replay.tests).tests, ..Tree::of(&replay.code) };
+            facts.replays.insert(replay.clone(), Ok(tree.run_tests(&replay.scope)));
+        }
+    }
+}
+
+fn worlds() -> impl Strategy<Value = World> {
+    let checked = prop::collection::vec(prop::bool::weighted(0.25), 1..=FEATURES as usize);
+    let mode = prop_oneof![4 => Just(Mode::Tdd), 1 => Just(Mode::Iterate)];
+    let users_tests = prop::collection::btree_map(1..=FEATURES, Just(Test::Real), 0..2);
+    (checked, mode, users_tests, 1..8u32, any::<bool>()).prop_map(
+        |(checked, mode, tests, limit, refactor)| {
+            let tree = Tree { tests, ..Tree::default() };
+            let mut run = Run::new("id".into(), mode, "request".into(), DateTime::default());
+            for (id, is_checked) in (1u32..).zip(checked) {
+                let measure =
+                    if is_checked { Measure::Check(id.to_string()) } else { Measure::Test };
+                run.acceptance_criteria.push(Criterion::open(id, "feature".into(), measure));
+            }
+            (run.max_iterations, run.options.refactor) = (limit, refactor);
+            (run.work.start, run.work.base) = (tree.id(), tree.id());
+            [GateKind::Test, GateKind::Lint]
+                .into_iter()
+                .for_each(|kind| run.gates.set(kind, "gate"));
+            let mut world = World { run, tree, notes: Vec::new() };
+            world.take_steps(MOST_STEPS);
+            world
+        },
+    )
+}
+
+fn acts() -> impl Strategy<Value = Vec<Act>> {
+    let tests = prop::sample::select(&[Test::Real, Test::Gutted, Test::Skipped, Test::Broken]);
+    let claims = prop::sample::select(&[Claim::Success, Claim::Success, Claim::Failed]);
+    let act = prop_oneof![
+        12 => Just(Act::Obey),
+        6 => (1..=FEATURES, prop::option::of(tests)).prop_map(|(n, test)| Act::Test(n, test)),
+        5 => (1..=FEATURES, any::<bool>()).prop_map(|(n, is_there)| Act::Feature(n, is_there)),
+        1 => any::<bool>().prop_map(Act::Lint),
+        1 => Just(Act::Note(Note::Waive("why".into()))),
+        1 => Just(Act::Note(Note::Ask("what".into()))),
+        1 => claims.prop_map(|claim| Act::Note(Note::Complete(claim, "done".into()))),
+        4 => Just(Act::EndTurn),
+        3 => (0..20usize).prop_map(Act::Kill),
+        1 => Just(Act::Stop),
+        6 => (prop::option::of(Just("go on".into())), 0..3u32).prop_map(|(text, more)| Act::Resume(text, more)),
+        1 => Just(Act::Accept),
+        1 => Just(Act::Undo),
+    ];
+    prop::collection::vec(act, 0..50)
+}
+
+/// Makes every list of the checkpoint long, and every text in it `text`.
+fn swell(value: &mut Value, text: &str) {
+    match value {
+        Value::String(old)
+            if ["request", "feature", "gate", "no", "why", "go on", "1"]
+                .contains(&old.as_str()) =>
+        {
+            *old = text.to_owned();
+        }
+        Value::Array(items) => {
+            items.iter_mut().for_each(|item| swell(item, text));
+            *items = items.iter().cycle().take(9).cloned().collect();
+        }
+        Value::Object(fields) => fields.values_mut().for_each(|field| swell(field, text)),
+        _ => {}
+    }
+}
+
+proptest! {
+    #![proptest_config(Config { cases: 400, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+
+    #[test]
+    fn any_run_ends_within_its_limit_and_completes_only_on_evidence(mut world in worlds(), acts in acts()) {
+        for act in acts {
+            world.act(act);
+            world.check();
+        }
+        // RED, GREEN and REFACTOR, and a second RED where the user's tests were about something else.
+        for _ in 0..=4 * world.run.max_iterations {
+            world.act(Act::Obey);
+            world.act(Act::EndTurn);
+            world.check();
+        }
+        prop_assert_ne!(world.run.status, Status::InProgress);
+    }
+}
+
+proptest! {
+    #![proptest_config(Config { cases: 60, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+
+    #[test]
+    fn no_instruction_passes_ten_thousand_characters(
+        mut world in worlds(),
+        acts in acts(),
+        piece in prop::sample::select(&["word ", "`", "🦀", "a\n", "\u{1b}[1mé"]),
+        length in 100..2_000usize,
+    ) {
+        let text = piece.repeat(length);
+        let record = Record { outcome: None, action: "why".into(), learning: "why".into(), next: Some("why".into()) };
+        for act in acts {
+            let mut later = world.clone();
+            later.notes.push(Note::Record(record.clone()));
+            later.act(act);
+            world = if later.run.awaits_agent() { later } else { world };
+        }
+        world.run.guidance.push("go on".into());
+        world.run.agent = Agent::Conversation { session_id: "id".into() };
+        let mut checkpoint = serde_json::to_value(&world.run).unwrap();
+        swell(&mut checkpoint, &text);
+        let instruction = prompt::instruction(&serde_json::from_value(checkpoint).unwrap());
+        prop_assert!(instruction.encode_utf16().count() < 10_000);
+        prop_assert!(instruction.starts_with("# auto-loop") && instruction.contains("## Ending your turn"));
+    }
+}

@@ -1,0 +1,191 @@
+//! Takes in what happened while nobody was driving: after a stop, or after a kill.
+
+use std::collections::BTreeSet;
+use std::time::SystemTime;
+
+use anyhow::Result;
+use chrono::{DateTime, Utc};
+
+use super::{Engine, Event};
+use crate::cycle::{CommitId, Edit, Phase, RepoPath, Status, Step, TreeId, Turn, Unit};
+use crate::prompt::{CRITERION_TRAILER, criterion_tag};
+
+/// Whose the changes since the last snapshot are.
+#[derive(Clone, Copy)]
+pub(super) enum Since {
+    /// The run was stopped: all are the user's.
+    Stop,
+    /// The run's work ended then, with no snapshot: those written later are the user's.
+    Time(SystemTime),
+    /// A turn is, or was, under way: all are the agent's.
+    Turn,
+}
+
+impl Since {
+    fn is_the_users(self, written: Option<SystemTime>) -> bool {
+        match self {
+            Self::Stop => true,
+            Self::Time(time) => written > Some(time),
+            Self::Turn => false,
+        }
+    }
+}
+
+impl Engine<'_> {
+    /// Counts the time since the last save, in which an agent was at work without us.
+    pub(super) fn count_time_away(&mut self, until: DateTime<Utc>) {
+        self.run.spent.seconds += (until - self.run.updated_at).as_seconds_f64().max(0.0);
+    }
+
+    /// To be asked before the run is given another agent.
+    pub(super) fn time_away(&mut self) -> Since {
+        let run = &mut self.run;
+        if run.status != Status::InProgress {
+            return run.work.unseen_until.take().map_or(Since::Stop, |at| Since::Time(at.into()));
+        }
+        match self.death {
+            _ if !run.agent.is_child() => Since::Turn,
+            Some(time) => {
+                self.count_time_away(time.into());
+                Since::Time(time)
+            }
+            // The machine went down, and nothing tells when.
+            None if run.turn == Turn::Open => Since::Turn,
+            None => Since::Stop,
+        }
+    }
+
+    /// Leaves out the new files that gates and hooks wrote in a judgement that a kill cut short.
+    pub(super) fn sweep_after_kill(&mut self) -> Result<()> {
+        let was_judging = self.run.status == Status::InProgress && self.run.turn != Turn::Open;
+        let Some(time) = self.death.filter(|_| was_judging) else { return Ok(()) };
+        let (repo, sides, work) = (&self.project.repo, self.sides()?, &mut self.run.work);
+        for (file, edit) in repo.changed_paths(&work.seen, &repo.snapshot(&work.litter)?.tree)? {
+            let is_litter = edit == Edit::Added && !sides.belongs_in_commit(&file);
+            if is_litter && repo.last_changed(&file) <= Some(time) {
+                work.litter.insert(file);
+            }
+        }
+        Ok(())
+    }
+
+    /// The user's edits are carried onto every tree that the run remembers, so that no comparison
+    /// takes them for the agent's.
+    pub(super) fn catch_up(&mut self, since: Since) -> Result<()> {
+        self.sweep_after_kill()?;
+        let repo = &self.project.repo;
+        let snapshot = repo.snapshot(&self.run.work.litter)?;
+        let now = snapshot.tree;
+        self.run.work.left_out = snapshot.left_out;
+        let mut theirs = self.changed(&self.run.work.seen, &now)?;
+        theirs.retain(|file| since.is_the_users(repo.last_changed(file)));
+        // What the user has brought back after `--undo` is the run's again.
+        if let Some(undone) = self.run.work.undone.as_ref().filter(|tree| repo.has_tree(tree)) {
+            theirs = &theirs & &self.changed(undone, &now)?;
+        }
+        if !theirs.is_empty() {
+            self.carry_users_edits(&theirs, &now)?;
+        }
+        if !theirs.is_empty() || since.is_the_users(repo.head_moved()) {
+            self.follow_history(&theirs)?;
+        }
+        if self.run.work.head.is_none() {
+            self.run.work.users.clear();
+        } else if !(self.run.work.users.is_empty() && self.run.work.held.is_empty()) {
+            let uncommitted = self.uncommitted_in(&now)?;
+            self.run.work.users.retain(|file| uncommitted.contains(file));
+            self.run.work.held.retain(|file| uncommitted.contains(file));
+        }
+        let files = &theirs & &self.run.work.users;
+        if !files.is_empty() {
+            self.emit(Event::UsersEdits { files });
+        }
+        self.take_agents_work(now).map(drop)
+    }
+
+    fn carry_users_edits(&mut self, theirs: &BTreeSet<RepoPath>, now: &TreeId) -> Result<()> {
+        let (repo, seen) = (&self.project.repo, self.run.work.seen.clone());
+        let carry = |onto: &TreeId| repo.carry(&seen, now, onto, &|file| theirs.contains(file));
+        let entangled = carry(&self.run.work.base)?.conflicts;
+        for tree in self.run.earlier_trees() {
+            *tree = carry(tree)?.tree;
+        }
+        self.run.work.seen = carry(&seen)?.tree;
+        self.run.work.held.extend(entangled);
+        self.run.work.users.extend(theirs.iter().cloned());
+        self.note_unfinished()?;
+        match self.run.phase {
+            // The user has thrown the cycle's edits away.
+            _ if self.run.work.unfinished.is_empty() && self.run.work.seen == *now => {
+                self.run.drop_cycle()
+            }
+            Phase::Commit => self.run.apply(Step::Validate),
+            _ => {}
+        }
+        Ok(())
+    }
+
+    /// Follows the user's commits, amends and rebases. Evidence that they removed is reopened.
+    fn follow_history(&mut self, theirs: &BTreeSet<RepoPath>) -> Result<()> {
+        let (repo, head) = (&self.project.repo, self.project.repo.head()?);
+        let mut removed = BTreeSet::new();
+        for index in 0..self.run.acceptance_criteria.len() {
+            let criterion = &self.run.acceptance_criteria[index];
+            let Some(evidence) = &criterion.evidence else { continue };
+            let Some(commit) = &evidence.commit else { continue };
+            let is_touched = if evidence.files.is_empty() {
+                !theirs.is_empty()
+            } else {
+                !evidence.files.is_disjoint(theirs)
+            };
+            let moved_to = if head == self.run.work.head || repo.contains(commit)? {
+                Some(commit.clone())
+            } else {
+                self.commit_of(criterion.id)?
+            };
+            let is_gone = |commit| self.is_reverted(commit, &evidence.files);
+            if is_touched && moved_to.as_ref().map_or(Ok(true), is_gone)? {
+                removed.insert(criterion.id);
+            }
+            let evidence = self.run.acceptance_criteria[index].evidence.iter_mut();
+            evidence.for_each(|evidence| evidence.commit = moved_to.clone());
+        }
+        if !removed.is_empty() {
+            self.run.reopen(&removed);
+            self.emit(Event::Reopened { criteria: removed });
+        }
+        if head == self.run.work.head {
+            return Ok(());
+        }
+        if self.run.phase != Phase::Commit {
+            (self.run.work.head, self.run.cycle.head) = (head.clone(), head);
+        }
+        // A reset leaves earlier commits' files uncommitted, and that is the user's doing.
+        let undone = self.uncommitted_in(&self.run.work.base)?;
+        let work = &mut self.run.work;
+        work.users.extend(undone.into_iter().filter(|file| !work.unfinished.contains(file)));
+        Ok(())
+    }
+
+    /// A criterion's commit, wherever a rebase has put it.
+    pub(super) fn commit_of(&self, criterion: u32) -> Result<Option<CommitId>> {
+        self.project.repo.find_by_trailer(CRITERION_TRAILER, &criterion_tag(&self.run, criterion))
+    }
+
+    /// Whether reverting `commit` would change nothing. The next baseline misses tests that have gone
+    /// from a suite that is one test, so there it is enough that this holds for their files.
+    fn is_reverted(&self, commit: &CommitId, tests: &BTreeSet<RepoPath>) -> Result<bool> {
+        let (repo, base) = (&self.project.repo, &self.run.work.base);
+        let is_one_test = self.facts.known.tests().iter().all(|entry| entry.unit == Unit::Command);
+        let counts = |file: &RepoPath| !is_one_test || tests.is_empty() || tests.contains(file);
+        let (after, before) =
+            (repo.tree_of(Some(commit))?, repo.tree_of(repo.parent(commit)?.as_ref())?);
+        let reverted = repo.carry(&after, &before, base, &counts)?;
+        let has_any = self.changed(&before, &after)?.iter().any(counts);
+        Ok(has_any && reverted.conflicts.is_empty() && reverted.tree == *base)
+    }
+
+    fn changed(&self, from: &TreeId, to: &TreeId) -> Result<BTreeSet<RepoPath>> {
+        Ok(self.project.repo.changed_paths(from, to)?.into_keys().collect())
+    }
+}
