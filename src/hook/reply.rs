@@ -23,6 +23,8 @@ pub struct Reply {
 enum Effect {
     #[default]
     Proceed,
+    /// The tool is called without asking the user.
+    Allow,
     /// The tool is not called, and the agent is told why.
     Deny,
     /// The model is not called.
@@ -36,6 +38,10 @@ impl Reply {
 
     pub fn brief(agent: String) -> Self {
         Self::default().and_brief(agent)
+    }
+
+    pub fn allow() -> Self {
+        Self { effect: Effect::Allow, ..Self::default() }
     }
 
     pub fn deny(why: String) -> Self {
@@ -61,6 +67,10 @@ impl Reply {
         let (event, for_agent) = (self.moment, self.for_agent.trim_end());
         let mut reply = match self.effect {
             Effect::Halt => return json!({ "continue": false, "stopReason": for_user }),
+            Effect::Allow => json!({ "hookSpecificOutput": {
+                "hookEventName": event,
+                "permissionDecision": "allow",
+            } }),
             Effect::Deny => json!({ "hookSpecificOutput": {
                 "hookEventName": event,
                 "permissionDecision": "deny",

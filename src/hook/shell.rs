@@ -1,4 +1,4 @@
-//! What a command in the agent's shell did. Only the changelog goes by this; no verdict does.
+//! What a line in the agent's shell does. No verdict goes by this.
 
 const LAUNCHERS: [&str; 14] = [
     "npx",
@@ -88,6 +88,21 @@ fn after<'a, 'b>(command: &str, words: &'a [&'b str]) -> Option<&'a [&'b str]> {
     })
 }
 
+/// Whether the line is one of the agent's own commands, with nothing in it that a shell would act on.
+pub fn only_leaves_a_note(line: &str) -> bool {
+    let mut quote = None;
+    let is_inert = |c: char| match (quote, c) {
+        (None, '\'' | '"') => quote.replace(c).is_none(),
+        (None, _) => c.is_alphanumeric() || " -_=.,:/".contains(c),
+        (Some(opener), _) if c == opener => quote.take().is_some(),
+        (Some(opener), _) => opener == '\'' || !matches!(c, '$' | '`' | '\\'),
+    };
+    let verb = line.strip_prefix("auto-loop ").and_then(|rest| rest.split(' ').next());
+    matches!(verb, Some("waive" | "ask" | "record" | "complete"))
+        && line.chars().all(is_inert)
+        && quote.is_none()
+}
+
 /// The commit that the line made, from git's `[main 1a2b3c4] Subject`.
 pub fn commit(line: &str, output: &str) -> Option<String> {
     let announced = |printed: &str| {
@@ -130,6 +145,23 @@ mod tests {
         ] {
             assert!(!tells(line), "{line}");
         }
+    }
+
+    #[test]
+    fn a_note_is_one_command_of_plain_words() {
+        for line in [
+            "auto-loop waive only docs",
+            "auto-loop ask \"it's (a) or b; which?\"",
+            "auto-loop record --action='ran `x`' --learning '$HOME\nis unset'",
+        ] {
+            assert!(only_leaves_a_note(line), "{line}");
+        }
+        for rest in
+            ["a; b", "a && b", "a\nb", "a > b", "*", "\"$(b)\"", "\"`b`\"", "\"a\\\"\"; b\"", "'a"]
+        {
+            assert!(!only_leaves_a_note(&format!("auto-loop ask {rest}")), "{rest}");
+        }
+        assert!(!only_leaves_a_note("auto-loop --accept") && !only_leaves_a_note("auto-loop asks"));
     }
 
     #[test]

@@ -39,6 +39,10 @@ impl Hook<'_> {
     pub(super) fn before_tool(&self) -> Result<Reply> {
         self.tree.store.note_prompt(&self.payload.prompt_id)?;
         self.tree.store.reset_idle_turns()?;
+        // The host forgets a skill's `allowed-tools` when a background task starts a new turn.
+        if self.shell_line().is_some_and(|line| shell::only_leaves_a_note(&line)) {
+            return Ok(Reply::allow());
+        }
         let is_guarded = self.written_file().is_some_and(|file| self.tree.store.is_state(&file));
         Ok(if is_guarded { Reply::deny(prompt::aside::hands_off()) } else { Reply::default() })
     }
@@ -78,7 +82,7 @@ impl Hook<'_> {
     }
 
     fn shell_event(&self, response: &Response) -> Option<(EventType, String)> {
-        let ShellInput { command } = self.payload.tool_input()?;
+        let command = self.shell_line()?;
         if let Some(commit) = shell::commit(&command, &response.stdout) {
             return Some((EventType::Commit, commit));
         }
@@ -93,6 +97,12 @@ impl Hook<'_> {
             _ => return None,
         };
         Some((kind, command.to_string()))
+    }
+
+    fn shell_line(&self) -> Option<Text> {
+        let ShellInput { command } =
+            (&*self.payload.tool_name == "Bash").then(|| self.payload.tool_input())??;
+        Some(command)
     }
 
     /// The file that the tool writes, without symlinks.

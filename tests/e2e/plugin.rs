@@ -78,6 +78,45 @@ fn a_run_begun_in_a_terminal_is_stopped_and_finished_in_conversations() {
 }
 
 #[test]
+fn the_instruction_comes_again_after_compaction() {
+    let mut project = Project::shell();
+    let mut steps = cycle(&project, 0);
+    steps[0]["usage"] = json!({ "input_tokens": 990_000 });
+    steps.insert(1, says("<summary>A test was written.</summary>"));
+    let model = project.use_claude(&steps.into());
+    project.ask_plugin(&format!("/auto-loop --no-refactor {SUB}")).run().exits(0);
+
+    assert_eq!(project.status(), "completed");
+    let mut requests = model.requests().into_iter().map(|request| request.to_string());
+    let compacted = requests.find(|request| request.contains("A test was written.")).unwrap();
+    assert!(compacted.contains("SessionStart") && compacted.contains("# auto-loop: RED"));
+}
+
+#[test]
+fn a_turn_is_judged_only_once_its_subagent_has_finished() {
+    let mut project = Project::shell();
+    let [mut write_test, done, write_code, _] = cycle(&project, 0).try_into().unwrap();
+    (write_test["when"], write_test["delay"]) = (json!("Be the subagent"), json!(1));
+    let task = json!({ "description": "test", "prompt": "Be the subagent", "subagent_type": "general-purpose" });
+    let when = |cue: &str, mut step: Value| {
+        step["when"] = cue.into();
+        step
+    };
+    let _model = project.use_claude(&json!([
+        when("# auto-loop: RED", json!({ "tool": "Agent", "input": task })),
+        write_test,
+        when("<task-notification>", runs("auto-loop record --action delegated --learning none")),
+        when("# auto-loop: GREEN", write_code),
+        { "text": done["text"], "repeat": -1 },
+    ]));
+    project.ask_plugin(&format!("/auto-loop --no-refactor {SUB}")).run().exits(0);
+
+    let checkpoint = project.checkpoint();
+    assert_eq!((project.status(), &checkpoint["spent"]["turns"]), ("completed".into(), &json!(2)));
+    assert_eq!(checkpoint["attempts"][0]["action"], "delegated");
+}
+
+#[test]
 fn the_agent_may_waive_but_only_the_user_may_accept() {
     let mut project = Project::shell();
     let model = project.use_claude(&json!([
