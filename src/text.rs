@@ -2,6 +2,9 @@
 
 /// `text` without escape sequences or control characters, bar newlines and tabs.
 pub fn printable(text: &str) -> String {
+    if is_plain(text) {
+        return text.to_owned();
+    }
     let is_safe = |c: &char| {
         let reorders = matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
         matches!(c, '\n' | '\t') || !(c.is_control() || reorders)
@@ -11,12 +14,20 @@ pub fn printable(text: &str) -> String {
 
 /// `text` as one printable line.
 pub fn one_line(text: &str) -> String {
+    if is_plain(text) && !text.contains("  ") {
+        return text.trim().to_owned();
+    }
     printable(text).split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+fn is_plain(text: &str) -> bool {
+    // Without an early way out, the loop is vectorised.
+    text.bytes().fold(true, |is_plain, byte| is_plain & matches!(byte, b' '..=b'~'))
 }
 
 /// At most `limit` characters: the start of `text`.
 pub fn clip(text: &str, limit: usize) -> String {
-    if text.chars().nth(limit).is_none() {
+    if text.len() <= limit || text.chars().nth(limit).is_none() {
         return text.to_owned();
     }
     text.chars().take(limit.saturating_sub(1)).chain(['…']).collect()

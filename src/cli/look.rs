@@ -8,21 +8,24 @@ use super::{Door, Exit};
 use crate::cycle::{Class, GateKind, Report, Run, Status};
 use crate::engine::{self, Event, Project};
 use crate::process;
-use crate::store::Origin;
 use crate::store::changelog::Changelog;
+use crate::store::{Origin, Store};
 use crate::view::{self, changelog};
 
 impl Door {
     pub(super) fn status(&mut self, json: bool) -> Result<Exit> {
-        let project = Project::require(&self.folder)?;
-        match self.look(&project)? {
+        let store = Project::store_of(&self.folder)?;
+        if json && let Some(checkpoint) = store.verbatim()? {
+            self.screen.raw(&checkpoint);
+            return Ok(Exit::Ok);
+        }
+        match self.look(&store)? {
             run if json => self.screen.json(&run)?,
             None => {
                 self.screen.say("There is no run here. Start one with `auto-loop \"REQUEST\"`.\n")
             }
             Some(run) => {
-                let driver =
-                    if run.status == Status::InProgress { project.store.driver()? } else { None };
+                let driver = if run.status == Status::InProgress { store.driver()? } else { None };
                 self.screen.say(&view::board::board(&run, driver));
             }
         }
@@ -30,13 +33,13 @@ impl Door {
     }
 
     pub(super) fn report(&mut self) -> Result<Exit> {
-        let run = self.look(&Project::require(&self.folder)?)?.ok_or_else(engine::no_run)?;
+        let run = self.look(&Project::store_of(&self.folder)?)?.ok_or_else(engine::no_run)?;
         self.screen.say(&view::report::report(&run));
         Ok(Exit::Ok)
     }
 
-    fn look(&mut self, project: &Project) -> Result<Option<Run>> {
-        let Some(found) = project.look()? else { return Ok(None) };
+    fn look(&mut self, store: &Store) -> Result<Option<Run>> {
+        let Some(found) = store.look()? else { return Ok(None) };
         if found.origin == Origin::Copy {
             self.screen.warn(&view::progress::line(&found.run, &Event::Restored, 0.0));
         }

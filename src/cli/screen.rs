@@ -64,7 +64,11 @@ impl Screen {
 
     /// A closed pipe is no failure: the run matters more than who is watching it.
     pub fn say(&mut self, text: &str) {
-        let print = || anstream::stdout().write_all(text.as_bytes()).ok();
+        let print = || {
+            // Stripped beforehand, the text is one write instead of one for each line.
+            let plain = is_plain().then(|| strip_str(text).collect::<String>());
+            std::io::stdout().write_all(plain.as_deref().unwrap_or(text).as_bytes()).ok()
+        };
         match (&mut self.medium, &self.panel) {
             (Medium::Kept(transcript), _) => transcript.text += &with_slashes(text),
             (Medium::JsonLines, _) => {}
@@ -83,12 +87,16 @@ impl Screen {
     }
 
     pub fn json(&mut self, value: &impl Serialize) -> Result<()> {
-        let text = serde_json::to_string_pretty(value)? + "\n";
-        match &mut self.medium {
-            Medium::Kept(transcript) => transcript.text += &text,
-            Medium::Text | Medium::JsonLines => _ = std::io::stdout().write_all(text.as_bytes()),
-        }
+        self.raw((serde_json::to_string_pretty(value)? + "\n").as_bytes());
         Ok(())
+    }
+
+    /// Text that has no styles to strip.
+    pub fn raw(&mut self, text: &[u8]) {
+        match &mut self.medium {
+            Medium::Kept(transcript) => transcript.text += &String::from_utf8_lossy(text),
+            Medium::Text | Medium::JsonLines => _ = std::io::stdout().write_all(text),
+        }
     }
 
     pub fn show(&mut self, run: &Run, event: &Event) {
@@ -140,14 +148,17 @@ impl Screen {
         }
         let Some(panel) = &self.panel else { return };
         let text = progress::panel(run);
-        let is_plain = AutoStream::choice(&std::io::stdout()) == ColorChoice::Never;
-        panel.set_prefix(if is_plain { strip_str(&text).to_string() } else { text });
+        panel.set_prefix(if is_plain() { strip_str(&text).to_string() } else { text });
         activity.into_iter().for_each(|activity| panel.set_message(activity));
     }
 
     fn close_panel(&mut self) {
         self.panel.take().inspect(|panel| panel.finish_and_clear());
     }
+}
+
+fn is_plain() -> bool {
+    AutoStream::choice(&std::io::stdout()) == ColorChoice::Never
 }
 
 fn json_line(run: &Run, mut line: serde_json::Value) {

@@ -253,7 +253,8 @@ fn worlds() -> impl Strategy<Value = World> {
     (checked, mode, users_tests, 1..8u32, any::<bool>()).prop_map(
         |(checked, mode, tests, limit, refactor)| {
             let tree = Tree { tests, ..Tree::default() };
-            let mut run = Run::new("id".into(), mode, "request".into(), DateTime::default());
+            let mut run =
+                Run::new("id".into(), mode, "title".into(), "request".into(), DateTime::default());
             for (id, is_checked) in (1u32..).zip(checked) {
                 let measure =
                     if is_checked { Measure::Check(id.to_string()) } else { Measure::Test };

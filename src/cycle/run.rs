@@ -20,7 +20,6 @@ pub struct Run {
     pub version: u32,
     pub id: String,
     pub mode: Mode,
-    pub request: String,
     pub status: Status,
     /// Why the run is not in progress, and what would let it go on.
     pub reason: Option<Refusal>,
@@ -30,6 +29,11 @@ pub struct Run {
     pub started_at: DateTime<Utc>,
     pub updated_at: DateTime<Utc>,
     pub completed_at: Option<DateTime<Utc>>,
+    pub gates: Gates,
+    pub agent: Agent,
+    /// The request in one line. Hooks read no further than this field, however large the run.
+    pub title: String,
+    pub request: String,
     pub acceptance_criteria: Vec<Criterion>,
     /// Items that wait for the user.
     pub review: Vec<ReviewItem>,
@@ -42,8 +46,6 @@ pub struct Run {
     pub summary: Option<String>,
     pub key_learnings: Vec<String>,
     pub guidance: Vec<String>,
-    pub gates: Gates,
-    pub agent: Agent,
     pub options: Options,
     pub limits: Limits,
     pub spent: Spent,
@@ -130,11 +132,12 @@ pub struct Work {
 
 impl Run {
     /// A run with default settings and nothing done.
-    pub fn new(id: String, mode: Mode, request: String, at: DateTime<Utc>) -> Self {
+    pub fn new(id: String, mode: Mode, title: String, request: String, at: DateTime<Utc>) -> Self {
         Self {
             version: FORMAT_VERSION,
             id,
             mode,
+            title,
             request,
             status: Status::InProgress,
             reason: None,

@@ -5,7 +5,6 @@ use anyhow::Result;
 use super::{Event, Listener, Project};
 use crate::cycle::{Class, Edit, RepoPath, Run};
 use crate::process::Secrets;
-use crate::request;
 use crate::store::changelog::{self, Changelog, EventType};
 use crate::text::{clip, one_line};
 
@@ -57,12 +56,8 @@ impl<'a> Journal<'a> {
 
 fn describe(run: &Run, event: &Event) -> Option<(EventType, String)> {
     Some(match event {
-        Event::Started => {
-            (EventType::SessionStart, format!("started: {}", request::title(&run.request)))
-        }
-        Event::Resumed => {
-            (EventType::SessionStart, format!("resumed: {}", request::title(&run.request)))
-        }
+        Event::Started => (EventType::SessionStart, format!("started: {}", run.title)),
+        Event::Resumed => (EventType::SessionStart, format!("resumed: {}", run.title)),
         Event::Ended { status } => (EventType::SessionEnd, status.to_string()),
         Event::Turn => {
             let about = run.criterion().map(|criterion| format!(": {}", criterion.description));

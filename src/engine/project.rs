@@ -7,7 +7,7 @@ use anyhow::{Result, bail};
 use crate::cycle::{Note, Run, Status};
 use crate::process::Secrets;
 use crate::refusal::Refusal;
-use crate::repo::Repo;
+use crate::repo::{self, Location, Repo};
 use crate::store::{self, Checkpoint, Origin, Store};
 use crate::text::{clip, printable};
 
@@ -64,22 +64,12 @@ impl Project {
         ])
     }
 
-    /// The run as it stands. If the checkpoint differs from its copy and no driver is about to
-    /// replace it, it is restored, and its origin says so.
-    pub fn look(&self) -> Result<Option<Checkpoint>> {
-        let found = self.store.read()?;
-        if found.as_ref().is_none_or(|checkpoint| checkpoint.origin != Origin::Copy) {
-            return Ok(found);
+    /// For a command that only looks, which opening the repository would slow by a third.
+    pub fn store_of(folder: &Path) -> Result<Store> {
+        match repo::locate(folder).filter(|_| std::env::var_os("GIT_DIR").is_none()) {
+            Some(Location { root, git_dir }) => Ok(Store::at(&root, &git_dir)),
+            None => Ok(Self::require(folder)?.store),
         }
-        let Ok(locked) = self.store.lock() else {
-            return Ok(found.map(|found| Checkpoint { origin: Origin::Ours, ..found }));
-        };
-        self.store.ensure_not_newer()?;
-        let found = self.store.read()?;
-        if let Some(Checkpoint { run, origin: Origin::Copy }) = &found {
-            locked.save(run)?;
-        }
-        Ok(found)
     }
 
     pub(super) fn tracks_checkpoint(&self) -> Result<bool> {

@@ -53,7 +53,8 @@ impl Draft {
         request.ensure_fits()?;
         let (now, secrets) = (Utc::now(), Secrets::gather(&[root, folder]));
         let id = format!("{}-{:03}", now.format("%Y%m%d-%H%M%S"), now.timestamp_subsec_millis());
-        let mut run = Run::new(id, mode, secrets.mask(&request.text).into_owned(), now);
+        let text = secrets.mask(&request.text).into_owned();
+        let mut run = Run::new(id, mode, request::title(&text), text, now);
         run.acceptance_criteria = criteria(&request.criteria, &secrets);
         // A request that says itself how it is decided needs no plan.
         let whole = criteria(&[open(one_line(&request.text))], &secrets);

@@ -25,15 +25,15 @@ pub fn commit_message(
     files: &BTreeSet<RepoPath>,
     history: &[String],
 ) -> String {
-    let title = request::title(&run.request);
+    let title = &run.title;
     let what = match (run.mode, run.criterion()) {
         (Mode::Tdd, Some(criterion)) if run.cycle.route == Route::Repair => {
             format!("Address the review of: {}", plain_words(criterion))
         }
         (Mode::Tdd, Some(criterion)) => plain_words(criterion),
-        _ => one_line(&title),
+        _ => one_line(title),
     };
-    let mut message = subject(&what, &title, files, history) + "\n\n";
+    let mut message = subject(&what, title, files, history) + "\n\n";
     for (criterion, (id, evidence)) in run.in_hand().zip(&verified.evidence) {
         let mut trailer = |key: &str, value: &str| {
             message += &format!("{key}: {}\n", clip(&one_line(value), 500));

@@ -4,6 +4,7 @@
 use anyhow::Result;
 use chrono::Utc;
 use serde::Deserialize;
+use serde::de::Error;
 
 use super::{CRITERIA, Durability, Locked, Store, shell_script};
 use crate::cycle::{FORMAT_VERSION, Run};
@@ -46,6 +47,31 @@ impl Store {
             }
             (Err(refusal), None) => Err(refusal.into()),
         }
+    }
+
+    /// The run as it stands. If the checkpoint differs from its copy and no driver is about to
+    /// replace it, it is restored, and its origin says so.
+    pub fn look(&self) -> Result<Option<Checkpoint>> {
+        let found = self.read()?;
+        if found.as_ref().is_none_or(|checkpoint| checkpoint.origin != Origin::Copy) {
+            return Ok(found);
+        }
+        let Ok(locked) = self.lock() else {
+            return Ok(found.map(|found| Checkpoint { origin: Origin::Ours, ..found }));
+        };
+        self.ensure_not_newer()?;
+        let found = self.read()?;
+        if let Some(Checkpoint { run, origin: Origin::Copy }) = &found {
+            locked.save(run)?;
+        }
+        Ok(found)
+    }
+
+    /// The checkpoint's own text, if it is untouched and in this version's format.
+    pub fn verbatim(&self) -> Result<Option<Vec<u8>>> {
+        let (shown, kept) = (self.shown.read(CHECKPOINT)?, self.kept.read(CHECKPOINT)?);
+        let opening = format!("{{\n  \"version\": {FORMAT_VERSION},");
+        Ok(kept.filter(|kept| shown.as_ref() == Some(kept) && kept.starts_with(opening.as_bytes())))
     }
 
     fn is_behind(&self, shown: Option<&[u8]>) -> Result<bool> {
@@ -126,7 +152,7 @@ impl Locked<'_> {
 
 fn parse(bytes: &[u8]) -> Result<Run, Refusal> {
     let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
-    let parsed = serde_json::from_slice::<Run>(bytes);
+    let parsed = str::from_utf8(bytes).map_err(Error::custom).and_then(serde_json::from_str::<Run>);
     let known = parsed.as_ref().map(|run| Some(run.version)).or_else(|_| version(bytes));
     let run = match known {
         Ok(Some(version)) => ensure_known(version).map(|()| parsed)?,

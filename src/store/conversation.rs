@@ -1,7 +1,7 @@
 //! What hooks keep between calls. All of it is in the git directory, so none came with a clone.
 
 use std::collections::BTreeSet;
-use std::io::Write;
+use std::io::{BufRead, BufReader, Write};
 use std::path::Path;
 
 use anyhow::{Context, Result};
@@ -33,8 +33,17 @@ pub struct Install {
 
 impl Store {
     pub fn glance(&self) -> Result<Option<Glance>> {
-        let Some(copy) = self.kept.read(CHECKPOINT)? else { return Ok(None) };
-        serde_json::from_slice(&copy).context("the checkpoint's copy cannot be read")
+        let Some(copy) = self.kept.open(CHECKPOINT)? else { return Ok(None) };
+        let mut head = String::new();
+        for line in BufReader::new(copy).lines() {
+            let line = line?;
+            head += &line;
+            if line.starts_with("  \"title\":") {
+                head = format!("{}}}", head.trim_end_matches(','));
+                break;
+            }
+        }
+        serde_json::from_str(&head).context("the checkpoint's copy cannot be read")
     }
 
     /// Whether only auto-loop may write this file.

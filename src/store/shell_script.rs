@@ -5,6 +5,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::cycle::{Criterion, Evidence, EvidenceKind, Measure, Mode, Run, Status};
+use crate::request;
 
 #[derive(Deserialize)]
 struct Checkpoint {
@@ -33,7 +34,8 @@ enum Item {
 pub fn parse(bytes: &[u8]) -> serde_json::Result<Run> {
     let old: Checkpoint = serde_json::from_slice(bytes)?;
     let started_at = DateTime::<Utc>::deserialize(old.started_at).unwrap_or_else(|_| Utc::now());
-    let mut run = Run::new("shell-script".to_owned(), Mode::Tdd, old.request, started_at);
+    let title = request::title(&old.request);
+    let mut run = Run::new("shell-script".to_owned(), Mode::Tdd, title, old.request, started_at);
     run.status = Status::deserialize(old.status).unwrap_or(Status::InProgress);
     run.current_iteration = old.current_iteration.unwrap_or(0);
     run.max_iterations = old.max_iterations.unwrap_or(run.max_iterations);

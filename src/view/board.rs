@@ -5,7 +5,6 @@ use std::fmt::Write;
 
 use super::{BAD, BOLD, DIM, GOOD, WARN, basis, indented, short, spent};
 use crate::cycle::{Agent, Criterion, EvidenceKind, Mode, RepoPath, ReviewItem, Run, Status};
-use crate::request;
 use crate::text::{clip, count, printable, some_of};
 
 const DIFF_LINES: usize = 30;
@@ -13,7 +12,7 @@ const FILES_NAMED: usize = 12;
 
 /// `driver` is the process that is driving the run, if one is.
 pub fn board(run: &Run, driver: Option<u32>) -> String {
-    let mut text = format!("{BOLD}{}{BOLD:#}\n", short(&request::title(&run.request), 100));
+    let mut text = format!("{BOLD}{}{BOLD:#}\n", short(&run.title, 100));
     for criterion in &run.acceptance_criteria {
         text += &row(run, criterion);
         let Some(evidence) = criterion.evidence.as_ref().filter(|_| criterion.done) else {
@@ -47,7 +46,7 @@ pub(super) fn row(run: &Run, criterion: &Criterion) -> String {
         (true, Some(_)) => (WARN, '?'),
         (true, None) => (GOOD, 'x'),
     };
-    let is_in_hand = run.criterion().is_some_and(|in_hand| in_hand.id == criterion.id);
+    let is_in_hand = run.mode == Mode::Tdd && run.cycle.criteria.contains(&criterion.id);
     let phase = if is_in_hand {
         format!("  {BOLD}<- {}{BOLD:#}", run.phase.title())
     } else {

@@ -7,7 +7,6 @@ use anstream::adapter::strip_str;
 use super::{progress, short};
 use crate::cycle::{Run, Status};
 use crate::engine::Event;
-use crate::request;
 use crate::text::count;
 
 const RESUME: &str = "`/auto-loop --resume` continues it";
@@ -57,7 +56,7 @@ pub fn pausing() -> String {
 
 /// The board in a few lines, for a new conversation.
 pub fn reminder(run: &Run) -> String {
-    let (title, total) = (request::title(&run.request), run.acceptance_criteria.len());
+    let (title, total) = (&run.title, run.acceptance_criteria.len());
     let done =
         format!("{} of {} done", total - run.open_criteria().count(), count(total, "criterion"));
     let way_on = if run.status == Status::InProgress {
@@ -67,7 +66,7 @@ pub fn reminder(run: &Run) -> String {
     };
     format!(
         "auto-loop has an unfinished run: {}\n{}{done}; {}\n{way_on}, and `/auto-loop --status` shows more.",
-        short(&title, 100),
+        short(title, 100),
         progress::rows(run),
         standing(run),
     )

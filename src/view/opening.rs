@@ -5,11 +5,10 @@ use humantime::format_duration;
 use super::{BOLD, DIM, short, warning};
 use crate::agents;
 use crate::cycle::{GateKind, Measure, Mode, Run};
-use crate::request;
 use crate::text::{count, some_of};
 
 pub fn opening(run: &Run) -> String {
-    let title = short(&request::title(&run.request), 100);
+    let title = short(&run.title, 100);
     let agent = vec![short(&run.agent.to_string(), 200)];
     let notify = run.options.notify.iter().map(|command| short(command, 200)).collect();
     let sections = [

@@ -3,13 +3,12 @@
 use super::markdown::{self, prose};
 use super::{basis, board, spent};
 use crate::cycle::{Attempt, Criterion, EvidenceKind, Mode, ReviewItem, Run};
-use crate::request;
 use crate::text::{code_span, count, fenced, some_of};
 
 const TESTS_NAMED: usize = 20;
 
 pub fn report(run: &Run) -> String {
-    let mut text = format!("# {}\n\n", prose(&request::title(&run.request)));
+    let mut text = format!("# {}\n\n", prose(&run.title));
     let summary = run.summary.as_deref().map(|summary| format!(": {}", prose(summary)));
     text += &format!("**{}**{}\n\n", run.status, summary.unwrap_or_default());
     if let Some(reason) = &run.reason {

@@ -21,7 +21,7 @@ fn pages() -> Vec<(PathBuf, String)> {
 #[test]
 fn imports_point_down_the_layers() {
     const LAYERS: [&[&str]; 6] = [
-        &["cli", "hook", "main", "lib"],
+        &["cli", "hook", "main", "lib", "link"],
         &["view"],
         &["engine"],
         &["agents", "gates", "repo", "store"],
