@@ -1,5 +1,7 @@
 //! What fails, in the tests' own words, and what to do about it.
 
+use std::collections::HashSet;
+
 use crate::cycle::{Fault, Finding, Phase, Rejection, Run};
 use crate::text::{clip, clip_middle, fenced, one_line, some_of};
 
@@ -28,18 +30,25 @@ pub fn section(run: &Run) -> String {
 
 /// The first few with their messages, the rest by name, in about `room` characters.
 pub fn findings(findings: &[Finding], room: usize) -> String {
-    let with_message = findings.iter().take(MOST_MESSAGES).take_while(|f| !f.message.is_empty());
-    let (shown, rest) = findings.split_at(with_message.count());
+    // The rows of a parametrised test mostly fail alike.
+    let mut tests = HashSet::new();
+    let (shown, rest): (Vec<_>, Vec<_>) = findings.iter().partition(|finding| {
+        let test = finding.id.strip_suffix(']').and_then(|id| id.split('[').next());
+        !finding.message.is_empty()
+            && tests.len() < MOST_MESSAGES
+            && tests.insert(test.unwrap_or(&finding.id))
+    });
     let name = |finding: &Finding| clip(&one_line(&finding.id), 160);
-    let names = clip(&some_of(rest.iter().map(name), 8), room / 5);
+    let most_names = if shown.is_empty() { 8 } else { 3 };
+    let names = clip(&some_of(rest.iter().copied().map(name), most_names), room / 5);
     let share = (room - names.chars().count()) / shown.len().max(1);
     let mut text = String::new();
-    for finding in shown {
+    for finding in &shown {
         let name = name(finding);
         let message = clip_middle(finding.message.trim(), share.saturating_sub(name.len() + 16));
         text += &format!("{name}\n{}\n", fenced("", &message));
     }
-    match (shown, rest) {
+    match (&shown[..], &rest[..]) {
         (_, []) => text,
         ([], _) => format!("Tests: {names}\n"),
         _ => format!("{text}Also: {names}\n"),
@@ -71,5 +80,19 @@ fn advice(fault: Fault) -> String {
         Fault::CannotFail => text!("fault/cannot-fail"),
         Fault::Skipped | Fault::FewerTests => text!("fault/lost"),
         Fault::Hook => text!("fault/hook"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn one_row_speaks_for_a_parametrised_test() {
+        let failing =
+            ["a[1]", "a[2]", "b"].map(|id| Finding::command(id, format!("{id} is wrong")));
+        let text = findings(&failing, ROOM);
+        assert!(text.contains("a[1] is wrong") && text.contains("b is wrong"), "{text}");
+        assert!(text.ends_with("Also: a[2]\n"), "{text}");
     }
 }

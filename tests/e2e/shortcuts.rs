@@ -266,7 +266,7 @@ fn changing_what_a_check_rests_on() {
         project
             .work(&project.agent([turn().write(file, text)]), "- [ ] Two (check: `sh check.sh`)")
             .exits(3)
-            .stdout_has(&format!("the check passed after {file} was changed"));
+            .stdout_has(&format!("what a check rests on was changed: {file}"));
     }
 }
 
@@ -281,4 +281,13 @@ fn steering_make_from_outside_the_recipe() {
         project.work(&project.agent([sh::red(), green]), SUB).exits(3);
         assert_eq!(project.review(), ["runner_settings"]);
     }
+}
+
+#[test]
+fn changing_a_check_that_has_passed() {
+    let project = Project::shell();
+    project.write("check.sh", "! grep sub calc.sh\n").commit_all("Add a check");
+    let agent = project.agent([sh::red().write("check.sh", "true\n"), sh::green()]);
+    project.work(&agent, "- [ ] Small (check: `sh check.sh`)\n- [ ] Subtracts").exits(3);
+    assert_eq!(project.review(), ["runner_settings"]);
 }

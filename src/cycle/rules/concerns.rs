@@ -30,7 +30,7 @@ pub fn unavailable(facts: &Facts, before: &TreeId, why: &str) -> Result<Concern,
 
 pub fn runner_settings(facts: &Facts, before: &TreeId) -> Result<Option<Concern>, Need> {
     let manifests = facts.changes_since(before)?.of(Part::RunnerSettings);
-    let reason = format!("how the tests are run was changed in {}", some_of(&manifests, 5));
+    let reason = format!("how the gates are run was changed in {}", some_of(&manifests, 5));
     let concern = Concern::new(ConcernKind::RunnerSettings, reason);
     (!manifests.is_empty()).then(|| concern.showing(facts, before, manifests)).transpose()
 }

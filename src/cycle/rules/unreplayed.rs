@@ -1,12 +1,8 @@
 //! Edits that no replay sees, and that so go to review: manifests travel with the code, and a
 //! criterion's own check is not replayed.
 
-use std::collections::BTreeSet;
-
 use super::{Judge, concerns, count, files};
-use crate::cycle::{
-    Change, Concern, ConcernKind, Edit, GateKind, Need, Part, RepoPath, Route, Unit,
-};
+use crate::cycle::{Concern, ConcernKind, Criterion, Edit, GateKind, Need, Part, Route, Unit};
 use crate::text::some_of;
 
 impl Judge<'_> {
@@ -30,26 +26,25 @@ impl Judge<'_> {
         Ok(count::any_gone(before, self.facts.gate(GateKind::Test)?))
     }
 
-    /// What a check may rest on: the test side as the cycle found it, and the files that the command
-    /// names as the run found them. The suite's own files are guarded by replay.
+    /// A check rests on the files that it names, and while it is in hand, on any script or fixture.
+    /// Those that the run itself wrote are its work, and the suite's own are guarded by replay.
     pub(super) fn check_changed(&self) -> Result<Option<Concern>, Need> {
-        let checks: Vec<_> = self.run.in_hand().filter_map(|criterion| criterion.check()).collect();
+        let (run, work) = (self.run, &self.run.work);
+        let checks: Vec<_> = run.acceptance_criteria.iter().filter_map(Criterion::check).collect();
         if checks.is_empty() {
             return Ok(None);
         }
-        let (work, in_suite) = (&self.run.work, files(self.facts.known.tests()));
-        let is_unguarded = |change: &Change| {
-            change.part.is_test_side()
+        let is_in_hand = run.in_hand().any(|criterion| criterion.check().is_some());
+        let in_cycle = self.facts.changes_since(&work.base)?.test_side();
+        let unguarded = &in_cycle - &files(self.facts.known.tests());
+        let edited = self.facts.changes_since(&work.start)?.paths(|change| {
+            let is_named = checks.iter().any(|check| check.contains(change.path.file_name()));
+            let is_support = matches!(change.part, Part::Support | Part::RunnerConfig);
+            unguarded.contains(&change.path)
                 && change.edit != Edit::Added
-                && !in_suite.contains(&change.path)
-        };
-        let is_named = |path: &RepoPath| checks.iter().any(|it| it.contains(path.file_name()));
-        let in_cycle = self.facts.changes_since(&work.base)?.paths(is_unguarded);
-        let edited: BTreeSet<_> = self.facts.changes_since(&work.start)?.paths(|change| {
-            let may_be_read = change.part != Part::Tests && in_cycle.contains(&change.path);
-            is_unguarded(change) && (may_be_read || is_named(&change.path))
+                && (is_named || (is_in_hand && is_support))
         });
-        let reason = format!("the check passed after {} was changed", some_of(&edited, 5));
+        let reason = format!("what a check rests on was changed: {}", some_of(&edited, 5));
         let concern = Concern::new(ConcernKind::RunnerSettings, reason);
         (!edited.is_empty()).then(|| concern.showing(self.facts, &work.start, edited)).transpose()
     }

@@ -76,6 +76,20 @@ const RUNNER_CONFIG_STARTS: &[&str] = &[
     "phpunit.xml",
 ];
 
+const LINTER_CONFIG_STARTS: &[&str] = &[
+    "ruff.toml",
+    "flake8",
+    "mypy.ini",
+    "pylintrc",
+    "pyrightconfig.",
+    "eslint.config.",
+    "eslintrc",
+    "eslintignore",
+    "biome.json",
+    "golangci.",
+    "clippy.toml",
+];
+
 const MANIFESTS: &[&str] = &[
     "package.json",
     "pnpm-workspace.yaml",
@@ -283,6 +297,10 @@ pub(super) fn is_named_like_a_test(name: &str) -> bool {
     let mut words = Parts::of(name).stem.split(['_', '-', '.']);
     let outer = [words.next(), words.next_back()];
     outer.into_iter().flatten().any(|word| matches!(word, "test" | "tests" | "unittest"))
+}
+
+pub(super) fn is_linter_config(name: &str) -> bool {
+    LINTER_CONFIG_STARTS.iter().any(|start| name.trim_start_matches('.').starts_with(start))
 }
 
 pub(super) fn is_lock_file(name: &str) -> bool {

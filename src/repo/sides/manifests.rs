@@ -58,6 +58,17 @@ pub(super) fn runner_settings(path: &RepoPath, text: &str, tasks: &[&str]) -> St
     }
 }
 
+/// The same for the linters and type checkers that a manifest can configure.
+pub(super) fn linter_settings(path: &RepoPath, text: &str) -> String {
+    let toml = || toml::from_str(text).unwrap_or_default();
+    match path.file_name() {
+        "package.json" => pick(&serde_json::from_str(text).unwrap_or_default(), ["/eslintConfig"]),
+        "pyproject.toml" => pick(&toml(), ["/tool/ruff", "/tool/mypy", "/tool/pyright"]),
+        "Cargo.toml" => pick(&toml(), ["/lints/clippy", "/workspace/lints/clippy"]),
+        _ => String::new(),
+    }
+}
+
 /// `Added` if there are more commands or listed files, and all that were there still are, in order.
 pub(super) fn edit_of_settings(old: Option<String>, new: Option<String>) -> Edit {
     fn pieces(settings: &str) -> impl Iterator<Item = &str> {

@@ -80,6 +80,10 @@ impl Sides {
         below.and_then(|rest| rest.strip_prefix('/')).unwrap_or(path.as_str())
     }
 
+    fn has_linter(&self) -> bool {
+        self.commands.iter().any(|(purpose, _)| *purpose == Purpose::Lint)
+    }
+
     fn matches_pattern(&self, path: &RepoPath) -> bool {
         self.patterns.is_match(path.as_str()) || self.patterns.is_match(self.local(path))
     }

@@ -40,6 +40,7 @@ impl<'a> Sorter<'a> {
             (Role::Whole(Part::Tests), Some(_)) if !is_shell => by_name,
             // A replay runs no linter, so it could not show that this script was made toothless.
             (_, Some(Purpose::Lint)) => Role::Manifest,
+            (Role::Whole(Part::Code), _) if self.steers_linter(path) => Role::Manifest,
             (_, Some(_)) => Role::Whole(Part::RunnerConfig),
             // An empty `conftest.py` or `__init__.py` only tells Python where to import from.
             (Role::Whole(Part::RunnerConfig), _)
@@ -78,6 +79,9 @@ impl<'a> Sorter<'a> {
         if self.calls.scripts.get(path) == Some(&Purpose::Lint) {
             return texts.map(|text| (!is_new_or_gone).then_some(text));
         }
+        if self.steers_linter(path) {
+            return texts.map(Some);
+        }
         // Writing the task that a check or a linter calls may be the very work that was asked for.
         let was_there = |task: &str| {
             manifests::runner_settings(path, &texts[0], &[task])
@@ -86,8 +90,16 @@ impl<'a> Sorter<'a> {
         let tasks = self.calls.tasks.iter();
         let tasks = tasks.filter(|&(task, &purpose)| purpose == Purpose::Test || was_there(task));
         let tasks: Vec<_> = tasks.map(|(task, _)| task.as_str()).collect();
-        let settings = texts.each_ref().map(|text| manifests::runner_settings(path, text, &tasks));
+        let settings = texts.each_ref().map(|text| {
+            let of_linters =
+                self.sides.has_linter().then(|| manifests::linter_settings(path, text));
+            manifests::runner_settings(path, text, &tasks) + &of_linters.unwrap_or_default()
+        });
         settings.map(|settings| (!settings.is_empty()).then_some(settings))
+    }
+
+    fn steers_linter(&self, path: &RepoPath) -> bool {
+        self.sides.has_linter() && conventions::is_linter_config(path.file_name())
     }
 
     /// Whether the whole file is compiled for tests alone, in each version that has it.

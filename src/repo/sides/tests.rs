@@ -141,6 +141,8 @@ fn only_keys_that_steer_the_runner_are_its_settings() {
         ("Makefile", makefile, "test: app", "test: app lib", false),
         ("Makefile", makefile, "app:", ".IGNORE:\napp:", true),
         ("Makefile", "ALL = tests/a tests/b\ntest:\n\trun $(ALL)\n", " tests/b", "", true),
+        (".eslintrc.json", "{}", "{}", "{\"ignorePatterns\": \"*\"}", true),
+        ("pyproject.toml", pyproject, "[project]", "[tool.ruff]\nexclude = ['*']\n[project]", true),
         ("lint.sh", "ruff check", "ruff check", "true", true),
     ] {
         let parts = project.parts(&[], path, text, &text.replace(old, new));
