@@ -200,7 +200,6 @@ impl Run {
         }
         self.summary = self.turn.claim().map(|(_, summary)| summary.clone());
         (self.work.base, self.work.ledger) = (verified.tree, verified.ledger);
-        self.work.undone = None;
         (self.cycle, self.thread) = (Cycle::default(), None);
         (self.phase, self.turn) = (Phase::Decide, Turn::Skipped);
     }

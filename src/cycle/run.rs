@@ -111,7 +111,7 @@ pub struct Work {
     pub seen: TreeId,
     /// When the run ended, if no snapshot could be taken then.
     pub unseen_until: Option<DateTime<Utc>>,
-    /// The tree that `--undo` last dropped, until a cycle ends.
+    /// The tree that `--undo` dropped, until the run resumes.
     pub undone: Option<TreeId>,
     /// Names the stored results of every gate on `base`.
     pub ledger: Option<String>,

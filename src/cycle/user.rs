@@ -36,6 +36,7 @@ impl Run {
             self.cycle.stall = Stall::default();
         }
         self.status = Status::InProgress;
+        self.work.undone = None;
         (self.reason, self.summary, self.completed_at) = (None, None, None);
     }
 

@@ -39,9 +39,9 @@ impl Engine<'_> {
 
     /// To be asked before the run is given another agent.
     pub(super) fn time_away(&mut self) -> Since {
-        let run = &mut self.run;
+        let run = &self.run;
         if run.status != Status::InProgress {
-            return run.work.unseen_until.take().map_or(Since::Stop, |at| Since::Time(at.into()));
+            return run.work.unseen_until.map_or(Since::Stop, |at| Since::Time(at.into()));
         }
         match self.death {
             _ if !run.agent.is_child() => Since::Turn,
@@ -57,7 +57,9 @@ impl Engine<'_> {
 
     /// Leaves out the new files that gates and hooks wrote in a judgement that a kill cut short.
     pub(super) fn sweep_after_kill(&mut self) -> Result<()> {
-        let was_judging = self.run.status == Status::InProgress && self.run.turn != Turn::Open;
+        let is_unseen =
+            self.run.status == Status::InProgress || self.run.work.unseen_until.is_some();
+        let was_judging = is_unseen && self.run.turn != Turn::Open;
         let Some(time) = self.death.filter(|_| was_judging) else { return Ok(()) };
         let (repo, sides, work) = (&self.project.repo, self.sides()?, &mut self.run.work);
         for (file, edit) in repo.changed_paths(&work.seen, &repo.snapshot(&work.litter)?.tree)? {
@@ -76,7 +78,7 @@ impl Engine<'_> {
         let repo = &self.project.repo;
         let snapshot = repo.snapshot(&self.run.work.litter)?;
         let now = snapshot.tree;
-        self.run.work.left_out = snapshot.left_out;
+        (self.run.work.left_out, self.run.work.unseen_until) = (snapshot.left_out, None);
         let mut theirs = self.changed(&self.run.work.seen, &now)?;
         theirs.retain(|file| since.is_the_users(repo.last_changed(file)));
         // What the user has brought back after `--undo` is the run's again.

@@ -30,10 +30,11 @@ impl Engine<'_> {
     /// Takes in what the gates wrote. New files that do not belong in a commit are left out for good.
     pub(super) fn sweep(&mut self, sides: &Sides) -> Result<Swept> {
         let (repo, before) = (&self.project.repo, self.run.work.seen.clone());
-        if !self.lab.may_have_written() {
+        if !self.lab.has_run_live {
             return Ok(Swept::Harmless);
         }
         let after = repo.snapshot(&self.run.work.litter)?.tree;
+        self.lab.has_run_live = false;
         if after == before {
             return Ok(Swept::Harmless);
         }

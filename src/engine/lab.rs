@@ -23,7 +23,8 @@ pub struct Lab<'a> {
     pub bench: Bench,
     pub results: Option<Results>,
     subject: Subject,
-    has_run_live: bool,
+    /// A command has run in the work tree since the engine last looked at it.
+    pub has_run_live: bool,
     scratch: Option<Scratch>,
     /// Different versions often compose to the same tree.
     replayed: HashMap<(TreeId, Scope), Report>,
@@ -56,6 +57,7 @@ impl<'a> Lab<'a> {
             logs: project.store.logs()?,
             secrets: secrets.clone(),
         };
+        gates::remove_old_records(bench.workshop.path());
         Ok(Self { results: Some(results), ..Self::new(&project.repo, bench, Subject::WorkTree) })
     }
 
@@ -109,11 +111,6 @@ impl<'a> Lab<'a> {
         // It borrowed the dependencies as they were, and the turn may have installed more.
         self.scratch = None;
         self.has_run_live = false;
-    }
-
-    /// Whether a command has run in the work tree since this was last asked.
-    pub fn may_have_written(&mut self) -> bool {
-        std::mem::take(&mut self.has_run_live)
     }
 
     /// Lets go of the scratch checkout and removes it.

@@ -11,7 +11,7 @@ use tempfile::TempDir;
 
 use super::Repo;
 use crate::cycle::{RepoPath, TreeId};
-use crate::process::Job;
+use crate::process::{Job, check_interrupted};
 use crate::refusal::Refusal;
 use crate::text;
 
@@ -27,6 +27,8 @@ pub(super) fn output(job: Job) -> Result<Vec<u8>> {
         Refusal::new(format!("cannot run git: {error:#}")).hint("install git and put it on PATH")
     })?;
     if !captured.exit.success() {
+        // Ctrl-C can reach git in the instant before it has a process group of its own.
+        check_interrupted()?;
         let said = text::printable(String::from_utf8_lossy(&captured.stderr).trim());
         return Err(Refusal::new(format!("git failed: {}", text::clip_middle(&said, 2000))).into());
     }

@@ -64,7 +64,7 @@ impl Story {
         for number in 0..500 {
             let outcome = attend(self.next_command(number, was_killed));
             let outcome = outcome.stdout_lacks("restored").stderr_lacks("restored");
-            was_killed = outcome.status.signal().is_some();
+            was_killed = outcome.status.signal().is_some() || outcome.status.code() == Some(130);
             if was_killed && !outcome.stdout.contains("## Ending your turn") {
                 continue;
             }
@@ -173,18 +173,21 @@ fn setting(name: &str) -> Option<u64> {
     std::env::var(name).ok().map(|number| number.parse().unwrap())
 }
 
-/// Aborts every command, bar those that recover, at its `nth` visit to `point`. Tells whether any got there.
+/// Aborts one command for each turn, at its `nth` visit to `point`. Tells whether any got there.
 fn abort_each_command(way: Way, point: &str, nth: u32, expected: &Value) -> bool {
-    let (story, mut was_reached, mut is_recovery) = (Story::new(way), false, false);
+    let (story, mut aborted, mut is_recovery) = (Story::new(way), BTreeSet::new(), false);
     story.play(|command| {
-        let at = if is_recovery { String::new() } else { format!("{point}:{nth}") };
+        let has_begun = story.project.exists(".auto-loop/checkpoint.json");
+        let turn = has_begun.then(|| story.project.checkpoint()["spent"]["turns"].as_u64());
+        let is_spared = is_recovery || aborted.contains(&turn);
+        let at = if is_spared { String::new() } else { format!("{point}:{nth}") };
         let outcome = command.env("AUTO_LOOP_CRASH_AT", at).run();
         is_recovery = outcome.status.signal().is_some();
-        was_reached |= is_recovery;
+        aborted.extend(is_recovery.then_some(turn));
         outcome
     });
     assert_eq!(story.ending(), *expected, "{way:?}, aborted at {point}:{nth}");
-    was_reached
+    !aborted.is_empty()
 }
 
 /// In the first way that reaches each point; with `AUTO_LOOP_EVERY_VISIT`, in every way at every visit.
@@ -207,7 +210,8 @@ fn an_abort_at_any_named_point_changes_nothing() {
 /// `AUTO_LOOP_KILLS` is the least number for each way, and `AUTO_LOOP_SEED` picks the moments.
 fn kill_at_random(way: Way) {
     let (expected, times) = undisturbed(way);
-    let longest = times.into_iter().max().unwrap();
+    // A driver's one command is the whole run.
+    let longest = times.iter().max().unwrap().div_f64(if times.len() == 1 { 2.0 } else { 1.0 });
     let mut state = setting("AUTO_LOOP_SEED").unwrap_or(1);
     let mut fraction = || {
         state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
@@ -215,19 +219,19 @@ fn kill_at_random(way: Way) {
     };
     let (mut kills, mut runs) = (0, 0);
     while kills < setting("AUTO_LOOP_KILLS").unwrap_or(6) {
-        let (story, mut shown) = (Story::new(way), String::new());
+        let (story, mut shown, mut streak) = (Story::new(way), String::new(), 0);
         story.play(|command| {
-            // Mostly early, so that one run takes many kills, and recovery takes its share.
+            // Mostly early, so that recovery takes its share; ever later, so that it gets through.
             let (mut running, began) = (command.spawn(), Instant::now());
-            let moment = longest.mul_f64(fraction().powi(2));
+            let moment = longest.mul_f64(fraction().powi(2) * 1.1f64.powi(streak));
             wait_until(|| running.has_ended() || began.elapsed() >= moment);
-            // Alone, so that its git children live on; or with them.
-            if fraction() < 0.5 {
-                running.signal(Signal::KILL);
-            } else {
-                running.signal_group(Signal::KILL);
+            match (fraction(), way) {
+                (..0.4, _) => running.signal(Signal::KILL),
+                (0.7.., Way::Child) => running.signal_group(Signal::INT),
+                _ => running.signal_group(Signal::KILL),
             }
             let outcome = running.wait();
+            streak = if outcome.status.success() { 0 } else { streak + 1 };
             kills += u64::from(outcome.status.signal() == Some(Signal::KILL.as_raw()));
             shown += &format!("{outcome}\n");
             outcome
@@ -343,18 +347,23 @@ fn what_an_interrupted_gate_wrote_is_not_committed() {
     assert_eq!(project.checkpoint()["files_changed"], json!(["calc.sh", "tests/sub.sh"]));
 }
 
+/// As on a full disk, at one write after another: git's objects, the results, the checkpoint.
 #[test]
 fn a_write_that_fails_leaves_the_last_good_checkpoint() {
-    let project = Project::shell();
-    let agent = sh::honest(&project);
-    project.run(["--agent", "none", SUB]).exits(0);
-    let before = project.checkpoint();
-    project.write("tests/sub.sh", ". ./calc.sh\n[ \"$(sub 5 3)\" = 2 ]\n");
-    // As on a full disk: git's small files fit, and the checkpoint does not.
-    let full = project.program("sh", ["-c", "trap '' XFSZ; ulimit -f 2; exec auto-loop step"]);
-    full.run().exits(1).stderr_has("failed to write");
-    assert_eq!(project.checkpoint(), before);
-    assert_eq!(project.sh("find .auto-loop .git/auto-loop -name '*.tmp'"), "");
-    project.run(["step"]).exits(0).stdout_has("GREEN").stdout_lacks("restored");
-    project.run(["--resume", "--agent-cmd", agent.command()]).exits(0);
+    for blocks in [0, 1, 4, 6] {
+        let project = Project::shell();
+        project.run(["--agent", "none", "--no-refactor", SUB]).exits(0);
+        project.write("tests/sub.sh", ". ./calc.sh\nsub 5 3\n").run(["step"]).exits(0);
+        let before = project.checkpoint();
+        project.write("calc.sh", project.read("calc.sh") + SUB_CODE);
+        let step = format!("(trap '' XFSZ; ulimit -f {blocks}; auto-loop step 2>&1) | cat");
+        let said = project.sh(&step);
+        assert!(said.contains("File too large"), "{said}");
+        assert_eq!(project.checkpoint()["acceptance_criteria"], before["acceptance_criteria"]);
+        assert_eq!(project.sh("find .auto-loop .git/auto-loop -name '*.tmp'"), "");
+
+        project.run(["step"]).exits(0).stdout_lacks("restored");
+        assert_eq!((project.evidence(), project.subjects().len()), (vec!["proved".into()], 2));
+        assert!(project.is_clean() && project.checkpoint()["current_iteration"] == 1);
+    }
 }

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use crate::support::calc::{SUB, sh};
-use crate::support::{Outcome, Project, ScriptedAgent, turn};
+use crate::support::{Outcome, Project, ScriptedAgent, Signal, turn, wait_until};
 
 const SECRET: &str = "s3cr3t_0f_ours";
 
@@ -94,6 +94,22 @@ fn test_names_messages_notes_and_diffs_are_masked() {
     assert!(project.checkpoint()["review"][0]["diff"].as_str().unwrap().contains("+[masked]"));
     let verified = project.run(["verify", "HEAD~2"]).exits(0);
     assert_no_leak(&project, &agent, vec![run, verified]);
+}
+
+#[test]
+fn what_a_runner_recorded_before_a_kill_is_removed() {
+    let project = with_secret(Project::fixture("pytest"));
+    let test = "import os, time\n\ndef test_a(): assert not os.environ['API_TOKEN']\n\n\
+        def test_b(): os.path.exists('../killed') or time.sleep(600)\n";
+    project.write("tests/test_key.py", test);
+    let mut running = project.spawn(["--agent", "none", SUB]);
+    wait_until(|| {
+        !project.sh("grep -rl test_b .git/auto-loop/work/gates/records-* || :").is_empty()
+    });
+    running.signal(Signal::KILL);
+    let killed = running.wait();
+    let resumed = project.write("../killed", "").run(["--resume"]).exits(0);
+    assert_no_leak(&project, &project.agent([]), vec![killed, resumed]);
 }
 
 #[test]

@@ -17,6 +17,7 @@ use crate::process::EnvChanges;
 pub const SELECTED: &str = "selected";
 
 const RECORDS: &str = "AUTO_LOOP_RECORDS";
+const RECORDS_PREFIX: &str = "records-";
 const PYTHON_SHIM: &str = include_str!("shims/python.sh");
 const PYTHON_LAUNCHERS: [&str; 5] = ["python", "python3", "pytest", "uv", "poetry"];
 const SHARED_PLUGINS: &[(&str, &str)] = &[
@@ -66,7 +67,7 @@ impl Rig {
 
     /// Offers every runner its plugin. Returns the folder where they will leave their records.
     pub fn ask_for_results(&mut self, selected: Option<Vec<PathBuf>>) -> Result<TempDir> {
-        let records = TempDir::with_prefix_in("records-", &self.work)?;
+        let records = TempDir::with_prefix_in(RECORDS_PREFIX, &self.work)?;
         self.set(RECORDS, records.path());
         if let Some(files) = selected {
             let real = |file: PathBuf| file.canonicalize().unwrap_or(file);
@@ -162,6 +163,16 @@ fn fingerprint(items: impl IntoIterator<Item: Hash>) -> u64 {
     let mut hasher = DefaultHasher::new();
     items.into_iter().for_each(|item| item.hash(&mut hasher));
     hasher.finish()
+}
+
+/// Removes what runners recorded for a process that was killed, since nothing in it is masked.
+/// No gate may be at work in `work`.
+pub fn remove_old_records(work: &Path) {
+    for entry in work.read_dir().into_iter().flatten().flatten() {
+        if entry.file_name().to_string_lossy().starts_with(RECORDS_PREFIX) {
+            fs_err::remove_dir_all(entry.path()).ok();
+        }
+    }
 }
 
 /// The folder is named after its contents and appears whole, so it is written only once.
