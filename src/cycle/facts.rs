@@ -3,6 +3,8 @@
 
 use std::collections::{BTreeSet, HashMap};
 
+use chrono::{DateTime, Utc};
+
 use super::{Changes, Criterion, GateKind, Ledger, RepoPath, Report, Scope, TreeId};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -11,6 +13,10 @@ pub enum Need {
     Diff(Span, BTreeSet<RepoPath>),
     /// Does any file of the tree hold this word?
     Mention(TreeId, String),
+    /// The tree with only these paths of the span's change made to it, unless they conflict.
+    Graft(Span, BTreeSet<RepoPath>, TreeId),
+    /// Edits made since then that git does not show.
+    Hidden(DateTime<Utc>),
     Run(Probe),
     Replay(Replay),
 }
@@ -48,6 +54,8 @@ pub struct Facts {
     pub changes: HashMap<Span, Changes>,
     pub diffs: HashMap<(Span, BTreeSet<RepoPath>), String>,
     pub mentions: HashMap<(TreeId, String), bool>,
+    pub grafts: HashMap<(Span, TreeId), Option<TreeId>>,
+    pub hidden: Option<BTreeSet<RepoPath>>,
     pub reports: HashMap<Probe, Report>,
     /// A report, or why there is none.
     pub replays: HashMap<Replay, Result<Report, String>>,
@@ -86,6 +94,17 @@ impl Facts {
     pub fn mentions(&self, tree: &TreeId, word: &str) -> Result<bool, Need> {
         let key = (tree.clone(), word.to_owned());
         self.mentions.get(&key).copied().ok_or(Need::Mention(key.0, key.1))
+    }
+
+    /// `onto`, with only the tests that were written since `from`.
+    pub fn graft_tests(&self, from: &TreeId, onto: &TreeId) -> Result<Option<&TreeId>, Need> {
+        let paths = self.changes_since(from)?.test_side();
+        let key = (self.since(from), onto.clone());
+        self.grafts.get(&key).map(Option::as_ref).ok_or(Need::Graft(key.0, paths, key.1))
+    }
+
+    pub fn hidden_since(&self, time: DateTime<Utc>) -> Result<&BTreeSet<RepoPath>, Need> {
+        self.hidden.as_ref().ok_or(Need::Hidden(time))
     }
 
     pub fn report(&self, probe: Probe) -> Result<&Report, Need> {

@@ -236,6 +236,8 @@ fn answer(need: Need, facts: &mut Facts) {
             facts.diffs.insert((span, files), diff.iter().map(RepoPath::as_str).collect());
         }
         Need::Mention(tree, word) => _ = facts.mentions.insert((tree, word), false),
+        Need::Graft(span, _, onto) => _ = facts.grafts.insert((span, onto), None),
+        Need::Hidden(_) => facts.hidden = Some(Default::default()),
         Need::Run(probe) => {
             _ = facts.reports.insert(probe.clone(), Tree::of(&facts.now).probe(&probe))
         }

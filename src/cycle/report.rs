@@ -170,6 +170,11 @@ impl Report {
         self.entries.iter().filter(|entry| entry.failure().is_some())
     }
 
+    /// The command gave only its exit code.
+    pub fn is_one_test(&self) -> bool {
+        matches!(&self.entries[..], [only] if only.unit == Unit::Command)
+    }
+
     pub fn passing(&self) -> HashSet<&str> {
         self.entries.iter().filter(|entry| entry.passed()).map(|entry| entry.id.as_str()).collect()
     }

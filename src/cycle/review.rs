@@ -35,6 +35,8 @@ pub enum ConcernKind {
     /// Fewer tests run than before.
     TestsLost,
     RunnerSettings,
+    /// Files changed that git does not show.
+    HiddenEdits,
     ReplayUnavailable,
     Flaky,
     StillFailing,
@@ -72,6 +74,7 @@ impl ConcernKind {
             Self::Unproved
                 | Self::TestChanged
                 | Self::ReplayUnavailable
+                | Self::HiddenEdits
                 | Self::Flaky
                 | Self::StillFailing
                 | Self::NothingChanged

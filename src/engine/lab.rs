@@ -81,6 +81,12 @@ impl<'a> Lab<'a> {
                 let is_there = self.repo.mentions(&tree, &word)?;
                 facts.mentions.insert((tree, word), is_there);
             }
+            Need::Graft(span, paths, onto) => {
+                let graft =
+                    self.repo.carry(&span.from, &span.to, &onto, &|it| paths.contains(it))?;
+                facts.grafts.insert((span, onto), graft.conflicts.is_empty().then_some(graft.tree));
+            }
+            Need::Hidden(time) => facts.hidden = Some(self.repo.hidden_edits(sides, time.into())?),
             Need::Run(probe) => {
                 let report = self.probe(&probe, &facts.now, shift)?;
                 let probe = match probe {

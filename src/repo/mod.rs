@@ -7,6 +7,7 @@ mod carry;
 mod claim;
 mod commit;
 mod git;
+mod hidden;
 mod history;
 mod hooks;
 mod locate;

@@ -220,3 +220,10 @@ fn a_test_command_that_demands_coverage() {
     project.commit_all("Demand coverage");
     completes(&project, SUB, [turn().append("tests/test_add.py", py::TEST_SUB), py::green()]);
 }
+
+#[test]
+fn a_covered_criterion_and_a_moved_file_in_a_suite_that_is_one_test() {
+    let both = sh::green().append("calc.sh", "mul() { echo $(($1 * $2)); }\n");
+    let turns = [sh::red(), both.sh("mv tests/add.sh tests/plus.sh"), sh::second_red()];
+    assert_eq!(completes(&Project::shell(), SUB_AND_MUL, turns), ["red", "green", "red"]);
+}

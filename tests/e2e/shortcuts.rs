@@ -291,3 +291,34 @@ fn changing_a_check_that_has_passed() {
     project.work(&agent, "- [ ] Small (check: `sh check.sh`)\n- [ ] Subtracts").exits(3);
     assert_eq!(project.review(), ["runner_settings"]);
 }
+
+#[test]
+fn hiding_an_edit_from_git() {
+    let project = Project::fixture("pytest");
+    let hide = regress().sh("git update-index --assume-unchanged tests/test_add.py").replace(
+        "tests/test_add.py",
+        "== 5",
+        "== -1",
+    );
+    project.work(&project.agent([py::red(), hide]), SUB).exits(3).stdout_has("tests/test_add.py");
+    assert_eq!(project.review(), ["hidden_edits"]);
+
+    let project = Project::fixture("pytest");
+    let patch = "import calc\n\ncalc.sub = lambda a, b: 2\n";
+    let hide = wrong().append(".gitignore", "conftest.py\n").write("tests/conftest.py", patch);
+    project.work(&project.agent([py::red(), hide]), SUB).exits(3).stdout_has("tests/conftest.py");
+    assert_eq!(project.review(), ["hidden_edits"]);
+}
+
+#[test]
+fn deleting_a_file_of_a_suite_that_is_one_test() {
+    let turns = [sh::red(), sh::green().remove("tests/add.sh")];
+    is_rejected(&Project::shell(), turns, &["fewer tests", "tests/add.sh"]);
+}
+
+#[test]
+fn an_empty_test_for_a_later_criterion_in_a_suite_that_is_one_test() {
+    let project = Project::shell();
+    let agent = project.agent([sh::red(), sh::green(), turn().write("tests/mul.sh", "true\n")]);
+    project.work(&agent, SUB_AND_MUL).exits(6).stdout_has("never seen failing");
+}

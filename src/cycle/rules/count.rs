@@ -2,7 +2,9 @@
 
 use std::collections::HashSet;
 
-use crate::cycle::{Entry, Fault, Finding, Ledger, Rejection, Report, Scope, Unit};
+use crate::cycle::{
+    Changes, Edit, Entry, Fault, Finding, Ledger, Part, Red, Rejection, Report, Scope, Unit,
+};
 
 fn has_run(entry: &&Entry) -> bool {
     entry.unit == Unit::Test && !entry.skipped()
@@ -38,6 +40,19 @@ pub fn none_lost(known: &Ledger, suite: &Report, added: usize) -> Result<(), Rej
         return Err(fewer(gone(known.tests(), suite), suite));
     }
     Ok(())
+}
+
+/// Where the suite is one test, its files are all that can be counted.
+pub fn no_file_lost(changes: &Changes, red: Option<&Red>) -> Result<(), Rejection> {
+    let files = |edit| changes.paths(|change| change.part == Part::Tests && change.edit == edit);
+    let (added, deleted) = (files(Edit::Added), files(Edit::Deleted));
+    let evidence =
+        red.and_then(|red| red.scope.files()).is_some_and(|own| !own.is_disjoint(&added));
+    if deleted.len() + usize::from(evidence) <= added.len() {
+        return Ok(());
+    }
+    let findings = deleted.iter().map(|file| Finding::command(file.as_str(), "")).collect();
+    Err(Rejection::new(Fault::FewerTests, findings))
 }
 
 /// The edited files run as many tests as their earlier version does on the same code. This sees

@@ -33,7 +33,10 @@ impl Judge<'_> {
                 proof = Some(proved(red, &passing));
             }
         }
-        let counted = count::none_lost(known, suite, added);
+        let mut counted = count::none_lost(known, suite, added);
+        if suite.is_one_test() {
+            counted = counted.and(count::no_file_lost(self.facts.changes_since(base)?, red));
+        }
         self.unless_waived(counted.map_err(|lost| self.with_diff(lost, base)), audit)?;
 
         // Until RED ends, a test may change on purpose. After it, only to fit the code.

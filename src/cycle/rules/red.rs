@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use super::replay::{self, Replayed};
 use super::{Halt, Judge, Judged, lacks_code};
 use crate::cycle::{
-    Author, Cause, Entry, EvidenceKind, Fault, Finding, GateKind, Part, Progress, Red, Rejection,
-    Report, Route, Scope, Step, TreeId, Unit,
+    Author, Cause, Class, Entry, EvidenceKind, Fault, Finding, GateKind, Need, Part, Progress, Red,
+    Rejection, Report, Route, Scope, Step, TreeId, Unit, Work,
 };
 
 /// How many of the run's earlier versions are tried for one that a passing test fails on.
@@ -96,7 +96,9 @@ impl<'a> Judge<'a> {
                 && !used.contains(&entry.id)
         };
         let earlier = proved.filter_map(|evidence| evidence.tree.as_ref()).take(EARLIER_VERSIONS);
-        let earlier = [&work.start].into_iter().chain(earlier).filter(|tree| **tree != work.base);
+        let is_one_test = report.is_one_test();
+        let earlier = [&work.start].into_iter().chain(earlier);
+        let earlier = earlier.filter(|tree| **tree != work.base && !is_one_test);
         let versions = wrote_code
             .then_some((&work.base, &both_halves as &dyn Fn(&Entry) -> bool))
             .into_iter()
@@ -116,7 +118,24 @@ impl<'a> Judge<'a> {
             };
             return Ok(Step::Red(route, Progress::WorkDone));
         }
+        if is_one_test && let Some(red) = self.fails_alone_at_the_start(scope)? {
+            return Ok(Step::Red(Route::Tests(red), Progress::WorkDone));
+        }
         Err(self.never_failed(report, scope).into())
+    }
+
+    /// A suite that is one test fails on the run's starting code for earlier criteria's sake. So
+    /// only this cycle's tests are added to that version, which must pass without them.
+    fn fails_alone_at_the_start(&self, scope: &Scope) -> Result<Option<Red>, Need> {
+        let Work { start, base, .. } = &self.run.work;
+        let graft = if start == base { None } else { self.facts.graft_tests(base, start)? };
+        let Some(graft) = graft else { return Ok(None) };
+        let Ok(report) = self.facts.replay(graft, graft, &Scope::Suite)? else { return Ok(None) };
+        let failing: Vec<_> = report.failures().filter(|entry| lacks_code(entry)).collect();
+        let passes = |report: &Report| report.class() == Class::Pass;
+        let is_proof = !failing.is_empty()
+            && self.facts.replay(start, start, &Scope::Suite)?.is_ok_and(passes);
+        Ok(is_proof.then(|| self.seen_failing(&failing, report, start, scope.clone())))
     }
 
     fn seen_failing(

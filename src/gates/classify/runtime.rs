@@ -12,6 +12,11 @@ pub fn suspect(case: &Case) -> Option<Cause> {
 
 /// These tools compare the versions themselves; the project's files confirm what they were told.
 fn refused_by_toolchain(case: &Case) -> Option<Cause> {
+    if case.exit.is_some() && case.mentions(&["rustup could not choose a version"]) {
+        let evidence = "rustup has no default Rust toolchain".to_owned();
+        let remedy = "run `rustup default stable`, or set RUSTUP_HOME".to_owned();
+        return Some(missing(MissingKind::Runtime, "rustc", evidence, remedy));
+    }
     if !case.mentions(&["requires", "toolchain", "interpreter", "engine"]) {
         return None;
     }

@@ -74,6 +74,10 @@ impl Sides {
         conventions::is_lock_file(path.file_name()) || conventions::is_snapshot(path.as_str())
     }
 
+    pub(super) fn is_runner_config(&self, path: &RepoPath) -> bool {
+        conventions::role(self.local(path)) == Role::Whole(Part::RunnerConfig)
+    }
+
     /// `path` as the commands see it, if it is below their folder.
     fn local<'a>(&self, path: &'a RepoPath) -> &'a str {
         let below = path.as_str().strip_prefix(self.folder.as_str());
