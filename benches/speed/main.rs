@@ -11,15 +11,16 @@ use std::fs;
 use std::time::Duration;
 
 use project::{BINARY, Project, checklist};
-use serde_json::{Value, json};
-use timing::{Call, medians, peak_memory, ratio};
+use serde_json::json;
+use timing::{Call, SERIAL, medians, peak_memory, ratio};
 
 fn main() {
     let args: Vec<String> = std::env::args().skip(1).collect();
     timing::serve_memory_probe(&args);
     let wanted: Vec<_> = args.iter().filter(|arg| !arg.starts_with('-')).collect();
-    let all: [(&str, fn()); 5] = [
+    let all: [(&str, fn()); 6] = [
         ("hooks", hooks),
+        ("always", always),
         ("turns", turns),
         ("commands", commands),
         ("sizes", sizes),
@@ -37,21 +38,16 @@ fn hooks() {
         println!("\n## Hooks: {criteria} criteria, {tests} tests, a changelog of {lines} lines");
         let project = Project::with_files(100).with_tests(tests);
         project.prove(criteria, criteria - 1);
-        let hook = |event: &str, mut payload: Value| {
-            payload["hook_event_name"] = event.into();
-            payload["cwd"] = json!(project.root());
-            payload.as_object_mut().unwrap().entry("session_id").or_insert("owner".into());
-            project.call(["hook"]).stdin(payload.to_string())
-        };
+        let hook = |event, payload| project.hook(event, payload);
         let resume =
             json!({"command_name": "auto-loop", "command_args": "--resume --max-iterations 999"});
         hook("UserPromptExpansion", resume).time();
         assert_eq!(project.checkpoint()["status"], "in_progress");
         project.fill_changelog(lines);
 
-        let write = json!({"tool_name": "Write", "tool_response": {"type": "create"},
+        let write = json!({"tool_use_id": SERIAL, "tool_name": "Write", "tool_response": {"type": "create"},
             "tool_input": {"file_path": project.root().join("a.txt"), "content": "a\n"}});
-        let bash = json!({"tool_name": "Bash", "tool_input": {"command": "ls"},
+        let bash = json!({"tool_use_id": SERIAL, "tool_name": "Bash", "tool_input": {"command": "ls"},
             "tool_response": {"stdout": "a.txt"}, "error": "Exit code 1"});
         let (names, calls): (Vec<_>, Vec<_>) = [
             ("/bin/true", Call::new("true", [""; 0])),
@@ -75,6 +71,21 @@ fn hooks() {
             let memory = peak_memory(call) as f64 / (1 << 20) as f64;
             println!("{name:24} {:4.1} × /bin/true  {memory:4.1} MiB", ratio(*time, times[0]));
         }
+    }
+}
+
+/// It must look at the work tree, to tell whether the turn changed anything.
+fn always() {
+    println!("\n## The always-on gate, when a turn changes nothing in 1,000 files");
+    let project = Project::with_files(1_000);
+    project.call(["install", "--always"]).time();
+    let prompt = project.hook("UserPromptSubmit", json!({"prompt": SERIAL}));
+    let stop = project.hook("Stop", json!({"last_assistant_message": SERIAL}));
+    let times =
+        medians(&[Call::new("true", [""; 0]), project.git_call(&["status"]), prompt, stop], 100);
+    for (name, time) in ["UserPromptSubmit", "Stop"].iter().zip(&times[2..]) {
+        let (to_true, to_status) = (ratio(*time, times[0]), ratio(*time, times[1]));
+        println!("{name:24} {to_true:4.1} × /bin/true  {to_status:3.1} × git status");
     }
 }
 

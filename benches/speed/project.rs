@@ -123,6 +123,13 @@ impl Project {
         self.program(BINARY, args)
     }
 
+    pub fn hook(&self, event: &str, mut payload: Value) -> Call {
+        payload["hook_event_name"] = event.into();
+        payload["cwd"] = json!(self.root);
+        payload.as_object_mut().unwrap().entry("session_id").or_insert("owner".into());
+        self.call(["hook"]).stdin(payload.to_string())
+    }
+
     pub fn program(&self, program: &str, args: impl IntoIterator<Item: AsRef<str>>) -> Call {
         Call::new(program, args).within(&self.root)
     }

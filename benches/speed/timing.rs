@@ -4,9 +4,13 @@ use std::ffi::OsStr;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
 use wait4::Wait4;
+
+/// Stands in a call's input for a new number each time, since a repeated event is not handled twice.
+pub const SERIAL: &str = "{serial}";
 
 const MEMORY_PROBE: &str = "--peak-memory-of";
 
@@ -57,10 +61,13 @@ impl Call {
     }
 
     fn finish(&self, mut command: Command) -> String {
+        static CALLS: AtomicU64 = AtomicU64::new(0);
+        let input = self.input.replace(SERIAL, &CALLS.fetch_add(1, Ordering::Relaxed).to_string());
         let mut child = command.spawn().unwrap();
-        child.stdin.take().unwrap().write_all(self.input.as_bytes()).unwrap();
+        child.stdin.take().unwrap().write_all(input.as_bytes()).unwrap();
         let done = child.wait_with_output().unwrap();
-        let complaint = String::from_utf8_lossy(&done.stderr);
+        let complaint =
+            String::from_utf8_lossy(&done.stderr) + String::from_utf8_lossy(&done.stdout);
         assert_eq!(done.status.code(), Some(self.exits), "{:?}: {complaint}", self.words);
         String::from_utf8_lossy(&done.stdout).trim().to_owned()
     }

@@ -9,7 +9,8 @@ use clap::CommandFactory;
 use crate::support::*;
 
 fn files_in(folder: &str, extension: &str) -> Vec<(PathBuf, String)> {
-    let paths = walkdir::WalkDir::new(source(folder)).into_iter().map(|entry| entry.unwrap().into_path());
+    let paths =
+        walkdir::WalkDir::new(source(folder)).into_iter().map(|entry| entry.unwrap().into_path());
     let paths = paths.filter(|path| path.extension().is_some_and(|found| found == extension));
     paths.map(|path| (path.clone(), fs::read_to_string(path).unwrap())).collect()
 }
@@ -28,21 +29,29 @@ fn imports_point_down_the_layers() {
         &["process"],
         &["cycle", "request", "prompt", "refusal", "text"],
     ];
-    const EFFECTS: [&str; 7] = ["std::fs", "fs_err", "std::env", "std::process", "std::io", "::now(", "git2"];
+    const EFFECTS: [&str; 7] =
+        ["std::fs", "fs_err", "std::env", "std::process", "std::io", "::now(", "git2"];
     let depth = |module: &str| LAYERS.iter().position(|layer| layer.contains(&module));
     let import = regex::Regex::new(r"\bcrate::(?:\{([^;]*)\};|(\w+))").unwrap();
     for (path, text) in files_in("src", "rs") {
         let relative = path.strip_prefix(source("src")).unwrap().with_extension("");
-        let own = depth(relative.iter().next().unwrap().to_str().unwrap()).expect("a module in no layer");
+        let own =
+            depth(relative.iter().next().unwrap().to_str().unwrap()).expect("a module in no layer");
         for found in import.captures_iter(&text) {
             let names = found.get(1).or(found.get(2)).unwrap().as_str();
             for module in names.split(',').filter_map(|name| name.trim().split("::").next()) {
-                assert!(depth(module).is_none_or(|used| used >= own), "{relative:?} imports {module}");
+                assert!(
+                    depth(module).is_none_or(|used| used >= own),
+                    "{relative:?} imports {module}"
+                );
             }
         }
         let is_pure = own == LAYERS.len() - 1 && !relative.ends_with("tests");
         let product = text.split("#[cfg(test)]").next().unwrap();
-        assert!(!(is_pure && EFFECTS.iter().any(|effect| product.contains(effect))), "{relative:?} is not pure");
+        assert!(
+            !(is_pure && EFFECTS.iter().any(|effect| product.contains(effect))),
+            "{relative:?} is not pure"
+        );
     }
 }
 
@@ -51,13 +60,19 @@ fn every_command_in_the_manual_parses() {
     let mut parsed = 0;
     for (path, text) in pages() {
         let blocks = text.split("```sh\n").skip(1).filter_map(|rest| rest.split("```").next());
-        for line in blocks.flat_map(|block| block.replace("\\\n", "").lines().map(String::from).collect::<Vec<_>>()) {
+        for line in blocks.flat_map(|block| {
+            block.replace("\\\n", "").lines().map(String::from).collect::<Vec<_>>()
+        }) {
             let line = line.replace("cargo run --release --", "auto-loop");
-            let Some(words) = shlex::split(&line).filter(|words| words.first().is_some_and(|w| w == "auto-loop")) else {
+            let Some(words) =
+                shlex::split(&line).filter(|words| words.first().is_some_and(|w| w == "auto-loop"))
+            else {
                 continue;
             };
-            let args = words.into_iter().take_while(|word| !["|", ">", ">>"].contains(&word.as_str()));
-            cli::parse(args.map(Into::into).collect()).unwrap_or_else(|error| panic!("{path:?}: {line}\n{error}"));
+            let args =
+                words.into_iter().take_while(|word| !["|", ">", ">>"].contains(&word.as_str()));
+            cli::parse(args.map(Into::into).collect())
+                .unwrap_or_else(|error| panic!("{path:?}: {line}\n{error}"));
             parsed += 1;
         }
     }
@@ -82,10 +97,17 @@ fn the_command_reference_is_the_help() {
     let help = |name: &str| {
         let help = project.run(name.split_terminator(' ').chain(["--help"])).exits(0).stdout;
         let lines: Vec<_> = help.lines().map(str::trim_end).collect();
-        format!("\n### {}\n\n```text\n{}\n```\n", format!("auto-loop {name}").trim(), lines.join("\n"))
+        format!(
+            "\n### {}\n\n```text\n{}\n```\n",
+            format!("auto-loop {name}").trim(),
+            lines.join("\n")
+        )
     };
     let command = Cli::command();
-    let names = command.get_subcommands().filter(|command| !command.is_hide_set()).map(clap::Command::get_name);
+    let names = command
+        .get_subcommands()
+        .filter(|command| !command.is_hide_set())
+        .map(clap::Command::get_name);
     let reference: String = [""].into_iter().chain(names).map(help).collect();
     let path = source("docs/commands.md");
     let page = fs::read_to_string(&path).unwrap();

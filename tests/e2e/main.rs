@@ -14,6 +14,7 @@ mod criteria;
 mod cycle;
 mod damage;
 mod detection;
+mod docs;
 mod failures;
 mod formats;
 mod harness;
