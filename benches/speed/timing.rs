@@ -55,7 +55,9 @@ impl Call {
     fn command(&self, words: &[impl AsRef<OsStr>]) -> Command {
         let mut command = Command::new(&words[0]);
         command.args(&words[1..]).current_dir(&self.folder).env_clear();
-        command.env("PATH", std::env::var_os("PATH").unwrap()).env("HOME", self.folder.join(".."));
+        command
+            .env("PATH", std::env::var_os("PATH").unwrap())
+            .env("HOME", self.folder.parent().unwrap());
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         command
     }
@@ -66,8 +68,7 @@ impl Call {
         let mut child = command.spawn().unwrap();
         child.stdin.take().unwrap().write_all(input.as_bytes()).unwrap();
         let done = child.wait_with_output().unwrap();
-        let complaint =
-            String::from_utf8_lossy(&done.stderr) + String::from_utf8_lossy(&done.stdout);
+        let complaint = String::from_utf8_lossy(&done.stderr);
         assert_eq!(done.status.code(), Some(self.exits), "{:?}: {complaint}", self.words);
         String::from_utf8_lossy(&done.stdout).trim().to_owned()
     }

@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use chrono::{DateTime, Utc};
 
-use super::{Changes, Criterion, GateKind, Ledger, RepoPath, Report, Scope, TreeId};
+use super::{Changes, Class, Criterion, GateKind, Ledger, RepoPath, Report, Scope, TreeId};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Need {
@@ -66,18 +66,21 @@ impl Facts {
         Self { now, known, ..Self::default() }
     }
 
-    /// Forgets what was seen of the last tree.
+    /// Forgets what was seen of the last tree. A gate that passed on this one is not run again.
     pub fn look_at(&mut self, now: TreeId) {
         *self = Self::new(now, std::mem::take(&mut self.known));
+        self.recall(|report| report.class() == Class::Pass);
     }
 
     /// With no turn since the ledger was made, its reports stand, failures and all.
     pub fn trust_ledger(&mut self) {
-        if self.known.tree == self.now {
-            for (kind, report) in self.known.reports() {
-                let probe = Probe::Gate(*kind, Scope::Suite);
-                self.reports.entry(probe).or_insert_with(|| report.clone());
-            }
+        self.recall(|_| true);
+    }
+
+    fn recall(&mut self, is_wanted: impl Fn(&Report) -> bool) {
+        let reports = self.known.reports().iter().filter(|_| self.known.tree == self.now);
+        for (kind, report) in reports.filter(|(_, report)| is_wanted(report)) {
+            self.reports.entry(Probe::Gate(*kind, Scope::Suite)).or_insert_with(|| report.clone());
         }
     }
 

@@ -7,7 +7,7 @@ use chrono::Utc;
 use super::bench::Shift;
 use super::{Engine, Event, settings};
 use crate::cycle::{
-    self, Agent, Ending, GateKind, Ledger, Need, Phase, Status, Step, Turn, TurnEnd,
+    self, Agent, Ending, GateKind, Ledger, Need, Phase, Report, Status, Step, Turn, TurnEnd,
 };
 use crate::gates::Config;
 use crate::process::{self, Interrupted};
@@ -117,8 +117,9 @@ impl Engine<'_> {
         if self.run.phase == Phase::Red && self.run.cycle.rejection.is_some() {
             self.run.gates = gates_before;
         }
-        // Only a project whose gates have left litter before pays for another snapshot.
-        if !self.run.work.litter.is_empty() {
+        // A snapshot is nothing beside a real runner. Other gates pay for one once they have littered.
+        let has_runner = !self.facts.reports.values().all(Report::is_one_test);
+        if has_runner || !self.run.work.litter.is_empty() {
             self.sweep(&sides)?;
         }
         if self.run.status != Status::InProgress {
@@ -235,8 +236,6 @@ impl Engine<'_> {
         after.into_iter().for_each(|event| self.emit(event));
         if is_cycle_over {
             self.note_unfinished()?;
-            self.save()?;
-            self.project.store.results()?.clear_all_but(self.run.work.ledger.as_deref())?;
             self.facts.trust_ledger();
         }
         Ok(())

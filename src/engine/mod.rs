@@ -125,7 +125,13 @@ impl<'a> Engine<'a> {
         if self.locked.save(&self.run)? == Origin::Copy {
             self.emit(Event::Restored);
         }
-        self.saved = Some(self.run.clone());
+        let ledger = self.run.work.ledger.as_deref();
+        let earlier = self.saved.replace(self.run.clone());
+        if self.run.cycle.verified.is_none()
+            && earlier.is_some_and(|run| run.work.ledger.as_deref() != ledger)
+        {
+            self.project.store.results()?.clear_all_but(ledger)?;
+        }
         self.journal.flush()
     }
 

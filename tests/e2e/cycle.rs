@@ -273,3 +273,11 @@ fn the_demo_runs_to_real_commits_past_a_refused_shortcut() {
     let repository = outcome.stdout.trim_end().rsplit("The repository is ").next().unwrap();
     assert_eq!(project.git(["-C", repository, "rev-list", "--count", "HEAD"]), "3");
 }
+
+#[test]
+fn what_a_new_test_leaves_behind_is_not_committed() {
+    let project = Project::fixture("pytest");
+    let messy = py::red().append("tests/test_sub.py", "\n\nopen('trace.out', 'w').close()\n");
+    project.work(&project.agent([messy, py::green()]), SUB).exits(0);
+    assert_eq!(project.git(["status", "--porcelain"]), "?? trace.out");
+}
