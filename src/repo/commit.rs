@@ -15,6 +15,9 @@ use crate::cycle::{CommitId, RepoPath, TreeId};
 use crate::process::crash_point;
 use crate::refusal::Refusal;
 
+/// Past this, matching every path against them costs more than looking at every file.
+const MOST_PATHSPECS: usize = 100;
+
 /// The run's change, from `base` to `now`.
 pub struct Work<'a> {
     pub base: &'a TreeId,
@@ -185,7 +188,7 @@ impl Repo {
     /// Stages what `commit` changed. Without this, the user's next commit would undo ours.
     pub(super) fn catch_index_up(&self, commit: &CommitId) -> Result<()> {
         let parent = self.parent(commit)?;
-        let mut entries = Vec::new();
+        let (mut entries, mut written) = (Vec::new(), Vec::new());
         let (before, after) = (self.tree_of(parent.as_ref())?, self.tree_of(Some(commit))?);
         for (path, delta) in self.deltas(&before, &after)? {
             match delta.new {
@@ -193,12 +196,20 @@ impl Repo {
                 None => write!(entries, "0 {}\t", "0".repeat(commit.0.len()))?,
             }
             entries.extend(git::path_list([&path]));
+            written.extend(delta.new.map(|_| path));
         }
         self.ensure_index_unlocked()?;
         // Not `git reset`: if we died before sending the paths, that would unstage everything.
         git::output(self.git().args(["update-index", "-z", "--index-info"]).stdin(entries))?;
         // Only a cache of file times, so failing to refresh it does no harm.
-        self.git().args(["update-index", "-q", "--ignore-submodules", "--refresh"]).capture()?;
+        let refresh = if written.len() > MOST_PATHSPECS {
+            self.git().args(["update-index", "-q", "--ignore-submodules", "--refresh"])
+        } else {
+            let named = ["--pathspec-from-file=-", "--pathspec-file-nul"];
+            let add = self.git().args(["--literal-pathspecs", "add", "--refresh"]).args(named);
+            add.stdin(git::path_list(&written))
+        };
+        refresh.capture()?;
         Ok(())
     }
 }

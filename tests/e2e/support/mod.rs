@@ -10,8 +10,6 @@
 //! assert_eq!(agent.phases(), ["red", "green", "refactor"]);
 //! ```
 
-#![allow(dead_code, unused_imports)]
-
 mod agent;
 pub mod calc;
 mod conversation;
