@@ -69,7 +69,7 @@ fn a_live_driver_is_named() {
     let project = Project::shell();
     let mut run = project.spawn(["--agent-cmd", "touch began; sleep 600", SUB]);
     wait_until(|| project.exists("began"));
-    let pid = project.read(".git/auto-loop/lock");
+    let pid = run.pid();
     for args in [
         &["Another thing"][..],
         &["--resume"],
