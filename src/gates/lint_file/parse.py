@@ -10,4 +10,4 @@ except SyntaxError as error:
     if sys.version_info < needed:
         sys.exit("this Python is too old to tell")
     kind = type(error).__name__
-    sys.exit("<stdin>:%s:%s: %s: %s" % (error.lineno, error.offset, kind, error.msg))
+    sys.exit(f"<stdin>:{error.lineno}:{error.offset}: {kind}: {error.msg}")
