@@ -196,13 +196,17 @@ impl Place {
         }
     }
 
-    /// Masked first: a secret that has been cut or respaced is no longer recognised.
     fn line(&self, text: &str) -> String {
-        text::clip(&text::one_line(&self.secrets.mask(text)), MAX_LINE_CHARS)
+        text::clip(&text::one_line(&self.masked(text)), MAX_LINE_CHARS)
     }
 
     fn passage(&self, text: &str) -> String {
-        text::clip_middle(text::printable(&self.secrets.mask(text)).trim(), MAX_SAID_CHARS)
+        text::clip_middle(self.masked(text).trim(), MAX_SAID_CHARS)
+    }
+
+    /// A secret is not recognised with colour codes in it, or once it has been cut or respaced.
+    fn masked(&self, text: &str) -> String {
+        self.secrets.mask(&text::printable(text)).into_owned()
     }
 }
 
@@ -220,6 +224,17 @@ fn path_that_finds_us() -> Option<std::ffi::OsString> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_secret_is_masked_though_colour_codes_split_it() {
+        let folder = tempfile::tempdir().unwrap();
+        fs_err::write(folder.path().join(".env"), "API_KEY=abc123xyz").unwrap();
+        let (root, work) = Default::default();
+        let place = Place { root, work, secrets: Secrets::gather(&[folder.path()]) };
+
+        let printed = "key: \x1b[31mabc\x1b[0m123xyz";
+        assert_eq!([place.line(printed), place.passage(printed)], ["key: [masked]"; 2]);
+    }
 
     #[test]
     fn a_limit_that_cannot_be_kept_is_refused_with_one_that_can() {

@@ -17,6 +17,7 @@ use crate::text;
 /// Several messages must fit in one instruction.
 const LONGEST_MESSAGE: usize = 1500;
 const LONGEST_ID: usize = 300;
+const LONGEST_EVIDENCE: usize = 300;
 const OUTSIDE_ANY_TEST: &str = "outside any test";
 
 /// Where a gate runs.
@@ -226,7 +227,7 @@ impl<'a> Gate<'a> {
     fn masked(&self, mut cause: Cause) -> Cause {
         if let Cause::Missing(missing) = &mut cause {
             for words in [&mut missing.name, &mut missing.evidence, &mut missing.remedy] {
-                *words = self.tidy(words);
+                *words = text::clip(self.scrub(words).trim(), LONGEST_EVIDENCE);
             }
         }
         cause

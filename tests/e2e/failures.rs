@@ -37,6 +37,29 @@ fn project_with(files: &BTreeMap<String, String>) -> Project {
     project
 }
 
+#[test]
+fn evidence_is_masked_before_it_is_cut() {
+    let project = Project::without_git();
+    let password = "pa55w0rd".repeat(50);
+    project.write(".env", format!("URL=postgres://me:{password}@db\n"));
+    let test = "import os, socket
+def test_query():
+    deaf, sock = socket.socket(socket.AF_UNIX), socket.socket(socket.AF_UNIX)
+    deaf.bind('db.%d' % os.getpid())
+    try:
+        sock.connect(deaf.getsockname())
+    except OSError as error:
+        error.strerror += ' ' + open('.env').read().strip()
+        raise
+";
+    project.write("test_db.py", test);
+
+    let report = check(&project, "test", "python -m pytest");
+
+    let evidence = &report.entries[0].missing().unwrap().evidence;
+    assert!(evidence.ends_with("me:[masked]@db"), "{evidence}");
+}
+
 /// Runs `command` as that gate, and no other.
 fn check(project: &Project, gate: &str, command: &str) -> Report {
     let flags = ["test", "lint", "typecheck", "build"]

@@ -56,7 +56,7 @@ pub fn suspect(case: &Case) -> Option<Cause> {
         (None, None) => ("a network service".to_owned(), "a service".to_owned()),
     };
     let confirmed = if loopback.is_some() { "nothing listens at" } else { "could not reach" };
-    let evidence = format!("{confirmed} {place}: {}", crate::text::clip(first, 200));
+    let evidence = format!("{confirmed} {place}: {first}");
     let remedy = "start that service, or make it reachable from here".to_owned();
     Some(missing(MissingKind::Service, &name, evidence, remedy))
 }
