@@ -12,6 +12,7 @@ use crate::cycle::{
     Cause, Entry, Failure, GateKind, Gates, MissingKind, Outcome, RepoPath, Report, Scope, Unit,
 };
 use crate::process::{EnvChanges, Exit, Finished, Job, Secrets};
+use crate::repo::Relocation;
 use crate::text;
 
 /// Several messages must fit in one instruction.
@@ -129,7 +130,8 @@ impl<'a> Gate<'a> {
     }
 
     fn execute(&self, rig: &Rig, on_line: impl FnMut(&str)) -> Result<Finished> {
-        Job::shell(&rig.command_line(self.line))
+        let moved = Relocation::of(self.site.env).and_then(|to| to.command(self.line));
+        Job::shell(&runners::keeping_our_pythonpath(moved.as_deref().unwrap_or(self.line)))
             .dir(&self.folder)
             .envs(rig.env())
             .timeout(self.site.timeout)

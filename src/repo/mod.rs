@@ -34,7 +34,7 @@ pub use self::carry::Carried;
 pub use self::commit::{Committed, Work};
 pub use self::hooks::HookSite;
 pub use self::locate::{Location, locate};
-pub use self::scratch::Scratch;
+pub use self::scratch::{Relocation, Scratch};
 pub use self::sides::Sides;
 pub use self::snapshot::Snapshot;
 use crate::refusal::Refusal;

@@ -99,6 +99,29 @@ fn hatchling_src_layout_with_an_environment_outside() {
 }
 
 #[test]
+fn an_environment_outside_and_a_gate_that_sets_pythonpath() {
+    for start in ["PYTHONPATH=tests", "CI=1 PYTHONPATH=tests"] {
+        let project = python_project("hatchling.build", "src/calc", "../env");
+        project.sh("uv pip install -q --python ../env --no-build-isolation -e .");
+        project.commit_all("Start the project");
+
+        let test = format!("{start} {}", project.path("../env/bin/pytest").display());
+        let halves = python_halves("src/calc");
+        assert_proves(&project, &["--test", &test], halves, "tests/test_double.py");
+    }
+}
+
+#[test]
+fn a_gate_that_names_the_work_tree_by_its_full_path() {
+    let project = Project::empty();
+    project.write("app", "echo 2\n").write("test.sh", "sh app\n").commit_all("Start the project");
+    let halves = turn().append("test.sh", "[ \"$(sh app)\" = 4 ]\n").write("app", "echo 4\n");
+
+    let test = format!("cd '{}' && sh test.sh", project.root().display());
+    assert_proves(&project, &["--test", &test], halves, "test.sh");
+}
+
+#[test]
 fn uv_project() {
     let project = python_project("uv_build", "src/calc", ".venv");
     project.sh("uv sync -q");

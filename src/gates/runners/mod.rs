@@ -28,7 +28,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use serde::Deserialize;
 
-pub use self::rig::{Rig, remove_old_records};
+pub use self::rig::{Rig, keeping_our_pythonpath, remove_old_records};
 pub use self::transcript::Transcript;
 use super::classify::Symptom;
 use crate::cycle::Unit;

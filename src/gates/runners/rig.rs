@@ -12,6 +12,7 @@ use tempfile::TempDir;
 
 use super::RUNNERS;
 use crate::process::EnvChanges;
+use crate::repo::Relocation;
 
 /// The list of selected files, in the records folder. Without it, everything runs.
 pub const SELECTED: &str = "selected";
@@ -58,6 +59,10 @@ impl Rig {
         rig.set("PYTHONPYCACHEPREFIX", bytecode);
         rig.set("AUTO_LOOP_PYTHONPATH", rig.plugin("python"));
         rig.prepend("PYTHONPATH", rig.plugin("python"), ":");
+        // There, a Python without our `sitecustomize` could import the live code.
+        if Relocation::of(env).is_some() {
+            PYTHON_LAUNCHERS.into_iter().for_each(|program| rig.shim(program));
+        }
         // Left by a test runner above us, these would make ours report to it.
         for inherited in [RECORDS, "NODE_TEST_CONTEXT", "PYTEST_XDIST_WORKER", "NEXTEST"] {
             rig.env.insert(inherited.into(), None);
@@ -88,21 +93,6 @@ impl Rig {
 
     pub fn env(&self) -> &EnvChanges {
         &self.env
-    }
-
-    /// No shim stands before `.venv/bin/pytest`, so a PYTHONPATH that the line sets must keep ours.
-    pub fn command_line(&self, line: &str) -> String {
-        let mut pieces = line.split_inclusive("PYTHONPATH=");
-        let mut result = pieces.next().unwrap_or_default().to_owned();
-        for piece in pieces {
-            let before = result.trim_end_matches("PYTHONPATH=");
-            let leads = ["&& ", "; ", "export ", "env "];
-            if before.is_empty() || leads.iter().any(|lead| before.ends_with(lead)) {
-                result += "\"$AUTO_LOOP_PYTHONPATH\":";
-            }
-            result += piece;
-        }
-        result
     }
 
     pub(super) fn selected(&self, suffix: &'static str) -> impl Iterator<Item = &Path> {
@@ -154,6 +144,23 @@ impl Rig {
     }
 }
 
+/// No shim stands before `.venv/bin/pytest`, so a PYTHONPATH that the line sets must keep ours.
+pub fn keeping_our_pythonpath(line: &str) -> String {
+    const ASSIGNMENT: &str = "PYTHONPATH=";
+    let is_for_the_shell = |before: &str| {
+        let command = before.rsplit(['&', ';', '|', '(', '\n']).next().unwrap_or_default();
+        let program = command.split_whitespace().rfind(|word| !word.contains('='));
+        (command.is_empty() || command.ends_with(char::is_whitespace))
+            && program.is_none_or(|word| word.ends_with("env") || word.ends_with("export"))
+    };
+    let mut kept = line.to_owned();
+    for (at, _) in line.rmatch_indices(ASSIGNMENT).filter(|(at, _)| is_for_the_shell(&line[..*at]))
+    {
+        kept.insert_str(at + ASSIGNMENT.len(), "\"$AUTO_LOOP_PYTHONPATH\":");
+    }
+    kept
+}
+
 /// In double quotes, as both NODE_OPTIONS and TOML read them.
 pub fn quoted(path: &Path) -> String {
     serde_json::Value::from(path.to_string_lossy()).to_string()
@@ -194,5 +201,24 @@ fn install_plugins(work: &Path) -> Result<PathBuf> {
     match fs_err::rename(draft.path(), &folder) {
         Err(error) if !folder.exists() => Err(error.into()),
         _ => Ok(folder),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_pythonpath_that_reaches_the_environment_gets_ours() {
+        let gets_ours = |start: &str| {
+            keeping_our_pythonpath(&format!("{start}PYTHONPATH=src pytest"))
+                .ends_with("PYTHONPATH=\"$AUTO_LOOP_PYTHONPATH\":src pytest")
+        };
+        for start in ["", "CI=1 ", "cd a && ", "a || (", "export ", "env A=1 ", "PYTHONPATH=a b;"] {
+            assert!(gets_ours(start), "{start}");
+        }
+        for start in ["MY", "docker run -e ", "make test ", "run --set="] {
+            assert!(!gets_ours(start), "{start}");
+        }
     }
 }

@@ -20,7 +20,7 @@ use fs_err::File;
 use git2::{ObjectType, Oid, Repository, RepositoryInitOptions};
 
 use self::borrow::{Borrower, Loan, remove};
-use self::relocate::Relocation;
+pub use self::relocate::Relocation;
 use super::{Repo, git};
 use crate::cycle::{RepoPath, TreeId};
 use crate::process::{EnvChanges, Job};
@@ -79,7 +79,7 @@ impl Repo {
         let root = home.join("checkout").join(self.root.file_name().unwrap_or_default());
         self.prepare_repository(&root)?;
         let loans = self.loans()?;
-        let env = environment(&Relocation::new(&self.root, &root), &home, &loans)?;
+        let env = environment(&Relocation::new(&self.root, &root), &home, &loans);
         let live = Self::discover(&self.root)?.context("the repository is gone")?;
         Ok(Scratch { live, home, root, env, loans, mirrored: BTreeSet::new(), _lock: lock })
     }
@@ -210,25 +210,9 @@ fn environment(
     relocation: &Relocation,
     home: &Path,
     loans: &BTreeMap<RepoPath, Loan>,
-) -> Result<EnvChanges> {
-    let moved =
-        |value: OsString| relocation.apply(value.as_encoded_bytes()).map(OsString::from_vec);
-    let mut changes: EnvChanges =
-        env::vars_os().filter_map(|(name, value)| Some((name, Some(moved(value)?)))).collect();
-
-    let python = home.join("python");
-    fs_err::create_dir_all(&python)?;
-    fs_err::write(python.join("sitecustomize.py"), include_str!("sitecustomize.py"))?;
-    let mut python_path = python.into_os_string();
-    if let Some(users) = env::var_os("PYTHONPATH").filter(|path| !path.is_empty()) {
-        python_path.push(":");
-        python_path.push(moved(users.clone()).unwrap_or(users));
-    }
-
+) -> EnvChanges {
+    let mut changes = relocation.environment();
     let mut set = |name: &str, value: OsString| changes.insert(name.into(), Some(value));
-    set("PYTHONPATH", python_path);
-    set("AUTO_LOOP_LIVE_ROOT", relocation.live.into());
-    set("AUTO_LOOP_SCRATCH_ROOT", relocation.scratch.into());
     set("CARGO_TARGET_DIR", cargo_target(home).into());
     set("CARGO_BUILD_BUILD_DIR", cargo_target(home).into());
     // A sync would need the network, and would point an outside environment at the scratch.
@@ -237,5 +221,5 @@ fn environment(
         set("UV_NO_SYNC", "1".into());
     }
     changes.extend(["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"].map(|name| (name.into(), None)));
-    Ok(changes)
+    changes
 }

@@ -1,21 +1,48 @@
 //! Turning paths into the live tree into paths into the scratch.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStringExt;
 use std::path::{Component, Path, PathBuf};
 
-pub(super) struct Relocation<'a> {
-    pub live: &'a Path,
-    pub scratch: &'a Path,
+use crate::process::EnvChanges;
+
+/// Our `sitecustomize.py` reads these too.
+const LIVE_ROOT: &str = "AUTO_LOOP_LIVE_ROOT";
+const SCRATCH_ROOT: &str = "AUTO_LOOP_SCRATCH_ROOT";
+
+pub struct Relocation<'a> {
+    pub(super) live: &'a Path,
+    pub(super) scratch: &'a Path,
 }
 
 impl<'a> Relocation<'a> {
-    pub fn new(live: &'a Path, scratch: &'a Path) -> Self {
+    pub(super) fn new(live: &'a Path, scratch: &'a Path) -> Self {
         Self { live, scratch }
     }
 
+    /// None unless `env` is a scratch's.
+    pub fn of(env: &'a EnvChanges) -> Option<Self> {
+        let root = |name| env.get(OsStr::new(name))?.as_deref().map(Path::new);
+        Some(Self::new(root(LIVE_ROOT)?, root(SCRATCH_ROOT)?))
+    }
+
+    /// Moves each of our variables that names the live tree, and adds the two roots.
+    pub(super) fn environment(&self) -> EnvChanges {
+        let moved = std::env::vars_os().filter_map(|(name, value)| {
+            Some((name, OsString::from_vec(self.apply(value.as_encoded_bytes())?)))
+        });
+        let roots = [(LIVE_ROOT, self.live), (SCRATCH_ROOT, self.scratch)];
+        let roots = roots.map(|(name, root)| (name.into(), root.into()));
+        moved.chain(roots).map(|(name, value)| (name, Some(value))).collect()
+    }
+
+    /// None if the shell line does not name the live tree.
+    pub fn command(&self, line: &str) -> Option<String> {
+        String::from_utf8(self.apply(line.as_bytes())?).ok()
+    }
+
     /// None if `text` does not name the live tree.
-    pub fn apply(&self, text: &[u8]) -> Option<Vec<u8>> {
+    pub(super) fn apply(&self, text: &[u8]) -> Option<Vec<u8>> {
         let [live, scratch] = [self.live, self.scratch].map(|it| it.as_os_str().as_encoded_bytes());
         let in_name =
             |byte: &u8| byte.is_ascii_alphanumeric() || b"._-".contains(byte) || *byte > 127;
@@ -36,7 +63,7 @@ impl<'a> Relocation<'a> {
     }
 
     /// Where the scratch's copy of `link`, a symlink at that path below the root, must point.
-    pub fn link_target(&self, link: &Path, target: PathBuf) -> PathBuf {
+    pub(super) fn link_target(&self, link: &Path, target: PathBuf) -> PathBuf {
         let folder = link.parent().unwrap_or(link);
         let climbs = target.components().take_while(|part| *part == Component::ParentDir).count();
         if climbs > folder.components().count() {

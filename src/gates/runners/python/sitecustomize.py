@@ -14,6 +14,34 @@ if TYPE_CHECKING:
     from typing import Any, Optional
 
 ROOT = os.environ.get("AUTO_LOOP_ROOT", "")
+LIVE = os.environ.get("AUTO_LOOP_LIVE_ROOT", "")
+SCRATCH = os.environ.get("AUTO_LOOP_SCRATCH_ROOT", "")
+
+
+def in_scratch(path: str) -> str:
+    if not isinstance(path, str) or not os.path.isabs(path):
+        return path
+    real = os.path.realpath(path)
+    if not (real + os.sep).startswith(LIVE + os.sep):
+        return path
+    # Our own plugins are in the live tree's git directory, and stay there.
+    below = real[len(LIVE) :]
+    return path if ".git" in below.split(os.sep) else SCRATCH + below
+
+
+def import_from_scratch() -> None:
+    """An editable install from outside the project would have a replay run the live code."""
+    sys.path[:] = map(in_scratch, sys.path)
+    for name, module in list(sys.modules.items()):
+        if name.startswith("__editable__"):  # setuptools
+            mapping = getattr(module, "MAPPING", {})
+            for paths in getattr(module, "NAMESPACES", {}).values():
+                paths[:] = map(in_scratch, paths)
+        elif name == "editables.redirector":  # hatchling and pdm
+            mapping = module.RedirectingFinder._redirections
+        else:
+            continue
+        mapping.update({package: in_scratch(path) for package, path in mapping.items()})
 
 
 def never_cache_project_code() -> None:
@@ -57,6 +85,8 @@ def run_the_next_sitecustomize() -> None:
         spec.loader.exec_module(module)
 
 
+if LIVE and SCRATCH:
+    import_from_scratch()
 if ROOT:
     never_cache_project_code()
 if "AUTO_LOOP_RECORDS" in os.environ:

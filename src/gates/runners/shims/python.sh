@@ -5,6 +5,6 @@
 
 case :${PYTHONPATH-}: in
 *":$plugins/python:"*) ;;
-*) [ -z "${AUTO_LOOP_RECORDS-}" ] || export PYTHONPATH="$plugins/python${PYTHONPATH:+:$PYTHONPATH}" ;;
+*) [ -z "${AUTO_LOOP_RECORDS-}${AUTO_LOOP_LIVE_ROOT-}" ] || export PYTHONPATH="$plugins/python${PYTHONPATH:+:$PYTHONPATH}" ;;
 esac
 exec "$program" "$@"
