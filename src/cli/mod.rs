@@ -17,12 +17,14 @@ use std::path::PathBuf;
 use anyhow::Result;
 pub use args::Cli;
 use args::Command;
+use clap::error::{ContextKind, ErrorKind};
 use clap::{CommandFactory, FromArgMatches};
 pub use exit::Exit;
 pub use screen::{Screen, Transcript};
 
 use crate::cycle::Note;
 use crate::process::Interrupted;
+use crate::text::one_line;
 use crate::view;
 
 /// Where a command was given, by whom, and where its words go.
@@ -71,7 +73,22 @@ pub fn parse(args: Vec<OsString>) -> Result<Cli, clap::Error> {
             iterate.mut_arg("goal", takes_text).mut_arg("criteria", takes_text)
         });
     }
-    Cli::from_arg_matches_mut(&mut command.try_get_matches_from(args)?)
+    Cli::from_arg_matches_mut(&mut command.try_get_matches_from(args).map_err(about_stray_word)?)
+}
+
+/// A word too many is most often a request without its quotes, which clap takes for a command.
+fn about_stray_word(error: clap::Error) -> clap::Error {
+    let word = match error.kind() {
+        ErrorKind::ArgumentConflict => error.get(ContextKind::InvalidSubcommand),
+        ErrorKind::UnknownArgument => error.get(ContextKind::InvalidArg),
+        _ => None,
+    };
+    let Some(word) = word.map(ToString::to_string).filter(|word| !word.starts_with('-')) else {
+        return error;
+    };
+    let tip = "put text of several words in quotes, and a command before its flags";
+    let message = format!("unexpected argument '{}' found\n\n  tip: {tip}", one_line(&word));
+    Cli::command().error(ErrorKind::UnknownArgument, message)
 }
 
 impl Caller {

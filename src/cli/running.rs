@@ -107,6 +107,11 @@ impl Door {
         } else if found.run.phase == Phase::Approve {
             self.ensure_user("approve a plan")?;
         }
+        if guidance.is_some() && !found.run.can_resume(guidance.as_deref(), choices.max_iterations)
+        {
+            let unused = format!("the run is {}, so the guidance was not used", found.run.status);
+            self.screen.warn(&view::warning(&unused));
+        }
         self.work(&project, |project, listener| {
             let mut engine = Engine::open(project, listener)?;
             engine.resume(Resumption { guidance, choices })?;

@@ -105,6 +105,8 @@ impl Screen {
         });
         let elapsed = began.elapsed();
         match &mut self.medium {
+            // The board tells of the ending, as it does for a run that had ended already.
+            Medium::JsonLines if matches!(event, Event::Ended { .. }) => return,
             Medium::JsonLines => return json_line(run, json!(event)),
             Medium::Kept(transcript) => transcript.events.push(event.clone()),
             Medium::Text => {}
@@ -132,6 +134,9 @@ impl Screen {
 
     pub fn board(&mut self, run: &Run) {
         self.close_panel();
+        if matches!(self.medium, Medium::JsonLines) {
+            return json_line(run, json!(Event::Ended { status: run.status }));
+        }
         let gap = if self.began.is_some() { "\n" } else { "" };
         self.say(&format!("{gap}{}", view::board::board(run, None)));
     }

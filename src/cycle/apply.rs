@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use super::{
     Attempt, AttemptOutcome, Claim, CommitId, Concern, ConcernKind, Cycle, Ending, Missing, Mode,
-    Note, Phase, Progress, Rejection, RepoPath, ReviewItem, Route, Run, Stall, Status, Step, Turn,
-    TurnEnd, Verified,
+    Note, Phase, Progress, Record, Rejection, RepoPath, ReviewItem, Route, Run, Stall, Status,
+    Step, Turn, TurnEnd, Verified,
 };
 use crate::refusal::Refusal;
 use crate::text::{count, some_of};
@@ -14,7 +14,9 @@ impl Run {
     /// Takes a step whose effects the engine has carried out.
     pub fn apply(&mut self, step: Step) {
         match step {
-            Step::Baseline(_, removed) => {
+            Step::Baseline(ledger, removed) => {
+                self.work.began_untested |=
+                    self.phase == Phase::Baseline && ledger.tests().is_empty();
                 self.reopen(&removed);
                 match (self.phase, self.acceptance_criteria.is_empty()) {
                     (Phase::Baseline, true) => self.open_turn(Phase::Plan),
@@ -74,6 +76,14 @@ impl Run {
                 Note::Complete(claim, summary) => end.claim = Some((claim, summary)),
             }
         }
+        // An attempt that is recorded as a success claims as much as `complete --success` does.
+        if let (
+            Mode::Iterate,
+            Some(Record { outcome: Some(AttemptOutcome::Success), action, .. }),
+        ) = (self.mode, &self.cycle.record)
+        {
+            end.claim.get_or_insert((Claim::Success, action.clone()));
+        }
         // The same turn, ended again after a kill.
         if let Some(earlier) = self.turn.ended() {
             end.changed_tree |= earlier.changed_tree;
@@ -90,12 +100,17 @@ impl Run {
 
     /// The ways in which the agent may end a run. Success is not one of them.
     pub(super) fn agents_ending(&self) -> Option<Ending> {
-        let gave_up = |status, summary| {
-            Ending::new(status, Refusal::new(format!("the agent gave up: {summary}")))
-        };
+        let gave_up = |summary| Refusal::new(format!("the agent gave up: {summary}"));
         match (&self.turn.ended()?.claim, &self.cycle.question) {
-            (Some((Claim::Failed, summary)), _) => Some(gave_up(Status::Failed, summary)),
-            (Some((Claim::Abandoned, summary)), _) => Some(gave_up(Status::Abandoned, summary)),
+            (Some((Claim::Failed, summary)), _) => {
+                let higher =
+                    format!("{} {}", self.mode.limit_flag(), self.max_iterations.saturating_add(1));
+                let hint = format!("reopen it with `auto-loop --resume \"guidance\" {higher}`");
+                Some(Ending::new(Status::Failed, gave_up(summary).hint(hint)))
+            }
+            (Some((Claim::Abandoned, summary)), _) => {
+                Some(Ending::new(Status::Abandoned, gave_up(summary)))
+            }
             (_, Some(question)) => {
                 let reason = Refusal::new(format!("the agent asks: {question}"))
                     .hint("answer with `auto-loop --resume \"your answer\"`");
@@ -121,6 +136,9 @@ impl Run {
             if ending.status.is_finished() {
                 self.summary = self.turn.claim().map(|(_, summary)| summary.clone());
                 self.use_iteration(AttemptOutcome::Failure, &[], "gave up");
+            } else {
+                // A turn that ends in a question is not judged.
+                self.cycle.turns = self.cycle.turns.saturating_sub(1);
             }
             self.turn = Turn::Open;
         }

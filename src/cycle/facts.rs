@@ -5,7 +5,9 @@ use std::collections::{BTreeSet, HashMap};
 
 use chrono::{DateTime, Utc};
 
-use super::{Changes, Class, Criterion, GateKind, Ledger, RepoPath, Report, Scope, TreeId};
+use super::{
+    Changes, Class, Criterion, Finding, GateKind, Ledger, RepoPath, Report, Scope, TreeId,
+};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Need {
@@ -51,6 +53,8 @@ pub struct Facts {
     pub known: Ledger,
     /// The checklist that `plan` left, or the user approved.
     pub plan: Vec<Criterion>,
+    /// The mistake in the settings with which RED tried to set up a test gate.
+    pub bad_settings: Option<Finding>,
     pub changes: HashMap<Span, Changes>,
     pub diffs: HashMap<(Span, BTreeSet<RepoPath>), String>,
     pub mentions: HashMap<(TreeId, String), bool>,

@@ -47,19 +47,28 @@ impl Spent {
     }
 }
 
+impl Mode {
+    pub(super) fn limit_flag(self) -> &'static str {
+        match self {
+            Self::Tdd => "--max-iterations",
+            Self::Iterate => "--max-attempts",
+        }
+    }
+}
+
 impl Run {
     /// The limit that allows no further turn.
     pub fn limit_reached(&self) -> Option<Ending> {
         if self.current_iteration < self.max_iterations {
             return self.budget_reached();
         }
-        let (status, flag) = match self.mode {
-            Mode::Tdd => (Status::MaxIterationsReached, "--max-iterations"),
-            Mode::Iterate => (Status::Failed, "--max-attempts"),
+        let status = match self.mode {
+            Mode::Tdd => Status::MaxIterationsReached,
+            Mode::Iterate => Status::Failed,
         };
         let limit = count(self.max_iterations as usize, self.mode.unit());
         let higher = self.current_iteration.saturating_mul(2);
-        Some(out_of(status, &limit, &format!("{flag} {higher}")))
+        Some(out_of(status, &limit, &format!("{} {higher}", self.mode.limit_flag())))
     }
 
     pub fn budget_reached(&self) -> Option<Ending> {

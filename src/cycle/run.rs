@@ -105,6 +105,9 @@ pub struct Work {
     pub head: Option<CommitId>,
     /// The tree that the run began with.
     pub start: TreeId,
+    /// The first baseline found no test to run.
+    #[serde(default)]
+    pub began_untested: bool,
     /// The tree that this cycle began with.
     pub base: TreeId,
     /// The latest snapshot.

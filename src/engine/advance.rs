@@ -7,7 +7,8 @@ use chrono::Utc;
 use super::bench::Shift;
 use super::{Engine, Event, settings};
 use crate::cycle::{
-    self, Agent, Ending, GateKind, Ledger, Need, Phase, Report, Status, Step, Turn, TurnEnd,
+    self, Agent, Ending, Finding, GateKind, Ledger, Need, Phase, Report, Status, Step, Turn,
+    TurnEnd,
 };
 use crate::gates::Config;
 use crate::process::{self, Interrupted};
@@ -148,19 +149,45 @@ impl Engine<'_> {
             }
         }
         match run.phase {
-            Phase::Plan => {
-                self.facts.plan = settings::agents_plan(project, &run.request, &self.secrets)
-            }
+            Phase::Plan => self.take_agents_plan(),
             Phase::Approve => self.facts.plan = settings::approved_plan(project, &self.secrets)?,
-            Phase::Red if run.gates.command(GateKind::Test).is_none() => {
-                let folder = project.root().join(run.gates.folder.to_path());
-                let folder = if run.gates.commands.is_empty() { &project.folder } else { &folder };
-                let dropped = run.gates.dropped.iter().map(|kind| (*kind, String::new()));
-                let fixed = run.gates.commands.clone().into_iter().chain(dropped).collect();
-                let config = Config::load(project.root(), folder)?;
-                run.gates = settings::concealed_gates(project.root(), folder, &fixed, &config)?;
-            }
+            Phase::Red if run.gates.command(GateKind::Test).is_none() => self.find_gates()?,
             _ => {}
+        }
+        Ok(())
+    }
+
+    /// With no plan to use, the request is the one criterion.
+    fn take_agents_plan(&mut self) {
+        let plan = settings::agents_plan(self.project, &self.secrets).unwrap_or_else(|error| {
+            let reason = self.secrets.mask(&format!("{error:#}")).into_owned();
+            self.emit(Event::PlanDropped { reason });
+            Vec::new()
+        });
+        self.facts.plan = if plan.is_empty() {
+            settings::as_one_criterion(&self.run.request, &self.secrets)
+        } else {
+            plan
+        };
+    }
+
+    /// Adds the gates that RED has set up to those that are fixed already.
+    fn find_gates(&mut self) -> Result<()> {
+        let (gates, project) = (&mut self.run.gates, self.project);
+        let folder = project.root().join(gates.folder.to_path());
+        let folder = if gates.commands.is_empty() { &project.folder } else { &folder };
+        let dropped = gates.dropped.iter().map(|kind| (*kind, String::new()));
+        let fixed = gates.commands.clone().into_iter().chain(dropped).collect();
+        match Config::load(project.root(), folder) {
+            Ok(config) => {
+                *gates = settings::concealed_gates(project.root(), folder, &fixed, &config)?
+            }
+            Err(error) => {
+                let hints = error.downcast_ref().map_or(&[][..], |it: &Refusal| &it.hints);
+                let mistake = format!("{error:#}\n{}", hints.join("\n"));
+                let mistake = Finding::command(Config::FILE_NAME, self.secrets.mask(&mistake));
+                self.facts.bad_settings = Some(mistake);
+            }
         }
         Ok(())
     }

@@ -32,6 +32,10 @@ pub enum Event {
     Baseline {
         failing: Vec<String>,
     },
+    /// The agent's plan cannot be used, so the request is the one criterion.
+    PlanDropped {
+        reason: String,
+    },
     Planned,
     /// The agent's turn begins.
     Turn,

@@ -1,10 +1,10 @@
 //! From what was typed to a run that has not begun: flags, else `auto-loop.toml`, else detection.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::path::Path;
 use std::time::Duration;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 use chrono::Utc;
 
 use super::Project;
@@ -57,7 +57,7 @@ impl Draft {
         let mut run = Run::new(id, mode, request::title(&text), text, now);
         run.acceptance_criteria = criteria(&request.criteria, &secrets);
         // A request that says itself how it is decided needs no plan.
-        let whole = criteria(&[open(one_line(&request.text))], &secrets);
+        let whole = as_one_criterion(&request.text, &secrets);
         if request.criteria.is_empty() && whole[0].measure != Measure::Test {
             run.acceptance_criteria = whole;
         }
@@ -193,20 +193,27 @@ pub(super) fn measure(description: &str) -> Measure {
     }
 }
 
-/// The agent's list, without its ticks, its checks, or gates that must pass anyway. If that leaves
-/// nothing, the request is the one criterion.
-pub(super) fn agents_plan(project: &Project, request: &str, secrets: &Secrets) -> Vec<Criterion> {
-    let items = read_plan(project).unwrap_or_default().into_iter();
-    let items = items.map(|item| open(request::without_check(&item.description).to_owned()));
-    let is_behaviour =
-        |item: &Item| !item.description.is_empty() && measure(&item.description) == Measure::Test;
-    let items: Vec<_> = items.filter(is_behaviour).collect();
-    criteria(&if items.is_empty() { vec![open(one_line(request))] } else { items }, secrets)
+/// The agent's list, without its ticks, its checks, its repeats, or gates that must pass anyway.
+pub(super) fn agents_plan(project: &Project, secrets: &Secrets) -> Result<Vec<Criterion>> {
+    let text = plan_text(project)?;
+    let items = plan_items(&text)?;
+    // "I could not work out what is wanted" must not take the request's place.
+    ensure!(items.is_empty() || request::has_list(&text), "it is not a list");
+    let mut seen = HashSet::new();
+    let behaviours = items
+        .iter()
+        .map(|item| request::without_check(&item.description))
+        .filter(|text| !text.is_empty() && measure(text) == Measure::Test && seen.insert(*text));
+    Ok(criteria(&behaviours.map(|text| open(text.to_owned())).collect::<Vec<_>>(), secrets))
+}
+
+pub(super) fn as_one_criterion(request: &str, secrets: &Secrets) -> Vec<Criterion> {
+    criteria(&[open(one_line(request))], secrets)
 }
 
 /// The list is the user's now, ticks and checks included.
 pub(super) fn approved_plan(project: &Project, secrets: &Secrets) -> Result<Vec<Criterion>> {
-    let items = read_plan(project)?;
+    let items = plan_items(&plan_text(project)?)?;
     if items.is_empty() {
         bail!(
             Refusal::new(".auto-loop/criteria.md lists no criteria")
@@ -223,14 +230,17 @@ pub(super) fn checklist(criteria: &[Criterion]) -> String {
         .collect()
 }
 
-fn read_plan(project: &Project) -> Result<Vec<Item>> {
-    let text = request::decode(&project.store.plan()?.unwrap_or_default())?;
+fn plan_text(project: &Project) -> Result<String> {
+    Ok(request::decode(&project.store.plan()?.unwrap_or_default())?)
+}
+
+fn plan_items(text: &str) -> Result<Vec<Item>> {
     let listed = |text: &str| request::parse(text, Format::Markdown).map(|plan| plan.criteria);
     if text.trim().is_empty() {
         return Ok(Vec::new());
     }
     // The whole file is criteria, so a list without boxes counts too.
-    Ok(match listed(&text)? {
+    Ok(match listed(text)? {
         items if items.is_empty() => {
             listed(&format!("Acceptance Criteria:\n{text}")).unwrap_or_default()
         }

@@ -14,7 +14,6 @@ use crate::cycle::{GateKind, RepoPath};
 use crate::refusal::Refusal;
 use crate::text::{clip, one_line};
 
-const FILE_NAME: &str = "auto-loop.toml";
 const AGENTS: [&str; 5] = ["claude", "codex", "gemini", "opencode", "none"];
 
 /// Where `lint_file` takes the path.
@@ -60,14 +59,17 @@ pub struct Config {
 }
 
 impl Config {
+    pub const FILE_NAME: &str = "auto-loop.toml";
+
     /// The nearest file from `start` up to `root`, or the defaults.
     pub fn load(root: &Path, start: &Path) -> Result<Self> {
-        let Some(place) = Place::new(root, start).upwards().find(|place| place.has(FILE_NAME))
+        let Some(place) =
+            Place::new(root, start).upwards().find(|place| place.has(Self::FILE_NAME))
         else {
             return Ok(Self::default());
         };
-        let text = fs_err::read_to_string(place.path().join(FILE_NAME))?;
-        let shown = place.folder().to_path().join(FILE_NAME);
+        let text = fs_err::read_to_string(place.path().join(Self::FILE_NAME))?;
+        let shown = place.folder().to_path().join(Self::FILE_NAME);
         let config = Self::parse(&text, &one_line(&shown.to_string_lossy()))?;
         Ok(Self { folder: place.folder(), ..config })
     }
@@ -170,7 +172,7 @@ mod tests {
     use super::*;
 
     fn refused(text: &str) -> Refusal {
-        Config::parse(text, FILE_NAME).unwrap_err()
+        Config::parse(text, Config::FILE_NAME).unwrap_err()
     }
 
     #[test]
@@ -182,7 +184,7 @@ mod tests {
             max_time: Some(Duration::from_secs(5400)),
             ..Config::default()
         };
-        assert_eq!(Config::parse(text, FILE_NAME), Ok(expected));
+        assert_eq!(Config::parse(text, Config::FILE_NAME), Ok(expected));
     }
 
     #[test]
@@ -228,6 +230,6 @@ mod tests {
             assert!(manual.contains(&format!("`{key}`")), "{key}");
         }
         let example = manual.split("```").nth(1).unwrap().strip_prefix("toml").unwrap();
-        assert_ne!(Config::parse(example, FILE_NAME).unwrap(), Config::default());
+        assert_ne!(Config::parse(example, Config::FILE_NAME).unwrap(), Config::default());
     }
 }

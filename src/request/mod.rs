@@ -99,6 +99,10 @@ pub fn parse(text: &str, format: Format) -> Result<Request, Refusal> {
     Ok(Request { text: text.to_owned(), criteria })
 }
 
+pub fn has_list(text: &str) -> bool {
+    lines::tidy(text).lines().any(|line| marker::item(line.trim()).is_some())
+}
+
 impl Request {
     /// For one that was put together from several.
     pub fn ensure_fits(&self) -> Result<(), Refusal> {

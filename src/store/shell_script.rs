@@ -5,7 +5,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::cycle::{Criterion, Evidence, EvidenceKind, Measure, Mode, Run, Status};
-use crate::request;
+use crate::request::{self, Format};
 
 #[derive(Deserialize)]
 struct Checkpoint {
@@ -41,7 +41,11 @@ pub fn parse(bytes: &[u8]) -> serde_json::Result<Run> {
     run.max_iterations = old.max_iterations.unwrap_or(run.max_iterations);
     run.files_changed =
         old.files_changed.iter().flatten().map(|path| path.as_str().into()).collect();
-    for (id, item) in (1..).zip(old.acceptance_criteria.unwrap_or_default()) {
+    if run.status == Status::MaxIterationsReached {
+        run.reason = run.limit_reached().map(|ending| ending.reason);
+    }
+    let items = old.acceptance_criteria.filter(|items| !items.is_empty());
+    for (id, item) in (1..).zip(items.unwrap_or_else(|| listed_in(&run.request))) {
         let (description, done) = match item {
             Item::Text(description) => (description, false),
             Item::Tracked { description, done } => (description, done),
@@ -56,4 +60,12 @@ pub fn parse(bytes: &[u8]) -> serde_json::Result<Run> {
         });
     }
     Ok(run)
+}
+
+/// The script leaves the list empty until its agent fills it in.
+fn listed_in(text: &str) -> Vec<Item> {
+    let listed = request::parse(text, Format::of(None, text)).map(|request| request.criteria);
+    let tracked =
+        |item: request::Item| Item::Tracked { description: item.description, done: item.checked };
+    listed.unwrap_or_default().into_iter().map(tracked).collect()
 }

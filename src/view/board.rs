@@ -4,7 +4,9 @@ use std::collections::BTreeSet;
 use std::fmt::Write;
 
 use super::{BAD, BOLD, DIM, GOOD, WARN, basis, indented, short, spent};
-use crate::cycle::{Agent, Criterion, EvidenceKind, Mode, RepoPath, ReviewItem, Run, Status};
+use crate::cycle::{
+    Agent, Criterion, EvidenceKind, Mode, Phase, RepoPath, ReviewItem, Run, Status,
+};
 use crate::text::{clip, count, printable, some_of};
 
 const DIFF_LINES: usize = 30;
@@ -174,7 +176,7 @@ fn ways_on(run: &Run, driver: Option<u32>) -> Vec<(&'static str, String)> {
         (Status::InProgress, Some(pid), _) => {
             vec![stop(format!("end it after this turn (pid {pid} is driving it)"))]
         }
-        (Status::InProgress, None, Agent::None) => vec![
+        (Status::InProgress, None, Agent::None) if run.phase != Phase::Baseline => vec![
             ("auto-loop step", "end the turn".to_owned()),
             ("auto-loop --resume", "print its instruction again".to_owned()),
         ],

@@ -30,6 +30,7 @@ pub fn with_slashes(text: &str) -> String {
 pub fn progress(run: &Run, events: &[Event]) -> String {
     let verdict = |event: &Event| match event {
         Event::Restored => Some("checkpoint.json restored from its copy".to_owned()),
+        Event::PlanDropped { reason } => Some(format!("plan dropped: {}", short(reason, 120))),
         Event::Planned => {
             Some(format!("{} planned", count(run.acceptance_criteria.len(), "criterion")))
         }

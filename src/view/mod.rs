@@ -16,7 +16,7 @@ use anstyle::{AnsiColor, Style};
 
 use crate::cycle::{Evidence, EvidenceKind, Run};
 use crate::refusal::Refusal;
-use crate::text::{clip, one_line, printable, some_of};
+use crate::text::{clip, count, one_line, printable, some_of};
 
 const BOLD: Style = Style::new().bold();
 const DIM: Style = Style::new().dimmed();
@@ -45,7 +45,11 @@ pub fn clock(seconds: f64) -> String {
 
 /// "3 of 20 iterations, 1:05, 12000 tokens, $0.31".
 fn spent(run: &Run) -> String {
-    let used = format!("{} of {} {}s", run.current_iteration, run.max_iterations, run.mode.unit());
+    let used = format!(
+        "{} of {}",
+        run.current_iteration,
+        count(run.max_iterations as usize, run.mode.unit())
+    );
     let parts = [used, clock(run.spent.seconds)].into_iter().chain(usage(run));
     parts.collect::<Vec<_>>().join(", ")
 }

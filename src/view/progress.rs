@@ -46,6 +46,9 @@ pub fn line(run: &Run, event: &Event, seconds: f64) -> String {
         Event::Baseline { failing } => {
             line(WARN, "BASELINE", &format!("failing already: {}", some_of(failing, 6)))
         }
+        Event::PlanDropped { reason } => warning(&format!(
+            "the agent's plan was dropped, so the request is the one criterion: {reason}"
+        )),
         Event::Planned => {
             opening::criteria(run).iter().map(|row| aside(row)).collect::<String>()
                 + &opening::too_few_iterations(run)

@@ -81,6 +81,24 @@ fn an_empty_folder_becomes_a_repository_and_red_sets_up_the_tests() {
 }
 
 #[test]
+fn red_may_set_up_any_command_and_is_sent_back_for_a_mistake_in_the_settings() {
+    let project = Project::empty();
+    let agent = project.agent([
+        sh::red()
+            .write("check.sh", "sh tests/sub.sh\n")
+            .write("auto-loop.toml", "tests = 'sh check.sh'"),
+        turn().replace("auto-loop.toml", "tests", "test").write("calc.sh", ""),
+        sh::green(),
+    ]);
+    project.work(&agent, SUB).exits(0);
+    let sent_back = &agent.seen()[1].instruction;
+    assert!(
+        sent_back.contains("line 1: unknown key `tests`\nthe nearest known key is `test`"),
+        "{sent_back}"
+    );
+}
+
+#[test]
 fn a_request_with_no_criteria_is_planned_and_the_agents_ticks_and_checks_are_ignored() {
     let project = Project::shell();
     let plan = "- [x] Subtracts (check: `touch ran`)\n- [ ] All tests pass\n";
@@ -97,6 +115,19 @@ fn with_no_plan_the_request_is_the_criterion() {
     let project = Project::shell();
     project.work(&project.agent([turn(), sh::red(), sh::green()]), "Add subtraction").exits(0);
     assert_eq!(project.subjects()[1..], ["Add subtraction"]);
+}
+
+#[test]
+fn prose_is_no_plan_and_a_repeat_is_no_criterion() {
+    for (plan, kept) in [
+        ("I cannot tell what is wanted.", "- [ ] Add subtraction\n"),
+        ("- Subtracts\n- Negates\n- Subtracts", "- [ ] Subtracts\n- [ ] Negates\n"),
+    ] {
+        let project = Project::shell();
+        let agent = project.agent([turn().write(".auto-loop/criteria.md", plan)]);
+        project.run(["--approve", "--agent-cmd", agent.command(), "Add subtraction"]).exits(4);
+        assert_eq!(project.read(".auto-loop/criteria.md"), kept);
+    }
 }
 
 #[test]

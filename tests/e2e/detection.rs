@@ -185,6 +185,16 @@ fn flags_come_before_the_file_and_the_file_before_detection() {
 }
 
 #[test]
+fn test_files_are_not_searched_for_when_the_file_gives_the_command() {
+    let files = [
+        ("auto-loop.toml", "test = './check'"),
+        ("deep/test_a.py", A_PYTEST_TEST),
+        ("ruff.toml", ""),
+    ];
+    detects(&files, json!({"test": "./check"}));
+}
+
+#[test]
 fn a_mistake_in_the_file_is_refused_with_its_line() {
     project(&[("api/auto-loop.toml", "test = 'true'\nmax_iteration = 3\n")])
         .run_in("api", ["--dry-run", "--agent", "none", "Add subtraction"])

@@ -106,6 +106,19 @@ fn a_criterion_with_no_command_rests_on_the_agents_word() {
 }
 
 #[test]
+fn a_question_is_no_rejection_and_a_recorded_success_is_a_claim() {
+    let project = Project::shell();
+    project.run(["iterate", "Explain", "--criteria", "It reads well", "--agent", "none"]).exits(0);
+    project.run(["ask", "For whom?"]).exits(0);
+    project.run(["step"]).exits(6);
+    project.run(["--resume", "Children"]).exits(0).stdout_lacks("sent back");
+    project.write("README", "It adds.\n");
+    project.run(["record", "--success", "--action", "wrote it", "--learning", "none"]).exits(0);
+    project.run(["step"]).exits(3).stdout_has("the agent says: wrote it");
+    assert_eq!(project.checkpoint()["current_iteration"], 1);
+}
+
+#[test]
 fn the_guards_on_tests_hold() {
     let project = broken();
     let agent = project.agent([turn().write("tests/add.sh", "true\n")]);

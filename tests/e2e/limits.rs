@@ -38,7 +38,11 @@ fn what_iterate_puts_together_has_the_same_limits() {
 fn a_plan_past_the_limits_is_dropped_if_the_agents_and_refused_if_the_users() {
     let project = Project::shell();
     let agent = project.agent([turn().write(".auto-loop/criteria.md", &checklist(1_001))]);
-    project.run(["--approve", "--agent-cmd", agent.command(), "Do it all"]).exits(4);
+    project
+        .run(["--approve", "--agent-cmd", agent.command(), "Do it all"])
+        .exits(4)
+        .stdout_has("plan was dropped")
+        .stdout_has("the limit is 1000");
     assert_eq!(project.read(".auto-loop/criteria.md"), "- [ ] Do it all\n");
     for (plan, why) in
         [(checklist(1_001), "the limit is 1000"), ("a".repeat(3 * MIB), "larger than 1 MiB")]

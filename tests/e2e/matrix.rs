@@ -120,6 +120,45 @@ fn a_shell_script_checkpoint_resumes_with_its_done_items_unproved() {
 }
 
 #[test]
+fn a_shell_script_checkpoint_with_no_list_has_its_requests_and_says_what_leads_on() {
+    let project = Project::shell();
+    for (status, way_on) in
+        [("max_iterations_reached", "--max-iterations 6"), ("in_progress", "--resume")]
+    {
+        let old = json!({
+            "request": SUB, "current_iteration": 3, "max_iterations": 3, "status": status,
+            "acceptance_criteria": [], "last_test_result": {"passed": 1},
+        });
+        project.write(".auto-loop/checkpoint.json", old.to_string());
+        project.run(["--status"]).exits(0).stdout_has(way_on).stdout_lacks("auto-loop step");
+    }
+    let resume = ["--resume", "--agent", "none", "--max-iterations", "6"];
+    project.run(resume).exits(0).stdout_has("RED, criterion 1 of 1");
+}
+
+#[test]
+fn a_finished_run_tells_a_script_so_and_does_not_swallow_guidance() {
+    let project = unfinished();
+    project.run(["complete", "--failed", "too hard"]).exits(7).stdout_has("--max-iterations 21");
+    for args in [["--resume", "--json"], ["step", "--json"]] {
+        let line = project.run(args).exits(7).json();
+        assert_eq!([&line["event"], &line["status"]], ["ended", "failed"]);
+    }
+    project.run(["--resume", "Try again"]).exits(7).stderr_has("guidance was not used");
+    project
+        .run(["--resume", "Try again", "--max-iterations", "21"])
+        .exits(0)
+        .stdout_has("Try again");
+}
+
+#[test]
+fn a_request_without_its_quotes_is_told_so() {
+    for line in ["add csv export", "check the login", "iterate fix it", "--dry-run iterate Fix"] {
+        Project::without_git().run(line.split(' ')).exits(2).stderr_has("in quotes");
+    }
+}
+
+#[test]
 fn a_newer_checkpoint_is_refused_and_left_alone() {
     let project = Project::shell();
     project.write(".auto-loop/checkpoint.json", r#"{"version": 99, "status": "in_progress"}"#);

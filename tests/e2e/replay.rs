@@ -5,6 +5,7 @@ use std::time::SystemTime;
 
 use walkdir::WalkDir;
 
+use crate::support::calc::{SUB, sh};
 use crate::support::{Project, Turn, turn};
 
 const REQUEST: &str = "- [ ] Double a number";
@@ -286,4 +287,18 @@ fn make_rebuilds_what_the_live_tree_built() {
     let halves = turn().append("test.sh", "[ \"$(sh app)\" = 4 ]\n").write("app.in", "echo 4\n");
 
     assert_proves(&project, &["--test", "make test"], halves, "test.sh");
+}
+
+#[test]
+fn a_cache_folder_that_will_not_serve_gives_way_to_the_temporary_one() {
+    for cache in [".cache", "../cache", "../link", "/dev/null/cache"] {
+        let mut project = Project::shell();
+        let (cache, temp) = (project.path(cache), project.outside("spare"));
+        project.sh("mkdir ../spare && ln -s project/tests ../link");
+        project.set_env("XDG_CACHE_HOME", &cache).set_env("TMPDIR", &temp);
+        let agent = project.agent([sh::red().append("calc.sh", "sub() { echo $(($1 - $2)); }\n")]);
+        project.work(&agent, SUB).exits(0).stdout_has("replay");
+        assert!(project.is_clean() && !project.exists("tests/auto-loop"), "{cache:?}");
+        assert_eq!(project.sh("ls -A ../spare"), "");
+    }
 }

@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use super::replay::{self, Replayed};
 use super::{Judge, Judged, concerns, ids};
 use crate::cycle::{
-    Concern, ConcernKind, Criterion, Entry, EvidenceKind, GateKind, Measure, Mode, Need, Route,
-    Scope, Step,
+    Concern, ConcernKind, Criterion, Edit, Entry, EvidenceKind, GateKind, Measure, Mode, Need,
+    Route, Scope, Step,
 };
 use crate::text::some_of;
 
@@ -71,7 +71,8 @@ impl Judge<'_> {
             let evidence = criterion.evidence_of(EvidenceKind::Proved)?;
             Some((evidence.tree.as_ref()?, Some((criterion.id, &evidence.files))))
         });
-        for (version, proof) in [(&run.work.start, None)].into_iter().chain(proofs) {
+        let start = self.had_tests()?.then_some((&run.work.start, None));
+        for (version, proof) in start.into_iter().chain(proofs) {
             let Some(edited) = self.facts.changes_since(version)?.edited_tests() else { continue };
             let scope = match (edited, proof) {
                 (Scope::Files(edited), Some((_, files))) => Scope::Files(&edited & files),
@@ -102,6 +103,13 @@ impl Judge<'_> {
             found.push(Concern { criterion: proof.map(|(id, _)| id), ..concern });
         }
         Ok(found)
+    }
+
+    /// Without the script that the run itself brought, the test command could only fail.
+    fn had_tests(&self) -> Result<bool, Need> {
+        let changes = self.facts.changes_since(&self.run.work.start)?;
+        let edited = changes.paths(|it| it.part.is_test_side() && it.edit != Edit::Added);
+        Ok(!self.run.work.began_untested || !edited.is_empty())
     }
 
     /// The tests ran in the work tree, but only snapshots were judged and committed.

@@ -28,7 +28,8 @@ impl<'a> Judge<'a> {
 
     pub(super) fn own_red(&self) -> Judged<Step> {
         if self.run.gates.command(GateKind::Test).is_none() {
-            return Err(Rejection::new(Fault::NoTestGate, Vec::new()).into());
+            let mistake = Vec::from_iter(self.facts.bad_settings.clone());
+            return Err(Rejection::new(Fault::NoTestGate, mistake).into());
         }
         let base = &self.run.work.base;
         let changes = self.facts.changes_since(base)?;

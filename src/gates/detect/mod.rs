@@ -52,6 +52,8 @@ pub fn resolve(
     // All gates run in one folder, and the file's commands were written for its own.
     let is_set = |kind| config.command(kind).is_some_and(|line| !line.trim().is_empty());
     let (place, found) = if KINDS.into_iter().any(is_set) || config.junit.is_some() {
+        let is_test_given = flags.contains_key(&Test) || config.test.is_some();
+        let home = if is_test_given { home.unsearched() } else { home };
         let found = in_folder(&home, BY_MANIFEST.iter().chain(&BY_TEST_FILES));
         (home, found.unwrap_or_default())
     } else {

@@ -22,12 +22,14 @@ const BOUNDARIES: [&str; 6] =
 pub struct Place<'a> {
     root: &'a Path,
     below_root: PathBuf,
+    /// How far down [`Self::files`] looks.
+    depth: usize,
 }
 
 impl<'a> Place<'a> {
     /// The root itself, if `folder` is not in it.
     pub fn new(root: &'a Path, folder: &Path) -> Self {
-        Self::inside(root, folder).unwrap_or(Self { root, below_root: PathBuf::new() })
+        Self::inside(root, folder).unwrap_or(Self::at(root, PathBuf::new()))
     }
 
     /// `folder` need not exist yet, and either path may lead through a symlink.
@@ -36,7 +38,16 @@ impl<'a> Place<'a> {
             folder.ancestors().find_map(|path| Some((path, fs_err::canonicalize(path).ok()?)))?;
         let real = real.join(folder.strip_prefix(existing).ok()?);
         let below_root = real.strip_prefix(fs_err::canonicalize(root).ok()?).ok()?;
-        Some(Self { root, below_root: below_root.components().collect() })
+        Some(Self::at(root, below_root.components().collect()))
+    }
+
+    fn at(root: &'a Path, below_root: PathBuf) -> Self {
+        Self { root, below_root, depth: MAX_DEPTH }
+    }
+
+    /// The same folder, in which there is no search for test files.
+    pub fn unsearched(self) -> Self {
+        Self { depth: 0, ..self }
     }
 
     pub fn folder(&self) -> RepoPath {
@@ -49,15 +60,12 @@ impl<'a> Place<'a> {
 
     /// This folder and those above it, as far as the root.
     pub fn upwards(&self) -> impl Iterator<Item = Self> {
-        self.below_root.ancestors().map(|path| Self { root: self.root, below_root: path.into() })
+        self.below_root.ancestors().map(|path| Self::at(self.root, path.into()))
     }
 
     pub fn children(&self) -> impl Iterator<Item = Self> {
         let folders = self.entries().filter(|entry| entry.file_type().is_dir() && is_ours(entry));
-        folders.map(|entry| Self {
-            root: self.root,
-            below_root: self.below_root.join(entry.file_name()),
-        })
+        folders.map(|entry| Self::at(self.root, self.below_root.join(entry.file_name())))
     }
 
     /// Whether this is in a project's tests or manual, rather than the top of a project.
@@ -109,7 +117,7 @@ impl<'a> Place<'a> {
                 && BOUNDARIES.iter().any(|name| entry.path().join(name).exists())
         };
         WalkDir::new(&here)
-            .max_depth(MAX_DEPTH)
+            .max_depth(self.depth)
             .sort_by_key(|entry| {
                 (
                     !entry.file_name().as_encoded_bytes().starts_with(b"test"),

@@ -14,7 +14,7 @@ use std::os::unix::ffi::OsStringExt;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use etcetera::BaseStrategy;
 use fs_err::File;
 use git2::{ObjectType, Oid, Repository, RepositoryInitOptions};
@@ -24,7 +24,6 @@ pub use self::relocate::Relocation;
 use super::{Repo, git};
 use crate::cycle::{RepoPath, TreeId};
 use crate::process::{EnvChanges, Job};
-use crate::refusal::Refusal;
 
 /// Locked while held. It borrows the user's files as they were when it was taken, so take it anew
 /// after each turn; the checkout and its build folder last from one holder to the next.
@@ -45,10 +44,8 @@ impl Lock {
     /// Locks the folder itself, which needs no file that could be deleted from under its holder.
     fn take(home: &Path) -> Result<Self> {
         loop {
-            DirBuilder::new().recursive(true).mode(0o700).create(home).map_err(|error| {
-                Refusal::new(format!("cannot make {}: {error}", home.display()))
-                    .hint("set XDG_CACHE_HOME to a folder that you can write to")
-            })?;
+            DirBuilder::new().recursive(true).mode(0o700).create(home)?;
+            ensure!(is_our_folder(home), "{} belongs to someone else", home.display());
             let lock = Self(File::open(home)?);
             fs2::FileExt::lock_exclusive(lock.0.file())?;
             let locked = lock.0.metadata()?.ino();
@@ -59,6 +56,12 @@ impl Lock {
     }
 }
 
+/// Anyone can make a name in the temporary folder before we do.
+fn is_our_folder(path: &Path) -> bool {
+    let user = rustix::process::geteuid().as_raw();
+    path.symlink_metadata().is_ok_and(|found| found.is_dir() && found.uid() == user)
+}
+
 impl Drop for Lock {
     fn drop(&mut self) {
         fs2::FileExt::unlock(self.0.file()).ok();
@@ -67,13 +70,10 @@ impl Drop for Lock {
 
 impl Repo {
     pub fn scratch(&self) -> Result<Scratch> {
-        let home = self.scratch_home()?;
-        if home.starts_with(&self.root) {
-            return Err(Refusal::new("the cache folder is inside the repository")
-                .hint("set XDG_CACHE_HOME to a folder outside it")
-                .into());
-        }
-        let lock = Lock::take(&home)?;
+        let mut homes = self.scratch_homes()?.into_iter();
+        let (lock, home) = homes
+            .find_map(|home| Some((Lock::take(&home).ok()?, home)))
+            .context("there is no folder for a scratch checkout; set XDG_CACHE_HOME to one outside the repository")?;
         let home = fs_err::canonicalize(home)?;
         // Some tools take the project's name from its folder.
         let root = home.join("checkout").join(self.root.file_name().unwrap_or_default());
@@ -85,18 +85,25 @@ impl Repo {
     }
 
     pub fn remove_scratch(&self) -> Result<()> {
-        let home = self.scratch_home()?;
-        if home.exists() {
-            let _lock = Lock::take(&home)?;
-            remove(&home)?;
+        for home in self.scratch_homes()?.iter().filter(|home| is_our_folder(home)) {
+            let _lock = Lock::take(home)?;
+            remove(home)?;
         }
         Ok(())
     }
 
-    fn scratch_home(&self) -> Result<PathBuf> {
+    /// Best first. Inside the repository, tools that look upwards would find the live code.
+    fn scratch_homes(&self) -> Result<Vec<PathBuf>> {
         let key = Oid::hash_object(ObjectType::Blob, self.root.as_os_str().as_encoded_bytes())?;
-        let cache = etcetera::choose_base_strategy()?.cache_dir();
-        Ok(cache.join("auto-loop").join(format!("{:.16}", key.to_string())))
+        let key = format!("{:.16}", key.to_string());
+        let cache = etcetera::choose_base_strategy().ok().map(|folders| folders.cache_dir());
+        let in_cache = cache.map(|cache| cache.join("auto-loop").join(&key));
+        let homes = in_cache.into_iter().chain([env::temp_dir().join(format!("auto-loop-{key}"))]);
+        let is_outside = |home: &PathBuf| {
+            let existing = home.ancestors().find_map(|path| path.canonicalize().ok());
+            existing.is_some_and(|real| !real.starts_with(&self.root))
+        };
+        Ok(homes.filter(is_outside).collect())
     }
 
     /// Tests that call git need a repository around them. This one shares our objects, which
