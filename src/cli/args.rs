@@ -230,6 +230,9 @@ pub struct Iterate {
     pub start: Starting,
     #[command(flatten)]
     pub driving: Driving,
+    /// The main loop's name for --max-attempts
+    #[arg(long, hide = true, value_parser = limit::<NonZeroU32>, conflicts_with = "max_attempts")]
+    pub max_iterations: Option<NonZeroU32>,
     #[command(flatten)]
     pub gates: GateFlags,
 }

@@ -23,7 +23,8 @@ impl Door {
     }
 
     pub(super) fn iterate(&mut self, iterate: Iterate) -> Result<Exit> {
-        let Iterate { goal, criteria, start, driving, gates } = iterate;
+        let Iterate { goal, criteria, start, mut driving, max_iterations, gates } = iterate;
+        driving.max_attempts = driving.max_attempts.or(max_iterations);
         let mut request = self.request(goal.clone(), start.file.as_deref())?;
         let mut choices = self.choices(driving, gates)?;
         choices.max_iterations = choices.max_iterations.or(request::max_attempts(&request.text)?);

@@ -99,6 +99,14 @@ fn red_may_set_up_any_command_and_is_sent_back_for_a_mistake_in_the_settings() {
 }
 
 #[test]
+fn red_may_write_the_script_that_the_users_test_command_names() {
+    let project = Project::empty();
+    let red = sh::red().write("check.sh", "sh tests/sub.sh\n").write("calc.sh", "");
+    let agent = project.agent([red, sh::green()]);
+    project.run(["--test", "sh ./check.sh", "--agent-cmd", agent.command(), SUB]).exits(0);
+}
+
+#[test]
 fn a_request_with_no_criteria_is_planned_and_the_agents_ticks_and_checks_are_ignored() {
     let project = Project::shell();
     let plan = "- [x] Subtracts (check: `touch ran`)\n- [ ] All tests pass\n";

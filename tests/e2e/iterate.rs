@@ -122,7 +122,7 @@ fn a_question_is_no_rejection_and_a_recorded_success_is_a_claim() {
 fn the_guards_on_tests_hold() {
     let project = broken();
     let agent = project.agent([turn().write("tests/add.sh", "true\n")]);
-    iterate(&project, &agent, &["Fix the sums", "--max-attempts", "1"])
+    iterate(&project, &agent, &["Fix the sums", "--max-iterations", "1"])
         .exits(7)
         .stdout_has("changed to fit the code");
 }

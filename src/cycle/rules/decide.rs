@@ -6,7 +6,7 @@ use super::replay::{self, Replayed};
 use super::{Judge, Judged, concerns, ids};
 use crate::cycle::{
     Concern, ConcernKind, Criterion, Edit, Entry, EvidenceKind, GateKind, Measure, Mode, Need,
-    Route, Scope, Step,
+    Part, Route, Scope, Step,
 };
 use crate::text::some_of;
 
@@ -107,9 +107,16 @@ impl Judge<'_> {
 
     /// Without the script that the run itself brought, the test command could only fail.
     fn had_tests(&self) -> Result<bool, Need> {
-        let changes = self.facts.changes_since(&self.run.work.start)?;
+        let (work, gates) = (&self.run.work, &self.run.gates);
+        let changes = self.facts.changes_since(&work.start)?;
         let edited = changes.paths(|it| it.part.is_test_side() && it.edit != Edit::Added);
-        Ok(!self.run.work.began_untested || !edited.is_empty())
+        let added = changes.paths(|it| it.part == Part::RunnerConfig && it.edit == Edit::Added);
+        let first_words = gates.command(GateKind::Test).unwrap_or_default().split(' ').take(2);
+        let lacked_script = first_words
+            .filter(|word| word.contains(['.', '/']))
+            .map(|script| gates.folder.to_path().join(script.trim_start_matches("./")))
+            .any(|script| added.iter().any(|file| file.to_path() == script));
+        Ok(!edited.is_empty() || !(work.began_untested || lacked_script))
     }
 
     /// The tests ran in the work tree, but only snapshots were judged and committed.
