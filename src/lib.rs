@@ -26,4 +26,5 @@ pub mod cycle;
 pub mod prompt;
 pub mod refusal;
 pub mod request;
+pub mod shell;
 pub mod text;

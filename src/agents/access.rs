@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use super::package_managers::PackageManager;
+use crate::shell::{self, program_name};
 
 const OUR_COMMANDS: [&str; 4] = ["waive", "ask", "record", "complete"];
 
@@ -38,7 +39,7 @@ pub(super) struct Access {
 impl Access {
     pub fn of(root: &Path, gates: &[String]) -> Self {
         let commands: Vec<_> = gates.iter().flat_map(|gate| simple_commands(gate)).collect();
-        let words: BTreeSet<_> = commands.iter().flatten().map(|word| file_name(word)).collect();
+        let words: BTreeSet<_> = commands.iter().flatten().map(|word| program_name(word)).collect();
         let mut managers =
             PackageManager::shown(|it| words.contains(it) || root.join(it).is_file());
         // A new project, whose language the agent has yet to choose.
@@ -70,15 +71,11 @@ pub(super) fn prefixes_to_allow(command: &str) -> Vec<String> {
 
 /// Enough of a gate to let the agent run one test with it, and no other program.
 fn prefix(words: &[&str]) -> String {
-    let is_verb = |word: &&str| VERBS.split(' ').any(|verb| verb == file_name(word));
+    let is_verb = |word: &&str| VERBS.split(' ').any(|verb| verb == program_name(word));
     let is_variable = |word: &&str| word.trim_start_matches('"').starts_with('$');
     let after_verb = words.iter().position(is_verb).map(|at| at + 1);
     let at_variable = words.iter().skip(1).position(is_variable).map(|at| at + 1);
     words[..after_verb.into_iter().chain(at_variable).min().unwrap_or(words.len())].join(" ")
-}
-
-fn file_name(word: &str) -> &str {
-    word.rsplit('/').next().unwrap_or(word)
 }
 
 fn is_assignment(word: &str) -> bool {
@@ -90,29 +87,10 @@ fn is_assignment(word: &str) -> bool {
 fn simple_commands(line: &str) -> Vec<Vec<&str>> {
     const KEYWORDS: [&str; 12] =
         ["if", "then", "elif", "else", "fi", "while", "until", "do", "done", "{", "}", "!"];
-    let mut commands = vec![Vec::new()];
-    let (mut start, mut quote, mut previous) = (0, None, ' ');
-    for (at, character) in line.char_indices().chain([(line.len(), '\n')]) {
-        let is_escaped = previous == '\\' && quote != Some('\'');
-        let is_operator = ";&|()\n".contains(character) && previous != '>';
-        previous = if is_escaped { ' ' } else { character };
-        match (quote, character) {
-            _ if is_escaped => {}
-            (Some(open), _) => quote = (character != open).then_some(open),
-            (None, '\'' | '"') => quote = Some(character),
-            (None, _) if is_operator || character.is_ascii_whitespace() => {
-                commands.last_mut().into_iter().for_each(|words| words.push(&line[start..at]));
-                commands.extend(is_operator.then(Vec::new));
-                start = at + 1;
-            }
-            (None, _) => {}
-        }
-    }
     let is_redirection =
         |word: &str| word.trim_start_matches(|c: char| c.is_ascii_digit()).starts_with(['<', '>']);
-    let trimmed = commands.into_iter().map(|words| {
-        let words = words.into_iter().filter(|word| !word.is_empty());
-        let words = words.skip_while(|word| KEYWORDS.contains(word));
+    let trimmed = shell::commands(line).into_iter().map(|command| {
+        let words = command.words.into_iter().skip_while(|word| KEYWORDS.contains(word));
         words.take_while(|word| !is_redirection(word)).collect::<Vec<_>>()
     });
     trimmed.filter(|words| words.first().is_some_and(|first| *first != "for")).collect()

@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Component, Path};
 
-use super::recipes::Recipes;
 use crate::cycle::RepoPath;
+use crate::shell::{self, Recipes, TaskRunner};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Purpose {
@@ -64,12 +64,22 @@ struct Tracer<'a> {
     seen: BTreeSet<(RepoPath, String)>,
 }
 
+/// Where a command stands in its line.
+#[derive(Clone, Copy)]
+struct Position {
+    is_piped: bool,
+    /// Its exit code is the line's.
+    is_last: bool,
+}
+
 impl Tracer<'_> {
     fn line(&mut self, line: &str, folder: &RepoPath) {
         let mut folder = folder.clone();
-        let commands = simple_commands(line);
-        for (at, command) in commands.iter().enumerate() {
-            let words: Vec<_> = command.words.iter().map(String::as_str).collect();
+        let commands = shell::commands(line).into_iter().map(|it| (it.unquoted(), it.is_piped));
+        let commands: Vec<_> = commands.filter(|(words, _)| !words.is_empty()).collect();
+        for (at, (words, is_piped)) in commands.iter().enumerate() {
+            let words: Vec<_> =
+                words.iter().map(String::as_str).filter(|it| *it != "2>&1").collect();
             let leads_up = |word: &&str| {
                 LAUNCHERS.contains(word)
                     || word.contains('=')
@@ -79,23 +89,19 @@ impl Tracer<'_> {
             let [program, arguments @ ..] = &words[start..] else { continue };
             let operands: Vec<_> =
                 arguments.iter().copied().filter(|it| !it.starts_with('-')).collect();
-            let name = program.rsplit('/').next().unwrap_or(program);
+            let name = shell::program_name(program);
             let is_interpreter = INTERPRETERS.contains(&name) || name.starts_with("python");
-            let gives_verdict = at + 1 == commands.len();
+            let position = Position { is_piped: *is_piped, is_last: at + 1 == commands.len() };
             match (name, arguments) {
                 ("cd", [to]) => folder = resolve(&folder, to).unwrap_or(folder),
                 ("npm" | "pnpm" | "yarn" | "bun", _) => self.package_script(&operands, &folder),
-                ("make" | "gmake" | "just", _) => self.recipes(name, arguments, &folder),
+                ("make" | "gmake", _) => self.recipes(TaskRunner::Make, arguments, &folder),
+                ("just", _) => self.recipes(TaskRunner::Just, arguments, &folder),
                 ("sh" | "bash", ["-c", inner, ..]) => self.line(inner, &folder),
                 (_, ["-c" | "-m" | "-p" | "-r" | "--test", ..]) if is_interpreter => {}
-                _ if is_interpreter => self.script(&operands, command, gives_verdict, &folder),
+                _ if is_interpreter => self.script(&operands, position, &folder),
                 _ if program.contains(['/', '.']) => {
-                    self.script(
-                        &[&[*program], &operands[..]].concat(),
-                        command,
-                        gives_verdict,
-                        &folder,
-                    );
+                    self.script(&[&[*program], &operands[..]].concat(), position, &folder);
                 }
                 _ => {}
             }
@@ -103,21 +109,15 @@ impl Tracer<'_> {
     }
 
     /// A command may also run the product, to look at what it does; that is no judge.
-    fn script(
-        &mut self,
-        words: &[&str],
-        command: &Command,
-        gives_verdict: bool,
-        folder: &RepoPath,
-    ) {
+    fn script(&mut self, words: &[&str], position: Position, folder: &RepoPath) {
         let [script, operands @ ..] = words else { return };
         let Some(path) = resolve(folder, script) else { return };
-        let is_bare = operands.is_empty() && !command.is_redirected;
+        let is_bare = operands.is_empty() && !position.is_piped;
         let is_judge = has_word(script, TEST_WORDS)
             || match self.purpose {
                 Purpose::Check => has_word(script, JUDGE_WORDS) && is_bare,
                 Purpose::Lint => has_word(script, JUDGE_WORDS),
-                Purpose::Test => has_word(script, JUDGE_WORDS) || (gives_verdict && is_bare),
+                Purpose::Test => has_word(script, JUDGE_WORDS) || (position.is_last && is_bare),
             };
         if is_judge {
             note(&mut self.calls.scripts, path, self.purpose);
@@ -143,16 +143,12 @@ impl Tracer<'_> {
         }
     }
 
-    fn recipes(&mut self, tool: &str, arguments: &[&str], folder: &RepoPath) {
+    fn recipes(&mut self, runner: TaskRunner, arguments: &[&str], folder: &RepoPath) {
         let (folder, arguments) = match arguments {
             ["-C", to, rest @ ..] => (resolve(folder, to).unwrap_or_default(), rest),
             _ => (folder.clone(), arguments),
         };
-        let names = match tool {
-            "just" => ["justfile", "Justfile", ".justfile"],
-            _ => ["GNUmakefile", "makefile", "Makefile"],
-        };
-        let mut files = names.iter().map(|name| folder.child(name));
+        let mut files = runner.files().into_iter().map(|name| folder.child(name));
         let Some((text, file)) = files.find_map(|file| Some(((self.read)(&file)?, file))) else {
             return;
         };
@@ -209,43 +205,4 @@ fn resolve(folder: &RepoPath, path: &str) -> Option<RepoPath> {
         }
     }
     Some(resolved.as_path().into())
-}
-
-struct Command {
-    words: Vec<String>,
-    /// Its input or output is another command's, or a file.
-    is_redirected: bool,
-}
-
-/// Splits a shell line at the operators that are not in quotes.
-fn simple_commands(line: &str) -> Vec<Command> {
-    let mut pieces = vec![(String::new(), false)];
-    let mut quote = None;
-    let mut chars = line.chars().peekable();
-    while let Some(c) = chars.next() {
-        let Some((text, is_redirected)) = pieces.last_mut() else { break };
-        match (quote, c) {
-            (None | Some('"'), '\\') => text.extend([c].into_iter().chain(chars.next())),
-            (None, '|') if chars.next_if_eq(&'|').is_none() => {
-                *is_redirected = true;
-                pieces.push((String::new(), true));
-            }
-            (None, '&') if text.ends_with('>') => text.push(c),
-            (None, '|' | '&' | ';' | '\n' | '(' | ')') => pieces.push((String::new(), false)),
-            _ => {
-                if quote == Some(c) {
-                    quote = None;
-                } else if quote.is_none() && matches!(c, '"' | '\'') {
-                    quote = Some(c);
-                }
-                text.push(c);
-            }
-        }
-    }
-    let command = |(text, is_redirected): (String, bool)| {
-        let mut words = shlex::split(&text)?;
-        words.retain(|word| word != "2>&1");
-        (!words.is_empty()).then_some(Command { words, is_redirected })
-    };
-    pieces.into_iter().filter_map(command).collect()
 }

@@ -2,6 +2,7 @@
 
 use super::Role;
 use crate::cycle::Part;
+use crate::shell::TaskRunner;
 
 const JAVASCRIPT: &[&str] = &["js", "jsx", "mjs", "cjs", "ts", "tsx", "mts", "cts"];
 /// Languages that name a test after its class: `ParserTest.java`.
@@ -108,12 +109,6 @@ const MANIFESTS: &[&str] = &[
     "composer.json",
     "pom.xml",
     "mix.exs",
-    "Makefile",
-    "makefile",
-    "GNUmakefile",
-    "justfile",
-    "Justfile",
-    ".justfile",
 ];
 const MANIFEST_STARTS: &[&str] =
     &["vite.config.", "babel.config.", "tsconfig.", "build.gradle", "settings.gradle"];
@@ -205,6 +200,7 @@ impl<'a> Parts<'a> {
 
     fn is_manifest(&self) -> bool {
         MANIFESTS.contains(&self.name)
+            || TaskRunner::any_reads(self.name)
             || is_lock_file(self.name)
             || MANIFEST_STARTS.iter().any(|start| self.name.starts_with(start))
             || matches!(self.extension, "csproj" | "gemspec")

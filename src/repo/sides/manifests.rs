@@ -2,8 +2,9 @@
 
 use serde_json::Value;
 
-use super::recipes::Recipes;
+use super::commands::{TEST_WORDS, has_word};
 use crate::cycle::{Edit, RepoPath};
+use crate::shell::{Recipes, TaskRunner};
 
 /// Text that is the same for two versions unless their settings differ; empty if there are none.
 /// `tasks` are the scripts and recipes that the gates call.
@@ -37,20 +38,7 @@ pub(super) fn runner_settings(path: &RepoPath, text: &str, tasks: &[&str]) -> St
                 plugins.filter(steers).chain(text.lines().filter(|it| it.contains("skipTests"))),
             )
         }
-        "Makefile" | "makefile" | "GNUmakefile" | "justfile" | "Justfile" | ".justfile" => {
-            let recipes = Recipes::parse(text);
-            let called = |name: &&str| tasks.contains(name);
-            let recipe = |task: &&str| {
-                let before =
-                    recipes.prerequisites(task).into_iter().filter(called).map(str::to_owned);
-                before.chain(recipes.steps(task)).collect::<Vec<_>>()
-            };
-            let mut lines: Vec<_> = tasks.iter().flat_map(recipe).collect();
-            if !lines.is_empty() {
-                lines.extend(recipes.steering());
-            }
-            lines.join("\n")
-        }
+        name if TaskRunner::any_reads(name) => called_recipes(&Recipes::parse(text), tasks),
         name if name.starts_with("vite.config.") || name.starts_with("build.gradle") => {
             squeeze(test_blocks(text))
         }
@@ -90,6 +78,31 @@ fn pick(manifest: &Value, pointers: impl IntoIterator<Item = impl AsRef<str>>) -
             .then(|| format!("{pointer}={value}\n"))
     };
     pointers.into_iter().filter_map(|pointer| setting(pointer.as_ref())).collect()
+}
+
+fn called_recipes(recipes: &Recipes, tasks: &[&str]) -> String {
+    let mut lines = Vec::new();
+    for task in tasks {
+        let before = recipes.prerequisites(task).into_iter().filter(|name| tasks.contains(name));
+        lines.extend(before.map(str::to_owned).chain(recipes.steps(task)));
+    }
+    if !lines.is_empty() {
+        lines.extend(steering(recipes));
+    }
+    lines.join("\n")
+}
+
+/// What decides which tests run and whether a failure counts, one word to a line.
+fn steering(recipes: &Recipes) -> impl Iterator<Item = String> {
+    let steers = |(name, value): &&(String, String)| {
+        matches!(name.as_str(), "SHELL" | ".SHELLFLAGS" | "MAKEFLAGS")
+            || has_word(&format!("{name} {value}").to_lowercase(), TEST_WORDS)
+    };
+    let words = recipes.variables().iter().filter(steers).flat_map(|(name, value)| {
+        value.split_whitespace().map(move |word| format!("{name}={word}"))
+    });
+    let targets = [".IGNORE", ".ONESHELL"].into_iter().filter(|name| recipes.has(name));
+    words.chain(targets.map(str::to_owned))
 }
 
 fn pyproject(mut manifest: Value) -> String {

@@ -7,7 +7,6 @@ mod commands;
 mod compose;
 mod conventions;
 mod manifests;
-mod recipes;
 mod rust;
 mod sorter;
 #[cfg(test)]

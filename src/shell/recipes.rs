@@ -1,9 +1,36 @@
 //! As much of a Makefile or a justfile as it takes to see what a recipe runs.
 
-use super::commands::{TEST_WORDS, has_word};
+#[derive(Debug, Clone, Copy)]
+pub enum TaskRunner {
+    Make,
+    Just,
+}
+
+impl TaskRunner {
+    pub const ALL: [Self; 2] = [Self::Make, Self::Just];
+
+    pub fn program(self) -> &'static str {
+        match self {
+            Self::Make => "make",
+            Self::Just => "just",
+        }
+    }
+
+    /// In the order that it looks for them.
+    pub fn files(self) -> [&'static str; 3] {
+        match self {
+            Self::Make => ["GNUmakefile", "makefile", "Makefile"],
+            Self::Just => ["justfile", "Justfile", ".justfile"],
+        }
+    }
+
+    pub fn any_reads(file_name: &str) -> bool {
+        Self::ALL.iter().any(|runner| runner.files().contains(&file_name))
+    }
+}
 
 #[derive(Default)]
-pub(super) struct Recipes {
+pub struct Recipes {
     rules: Vec<Rule>,
     variables: Vec<(String, String)>,
 }
@@ -28,11 +55,9 @@ impl Recipes {
                 (!name.contains([':', ' '])).then(|| (name.to_owned(), value.trim().to_owned()))
             });
             if line.starts_with([' ', '\t']) {
-                recipes
-                    .rules
-                    .last_mut()
-                    .into_iter()
-                    .for_each(|it| it.lines.push(line.trim().into()));
+                if let Some(rule) = recipes.rules.last_mut() {
+                    rule.lines.push(line.trim().to_owned());
+                }
             } else if let Some(assignment) = assignment {
                 recipes.variables.push(assignment);
             } else if let Some((names, rest)) = line.trim_start_matches('@').split_once(':') {
@@ -78,17 +103,9 @@ impl Recipes {
         self.named(name).flat_map(|rule| &rule.lines).map(step).collect()
     }
 
-    /// What decides which tests run and whether a failure counts, one word to a line.
-    pub fn steering(&self) -> impl Iterator<Item = String> {
-        let steers = |(name, value): &&(String, String)| {
-            matches!(name.as_str(), "SHELL" | ".SHELLFLAGS" | "MAKEFLAGS")
-                || has_word(&format!("{name} {value}").to_lowercase(), TEST_WORDS)
-        };
-        let words = self.variables.iter().filter(steers).flat_map(|(name, value)| {
-            value.split_whitespace().map(move |word| format!("{name}={word}"))
-        });
-        let targets = [".IGNORE", ".ONESHELL"].into_iter().filter(|name| self.has(name));
-        words.chain(targets.map(str::to_owned))
+    /// Each assignment's name and value.
+    pub fn variables(&self) -> &[(String, String)] {
+        &self.variables
     }
 
     fn named(&self, name: &str) -> impl Iterator<Item = &Rule> {
