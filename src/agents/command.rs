@@ -31,9 +31,8 @@ pub(super) fn turn(
     let said = place.passage(&finished.output);
     let how = match finished.exit {
         Exit::TimedOut => How::TimedOut,
-        // The shell's codes for "not executable" and "not found".
-        Exit::Code(126 | 127) => {
-            let why = said.lines().last().map_or(finished.exit.to_string(), |it| place.line(it));
+        exit if exit.could_not_start() => {
+            let why = said.lines().last().map_or(exit.to_string(), |it| place.line(it));
             let refusal = Refusal::new(format!("the agent's command could not be run: {why}"));
             How::Failed(refusal.hint("correct --agent-cmd, which runs in the repository root"))
         }

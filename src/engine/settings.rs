@@ -79,7 +79,7 @@ impl Choices {
         let limit = if mode == Mode::Iterate { config.max_attempts } else { config.max_iterations };
         let command = config.agent_cmd.clone().map(|command| Agent::Command { command });
         Self {
-            agent: command.or(config.agent.as_deref().and_then(Agent::named)),
+            agent: command.or(config.agent.clone()),
             agent_args: config.agent_args.clone(),
             refactor: config.refactor,
             notify: config.notify.clone(),

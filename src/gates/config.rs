@@ -10,11 +10,10 @@ use serde::{Deserialize, Deserializer};
 use toml::Value;
 
 use super::detect::Place;
-use crate::cycle::{GateKind, RepoPath};
+use crate::cycle::{Agent, GateKind, Host, RepoPath};
 use crate::refusal::Refusal;
 use crate::text::{clip, one_line};
 
-const AGENTS: [&str; 5] = ["claude", "codex", "gemini", "opencode", "none"];
 
 /// Where `lint_file` takes the path.
 pub(super) const FILE_PLACEHOLDER: &str = "{file}";
@@ -31,8 +30,8 @@ pub struct Config {
     pub test_patterns: Vec<String>,
     #[serde(deserialize_with = "file_command")]
     pub lint_file: Option<String>,
-    #[serde(deserialize_with = "agent_name")]
-    pub agent: Option<String>,
+    #[serde(deserialize_with = "agent")]
+    pub agent: Option<Agent>,
     pub agent_cmd: Option<String>,
     pub agent_args: Vec<String>,
     pub refactor: Option<bool>,
@@ -144,12 +143,10 @@ fn duration<'de, D: Deserializer<'de>>(source: D) -> Result<Option<Duration>, D:
     })
 }
 
-fn agent_name<'de, D: Deserializer<'de>>(source: D) -> Result<Option<String>, D::Error> {
-    checked(
-        source,
-        &format!("one of {}; for another, set `agent_cmd`", AGENTS.join(", ")),
-        |value| value.as_str().filter(|name| AGENTS.contains(name)).map(str::to_owned),
-    )
+fn agent<'de, D: Deserializer<'de>>(source: D) -> Result<Option<Agent>, D::Error> {
+    let hosts = Host::ALL.map(Host::program).join(", ");
+    let expected = format!("one of {hosts}, none; for another, set `agent_cmd`");
+    checked(source, &expected, |value| Agent::named(value.as_str()?))
 }
 
 fn file_command<'de, D: Deserializer<'de>>(source: D) -> Result<Option<String>, D::Error> {

@@ -3,6 +3,7 @@
 mod classify;
 mod config;
 mod detect;
+mod files;
 mod lint_file;
 mod run;
 mod runners;

@@ -32,6 +32,11 @@ impl Exit {
     pub fn success(self) -> bool {
         self == Self::Code(0)
     }
+
+    /// A shell's codes for "not executable" and "not found".
+    pub fn could_not_start(self) -> bool {
+        matches!(self, Self::Code(126 | 127))
+    }
 }
 
 impl From<ExitStatus> for Exit {

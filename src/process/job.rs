@@ -16,6 +16,11 @@ use super::{Running, Secrets, check_interrupted, watchdog};
 /// Changes to the inherited environment. `None` removes a variable.
 pub type EnvChanges = BTreeMap<OsString, Option<OsString>>;
 
+/// The value that a child given `changes` would see.
+pub fn variable(changes: &EnvChanges, name: &str) -> Option<OsString> {
+    changes.get(OsStr::new(name)).cloned().unwrap_or_else(|| std::env::var_os(name))
+}
+
 /// A command with no terminal, and no stdin unless it is given one.
 #[must_use]
 #[derive(Default)]
@@ -176,10 +181,8 @@ impl Job {
 
     /// Looked up here, so that a missing program is the same error with a watchdog as without.
     fn locate(&self) -> Result<PathBuf> {
-        let path = self.env.get(OsStr::new("PATH")).cloned();
-        let path = path.unwrap_or_else(|| std::env::var_os("PATH"));
         let dir = std::path::absolute(self.dir.as_deref().unwrap_or(Path::new(".")))?;
-        Ok(which::which_in(&self.program, path, dir)?)
+        Ok(which::which_in(&self.program, variable(&self.env, "PATH"), dir)?)
     }
 }
 

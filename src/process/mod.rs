@@ -12,7 +12,7 @@ mod tree;
 mod watchdog;
 
 pub use child::Exit;
-pub use job::{Captured, EnvChanges, Finished, Job};
+pub use job::{EnvChanges, Finished, Job, variable};
 pub use marker::last_death;
 pub use running::{Heard, Running};
 pub use secrets::Secrets;

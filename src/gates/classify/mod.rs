@@ -25,7 +25,6 @@ mod variable;
 use std::path::Path;
 
 use self::project::Project;
-pub use self::project::project_files;
 use self::symptom::Frame;
 pub use self::symptom::Symptom;
 use crate::cycle::{Cause, Missing, MissingKind, Unit};

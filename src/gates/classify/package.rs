@@ -192,16 +192,13 @@ fn node_module(case: &Case) -> Option<Cause> {
     let name = request.split('/').take(parts).collect::<Vec<_>>().join("/");
     let importer = case.file.or_else(|| Some(&case.own_frames().next()?.file));
     let manifests = || case.project.files_named(|file| file == "package.json");
-    let read = |manifest| -> serde_json::Value {
-        serde_json::from_str(&case.project.source(manifest)).unwrap_or_default()
-    };
     let installed = case.project.nearest(&format!("node_modules/{name}"), importer).next();
-    let is_own = manifests().any(|manifest| read(manifest)["name"] == name.as_str());
+    let is_own = manifests().any(|manifest| case.project.json(manifest)["name"] == name.as_str());
     if installed.is_some() || case.is_staged() {
         return Some(if is_own { Cause::Unwritten } else { Cause::Broken });
     }
     let declaring = manifests().find(|manifest| {
-        let json = read(manifest);
+        let json = case.project.json(manifest);
         let lists = ["dependencies", "devDependencies", "peerDependencies", "optionalDependencies"];
         lists.iter().any(|list| json[list].get(&name).is_some())
     });

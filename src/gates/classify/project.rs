@@ -6,35 +6,17 @@ use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use walkdir::WalkDir;
-
 use super::Frame;
 use super::survey::Survey;
-use crate::process::EnvChanges;
+use crate::gates::files::project_files;
+use crate::process::{self, EnvChanges};
 
-const MOST_FILES: usize = 20_000;
 const LARGEST_SOURCE: u64 = 1 << 20;
 const MOST_CACHED: usize = 8;
-const NOT_THE_PROJECT: [&str; 8] =
-    ["node_modules", "site-packages", "target", "venv", "vendor", "dist", "build", "__pycache__"];
 const SOURCE_EXTENSIONS: [&str; 18] = [
     "py", "js", "mjs", "cjs", "jsx", "ts", "mts", "tsx", "rs", "go", "sh", "bash", "rb", "java",
     "kt", "php", "c", "cs",
 ];
-
-/// The project's own files, without dependencies, build output or hidden folders.
-pub fn project_files(root: &Path) -> impl Iterator<Item = PathBuf> {
-    let is_foreign = |entry: &walkdir::DirEntry| {
-        let name = entry.file_name().to_string_lossy();
-        entry.file_type().is_dir() && (name.starts_with('.') || NOT_THE_PROJECT.contains(&&*name))
-    };
-    let walk = WalkDir::new(root).min_depth(1).sort_by_file_name().into_iter();
-    walk.filter_entry(move |entry| !is_foreign(entry))
-        .flatten()
-        .filter(|entry| entry.file_type().is_file())
-        .map(walkdir::DirEntry::into_path)
-        .take(MOST_FILES)
-}
 
 pub struct Project<'a> {
     pub root: &'a Path,
@@ -42,7 +24,6 @@ pub struct Project<'a> {
     pub folder: &'a Path,
     pub command: &'a str,
     pub env: &'a EnvChanges,
-
     /// Every line of the project that speaks of a failed connection.
     pub refusal_lines: OnceCell<Vec<String>>,
     survey: OnceCell<Survey>,
@@ -94,6 +75,11 @@ impl<'a> Project<'a> {
         Rc::clone(sources.entry(file.to_owned()).or_insert_with(read))
     }
 
+    /// Null for a file that is not JSON.
+    pub fn json(&self, file: &Path) -> serde_json::Value {
+        serde_json::from_str(&self.source(file)).unwrap_or_default()
+    }
+
     /// The `count` lines that end with the frame's.
     pub fn lines_up_to(&self, frame: &Frame, count: usize) -> String {
         let source = self.source(&frame.file);
@@ -124,7 +110,6 @@ impl<'a> Project<'a> {
 
     /// The value that the command saw, unless it was empty.
     pub fn variable(&self, name: &str) -> Option<OsString> {
-        let value = self.env.get(OsStr::new(name)).cloned();
-        value.unwrap_or_else(|| std::env::var_os(name)).filter(|value| !value.is_empty())
+        process::variable(self.env, name).filter(|value| !value.is_empty())
     }
 }

@@ -94,7 +94,7 @@ fn old_node(case: &Case) -> Option<Cause> {
         return None;
     }
     case.project.nearest("package.json", case.file).find_map(|manifest| {
-        let json: serde_json::Value = serde_json::from_str(&case.project.source(&manifest)).ok()?;
+        let json = case.project.json(&manifest);
         too_old(case, "node", json["engines"]["node"].as_str()?, &manifest)
     })
 }

@@ -64,10 +64,8 @@ pub fn resolve(
     let mut gates = Gates { folder: place.folder(), test_patterns, ..Gates::default() };
     for kind in KINDS {
         let given = flags.get(&kind).map(String::as_str).or(config.command(kind));
-        match given.or(found.command(kind)).map(str::trim) {
-            Some("") => _ = gates.dropped.insert(kind),
-            Some(line) => _ = gates.commands.insert(kind, line.to_owned()),
-            None => {}
+        if let Some(line) = given.or(found.command(kind)) {
+            gates.set(kind, line.trim());
         }
     }
     let is_same_tool = gates.command(Test).map(program) == found.command(Test).map(program);

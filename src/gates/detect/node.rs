@@ -16,13 +16,14 @@ const LOCK_FILES: [(&str, &str); 6] = [
     ("package-lock.json", "npm"),
 ];
 
+const MANIFEST: &str = "package.json";
 const NODE_TEST: &str = "node --test";
 
 pub fn detect(place: &Place) -> Option<Found> {
-    if !place.has("package.json") {
+    if !place.has(MANIFEST) {
         return None;
     }
-    let package = Package { place, manifest: manifest(place), manager: manager(place) };
+    let package = Package { place, manifest: place.json(MANIFEST), manager: manager(place) };
     // One with neither only tells Node how to load the files beside it.
     if place.is_aside() && ["name", "scripts"].iter().all(|key| package.manifest[key].is_null()) {
         return None;
@@ -38,26 +39,22 @@ pub fn detect(place: &Place) -> Option<Found> {
 }
 
 pub fn by_test_files(place: &Place) -> Option<Found> {
-    tests_import(place, "node:test").then(|| Found::default().with(Test, NODE_TEST.to_owned()))
+    uses_node_test(place).then(|| Found::default().with(Test, NODE_TEST.to_owned()))
 }
 
-fn tests_import(place: &Place, module: &str) -> bool {
+fn uses_node_test(place: &Place) -> bool {
     let is_script = |name: &str| {
         let extension = Path::new(name).extension().unwrap_or_default();
         ["js", "mjs", "cjs", "ts", "mts"].iter().any(|known| extension == *known)
     };
     let files = place.files(|name| is_script(name) && name.contains("test"));
     let mut files = files.into_iter().chain(place.files(is_script));
-    files.any(|file| place.read(file).contains(module))
-}
-
-fn manifest(place: &Place) -> Value {
-    serde_json::from_str(&place.read("package.json")).unwrap_or_default()
+    files.any(|file| place.read(file).contains("node:test"))
 }
 
 fn manager(place: &Place) -> &'static str {
     let of_folder = |place: Place| {
-        let manifest = manifest(&place);
+        let manifest = place.json(MANIFEST);
         let declared = manifest["packageManager"].as_str().and_then(|text| text.split('@').next());
         let declared = LOCK_FILES.iter().find(|(_, manager)| Some(*manager) == declared);
         declared.or_else(|| LOCK_FILES.iter().find(|(lock, _)| place.has(lock)))
@@ -92,7 +89,7 @@ impl Package<'_> {
             "npm" if is_workspace => "npm test --workspaces --if-present",
             "pnpm" if is_workspace => "pnpm -r test",
             "bun" => "bun test",
-            _ if tests_import(self.place, "node:test") => NODE_TEST,
+            _ if uses_node_test(self.place) => NODE_TEST,
             _ => return None,
         };
         Some(command.to_owned())
@@ -148,7 +145,7 @@ impl Package<'_> {
     fn program(&self, name: &str) -> Option<String> {
         let package = if name == "tsc" { "typescript" } else { name };
         let declares = |place: Place| {
-            let manifest = manifest(&place);
+            let manifest = place.json(MANIFEST);
             ["devDependencies", "dependencies"].iter().any(|key| !manifest[key][package].is_null())
         };
         let path = format!("node_modules/.bin/{name}");

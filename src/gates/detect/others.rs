@@ -4,7 +4,7 @@ use super::{Found, Lint, Place, Test};
 
 pub fn deno(place: &Place) -> Option<Found> {
     let file = ["deno.json", "deno.jsonc"].into_iter().find(|file| place.has(file))?;
-    let settings: serde_json::Value = serde_json::from_str(&place.read(file)).unwrap_or_default();
+    let settings = place.json(file);
     let has_task = settings["tasks"]["test"].as_str().is_some_and(super::script::only_checks);
     let test = if has_task { "deno task test" } else { "deno test" };
     let lint = settings.get("lint").map(|_| "deno lint".to_owned());

@@ -5,14 +5,11 @@ use std::path::{Path, PathBuf};
 use walkdir::{DirEntry, WalkDir};
 
 use crate::cycle::RepoPath;
+use crate::gates::files::{MOST_FILES, is_foreign_folder};
 
 /// Bounds on the search for test files, so that a huge tree does not slow a start.
 const MAX_DEPTH: usize = 5;
-const MAX_ENTRIES: usize = 20_000;
-const MAX_FILES: usize = 50;
-
-const NOT_OURS: [&str; 8] =
-    ["node_modules", "target", "vendor", "venv", "dist", "build", "fixtures", "__pycache__"];
+const MOST_MATCHES: usize = 50;
 
 /// A folder that holds one of these is a project of its own, or a virtual environment.
 const BOUNDARIES: [&str; 6] =
@@ -101,6 +98,11 @@ impl<'a> Place<'a> {
         encoding_rs::UTF_8.decode(&bytes).0.into_owned()
     }
 
+    /// Null if there is no such file, or it is not JSON.
+    pub fn json(&self, name: &str) -> serde_json::Value {
+        serde_json::from_str(&self.read(name)).unwrap_or_default()
+    }
+
     /// Whether the TOML or INI `file` has `table`, or one below it.
     pub fn has_table(&self, file: &str, table: &str) -> bool {
         let header = format!("[{table}");
@@ -126,13 +128,13 @@ impl<'a> Place<'a> {
             })
             .into_iter()
             .filter_entry(|entry| entry.depth() == 0 || is_ours(entry) && !is_other_project(entry))
-            .take(MAX_ENTRIES)
+            .take(MOST_FILES)
             .flatten()
             .filter(|entry| {
                 entry.file_type().is_file() && entry.file_name().to_str().is_some_and(&wanted)
             })
             .filter_map(|entry| Some(entry.path().strip_prefix(&here).ok()?.to_owned()))
-            .take(MAX_FILES)
+            .take(MOST_MATCHES)
             .collect()
     }
 
@@ -143,5 +145,5 @@ impl<'a> Place<'a> {
 
 fn is_ours(entry: &DirEntry) -> bool {
     let name = entry.file_name().to_string_lossy();
-    !name.starts_with('.') && !NOT_OURS.contains(&&*name)
+    !is_foreign_folder(entry) && !name.starts_with('.') && name != "fixtures"
 }

@@ -4,10 +4,7 @@ use std::path::Path;
 
 use super::Target;
 use crate::gates::config::FILE_PLACEHOLDER;
-use crate::process::Job;
-
-/// The shell's codes for a program that it could not start.
-const NOT_STARTED: [i32; 2] = [126, 127];
+use crate::process::{Exit, Job};
 
 /// The command sees every file, and calls prose or data a syntax error if it expects code.
 const NOT_CODE: [&str; 12] =
@@ -23,7 +20,7 @@ pub fn run(target: &Target, line: &str, folder: &Path, text: &str) -> Option<Str
     let copy = target.copy(text)?;
     let path = copy.path().join(target.name);
     let said = target.ask(Job::shell(&line).dir(folder).env(VARIABLE, &path))?;
-    if said.code == 0 || NOT_STARTED.contains(&said.code) {
+    if said.code == 0 || Exit::Code(said.code).could_not_start() {
         return None;
     }
     let output = (said.stdout + &said.stderr).replace(&*path.to_string_lossy(), &target.shown());

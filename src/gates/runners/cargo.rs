@@ -10,7 +10,7 @@ use anyhow::Result;
 
 use super::rig::quoted;
 use super::{Context, Ending, Rig, Run, Runner, libtest, record, rustc};
-use crate::gates::classify::project_files;
+use crate::gates::files::project_files;
 
 pub const RUNNER: Runner = Runner {
     name: "cargo",

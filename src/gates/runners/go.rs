@@ -9,7 +9,8 @@ use serde::Deserialize;
 use super::transcript::Excerpt;
 use super::{Context, Ending, Finding, Rig, Run, Runner, Status, record};
 use crate::cycle::{Cause, Unit};
-use crate::gates::classify::{Symptom, project_files};
+use crate::gates::classify::Symptom;
+use crate::gates::files::project_files;
 
 pub const RUNNER: Runner =
     Runner { name: "go", plugins: &[("shims/go/go", include_str!("shims/go.sh"))], prepare, read };

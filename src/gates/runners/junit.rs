@@ -11,7 +11,8 @@ use walkdir::WalkDir;
 
 use super::{Ending, Finding, Run, Status, record};
 use crate::cycle::Unit;
-use crate::gates::classify::{Symptom, project_files};
+use crate::gates::classify::Symptom;
+use crate::gates::files::project_files;
 use crate::refusal::Refusal;
 use crate::text;
 

@@ -11,7 +11,7 @@ use fs_err::os::unix::fs::OpenOptionsExt;
 use tempfile::TempDir;
 
 use super::RUNNERS;
-use crate::process::EnvChanges;
+use crate::process::{EnvChanges, variable};
 use crate::repo::Relocation;
 
 /// The list of selected files, in the records folder. Without it, everything runs.
@@ -115,7 +115,7 @@ impl Rig {
 
     /// Puts `shims/<program>/<program>` first on PATH, if there is a real one for it to call.
     pub(super) fn shim(&mut self, program: &str) {
-        let path = self.get("PATH").unwrap_or_default();
+        let path = variable(&self.env, "PATH").unwrap_or_default();
         if std::env::split_paths(&path).any(|folder| folder.join(program).is_file()) {
             self.prepend("PATH", self.plugin("shims").join(program), ":");
         }
@@ -131,13 +131,9 @@ impl Rig {
         self.prepend("AUTO_LOOP_PYTHON_HOOKS", format!("{module}={plugin}"), " ");
     }
 
-    fn get(&self, name: &str) -> Option<OsString> {
-        self.env.get(OsStr::new(name)).cloned().unwrap_or_else(|| std::env::var_os(name))
-    }
-
     fn prepend(&mut self, name: &str, first: impl Into<OsString>, separator: &str) {
         let mut value = first.into();
-        if let Some(rest) = self.get(name).filter(|rest| !rest.is_empty()) {
+        if let Some(rest) = variable(&self.env, name).filter(|rest| !rest.is_empty()) {
             value.extend([OsStr::new(separator), &rest]);
         }
         self.set(name, value);
