@@ -14,7 +14,6 @@ use crate::cycle::{Agent, GateKind, Host, RepoPath};
 use crate::refusal::Refusal;
 use crate::text::{clip, one_line};
 
-
 /// Where `lint_file` takes the path.
 pub(super) const FILE_PLACEHOLDER: &str = "{file}";
 

@@ -9,10 +9,11 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant, SystemTime};
 
 use anyhow::Result;
-use fs_err::{File, OpenOptions};
+use fs_err::OpenOptions;
 use serde::{Deserialize, Serialize};
 
 use super::Repo;
+use super::lock::Exclusive;
 use crate::cycle::CommitId;
 
 const NOTE: &str = "claim";
@@ -28,15 +29,6 @@ pub(super) enum Claim {
     Advance(String, CommitId),
 }
 
-/// The note, locked for as long as we work under it.
-struct Note(File);
-
-impl Drop for Note {
-    fn drop(&mut self) {
-        fs2::FileExt::unlock(self.0.file()).ok();
-    }
-}
-
 impl Repo {
     pub(super) fn under_claim(
         &self,
@@ -44,37 +36,36 @@ impl Repo {
         act: impl FnOnce() -> Result<()>,
     ) -> Result<()> {
         let note = self.open_note()?;
-        note.0.file().write_all_at(&serde_json::to_vec(claim)?, 0)?;
+        note.file().write_all_at(&serde_json::to_vec(claim)?, 0)?;
         let done = act();
         if done.is_ok() {
-            note.0.set_len(0)?;
+            note.set_len(0)?;
         } else {
             // The job is still to be finished, but we left no lock: let none date from the note.
-            note.0.file().set_modified(SystemTime::UNIX_EPOCH)?;
+            note.file().set_modified(SystemTime::UNIX_EPOCH)?;
         }
         done
     }
 
     /// Finishes what a killed process left half done, if anything.
     pub(super) fn recover(&self) -> Result<()> {
-        if self.git_dir.join("auto-loop").join(NOTE).metadata().is_ok_and(|note| note.len() > 0) {
+        if self.own_folder().join(NOTE).metadata().is_ok_and(|note| note.len() > 0) {
             self.open_note()?;
         }
         Ok(())
     }
 
-    /// Waits for a live claim, and settles a dead one.
-    fn open_note(&self) -> Result<Note> {
-        let path = self.own_folder()?.join(NOTE);
+    /// The note, locked. Waits for a live claim, and settles a dead one.
+    fn open_note(&self) -> Result<Exclusive> {
+        let path = self.make_own_folder()?.join(NOTE);
         let file = OpenOptions::new().read(true).write(true).create(true).open(path)?;
-        fs2::FileExt::lock_exclusive(file.file())?;
-        let mut note = Note(file);
+        let note = Exclusive::wait_for(file)?;
         let mut left = Vec::new();
-        if note.0.read_to_end(&mut left)? == 0 {
+        if note.file().read_to_end(&mut left)? == 0 {
             return Ok(note);
         }
         if let Ok(claim) = serde_json::from_slice(&left) {
-            let noted = note.0.metadata()?.modified()?;
+            let noted = note.metadata()?.modified()?;
             for lock in self.locks_of(&claim) {
                 let made = lock.metadata().and_then(|lock| lock.modified());
                 let is_ours = made.is_ok_and(|made| (noted..noted + CLAIM_LASTS).contains(&made));
@@ -87,11 +78,11 @@ impl Repo {
                 && self.head()?.as_ref() == Some(commit)
             {
                 // Written again for its time: the index lock that follows is ours too.
-                note.0.file().write_all_at(&left, 0)?;
+                note.file().write_all_at(&left, 0)?;
                 self.catch_index_up(commit)?;
             }
         }
-        note.0.set_len(0)?;
+        note.set_len(0)?;
         Ok(note)
     }
 

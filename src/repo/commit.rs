@@ -10,7 +10,7 @@ use super::claim::Claim;
 use super::hooks::{Approval, HookSite, Hooks};
 use super::readiness::Settings;
 use super::trees::Edits;
-use super::{Repo, git};
+use super::{Repo, git, history};
 use crate::cycle::{CommitId, RepoPath, TreeId};
 use crate::process::crash_point;
 use crate::refusal::Refusal;
@@ -165,8 +165,7 @@ impl Repo {
         hooks: &Hooks,
     ) -> Result<()> {
         let commit = self.find_commit(to)?;
-        let subject = String::from_utf8_lossy(commit.summary_bytes().unwrap_or_default());
-        let reason = format!("commit: {subject}");
+        let reason = format!("commit: {}", history::subject(&commit));
         if hooks.has("reference-transaction") {
             let from = from.map_or("", |from| &from.0);
             git::output(self.git().args(["update-ref", "-m", &reason, "HEAD", &to.0, from]))?;

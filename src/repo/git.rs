@@ -69,7 +69,7 @@ impl Repo {
     /// Removes the private indexes of processes that were killed long ago.
     pub(super) fn sweep_private_indexes(&self) {
         const DAY: Duration = Duration::from_secs(24 * 60 * 60);
-        for entry in self.git_dir.join("auto-loop").read_dir().into_iter().flatten().flatten() {
+        for entry in self.own_folder().read_dir().into_iter().flatten().flatten() {
             let age = || entry.metadata().ok()?.modified().ok()?.elapsed().ok();
             let name = entry.file_name();
             if name.to_string_lossy().starts_with(PRIVATE_INDEX_PREFIX) && age() > Some(DAY) {
@@ -87,7 +87,7 @@ pub(super) struct PrivateIndex<'a> {
 
 impl<'a> PrivateIndex<'a> {
     pub fn new(repo: &'a Repo) -> Result<Self> {
-        let folder = TempDir::with_prefix_in(PRIVATE_INDEX_PREFIX, repo.own_folder()?)?;
+        let folder = TempDir::with_prefix_in(PRIVATE_INDEX_PREFIX, repo.make_own_folder()?)?;
         let index = Self { repo, folder };
         let mut users = match File::open(repo.git_dir.join("index")) {
             Err(error) if error.kind() == ErrorKind::NotFound => return Ok(index),

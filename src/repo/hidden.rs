@@ -5,7 +5,7 @@ use std::time::SystemTime;
 
 use anyhow::Result;
 
-use super::status::{self, Tracking};
+use super::status::{self, Ignored, Tracking};
 use super::{Repo, Sides, git};
 use crate::cycle::RepoPath;
 
@@ -18,7 +18,7 @@ impl Repo {
             [b'S' | b'a'..=b'z', b' ', path @ ..] => Some(RepoPath::from_bytes(path)),
             _ => None,
         });
-        let listed = status::list(self.git(), "matching")?.into_iter();
+        let listed = status::list(self.git(), Ignored::List)?.into_iter();
         let ignored = listed.filter(|it| it.tracking == Tracking::Ignored).map(|it| it.path);
         let is_written = |path: &RepoPath| {
             let file = self.root.join(path.to_path()).symlink_metadata();

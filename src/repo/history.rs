@@ -78,10 +78,7 @@ impl Repo {
     }
 
     pub fn recent_subjects(&self, most: usize) -> Result<Vec<String>> {
-        let subject = |commit: Commit| {
-            String::from_utf8_lossy(commit.summary_bytes().unwrap_or_default()).into_owned()
-        };
-        Ok(self.first_parents()?.take(most).map(subject).collect())
+        Ok(self.first_parents()?.take(most).map(|commit| subject(&commit)).collect())
     }
 
     /// From HEAD back to the first commit, or to where a shallow clone ends.
@@ -108,4 +105,8 @@ impl Repo {
         }
         Err(refusal.into())
     }
+}
+
+pub(super) fn subject(commit: &Commit) -> String {
+    String::from_utf8_lossy(commit.summary_bytes().unwrap_or_default()).into_owned()
 }

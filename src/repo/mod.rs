@@ -11,6 +11,7 @@ mod hidden;
 mod history;
 mod hooks;
 mod locate;
+mod lock;
 mod paths;
 mod pins;
 mod readiness;
@@ -25,18 +26,17 @@ mod trees;
 mod unfit;
 
 use std::env;
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use git2::{ErrorCode, Oid, Repository, RepositoryOpenFlags};
+use git2::{ErrorCode, ObjectType, Oid, Repository, RepositoryOpenFlags};
 
-pub use self::carry::Carried;
 pub use self::commit::{Committed, Work};
 pub use self::hooks::HookSite;
 pub use self::locate::{Location, locate};
 pub use self::scratch::{Relocation, Scratch};
 pub use self::sides::Sides;
-pub use self::snapshot::Snapshot;
 use crate::refusal::Refusal;
 
 /// One work tree of a repository.
@@ -86,14 +86,23 @@ impl Repo {
         &self.git_dir
     }
 
-    /// Our folder in the git directory, made if need be.
-    fn own_folder(&self) -> Result<PathBuf> {
-        let folder = self.git_dir.join("auto-loop");
-        fs_err::create_dir_all(&folder)?;
-        Ok(folder)
+    /// Our folder in the git directory.
+    fn own_folder(&self) -> PathBuf {
+        self.git_dir.join("auto-loop")
+    }
+
+    fn make_own_folder(&self) -> Result<PathBuf> {
+        fs_err::create_dir_all(self.own_folder())?;
+        Ok(self.own_folder())
     }
 
     fn oid(&self, hex: &str) -> Result<Oid> {
         Ok(Oid::from_str_ext(hex, self.git.object_format())?)
     }
+}
+
+/// Hex digits that stand for `name`, the same in every version of auto-loop.
+fn digest(name: &OsStr, digits: usize) -> Result<String> {
+    let id = Oid::hash_object(ObjectType::Blob, name.as_encoded_bytes())?;
+    Ok(id.to_string()[..digits].to_owned())
 }

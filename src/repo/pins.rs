@@ -1,11 +1,11 @@
 //! Refs that keep snapshots from git's garbage collector.
 
 use anyhow::Result;
-use git2::{ObjectType, Oid, Signature};
+use git2::{Oid, Signature};
 
-use super::Repo;
 use super::claim::Claim;
 use super::trees::Entry;
+use super::{Repo, digest};
 use crate::cycle::TreeId;
 
 impl Repo {
@@ -39,9 +39,8 @@ impl Repo {
     /// Linked work trees share these refs: git's collector overlooks per-work-tree ones.
     fn own_ref(&self, name: &str) -> Result<String> {
         if self.git.is_worktree() {
-            let folder = self.git_dir.file_name().unwrap_or_default();
-            let key = Oid::hash_object(ObjectType::Blob, folder.as_encoded_bytes())?;
-            return Ok(format!("refs/auto-loop/{:.8}/{name}", key.to_string()));
+            let key = digest(self.git_dir.file_name().unwrap_or_default(), 8)?;
+            return Ok(format!("refs/auto-loop/{key}/{name}"));
         }
         Ok(format!("refs/auto-loop/{name}"))
     }

@@ -8,7 +8,7 @@ use anyhow::Result;
 
 use super::Repo;
 use super::git::{self, PrivateIndex};
-use super::status::{self, OnDisk, Tracking};
+use super::status::{self, Ignored, OnDisk, Tracking};
 use super::trees::Delta;
 use super::unfit::{Inspector, is_our_state};
 use crate::cycle::{LeftOut, RepoPath, TreeId, Unfit};
@@ -25,8 +25,9 @@ impl Repo {
     pub fn snapshot(&self, litter: &BTreeSet<RepoPath>) -> Result<Snapshot> {
         let head = self.head_tree()?;
         let index = PrivateIndex::new(self)?;
-        let (state, listing): (Vec<_>, Vec<_>) =
-            status::list(index.git(), "no")?.into_iter().partition(|it| is_our_state(&it.path));
+        let (state, listing): (Vec<_>, Vec<_>) = status::list(index.git(), Ignored::Omit)?
+            .into_iter()
+            .partition(|it| is_our_state(&it.path));
         if listing.is_empty() {
             return Ok(Snapshot { tree: head, left_out: Vec::new() });
         }

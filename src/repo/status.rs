@@ -35,10 +35,22 @@ pub(super) enum OnDisk {
     Gone,
 }
 
-/// `git` is the program to ask, and `ignored` a value of its `--ignored` option.
-pub(super) fn list(git: Job, ignored: &str) -> Result<Vec<Listed>> {
+/// Whether a listing has the files that git ignores.
+#[derive(Clone, Copy)]
+pub(super) enum Ignored {
+    Omit,
+    /// A folder that is ignored as a whole is one entry.
+    List,
+}
+
+/// `git` is the program to ask.
+pub(super) fn list(git: Job, ignored: Ignored) -> Result<Vec<Listed>> {
+    let ignored = match ignored {
+        Ignored::Omit => "--ignored=no",
+        Ignored::List => "--ignored=matching",
+    };
     let status = ["--no-optional-locks", "status", "--porcelain=v2", "-z", "--no-renames", "-uall"];
-    let output = git::output(git.args(status).arg(format!("--ignored={ignored}")))?;
+    let output = git::output(git.args(status).arg(ignored))?;
     Ok(git::records(&output).filter_map(parse).collect())
 }
 

@@ -13,7 +13,7 @@ use walkdir::WalkDir;
 use super::relocate::Relocation;
 use crate::cycle::RepoPath;
 use crate::repo::Repo;
-use crate::repo::status::{self, Tracking};
+use crate::repo::status::{self, Ignored, Tracking};
 use crate::repo::unfit::{Inspector, Made, is_our_state, made_by_name};
 
 /// Files that do not fit are left behind; tests that need them cannot be replayed.
@@ -50,7 +50,7 @@ impl Repo {
         let head = self.head_tree()?;
         let mut inspector = Inspector::of_work_tree(self, &head)?;
         let mut loans = BTreeMap::new();
-        for listed in status::list(self.git(), "matching")? {
+        for listed in status::list(self.git(), Ignored::List)? {
             let is_lent = listed.tracking == Tracking::Ignored
                 || (listed.tracking != Tracking::Committed
                     && inspector.inspect(&listed.path, listed.is_repository).is_some());

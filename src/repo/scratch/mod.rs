@@ -17,11 +17,12 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use etcetera::BaseStrategy;
 use fs_err::File;
-use git2::{ObjectType, Oid, Repository, RepositoryInitOptions};
+use git2::{Repository, RepositoryInitOptions};
 
 use self::borrow::{Borrower, Loan, remove};
 pub use self::relocate::Relocation;
-use super::{Repo, git};
+use super::lock::Exclusive;
+use super::{Repo, digest, git};
 use crate::cycle::{RepoPath, TreeId};
 use crate::process::{EnvChanges, Job};
 
@@ -35,23 +36,18 @@ pub struct Scratch {
     loans: BTreeMap<RepoPath, Loan>,
     /// Dependencies are large and seldom written to, so they are compared once for each holder.
     mirrored: BTreeSet<RepoPath>,
-    _lock: Lock,
+    _lock: Exclusive,
 }
 
-struct Lock(File);
-
-impl Lock {
-    /// Locks the folder itself, which needs no file that could be deleted from under its holder.
-    fn take(home: &Path) -> Result<Self> {
-        loop {
-            DirBuilder::new().recursive(true).mode(0o700).create(home)?;
-            ensure!(is_our_folder(home), "{} belongs to someone else", home.display());
-            let lock = Self(File::open(home)?);
-            fs2::FileExt::lock_exclusive(lock.0.file())?;
-            let locked = lock.0.metadata()?.ino();
-            if home.metadata().is_ok_and(|current| current.ino() == locked) {
-                return Ok(lock);
-            }
+/// Locks the folder itself, which needs no file that could be deleted from under its holder.
+fn lock(home: &Path) -> Result<Exclusive> {
+    loop {
+        DirBuilder::new().recursive(true).mode(0o700).create(home)?;
+        ensure!(is_our_folder(home), "{} belongs to someone else", home.display());
+        let lock = Exclusive::wait_for(File::open(home)?)?;
+        let locked = lock.metadata()?.ino();
+        if home.metadata().is_ok_and(|current| current.ino() == locked) {
+            return Ok(lock);
         }
     }
 }
@@ -62,17 +58,11 @@ fn is_our_folder(path: &Path) -> bool {
     path.symlink_metadata().is_ok_and(|found| found.is_dir() && found.uid() == user)
 }
 
-impl Drop for Lock {
-    fn drop(&mut self) {
-        fs2::FileExt::unlock(self.0.file()).ok();
-    }
-}
-
 impl Repo {
     pub fn scratch(&self) -> Result<Scratch> {
         let mut homes = self.scratch_homes()?.into_iter();
         let (lock, home) = homes
-            .find_map(|home| Some((Lock::take(&home).ok()?, home)))
+            .find_map(|home| Some((lock(&home).ok()?, home)))
             .context("there is no folder for a scratch checkout; set XDG_CACHE_HOME to one outside the repository")?;
         let home = fs_err::canonicalize(home)?;
         // Some tools take the project's name from its folder.
@@ -86,7 +76,7 @@ impl Repo {
 
     pub fn remove_scratch(&self) -> Result<()> {
         for home in self.scratch_homes()?.iter().filter(|home| is_our_folder(home)) {
-            let _lock = Lock::take(home)?;
+            let _lock = lock(home)?;
             remove(home)?;
         }
         Ok(())
@@ -94,8 +84,7 @@ impl Repo {
 
     /// Best first. Inside the repository, tools that look upwards would find the live code.
     fn scratch_homes(&self) -> Result<Vec<PathBuf>> {
-        let key = Oid::hash_object(ObjectType::Blob, self.root.as_os_str().as_encoded_bytes())?;
-        let key = format!("{:.16}", key.to_string());
+        let key = digest(self.root.as_os_str(), 16)?;
         let cache = etcetera::choose_base_strategy().ok().map(|folders| folders.cache_dir());
         let in_cache = cache.map(|cache| cache.join("auto-loop").join(&key));
         let homes = in_cache.into_iter().chain([env::temp_dir().join(format!("auto-loop-{key}"))]);
