@@ -1,6 +1,7 @@
 //! The one place that starts a child: its deadline, its process tree and its bounded output.
 
 mod child;
+mod dotenv;
 mod job;
 mod lines;
 mod marker;

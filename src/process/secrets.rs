@@ -1,20 +1,20 @@
 //! The values that must appear in nothing that we write or send.
 
 use std::borrow::Cow;
-use std::collections::{BTreeSet, HashMap};
+use std::collections::HashMap;
 use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
 use aho_corasick::{AhoCorasick, AhoCorasickKind, MatchKind};
 
+use super::dotenv;
 use crate::refusal::Refusal;
 
 const MASK: &str = "[masked]";
 const OPENER: &str = "[masked:";
 /// Masking anything shorter would garble ordinary output.
 const MIN_SECRET_BYTES: usize = 6;
-const MAX_DOTENV_BYTES: u64 = 1024 * 1024;
 
 #[derive(Clone, Default)]
 pub struct Secrets(Option<Arc<Finder>>);
@@ -38,13 +38,13 @@ impl Secrets {
     pub fn gather(folders: &[&Path]) -> Self {
         let lossy = |text: std::ffi::OsString| text.to_string_lossy().into_owned();
         let inherited = std::env::vars_os().map(|(name, value)| (lossy(name), lossy(value)));
-        Self::default().with(inherited.chain(dotenv_variables(folders)))
+        Self::default().with(inherited.chain(dotenv::variables(folders)))
     }
 
     /// These, and what the `.env*` files in `folders` hold by now.
     #[must_use]
     pub fn and_those_in(&self, folders: &[&Path]) -> Self {
-        self.with(dotenv_variables(folders))
+        self.with(dotenv::variables(folders))
     }
 
     #[cfg(test)]
@@ -228,47 +228,6 @@ fn is_secret_name(name: &str) -> bool {
     !is_setting
         && (ANYWHERE.iter().any(|part| name.contains(part))
             || words.any(|word| is_in(AS_A_WORD, word)))
-}
-
-fn dotenv_variables(folders: &[&Path]) -> impl Iterator<Item = (String, String)> {
-    folders.iter().flat_map(|folder| dotenv_files(folder)).flat_map(|text| assignments(&text))
-}
-
-/// In order, so that a variable's forms are numbered alike each time.
-fn dotenv_files(folder: &Path) -> impl Iterator<Item = String> {
-    let entries = fs_err::read_dir(folder).into_iter().flatten().flatten();
-    let named = entries.filter(|entry| entry.file_name().as_encoded_bytes().starts_with(b".env"));
-    BTreeSet::from_iter(named.map(|entry| entry.path()))
-        .into_iter()
-        .filter(|path| path.metadata().is_ok_and(|it| it.is_file() && it.len() <= MAX_DOTENV_BYTES))
-        .filter_map(|path| fs_err::read(path).ok())
-        .map(|bytes| String::from_utf8_lossy(&bytes).into_owned())
-}
-
-/// Dialects differ, so a value that has escapes or a `#` is given in each reading.
-fn assignments(text: &str) -> Vec<(String, String)> {
-    let mut found = Vec::new();
-    let mut offset = 0;
-    for line in text.split_inclusive('\n') {
-        offset += line.len();
-        let Some((left, right)) = line.split_once('=') else { continue };
-        let Some(name) = left.split_whitespace().last() else { continue };
-        let right = right.trim_start();
-        let readings = match quoted(&text[offset - right.len()..]) {
-            Some(value) => [value.into(), value.replace("\\n", "\n").replace("\\\"", "\"")],
-            None => [" #", "#"].map(|mark| right.split(mark).next().unwrap_or("").trim().into()),
-        };
-        found.extend(readings.map(|value| (name.to_owned(), value)));
-    }
-    found
-}
-
-/// What is inside the quotes that `text` starts with.
-fn quoted(text: &str) -> Option<&str> {
-    let quote = text.chars().next().filter(|first| matches!(first, '"' | '\'' | '`'))?;
-    let inside = &text[1..];
-    let is_escaped = |at: usize| quote == '"' && inside[..at].ends_with('\\');
-    inside.match_indices(quote).find(|(at, _)| !is_escaped(*at)).map(|(at, _)| &inside[..at])
 }
 
 #[cfg(test)]

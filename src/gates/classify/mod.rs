@@ -16,6 +16,7 @@ mod blame;
 mod package;
 mod program;
 mod project;
+mod python;
 mod runtime;
 mod service;
 mod survey;

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use serde::Deserialize;
 
-use super::transcript::Excerpt;
+use super::excerpt::Excerpt;
 use super::{Context, Ending, Finding, Rig, Run, Runner, Status, record};
 use crate::cycle::{Cause, Unit};
 use crate::gates::classify::Symptom;

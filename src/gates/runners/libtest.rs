@@ -1,10 +1,11 @@
-//! What one Rust test binary planned and did, and which source file holds each test.
+//! What one Rust test binary planned and did.
 
 use std::collections::{BTreeMap, HashMap};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::Result;
 
+use super::rust_sources::Crate;
 use super::{Ending, Finding, Status, Transcript, record};
 use crate::cycle::Unit;
 use crate::gates::classify::Symptom;
@@ -124,66 +125,4 @@ fn symptom(output: &str, workspace: &Path) -> Symptom {
     let assertion = error.lines().nth(1).is_some_and(|line| line.starts_with("assertion"));
     let frames = Symptom::of_error(&error, workspace).frames;
     Symptom { message, error, frames, assertion, ..Symptom::default() }
-}
-
-/// The sources of one test binary.
-struct Crate {
-    workspace: PathBuf,
-    root: Option<PathBuf>,
-    /// The file of each module path that was asked about.
-    modules: HashMap<String, PathBuf>,
-}
-
-impl Crate {
-    /// The compiler lists the sources beside the binary, root first, relative to the workspace.
-    fn of(binary: &str, package: &Path) -> Self {
-        let sources = record::note(Path::new(&format!("{binary}.d"))).unwrap_or_default();
-        let root = sources.lines().find_map(|line| line.strip_suffix(':')).unwrap_or_default();
-        let root = root.replace("\\ ", " ");
-        let holds_root = |folder: &&Path| {
-            folder.join(&root).starts_with(package) && folder.join(&root).is_file()
-        };
-        let workspace = package.ancestors().find(holds_root);
-        Self {
-            root: workspace.and_then(|folder| folder.join(&root).canonicalize().ok()),
-            workspace: workspace.unwrap_or(package).to_owned(),
-            modules: HashMap::new(),
-        }
-    }
-
-    fn file_of(&mut self, test: &str) -> Option<PathBuf> {
-        let root = self.root.as_ref()?;
-        let module = test.rsplit_once("::").map_or("", |(module, _)| module);
-        let file = self.modules.entry(module.to_owned());
-        Some(file.or_insert_with(|| module_file(root, module)).clone())
-    }
-}
-
-/// Follows `mod` lines down from the crate's root, as far as they lead to other files.
-fn module_file(root: &Path, module: &str) -> PathBuf {
-    let mut file = root.to_owned();
-    let mut folder = root.with_file_name("");
-    for name in module.split("::").map(|name| name.trim_start_matches("r#")) {
-        folder.push(name);
-        let source = record::note(&file).unwrap_or_default();
-        if source.contains(&format!("mod {name} {{")) && !source.contains(&format!("mod {name};")) {
-            continue;
-        }
-        if let Some(path) = path_attribute(&source, name) {
-            file.set_file_name(path);
-            folder = file.with_file_name("");
-        } else if let Some(found) =
-            [folder.with_extension("rs"), folder.join("mod.rs")].into_iter().find(|it| it.is_file())
-        {
-            file = found;
-        }
-    }
-    file.canonicalize().unwrap_or(file)
-}
-
-/// The file that `#[path = "…"] mod name;` gives.
-fn path_attribute<'a>(source: &'a str, name: &str) -> Option<&'a str> {
-    let (before, _) = source.split_once(&format!("mod {name};"))?;
-    let attributes = before.rsplit([';', '}', '{']).next()?;
-    attributes.split_once("#[path")?.1.split('"').nth(1)
 }

@@ -5,6 +5,7 @@
 //! A runner removes that folder's name from its environment, so runners below it go unnoticed.
 
 mod cargo;
+mod excerpt;
 mod go;
 mod jest;
 mod journal;
@@ -16,6 +17,7 @@ mod node;
 mod pytest;
 mod record;
 mod rig;
+mod rust_sources;
 mod rustc;
 #[cfg(test)]
 mod tests;

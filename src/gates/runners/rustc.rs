@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use super::transcript::Excerpt;
+use super::excerpt::Excerpt;
 use super::{Finding, record};
 use crate::cycle::{Cause, Unit};
 use crate::gates::classify::Symptom;

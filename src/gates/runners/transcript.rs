@@ -1,8 +1,9 @@
 //! What Rust's tests print, kept by test and within bounds. It words failures, and decides none.
 
 use std::cell::RefCell;
-use std::collections::{HashMap, VecDeque};
+use std::collections::HashMap;
 
+use super::excerpt::Excerpt;
 use super::{Finding, Status};
 use crate::cycle::Unit;
 use crate::gates::classify::Symptom;
@@ -11,8 +12,6 @@ use crate::text;
 const DONE: &str = "auto-loop: done";
 const MOST_EXCERPTS: usize = 1000;
 const MOST_DOC_TESTS: usize = 50_000;
-/// The bytes kept at each end of an excerpt.
-const KEPT: usize = 2000;
 
 #[derive(Default)]
 pub struct Transcript {
@@ -104,39 +103,4 @@ impl Transcript {
 
 fn between<'a>(line: &'a str, start: &str, end: &str) -> Option<&'a str> {
     line.strip_prefix(start)?.split_once(end).map(|(inside, _)| inside)
-}
-
-/// The first and the last lines of some output.
-#[derive(Default)]
-pub(super) struct Excerpt {
-    head: String,
-    tail: VecDeque<String>,
-    tail_bytes: usize,
-    has_gap: bool,
-}
-
-impl Excerpt {
-    pub fn push(&mut self, line: &str) {
-        // Cut between words: half of a secret could no longer be masked.
-        let fits = (0..=KEPT.min(line.len()))
-            .rev()
-            .find(|&end| end == line.len() || line.as_bytes()[end] == b' ' || end == 0);
-        let line = &line[..fits.unwrap_or_default()];
-        if self.head.len() < KEPT {
-            self.head.extend([line, "\n"]);
-            return;
-        }
-        self.tail_bytes += line.len() + 1;
-        self.tail.push_back(line.to_owned());
-        while self.tail_bytes > 2 * KEPT {
-            self.tail_bytes -= self.tail.pop_front().unwrap_or_default().len() + 1;
-            self.has_gap = true;
-        }
-    }
-
-    pub fn text(&self) -> String {
-        let gap = if self.has_gap { "[…]\n" } else { "" };
-        let tail = self.tail.iter().flat_map(|line| [line, "\n"]);
-        [&self.head, gap].into_iter().chain(tail).collect()
-    }
 }

@@ -1,0 +1,47 @@
+//! The variables that `.env*` files set.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+const MAX_FILE_BYTES: u64 = 1024 * 1024;
+
+pub(super) fn variables(folders: &[&Path]) -> impl Iterator<Item = (String, String)> {
+    folders.iter().flat_map(|folder| files(folder)).flat_map(|text| assignments(&text))
+}
+
+/// In order, so that a variable's forms are numbered alike each time.
+fn files(folder: &Path) -> impl Iterator<Item = String> {
+    let entries = fs_err::read_dir(folder).into_iter().flatten().flatten();
+    let named = entries.filter(|entry| entry.file_name().as_encoded_bytes().starts_with(b".env"));
+    BTreeSet::from_iter(named.map(|entry| entry.path()))
+        .into_iter()
+        .filter(|path| path.metadata().is_ok_and(|it| it.is_file() && it.len() <= MAX_FILE_BYTES))
+        .filter_map(|path| fs_err::read(path).ok())
+        .map(|bytes| String::from_utf8_lossy(&bytes).into_owned())
+}
+
+/// Dialects differ, so a value that has escapes or a `#` is given in each reading.
+fn assignments(text: &str) -> Vec<(String, String)> {
+    let mut found = Vec::new();
+    let mut offset = 0;
+    for line in text.split_inclusive('\n') {
+        offset += line.len();
+        let Some((left, right)) = line.split_once('=') else { continue };
+        let Some(name) = left.split_whitespace().last() else { continue };
+        let right = right.trim_start();
+        let readings = match quoted(&text[offset - right.len()..]) {
+            Some(value) => [value.into(), value.replace("\\n", "\n").replace("\\\"", "\"")],
+            None => [" #", "#"].map(|mark| right.split(mark).next().unwrap_or("").trim().into()),
+        };
+        found.extend(readings.map(|value| (name.to_owned(), value)));
+    }
+    found
+}
+
+/// What is inside the quotes that `text` starts with.
+fn quoted(text: &str) -> Option<&str> {
+    let quote = text.chars().next().filter(|first| matches!(first, '"' | '\'' | '`'))?;
+    let inside = &text[1..];
+    let is_escaped = |at: usize| quote == '"' && inside[..at].ends_with('\\');
+    inside.match_indices(quote).find(|(at, _)| !is_escaped(*at)).map(|(at, _)| &inside[..at])
+}
