@@ -1,7 +1,7 @@
 //! Which of the project's scripts and tasks a gate or a check runs.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::{Component, Path};
+use std::path::{Component, Path, PathBuf};
 
 use crate::cycle::RepoPath;
 use crate::shell::{self, Recipes, TaskRunner};
@@ -49,9 +49,16 @@ const LAUNCHERS: &[&str] = &[
 
 impl Calls {
     /// Adds what `commands` call in one version of the project.
-    pub fn follow(&mut self, commands: &[(Purpose, String)], folder: &RepoPath, read: Read) {
+    pub fn follow(
+        &mut self,
+        commands: &[(Purpose, String)],
+        root: &Path,
+        folder: &RepoPath,
+        read: Read,
+    ) {
         for (purpose, line) in commands {
-            let mut tracer = Tracer { calls: self, purpose: *purpose, read, seen: BTreeSet::new() };
+            let mut tracer =
+                Tracer { calls: self, purpose: *purpose, root, read, seen: BTreeSet::new() };
             tracer.line(line, folder);
         }
     }
@@ -60,6 +67,7 @@ impl Calls {
 struct Tracer<'a> {
     calls: &'a mut Calls,
     purpose: Purpose,
+    root: &'a Path,
     read: Read<'a>,
     seen: BTreeSet<(RepoPath, String)>,
 }
@@ -93,7 +101,7 @@ impl Tracer<'_> {
             let is_interpreter = INTERPRETERS.contains(&name) || name.starts_with("python");
             let position = Position { is_piped: *is_piped, is_last: at + 1 == commands.len() };
             match (name, arguments) {
-                ("cd", [to]) => folder = resolve(&folder, to).unwrap_or(folder),
+                ("cd", [to]) => folder = self.resolve(&folder, to).unwrap_or(folder),
                 ("npm" | "pnpm" | "yarn" | "bun", _) => self.package_script(&operands, &folder),
                 ("make" | "gmake", _) => self.recipes(TaskRunner::Make, arguments, &folder),
                 ("just", _) => self.recipes(TaskRunner::Just, arguments, &folder),
@@ -111,7 +119,8 @@ impl Tracer<'_> {
     /// A command may also run the product, to look at what it does; that is no judge.
     fn script(&mut self, words: &[&str], position: Position, folder: &RepoPath) {
         let [script, operands @ ..] = words else { return };
-        let Some(path) = resolve(folder, script) else { return };
+        let Some(path) = self.resolve(folder, script) else { return };
+        let script = if Path::new(script).is_absolute() { path.as_str() } else { script };
         let is_bare = operands.is_empty() && !position.is_piped;
         let is_judge = has_word(script, TEST_WORDS)
             || match self.purpose {
@@ -145,7 +154,7 @@ impl Tracer<'_> {
 
     fn recipes(&mut self, runner: TaskRunner, arguments: &[&str], folder: &RepoPath) {
         let (folder, arguments) = match arguments {
-            ["-C", to, rest @ ..] => (resolve(folder, to).unwrap_or_default(), rest),
+            ["-C", to, rest @ ..] => (self.resolve(folder, to).unwrap_or_default(), rest),
             _ => (folder.clone(), arguments),
         };
         let mut files = runner.files().into_iter().map(|name| folder.child(name));
@@ -173,6 +182,23 @@ impl Tracer<'_> {
         !is_product && (is_outermost || has_word(name, TEST_WORDS) || has_word(name, JUDGE_WORDS))
     }
 
+    /// None if `path` leads out of the repository.
+    fn resolve(&self, folder: &RepoPath, path: &str) -> Option<RepoPath> {
+        let (mut resolved, rest) = match Path::new(path).strip_prefix(self.root) {
+            Ok(rest) => (PathBuf::new(), rest),
+            Err(_) => (folder.to_path(), Path::new(path)),
+        };
+        for part in rest.components() {
+            match part {
+                Component::Normal(name) => resolved.push(name),
+                Component::CurDir => {}
+                Component::ParentDir if resolved.pop() => {}
+                _ => return None,
+            }
+        }
+        Some(resolved.as_path().into())
+    }
+
     fn is_first_call(&mut self, file: &RepoPath, task: &str) -> bool {
         note(&mut self.calls.tasks, task.to_owned(), self.purpose);
         self.seen.insert((file.clone(), task.to_owned()))
@@ -191,18 +217,4 @@ const JUDGE_WORDS: &[&str] =
 
 pub(super) fn has_word(name: &str, words: &[&str]) -> bool {
     name.split(|c: char| !c.is_ascii_alphabetic()).any(|word| words.contains(&word))
-}
-
-/// None if `path` leads out of the repository.
-fn resolve(folder: &RepoPath, path: &str) -> Option<RepoPath> {
-    let mut resolved = folder.to_path();
-    for part in Path::new(path).components() {
-        match part {
-            Component::Normal(name) => resolved.push(name),
-            Component::CurDir => {}
-            Component::ParentDir if resolved.pop() => {}
-            _ => return None,
-        }
-    }
-    Some(resolved.as_path().into())
 }

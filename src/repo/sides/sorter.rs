@@ -26,7 +26,7 @@ impl<'a> Sorter<'a> {
         let versions = [repo.version(trees[0])?, repo.version(trees[1])?];
         let mut calls = Calls::default();
         for version in &versions {
-            calls.follow(&sides.commands, &sides.folder, &|path| version.text(path));
+            calls.follow(&sides.commands, repo.root(), &sides.folder, &|path| version.text(path));
         }
         Ok(Self { repo, sides, versions, calls, test_modules: RefCell::default() })
     }

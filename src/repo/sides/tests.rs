@@ -109,6 +109,19 @@ fn scripts_that_judge_are_runner_config() {
 }
 
 #[test]
+fn a_script_that_judges_may_be_named_by_its_full_path() {
+    let mut project = Project::new("", &[]);
+    let root = project.sandbox.repo.root().display().to_string();
+    let commands = [(GateKind::Test, format!("cd {root}/a && sh go.sh"))].into();
+    let gates = Gates { commands, ..Gates::default() };
+    let checks = [&*format!("sh {root}/verify.sh"), "sh /elsewhere/check.sh"];
+    project.sides = Sides::new(&gates, &checks).unwrap();
+
+    project.assert_part(&[], "a/go.sh verify.sh", Part::RunnerConfig);
+    project.assert_part(&[], "go.sh check.sh", Part::Code);
+}
+
+#[test]
 fn only_keys_that_steer_the_runner_are_its_settings() {
     let project = Project::new("npm test && make test", &["npm run check"]);
     let package = r#"{"scripts": {"test": "npm run unit", "unit": "jest", "start": "a"}, "dependencies": {}}"#;
