@@ -177,7 +177,7 @@ impl<'a> Gate<'a> {
             None if exit.success() => return (!is_known_runner).then_some(Outcome::Passed),
             None if found_nothing || runs.iter().any(Run::has_failure) => return None,
             None if is_known_runner => {
-                format!("`{}` failed ({exit}) {OUTSIDE_ANY_TEST}", self.line)
+                format!("`{}` failed ({exit}) {OUTSIDE_ANY_TEST}", self.line.replace('\n', " "))
             }
             None => format!("`{}` failed ({exit})", self.line),
         };

@@ -60,6 +60,16 @@ def test_query():
     assert!(evidence.ends_with("me:[masked]@db"), "{evidence}");
 }
 
+#[test]
+fn a_command_of_several_lines_can_fail_outside_its_tests() {
+    let project = Project::without_git();
+    project.write("test_a.py", "def test_a():\n    assert True\n");
+
+    let report = check(&project, "test", "python -m pytest\nexit 1");
+
+    assert!(report.entries.iter().any(auto_loop::gates::failed_outside_tests), "{report:?}");
+}
+
 /// Runs `command` as that gate, and no other.
 fn check(project: &Project, gate: &str, command: &str) -> Report {
     let flags = ["test", "lint", "typecheck", "build"]
