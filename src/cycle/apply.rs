@@ -76,14 +76,8 @@ impl Run {
                 Note::Complete(claim, summary) => end.claim = Some((claim, summary)),
             }
         }
-        // An attempt that is recorded as a success claims as much as `complete --success` does.
-        if let (
-            Mode::Iterate,
-            Some(Record { outcome: Some(AttemptOutcome::Success), action, .. }),
-        ) = (self.mode, &self.cycle.record)
-        {
-            end.claim.get_or_insert((Claim::Success, action.clone()));
-        }
+        let record = self.cycle.record.as_ref().filter(|_| self.mode == Mode::Iterate);
+        end.claim = end.claim.or(record.and_then(Record::claim));
         // The same turn, ended again after a kill.
         if let Some(earlier) = self.turn.ended() {
             end.changed_tree |= earlier.changed_tree;

@@ -196,6 +196,14 @@ impl Note {
     }
 }
 
+impl Record {
+    /// A success with nothing left to try claims as much as `complete --success` does.
+    pub fn claim(&self) -> Option<(Claim, String)> {
+        let is_final = self.outcome == Some(AttemptOutcome::Success) && self.next.is_none();
+        is_final.then(|| (Claim::Success, self.action.clone()))
+    }
+}
+
 impl Attempt {
     pub fn concerns(&self, criterion: u32) -> bool {
         self.criteria_met.contains(&criterion) || self.criteria_failed.contains(&criterion)

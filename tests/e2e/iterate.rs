@@ -113,9 +113,11 @@ fn a_question_is_no_rejection_and_a_recorded_success_is_a_claim() {
     project.run(["step"]).exits(6);
     project.run(["--resume", "Children"]).exits(0).stdout_lacks("sent back");
     project.write("README", "It adds.\n");
+    project.sh("auto-loop record --success --action began --learning none --next finish");
+    project.run(["step"]).exits(0).stdout_has("has not said that it is done");
     project.run(["record", "--success", "--action", "wrote it", "--learning", "none"]).exits(0);
     project.run(["step"]).exits(3).stdout_has("the agent says: wrote it");
-    assert_eq!(project.checkpoint()["current_iteration"], 1);
+    assert_eq!(project.checkpoint()["current_iteration"], 2);
 }
 
 #[test]
