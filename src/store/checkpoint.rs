@@ -32,20 +32,17 @@ pub enum Origin {
 impl Store {
     /// Takes no lock: both files are only ever replaced whole.
     pub fn read(&self) -> Result<Option<Checkpoint>> {
-        let shown = self.shown.read(CHECKPOINT)?;
-        let Some(kept) = self.kept.read(CHECKPOINT)? else {
-            let foreign = |run| Checkpoint { run, origin: Origin::Foreign };
-            return shown.map(|bytes| Ok(foreign(parse(&bytes)?))).transpose();
+        let foreign = || -> Result<_> {
+            let run = self.shown.read(CHECKPOINT)?.map(|bytes| parse(&bytes)).transpose()?;
+            Ok(run.map(|run| Checkpoint { run, origin: Origin::Foreign }))
         };
-        let is_intact = shown.as_ref() == Some(&kept) || self.is_behind(shown.as_deref())?;
+        let Some(kept) = self.kept.read(CHECKPOINT)? else { return foreign() };
+        let is_intact = self.shown.holds(CHECKPOINT, &kept)? || self.is_behind()?;
         let origin = if is_intact { Origin::Ours } else { Origin::Copy };
-        match (parse(&kept), shown) {
-            (Ok(run), _) => Ok(Some(Checkpoint { run, origin })),
+        match parse(&kept) {
+            Ok(run) => Ok(Some(Checkpoint { run, origin })),
             // The copy is the damaged one, so nothing vouches for the checkpoint.
-            (Err(_), Some(shown)) => {
-                Ok(Some(Checkpoint { run: parse(&shown)?, origin: Origin::Foreign }))
-            }
-            (Err(refusal), None) => Err(refusal.into()),
+            Err(refusal) => Ok(Some(foreign()?.ok_or(refusal)?)),
         }
     }
 
@@ -69,13 +66,15 @@ impl Store {
 
     /// The checkpoint's own text, if it is untouched and in this version's format.
     pub fn verbatim(&self) -> Result<Option<Vec<u8>>> {
-        let (shown, kept) = (self.shown.read(CHECKPOINT)?, self.kept.read(CHECKPOINT)?);
+        let Some(kept) = self.kept.read(CHECKPOINT)? else { return Ok(None) };
         let opening = format!("{{\n  \"version\": {FORMAT_VERSION},");
-        Ok(kept.filter(|kept| shown.as_ref() == Some(kept) && kept.starts_with(opening.as_bytes())))
+        Ok((kept.starts_with(opening.as_bytes()) && self.shown.holds(CHECKPOINT, &kept)?)
+            .then_some(kept))
     }
 
-    fn is_behind(&self, shown: Option<&[u8]>) -> Result<bool> {
-        Ok(self.kept.read(BEHIND)?.is_some_and(|behind| behind == shown.unwrap_or_default()))
+    fn is_behind(&self) -> Result<bool> {
+        let Some(behind) = self.kept.read(BEHIND)? else { return Ok(false) };
+        Ok(behind == self.shown.read(CHECKPOINT)?.unwrap_or_default())
     }
 
     /// Refuses to go on over a checkpoint that a newer auto-loop may have written.
@@ -108,7 +107,7 @@ impl Locked<'_> {
             return Ok(());
         }
         if let Some(copy) = kept.read(CHECKPOINT)?
-            && self.store.is_behind(shown.read(CHECKPOINT)?.as_deref())?
+            && self.store.is_behind()?
         {
             shown.replace(CHECKPOINT, &copy, Durability::Cached)?;
         }

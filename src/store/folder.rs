@@ -16,6 +16,7 @@ use rustix::io::Errno;
 use crate::refusal::Refusal;
 
 const GITIGNORE: &str = ".gitignore";
+const PIECE: usize = 16 << 10;
 
 /// Writing makes the folder if it is not there, as after `git clean`. Reading makes nothing.
 #[derive(Debug, Clone)]
@@ -81,9 +82,19 @@ impl Folder {
     /// For a file that others write.
     pub fn read_at_most(&self, name: &str, most: u64) -> Result<Option<Vec<u8>>> {
         let Some(file) = self.open(name)? else { return Ok(None) };
-        let mut bytes = Vec::new();
-        file.take(most).read_to_end(&mut bytes)?;
+        let mut bytes = Vec::with_capacity(file.metadata()?.len().min(most).try_into()?);
+        file.file().take(most).read_to_end(&mut bytes)?;
         Ok(Some(bytes))
+    }
+
+    /// Whether the file is there with just these bytes. It is never held in memory.
+    pub fn holds(&self, name: &str, bytes: &[u8]) -> Result<bool> {
+        let Some(mut file) = self.open(name)? else { return Ok(false) };
+        let mut buffer = [0; PIECE];
+        let mut is_next = |piece: &[u8]| {
+            file.read_exact(&mut buffer[..piece.len()]).is_ok() && buffer.starts_with(piece)
+        };
+        Ok(bytes.chunks(PIECE).all(&mut is_next) && file.metadata()?.len() == bytes.len() as u64)
     }
 
     /// Opens a file for appending and reading, made if need be.
