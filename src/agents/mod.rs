@@ -206,7 +206,7 @@ impl Place {
 
     /// A secret is not recognised with colour codes in it, or once it has been cut or respaced.
     fn masked(&self, text: &str) -> String {
-        self.secrets.mask(&text::printable(text)).into_owned()
+        self.secrets.scrub(text)
     }
 }
 

@@ -257,10 +257,8 @@ impl Run {
         let mut seen = BTreeSet::new();
         let learnings = self.attempts.iter().filter_map(|attempt| attempt.learning.clone());
         self.key_learnings = learnings.filter(|learning| seen.insert(learning.clone())).collect();
-        let total = self.acceptance_criteria.len();
-        let done = total - self.open_criteria().count();
         let used = count(self.current_iteration as usize, self.mode.unit());
-        self.summary
-            .get_or_insert(format!("{done} of {} done in {used}", count(total, "criterion")));
+        let summary = format!("{} in {used}", self.progress());
+        self.summary.get_or_insert(summary);
     }
 }

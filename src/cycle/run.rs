@@ -12,6 +12,7 @@ use super::{
     ReviewItem, Spent, Tally, Thread, TreeId, Turn,
 };
 use crate::refusal::Refusal;
+use crate::text::count;
 
 pub const FORMAT_VERSION: u32 = 1;
 
@@ -174,6 +175,12 @@ impl Run {
 
     pub fn open_criteria(&self) -> impl Iterator<Item = &Criterion> {
         self.acceptance_criteria.iter().filter(|criterion| !criterion.done)
+    }
+
+    /// "2 of 3 criteria done".
+    pub fn progress(&self) -> String {
+        let total = self.acceptance_criteria.len();
+        format!("{} of {} done", total - self.open_criteria().count(), count(total, "criterion"))
     }
 
     /// The criteria that this cycle works on.

@@ -27,7 +27,7 @@ impl Engine<'_> {
         self.ensure_same_branch()?;
         self.count_time_away(Utc::now());
         self.sweep_after_kill()?;
-        self.end_turn(TurnEnd { said: self.secrets.mask(said).into_owned(), ..TurnEnd::default() })
+        self.end_turn(TurnEnd { said: self.secrets.scrub(said), ..TurnEnd::default() })
     }
 
     pub(super) fn end_turn(&mut self, end: TurnEnd) -> Result<()> {
@@ -88,7 +88,7 @@ impl Engine<'_> {
             return self.pause(Ending::new(Status::Stopped, Refusal::new("interrupted")));
         }
         let Refusal { cause, hints } = error.downcast()?;
-        let cause = self.secrets.mask(&cause).into_owned();
+        let cause = self.secrets.scrub(&cause);
         self.pause(Ending::new(Status::Blocked, Refusal { cause, hints }))
     }
 
@@ -160,7 +160,7 @@ impl Engine<'_> {
     /// With no plan to use, the request is the one criterion.
     fn take_agents_plan(&mut self) {
         let plan = settings::agents_plan(self.project, &self.secrets).unwrap_or_else(|error| {
-            let reason = self.secrets.mask(&format!("{error:#}")).into_owned();
+            let reason = self.secrets.scrub(&format!("{error:#}"));
             self.emit(Event::PlanDropped { reason });
             Vec::new()
         });

@@ -98,8 +98,6 @@ impl Bench {
     /// A log that overwrites no other.
     pub fn fresh_log(&self, stem: &str) -> Result<PathBuf> {
         self.logs.ensure()?;
-        let mut names =
-            (1..).map(|n| if n == 1 { format!("{stem}.log") } else { format!("{stem}-{n}.log") });
-        Ok(self.logs.path().join(names.find(|name| !self.logs.exists(name)).unwrap_or_default()))
+        Ok(self.logs.path().join(self.logs.unused_name(stem, ".log")))
     }
 }

@@ -6,7 +6,8 @@ use anyhow::Result;
 
 use super::{Engine, Event};
 use crate::cycle::{
-    Concern, ConcernKind, Edit, Fault, Finding, Ledger, Rejection, Span, Step, Verified,
+    self, CommitId, Concern, ConcernKind, Edit, Fault, Finding, Ledger, Rejection, RepoPath, Span,
+    Step, Verified,
 };
 use crate::process;
 use crate::prompt;
@@ -72,20 +73,16 @@ impl Engine<'_> {
     }
 
     pub(super) fn commit(&mut self, mut verified: Verified) -> Result<Step> {
-        let repo = &self.project.repo;
-        let span = Span { from: self.run.work.base.clone(), to: verified.tree.clone() };
-        let mut files: BTreeSet<_> =
-            repo.changed_paths(&span.from, &span.to)?.into_keys().collect();
+        let changed = self.project.repo.changed_paths(&self.run.work.base, &verified.tree)?;
+        let files: BTreeSet<_> = changed.into_keys().collect();
         if !files.is_empty() {
-            self.save()?;
-            process::crash_point("before-commit");
-            let history = repo.recent_subjects(SUBJECTS_READ)?;
-            let message = prompt::commit_message(&self.run, &verified, &files, &history);
-            let message = self.secrets.mask(&message).into_owned();
-            let held = match self.write_commit(&verified, &message)? {
+            match self.write_commit(&verified, &files)? {
                 Committed::Done { held, litter, .. } => {
+                    process::crash_point("after-commit");
+                    verified.concerns.extend(self.left_uncommitted(&verified, &held & &files)?);
+                    self.note_commit(&files - &held)?;
                     self.run.work.litter.extend(litter);
-                    held
+                    self.run.work.held.extend(held);
                 }
                 Committed::HookRewrote if self.rewrites < MOST_REWRITES => {
                     self.observe()?;
@@ -95,28 +92,70 @@ impl Engine<'_> {
                     return Ok(refused("It rewrites files every time that it runs."));
                 }
                 Committed::HookRefused(output) => return Ok(refused(&clip_middle(&output, 4_000))),
-            };
-            process::crash_point("after-commit");
-            let newly_held = &held & &files;
-            self.run.files_changed.extend(files.iter().cloned());
-            files.retain(|file| !held.contains(file));
-            if !newly_held.is_empty() {
-                let reason = format!(
-                    "left uncommitted, since your own edits are there too: {}",
-                    some_of(&newly_held, 5)
-                );
-                let diff = self.lab.diff(&span, &newly_held)?;
-                let concern = Concern::new(ConcernKind::Uncommitted, reason).in_files(newly_held);
-                verified.concerns.push(Concern { diff, ..concern });
             }
-            self.run.work.held.extend(held);
-            let head = repo.head()?;
-            if let Some(commit) = head.clone().filter(|_| head != self.run.work.head) {
-                let subject = repo.recent_subjects(1)?.concat();
-                self.emit(Event::Committed { commit, subject, files });
-            }
-            self.run.work.head = head;
         }
+        let commit = self.commit_holding(&verified)?;
+        self.run.files_changed.extend(files);
+        self.build_on(&verified);
+        Ok(Step::Committed(verified, commit))
+    }
+
+    fn write_commit(
+        &mut self,
+        verified: &Verified,
+        files: &BTreeSet<RepoPath>,
+    ) -> Result<Committed> {
+        self.save()?;
+        process::crash_point("before-commit");
+        let (repo, run) = (&self.project.repo, &self.run);
+        let history = repo.recent_subjects(SUBJECTS_READ)?;
+        let message = prompt::commit_message(run, verified, files, &history);
+        let cycle::Work { base, users, held, litter, .. } = &run.work;
+        let work = Work { base, now: &verified.tree, users, held, litter };
+        let log = self.lab.bench.fresh_log(&format!("{:03}-commit", run.iteration()))?;
+        let hooks =
+            HookSite { log: &log, timeout: run.limits.gate_timeout, secrets: &self.secrets };
+        repo.commit(&work, &self.secrets.mask(&message), &hooks)
+    }
+
+    fn left_uncommitted(
+        &self,
+        verified: &Verified,
+        files: BTreeSet<RepoPath>,
+    ) -> Result<Option<Concern>> {
+        if files.is_empty() {
+            return Ok(None);
+        }
+        let span = Span { from: self.run.work.base.clone(), to: verified.tree.clone() };
+        let diff = self.lab.diff(&span, &files)?;
+        let reason =
+            format!("left uncommitted, since your own edits are there too: {}", some_of(&files, 5));
+        Ok(Some(Concern { diff, ..Concern::new(ConcernKind::Uncommitted, reason).in_files(files) }))
+    }
+
+    fn note_commit(&mut self, files: BTreeSet<RepoPath>) -> Result<()> {
+        let head = self.project.repo.head()?;
+        if let Some(commit) = head.clone().filter(|_| head != self.run.work.head) {
+            let subject = self.project.repo.recent_subjects(1)?.concat();
+            self.emit(Event::Committed { commit, subject, files });
+        }
+        self.run.work.head = head;
+        Ok(())
+    }
+
+    /// HEAD, if the cycle has moved it, by our hand or the agent's. Otherwise we may have committed
+    /// just before a kill, and the user built on that.
+    fn commit_holding(&self, verified: &Verified) -> Result<Option<CommitId>> {
+        let work = &self.run.work;
+        match verified.evidence.first() {
+            _ if work.head != self.run.cycle.head => Ok(work.head.clone()),
+            Some((criterion, _)) if work.base != verified.tree => self.commit_of(*criterion),
+            _ => Ok(None),
+        }
+    }
+
+    /// The next cycle is judged against this tree and its results.
+    fn build_on(&mut self, verified: &Verified) {
         let ledger =
             verified.ledger.as_ref().and_then(|name| self.lab.results.as_ref()?.ledger(name));
         self.go_by(ledger.unwrap_or_default());
@@ -124,26 +163,6 @@ impl Engine<'_> {
             self.facts.look_at(verified.tree.clone());
         }
         self.rewrites = 0;
-        // The agent may have committed it all itself.
-        let mut commit =
-            self.run.work.head.clone().filter(|_| self.run.work.head != self.run.cycle.head);
-        // Or we did, just before a kill, and the user has built on it since.
-        if let (None, Some((criterion, _))) = (&commit, verified.evidence.first()) {
-            commit = self.commit_of(*criterion)?.filter(|_| span.from != span.to);
-        }
-        Ok(Step::Committed(verified, commit))
-    }
-
-    fn write_commit(&self, verified: &Verified, message: &str) -> Result<Committed> {
-        let crate::cycle::Work { base, users, held, litter, .. } = &self.run.work;
-        let log = self.lab.bench.fresh_log(&format!("{:03}-commit", self.run.iteration()))?;
-        let hooks =
-            HookSite { log: &log, timeout: self.run.limits.gate_timeout, secrets: &self.secrets };
-        self.project.repo.commit(
-            &Work { base, now: &verified.tree, users, held, litter },
-            message,
-            &hooks,
-        )
     }
 
     fn validate_again(&mut self) -> Step {

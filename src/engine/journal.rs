@@ -40,7 +40,7 @@ impl<'a> Journal<'a> {
                 run.iteration()
             },
             files,
-            ..changelog::Event::new(kind, clip(&one_line(&self.secrets.mask(&summary)), 500))
+            ..changelog::Event::new(kind, clip(&one_line(&self.secrets.scrub(&summary)), 500))
         });
     }
 

@@ -9,7 +9,7 @@ use crate::process::Secrets;
 use crate::refusal::Refusal;
 use crate::repo::{self, Location, Repo};
 use crate::store::{self, Checkpoint, Origin, Store};
-use crate::text::{clip, printable};
+use crate::text::clip;
 
 const MOST_NOTE_CHARACTERS: usize = 2_000;
 
@@ -111,7 +111,7 @@ impl Project {
 
 fn tidy(note: &mut Note, secrets: &Secrets) {
     for text in note.texts() {
-        *text = clip(&printable(&secrets.mask(text.trim())), MOST_NOTE_CHARACTERS);
+        *text = clip(&secrets.scrub(text.trim()), MOST_NOTE_CHARACTERS);
     }
 }
 

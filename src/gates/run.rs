@@ -213,7 +213,7 @@ impl<'a> Gate<'a> {
 
     /// Printable, masked, and the same wherever the project is.
     fn scrub(&self, words: &str) -> String {
-        let mut words = self.site.secrets.mask(&text::printable(words)).into_owned();
+        let mut words = self.site.secrets.scrub(words);
         let root = self.root.to_string_lossy();
         if words.contains(&*root) {
             words = words.replace(&format!("file://{root}/"), "");

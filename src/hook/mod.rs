@@ -187,7 +187,7 @@ impl<'a> Hook<'a> {
     }
 
     fn mask(&self, text: &str) -> String {
-        self.secrets().mask(text).into_owned()
+        self.secrets().scrub(text)
     }
 
     fn project(&self) -> Result<Project> {

@@ -73,7 +73,7 @@ impl Hook<'_> {
             agent: agent.to_owned(),
             iteration: tree.run().filter(|_| owns_run).map_or(0, |run| run.current_iteration + 1),
             files: file.iter().map(|file| secrets.mask(file.as_str()).into_owned()).collect(),
-            ..Event::new(kind, clip(&one_line(&secrets.mask(&summary)), 500))
+            ..Event::new(kind, clip(&one_line(&secrets.scrub(&summary)), 500))
         }])?;
         if let Some(file) = file.filter(|_| tree.run_in_progress().is_some()) {
             tree.store.note_logged_edit(&file)?;

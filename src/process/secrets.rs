@@ -129,6 +129,11 @@ impl Secrets {
         String::from_utf8_lossy(&self.mask_part(text.as_bytes(), 0..text.len())).into_owned().into()
     }
 
+    /// Others' words, fit to show. Colour codes can hide a secret, and dropping them can reveal one.
+    pub fn scrub(&self, text: &str) -> String {
+        self.mask(&crate::text::printable(&self.mask(text))).into_owned()
+    }
+
     /// `bytes[part]`, masked, also of secrets that lie only partly in it.
     pub(super) fn mask_part(&self, bytes: &[u8], part: Range<usize>) -> Vec<u8> {
         let Some(finder) = &self.0 else { return bytes[part].to_vec() };
@@ -273,6 +278,13 @@ mod tests {
         assert!(Secrets::default().reveal(&mut command).unwrap_err().cause.contains("A_KEY"));
         secrets.reveal(&mut command).unwrap();
         assert_eq!(command, typed);
+    }
+
+    #[test]
+    fn a_secret_split_by_a_colour_code_is_scrubbed() {
+        let folder = tempfile::tempdir().unwrap();
+        fs_err::write(folder.path().join(".env"), "API_KEY=abc123xyz").unwrap();
+        assert_eq!(Secrets::gather(&[folder.path()]).scrub("abc\x1b[1m123xyz"), "[masked]");
     }
 
     #[test]

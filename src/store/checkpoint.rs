@@ -120,10 +120,7 @@ impl Locked<'_> {
         let (edited, copy) = (shown.read(CHECKPOINT)?, kept.read(CHECKPOINT)?);
         let Some(checkpoint) = copy.as_ref().or(edited.as_ref()) else { return Ok(None) };
         let archives = shown.child("archive")?;
-        let stamp = Utc::now().format("%Y%m%d-%H%M%S");
-        let mut names =
-            (1..).map(|n| if n == 1 { stamp.to_string() } else { format!("{stamp}-{n}") });
-        let name = names.find(|name| !archives.exists(name)).unwrap_or_default();
+        let name = archives.unused_name(&Utc::now().format("%Y%m%d-%H%M%S").to_string(), "");
         let archive = archives.child(&name)?;
         archive.replace(CHECKPOINT, checkpoint, Durability::Synced)?;
         if let Some(edited) = edited.as_ref().filter(|edited| *edited != checkpoint) {

@@ -57,6 +57,13 @@ impl Folder {
         matches!(self.find(), Ok(Some(folder)) if stat(&folder, name).is_ok())
     }
 
+    /// `stem` and `ending`, with a number between them if that name is taken. Names sort by age.
+    pub fn unused_name(&self, stem: &str, ending: &str) -> String {
+        let numbered = (2..).map(|number| format!("{stem}_{number:03}{ending}"));
+        let mut names = [format!("{stem}{ending}")].into_iter().chain(numbered);
+        names.find(|name| !self.exists(name)).unwrap_or_default()
+    }
+
     /// The names of its entries, sorted.
     pub fn names(&self) -> Result<Vec<String>> {
         if self.find()?.is_none() {

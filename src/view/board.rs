@@ -137,9 +137,7 @@ fn outlook(run: &Run, driver: Option<u32>) -> String {
         _ => WARN,
     }
     .bold();
-    let total = run.acceptance_criteria.len();
-    let done =
-        format!("{} of {} done", total - run.open_criteria().count(), count(total, "criterion"));
+    let done = run.progress();
     let phase =
         if run.status.is_finished() { String::new() } else { format!(" in {}", run.phase.title()) };
     let mut text = format!("{style}{}{style:#}{phase}: {done}, {}\n", run.status, spent(run));

@@ -57,9 +57,7 @@ pub fn pausing() -> String {
 
 /// The board in a few lines, for a new conversation.
 pub fn reminder(run: &Run) -> String {
-    let (title, total) = (&run.title, run.acceptance_criteria.len());
-    let done =
-        format!("{} of {} done", total - run.open_criteria().count(), count(total, "criterion"));
+    let (title, done) = (&run.title, run.progress());
     let way_on = if run.status == Status::InProgress {
         "`/auto-loop --resume` takes it over"
     } else {

@@ -6,7 +6,7 @@ use chrono::Local;
 use super::{BAD, BOLD, DIM, GOOD, WARN, board, clock, opening, short, usage, warning};
 use crate::cycle::{Class, GateKind, Mode, Run};
 use crate::engine::{Event, Task};
-use crate::text::{count, some_of};
+use crate::text::some_of;
 
 const PANEL_ROWS: usize = 6;
 
@@ -20,7 +20,6 @@ pub fn line(run: &Run, event: &Event, seconds: f64) -> String {
         )
     };
     let aside = |text: &str| line(DIM, "", text);
-    let total = run.acceptance_criteria.len();
     match event {
         Event::Started => opening::opening(run) + &opening::cautions(run) + "\n",
         Event::Resumed => opening::opening(run) + "\n",
@@ -80,10 +79,7 @@ pub fn line(run: &Run, event: &Event, seconds: f64) -> String {
             line(GOOD, "COMMIT", &format!("{} {subject}", commit.short()))
         }
         Event::Review { id, reason } => line(WARN, "review", &format!("#{id} {reason}")),
-        Event::Done { .. } => {
-            let done = total - run.open_criteria().count();
-            line(BOLD, "DECIDE", &format!("{done} of {} done", count(total, "criterion")))
-        }
+        Event::Done { .. } => line(BOLD, "DECIDE", &run.progress()),
         Event::Edited { .. } | Event::Running { .. } | Event::Ended { .. } => String::new(),
     }
 }

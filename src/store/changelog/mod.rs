@@ -137,21 +137,11 @@ impl Changelog {
         if self.count_lines(CURRENT, lines + 1)? <= lines {
             return Ok(None);
         }
-        let name = self.unused_archive_name();
+        let stem = Utc::now().format("changelog.%Y%m%d_%H%M%S").to_string();
+        let name = self.folder.unused_name(&stem, ".jsonl");
         self.folder.rename(CURRENT, &self.folder, &name)?;
         drop(locked);
         Ok(Some(Archive { lines: self.count_lines(&name, usize::MAX)?, name }))
-    }
-
-    fn unused_archive_name(&self) -> String {
-        let time = Utc::now().format("%Y%m%d_%H%M%S");
-        let mut name = format!("changelog.{time}.jsonl");
-        let mut number = 1;
-        while self.folder.exists(&name) {
-            number += 1;
-            name = format!("changelog.{time}_{number:03}.jsonl");
-        }
-        name
     }
 
     /// The current file, ours alone until it is dropped.

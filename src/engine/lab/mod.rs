@@ -1,20 +1,19 @@
 //! Gathers the facts that the rules ask for.
 
+mod replay;
+
 use std::collections::{BTreeSet, HashMap};
 
 use anyhow::Result;
 
 use super::bench::{Bench, Place, Shift};
 use super::{Project, Task};
-use crate::cycle::{
-    Class, Edit, Entry, Facts, GateKind, Need, Probe, Replay, RepoPath, Report, Scope, Span,
-    TreeId, Unit,
-};
+use crate::cycle::{Class, Facts, Need, Probe, RepoPath, Report, Scope, Span, TreeId};
 use crate::gates;
 use crate::process::{Interrupted, Secrets};
 use crate::repo::{Repo, Scratch, Sides};
 use crate::store::Results;
-use crate::text::{clip, printable};
+use crate::text::clip;
 
 const MOST_DIFF_CHARACTERS: usize = 4_000;
 
@@ -108,7 +107,7 @@ impl<'a> Lab<'a> {
 
     pub fn diff(&self, span: &Span, paths: &BTreeSet<RepoPath>) -> Result<String> {
         let diff = self.repo.diff_tests_first(&span.from, &span.to, paths)?;
-        Ok(clip(&printable(&self.bench.secrets.mask(&diff)), MOST_DIFF_CHARACTERS))
+        Ok(clip(&self.bench.secrets.scrub(&diff), MOST_DIFF_CHARACTERS))
     }
 
     /// Forgets what was run for an earlier turn.
@@ -154,74 +153,6 @@ impl<'a> Lab<'a> {
             results.save_pass(now, *kind, &report)?;
         }
         Ok(report)
-    }
-
-    fn replay(
-        &mut self,
-        replay: &Replay,
-        sides: &Sides,
-        facts: &Facts,
-        shift: &mut Shift,
-    ) -> Result<Report> {
-        let Replay { tests, code, scope } = replay;
-        let newer = if *code == facts.now { code } else { tests };
-        let tree = if tests == code {
-            code.clone()
-        } else {
-            self.repo.compose(sides, tests, code, newer)?
-        };
-        let key = (tree.clone(), self.within(&tree, scope)?);
-        if key.1.is_empty() {
-            return Ok(Report::default());
-        }
-        if let Some(report) = self.replayed.get(&key) {
-            return Ok(report.clone());
-        }
-        // Build output that was copied from the work tree is today's code until it is built again.
-        let feeds_tests = |build: &&str| !build.starts_with("cargo ") && !build.starts_with("go ");
-        let build = match shift.gates.command(GateKind::Build).filter(feeds_tests) {
-            Some(_) => self.in_scratch(&tree, Task::Gate(GateKind::Build), &Scope::Suite, shift)?,
-            None => Report::default(),
-        };
-        let mut report = match &self.scratch {
-            Some(scratch) if !build.entries.is_empty() => {
-                self.bench.run(Task::Replay, &key.1, place(scratch), shift)?
-            }
-            _ => self.in_scratch(&tree, Task::Replay, &key.1, shift)?,
-        };
-        // So today's tests that pass after a failed build have not been tried on the old code.
-        if *tests == facts.now
-            && report.class() == Class::Pass
-            && !facts.known.gate_failed(GateKind::Build)
-        {
-            let unbuilt = build.failures().map(|entry| Entry { unit: Unit::Load, ..entry.clone() });
-            let unbuilt: Vec<_> = unbuilt.collect();
-            if !unbuilt.is_empty() {
-                report.entries = unbuilt;
-            }
-        }
-        if report.entries.iter().any(gates::failed_outside_tests)
-            && self.ran_all_that_differ(&report, &tree, &facts.now, sides)?
-        {
-            report.entries.retain(|entry| !gates::failed_outside_tests(entry));
-        }
-        self.replayed.insert(key, report.clone());
-        Ok(report)
-    }
-
-    /// Whether `tree` has an older test side, and the runner itself answered for each older file.
-    /// Old tests cover less of new code, and that is no failure of theirs.
-    fn ran_all_that_differ(
-        &self,
-        report: &Report,
-        tree: &TreeId,
-        now: &TreeId,
-        sides: &Sides,
-    ) -> Result<bool> {
-        let changes = self.repo.changes(sides, tree, now)?;
-        let older = changes.paths(|it| it.part.is_test_side() && it.edit != Edit::Added);
-        let ran: BTreeSet<_> = report.entries.iter().filter_map(|it| it.file.clone()).collect();
-        Ok(!changes.test_side().is_empty() && older.is_subset(&ran))
     }
 
     fn in_scratch(
