@@ -45,7 +45,7 @@ fn criterion(run: &Run, criterion: &Criterion) -> String {
                 some_of(evidence.tests.iter().map(|id| code_span(id)), TESTS_NAMED)
             )
         }
-        Some(evidence) => format!("Evidence {}", prose(&basis(evidence, code_span))),
+        Some(evidence) => format!("Evidence is {}", prose(&basis(evidence, code_span))),
     }];
     facts.extend(
         evidence

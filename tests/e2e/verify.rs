@@ -85,3 +85,12 @@ fn a_new_test_that_is_skipped_is_named() {
         .exits(3)
         .stdout_has("skipped here\n\n`tests/test_new.py::test_later`");
 }
+
+#[test]
+fn a_branch_that_brings_its_own_test_command_needs_review() {
+    let project = branch(|project| {
+        project.write("auto-loop.toml", "test = 'test -f done'\n").write("done", "");
+        project.write("tests/test_sub.py", py::TEST_SUB);
+    });
+    project.run(["verify", "base"]).exits(3).stdout_has("+test = 'test -f done'");
+}

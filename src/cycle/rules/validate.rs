@@ -82,7 +82,7 @@ impl Judge<'_> {
             (Route::Commands, Measure::Gates(kinds), _)
                 if criterion.has_command(&self.run.gates) =>
             {
-                checked(format!("{} passed", some_of(kinds, kinds.len())))
+                checked(format!("the gate passed ({})", some_of(kinds, kinds.len())))
             }
             (Route::Commands, ..) => {
                 let summary = self.run.turn.claim().map_or("", |(_, summary)| summary);

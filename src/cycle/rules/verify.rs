@@ -155,8 +155,8 @@ impl Verdict {
             let shown = changes.paths(|change| change.part != Part::Code);
             self.review.push(concern.showing(facts, base, shown)?);
         }
-        // A branch that sets the runner up has nothing to hide from it.
-        if known.tests().iter().any(Entry::passed) {
+        // A branch that sets a runner up has nothing to hide from it. A bare exit code could be anything.
+        if known.tests().iter().any(Entry::passed) || suite.is_one_test() {
             self.review.extend(concerns::runner_settings(facts, base)?);
         }
         Ok(())

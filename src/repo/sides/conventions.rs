@@ -92,6 +92,7 @@ const LINTER_CONFIG_STARTS: &[&str] = &[
 ];
 
 const MANIFESTS: &[&str] = &[
+    "auto-loop.toml",
     "package.json",
     "pnpm-workspace.yaml",
     ".npmrc",

@@ -22,6 +22,9 @@ pub(super) fn runner_settings(path: &RepoPath, text: &str, tasks: &[&str]) -> St
         "pyproject.toml" => pyproject(toml()),
         "Cargo.toml" => cargo_manifest(&toml()),
         "config" | "config.toml" => cargo_config(&toml()),
+        "auto-loop.toml" => {
+            pick(&toml(), ["/test", "/lint", "/typecheck", "/build", "/junit", "/test_patterns"])
+        }
         "bunfig.toml" => pick(&toml(), ["/test"]),
         "setup.cfg" => {
             let section = text.lines().skip_while(|line| line.trim() != "[tool:pytest]").skip(1);
