@@ -102,7 +102,13 @@ impl Caller {
 
 impl Door {
     pub fn execute(&mut self, cli: Cli) -> Exit {
-        self.dispatch(cli).unwrap_or_else(|error| self.refuse(&error))
+        let exit = self.dispatch(cli).unwrap_or_else(|error| self.refuse(&error));
+        match self.screen.take_loss().filter(|_| exit == Exit::Ok) {
+            Some(error) => {
+                self.refuse(&anyhow::Error::new(error).context("cannot write to stdout"))
+            }
+            None => exit,
+        }
     }
 
     fn dispatch(&mut self, mut cli: Cli) -> Result<Exit> {

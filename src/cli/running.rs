@@ -6,9 +6,7 @@ use super::args::{Cli, Iterate, Starting};
 use super::input::ensure_not_a_command;
 use super::{Caller, Door, Exit, Screen, notify};
 use crate::cycle::{Mode, Phase, Run, Status};
-use crate::engine::{
-    self, Choices, Draft, Engine, Event, Existing, Listener, Project, Resumption, Undone,
-};
+use crate::engine::{self, Choices, Draft, Engine, Event, Existing, Listener, Project, Resumption};
 use crate::refusal::Refusal;
 use crate::request::{self, Item, Request};
 use crate::text::{one_line, printable};
@@ -155,7 +153,7 @@ impl Door {
         let project = Project::require(&self.folder)?;
         let text = match self.with_engine(&project, |mut engine| engine.undo())? {
             None => "There are no unfinished edits to drop.\n".to_owned(),
-            Some(Undone { files, kept_in }) => view::board::undone(&files, &kept_in),
+            Some(undone) => view::board::undone(&undone, project.root()),
         };
         self.screen.say(&text);
         Ok(Exit::Ok)

@@ -1,6 +1,6 @@
 //! Where a command's words go: a terminal, a pipe, a script or a conversation.
 
-use std::io::{IsTerminal, Write};
+use std::io::{self, IsTerminal, Write};
 use std::time::{Duration, Instant};
 
 use anstream::adapter::strip_str;
@@ -22,6 +22,8 @@ pub struct Screen {
     /// When the run would have begun, had it never stopped.
     began: Option<Instant>,
     panel: Option<ProgressBar>,
+    /// Why some output never arrived.
+    lost: Option<io::Error>,
 }
 
 #[derive(Default)]
@@ -45,7 +47,7 @@ pub struct Transcript {
 
 impl Screen {
     pub fn kept() -> Self {
-        Self { medium: Medium::Kept(Transcript::default()), began: None, panel: None }
+        Self { medium: Medium::Kept(Transcript::default()), ..Self::default() }
     }
 
     pub fn take_transcript(&mut self) -> Transcript {
@@ -62,18 +64,23 @@ impl Screen {
         }
     }
 
-    /// A closed pipe is no failure: the run matters more than who is watching it.
+    /// Output that was lost, as to a full disk. A closed pipe is no loss: its reader has had enough.
+    pub fn take_loss(&mut self) -> Option<io::Error> {
+        self.lost.take().filter(|error| error.kind() != io::ErrorKind::BrokenPipe)
+    }
+
+    /// Never fails: the run matters more than who is watching it.
     pub fn say(&mut self, text: &str) {
         let print = || {
             // Stripped beforehand, the text is one write instead of one for each line.
             let plain = is_plain().then(|| strip_str(text).collect::<String>());
-            std::io::stdout().write_all(plain.as_deref().unwrap_or(text).as_bytes()).ok()
+            io::stdout().write_all(plain.as_deref().unwrap_or(text).as_bytes()).err()
         };
         match (&mut self.medium, &self.panel) {
             (Medium::Kept(transcript), _) => transcript.text += &with_slashes(text),
             (Medium::JsonLines, _) => {}
-            (Medium::Text, Some(panel)) => _ = panel.suspend(print),
-            (Medium::Text, None) => _ = print(),
+            (Medium::Text, Some(panel)) => self.lost = panel.suspend(print).or(self.lost.take()),
+            (Medium::Text, None) => self.lost = print().or(self.lost.take()),
         }
     }
 
@@ -95,7 +102,7 @@ impl Screen {
     pub fn raw(&mut self, text: &[u8]) {
         match &mut self.medium {
             Medium::Kept(transcript) => transcript.text += &String::from_utf8_lossy(text),
-            Medium::Text | Medium::JsonLines => _ = std::io::stdout().write_all(text),
+            Medium::Text | Medium::JsonLines => self.lost = io::stdout().write_all(text).err(),
         }
     }
 
@@ -111,7 +118,7 @@ impl Screen {
             Medium::Kept(transcript) => transcript.events.push(event.clone()),
             Medium::Text => {}
         }
-        if matches!(self.medium, Medium::Text) && std::io::stdout().is_terminal() {
+        if matches!(self.medium, Medium::Text) && io::stdout().is_terminal() {
             self.update_panel(run, event, elapsed);
             // The panel shows the agent's action, and the log keeps it.
             if self.panel.is_some() && matches!(event, Event::Action { .. }) {
@@ -163,7 +170,7 @@ impl Screen {
 }
 
 fn is_plain() -> bool {
-    AutoStream::choice(&std::io::stdout()) == ColorChoice::Never
+    AutoStream::choice(&io::stdout()) == ColorChoice::Never
 }
 
 fn json_line(run: &Run, mut line: serde_json::Value) {
@@ -176,5 +183,5 @@ fn json_line(run: &Run, mut line: serde_json::Value) {
         line["reason"] = json!(run.reason);
         line["spent"] = json!(run.spent);
     }
-    writeln!(std::io::stdout(), "{line}").ok();
+    writeln!(io::stdout(), "{line}").ok();
 }

@@ -26,6 +26,8 @@ pub struct Resumption {
 
 pub struct Undone {
     pub files: BTreeSet<RepoPath>,
+    /// Those of them that the cycle had deleted.
+    pub deleted: BTreeSet<RepoPath>,
     /// A ref that holds the files as they were.
     pub kept_in: String,
 }
@@ -107,7 +109,9 @@ impl<'a> Engine<'a> {
             let clean =
                 repo.carry(&work.seen, &work.base, &work.seen, &|file| files.contains(file))?.tree;
             let name = format!("undo-{}", Utc::now().format("%Y%m%d-%H%M%S-%3f"));
-            undone = Some(Undone { kept_in: repo.keep_as_commit(&name, &work.seen)?, files });
+            let deleted = &files - &repo.existing(&work.seen, &files)?;
+            undone =
+                Some(Undone { kept_in: repo.keep_as_commit(&name, &work.seen)?, files, deleted });
             // Stopped first, so that after a kill the missing edits count as the user's doing.
             let seen = work.seen.clone();
             if self.run.status == Status::InProgress {

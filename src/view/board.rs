@@ -2,11 +2,13 @@
 
 use std::collections::BTreeSet;
 use std::fmt::Write;
+use std::path::Path;
 
 use super::{BAD, BOLD, DIM, GOOD, WARN, basis, indented, short, spent};
 use crate::cycle::{
     Agent, Criterion, EvidenceKind, Mode, Phase, RepoPath, ReviewItem, Run, Status,
 };
+use crate::engine::Undone;
 use crate::text::{clip, count, printable, some_of};
 
 const DIFF_LINES: usize = 30;
@@ -32,14 +34,20 @@ pub fn board(run: &Run, driver: Option<u32>) -> String {
 }
 
 /// What `--undo` dropped, and the way back.
-pub fn undone(files: &BTreeSet<RepoPath>, kept_in: &str) -> String {
+pub fn undone(Undone { files, deleted, kept_in }: &Undone, root: &Path) -> String {
+    let command = |start: &str, paths: Vec<String>| {
+        let words = shlex::try_join(paths.iter().map(String::as_str)).unwrap_or_default();
+        (!paths.is_empty()).then(|| printable(&format!("{start} -- {words}")))
+    };
+    let written = files.difference(deleted).map(|file| format!(":(top,literal){file}"));
+    let deleted = deleted.iter().map(|file| root.join(file.as_str()).display().to_string());
+    let commands = [
+        command(&format!("git restore --source={kept_in}"), written.collect()),
+        command("rm -f", deleted.collect()),
+    ];
+    let way_back = commands.into_iter().flatten().collect::<Vec<_>>().join(" && ");
     let listed: String = files.iter().map(|file| indented(file.as_str(), "  ")).collect();
-    let from_the_root = files.iter().map(|file| format!(":(top,literal){file}"));
-    let quoted = from_the_root.map(|path| printable(&shlex::try_quote(&path).unwrap_or_default()));
-    format!(
-        "Dropped the unfinished cycle's edits to:\n{listed}To bring them back:\n  git restore --source={kept_in} -- {}\n",
-        quoted.collect::<Vec<_>>().join(" ")
-    )
+    format!("Dropped the unfinished cycle's edits to:\n{listed}To bring them back:\n  {way_back}\n")
 }
 
 pub(super) fn row(run: &Run, criterion: &Criterion) -> String {

@@ -205,3 +205,14 @@ fn another_branch_is_refused() {
     project.run(["step"]).exits(1).stderr_has("git switch");
     project.run(["--resume"]).exits(1).stderr_has("git switch");
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_report_that_cannot_be_written_is_an_error() {
+    let project = unfinished();
+    project
+        .program("sh", ["-c", "auto-loop report > /dev/full"])
+        .run()
+        .exits(1)
+        .stderr_has("stdout");
+}

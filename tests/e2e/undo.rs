@@ -17,9 +17,13 @@ fn way_back(undone: &Outcome) -> &str {
 fn the_users_edits_stay_and_the_way_back_restores_all() {
     let project = Project::shell();
     project.write("doc", "a\nb\nc\nd\n").write("gone", "old\n").commit_all("Add files");
-    project.write("doc", "mine\nb\nc\nd\n").write("untracked", "mine\n");
+    project.write("doc", "mine\nb\nc\nd\n").write("untracked", "mine\n").write("draft", "mine\n");
     let before = state(&project);
-    let edits = sh::red().append("doc", "agent's\n").remove("gone").write("new/a b*", "x\n");
+    let edits = sh::red()
+        .append("doc", "agent's\n")
+        .remove("gone")
+        .remove("draft")
+        .write("new/a b*", "x\n");
     project.work(&project.agent([edits.sh("chmod +x calc.sh").sh(STOP)]), SUB).exits(4);
     let unfinished = state(&project);
 
