@@ -4,6 +4,7 @@ mod child;
 mod dotenv;
 mod job;
 mod lines;
+mod lock;
 mod marker;
 mod running;
 mod secrets;
@@ -14,6 +15,7 @@ mod watchdog;
 
 pub use child::Exit;
 pub use job::{EnvChanges, Finished, Job, variable};
+pub use lock::Exclusive;
 pub use marker::last_death;
 pub use running::{Heard, Running};
 pub use secrets::Secrets;

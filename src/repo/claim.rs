@@ -13,8 +13,8 @@ use fs_err::OpenOptions;
 use serde::{Deserialize, Serialize};
 
 use super::Repo;
-use super::lock::Exclusive;
 use crate::cycle::CommitId;
+use crate::process::Exclusive;
 
 const NOTE: &str = "claim";
 /// A lock that was made later than this after the note is someone else's.

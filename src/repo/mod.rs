@@ -11,7 +11,6 @@ mod hidden;
 mod history;
 mod hooks;
 mod locate;
-mod lock;
 mod paths;
 mod pins;
 mod readiness;

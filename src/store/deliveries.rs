@@ -7,10 +7,10 @@ use std::io::Write;
 
 use anyhow::Result;
 use etcetera::BaseStrategy;
-use rustix::fs::{FlockOperation, flock};
 use rustix::process::{Pid, test_kill_process};
 
 use super::Folder;
+use crate::process::Exclusive;
 
 const FILE: &str = "deliveries";
 /// Far more than the hooks that run at one time.
@@ -33,9 +33,8 @@ impl Delivery {
         if !cache.is_dir() {
             fs_err::create_dir_all(&cache)?;
         }
-        let mut file = Folder::at(cache.join("hooks")).open_append(FILE)?;
-        rustix::io::retry_on_intr(|| flock(&file, FlockOperation::LockExclusive))?;
-        let list = std::io::read_to_string(&mut file)?;
+        let mut file = Exclusive::wait_for(Folder::at(cache.join("hooks")).open_append(FILE)?)?;
+        let list = std::io::read_to_string(&mut *file)?;
         let lines: Vec<_> = list.split_inclusive('\n').collect();
 
         let (event, registration) =

@@ -4,10 +4,10 @@ use std::io::Write;
 use std::time::Duration;
 
 use anyhow::Result;
-use fs_err::File;
 use fs2::FileExt;
 
 use super::Store;
+use crate::process::Exclusive;
 use crate::refusal::Refusal;
 
 /// Never renamed or removed, or a second holder could get in.
@@ -15,7 +15,7 @@ const LOCK: &str = "lock";
 
 pub struct Locked<'a> {
     pub(super) store: &'a Store,
-    file: File,
+    _lock: Exclusive,
 }
 
 impl Store {
@@ -23,12 +23,9 @@ impl Store {
         let mut file = self.kept.open_append(LOCK)?;
         // `driver` holds it for an instant, so one failure does not mean that there is a driver.
         for _ in 0..10 {
-            if FileExt::try_lock_exclusive(file.file()).is_ok() {
-                file.set_len(0)?;
-                file.write_all(std::process::id().to_string().as_bytes())?;
-                let locked = Locked { store: self, file };
-                locked.finish_save()?;
-                return Ok(locked);
+            match Exclusive::try_for(file) {
+                Ok(lock) => return self.hold(lock),
+                Err(busy) => file = busy,
             }
             std::thread::sleep(Duration::from_millis(10));
         }
@@ -36,6 +33,14 @@ impl Store {
         Err(Refusal::new(format!("another auto-loop (pid {pid}) is driving this run"))
             .hint("watch it with `auto-loop --status`, or end it with `auto-loop --stop`")
             .into())
+    }
+
+    fn hold(&self, mut lock: Exclusive) -> Result<Locked<'_>> {
+        lock.set_len(0)?;
+        lock.write_all(std::process::id().to_string().as_bytes())?;
+        let locked = Locked { store: self, _lock: lock };
+        locked.finish_save()?;
+        Ok(locked)
     }
 
     /// The process that holds the lock.
@@ -46,12 +51,5 @@ impl Store {
             return Ok(None);
         }
         Ok(std::io::read_to_string(file)?.parse().ok())
-    }
-}
-
-impl Drop for Locked<'_> {
-    fn drop(&mut self) {
-        // Closing alone is not enough while another thread is between fork and exec.
-        FileExt::unlock(self.file.file()).ok();
     }
 }

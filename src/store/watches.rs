@@ -4,11 +4,10 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::time::Duration;
 
 use anyhow::Result;
-use fs_err::File;
-use rustix::fs::{FlockOperation, flock};
 
 use super::{Durability, Store};
 use crate::cycle::Watch;
+use crate::process::Exclusive;
 
 const PREFIX: &str = "watch-";
 const LOCK: &str = "watches.lock";
@@ -31,10 +30,8 @@ impl Store {
     }
 
     /// Conversations in one work tree take turns to run its gates, until this is dropped.
-    pub fn wait_for_other_watches(&self) -> Result<File> {
-        let lock = self.kept.open_append(LOCK)?;
-        rustix::io::retry_on_intr(|| flock(&lock, FlockOperation::LockExclusive))?;
-        Ok(lock)
+    pub fn wait_for_other_watches(&self) -> Result<Exclusive> {
+        Ok(Exclusive::wait_for(self.kept.open_append(LOCK)?)?)
     }
 
     fn forget_old_watches(&self) -> Result<()> {

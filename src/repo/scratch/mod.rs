@@ -21,10 +21,9 @@ use git2::{Repository, RepositoryInitOptions};
 
 use self::borrow::{Borrower, Loan, remove};
 pub use self::relocate::Relocation;
-use super::lock::Exclusive;
 use super::{Repo, digest, git};
 use crate::cycle::{RepoPath, TreeId};
-use crate::process::{EnvChanges, Job};
+use crate::process::{EnvChanges, Exclusive, Job};
 
 /// Locked while held. It borrows the user's files as they were when it was taken, so take it anew
 /// after each turn; the checkout and its build folder last from one holder to the next.

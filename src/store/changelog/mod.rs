@@ -14,11 +14,11 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use chrono::{DateTime, Utc};
 use fs_err::File;
-use rustix::fs::{FlockOperation, flock};
 use serde::Serialize;
 
 pub use self::event::{Event, EventType};
 use super::Folder;
+use crate::process::Exclusive;
 
 pub const FOLDER: &str = ".director-mode";
 const CURRENT: &str = "changelog.jsonl";
@@ -145,11 +145,10 @@ impl Changelog {
     }
 
     /// The current file, ours alone until it is dropped.
-    fn lock(&self) -> Result<File> {
-        let file = self.folder.open_append(CURRENT)?;
-        rustix::io::retry_on_intr(|| flock(&file, FlockOperation::LockExclusive))
-            .with_context(|| format!("failed to lock `{}`", file.path().display()))?;
-        Ok(file)
+    fn lock(&self) -> Result<Exclusive> {
+        Exclusive::wait_for(self.folder.open_append(CURRENT)?).with_context(|| {
+            format!("failed to lock `{}`", self.folder.path().join(CURRENT).display())
+        })
     }
 
     /// Hands over each event in turn, and returns how many lines were damaged.

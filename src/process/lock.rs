@@ -1,0 +1,46 @@
+//! An advisory lock between processes, which the kernel frees when its holder dies.
+
+use std::io;
+use std::ops::{Deref, DerefMut};
+
+use fs_err::File;
+use fs2::FileExt;
+
+pub struct Exclusive(File);
+
+impl Exclusive {
+    pub fn wait_for(file: File) -> io::Result<Self> {
+        loop {
+            match FileExt::lock_exclusive(file.file()) {
+                Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+                locked => return locked.map(|()| Self(file)),
+            }
+        }
+    }
+
+    /// Gives the file back if it cannot be locked now.
+    pub fn try_for(file: File) -> Result<Self, File> {
+        if FileExt::try_lock_exclusive(file.file()).is_ok() { Ok(Self(file)) } else { Err(file) }
+    }
+}
+
+impl Deref for Exclusive {
+    type Target = File;
+
+    fn deref(&self) -> &File {
+        &self.0
+    }
+}
+
+impl DerefMut for Exclusive {
+    fn deref_mut(&mut self) -> &mut File {
+        &mut self.0
+    }
+}
+
+impl Drop for Exclusive {
+    fn drop(&mut self) {
+        // Closing alone is not enough while another thread is between fork and exec.
+        FileExt::unlock(self.0.file()).ok();
+    }
+}
