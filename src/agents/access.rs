@@ -4,9 +4,8 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use super::package_managers::PackageManager;
+use crate::cycle::Note;
 use crate::shell::{self, program_name};
-
-const OUR_COMMANDS: [&str; 4] = ["waive", "ask", "record", "complete"];
 
 /// For the hosts that do not allow these by themselves.
 pub(super) const READ_ONLY: [&str; 12] = [
@@ -47,7 +46,8 @@ impl Access {
             managers = PackageManager::shown(|program| which::which(program).is_ok());
         }
 
-        let mut prefixes: BTreeSet<_> = OUR_COMMANDS.map(|ours| format!("auto-loop {ours}")).into();
+        let mut prefixes: BTreeSet<_> =
+            Note::COMMANDS.map(|ours| format!("auto-loop {ours}")).into();
         for words in &commands {
             let program = words.iter().position(|word| !is_assignment(word)).unwrap_or(0);
             prefixes.extend([prefix(words), prefix(&words[program..])]);

@@ -7,7 +7,7 @@ use std::time::Duration;
 use clap::builder::{NonEmptyStringValueParser as Text, PossibleValuesParser};
 use clap::{ArgGroup, Args, Parser, Subcommand};
 
-use crate::cycle::Host;
+use crate::cycle::{Host, Limits};
 
 const TEMPLATE: &str = "\
 {about}
@@ -321,13 +321,9 @@ fn item_id(text: &str) -> Result<u32, &'static str> {
 
 fn dollars(text: &str) -> Result<f64, &'static str> {
     let amount = text.trim_start_matches('$').parse::<f64>().ok();
-    amount
-        .filter(|usd| usd.is_finite() && *usd > 0.0)
-        .ok_or("give an amount above 0, such as 5 or 0.50")
+    amount.filter(Limits::is_cost).ok_or("give an amount above 0, such as 5 or 0.50")
 }
 
 fn time(text: &str) -> Result<Duration, &'static str> {
-    let time = humantime::parse_duration(text).ok();
-    time.filter(|time| !time.is_zero())
-        .ok_or("give a time above 0 with its unit, such as 90s, 30m or 2h")
+    Limits::parse_time(text).ok_or("give a time above 0 with its unit, such as 90s, 30m or 2h")
 }

@@ -186,6 +186,9 @@ impl Turn {
 }
 
 impl Note {
+    /// The commands that leave one. The agent may always run them.
+    pub const COMMANDS: [&str; 4] = ["waive", "ask", "record", "complete"];
+
     pub fn texts(&mut self) -> Vec<&mut String> {
         match self {
             Self::Record(Record { action, learning, next, .. }) => {

@@ -7,7 +7,7 @@ use anyhow::Result;
 use chrono::{DateTime, Utc};
 
 use super::{Engine, Event};
-use crate::cycle::{CommitId, Edit, Phase, RepoPath, Status, Step, TreeId, Turn, Unit};
+use crate::cycle::{CommitId, Phase, RepoPath, Status, Step, TreeId, Turn, Unit};
 use crate::prompt::{CRITERION_TRAILER, criterion_tag};
 
 /// Whose the changes since the last snapshot are.
@@ -63,8 +63,7 @@ impl Engine<'_> {
         let Some(time) = self.death.filter(|_| was_judging) else { return Ok(()) };
         let (repo, sides, work) = (&self.project.repo, self.sides()?, &mut self.run.work);
         for (file, edit) in repo.changed_paths(&work.seen, &repo.snapshot(&work.litter)?.tree)? {
-            let is_litter = edit == Edit::Added && !sides.belongs_in_commit(&file);
-            if is_litter && repo.last_changed(&file) <= Some(time) {
+            if sides.is_litter(&file, edit) && repo.last_changed(&file) <= Some(time) {
                 work.litter.insert(file);
             }
         }
@@ -79,11 +78,11 @@ impl Engine<'_> {
         let snapshot = repo.snapshot(&self.run.work.litter)?;
         let now = snapshot.tree;
         (self.run.work.left_out, self.run.work.unseen_until) = (snapshot.left_out, None);
-        let mut theirs = self.changed(&self.run.work.seen, &now)?;
+        let mut theirs = repo.changed_files(&self.run.work.seen, &now)?;
         theirs.retain(|file| since.is_the_users(repo.last_changed(file)));
         // What the user has brought back after `--undo` is the run's again.
         if let Some(undone) = self.run.work.undone.as_ref().filter(|tree| repo.has_tree(tree)) {
-            theirs = &theirs & &self.changed(undone, &now)?;
+            theirs = &theirs & &repo.changed_files(undone, &now)?;
         }
         if !theirs.is_empty() {
             self.carry_users_edits(&theirs, &now)?;
@@ -183,11 +182,7 @@ impl Engine<'_> {
         let (after, before) =
             (repo.tree_of(Some(commit))?, repo.tree_of(repo.parent(commit)?.as_ref())?);
         let reverted = repo.carry(&after, &before, base, &counts)?;
-        let has_any = self.changed(&before, &after)?.iter().any(counts);
+        let has_any = repo.changed_files(&before, &after)?.iter().any(counts);
         Ok(has_any && reverted.conflicts.is_empty() && reverted.tree == *base)
-    }
-
-    fn changed(&self, from: &TreeId, to: &TreeId) -> Result<BTreeSet<RepoPath>> {
-        Ok(self.project.repo.changed_paths(from, to)?.into_keys().collect())
     }
 }

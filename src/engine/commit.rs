@@ -39,8 +39,7 @@ impl Engine<'_> {
         if after == before {
             return Ok(Swept::Harmless);
         }
-        let is_litter =
-            |(path, edit): &(_, _)| *edit == Edit::Added && !sides.belongs_in_commit(path);
+        let is_litter = |(path, edit): &(_, _)| sides.is_litter(path, *edit);
         let (litter, written): (BTreeMap<_, _>, _) =
             repo.changed_paths(&before, &after)?.into_iter().partition(is_litter);
         self.run.work.litter.extend(litter.into_keys());
@@ -73,8 +72,7 @@ impl Engine<'_> {
     }
 
     pub(super) fn commit(&mut self, mut verified: Verified) -> Result<Step> {
-        let changed = self.project.repo.changed_paths(&self.run.work.base, &verified.tree)?;
-        let files: BTreeSet<_> = changed.into_keys().collect();
+        let files = self.project.repo.changed_files(&self.run.work.base, &verified.tree)?;
         if !files.is_empty() {
             match self.write_commit(&verified, &files)? {
                 Committed::Done { held, litter, .. } => {

@@ -95,8 +95,7 @@ impl Engine<'_> {
 
     pub(super) fn note_unfinished(&mut self) -> Result<()> {
         let work = &mut self.run.work;
-        work.unfinished =
-            self.project.repo.changed_paths(&work.base, &work.seen)?.into_keys().collect();
+        work.unfinished = self.project.repo.changed_files(&work.base, &work.seen)?;
         Ok(())
     }
 
@@ -108,7 +107,7 @@ impl Engine<'_> {
             return Ok(());
         }
         let (from, to) = (repo.tree_of(earlier.as_ref())?, repo.tree_of(head.as_ref())?);
-        let committed: BTreeSet<_> = repo.changed_paths(&from, &to)?.into_keys().collect();
+        let committed = repo.changed_files(&from, &to)?;
         let unfit = repo.unfit_files(&from, &to)?.into_iter().map(|file| file.path).collect();
         for (what, files) in [
             ("files that belong in no commit", unfit),
@@ -139,7 +138,7 @@ impl Engine<'_> {
         let head = repo.tree_of(work.head.as_ref())?;
         let put_back =
             repo.carry(&head, &work.base, &work.seen, &|file| shared.contains(file))?.tree;
-        let lost: BTreeSet<_> = repo.changed_paths(&work.seen, &put_back)?.into_keys().collect();
+        let lost = repo.changed_files(&work.seen, &put_back)?;
         if lost.is_empty() {
             return Ok(());
         }
@@ -161,7 +160,7 @@ impl Engine<'_> {
     pub(super) fn uncommitted_in(&self, tree: &TreeId) -> Result<BTreeSet<RepoPath>> {
         let repo = &self.project.repo;
         let Some(head) = repo.head()? else { return Ok(BTreeSet::new()) };
-        let edited = repo.changed_paths(&repo.tree_of(Some(&head))?, tree)?;
-        Ok(edited.into_keys().chain(repo.staged()?).collect())
+        let edited = repo.changed_files(&repo.tree_of(Some(&head))?, tree)?;
+        Ok(&edited | &repo.staged()?)
     }
 }

@@ -37,11 +37,10 @@ pub fn start<'a>(
                 listener(&run, &event);
             })?;
         let failing = checked.iter().filter(|(_, report)| report.class() > Class::Pass);
-        let criterion = |(id, (kind, _))| {
-            Criterion::open(id, format!("{kind} passes"), Measure::Gates(vec![kind]))
-        };
+        let criterion =
+            |(id, kind)| Criterion::open(id, format!("{kind} passes"), Measure::Gates(vec![kind]));
         run.acceptance_criteria =
-            (1..).zip(failing.map(|(kind, report)| (*kind, report))).map(criterion).collect();
+            (1..).zip(failing.map(|(kind, _)| *kind)).map(criterion).collect();
         if run.acceptance_criteria.is_empty() {
             bail!(Refusal::new("no gate fails, so there is nothing to tell when the goal is met")
                 .hint("say how with `--criteria \"TEXT\"`; end it in (check: `CMD`) to have a command decide"));

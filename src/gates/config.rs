@@ -10,7 +10,7 @@ use serde::{Deserialize, Deserializer};
 use toml::Value;
 
 use super::detect::Place;
-use crate::cycle::{Agent, GateKind, Host, RepoPath};
+use crate::cycle::{Agent, GateKind, Host, Limits, RepoPath};
 use crate::refusal::Refusal;
 use crate::text::{clip, one_line};
 
@@ -132,13 +132,13 @@ fn count<'de, D: Deserializer<'de>, T: TryFrom<NonZeroU64>>(
 
 fn dollars<'de, D: Deserializer<'de>>(source: D) -> Result<Option<f64>, D::Error> {
     checked(source, "a number of dollars, more than 0", |value| {
-        value.clone().try_into().ok().filter(|amount: &f64| amount.is_finite() && *amount > 0.0)
+        value.clone().try_into().ok().filter(Limits::is_cost)
     })
 }
 
 fn duration<'de, D: Deserializer<'de>>(source: D) -> Result<Option<Duration>, D::Error> {
     checked(source, r#"a time longer than 0, such as "30m" or "2h""#, |value| {
-        humantime::parse_duration(value.as_str()?).ok().filter(|time| !time.is_zero())
+        Limits::parse_time(value.as_str()?)
     })
 }
 

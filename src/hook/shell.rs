@@ -1,5 +1,7 @@
 //! What a line in the agent's shell does. No verdict goes by this.
 
+use crate::cycle::Note;
+
 const LAUNCHERS: [&str; 14] = [
     "npx",
     "bunx",
@@ -98,7 +100,7 @@ pub fn only_leaves_a_note(line: &str) -> bool {
         (Some(opener), _) => opener == '\'' || !matches!(c, '$' | '`' | '\\'),
     };
     let verb = line.strip_prefix("auto-loop ").and_then(|rest| rest.split(' ').next());
-    matches!(verb, Some("waive" | "ask" | "record" | "complete"))
+    verb.is_some_and(|verb| Note::COMMANDS.contains(&verb))
         && line.chars().all(is_inert)
         && quote.is_none()
 }

@@ -89,7 +89,7 @@ impl<'a> Hooks<'a> {
         }
 
         let after = self.repo.snapshot(work.litter)?.tree;
-        let touched: BTreeSet<_> = self.repo.deltas(work.now, &after)?.into_keys().collect();
+        let touched = self.repo.changed_files(work.now, &after)?;
         let is_in = |tree| self.repo.existing(tree, &touched).map(|found| !found.is_empty());
         if !touched.is_empty() && (is_in(tree)? || is_in(&index.write_tree()?)?) {
             return Ok(Err(Committed::HookRewrote));

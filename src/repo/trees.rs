@@ -90,6 +90,10 @@ impl Repo {
         Ok(deltas.map(|(path, delta)| (path, edit_between(delta.old, delta.new))).collect())
     }
 
+    pub fn changed_files(&self, from: &TreeId, to: &TreeId) -> Result<BTreeSet<RepoPath>> {
+        Ok(self.deltas(from, to)?.into_keys().collect())
+    }
+
     /// Those of `paths` that `tree` has.
     pub fn existing(
         &self,

@@ -22,7 +22,7 @@ use self::rust::Source;
 use self::sorter::Sorter;
 use super::Repo;
 use super::trees::{Delta, Edits, Entry, edit_between};
-use crate::cycle::{Change, Changes, GateKind, Gates, Part, RepoPath, TreeId};
+use crate::cycle::{Change, Changes, Edit, GateKind, Gates, Part, RepoPath, TreeId};
 use crate::refusal::Refusal;
 
 /// What a file is to the project's tests.
@@ -71,6 +71,11 @@ impl Sides {
     /// Of the files that a test run writes, lock files and test snapshots are part of the work.
     pub fn belongs_in_commit(&self, path: &RepoPath) -> bool {
         conventions::is_lock_file(path.file_name()) || conventions::is_snapshot(path.as_str())
+    }
+
+    /// Whether this edit of a gate's is a new file that no commit should hold.
+    pub fn is_litter(&self, path: &RepoPath, edit: Edit) -> bool {
+        edit == Edit::Added && !self.belongs_in_commit(path)
     }
 
     pub(super) fn is_runner_config(&self, path: &RepoPath) -> bool {
