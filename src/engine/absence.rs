@@ -55,6 +55,13 @@ impl Engine<'_> {
         }
     }
 
+    /// The agent's turn broke off then, unseen. What was written later is the user's.
+    pub fn part_edits_at(&mut self, end: SystemTime) -> Result<()> {
+        self.ensure_same_branch()?;
+        self.catch_up(Since::Time(end))?;
+        self.save()
+    }
+
     /// Leaves out the new files that gates and hooks wrote in a judgement that a kill cut short.
     pub(super) fn sweep_after_kill(&mut self) -> Result<()> {
         let is_unseen =

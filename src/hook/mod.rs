@@ -11,6 +11,7 @@ mod shell;
 mod slash;
 mod stop;
 mod tools;
+mod transcript;
 
 use std::env;
 use std::io::Write;
@@ -153,7 +154,7 @@ impl<'a> Hook<'a> {
             Moment::UserPromptSubmit => self.yield_to_user(),
             Moment::PreToolUse => self.before_tool(),
             Moment::Stop => self.end_turn(),
-            Moment::StopFailure => self.block_on_api_error(),
+            Moment::StopFailure => self.hear_of_api_error(),
             Moment::SessionEnd => self.part(),
             _ => Ok(Reply::default()),
         }

@@ -37,6 +37,7 @@ pub struct Payload<'a> {
     pub moment: Moment,
     pub session_id: Text,
     pub cwd: Text,
+    pub transcript_path: Text,
     /// Why a session starts.
     pub source: Text,
     /// Why it ends.

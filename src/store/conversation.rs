@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::io::{BufRead, BufReader, Write};
 use std::path::Path;
+use std::time::SystemTime;
 
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
@@ -87,6 +88,11 @@ impl Store {
     pub fn note_logged_edit(&self, file: &RepoPath) -> Result<()> {
         let line = serde_json::to_string(file)? + "\n";
         Ok(self.kept.open_append(LOGGED_EDITS)?.write_all(line.as_bytes())?)
+    }
+
+    pub fn last_logged_edit(&self) -> Result<Option<SystemTime>> {
+        let list = self.kept.open(LOGGED_EDITS)?;
+        Ok(list.map(|list| list.metadata()?.modified()).transpose()?)
     }
 
     pub fn take_logged_edits(&self) -> Result<BTreeSet<RepoPath>> {

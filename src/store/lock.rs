@@ -1,7 +1,7 @@
 //! The lock that owns the right to write. The kernel frees it when its holder dies.
 
 use std::io::Write;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use fs2::FileExt;
@@ -12,6 +12,7 @@ use crate::refusal::Refusal;
 
 /// Never renamed or removed, or a second holder could get in.
 const LOCK: &str = "lock";
+const RETRY: Duration = Duration::from_millis(10);
 
 pub struct Locked<'a> {
     pub(super) store: &'a Store,
@@ -27,7 +28,7 @@ impl Store {
                 Ok(lock) => return self.hold(lock),
                 Err(busy) => file = busy,
             }
-            std::thread::sleep(Duration::from_millis(10));
+            std::thread::sleep(RETRY);
         }
         let pid = std::io::read_to_string(file)?;
         Err(Refusal::new(format!("another auto-loop (pid {pid}) is driving this run"))
@@ -41,6 +42,15 @@ impl Store {
         let locked = Locked { store: self, _lock: lock };
         locked.finish_save()?;
         Ok(locked)
+    }
+
+    /// Waits until no process holds the lock, or the time is up.
+    pub fn wait_for_driver(&self, time: Duration) -> Result<()> {
+        let start = Instant::now();
+        while self.driver()?.is_some() && start.elapsed() < time {
+            std::thread::sleep(RETRY);
+        }
+        Ok(())
     }
 
     /// The process that holds the lock.

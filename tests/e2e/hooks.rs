@@ -1,5 +1,9 @@
 //! The hooks' edge cases, from payloads that the real host sent.
 
+use std::path::PathBuf;
+use std::time::SystemTime;
+
+use chrono::{DateTime, Utc};
 use serde_json::{Value, json};
 
 use crate::support::calc::SUB;
@@ -18,6 +22,19 @@ fn recordings() -> Vec<String> {
     let files = fs_err::read_dir(source("fixtures/hosts/claude-hooks")).unwrap();
     let names = files.map(|file| file.unwrap().path().file_stem().unwrap().display().to_string());
     names.filter(|name| name != "user-prompt-expansion").collect()
+}
+
+/// Gives a transcript that ends now. File times lag the clock, so it waits until they have caught up.
+fn press_esc(project: &Project) -> PathBuf {
+    let (now, transcript) = (SystemTime::now(), project.outside("transcript.jsonl"));
+    let recorded = project.read(source("fixtures/hosts/claude-transcripts/escape.jsonl"));
+    let moved =
+        recorded.replace("2027-01-02T11:54:33.443Z", &DateTime::<Utc>::from(now).to_rfc3339());
+    wait_until(|| {
+        project.write(&transcript, &moved);
+        transcript.metadata().unwrap().modified().unwrap() > now
+    });
+    transcript
 }
 
 fn files_in(project: &Project) -> String {
@@ -170,6 +187,51 @@ fn what_ends_a_run_is_told_to_the_user() {
     project.git(["switch", "--create", "elsewhere"]);
     ours.stop().lets_it_stop().tells_user("git switch main");
     assert_eq!(project.status(), "blocked");
+}
+
+#[test]
+fn an_api_error_whose_hook_was_killed_blocks_the_run_as_the_conversation_ends() {
+    let project = Project::shell();
+    let transcript = source("fixtures/hosts/claude-transcripts/api-error.jsonl");
+    started(&project).send("session-end", json!({ "transcript_path": transcript }));
+    project.run(["--status"]).stdout_has("blocked").stdout_has("(authentication_failed): Failed");
+}
+
+#[test]
+fn edits_after_esc_are_the_users_whatever_comes_next() {
+    for (recording, prompt) in [
+        ("user-prompt-submit", "why that way?"),
+        ("user-prompt-submit", "/auto-loop --resume"),
+        ("session-end", ""),
+    ] {
+        let project = Project::shell();
+        let ours = started(&project);
+        project.write("tests/sub.sh", TEST);
+        let transcript = press_esc(&project);
+        project.write("notes.txt", "mine");
+        ours.send(recording, json!({ "prompt": prompt, "transcript_path": transcript }));
+
+        ours.slash("auto-loop", "--resume");
+        ours.stop().tells_agent("GREEN");
+        project.sh(CODE);
+        ours.stop().tells_user("completed");
+        assert_eq!(project.git(["status", "--porcelain"]), "?? notes.txt", "{recording} {prompt}");
+    }
+}
+
+#[test]
+fn what_a_subagent_writes_after_esc_is_the_runs() {
+    let project = Project::shell();
+    let ours = started(&project);
+    let transcript = press_esc(&project);
+    project.write("tests/sub.sh", TEST);
+    let written = json!({ "tool_input": { "file_path": project.path("tests/sub.sh") } });
+    ours.send("post-tool-use-write-create", written);
+    ours.send("user-prompt-submit-task-notification", json!({ "transcript_path": transcript }));
+    ours.stop().tells_agent("GREEN");
+    project.sh(CODE);
+    ours.stop().tells_user("completed");
+    assert!(project.is_clean());
 }
 
 #[test]

@@ -181,6 +181,21 @@ fn the_hosts_cap_and_an_api_error_each_block_the_run() {
     project.run(["--status"]).stdout_has("blocked").stdout_has("authentication_failed");
 }
 
+/// The host kills that hook as it exits, mostly before the hook has done anything.
+#[test]
+fn an_api_error_blocks_the_run_with_no_help_from_its_own_hook() {
+    let mut project = Project::shell();
+    project.run(["install"]).exits(0);
+    let mut settings: Value = serde_json::from_str(&project.read(".claude/settings.json")).unwrap();
+    settings["hooks"].as_object_mut().unwrap().remove("StopFailure").unwrap();
+    project.write(".claude/settings.json", settings.to_string());
+
+    let _model = project.use_claude(&json!([{ "error": 401, "repeat": -1 }]));
+    let start = project.program("claude", ["-p", &format!("/auto-loop {SUB}")]);
+    start.env("CLAUDE_CODE_MAX_RETRIES", "0").run().exits(1);
+    project.run(["--status"]).stdout_has("blocked").stdout_has("authentication_failed");
+}
+
 #[test]
 fn without_the_binary_the_user_is_told_how_to_install_it() {
     let mut project = Project::shell();
