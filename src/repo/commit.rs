@@ -197,9 +197,13 @@ impl Repo {
             entries.extend(git::path_list([&path]));
             written.extend(delta.new.map(|_| path));
         }
-        self.ensure_index_unlocked()?;
-        // Not `git reset`: if we died before sending the paths, that would unstage everything.
-        git::output(self.git().args(["update-index", "-z", "--index-info"]).stdin(entries))?;
+        let stage = || {
+            self.ensure_index_unlocked()?;
+            // Not `git reset`: if we died before sending the paths, that would unstage everything.
+            git::output(self.git().args(["update-index", "-z", "--index-info"]).stdin(&*entries))
+        };
+        // Another git, such as an editor's, may take the lock between our look and our turn.
+        stage().or_else(|_| stage())?;
         // Only a cache of file times, so failing to refresh it does no harm.
         let refresh = if written.len() > MOST_PATHSPECS {
             self.git().args(["update-index", "-q", "--ignore-submodules", "--refresh"])
