@@ -1,6 +1,7 @@
 //! The always-on gate: with no run, a turn cannot end with the gates broken.
 
 use std::path::Path;
+use std::time::Duration;
 
 use anyhow::Result;
 use serde::Deserialize;
@@ -12,6 +13,9 @@ use crate::engine::watched_gates;
 use crate::gates::{self, Config, Lint};
 use crate::prompt::aside;
 use crate::view;
+
+/// The agent waits meanwhile.
+const LINT_TIME: Duration = Duration::from_secs(5);
 
 /// The input of Write, or of Edit.
 #[derive(Default, Deserialize)]
@@ -61,7 +65,7 @@ impl Hook<'_> {
         }
         // The turn's end reports a faulty configuration, and this may be the edit that mends it.
         let config = Config::load(root, &self.tree.folder).unwrap_or_default();
-        Ok(match gates::lint_file(root, &file.to_path(), &text, &config) {
+        Ok(match gates::lint_file(root, &file.to_path(), &text, &config, LINT_TIME) {
             Lint::Clean => Reply::default(),
             Lint::SyntaxError(message) => {
                 Reply::deny(aside::syntax_error(&file, &self.mask(&message)))

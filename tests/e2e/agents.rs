@@ -36,6 +36,11 @@ fn red_and_green() -> Vec<Value> {
     ]
 }
 
+/// However slow the machine, a host that is not stopped asks only once more, and then hangs.
+fn then_silence(step: Value) -> Value {
+    json!([step, { "text": "Too late.", "delay": 600 }])
+}
+
 fn spent(project: &Project) -> u64 {
     project.checkpoint()["spent"]["tokens"].as_u64().unwrap()
 }
@@ -72,11 +77,10 @@ fn proves_one_criterion_and_waives_another(host: &str) {
 }
 
 fn blocks_on_a_bad_key(host: &str) {
-    let (project, model) = project(host, &json!([{ "error": 401, "times": 99 }]));
+    let (project, _model) = project(host, &then_silence(json!({ "error": 401, "times": 3 })));
     let outcome = project.run(["--agent", host, REQUEST]).exits(6);
     assert!(outcome.to_string().contains(&format!("{host} could not sign in")), "{outcome}");
     assert_eq!(project.checkpoint()["current_iteration"], 0);
-    assert!(model.requests().len() <= 3, "it sat through the host's retries");
 }
 
 fn waits_at_a_rate_limit(host: &str) {
@@ -95,21 +99,21 @@ fn waits_at_a_rate_limit(host: &str) {
 }
 
 fn keeps_a_budget_within_a_turn(host: &str) {
-    let (project, model) = project(host, &json!([{ "shell": "ls", "delay": 0.2, "times": 50 }]));
+    let (project, model) = project(host, &then_silence(json!({ "shell": "ls", "times": 5 })));
     let budget = 2 * tokens_per_reply(host);
     project.run(["--agent", host, "--max-tokens", &budget.to_string(), REQUEST]).exits(5);
     let asked = model.requests().len() as u64;
-    assert!(asked < 10, "{asked} requests");
     assert!((budget..=asked * tokens_per_reply(host)).contains(&spent(&project)));
 }
 
 fn stops_at_ctrl_c_and_resumes(host: &str) {
-    let steps = json!([{ "shell": "ls" }, { "text": "Too late.", "delay": 600 }]);
-    let (mut project, model) = project(host, &steps);
+    let (mut project, model) = project(host, &then_silence(json!({ "shell": "ls" })));
     let mut driver = project.spawn(["--agent", host, REQUEST]);
     let is_asked =
         || model.requests().iter().any(|it| it["step"] == 1 || it["step"]["delay"] == 600);
-    wait_until(|| is_asked() || driver.has_ended());
+    // The others' spend is read from their journals as they exit.
+    let is_counted = || !matches!(host, "claude" | "opencode") || spent(&project) > 0;
+    wait_until(|| (is_asked() && is_counted()) || driver.has_ended());
     driver.signal_group(Signal::INT);
     driver.wait().exits(130);
     assert_eq!(project.checkpoint()["status"], "stopped");
@@ -145,10 +149,8 @@ for_each_host!(
 
 #[test]
 fn a_cost_limit_holds_within_a_claude_turn() {
-    let (project, model) =
-        project("claude", &json!([{ "shell": "ls", "delay": 0.2, "times": 50 }]));
+    let (project, _model) = project("claude", &then_silence(json!({ "shell": "ls", "times": 5 })));
     project.run(["--agent", "claude", "--max-cost", "0.01", REQUEST]).exits(5);
-    assert!(model.requests().len() < 10);
 }
 
 #[test]

@@ -278,7 +278,11 @@ fn a_hook_that_is_registered_twice_judges_each_turn_once() {
     plugin().reply().is_silent();
 
     project.write("tests/sub.sh", TEST);
+    let deliveries =
+        || project.read(project.home().join(".cache/auto-loop/hooks/deliveries")).lines().count();
+    let before = deliveries();
     let at_once = [plugin().spawn(), settings().spawn(), settings().spawn()];
+    wait_until(|| deliveries() == before + 3);
     let replies = at_once.map(|hook| hook.wait().exits(0).stdout);
     assert_eq!(replies.iter().filter(|reply| !reply.is_empty()).count(), 1, "{replies:?}");
     assert_eq!(project.checkpoint()["phase"], "green");

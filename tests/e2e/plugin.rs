@@ -96,7 +96,12 @@ fn the_instruction_comes_again_after_compaction() {
 fn a_turn_is_judged_only_once_its_subagent_has_finished() {
     let mut project = Project::shell();
     let [mut write_test, done, write_code, _] = cycle(&project, 0).try_into().unwrap();
-    (write_test["when"], write_test["delay"]) = (json!("Be the subagent"), json!(1));
+    // The subagent is at work until the agent has stopped once.
+    let stopped = project.outside("stopped");
+    let touch = json!({ "type": "command", "command": "touch", "args": [stopped] });
+    let settings = json!({ "hooks": { "Stop": [{ "hooks": [touch] }] } });
+    project.write(project.home().join(".claude/settings.json"), settings.to_string());
+    (write_test["when"], write_test["wait_for"]) = (json!("Be the subagent"), json!(stopped));
     let task = json!({ "description": "test", "prompt": "Be the subagent", "subagent_type": "general-purpose" });
     let when = |cue: &str, mut step: Value| {
         step["when"] = cue.into();

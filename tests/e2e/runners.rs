@@ -16,15 +16,22 @@ struct Bench {
     timeout: Duration,
 }
 
+fn test_gate(command: &str) -> Gates {
+    Gates { commands: BTreeMap::from([(GateKind::Test, command.to_owned())]), ..Gates::default() }
+}
+
 impl Bench {
     fn new(command: &str, files: &[(&str, &str)]) -> Self {
         let project = Project::without_git();
         for (path, text) in files {
             project.write(path, text);
         }
-        let commands = BTreeMap::from([(GateKind::Test, command.to_owned())]);
-        let gates = Gates { commands, ..Gates::default() };
-        Self { project, gates, timeout: Duration::from_secs(180) }
+        let bench = Self { project, gates: test_gate(command), timeout: Duration::from_secs(180) };
+        // A script that this process wrote cannot be started while another test's thread is between
+        // fork and exec. So the plugins are installed now, and replaced by copies.
+        bench.run_gates(&test_gate("true"), &Scope::Suite).unwrap();
+        bench.project.sh("cd ../.git; mv 'our work' first; cp -R first 'our work'");
+        bench
     }
 
     fn with_node_modules(self) -> Self {
@@ -33,6 +40,10 @@ impl Bench {
     }
 
     fn try_run(&self, scope: &Scope) -> anyhow::Result<Report> {
+        self.run_gates(&self.gates, scope)
+    }
+
+    fn run_gates(&self, gates: &Gates, scope: &Scope) -> anyhow::Result<Report> {
         let mut env: EnvChanges = std::env::vars_os().map(|(name, _)| (name, None)).collect();
         for line in self.project.sh("env").lines() {
             let (name, value) = line.split_once('=').unwrap();
@@ -46,7 +57,7 @@ impl Bench {
             timeout: self.timeout,
             secrets: &Secrets::gather(&[self.project.root()]),
         };
-        gates::run(&self.gates, GateKind::Test, scope, &site)
+        gates::run(gates, GateKind::Test, scope, &site)
     }
 
     fn suite(&self) -> Report {

@@ -68,7 +68,8 @@ fn five_turns_with_the_same_failure_block() {
 #[test]
 fn a_hung_agent_is_ended_and_its_tree_is_judged() {
     let project = Project::shell();
-    let agent = project.agent([sh::red().sh("sleep 600"), sh::green()]);
+    let agent =
+        project.agent_by_phase([("red", 1, sh::red().sh("sleep 600")), ("green", 1, sh::green())]);
     project
         .run(["--turn-timeout", "3s", "--agent-cmd", agent.command(), SUB])
         .exits(0)

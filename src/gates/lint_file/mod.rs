@@ -18,8 +18,6 @@ use super::detect::Place;
 use crate::process::{Exit, Job};
 use crate::text::{clip, printable};
 
-/// For all the tools together, since the agent waits.
-const TIME_LIMIT: Duration = Duration::from_secs(5);
 const MAX_MESSAGE_CHARS: usize = 2000;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -31,10 +29,13 @@ pub enum Lint {
     Findings(String),
 }
 
-pub fn lint_file(root: &Path, file: &Path, text: &str, config: &Config) -> Lint {
+/// `time` is for all the tools together.
+pub fn lint_file(root: &Path, file: &Path, text: &str, config: &Config, time: Duration) -> Lint {
     let file = root.join(file);
     let is_off = config.lint_file.as_deref() == Some("");
-    let Some(target) = Target::new(root, &file).filter(|_| !is_off) else { return Lint::Clean };
+    let Some(target) = Target::new(root, &file, time).filter(|_| !is_off) else {
+        return Lint::Clean;
+    };
     let configured = |text: &str| {
         let line = config.lint_file.as_deref()?;
         configured::run(&target, line, &root.join(config.folder.to_path()), text)
@@ -97,11 +98,11 @@ struct Said {
 }
 
 impl<'a> Target<'a> {
-    fn new(root: &'a Path, file: &'a Path) -> Option<Self> {
+    fn new(root: &'a Path, file: &'a Path, time: Duration) -> Option<Self> {
         let place = Place::inside(root, file.parent()?)?;
         let nearest = place.upwards().find(|place| place.path().is_dir())?;
         let name = file.file_name()?.to_str()?;
-        Some(Self { nearest, place, name, deadline: Instant::now() + TIME_LIMIT })
+        Some(Self { nearest, place, name, deadline: Instant::now() + time })
     }
 
     fn extension(&self) -> &str {

@@ -4,7 +4,11 @@ use tempfile::TempDir;
 
 use super::*;
 
-struct Project(TempDir, Config);
+struct Project {
+    folder: TempDir,
+    config: Config,
+    time: Duration,
+}
 
 impl Project {
     fn with(files: &[(&str, &str)]) -> Self {
@@ -12,23 +16,24 @@ impl Project {
         for (name, text) in files {
             fs_err::write(folder.path().join(name), text).unwrap();
         }
-        Self(folder, Config::default())
+        Self { folder, config: Config::default(), time: Duration::from_secs(180) }
     }
 
     fn with_node_modules(self) -> Self {
         let tools = concat!(env!("CARGO_MANIFEST_DIR"), "/.tools/node/node_modules");
-        fs_err::os::unix::fs::symlink(tools, self.0.path().join("node_modules")).unwrap();
+        fs_err::os::unix::fs::symlink(tools, self.folder.path().join("node_modules")).unwrap();
         self
     }
 
     fn with_command(self, line: &str) -> Self {
-        Self(self.0, Config { lint_file: Some(line.into()), ..Config::default() })
+        Self { config: Config { lint_file: Some(line.into()), ..Config::default() }, ..self }
     }
 
     fn lint(&self, file: &str, text: &str) -> Lint {
-        let before = self.0.path().read_dir().unwrap().count();
-        let lint = lint_file(self.0.path(), &self.0.path().join(file), text, &self.1);
-        assert_eq!(self.0.path().read_dir().unwrap().count(), before, "it wrote in the project");
+        let root = self.folder.path();
+        let before = root.read_dir().unwrap().count();
+        let lint = lint_file(root, &root.join(file), text, &self.config, self.time);
+        assert_eq!(root.read_dir().unwrap().count(), before, "it wrote in the project");
         lint
     }
 
@@ -119,5 +124,6 @@ fn a_configured_command_gets_the_path_as_text() {
 #[test]
 fn a_missing_or_slow_linter_lets_the_write_through() {
     Project::with(&[]).with_command("./missing {file}").passes("a.sh", "if then\n");
-    Project::with(&[]).with_command("sleep 60; sh -n {file}").passes("a.sh", "if then\n");
+    let hurried = Project { time: Duration::from_millis(50), ..Project::with(&[]) };
+    hurried.with_command("sleep 60; sh -n {file}").passes("a.sh", "if then\n");
 }
