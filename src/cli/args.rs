@@ -32,6 +32,7 @@ const TEMPLATE: &str = "\
 #[command(group(ArgGroup::new("action").args(["file", "resume", "status", "stop", "archive", "undo", "accept"])))]
 #[command(group(ArgGroup::new("aside").args(["status", "stop", "archive", "undo", "accept"])
     .conflicts_with_all(["request", "force", "dry_run", "approve", "no_refactor", "max_iterations", "GateFlags", "Driving"])))]
+#[command(group(ArgGroup::new("wordy").args(["stop", "archive", "undo"]).conflicts_with("json")))]
 pub struct Cli {
     #[command(subcommand)]
     pub command: Option<Command>,

@@ -119,7 +119,10 @@ impl Door {
             None if cli.undo => self.undo(),
             None if cli.resume.is_some() => self.resume(cli),
             None => match &cli.accept {
-                Some(ids) => self.accept(ids),
+                Some(ids) => {
+                    cli.start.json.then(|| self.screen.use_json_lines());
+                    self.accept(ids)
+                }
                 None => self.start(cli),
             },
             Some(Command::Iterate(iterate)) => self.iterate(*iterate),

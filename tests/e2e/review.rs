@@ -35,7 +35,8 @@ fn the_user_accepts_and_the_agent_cannot() {
         project.auto_loop(args).env("CLAUDECODE", "1").run().exits(1).stderr_has("only the user");
     }
     project.run(["--accept", "7"]).exits(1).stderr_has("no review item 7");
-    project.run(["--accept", "1"]).exits(0).stdout_has("completed");
+    project.run(["--archive", "--json"]).exits(2);
+    assert_eq!(project.run(["--accept", "1", "--json"]).exits(0).json()["status"], "completed");
     assert_eq!(
         (project.status(), project.evidence()),
         ("completed".into(), vec!["accepted".into()])
