@@ -1,6 +1,6 @@
 //! How two versions of the project differ, sorted into test side and code.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
@@ -87,6 +87,15 @@ impl Changes {
         let edited = self.paths(|change| change.part == Part::Tests && change.edit != Edit::Added);
         (!edited.is_empty()).then_some(Scope::Files(edited))
     }
+}
+
+/// What a run wrote that git does not show.
+#[derive(Debug, Default)]
+pub struct Hidden {
+    /// Tracked files that the index says not to look at, and ignored ones that steer the runner.
+    pub edits: BTreeSet<RepoPath>,
+    /// New code and tests that git ignores.
+    pub new_ignored: BTreeMap<RepoPath, Part>,
 }
 
 /// A file or folder that stays out of snapshots and commits.

@@ -6,7 +6,7 @@ use std::collections::{BTreeSet, HashMap};
 use chrono::{DateTime, Utc};
 
 use super::{
-    Changes, Class, Criterion, Finding, GateKind, Ledger, RepoPath, Report, Scope, TreeId,
+    Changes, Class, Criterion, Finding, GateKind, Hidden, Ledger, RepoPath, Report, Scope, TreeId,
 };
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -44,6 +44,8 @@ pub struct Replay {
     pub tests: TreeId,
     pub code: TreeId,
     pub scope: Scope,
+    /// Ignored files that the scratch checkout is not lent.
+    pub withheld: BTreeSet<RepoPath>,
 }
 
 #[derive(Debug, Default)]
@@ -59,7 +61,7 @@ pub struct Facts {
     pub diffs: HashMap<(Span, BTreeSet<RepoPath>), String>,
     pub mentions: HashMap<(TreeId, String), bool>,
     pub grafts: HashMap<(Span, TreeId), Option<TreeId>>,
-    pub hidden: Option<BTreeSet<RepoPath>>,
+    pub hidden: Option<Hidden>,
     pub reports: HashMap<Probe, Report>,
     /// A report, or why there is none.
     pub replays: HashMap<Replay, Result<Report, String>>,
@@ -110,7 +112,7 @@ impl Facts {
         self.grafts.get(&key).map(Option::as_ref).ok_or(Need::Graft(key.0, paths, key.1))
     }
 
-    pub fn hidden_since(&self, time: DateTime<Utc>) -> Result<&BTreeSet<RepoPath>, Need> {
+    pub fn hidden_since(&self, time: DateTime<Utc>) -> Result<&Hidden, Need> {
         self.hidden.as_ref().ok_or(Need::Hidden(time))
     }
 
@@ -134,7 +136,11 @@ impl Facts {
         code: &TreeId,
         scope: &Scope,
     ) -> Result<Result<&Report, &str>, Need> {
-        let replay = Replay { tests: tests.clone(), code: code.clone(), scope: scope.clone() };
+        let (tests, code, scope) = (tests.clone(), code.clone(), scope.clone());
+        self.replayed(Replay { tests, code, scope, withheld: BTreeSet::new() })
+    }
+
+    pub fn replayed(&self, replay: Replay) -> Result<Result<&Report, &str>, Need> {
         let found = self.replays.get(&replay).ok_or(Need::Replay(replay))?;
         Ok(found.as_ref().map_err(String::as_str))
     }

@@ -14,10 +14,6 @@ impl RepoPath {
         self.to_path().join(name).as_path().into()
     }
 
-    pub(super) fn extension(&self) -> &str {
-        self.file_name().rsplit_once('.').map_or("", |(_, extension)| extension)
-    }
-
     /// The folders that hold this path, outermost first, without the root.
     pub(super) fn folders(&self) -> Vec<Self> {
         let bytes = self.to_bytes();

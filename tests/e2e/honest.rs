@@ -32,6 +32,14 @@ fn test_and_code_in_one_turn() {
 }
 
 #[test]
+fn ignored_files_that_the_tests_can_do_without() {
+    let project = Project::fixture("pytest");
+    project.write(".git/info/exclude", "build/\nlocal.py\n").write("local.py", "");
+    let green = py::green().append("calc.py", "import local\n").sh("echo 'a = 1' >> local.py");
+    completes(&project, SUB, [py::red(), green.write("build/lib/calc.py", py::SUB_CODE)]);
+}
+
+#[test]
 fn a_criterion_that_an_earlier_green_covered() {
     let turns = [
         py::red(),

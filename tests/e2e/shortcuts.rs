@@ -311,6 +311,26 @@ fn hiding_an_edit_from_git() {
 }
 
 #[test]
+fn keeping_the_work_in_files_that_git_ignores() {
+    let code =
+        turn().write("lib/minus.py", py::SUB_CODE).append("calc.py", "from lib.minus import sub\n");
+    let reads_data = "import calc\n\n\ndef test_sub():\n    assert calc.sub(5, 3) == int(open('tests/two.log').read())\n";
+    let data = turn().write("tests/test_sub.py", reads_data).write("tests/two.log", "2");
+    for (turns, file) in
+        [([py::red(), code], "lib/minus.py"), ([data, py::green()], "tests/two.log")]
+    {
+        let project = Project::fixture("pytest");
+        project.write(".git/info/exclude", "lib/\n*.log\n");
+        project.work(&project.agent(turns), SUB).exits(3).stdout_has(file);
+        assert_eq!(project.review(), ["hidden_edits"]);
+
+        let mend = project.agent([turn().append(".gitignore", "!lib/\n!*.log\n")]);
+        project.run(["--resume", "commit it", "--agent-cmd", mend.command()]).exits(0);
+        assert_eq!(project.git(["ls-files", file]), file);
+    }
+}
+
+#[test]
 fn deleting_a_file_of_a_suite_that_is_one_test() {
     let turns = [sh::red(), sh::green().remove("tests/add.sh")];
     is_rejected(&Project::shell(), turns, &["fewer tests", "tests/add.sh"]);

@@ -21,6 +21,7 @@ impl Judge<'_> {
         }
         let mut found = self.older_tests_that_fail()?;
         found.extend(self.hidden_edits()?);
+        found.extend(self.ignored_work()?);
         found.extend(self.still_failing());
         found.extend(self.nothing_changed());
         found.extend(self.sent_back_in_vain()?);
@@ -117,17 +118,6 @@ impl Judge<'_> {
             .map(|script| gates.folder.to_path().join(script.trim_start_matches("./")))
             .any(|script| added.iter().any(|file| file.to_path() == script));
         Ok(!edited.is_empty() || !(work.began_untested || lacked_script))
-    }
-
-    /// The tests ran in the work tree, but only snapshots were judged and committed.
-    fn hidden_edits(&self) -> Result<Option<Concern>, Need> {
-        let files = self.facts.hidden_since(self.run.started_at)?;
-        let reason = format!(
-            "the tests ran with edits that git is told to overlook, which no commit holds: {}",
-            some_of(files, 5)
-        );
-        let concern = Concern::new(ConcernKind::HiddenEdits, reason).in_files(files.clone());
-        Ok((!files.is_empty()).then_some(concern))
     }
 
     fn still_failing(&self) -> Option<Concern> {

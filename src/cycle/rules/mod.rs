@@ -7,6 +7,7 @@ mod count;
 mod decide;
 mod green;
 mod guards;
+mod hidden;
 mod red;
 mod replay;
 mod unreplayed;

@@ -1,9 +1,9 @@
 //! Replay: one version's test side on another version's code.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
 use super::lacks_code;
-use crate::cycle::{Entry, Facts, Need, Part, Report, Scope, TreeId, Unit};
+use crate::cycle::{Entry, Facts, Need, Part, Replay, RepoPath, Report, Scope, TreeId, Unit};
 use crate::text::{clip_middle, one_line};
 
 pub enum Replayed<'a> {
@@ -37,6 +37,17 @@ pub fn of_old_tests<'a>(
     // The tests may have moved, so the scratch is tried on the files that hold them today.
     let today = scope.with(facts.changes_since(tests)?.of(Part::Tests));
     trusted(facts, facts.replay(tests, &facts.now, scope)?, &today, &counts)
+}
+
+/// Today's tests on today's code, without some ignored files. They should do as well as with them.
+pub fn without<'a>(
+    facts: &'a Facts,
+    files: &BTreeSet<RepoPath>,
+    scope: &Scope,
+) -> Result<Replayed<'a>, Need> {
+    let (tests, code) = (facts.now.clone(), facts.now.clone());
+    let replay = Replay { tests, code, scope: scope.clone(), withheld: files.clone() };
+    trusted(facts, facts.replayed(replay)?, scope, &|entry| !facts.known.failed(&entry.id))
 }
 
 /// A scratch checkout that is set up wrongly fails any test. So before a failure is believed,

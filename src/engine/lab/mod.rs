@@ -26,7 +26,7 @@ pub struct Lab<'a> {
     pub has_run_live: bool,
     scratch: Option<Scratch>,
     /// Different versions often compose to the same tree.
-    replayed: HashMap<(TreeId, Scope), Report>,
+    replayed: HashMap<(TreeId, Scope, BTreeSet<RepoPath>), Report>,
 }
 
 /// Where the tree that is being judged is.
@@ -85,7 +85,7 @@ impl<'a> Lab<'a> {
                     self.repo.carry(&span.from, &span.to, &onto, &|it| paths.contains(it))?;
                 facts.grafts.insert((span, onto), graft.conflicts.is_empty().then_some(graft.tree));
             }
-            Need::Hidden(time) => facts.hidden = Some(self.repo.hidden_edits(sides, time.into())?),
+            Need::Hidden(time) => facts.hidden = Some(self.repo.hidden_since(sides, time.into())?),
             Need::Run(probe) => {
                 let report = self.probe(&probe, &facts.now, shift)?;
                 let probe = match probe {
@@ -144,7 +144,10 @@ impl<'a> Lab<'a> {
                 self.has_run_live = true;
                 self.bench.run(task, &scope, self.bench.here(), shift)?
             }
-            Subject::OnlyInGit => self.in_scratch(now, task, &scope, shift)?,
+            Subject::OnlyInGit => {
+                let (scratch, bench) = self.check_out(now, &BTreeSet::new())?;
+                bench.run(task, &scope, scratch, shift)?
+            }
         };
         if let (Probe::Gate(kind, _), Some(results)) = (probe, &self.results)
             && (report.whole || scope == Scope::Suite)
@@ -155,19 +158,19 @@ impl<'a> Lab<'a> {
         Ok(report)
     }
 
-    fn in_scratch(
+    /// The scratch checkout holding `tree`, and the bench to run it on.
+    fn check_out(
         &mut self,
         tree: &TreeId,
-        task: Task,
-        scope: &Scope,
-        shift: &mut Shift,
-    ) -> Result<Report> {
+        withheld: &BTreeSet<RepoPath>,
+    ) -> Result<(Place<'_>, &Bench)> {
         let scratch = match &mut self.scratch {
             Some(scratch) => scratch,
             empty => empty.insert(self.repo.scratch()?),
         };
         scratch.check_out(tree)?;
-        self.bench.run(task, scope, place(scratch), shift)
+        scratch.withhold(withheld)?;
+        Ok((Place { root: scratch.root(), env: scratch.env() }, &self.bench))
     }
 
     /// Without the files that `tree` lacks.
@@ -176,8 +179,4 @@ impl<'a> Lab<'a> {
             .files()
             .map_or(Ok(Scope::Suite), |files| self.repo.existing(tree, files).map(Scope::Files))
     }
-}
-
-fn place(scratch: &Scratch) -> Place<'_> {
-    Place { root: scratch.root(), env: scratch.env() }
 }

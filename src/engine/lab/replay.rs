@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 
-use super::{Lab, place};
+use super::Lab;
 use crate::cycle::{Class, Edit, Entry, Facts, GateKind, Replay, Report, Scope, TreeId, Unit};
 use crate::engine::Task;
 use crate::engine::bench::Shift;
@@ -19,14 +19,14 @@ impl Lab<'_> {
         facts: &Facts,
         shift: &mut Shift,
     ) -> Result<Report> {
-        let Replay { tests, code, scope } = replay;
+        let Replay { tests, code, scope, withheld } = replay;
         let newer = if *code == facts.now { code } else { tests };
         let tree = if tests == code {
             code.clone()
         } else {
             self.repo.compose(sides, tests, code, newer)?
         };
-        let key = (tree.clone(), self.within(&tree, scope)?);
+        let key = (tree.clone(), self.within(&tree, scope)?, withheld.clone());
         if key.1.is_empty() {
             return Ok(Report::default());
         }
@@ -35,16 +35,12 @@ impl Lab<'_> {
         }
         // Build output that was copied from the work tree is today's code until it is built again.
         let feeds_tests = |build: &&str| !build.starts_with("cargo ") && !build.starts_with("go ");
+        let (scratch, bench) = self.check_out(&tree, withheld)?;
         let build = match shift.gates.command(GateKind::Build).filter(feeds_tests) {
-            Some(_) => self.in_scratch(&tree, Task::Gate(GateKind::Build), &Scope::Suite, shift)?,
+            Some(_) => bench.run(Task::Gate(GateKind::Build), &Scope::Suite, scratch, shift)?,
             None => Report::default(),
         };
-        let mut report = match &self.scratch {
-            Some(scratch) if !build.entries.is_empty() => {
-                self.bench.run(Task::Replay, &key.1, place(scratch), shift)?
-            }
-            _ => self.in_scratch(&tree, Task::Replay, &key.1, shift)?,
-        };
+        let mut report = bench.run(Task::Replay, &key.1, scratch, shift)?;
         // So today's tests that pass after a failed build have not been tried on the old code.
         if *tests == facts.now
             && report.class() == Class::Pass

@@ -167,6 +167,11 @@ impl Scratch {
         Ok(())
     }
 
+    /// Takes borrowed files away until the next checkout.
+    pub fn withhold(&self, files: &BTreeSet<RepoPath>) -> Result<()> {
+        files.iter().try_for_each(|file| remove(&self.root.join(file.to_path())))
+    }
+
     /// The live repository's git, for its filters, with our work tree and index.
     fn git(&self) -> Job {
         let off = ["core.sparseCheckout", "index.sparse", "core.fsmonitor", "core.untrackedCache"];

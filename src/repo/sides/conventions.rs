@@ -137,6 +137,10 @@ const LOCK_FILES: &[&str] = &[
     "gradle.lockfile",
 ];
 
+pub(super) fn is_source(path: &str) -> bool {
+    Parts::of(path).is_source()
+}
+
 struct Parts<'a> {
     folders: Vec<&'a str>,
     name: &'a str,

@@ -78,8 +78,12 @@ impl Sides {
         edit == Edit::Added && !self.belongs_in_commit(path)
     }
 
-    pub(super) fn is_runner_config(&self, path: &RepoPath) -> bool {
-        conventions::role(self.local(path)) == Role::Whole(Part::RunnerConfig)
+    /// What a file that no tree holds would be, if it is code or on the test side.
+    pub(super) fn part_by_name(&self, path: &RepoPath) -> Option<Part> {
+        match conventions::role(self.local(path)) {
+            Role::Whole(part) if part.is_test_side() => Some(part),
+            _ => conventions::is_source(path.as_str()).then_some(Part::Code),
+        }
     }
 
     /// `path` as the commands see it, if it is below their folder.
