@@ -15,14 +15,54 @@ const MASK: &str = "[masked]";
 const OPENER: &str = "[masked:";
 /// Masking anything shorter would garble ordinary output.
 const MIN_SECRET_BYTES: usize = 6;
+/// What runners put where they shorten a value: `'ab...yz'`, `'ab…'`, `'ab'... 9 more`, `'ab[9 chars]yz'`.
+const CUTS_AFTER: [&str; 4] = ["...", "…", "'...", "["];
+const CUTS_BEFORE: [&str; 3] = ["...", "…", "chars]"];
+const LONGEST_CUT: usize = 6;
 
 #[derive(Clone, Default)]
 pub struct Secrets(Option<Arc<Finder>>);
 
 struct Finder {
     forms: Vec<Form>,
-    patterns: AhoCorasick,
+    /// Each form's first bytes and its last, in turn.
+    ends: AhoCorasick,
+    longest: usize,
     spans_lines: bool,
+}
+
+impl Finder {
+    /// Where in `bytes` there is a secret, or an end of one that has been shortened.
+    fn find(&self, bytes: &[u8]) -> impl Iterator<Item = Range<usize>> {
+        self.ends.find_overlapping_iter(bytes).filter_map(move |found| {
+            let pattern = found.pattern().as_usize();
+            let form = self.forms[pattern / 2].text.as_bytes();
+            if pattern % 2 == 0 {
+                let rest = &bytes[found.start()..];
+                let length =
+                    if rest.starts_with(form) { form.len() } else { head_before_cut(rest, form)? };
+                Some(found.start()..found.start() + length)
+            } else {
+                Some(found.end() - tail_after_cut(&bytes[..found.end()], form)?..found.end())
+            }
+        })
+    }
+}
+
+/// How much of `form` stands at the start of `text`, if the rest was cut off.
+fn head_before_cut(text: &[u8], form: &[u8]) -> Option<usize> {
+    let common = text.iter().zip(form).take_while(|(a, b)| a == b).count();
+    let is_cut = |at: &usize| CUTS_AFTER.iter().any(|cut| text[*at..].starts_with(cut.as_bytes()));
+    // The secret may go on with the very dots that mark the cut.
+    (common - 3..=common).rev().find(is_cut)
+}
+
+fn tail_after_cut(text: &[u8], form: &[u8]) -> Option<usize> {
+    let common = text.iter().rev().zip(form.iter().rev()).take_while(|(a, b)| a == b).count();
+    let before = |length: &usize| &text[..text.len() - length];
+    let is_cut =
+        |length: &usize| CUTS_BEFORE.iter().any(|cut| before(length).ends_with(cut.as_bytes()));
+    (common - 3..=common).rev().find(is_cut)
 }
 
 /// One way in which a variable's secret may be written.
@@ -72,12 +112,20 @@ impl Secrets {
             return self.clone();
         }
         let spans_lines = all.iter().any(|form| form.text.contains('\n'));
-        let patterns = automaton(all.iter().map(|form| &form.text), MatchKind::Standard);
-        Self(Some(Arc::new(Finder { forms: all, patterns, spans_lines })))
+        let texts = all.iter().map(|form| form.text.as_bytes());
+        let longest = texts.clone().map(<[u8]>::len).max().unwrap_or(0) + LONGEST_CUT;
+        let ends =
+            texts.flat_map(|it| [&it[..MIN_SECRET_BYTES], &it[it.len() - MIN_SECRET_BYTES..]]);
+        let ends = automaton(ends, MatchKind::Standard);
+        Self(Some(Arc::new(Finder { forms: all, ends, longest, spans_lines })))
     }
 
     fn forms(&self) -> &[Form] {
         self.0.as_ref().map_or(&[], |finder| &finder.forms)
+    }
+
+    fn are_in(&self, text: &str) -> bool {
+        self.0.as_ref().is_some_and(|finder| finder.find(text.as_bytes()).next().is_some())
     }
 
     /// It only ever grows.
@@ -87,7 +135,7 @@ impl Secrets {
 
     /// Masks a command so that [`Self::reveal`] can give it back: each secret's place names its variable.
     pub fn conceal(&self, command: &mut String) {
-        if !self.0.as_ref().is_some_and(|finder| finder.patterns.is_match(command.as_str())) {
+        if !self.are_in(command) {
             return;
         }
         // A placeholder stands for itself, so that concealing twice changes nothing.
@@ -123,7 +171,7 @@ impl Secrets {
     }
 
     pub fn mask<'a>(&self, text: &'a str) -> Cow<'a, str> {
-        if !self.0.as_ref().is_some_and(|finder| finder.patterns.is_match(text)) {
+        if !self.are_in(text) {
             return Cow::Borrowed(text);
         }
         String::from_utf8_lossy(&self.mask_part(text.as_bytes(), 0..text.len())).into_owned().into()
@@ -139,9 +187,9 @@ impl Secrets {
         let Some(finder) = &self.0 else { return bytes[part].to_vec() };
         let around =
             part.start.saturating_sub(self.longest())..bytes.len().min(part.end + self.longest());
-        let found =
-            finder.patterns.find_overlapping_iter(aho_corasick::Input::new(bytes).span(around));
-        let mut found: Vec<_> = found.map(|secret| (secret.start(), secret.end())).collect();
+        let found = finder.find(&bytes[around.clone()]);
+        let mut found: Vec<_> =
+            found.map(|secret| (around.start + secret.start, around.start + secret.end)).collect();
         found.sort_unstable();
 
         let (mut masked, mut done) = (Vec::new(), part.start);
@@ -157,7 +205,7 @@ impl Secrets {
     }
 
     pub(super) fn longest(&self) -> usize {
-        self.0.as_ref().map_or(0, |finder| finder.patterns.max_pattern_len())
+        self.0.as_ref().map_or(0, |finder| finder.longest)
     }
 
     /// How much of `bytes` can be masked now, whatever may follow it.
@@ -170,7 +218,7 @@ impl Secrets {
     }
 }
 
-fn automaton<'a>(patterns: impl Iterator<Item = &'a String>, matching: MatchKind) -> AhoCorasick {
+fn automaton(patterns: impl Iterator<Item = impl AsRef<[u8]>>, matching: MatchKind) -> AhoCorasick {
     AhoCorasick::builder()
         .kind(Some(AhoCorasickKind::NoncontiguousNFA))
         .match_kind(matching)
@@ -256,6 +304,11 @@ mod tests {
             (r#"KEY="line-one\nline-two""#, "line-one\nline-two", "[masked]"),
             (r#"SECRET='a"b\cdé'"#, r#"a\"b\\cdé a\"b\\cd\u00e9"#, "[masked] [masked]"),
             (r#"SECRET='ab"cdef'"#, r#"ab\\\"cdef"#, "[masked]"),
+            ("KEY=abcdefgh12345678", "'abcdefg...2345678' == ''", "'[masked]...[masked]' == ''"),
+            ("KEY=abcdefgh12345678", "'abcdefgh1…' 'abcdef'... 9", "'[masked]…' '[masked]'... 9"),
+            ("KEY=abcdefgh12345678", "abcdef[3 chars]2345678", "[masked][3 chars][masked]"),
+            ("KEY=abcdef.h12.45678", "abcdef...45678", "[masked]...[masked]"),
+            ("KEY=development-only", "in development-time", "in development-time"),
             ("A_KEY=abcdefgh\nB_KEY=efghijkl", "abcdefghijkl", "[masked]"),
         ] {
             assert_eq!(mask(dotenv, text), masked, "{dotenv}");
