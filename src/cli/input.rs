@@ -8,7 +8,7 @@ use clap::CommandFactory;
 
 use super::args::{Cli, Driving, GateFlags};
 use super::{Caller, Door};
-use crate::cycle::{Agent, GateKind};
+use crate::cycle::{Agent, GateKind, Mode};
 use crate::engine::Choices;
 use crate::refusal::Refusal;
 use crate::request::{self, Format, MAX_REQUEST_BYTES, Request};
@@ -97,7 +97,11 @@ impl From<GateFlags> for Choices {
 }
 
 /// Refuses a one-word request that was surely meant as a command, before it costs a turn.
-pub(super) fn ensure_not_a_command(request: &str, folder: &Path) -> Result<(), Refusal> {
+pub(super) fn ensure_not_a_command(
+    request: &str,
+    mode: Mode,
+    folder: &Path,
+) -> Result<(), Refusal> {
     let word = request.trim().to_lowercase();
     if word.is_empty() || word.contains(char::is_whitespace) {
         return Ok(());
@@ -111,10 +115,13 @@ pub(super) fn ensure_not_a_command(request: &str, folder: &Path) -> Result<(), R
     let nearest = spellings
         .filter(|(name, _)| distance(name) <= 1 + name.len() / 8)
         .min_by_key(|(name, _)| distance(name));
-    let meant = match nearest {
-        _ if folder.join(request).is_file() => format!("--file {request}"),
-        Some((name, dashes)) => format!("{dashes}{name}"),
-        None => return Ok(()),
+    let is_file = folder.join(request).is_file();
+    let meant = match (mode, nearest) {
+        (Mode::Tdd, _) if is_file => format!("--file {request}"),
+        (Mode::Iterate, _) if is_file => format!("iterate --file {request}"),
+        (Mode::Tdd, _) if word == "continue" => "--resume".to_owned(),
+        (Mode::Tdd, Some((name, dashes))) => format!("{dashes}{name}"),
+        _ => return Ok(()),
     };
     Err(Refusal::new(format!("`{}` does not look like a request", request.trim())).hint(format!(
         "did you mean `auto-loop {meant}`? If it is a request, say it in more words"

@@ -8,7 +8,7 @@ use chrono::{TimeDelta, Utc};
 use crate::cycle::Run;
 use crate::engine::{Event, Project};
 use crate::process::Job;
-use crate::text::one_line;
+use crate::text::{clip, one_line};
 use crate::view;
 
 const LONG_WAIT: TimeDelta = TimeDelta::seconds(55);
@@ -28,12 +28,18 @@ pub fn of(run: &Run, event: &Event, project: &Project) -> Result<()> {
         _ => return Ok(()),
     };
     let mut command = command.clone();
-    project.more_secrets(&project.secrets(), run).reveal(&mut command)?;
+    let secrets = project.more_secrets(&project.secrets(), run);
+    secrets.reveal(&mut command)?;
     let job = Job::shell(&command)
         .dir(project.root())
         .env("AUTO_LOOP_STATUS", status)
         .env("AUTO_LOOP_REASON", one_line(reason));
     let done = job.stdin(view::report::report(run)).timeout(TIMEOUT).capture()?;
-    ensure!(done.exit.success(), "{}", done.exit);
+    let said = clip(&one_line(&secrets.scrub(&String::from_utf8_lossy(&done.stderr))), 200);
+    ensure!(
+        done.exit.success(),
+        "{}",
+        format!("{}: {said}", done.exit).trim_end_matches([':', ' '])
+    );
     Ok(())
 }

@@ -5,7 +5,7 @@ use anyhow::{Result, bail};
 use super::args::{Cli, Iterate, Starting};
 use super::input::ensure_not_a_command;
 use super::{Caller, Door, Exit, Screen, notify};
-use crate::cycle::{Mode, Phase, Run, Status};
+use crate::cycle::{Agent, Mode, Phase, Run, Status};
 use crate::engine::{self, Choices, Draft, Engine, Event, Existing, Listener, Project, Resumption};
 use crate::refusal::Refusal;
 use crate::request::{self, Item, Request};
@@ -14,7 +14,7 @@ use crate::{process, prompt, view};
 
 impl Door {
     pub(super) fn start(&mut self, mut cli: Cli) -> Result<Exit> {
-        ensure_not_a_command(cli.request.as_deref().unwrap_or_default(), &self.folder)?;
+        ensure_not_a_command(cli.request.as_deref().unwrap_or_default(), Mode::Tdd, &self.folder)?;
         let request = self.request(cli.request.take(), cli.start.file.as_deref())?;
         let starting = std::mem::take(&mut cli.start);
         self.begin(Mode::Tdd, &request, &self.run_choices(cli)?, &starting)
@@ -22,6 +22,7 @@ impl Door {
 
     pub(super) fn iterate(&mut self, iterate: Iterate) -> Result<Exit> {
         let Iterate { goal, criteria, start, mut driving, max_iterations, gates } = iterate;
+        ensure_not_a_command(goal.as_deref().unwrap_or_default(), Mode::Iterate, &self.folder)?;
         driving.max_attempts = driving.max_attempts.or(max_iterations);
         let mut request = self.request(goal.clone(), start.file.as_deref())?;
         let mut choices = self.choices(driving, gates)?;
@@ -142,10 +143,12 @@ impl Door {
     pub(super) fn accept(&mut self, ids: &[u32]) -> Result<Exit> {
         self.ensure_user("accept a review item")?;
         let project = Project::require(&self.folder)?;
-        let run = self
-            .with_engine(&project, |mut engine| engine.accept(ids).map(|()| engine.into_run()))?;
+        let (was_finished, run) = self.with_engine(&project, |mut engine| {
+            let was_finished = engine.run().status == Status::NeedsReview;
+            engine.accept(ids).map(|()| (was_finished, engine.into_run()))
+        })?;
         self.screen.board(&run);
-        Ok(if run.status == Status::NeedsReview { Exit::NeedsReview } else { Exit::Ok })
+        Ok(if was_finished { run.status.into() } else { Exit::Ok })
     }
 
     pub(super) fn undo(&mut self) -> Result<Exit> {
@@ -170,9 +173,12 @@ impl Door {
 
     pub(super) fn stop(&mut self) -> Result<Exit> {
         let project = Project::require(&self.folder)?;
-        project.run_in_progress()?;
+        let when = match project.run_in_progress()?.agent {
+            Agent::None => "at the next `auto-loop step`; edits until then are the run's",
+            _ => "when the turn in flight has been judged",
+        };
         project.store.ask_to_stop()?;
-        self.screen.say("The run will stop when the turn in flight has been judged. `auto-loop --resume` continues it.\n");
+        self.screen.say(&format!("The run will stop {when}. `auto-loop --resume` continues it.\n"));
         Ok(Exit::Ok)
     }
 

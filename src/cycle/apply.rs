@@ -26,7 +26,15 @@ impl Run {
             }
             Step::Unready(lacking) => {
                 self.work.tolerated.extend(lacking.iter().map(|missing| missing.name.clone()));
-                self.end(Ending::new(Status::Blocked, Missing::explain(&lacking)));
+                let mut reason = Missing::explain(&lacking);
+                let starts = |command: &String| {
+                    lacking.iter().any(|missing| command.split(' ').next() == Some(&missing.name))
+                };
+                for (kind, _) in self.gates.commands.iter().filter(|(_, command)| starts(command)) {
+                    reason = reason
+                        .hint(format!("or correct the gate: `auto-loop --resume --{kind} CMD`"));
+                }
+                self.end(Ending::new(Status::Blocked, reason));
             }
             Step::Plan(criteria) => {
                 let needs_approval = self.phase == Phase::Plan && self.options.approve;
@@ -70,7 +78,9 @@ impl Run {
     pub fn end_turn(&mut self, mut end: TurnEnd, notes: Vec<Note>) {
         for note in notes {
             match note {
-                Note::Record(record) => self.cycle.record = Some(record),
+                Note::Record(record) => {
+                    self.cycle.record = Some(record.after(self.cycle.record.take()))
+                }
                 Note::Waive(reason) => self.cycle.waiver = Some(reason),
                 Note::Ask(question) => self.cycle.question = Some(question),
                 Note::Complete(claim, summary) => end.claim = Some((claim, summary)),

@@ -129,7 +129,7 @@ impl World {
                     self.take_steps(MOST_STEPS);
                 }
             }
-            Act::Accept => _ = self.run.accept(&[]),
+            Act::Accept => _ = self.run.accept(&[]).map(|()| self.run.close_review()),
             Act::Undo if !self.run.status.is_finished() => {
                 self.tree = Tree::of(&self.run.work.base);
                 self.run.end(Ending::by_stop_file());

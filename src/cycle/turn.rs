@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 
 use super::{CommitId, Concern, Evidence, Finding, Rejection, Scope, TreeId};
+use crate::text::clip_middle;
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Cycle {
@@ -186,6 +187,8 @@ impl Turn {
 }
 
 impl Note {
+    /// For each of its texts.
+    pub const MOST_CHARACTERS: usize = 2_000;
     /// The commands that leave one. The agent may always run them.
     pub const COMMANDS: [&str; 4] = ["waive", "ask", "record", "complete"];
 
@@ -200,6 +203,17 @@ impl Note {
 }
 
 impl Record {
+    /// In an `earlier` note's place, keeping what that had learned.
+    #[must_use]
+    pub fn after(self, earlier: Option<Self>) -> Self {
+        let learning = match earlier.map(|earlier| earlier.learning) {
+            Some(known) if known.contains(&self.learning) => known,
+            Some(known) if !known.is_empty() => format!("{known}; {}", self.learning),
+            _ => self.learning,
+        };
+        Self { learning: clip_middle(&learning, Note::MOST_CHARACTERS), ..self }
+    }
+
     /// A success with nothing left to try claims as much as `complete --success` does.
     pub fn claim(&self) -> Option<(Claim, String)> {
         let is_final = self.outcome == Some(AttemptOutcome::Success) && self.next.is_none();

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{ConcernKind, Cycle, EvidenceKind, Mode, Phase, Run, Stall, Status, Turn};
+use super::{ConcernKind, Cycle, Ending, EvidenceKind, Mode, Phase, Run, Stall, Status, Turn};
 use crate::refusal::Refusal;
 use crate::text::some_of;
 
@@ -63,15 +63,32 @@ impl Run {
             }
             self.accepted.push(item);
         }
-        if self.status == Status::NeedsReview && self.review.is_empty() {
+        Ok(())
+    }
+
+    /// Completes a run that waited only for its review, unless work has been removed since.
+    pub fn close_review(&mut self) {
+        if self.status != Status::NeedsReview {
+            return;
+        }
+        let removed: Vec<_> = self.open_criteria().map(|criterion| criterion.id).collect();
+        if !removed.is_empty() {
+            let cause = format!("the work on criterion {} has been removed", some_of(removed, 20));
+            self.summary = None;
+            self.end(Ending::new(Status::Stopped, Refusal::new(cause)));
+        } else if self.review.is_empty() {
             self.status = Status::Completed;
         }
-        Ok(())
     }
 
     /// Forgets the unfinished cycle, whose edits the engine has taken away.
     pub fn drop_cycle(&mut self) {
         self.work.unfinished.clear();
+        self.restart_cycle();
+    }
+
+    /// The criterion in hand begins again, with the edits that there are.
+    pub fn restart_cycle(&mut self) {
         if !self.cycle.criteria.is_empty() {
             (self.cycle, self.thread) = (Cycle::default(), None);
             (self.phase, self.turn) = (Phase::Decide, Turn::Skipped);

@@ -7,7 +7,7 @@ use anyhow::Result;
 use chrono::{DateTime, Utc};
 
 use super::{Engine, Event};
-use crate::cycle::{CommitId, Phase, RepoPath, Status, Step, TreeId, Turn, Unit};
+use crate::cycle::{CommitId, Part, Phase, RepoPath, Status, Step, TreeId, Turn, Unit};
 use crate::prompt::{CRITERION_TRAILER, criterion_tag};
 
 /// Whose the changes since the last snapshot are.
@@ -115,8 +115,14 @@ impl Engine<'_> {
         let (repo, seen) = (&self.project.repo, self.run.work.seen.clone());
         let carry = |onto: &TreeId| repo.carry(&seen, now, onto, &|file| theirs.contains(file));
         let entangled = carry(&self.run.work.base)?.conflicts;
+        let without = self.run.cycle.route.red().map(|red| red.without.clone());
+        let tests = theirs - &repo.changes(&self.sides()?, &seen, now)?.of(Part::Code);
         for tree in self.run.earlier_trees() {
             *tree = carry(tree)?.tree;
+        }
+        // RED failed on the code as it was, even if the user has since written the rest.
+        if let Some((red, without)) = self.run.cycle.route.red_mut().zip(without) {
+            red.without = repo.carry(&seen, now, &without, &|file| tests.contains(file))?.tree;
         }
         self.run.work.seen = carry(&seen)?.tree;
         self.run.work.held.extend(entangled);
@@ -151,8 +157,10 @@ impl Engine<'_> {
             } else {
                 self.commit_of(criterion.id)?
             };
+            // An amend may have dropped the trailer and kept the work.
+            let known = moved_to.as_ref().or(repo.has_commit(commit).then_some(commit));
             let is_gone = |commit| self.is_reverted(commit, &evidence.files);
-            if is_touched && moved_to.as_ref().map_or(Ok(true), is_gone)? {
+            if is_touched && known.map_or(Ok(true), is_gone)? {
                 removed.insert(criterion.id);
             }
             let evidence = self.run.acceptance_criteria[index].evidence.iter_mut();

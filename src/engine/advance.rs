@@ -25,8 +25,14 @@ impl Engine<'_> {
             return Ok(());
         }
         self.ensure_same_branch()?;
-        self.count_time_away(Utc::now());
-        self.sweep_after_kill()?;
+        if self.run.agent.is_child() {
+            // Its driver has died.
+            let since = self.time_away();
+            self.catch_up(since)?;
+        } else {
+            self.count_time_away(Utc::now());
+            self.sweep_after_kill()?;
+        }
         self.end_turn(TurnEnd { said: self.secrets.scrub(said), ..TurnEnd::default() })
     }
 

@@ -40,7 +40,8 @@ impl Engine<'_> {
             branch.as_ref().map_or("a detached HEAD".into(), |b| format!("`{b}`"))
         };
         let back = match (ours, &self.run.work.head) {
-            (Some(branch), _) => branch.clone(),
+            (Some(branch), _) if self.project.repo.has_branch(branch) => branch.clone(),
+            (Some(gone), _) => format!("--create {gone}"),
             (None, head) => format!("--detach {}", head.as_ref().map_or("", |head| head.short())),
         };
         bail!(
@@ -78,6 +79,10 @@ impl Engine<'_> {
         }
         let shared =
             edits.keys().filter(|file| self.run.work.users.contains(file)).cloned().collect();
+        // The user's uncommitted text is theirs under any name.
+        let moved = self.project.repo.new_names(&self.run.work.seen, &now, &shared)?;
+        self.run.work.users.extend(moved.iter().cloned());
+        self.run.work.held.extend(moved);
         self.run.work.seen = now;
         self.audit_users_edits(&shared)?;
         self.tell_of_review_from(items);

@@ -11,8 +11,6 @@ use crate::repo::{self, Location, Repo};
 use crate::store::{self, Checkpoint, Origin, Store};
 use crate::text::clip;
 
-const MOST_NOTE_CHARACTERS: usize = 2_000;
-
 pub struct Project {
     pub repo: Repo,
     pub store: Store,
@@ -111,7 +109,7 @@ impl Project {
 
 fn tidy(note: &mut Note, secrets: &Secrets) {
     for text in note.texts() {
-        *text = clip(&secrets.scrub(text.trim()), MOST_NOTE_CHARACTERS);
+        *text = clip(&secrets.scrub(text.trim()), Note::MOST_CHARACTERS);
     }
 }
 

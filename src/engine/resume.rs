@@ -5,11 +5,12 @@ use std::collections::BTreeSet;
 use anyhow::{Result, bail};
 use chrono::Utc;
 
+use super::absence::Since;
 use super::project::no_run;
 use super::{Choices, Draft, Engine, Event, Listener, Project, settings};
 use crate::cycle::{
-    Agent, Concern, ConcernKind, Criterion, Ending, Evidence, EvidenceKind, Ledger, Phase,
-    RepoPath, Run, Status, Turn,
+    Agent, Concern, ConcernKind, Criterion, Ending, Evidence, EvidenceKind, GateKind, Ledger,
+    Phase, RepoPath, Run, Status, Turn,
 };
 use crate::gates::Config;
 use crate::process;
@@ -88,8 +89,15 @@ impl<'a> Engine<'a> {
 
     pub fn accept(&mut self, ids: &[u32]) -> Result<()> {
         self.ensure_ours()?;
+        let was_finished = self.run.status == Status::NeedsReview;
         self.run.accept(ids)?;
-        if self.run.status == Status::Completed { self.wind_up() } else { self.save() }
+        // On another branch, as after a merge, the work tree says nothing of the run's.
+        if was_finished && self.ensure_same_branch().is_ok() {
+            self.catch_up(Since::Stop)?;
+        }
+        self.run.close_review();
+        let has_ended_anew = was_finished && self.run.status != Status::NeedsReview;
+        if has_ended_anew { self.wind_up() } else { self.save() }
     }
 
     /// Drops the unfinished cycle's edits, after keeping them where the user can get them back.
@@ -110,20 +118,21 @@ impl<'a> Engine<'a> {
                 repo.carry(&work.seen, &work.base, &work.seen, &|file| files.contains(file))?.tree;
             let name = format!("undo-{}", Utc::now().format("%Y%m%d-%H%M%S-%3f"));
             let deleted = &files - &repo.existing(&work.seen, &files)?;
-            undone =
-                Some(Undone { kept_in: repo.keep_as_commit(&name, &work.seen)?, files, deleted });
+            let kept_in = repo.keep_as_commit(&name, &work.seen)?;
             // Stopped first, so that after a kill the missing edits count as the user's doing.
             let seen = work.seen.clone();
             if self.run.status == Status::InProgress {
                 self.run.end(Ending::new(Status::Stopped, Refusal::new("the cycle was undone")));
             }
             self.save()?;
+            self.project.repo.unstage(&(&files - &self.run.work.users))?;
             self.project.repo.restore(&seen, &clean)?;
             process::crash_point("in-undo");
             self.run.work.undone = Some(std::mem::replace(&mut self.run.work.seen, clean));
             self.run.drop_cycle();
             self.note_unfinished()?;
             self.project.store.clear_notes()?;
+            undone = Some(Undone { files, deleted, kept_in });
         }
         self.save()?;
         Ok(undone)
@@ -165,6 +174,9 @@ impl<'a> Engine<'a> {
         if run.gates != before {
             project.store.results()?.clear_all_but(None)?;
             self.facts.known = Ledger::default();
+        }
+        if before.command(GateKind::Test).is_some() && run.gates.command(GateKind::Test).is_none() {
+            run.restart_cycle();
         }
         Ok(())
     }

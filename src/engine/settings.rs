@@ -1,5 +1,6 @@
 //! From what was typed to a run that has not begun: flags, else `auto-loop.toml`, else detection.
 
+use std::cmp;
 use std::collections::{BTreeMap, HashSet};
 use std::path::Path;
 use std::time::Duration;
@@ -122,13 +123,17 @@ impl Choices {
     pub(super) fn pick_agent(&self, fallback: &Self, run: &mut Run) -> Result<(), Refusal> {
         let on_path = || agents::first_on_path().map(|host| Agent::Cli { host, args: Vec::new() });
         let chosen = self.agent.clone().or(fallback.agent.clone()).or_else(on_path);
-        let mut agent = chosen.ok_or_else(|| {
+        let agent = chosen.ok_or_else(|| {
             let names = Host::ALL.map(Host::program).join(", ");
             Refusal::new(format!("no agent was found on PATH ({names})"))
                 .hint("install one, name another with `--agent-cmd CMD`, or do the turns yourself with `--agent none`")
         })?;
         let is_fallbacks = fallback.agent.as_ref().is_none_or(|other| other.name() == agent.name());
-        match &mut agent {
+        if agent.name() != run.agent.name() {
+            run.thread = None;
+        }
+        run.agent = agent;
+        match &mut run.agent {
             Agent::Cli { args, .. } if !self.agent_args.is_empty() => {
                 args.clone_from(&self.agent_args)
             }
@@ -141,10 +146,6 @@ impl Choices {
                     ));
             }
         }
-        if agent.name() != run.agent.name() {
-            run.thread = None;
-        }
-        run.agent = agent;
         // A budget from the file or the checkpoint gives way to one that is chosen in its place,
         // and does not keep the user from working in person.
         let is_replaced =
@@ -213,7 +214,9 @@ pub(super) fn as_one_criterion(request: &str, secrets: &Secrets) -> Vec<Criterio
 
 /// The list is the user's now, ticks and checks included.
 pub(super) fn approved_plan(project: &Project, secrets: &Secrets) -> Result<Vec<Criterion>> {
-    let items = plan_items(&plan_text(project)?)?;
+    let text = plan_text(project)?;
+    // They may have added plain items to the boxes.
+    let items = cmp::max_by_key(as_a_section(&text), plan_items(&text)?, Vec::len);
     if items.is_empty() {
         bail!(
             Refusal::new(".auto-loop/criteria.md lists no criteria")
@@ -235,17 +238,17 @@ fn plan_text(project: &Project) -> Result<String> {
 }
 
 fn plan_items(text: &str) -> Result<Vec<Item>> {
-    let listed = |text: &str| request::parse(text, Format::Markdown).map(|plan| plan.criteria);
     if text.trim().is_empty() {
         return Ok(Vec::new());
     }
     // The whole file is criteria, so a list without boxes counts too.
-    Ok(match listed(text)? {
-        items if items.is_empty() => {
-            listed(&format!("Acceptance Criteria:\n{text}")).unwrap_or_default()
-        }
-        items => items,
-    })
+    let items = request::parse(text, Format::Markdown)?.criteria;
+    Ok(if items.is_empty() { as_a_section(text) } else { items })
+}
+
+fn as_a_section(text: &str) -> Vec<Item> {
+    let section = request::parse(&format!("Acceptance Criteria:\n{text}"), Format::Markdown);
+    section.map(|plan| plan.criteria).unwrap_or_default()
 }
 
 fn open(description: String) -> Item {

@@ -3,7 +3,7 @@
 use std::time::SystemTime;
 
 use anyhow::Result;
-use git2::{Commit, ErrorCode};
+use git2::{BranchType, Commit, ErrorCode};
 
 use super::{Repo, git};
 use crate::cycle::{CommitId, TreeId};
@@ -17,6 +17,10 @@ impl Repo {
     pub fn branch(&self) -> Result<Option<String>> {
         let short = |name: String| name.strip_prefix("refs/heads/").unwrap_or(&name).to_owned();
         Ok(self.branch_ref()?.map(short))
+    }
+
+    pub fn has_branch(&self, name: &str) -> bool {
+        self.git.find_branch(name, BranchType::Local).is_ok()
     }
 
     pub(super) fn branch_ref(&self) -> Result<Option<String>> {
@@ -52,6 +56,10 @@ impl Repo {
 
     pub(super) fn head_tree(&self) -> Result<TreeId> {
         self.tree_of(self.head()?.as_ref())
+    }
+
+    pub fn has_commit(&self, commit: &CommitId) -> bool {
+        self.find_commit(commit).is_ok()
     }
 
     pub(super) fn find_commit(&self, commit: &CommitId) -> Result<Commit<'_>> {

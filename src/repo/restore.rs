@@ -1,13 +1,27 @@
 //! Putting files in the work tree back as they were.
 
+use std::collections::BTreeSet;
+
 use anyhow::Result;
 
 use super::Repo;
 use super::git::{self, PrivateIndex};
 use super::trees::Entry;
-use crate::cycle::TreeId;
+use crate::cycle::{RepoPath, TreeId};
 
 impl Repo {
+    /// Makes the user's index hold these files as HEAD does.
+    pub fn unstage(&self, files: &BTreeSet<RepoPath>) -> Result<()> {
+        let staged = files & &self.staged()?;
+        if !staged.is_empty() {
+            let restore = ["--literal-pathspecs", "restore", "--staged", "--source"];
+            let job = self.git().args(restore).arg(self.head_tree()?.0);
+            let job = job.args(["--pathspec-from-file=-", "--pathspec-file-nul"]);
+            git::output(job.stdin(git::path_list(&staged)))?;
+        }
+        Ok(())
+    }
+
     /// Makes the files that differ between `from`, the work tree's snapshot, and `to` as in `to`.
     /// They are written anew, so that build tools see the change. Nothing else is touched.
     pub fn restore(&self, from: &TreeId, to: &TreeId) -> Result<()> {

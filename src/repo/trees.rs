@@ -5,7 +5,7 @@ use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 
 use anyhow::{Context, Result};
-use git2::{Oid, Patch, Tree, TreeEntry};
+use git2::{DiffFile, DiffFindOptions, Oid, Patch, Tree, TreeEntry};
 
 use super::Repo;
 use crate::cycle::{Edit, RepoPath, TreeId};
@@ -92,6 +92,25 @@ impl Repo {
 
     pub fn changed_files(&self, from: &TreeId, to: &TreeId) -> Result<BTreeSet<RepoPath>> {
         Ok(self.deltas(from, to)?.into_keys().collect())
+    }
+
+    /// Where those of `paths` that `to` lacks have gone, by git's measure of a rename.
+    pub fn new_names(
+        &self,
+        from: &TreeId,
+        to: &TreeId,
+        paths: &BTreeSet<RepoPath>,
+    ) -> Result<BTreeSet<RepoPath>> {
+        if self.existing(to, paths)? == *paths {
+            return Ok(BTreeSet::new());
+        }
+        let (from, to) = (self.version(from)?.tree, self.version(to)?.tree);
+        let mut diff = self.git.diff_tree_to_tree(Some(&from), Some(&to), None)?;
+        diff.find_similar(Some(DiffFindOptions::new().renames(true)))?;
+        let path = |file: DiffFile| file.path_bytes().map(RepoPath::from_bytes);
+        let renames = diff.deltas().filter(|delta| delta.status() == git2::Delta::Renamed);
+        let ours = renames.filter(|it| path(it.old_file()).is_some_and(|old| paths.contains(&old)));
+        Ok(ours.filter_map(|delta| path(delta.new_file())).collect())
     }
 
     /// Those of `paths` that `tree` has.

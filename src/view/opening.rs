@@ -36,7 +36,9 @@ pub fn cautions(run: &Run) -> String {
     );
     let shared = "edits made here during a turn count as the agent's; to work alongside, use `git worktree add`";
     let detached = "HEAD is detached, so the commits will be on no branch";
+    let has_no_plan = run.options.approve && !run.acceptance_criteria.is_empty();
     let notes = [
+        has_no_plan.then_some("the request has its own criteria, so there is no plan to --approve"),
         (!work.users.is_empty()).then_some(yours.as_str()),
         Some(shared),
         work.branch.is_none().then_some(detached),

@@ -313,6 +313,16 @@ fn what_the_user_does_after_a_kill_is_the_users() {
 }
 
 #[test]
+fn a_step_after_a_drivers_death_leaves_the_users_edits_out() {
+    let project = Project::shell();
+    abort_at(&project, "after-agent", &["--agent-cmd", sh::honest(&project).command(), SUB]);
+    std::thread::sleep(Duration::from_millis(20));
+    project.write("late", "mine\n").run(["step"]).exits(0).stdout_has("GREEN");
+    project.run(["--resume"]).exits(0);
+    assert_eq!(project.git(["status", "--short"]), "?? late");
+}
+
+#[test]
 fn the_users_commit_after_a_kill_is_not_blamed_on_the_agent() {
     let project = Project::shell();
     let agent = sh::honest(&project);

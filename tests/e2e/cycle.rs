@@ -154,7 +154,7 @@ fn approve_lets_the_user_edit_the_plan() {
     project.run(["--resume"]).exits(1).stderr_has("lists no criteria");
     project.write(
         ".auto-loop/criteria.md",
-        "- [ ] Subtracts\n- [ ] It is there (check: `grep -q sub calc.sh`)\n",
+        "- [ ] I am able to subtract\n- It is there (check: `grep -q sub calc.sh`)\n",
     );
     project.run(["--resume"]).exits(0);
     assert_eq!(project.evidence(), ["proved", "checked"]);

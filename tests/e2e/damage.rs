@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::support::calc::{SUB, SUB_AND_MUL, sh};
+use crate::support::calc::{SUB, SUB_AND_MUL, py, sh};
 use crate::support::{Project, ScriptedAgent, turn};
 
 const CHECKPOINT: &str = ".auto-loop/checkpoint.json";
@@ -210,4 +210,53 @@ fn no_symlink_among_our_files_is_written_through() {
         }
         assert_eq!(project.sh("cd ../outside; ls -A; cat precious"), "precious\nmine", "{link}");
     }
+}
+
+#[test]
+fn accepting_completes_no_work_that_has_been_removed() {
+    for (git, code) in [
+        ("git reset -q --hard HEAD~2", 4),
+        ("echo Really. >> README; git commit -qa --amend -m Docs", 0),
+        ("git switch -qc elsewhere HEAD~2", 0),
+    ] {
+        let project = Project::shell();
+        let docs = turn().write("README", "It multiplies.\n");
+        let agent =
+            project.agent([sh::red(), sh::green(), turn().sh("auto-loop waive docs"), docs]);
+        project.work(&agent, SUB_AND_MUL).exits(3);
+        project.sh(git);
+        project.run(["--accept"]).exits(code);
+        project.run(["--resume", "--agent-cmd", sh::honest(&project).command()]).exits(0);
+        assert_eq!(project.evidence()[1], if code == 0 { "accepted" } else { "proved" }, "{git}");
+    }
+}
+
+#[test]
+fn the_user_may_finish_a_stopped_cycle_or_drop_an_old_test() {
+    let stopped = || {
+        let project = Project::fixture("pytest");
+        project.work(&project.agent([py::red().sh("touch .auto-loop/stop")]), SUB).exits(4);
+        project
+    };
+    let resume = |project: &Project, turn| {
+        let agent = project.agent([turn]);
+        project.run(["--resume", "--agent-cmd", agent.command()]).exits(0).stdout_lacks("rejected");
+        assert_eq!(project.evidence(), ["proved"]);
+    };
+    let project = stopped();
+    project.write("calc.py", project.read("calc.py") + py::SUB_CODE);
+    resume(&project, turn());
+    assert_eq!(project.git(["status", "--short"]).trim(), "M calc.py");
+
+    let project = stopped();
+    project.sh("git rm -q tests/test_add.py; git commit -qm Drop");
+    resume(&project, py::green());
+}
+
+#[test]
+fn a_cycle_goes_on_unproved_once_the_test_gate_is_dropped() {
+    let (project, agent) = stopped(Moment::InMidCycle);
+    project.run(["--resume", "--test", "", "--agent-cmd", agent.command()]).exits(3);
+    assert_eq!(project.evidence(), ["proved", "unproved"]);
+    assert!(project.is_clean());
 }

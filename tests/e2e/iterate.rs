@@ -128,3 +128,11 @@ fn the_guards_on_tests_hold() {
         .exits(7)
         .stdout_has("changed to fit the code");
 }
+
+#[test]
+fn two_notes_on_one_attempt_keep_both_learnings() {
+    let project = broken();
+    let notes = "auto-loop record --action a --learning first; auto-loop record --action b --learning second";
+    iterate(&project, &project.agent([fix().sh(notes)]), &["Fix it"]).exits(0);
+    assert_eq!(project.checkpoint()["key_learnings"][0], "first; second");
+}

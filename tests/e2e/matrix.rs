@@ -181,6 +181,8 @@ fn bad_input_names_its_way_out_and_changes_nothing() {
         (&["status"], 1, "auto-loop --status"),
         (&["reprot"], 1, "auto-loop report"),
         (&["calc.sh"], 1, "--file calc.sh"),
+        (&["iterate", "calc.sh"], 1, "iterate --file calc.sh"),
+        (&["continue"], 1, "auto-loop --resume"),
         (&[SUB], 1, "--agent none"),
     ] {
         project.run(args).exits(code).stderr_has(message);
@@ -203,7 +205,17 @@ fn another_branch_is_refused() {
     let project = unfinished();
     project.git(["switch", "-c", "other"]);
     project.run(["step"]).exits(1).stderr_has("git switch");
-    project.run(["--resume"]).exits(1).stderr_has("git switch");
+    project.run(["--resume"]).exits(1).stderr_has("git switch main");
+    project.git(["branch", "-d", "main"]);
+    project.run(["--resume"]).exits(1).stderr_has("git switch --create main");
+}
+
+#[test]
+fn a_mistyped_gate_can_be_corrected() {
+    let project = Project::shell();
+    let start = project.run(["--agent", "none", "--test", "pytets -q", SUB]);
+    start.exits(6).stdout_has("auto-loop --resume --test CMD");
+    project.run(["--resume", "--test", "sh tests/add.sh"]).exits(0).stdout_has("RED");
 }
 
 #[test]

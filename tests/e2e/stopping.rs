@@ -132,3 +132,12 @@ fn a_budget_that_cannot_be_counted_is_refused_unless_another_takes_its_place() {
     project.run(["--resume", "--agent-cmd", agent.command()]).exits(1).stderr_has("--max-time");
     project.run(["--resume", "--agent-cmd", agent.command(), "--max-time", "1h"]).exits(0);
 }
+
+#[test]
+fn a_notify_command_that_fails_is_quoted() {
+    let project = Project::shell();
+    let agent = sh::honest(&project);
+    let notify = "echo no such channel >&2; exit 3";
+    let outcome = project.run(["--notify", notify, "--agent-cmd", agent.command(), SUB]);
+    outcome.exits(0).stderr_has("3: no such channel");
+}

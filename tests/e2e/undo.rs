@@ -37,6 +37,16 @@ fn the_users_edits_stay_and_the_way_back_restores_all() {
 }
 
 #[test]
+fn what_the_agent_staged_is_dropped_too() {
+    let project = Project::shell();
+    project.sh("echo mine > mine; git add mine");
+    let edits = sh::red().append("calc.sh", "# soon\n").sh("git add -A").sh(STOP);
+    project.work(&project.agent([edits]), SUB).exits(4);
+    project.run(["--undo"]).exits(0);
+    assert_eq!(project.git(["status", "--short"]), "A  mine");
+}
+
+#[test]
 fn edits_that_are_brought_back_are_the_runs_again() {
     let project = Project::shell();
     let agent = project.agent([sh::red().sh(STOP), turn(), sh::green()]);

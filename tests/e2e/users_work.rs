@@ -51,6 +51,19 @@ fn modified_staged_untracked_and_stashed_work_stays_as_it_is() {
 }
 
 #[test]
+fn a_file_of_the_users_that_the_agent_moves_stays_uncommitted() {
+    let project = Project::shell();
+    project.write("notes", "one\ntwo\nthree\n").commit_all("Add notes");
+    project.write("notes", "one\ntwo\nthree\nprivate\n").write("draft", "private\n");
+
+    run(&project, green().sh("mkdir docs; mv notes draft docs; echo more >> docs/notes"))
+        .exits(3)
+        .stdout_has("docs/draft");
+
+    assert_eq!(last_commits_files(&project), "calc.sh tests/double.sh");
+}
+
+#[test]
 fn in_a_file_that_both_edited_only_the_runs_hunks_are_committed() {
     let project = Project::shell();
     project.write("calc.sh", format!("# mine\n{}", project.read("calc.sh")));

@@ -4,7 +4,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Judge, Judged, count};
-use crate::cycle::{Entry, EvidenceKind, GateKind, Ledger, Need, Report, Scope, Step, Unit};
+use crate::cycle::{Class, Entry, EvidenceKind, GateKind, Ledger, Need, Report, Scope, Step, Unit};
 
 impl Judge<'_> {
     pub fn baseline(&self) -> Judged<Step> {
@@ -41,8 +41,9 @@ impl Judge<'_> {
         }
         let base = &self.run.work.base;
         let any_passed = |entries: &[Entry]| entries.iter().any(Entry::passed);
+        let works = |report: &Report| any_passed(&report.entries) || report.class() <= Class::Pass;
         match self.facts.replay(base, base, &Scope::Suite)? {
-            Ok(report) if any_passed(&report.entries) || !any_passed(self.facts.known.tests()) => {
+            Ok(report) if works(report) || !any_passed(self.facts.known.tests()) => {
                 reports.insert(GateKind::Test, report.clone());
             }
             // The scratch checkout does not work here; the earlier results are the best there is.
