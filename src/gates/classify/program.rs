@@ -10,7 +10,8 @@ use crate::process::Exit;
 const NOT_FOUND: i32 = 127;
 
 pub fn suspect(case: &Case) -> Option<Cause> {
-    let name = unstarted(case).or_else(|| looked_for(case))?;
+    // With a space, it is a whole command line that the code took for a program's name.
+    let name = unstarted(case).or_else(|| looked_for(case)).filter(|name| !name.contains(' '))?;
     let project = case.project;
     let is_absent = if name.contains('/') {
         !is_own_path(case, &name) && !project.folder.join(&name).exists()

@@ -109,7 +109,8 @@ fn starts_its_own_server(case: &Case) -> bool {
         r"|\bgo \w+[.(]",
         r"|\brun_?[Ss]erver\(|(?m:[^&]&$)",
     );
-    starts.is_match(&case.test_source())
+    let is_no_server = |line: &&str| !line.contains("patch") && !line.contains("mock");
+    case.test_source().lines().filter(is_no_server).any(|line| starts.is_match(line))
 }
 
 /// The host, and the port if there is one.

@@ -97,10 +97,14 @@ impl Diagnostic {
             return false;
         }
         if !self.headline.starts_with("error[E") {
-            return !self.headline.contains("cannot find");
+            // A macro, a file to include or a binary to run may each be still to come.
+            let absences = ["cannot find", "couldn't read", "`CARGO_BIN_EXE_"];
+            return !absences.iter().any(|absence| self.headline.contains(absence));
         }
         // After `use super::*`, an unknown `parser::parse()` may well be a module still to come.
-        if inline_tests.is_some() && !self.headline.contains("unresolved import") {
+        if (inline_tests.is_some() || source.contains("::*;"))
+            && !self.headline.contains("unresolved import")
+        {
             return false;
         }
         let text = self.text.text();
