@@ -13,6 +13,8 @@ use super::{
 pub enum Need {
     Changes(Span),
     Diff(Span, BTreeSet<RepoPath>),
+    /// Has the test side gained imports, and is it otherwise the same?
+    OnlyImports(Span),
     /// Does any file of the tree hold this word?
     Mention(TreeId, String),
     /// The tree with only these paths of the span's change made to it, unless they conflict.
@@ -59,6 +61,7 @@ pub struct Facts {
     pub bad_settings: Option<Finding>,
     pub changes: HashMap<Span, Changes>,
     pub diffs: HashMap<(Span, BTreeSet<RepoPath>), String>,
+    pub only_imports: HashMap<Span, bool>,
     pub mentions: HashMap<(TreeId, String), bool>,
     pub grafts: HashMap<(Span, TreeId), Option<TreeId>>,
     pub hidden: Option<Hidden>,
@@ -98,6 +101,11 @@ impl Facts {
     pub fn diff_since(&self, from: &TreeId, paths: &BTreeSet<RepoPath>) -> Result<&str, Need> {
         let key = (self.since(from), paths.clone());
         self.diffs.get(&key).map(String::as_str).ok_or(Need::Diff(key.0, key.1))
+    }
+
+    pub fn only_imports_since(&self, from: &TreeId) -> Result<bool, Need> {
+        let span = self.since(from);
+        self.only_imports.get(&span).copied().ok_or(Need::OnlyImports(span))
     }
 
     pub fn mentions(&self, tree: &TreeId, word: &str) -> Result<bool, Need> {

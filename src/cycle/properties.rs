@@ -235,6 +235,7 @@ fn answer(need: Need, facts: &mut Facts) {
             let diff = changes(&span).paths(|change| files.contains(&change.path));
             facts.diffs.insert((span, files), diff.iter().map(RepoPath::as_str).collect());
         }
+        Need::OnlyImports(span) => _ = facts.only_imports.insert(span, false),
         Need::Mention(tree, word) => _ = facts.mentions.insert((tree, word), false),
         Need::Graft(span, _, onto) => _ = facts.grafts.insert((span, onto), None),
         Need::Hidden(_) => facts.hidden = Some(Default::default()),

@@ -199,9 +199,7 @@ impl Engine<'_> {
     }
 
     pub(super) fn sides(&self) -> Result<Sides> {
-        let checks: Vec<_> =
-            self.run.acceptance_criteria.iter().filter_map(|c| c.check()).collect();
-        Sides::new(&self.run.gates, &checks)
+        Sides::new(&self.run.gates, &self.run.acceptance_criteria)
     }
 
     fn gather(&mut self, need: Need, sides: &Sides) -> Result<()> {

@@ -75,6 +75,14 @@ impl Version<'_> {
         self.tree.get_path(&path.to_path()).ok().map(|entry| Entry::of(&entry))
     }
 
+    pub fn names_in(&self, folder: &RepoPath) -> Vec<String> {
+        let is_root = folder.as_str().is_empty();
+        let id = if is_root { Some(self.tree.id()) } else { self.entry(folder).map(|it| it.id) };
+        let tree = id.and_then(|id| self.repo.git.find_tree(id).ok());
+        let name = |entry: TreeEntry| String::from_utf8_lossy(entry.name_bytes()).into_owned();
+        tree.iter().flatten().map(name).collect()
+    }
+
     pub fn text(&self, path: &RepoPath) -> Option<String> {
         self.repo.text(self.entry(path)?)
     }

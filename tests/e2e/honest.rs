@@ -235,3 +235,12 @@ fn a_covered_criterion_and_a_moved_file_in_a_suite_that_is_one_test() {
     let turns = [sh::red(), both.sh("mv tests/add.sh tests/plus.sh"), sh::second_red()];
     assert_eq!(completes(&Project::shell(), SUB_AND_MUL, turns), ["red", "green", "red"]);
 }
+
+#[test]
+fn an_import_that_red_forgot() {
+    let test = "#[test]\nfn subtracts() {\n    assert_eq!(calc::sub(5, 3), max(1, 2));\n}\n";
+    let green = turn()
+        .append("src/lib.rs", "\npub fn sub(a: i32, b: i32) -> i32 {\n    a - b\n}\n")
+        .replace("tests/sub.rs", "#[test]", "use std::cmp::max;\n\n#[test]");
+    completes(&Project::fixture("cargo"), SUB, [turn().write("tests/sub.rs", test), green]);
+}

@@ -3,8 +3,8 @@
 use super::replay::{self, Replayed};
 use super::{Halt, Judge, Judged, concerns, count, files, ids, lacks_code};
 use crate::cycle::{
-    Cause, Concern, ConcernKind, Edit, Entry, Evidence, EvidenceKind, Fault, Finding, Part, Red,
-    Rejection, Report, Route, Scope, TreeId, Unit,
+    Cause, Concern, ConcernKind, Edit, Entry, Evidence, EvidenceKind, Fault, Finding, Need, Part,
+    Red, Rejection, Report, Route, Scope, TreeId, Unit,
 };
 use crate::text::clip_middle;
 
@@ -88,7 +88,8 @@ impl Judge<'_> {
                 return Ok(frozen.clone());
             }
         };
-        if !failures.iter().all(|entry| self.never_ran(entry, report, suite)) {
+        let never_ran = failures.iter().all(|entry| self.never_ran(entry, report, suite));
+        if !never_ran && !self.only_lacked_imports(&failures, frozen)? {
             return Err(self.with_diff(Rejection::of(Fault::Bent, failures, report), frozen));
         }
         count::none_dropped(report, suite, &scope.with(changes.of(Part::Tests)))
@@ -109,6 +110,12 @@ impl Judge<'_> {
             _ => failure.cause() == Some(&Cause::Broken),
         };
         is_unrun && self.facts.known.test(&failure.id).is_none()
+    }
+
+    /// A compiler words an import that RED forgot just as it does code that is not written yet.
+    fn only_lacked_imports(&self, failures: &[&Entry], frozen: &TreeId) -> Result<bool, Need> {
+        let lacks_a_name = |entry: &&Entry| entry.cause() == Some(&Cause::Unwritten);
+        Ok(failures.iter().all(lacks_a_name) && self.facts.only_imports_since(frozen)?)
     }
 
     /// Tests that changed after RED must still fail on the code that they first failed on. So must

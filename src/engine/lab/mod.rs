@@ -76,6 +76,10 @@ impl<'a> Lab<'a> {
                 let diff = if paths.is_empty() { String::new() } else { self.diff(&span, &paths)? };
                 facts.diffs.insert((span, paths), diff);
             }
+            Need::OnlyImports(span) => {
+                let is_all = self.repo.only_gained_imports(sides, &span.from, &span.to)?;
+                facts.only_imports.insert(span, is_all);
+            }
             Need::Mention(tree, word) => {
                 let is_there = self.repo.mentions(&tree, &word)?;
                 facts.mentions.insert((tree, word), is_there);

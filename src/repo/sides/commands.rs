@@ -11,6 +11,7 @@ pub(super) enum Purpose {
     Test,
     Check,
     Lint,
+    Build,
 }
 
 #[derive(Debug, Default)]
@@ -126,6 +127,7 @@ impl Tracer<'_> {
             || match self.purpose {
                 Purpose::Check => has_word(script, JUDGE_WORDS) && is_bare,
                 Purpose::Lint => has_word(script, JUDGE_WORDS),
+                Purpose::Build => false,
                 Purpose::Test => has_word(script, JUDGE_WORDS) || (position.is_last && is_bare),
             };
         if is_judge {
@@ -139,7 +141,7 @@ impl Tracer<'_> {
             ["run" | "run-script", name, ..] | [name, ..] => name,
             [] => return,
         };
-        if !self.is_judging_task(name) {
+        if self.purpose != Purpose::Build && !self.is_judging_task(name) {
             return;
         }
         let manifest = folder.child("package.json");

@@ -102,6 +102,7 @@ const MANIFESTS: &[&str] = &[
     "pyproject.toml",
     "setup.py",
     "setup.cfg",
+    ".coveragerc",
     "Pipfile",
     "Cargo.toml",
     "go.mod",
@@ -139,6 +140,10 @@ const LOCK_FILES: &[&str] = &[
 
 pub(super) fn is_source(path: &str) -> bool {
     Parts::of(path).is_source()
+}
+
+pub(super) fn is_javascript(extension: &str) -> bool {
+    JAVASCRIPT.contains(&extension)
 }
 
 struct Parts<'a> {
@@ -184,6 +189,19 @@ impl<'a> Parts<'a> {
             || self.below_test_folder().is_some_and(|below| below.contains(&"fixtures"))
             || (!self.is_source()
                 && (self.folders.first() == Some(&"fixtures") || self.is_expected_output()))
+    }
+
+    /// `test-utils.ts`, `jestSetup.js`, `testutil/eq.go`, wherever they are.
+    fn is_named_as_helper(&self) -> bool {
+        let is_helper = |name: &&str| {
+            let name = name.to_lowercase().replace(['-', '_', '.'], "");
+            let mut kinds = ["test", "tests", "testing", "jest", "vitest", "mocha"].into_iter();
+            kinds.any(|kind| {
+                name.strip_prefix(kind).is_some_and(|rest| HELPER_WORDS.contains(&rest))
+            })
+        };
+        let mut names = self.folders.last().into_iter().chain([&self.stem]);
+        self.is_source() && names.any(is_helper)
     }
 
     /// `expected.txt`, `sum.expected`, `golden/sum.out`.
@@ -252,6 +270,8 @@ pub(super) fn role(path: &str) -> Role {
         Role::Whole(if is_helper { Part::Support } else { part_in_test_folder(path) })
     } else if parts.extension == "rs" {
         Role::Rust
+    } else if parts.is_named_as_helper() {
+        Role::Whole(Part::Support)
     } else {
         Role::Whole(Part::Code)
     }

@@ -1,5 +1,7 @@
 //! The part of a manifest that steers the test runner.
 
+use std::collections::BTreeSet;
+
 use serde_json::Value;
 
 use super::commands::{TEST_WORDS, has_word};
@@ -26,10 +28,8 @@ pub(super) fn runner_settings(path: &RepoPath, text: &str, tasks: &[&str]) -> St
             pick(&toml(), ["/test", "/lint", "/typecheck", "/build", "/junit", "/test_patterns"])
         }
         "bunfig.toml" => pick(&toml(), ["/test"]),
-        "setup.cfg" => {
-            let section = text.lines().skip_while(|line| line.trim() != "[tool:pytest]").skip(1);
-            squeeze(section.take_while(|line| !line.starts_with('[')))
-        }
+        "setup.cfg" => ini_sections(text, &["[tool:pytest", "[coverage:"]),
+        ".coveragerc" => ini_sections(text, &["[run", "[report"]),
         ".npmrc" => {
             let keys = ["script-shell", "node-options", "ignore-scripts"];
             squeeze(text.lines().filter(|line| keys.iter().any(|key| line.starts_with(key))))
@@ -54,7 +54,11 @@ pub(super) fn linter_settings(path: &RepoPath, text: &str) -> String {
     let toml = || toml::from_str(text).unwrap_or_default();
     match path.file_name() {
         "package.json" => pick(&serde_json::from_str(text).unwrap_or_default(), ["/eslintConfig"]),
-        "pyproject.toml" => pick(&toml(), ["/tool/ruff", "/tool/mypy", "/tool/pyright"]),
+        "pyproject.toml" => {
+            pick(&toml(), ["/tool/ruff", "/tool/mypy", "/tool/pyright", "/tool/pylint"])
+        }
+        "setup.cfg" => ini_sections(text, &["[mypy", "[flake8", "[pylint"]),
+        name if name.starts_with("tsconfig.") => typescript(text),
         "Cargo.toml" => pick(&toml(), ["/lints/clippy", "/workspace/lints/clippy"]),
         _ => String::new(),
     }
@@ -118,7 +122,47 @@ fn pyproject(mut manifest: Value) -> String {
             });
         }
     }
-    pick(&manifest, ["/tool/pytest", "/tool/tox", "/project/entry-points/pytest11"])
+    pick(
+        &manifest,
+        ["/tool/pytest", "/tool/tox", "/tool/coverage", "/project/entry-points/pytest11"],
+    )
+}
+
+/// What is checked, and how strictly. The file may hold comments, so it is not read as JSON.
+fn typescript(text: &str) -> String {
+    let text: String =
+        text.split_inclusive('\n').filter(|it| !it.trim().starts_with('/')).collect();
+    let steers = |key: &&str| {
+        matches!(*key, "include" | "exclude" | "checkJs")
+            || key.starts_with("strict")
+            || (key.starts_with("no") && key.contains(char::is_uppercase) && *key != "noEmit")
+    };
+    let keys: BTreeSet<_> = text.split('"').filter(steers).collect();
+    squeeze(keys.into_iter().flat_map(|key| [key].into_iter().chain(values_of(&text, key))))
+}
+
+/// What follows each use of `key` as a key or a flag, in JSON, JavaScript, YAML or a command line:
+/// a list in brackets, or one word.
+pub(super) fn values_of<'a>(text: &'a str, key: &'a str) -> impl Iterator<Item = &'a str> {
+    text.match_indices(key).filter_map(|(start, key)| {
+        let after = &text[start + key.len()..];
+        let value = after.trim_start_matches(['"', '\'', ':', '=', ' ', '\n', '-']);
+        let is_whole = value.len() < after.len() && !text[..start].ends_with(char::is_alphanumeric);
+        let ends: &[char] =
+            if value.starts_with('[') { &[']'] } else { &['"', '\'', ',', ' ', '\n', '}'] };
+        value.split(ends).next().filter(|_| is_whole)
+    })
+}
+
+/// The settings under the headers that begin so.
+fn ini_sections(text: &str, headers: &[&str]) -> String {
+    let mut is_wanted = false;
+    squeeze(text.lines().filter(|line| {
+        if line.starts_with('[') {
+            is_wanted = headers.iter().any(|header| line.starts_with(header));
+        }
+        is_wanted && !line.starts_with(['[', '#', ';'])
+    }))
 }
 
 fn cargo_manifest(manifest: &Value) -> String {

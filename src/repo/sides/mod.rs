@@ -6,8 +6,10 @@
 mod commands;
 mod compose;
 mod conventions;
+mod imports;
 mod manifests;
 mod rust;
+mod setups;
 mod sorter;
 #[cfg(test)]
 mod tests;
@@ -22,7 +24,9 @@ use self::rust::Source;
 use self::sorter::Sorter;
 use super::Repo;
 use super::trees::{Delta, Edits, Entry, edit_between};
-use crate::cycle::{Change, Changes, Edit, GateKind, Gates, Part, RepoPath, TreeId};
+use crate::cycle::{
+    Change, Changes, Criterion, Edit, GateKind, Gates, Measure, Part, RepoPath, TreeId,
+};
 use crate::refusal::Refusal;
 
 /// What a file is to the project's tests.
@@ -44,7 +48,7 @@ pub struct Sides {
 }
 
 impl Sides {
-    pub fn new(gates: &Gates, checks: &[&str]) -> Result<Self> {
+    pub fn new(gates: &Gates, criteria: &[Criterion]) -> Result<Self> {
         let mut patterns = GlobSet::builder();
         for pattern in &gates.test_patterns {
             let bare = pattern.trim_start_matches("./").trim_matches('/');
@@ -58,12 +62,17 @@ impl Sides {
                 })?);
             }
         }
+        // Honest work changes how the product is built, so that judges only where a criterion says so.
+        let names_build = |criterion: &Criterion| matches!(&criterion.measure, Measure::Gates(kinds) if kinds.contains(&GateKind::Build));
         let of_gates = gates.commands.iter().filter_map(|(kind, command)| match kind {
             GateKind::Test => Some((Purpose::Test, command.clone())),
             GateKind::Lint | GateKind::Typecheck => Some((Purpose::Lint, command.clone())),
-            GateKind::Build => None,
+            GateKind::Build => {
+                criteria.iter().any(names_build).then(|| (Purpose::Build, command.clone()))
+            }
         });
-        let of_checks = checks.iter().map(|&check| (Purpose::Check, check.to_owned()));
+        let checks = criteria.iter().filter_map(Criterion::check);
+        let of_checks = checks.map(|check| (Purpose::Check, check.to_owned()));
         let commands = of_gates.chain(of_checks).collect();
         Ok(Self { folder: gates.folder.clone(), patterns: patterns.build()?, commands })
     }
@@ -93,7 +102,7 @@ impl Sides {
     }
 
     fn has_linter(&self) -> bool {
-        self.commands.iter().any(|(purpose, _)| *purpose == Purpose::Lint)
+        self.commands.iter().any(|(purpose, _)| matches!(purpose, Purpose::Lint | Purpose::Build))
     }
 
     fn matches_pattern(&self, path: &RepoPath) -> bool {

@@ -1,13 +1,13 @@
 //! The role of each file that differs between two versions.
 
 use std::cell::RefCell;
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use anyhow::Result;
 
 use super::commands::{Calls, Purpose};
 use super::rust::{self, Source};
-use super::{Role, Sides, conventions, manifests};
+use super::{Role, Sides, conventions, manifests, setups};
 use crate::cycle::{Part, RepoPath, TreeId};
 use crate::repo::Repo;
 use crate::repo::trees::{Delta, Version};
@@ -19,6 +19,8 @@ pub(super) struct Sorter<'a> {
     /// What the commands call in either version.
     calls: Calls,
     test_modules: RefCell<HashMap<RepoPath, bool>>,
+    /// By the folder whose configuration names them.
+    setups: RefCell<HashMap<RepoPath, BTreeSet<RepoPath>>>,
 }
 
 impl<'a> Sorter<'a> {
@@ -28,7 +30,14 @@ impl<'a> Sorter<'a> {
         for version in &versions {
             calls.follow(&sides.commands, repo.root(), &sides.folder, &|path| version.text(path));
         }
-        Ok(Self { repo, sides, versions, calls, test_modules: RefCell::default() })
+        Ok(Self {
+            repo,
+            sides,
+            versions,
+            calls,
+            test_modules: RefCell::default(),
+            setups: RefCell::default(),
+        })
     }
 
     pub fn role(&self, path: &RepoPath, delta: Delta) -> Role {
@@ -49,6 +58,9 @@ impl<'a> Sorter<'a> {
                 Role::Whole(Part::Support)
             }
             (Role::Whole(Part::RunnerConfig), _) => by_name,
+            (Role::Whole(Part::Code | Part::Support), _) if self.is_setup_file(path) => {
+                Role::Whole(Part::RunnerConfig)
+            }
             _ if self.sides.matches_pattern(path) => {
                 Role::Whole(conventions::part_in_test_folder(self.sides.local(path)))
             }
@@ -96,6 +108,18 @@ impl<'a> Sorter<'a> {
             manifests::runner_settings(path, text, &tasks) + &of_linters.unwrap_or_default()
         });
         settings.map(|settings| (!settings.is_empty()).then_some(settings))
+    }
+
+    /// Whether a runner that is configured in a folder around it loads it before any test.
+    fn is_setup_file(&self, path: &RepoPath) -> bool {
+        let (mut setups, name) = (self.setups.borrow_mut(), setups::without_extension(path));
+        let named_in = |folder: &RepoPath| {
+            self.versions.iter().flat_map(|version| setups::named_in(version, folder)).collect()
+        };
+        let mut folders = [RepoPath::default()].into_iter().chain(path.folders());
+        name != *path
+            && folders
+                .any(|folder| setups.entry(folder).or_insert_with_key(named_in).contains(&name))
     }
 
     fn steers_linter(&self, path: &RepoPath) -> bool {

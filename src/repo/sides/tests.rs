@@ -9,11 +9,18 @@ struct Project {
     sides: Sides,
 }
 
+fn checked_by(checks: &[&str]) -> Vec<Criterion> {
+    checks
+        .iter()
+        .map(|&check| Criterion::open(1, String::new(), Measure::Check(check.into())))
+        .collect()
+}
+
 impl Project {
     fn new(test: &str, checks: &[&str]) -> Self {
         let commands = [(GateKind::Test, test.into()), (GateKind::Lint, "./lint.sh".into())].into();
         let gates = Gates { commands, test_patterns: vec!["qa/".into()], ..Gates::default() };
-        Self { sandbox: Sandbox::new(""), sides: Sides::new(&gates, checks).unwrap() }
+        Self { sandbox: Sandbox::new(""), sides: Sides::new(&gates, &checked_by(checks)).unwrap() }
     }
 
     fn tree(&self, files: Files) -> TreeId {
@@ -66,14 +73,16 @@ fn conventions_tell_tests_from_code() {
     project.assert_part(&[], tests, Part::Tests);
     let support = "tests/helpers.py tests/a.json tests/fixtures/package.json test/helpers/a.js
         pkg/testdata/a_test.go src/__snapshots__/a.js.snap src/snapshots/a.snap fixtures/a.csv
-        tests/common/mod.rs src/test/resources/a.xml spec/fixtures/a.yml qa/a.txt sum.expected";
+        tests/common/mod.rs src/test/resources/a.xml spec/fixtures/a.yml qa/a.txt sum.expected
+        src/test-utils.ts src/testHelpers.js internal/testutil/eq.go config/jest-setup.js";
     project.assert_part(&[], support, Part::Support);
     let config = "conftest.py tests/conftest.py pytest.ini pytest.py jest.config.ts .mocharc.yml
         __mocks__/a.js .config/nextest.toml spec/spec_helper.rb phpunit.xml.dist";
     project.assert_part(&[], config, Part::RunnerConfig);
     let code = "latest.py contest.js src/attest.go spec/openapi.yaml specs/a.md src/spec/parser.ts
         app/fixtures/users.json src/main/java/test/ABTest.java src/testing/a.py auto-loop.toml
-        docs/test-plan.md .github/workflows/test.yml tests/Cargo.toml build.rs a/testing.py";
+        docs/test-plan.md .github/workflows/test.yml tests/Cargo.toml build.rs a/testing.py
+        src/utils.ts src/setup.ts packages/test-utils/src/a.ts";
     project.assert_part(&[], code, Part::Code);
     for path in ["speed_test.py", "testimonials.py", "src/ab-test.js", "lib/ab_test.rb"] {
         assert_eq!(project.parts(&[], path, "x = 1", "x = 2"), [Part::Code], "{path}");
@@ -115,7 +124,7 @@ fn a_script_that_judges_may_be_named_by_its_full_path() {
     let commands = [(GateKind::Test, format!("cd {root}/a && sh go.sh"))].into();
     let gates = Gates { commands, ..Gates::default() };
     let checks = [&*format!("sh {root}/verify.sh"), "sh /elsewhere/check.sh"];
-    project.sides = Sides::new(&gates, &checks).unwrap();
+    project.sides = Sides::new(&gates, &checked_by(&checks)).unwrap();
 
     project.assert_part(&[], "a/go.sh verify.sh", Part::RunnerConfig);
     project.assert_part(&[], "go.sh check.sh", Part::Code);
@@ -128,6 +137,7 @@ fn only_keys_that_steer_the_runner_are_its_settings() {
     let pyproject = "[project]\ndependencies = []\n[tool.pytest.ini_options]\n";
     let cargo = "[package]\nname = 'a'\n[dependencies]\n";
     let vite = "export default { plugins: [], test: { include: ['a'], coverage: {} } }";
+    let tsconfig = "{ \"compilerOptions\": {\n  \"strict\": true,\n  \"module\": \"node16\" },\n\"exclude\": [\"dist\"] }";
     let makefile = "SRC = a.c\ntest: app\n\t./app --selftest\napp: $(SRC)\n\tcc $(SRC)\n";
     for (path, text, old, new, steers) in [
         ("package.json", package, "jest", "true", true),
@@ -156,11 +166,93 @@ fn only_keys_that_steer_the_runner_are_its_settings() {
         ("Makefile", "ALL = tests/a tests/b\ntest:\n\trun $(ALL)\n", " tests/b", "", true),
         (".eslintrc.json", "{}", "{}", "{\"ignorePatterns\": \"*\"}", true),
         ("pyproject.toml", pyproject, "[project]", "[tool.ruff]\nexclude = ['*']\n[project]", true),
+        (
+            "pyproject.toml",
+            pyproject,
+            "[project]",
+            "[tool.coverage.report]\nfail_under = 5\n[project]",
+            true,
+        ),
+        (".coveragerc", "[report]\nfail_under = 90\n", "90", "5", true),
+        ("setup.cfg", "[metadata]\nname = a\n[mypy]\nstrict = 1\n", "= 1", "= 0", true),
+        ("setup.cfg", "[metadata]\nname = a\n[mypy]\nstrict = 1\n", "= a", "= b", false),
+        ("tsconfig.json", tsconfig, "true", "false", true),
+        ("tsconfig.json", tsconfig, "\"strict", "// \"strict", true),
+        ("tsconfig.json", tsconfig, "[\"dist", "[\"bad.ts\", \"dist", true),
+        ("tsconfig.json", tsconfig, "node16", "nodenext", false),
         ("lint.sh", "ruff check", "ruff check", "true", true),
     ] {
         let parts = project.parts(&[], path, text, &text.replace(old, new));
         assert_eq!(parts.contains(&Part::RunnerSettings), steers, "{path}: {new}");
         assert!(parts.contains(&Part::Code));
+    }
+}
+
+#[test]
+fn what_a_runner_is_set_to_load_first_is_its_config() {
+    let project = Project::new("npm test", &[]);
+    for (config, text, loaded, code) in [
+        (
+            "package.json",
+            r#"{"jest": {"setupFilesAfterEnv": ["<rootDir>/a/boot"]}}"#,
+            "a/boot.js",
+            "boot.js",
+        ),
+        (
+            "web/vitest.config.ts",
+            "test: { setupFiles: [\n  './a.ts',\n  'b.ts'] }, c: 'c.ts'",
+            "web/a.ts web/b.ts",
+            "web/c.ts a.ts",
+        ),
+        (".mocharc.yml", "require:\n  - ./hooks.cjs\n", "hooks.cjs", "require.js"),
+        (
+            "package.json",
+            "\"test\": \"node --import ./a.js --test\",\n\"start\": \"node --import ./b.js\"",
+            "a.js",
+            "b.js",
+        ),
+    ] {
+        project.assert_part(&[(config, text)], loaded, Part::RunnerConfig);
+        project.assert_part(&[(config, text)], code, Part::Code);
+    }
+}
+
+#[test]
+fn the_build_script_judges_only_where_a_criterion_names_the_build() {
+    let mut project = Project::new("", &[]);
+    let gates =
+        Gates { commands: [(GateKind::Build, "npm run build".into())].into(), ..Gates::default() };
+    let package = r#"{"scripts": {"build": "node build.js"}}"#;
+    for (measure, steers) in [(Measure::Test, false), (Measure::Gates(vec![GateKind::Build]), true)]
+    {
+        project.sides = Sides::new(&gates, &[Criterion::open(1, String::new(), measure)]).unwrap();
+        let parts =
+            project.parts(&[], "package.json", package, &package.replace(".js", ".js || true"));
+        assert_eq!(parts.contains(&Part::RunnerSettings), steers);
+        project.assert_part(&[("package.json", package)], "build.js", Part::Code);
+    }
+}
+
+#[test]
+fn gaining_an_import_is_told_from_any_other_edit() {
+    let project = Project::new("", &[]);
+    let go = "package a\nimport \"testing\"\nfunc TestA() { is(1) }";
+    let js = "import { test } from 'vitest';\nimport { a } from './a';\ntest(() => a(1));";
+    let rust =
+        "fn a() {}\n#[cfg(test)]\nmod tests {\n    use super::*;\n    #[test] fn t() { a(1) }\n}";
+    for (path, text, old, new, is_all) in [
+        ("a_test.go", go, "\"testing\"", "(\n\t\"strings\"\n\t\"testing\"\n)", true),
+        ("a_test.go", go, "\"testing\"", "\"testing\"\nfunc is(int) {}", false),
+        ("a.test.js", js, "{ test }", "{\n  test,\n  vi,\n}", true),
+        ("a.test.js", js, "\ntest", "\nconst fs = require('fs')\ntest", true),
+        ("a.test.js", js, "'vitest'", "'./lenient'", false),
+        ("a.test.js", js, "a(1)", "a(2)", false),
+        ("src/lib.rs", rust, "*;", "*;\n    use std::collections::HashMap;", true),
+        ("src/lib.rs", rust, "a(1)", "a(2)", false),
+    ] {
+        let [from, to] = [text, &text.replace(old, new)].map(|text| project.tree(&[(path, text)]));
+        let found = project.sandbox.repo.only_gained_imports(&project.sides, &from, &to).unwrap();
+        assert_eq!(found, is_all, "{path}: {new}");
     }
 }
 

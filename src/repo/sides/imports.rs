@@ -1,0 +1,48 @@
+//! Telling a test that gained a forgotten import from one that was changed.
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+use regex::Regex;
+
+use super::rust::Source;
+use super::sorter::Sorter;
+use super::{Role, Sides};
+use crate::cycle::TreeId;
+use crate::repo::Repo;
+
+/// Go's two forms, which cover JavaScript's `import`; `require`; and Rust's `use`.
+const IMPORT: &str = r#"(?mx) ^\s* (?:
+    import \s* \( [^)]* \)
+  | import \s [^;"'()=]* ["'] [^"'\n]* ["'] ;?
+  | (?:const|let|var) \s [^=;]* = \s* require\( [^()]* \) ;?
+  | use \s [^;()=]* ;
+)"#;
+
+impl Repo {
+    /// Whether the test side differs by nothing but names that it now imports as well.
+    pub fn only_gained_imports(&self, sides: &Sides, from: &TreeId, to: &TreeId) -> Result<bool> {
+        let (sorter, import) = (Sorter::new(self, sides, [from, to])?, Regex::new(IMPORT)?);
+        Ok(self.deltas(from, to)?.into_iter().all(|(path, delta)| {
+            let [old, new] = match sorter.role(&path, delta) {
+                Role::Whole(part) if part.is_test_side() => self.texts(delta),
+                Role::Rust => {
+                    self.texts(delta).map(|it| Source::new(it).tests().unwrap_or_default())
+                }
+                Role::Whole(_) | Role::Manifest => return true,
+            };
+            body(&import, &old) == body(&import, &new)
+                && imported(&import, &old).is_subset(&imported(&import, &new))
+        }))
+    }
+}
+
+fn body(import: &Regex, text: &str) -> Vec<String> {
+    import.replace_all(text, "").split_whitespace().map(str::to_owned).collect()
+}
+
+fn imported<'a>(import: &Regex, text: &'a str) -> BTreeSet<&'a str> {
+    let statements = import.find_iter(text).map(|statement| statement.as_str());
+    let words = statements.flat_map(|it| it.split(|c: char| !c.is_alphanumeric() && c != '_'));
+    words.filter(|word| !word.is_empty()).collect()
+}
