@@ -110,8 +110,9 @@ pub(super) fn ensure_not_a_command(
     let flags = cli.get_arguments().filter_map(clap::Arg::get_long).chain(["help", "version"]);
     let commands = cli.get_subcommands().map(|command| (command.get_name(), ""));
     let spellings = commands.chain(flags.map(|flag| (flag, "--")));
-    let distance =
-        |name: &str| strsim::damerau_levenshtein(word.trim_start_matches(['–', '—', '/']), name);
+    let distance = |name: &str| {
+        strsim::damerau_levenshtein(word.trim_start_matches(['-', '–', '—', '/']), name)
+    };
     let nearest = spellings
         .filter(|(name, _)| distance(name) <= 1 + name.len() / 8)
         .min_by_key(|(name, _)| distance(name));
@@ -120,6 +121,7 @@ pub(super) fn ensure_not_a_command(
         (Mode::Tdd, _) if is_file => format!("--file {request}"),
         (Mode::Iterate, _) if is_file => format!("iterate --file {request}"),
         (Mode::Tdd, _) if word == "continue" => "--resume".to_owned(),
+        (_, None) if word.starts_with('-') => "--help".to_owned(),
         (Mode::Tdd, Some((name, dashes))) => format!("{dashes}{name}"),
         _ => return Ok(()),
     };

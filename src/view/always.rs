@@ -22,7 +22,7 @@ pub fn ruling(ruling: &Ruling) -> String {
         .then(|| format!("failing before these edits too: {}", names(ruling.old.iter().collect())));
     let lost = ruling.lost.as_ref().map(|lost| short(&lost.to_string(), 400));
     let lacking = ruling.lacking.as_ref().map(|reason| {
-        printable(&format!("a gate cannot run here. {} {}", reason.cause, reason.hints.join(" ")))
+        printable(&format!("a gate cannot run here: {}; {}", reason.cause, reason.hints.join("; ")))
     });
     let lines = [call, old, lost, lacking].into_iter().flatten();
     lines.map(|line| format!("auto-loop: {line}\n")).collect()

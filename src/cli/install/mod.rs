@@ -54,6 +54,16 @@ impl Door {
             let was_always = project.store.install()?.is_some_and(|earlier| earlier.always);
             project.store.set_install(Some(Install { always: flags.always || was_always }))?;
         }
+        if !flags.user && home.parent() != self.folder.canonicalize().ok().as_deref() {
+            text += &view::warning(
+                "Claude Code reads them only when it is opened in the repository's root",
+            );
+        }
+        if settings.disables_hooks() {
+            text += &view::warning(
+                "settings.json has `disableAllHooks`, so none of this runs until that is removed",
+            );
+        }
         if which::which("auto-loop").is_err() {
             text += &view::warning("the hooks call `auto-loop`, which is not on your PATH");
         }

@@ -58,6 +58,10 @@ impl Settings {
         Ok(())
     }
 
+    pub fn disables_hooks(&self) -> bool {
+        self.now.get("disableAllHooks") == Some(&Value::Bool(true))
+    }
+
     pub fn unregister(&mut self) {
         self.remove_all_but(&Object::new());
     }

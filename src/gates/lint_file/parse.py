@@ -4,7 +4,7 @@ import ast
 import sys
 
 try:
-    ast.parse(sys.stdin.buffer.read())
+    compile(sys.stdin.buffer.read(), "<stdin>", "exec", getattr(ast, "PyCF_ALLOW_TOP_LEVEL_AWAIT", 0))
 except SyntaxError as error:
     needed = (3, int(sys.argv[1]) if sys.argv[1:] else 0)
     if sys.version_info < needed:

@@ -60,6 +60,8 @@ fn each_language_s_parser_catches_syntax_errors() {
     let project = Project::with(&[]);
     project.denies("new/a b.py", "x = 1\ndef f(:\n", "new/a b.py:2:7: SyntaxError");
     project.denies("a.js", "export const a = (1;\n", "Unexpected token ';'");
+    project.denies("a.js", "export const a = ('a@b.c';\n", "Unexpected token ';'");
+    project.denies("a.py", "return 1\n", "outside function");
     project.denies("src/a.rs", "fn a( {\n", "src/a.rs:1:");
     project.denies("a.go", "package a\nfunc {\n", "a.go:2:6");
     let project = project.with_node_modules();
