@@ -1,75 +1,100 @@
-//! What cut the agent's turn short, from the end of the host's transcript.
+//! What a Claude Code conversation's transcript tells, and its hooks do not.
 //!
-//! No hook is told of Esc, and `claude -p` kills the hook for an API error as it exits. The format is
-//! the host's own, so whatever cannot be read here is no news.
+//! No hook hears of Esc, a kill or a `!command`, and `claude -p` kills the one for an API error as it
+//! exits. The format is the host's own, so whatever cannot be read here is no news.
 
+use std::collections::HashSet;
 use std::io::{self, Read, Seek, SeekFrom};
 use std::path::Path;
 
 use chrono::{DateTime, Utc};
 use serde::Deserialize;
-use serde_json::value::RawValue;
+use serde_json::Value;
 
-/// Only the host's short bookkeeping lines follow the message that we look for.
-const TAIL_BYTES: u64 = 64 << 10;
-const ESCAPE_NOTICE: &str = "[Request interrupted by user";
+use super::adapter::Fields;
 
-#[derive(Debug, PartialEq, Eq)]
-pub enum Cut {
-    Escape { at: DateTime<Utc> },
-    ApiError { kind: String, said: String },
+/// Many turns' worth, bar their longest tool results.
+const TAIL_BYTES: u64 = 256 << 10;
+
+/// The end of a conversation.
+pub struct Conversation {
+    messages: Vec<Message>,
+    is_whole: bool,
+}
+
+pub struct ApiError {
+    pub kind: String,
+    pub said: String,
 }
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Entry<'a> {
+struct Message {
     #[serde(rename = "type")]
     speaker: Speaker,
     timestamp: DateTime<Utc>,
-    #[serde(borrow)]
-    message: &'a RawValue,
+    message: Value,
+    #[serde(default)]
+    prompt_id: String,
     #[serde(default)]
     is_api_error_message: bool,
     #[serde(default)]
     error: String,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, PartialEq)]
 #[serde(rename_all = "lowercase")]
 enum Speaker {
     User,
     Assistant,
 }
 
-#[derive(Deserialize)]
-struct Notice {
-    content: [Words; 1],
-}
-
-#[derive(Deserialize)]
-struct Words {
-    text: String,
-}
-
-pub fn last_cut(transcript: &Path) -> Option<Cut> {
-    let tail = tail(transcript).ok()?;
-    let entries = tail.rsplit(|byte| *byte == b'\n').flat_map(serde_json::from_slice::<Entry>);
-    for (later_messages, entry) in entries.enumerate() {
-        let notice = serde_json::from_str(entry.message.get());
-        let said = notice.map(|Notice { content: [words] }| words.text).unwrap_or_default();
-        match entry.speaker {
-            Speaker::User if said.starts_with(ESCAPE_NOTICE) => {
-                return Some(Cut::Escape { at: entry.timestamp });
-            }
-            // A command that the model never saw may have come since.
-            Speaker::User => {}
-            Speaker::Assistant if entry.is_api_error_message && later_messages == 0 => {
-                return Some(Cut::ApiError { kind: entry.error, said });
-            }
-            Speaker::Assistant => return None,
-        }
+impl Conversation {
+    pub fn read(transcript: &Path) -> Option<Self> {
+        let tail = tail(transcript).ok()?;
+        let messages = tail.split(|byte| *byte == b'\n').flat_map(serde_json::from_slice).collect();
+        Some(Self { messages, is_whole: (tail.len() as u64) < TAIL_BYTES })
     }
-    None
+
+    /// If that is how it ends.
+    pub fn api_error(&self) -> Option<ApiError> {
+        let last = self.messages.last().filter(|last| last.is_api_error_message)?;
+        let said = last.message["content"][0]["text"].text().into();
+        Some(ApiError { kind: last.error.clone(), said })
+    }
+
+    /// Whether this prompt is a `!command` that the user typed.
+    pub fn is_users_command(&self, prompt_id: &str) -> bool {
+        self.messages.iter().any(|it| it.prompt_id == prompt_id && it.is_users_command())
+    }
+
+    /// Since when the agent, which was set to work at `start`, has had no tool running.
+    pub fn idle_since(&self, start: DateTime<Utc>) -> Option<DateTime<Utc>> {
+        let since_start = self.messages.iter().filter(|message| message.timestamp > start);
+        let (mut running, mut last) = (HashSet::new(), None);
+        for message in since_start.take_while(|message| !message.is_users_command()) {
+            for block in message.message["content"].items() {
+                match block["type"].text() {
+                    "tool_use" => _ = running.insert(block["id"].text()),
+                    "tool_result" => _ = running.remove(block["tool_use_id"].text()),
+                    _ if message.speaker == Speaker::User => continue,
+                    _ => {}
+                }
+                last = Some(message.timestamp);
+            }
+        }
+        let reaches_start = match self.messages.first() {
+            Some(first) => self.is_whole || first.timestamp <= start,
+            None => false,
+        };
+        last.or(reaches_start.then_some(start)).filter(|_| running.is_empty())
+    }
+}
+
+impl Message {
+    fn is_users_command(&self) -> bool {
+        self.message["content"].text().starts_with("<bash-input>")
+    }
 }
 
 fn tail(path: &Path) -> io::Result<Vec<u8>> {

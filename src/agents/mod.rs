@@ -6,6 +6,7 @@ mod claude;
 mod cli;
 mod codex;
 mod command;
+mod conversation;
 mod gemini;
 mod journal;
 mod opencode;
@@ -25,6 +26,7 @@ use crate::process::{Job, Secrets};
 use crate::refusal::Refusal;
 use crate::text;
 use adapter::Adapter;
+pub use conversation::{ApiError, Conversation};
 
 /// What the session that started us, if any, has set. A nested CLI would take it for its own.
 const OUTER_SESSION: &str = "CLAUDECODE CLAUDE_PID CLAUDE_CODE_ENTRYPOINT CLAUDE_CODE_SESSION_ID \

@@ -7,6 +7,7 @@ use anyhow::Result;
 use chrono::{DateTime, Utc};
 
 use super::{Engine, Event};
+use crate::agents::Conversation;
 use crate::cycle::{CommitId, Part, Phase, RepoPath, Status, Step, TreeId, Turn, Unit};
 use crate::prompt::{CRITERION_TRAILER, criterion_tag};
 
@@ -44,7 +45,7 @@ impl Engine<'_> {
             return run.work.unseen_until.map_or(Since::Stop, |at| Since::Time(at.into()));
         }
         match self.death {
-            _ if !run.agent.is_child() => Since::Turn,
+            _ if !run.agent.is_child() => self.idle_since().map_or(Since::Turn, Since::Time),
             Some(time) => {
                 self.count_time_away(time.into());
                 Since::Time(time)
@@ -55,10 +56,22 @@ impl Engine<'_> {
         }
     }
 
-    /// The agent's turn broke off then, unseen. What was written later is the user's.
-    pub fn part_edits_at(&mut self, end: SystemTime) -> Result<()> {
+    /// When a conversation's agent last had a tool running, if that can be told and none is now.
+    fn idle_since(&self) -> Option<SystemTime> {
+        let store = &self.project.store;
+        let works_alone = store.subagents().is_ok_and(|subagents| subagents.is_empty());
+        if self.run.agent.session_id().is_none() || self.run.turn != Turn::Open || !works_alone {
+            return None;
+        }
+        let conversation = Conversation::read(&store.transcript().ok()??)?;
+        conversation.idle_since(self.run.updated_at).map(Into::into)
+    }
+
+    /// Takes as the user's what was written after a conversation's agent had left off, as at Esc.
+    pub fn take_in_idle_edits(&mut self) -> Result<()> {
+        let Some(time) = self.idle_since() else { return Ok(()) };
         self.ensure_same_branch()?;
-        self.catch_up(Since::Time(end))?;
+        self.catch_up(Since::Time(time))?;
         self.save()
     }
 
@@ -87,6 +100,13 @@ impl Engine<'_> {
         (self.run.work.left_out, self.run.work.unseen_until) = (snapshot.left_out, None);
         let mut theirs = repo.changed_files(&self.run.work.seen, &now)?;
         theirs.retain(|file| since.is_the_users(repo.last_changed(file)));
+        // What the agent's tools wrote is the run's; if the user then edited it, it is both's.
+        for (file, written) in self.project.store.logged_edits()? {
+            if theirs.remove(&file) && repo.last_changed(&file) > Some(written) {
+                self.run.work.users.insert(file.clone());
+                self.run.work.held.insert(file);
+            }
+        }
         // What the user has brought back after `--undo` is the run's again.
         if let Some(undone) = self.run.work.undone.as_ref().filter(|tree| repo.has_tree(tree)) {
             theirs = &theirs & &repo.changed_files(undone, &now)?;

@@ -86,12 +86,13 @@ impl Engine<'_> {
         self.run.work.seen = now;
         self.audit_users_edits(&shared)?;
         self.tell_of_review_from(items);
-        let logged = self.project.store.take_logged_edits()?;
+        let logged = self.project.store.logged_edits()?;
+        self.project.store.forget_logged_edits()?;
         if edits.is_empty() {
             return Ok(false);
         }
         self.note_unfinished()?;
-        let is_news = |(file, edit): &(_, _)| *edit == Edit::Deleted || !logged.contains(file);
+        let is_news = |(file, edit): &(_, _)| *edit == Edit::Deleted || !logged.contains_key(file);
         for (file, edit) in edits.into_iter().filter(is_news).take(MOST_EDITS_TOLD) {
             self.emit(Event::Edited { edit, file });
         }

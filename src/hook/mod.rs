@@ -11,7 +11,6 @@ mod shell;
 mod slash;
 mod stop;
 mod tools;
-mod transcript;
 
 use std::env;
 use std::io::Write;
@@ -176,11 +175,21 @@ impl<'a> Hook<'a> {
 
     /// Whether the run was paused in the middle of this very turn, as by a message typed meanwhile.
     fn was_cut_into(&self) -> Result<bool> {
-        let is_paused = self.tree.run().is_some_and(|run| {
+        Ok(self.has_paused_run() && self.tree.store.is_runs_prompt(&self.payload.prompt_id)?)
+    }
+
+    /// Whether this tool call is for the run. A pause does not reach the agent or its subagents at once.
+    fn works_for_run(&self) -> Result<bool> {
+        let is_runs_subagent =
+            self.has_paused_run() && self.tree.store.subagents()?.contains(&*self.payload.agent_id);
+        Ok(self.owns_run() || is_runs_subagent || self.was_cut_into()?)
+    }
+
+    fn has_paused_run(&self) -> bool {
+        self.tree.run().is_some_and(|run| {
             run.status == Status::Stopped
                 && run.agent.session_id() == Some(&self.payload.session_id)
-        });
-        Ok(is_paused && self.tree.store.is_runs_prompt(&self.payload.prompt_id)?)
+        })
     }
 
     fn secrets(&self) -> Secrets {
@@ -204,6 +213,11 @@ impl<'a> Hook<'a> {
         let cause = self.mask(&reason.cause);
         self.door().with_engine(&self.project()?, |mut engine| {
             if engine.run().is_driven_by(&self.payload.session_id) {
+                // A run blocks just as its turn ends, but the user may have stopped it long after.
+                if status == Status::Stopped {
+                    // Nothing, not even another branch, keeps it from pausing.
+                    engine.take_in_idle_edits().ok();
+                }
                 engine.pause(Ending::new(status, Refusal { cause, ..reason }))?;
             }
             Ok(engine.into_run())

@@ -3,6 +3,7 @@
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::io::Read;
 use std::ops::Deref;
+use std::path::Path;
 use std::{env, fmt};
 
 use anyhow::{Context, Result, ensure};
@@ -10,7 +11,8 @@ use serde::de::{DeserializeOwned, Visitor};
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::value::RawValue;
 
-use crate::store::Delivery;
+use crate::agents::Conversation;
+use crate::store::{Delivery, Store};
 
 const MOST_MEBIBYTES: usize = 32;
 
@@ -37,7 +39,7 @@ pub struct Payload<'a> {
     pub moment: Moment,
     pub session_id: Text,
     pub cwd: Text,
-    pub transcript_path: Text,
+    transcript_path: Text,
     /// Why a session starts.
     pub source: Text,
     /// Why it ends.
@@ -49,6 +51,7 @@ pub struct Payload<'a> {
     pub command_args: Text,
     /// The subagent that calls the tool, if one does.
     pub agent_type: Text,
+    pub agent_id: Text,
     pub tool_name: Text,
     tool_use_id: Text,
     #[serde(borrow)]
@@ -67,6 +70,7 @@ pub struct Payload<'a> {
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct BackgroundTask {
+    id: Text,
     #[serde(rename = "type")]
     kind: Text,
     status: Text,
@@ -97,10 +101,28 @@ impl<'a> Payload<'a> {
     }
 
     /// They may be writing still, and each starts a new turn when it ends.
+    pub fn subagents_at_work(&self) -> impl Iterator<Item = &str> {
+        let is_at_work = |task: &&BackgroundTask| {
+            &*task.kind == "subagent" && matches!(&*task.status, "running" | "pending")
+        };
+        self.background_tasks.iter().filter(is_at_work).map(|task| &*task.id)
+    }
+
     pub fn has_subagents_at_work(&self) -> bool {
-        let mut tasks = self.background_tasks.iter();
-        tasks
-            .any(|task| &*task.kind == "subagent" && matches!(&*task.status, "running" | "pending"))
+        self.subagents_at_work().next().is_some()
+    }
+
+    pub fn conversation(&self) -> Option<Conversation> {
+        Conversation::read(Path::new(&*self.transcript_path))
+    }
+
+    /// Notes that the agent works for the run under this prompt.
+    pub fn note_prompt(&self, store: &Store) -> Result<()> {
+        store.note_prompt(&self.prompt_id, &self.transcript_path)
+    }
+
+    pub fn is_hosts_notification(&self) -> bool {
+        self.prompt.trim_start().starts_with("<task-notification>")
     }
 
     /// Whether this process is the one to act, of all that the host has given this event to.

@@ -1,13 +1,11 @@
 //! A conversation begins, is spoken to, fails or ends.
 
-use std::path::Path;
 use std::time::Duration;
 
 use anyhow::Result;
-use chrono::{DateTime, Utc};
 
-use super::transcript::{self, Cut};
 use super::{Hook, Reply, slash};
+use crate::agents::ApiError;
 use crate::cycle::Status;
 use crate::prompt;
 use crate::refusal::Refusal;
@@ -41,24 +39,19 @@ impl Hook<'_> {
     }
 
     pub(super) fn hear_user(&self) -> Result<Reply> {
-        if !self.is_our_command() && self.is_gated()? && self.payload.claim() {
+        let is_users = !self.is_our_command() && !self.payload.is_hosts_notification();
+        if is_users && self.is_gated()? && self.payload.claim() {
             self.project()?.watch_turn(&self.payload.session_id)?;
         }
         Ok(Reply::default())
     }
 
     pub(super) fn yield_to_user(&self) -> Result<Reply> {
-        if !self.payload.claim() {
+        if self.payload.is_hosts_notification() {
+            self.payload.note_prompt(&self.tree.store)?;
             return Ok(Reply::default());
         }
-        if let Some(Cut::Escape { at }) = self.last_cut() {
-            self.part_edits_at(at);
-        }
-        if self.payload.prompt.trim_start().starts_with("<task-notification>") {
-            self.tree.store.note_prompt(&self.payload.prompt_id)?;
-            return Ok(Reply::default());
-        }
-        if self.is_our_command() {
+        if self.is_our_command() || !self.payload.claim() {
             return Ok(Reply::default());
         }
         let reply = self.break_off("you sent a message")?;
@@ -73,47 +66,29 @@ impl Hook<'_> {
         if !self.payload.claim() {
             return Ok(Reply::default());
         }
-        self.block_on_api_error(&self.payload.error, &self.payload.last_assistant_message)
+        let (kind, said) = (&self.payload.error, &self.payload.last_assistant_message);
+        self.block_on(ApiError { kind: kind.to_string(), said: said.to_string() })
     }
 
     pub(super) fn part(&self) -> Result<Reply> {
         if !self.payload.claim() {
             return Ok(Reply::default());
         }
-        match self.last_cut() {
-            Some(Cut::ApiError { kind, said }) => {
-                self.tree.store.wait_for_driver(KILLED_HOOKS_END)?;
-                return self.block_on_api_error(&kind, &said);
-            }
-            Some(Cut::Escape { at }) => self.part_edits_at(at),
-            None => {}
+        if let Some(error) = self.payload.conversation().and_then(|it| it.api_error()) {
+            self.tree.store.wait_for_driver(KILLED_HOOKS_END)?;
+            return self.block_on(error);
         }
         let how = if &*self.payload.reason == "clear" { "cleared" } else { "closed" };
         self.break_off(&format!("its conversation was {how}"))
     }
 
-    fn last_cut(&self) -> Option<Cut> {
-        transcript::last_cut(Path::new(&*self.payload.transcript_path))
-    }
-
-    fn block_on_api_error(&self, kind: &str, said: &str) -> Result<Reply> {
-        let said = self.mask(said);
+    fn block_on(&self, ApiError { kind, said }: ApiError) -> Result<Reply> {
+        let said = self.mask(&said);
         let cause = clip(&one_line(&format!("the model's API failed ({kind}): {said}")), 400);
         Ok(Reply::tell(view::paused(&self.pause(Status::Blocked, Refusal::new(cause))?)))
     }
 
-    /// What was written after the agent's work had ended is the user's. Whatever stands in the way,
-    /// such as another branch, is told by the pause or the command that follows.
-    fn part_edits_at(&self, end: DateTime<Utc>) {
-        let part = || {
-            // A subagent in the background works on after Esc.
-            let end = self.tree.store.last_logged_edit()?.unwrap_or(end.into()).max(end.into());
-            self.door().with_engine(&self.project()?, |mut engine| engine.part_edits_at(end))
-        };
-        part().ok();
-    }
-
-    fn break_off(&self, why: &str) -> Result<Reply> {
+    pub(super) fn break_off(&self, why: &str) -> Result<Reply> {
         // Our own Stop hook may be at work still, and then holds the lock.
         if self.tree.store.driver()?.is_some() {
             self.tree.store.ask_to_stop()?;

@@ -50,7 +50,7 @@ fn execute(cli: Cli, payload: &Payload, trees: Vec<Tree>, opened_in: PathBuf) ->
     }
     let Transcript { text, instruction, .. } = door.screen.take_transcript();
     let Some(instruction) = instruction else { return Ok(Reply::halt(text)) };
-    Project::require(&door.folder)?.store.note_prompt(&payload.prompt_id)?;
+    payload.note_prompt(&Project::require(&door.folder)?.store)?;
     Ok(Reply::tell(text).and_brief(instruction))
 }
 

@@ -3,6 +3,7 @@
 use anyhow::Result;
 
 use super::{Hook, Reply, shielded};
+use crate::agents::Conversation;
 use crate::cli::Door;
 use crate::cycle::{Ending, Run, Status};
 use crate::refusal::Refusal;
@@ -14,8 +15,13 @@ const USUAL_CAP: u64 = 8;
 
 impl Hook<'_> {
     pub(super) fn end_turn(&self) -> Result<Reply> {
+        self.payload.subagents_at_work().try_for_each(|id| self.tree.store.note_subagent(id))?;
         if self.payload.has_subagents_at_work() || !self.payload.claim() {
             return Ok(Reply::default());
+        }
+        let is_users = |it: Conversation| it.is_users_command(&self.payload.prompt_id);
+        if !self.payload.stop_hook_active && self.payload.conversation().is_some_and(is_users) {
+            return self.break_off("you ran a command");
         }
         let mut door = self.door();
         let run = match shielded(|| self.judge(&mut door)).or_else(|error| self.give_up(error)) {
@@ -42,7 +48,8 @@ impl Hook<'_> {
 
     fn judge(&self, door: &mut Door) -> Result<Run> {
         process::catch_signals()?;
-        self.tree.store.note_prompt(&self.payload.prompt_id)?;
+        self.payload.note_prompt(&self.tree.store)?;
+        self.tree.store.forget_subagents()?;
         self.tree.store.forget_watch(&self.payload.session_id)?;
         door.with_engine(&self.project()?, |mut engine| {
             if !engine.run().is_driven_by(&self.payload.session_id) {

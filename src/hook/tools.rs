@@ -37,7 +37,8 @@ struct Response {
 
 impl Hook<'_> {
     pub(super) fn before_tool(&self) -> Result<Reply> {
-        self.tree.store.note_prompt(&self.payload.prompt_id)?;
+        self.payload.note_prompt(&self.tree.store)?;
+        self.tree.store.note_subagent(&self.payload.agent_id)?;
         self.tree.store.reset_idle_turns()?;
         // The host forgets a skill's `allowed-tools` when a background task starts a new turn.
         if self.shell_line().is_some_and(|line| shell::only_leaves_a_note(&line)) {
@@ -48,8 +49,8 @@ impl Hook<'_> {
     }
 
     pub(super) fn after_tool(&self) -> Result<Reply> {
-        let (Self { payload, tree }, owns_run) = (self, self.owns_run());
-        if !owns_run && tree.store.install()?.is_none() {
+        let (Self { payload, tree }, is_for_run) = (self, self.works_for_run()?);
+        if !is_for_run && tree.store.install()?.is_none() {
             return Ok(Reply::default());
         }
         let response: Response = payload.tool_response().unwrap_or_default();
@@ -71,11 +72,11 @@ impl Hook<'_> {
         Changelog::at(&tree.root).append(&[Event {
             session_id: payload.session_id.to_string(),
             agent: agent.to_owned(),
-            iteration: tree.run().filter(|_| owns_run).map_or(0, |run| run.current_iteration + 1),
+            iteration: tree.run().filter(|_| is_for_run).map_or(0, |run| run.current_iteration + 1),
             files: file.iter().map(|file| secrets.mask(file.as_str()).into_owned()).collect(),
             ..Event::new(kind, clip(&one_line(&secrets.scrub(&summary)), 500))
         }])?;
-        if let Some(file) = file.filter(|_| tree.run_in_progress().is_some()) {
+        if let Some(file) = file.filter(|_| is_for_run) {
             tree.store.note_logged_edit(&file)?;
         }
         Ok(Reply::default())

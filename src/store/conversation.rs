@@ -1,11 +1,14 @@
 //! What hooks keep between calls. All of it is in the git directory, so none came with a clone.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
+use std::ffi::OsString;
 use std::io::{BufRead, BufReader, Write};
-use std::path::Path;
+use std::os::unix::ffi::OsStringExt;
+use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use anyhow::{Context, Result};
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::checkpoint::CHECKPOINT;
@@ -15,6 +18,8 @@ use crate::cycle::{Agent, Gates, RepoPath, Status};
 const INSTALL: &str = "install.json";
 const IDLE_TURNS: &str = "idle-turns";
 const PROMPT: &str = "prompt";
+const TRANSCRIPT: &str = "transcript";
+const SUBAGENTS: &str = "subagents";
 const LOGGED_EDITS: &str = "logged-edits";
 
 /// As much of a run as it takes to tell whether a hook has anything to do.
@@ -61,16 +66,38 @@ impl Store {
         self.kept.replace(INSTALL, &serde_json::to_vec(&install)?, Durability::Synced)
     }
 
-    /// Notes the host's id for the prompt under which the agent works for the run.
-    pub fn note_prompt(&self, id: &str) -> Result<()> {
+    /// Notes the host's id for the prompt under which the agent works for the run, and where the
+    /// host records that work.
+    pub fn note_prompt(&self, id: &str, transcript: &str) -> Result<()> {
         if id.is_empty() || self.is_runs_prompt(id)? {
             return Ok(());
         }
+        self.kept.replace(TRANSCRIPT, transcript.as_bytes(), Durability::Cached)?;
         self.kept.replace(PROMPT, id.as_bytes(), Durability::Cached)
     }
 
     pub fn is_runs_prompt(&self, id: &str) -> Result<bool> {
         Ok(self.kept.read(PROMPT)?.is_some_and(|noted| noted == id.as_bytes()))
+    }
+
+    pub fn transcript(&self) -> Result<Option<PathBuf>> {
+        Ok(self.kept.read(TRANSCRIPT)?.map(|path| OsString::from_vec(path).into()))
+    }
+
+    /// Notes a subagent that works for the run, and may go on while the agent does not.
+    pub fn note_subagent(&self, id: &str) -> Result<()> {
+        if id.is_empty() || self.subagents()?.contains(id) {
+            return Ok(());
+        }
+        self.append(SUBAGENTS, &id)
+    }
+
+    pub fn subagents(&self) -> Result<BTreeSet<String>> {
+        self.list(SUBAGENTS)
+    }
+
+    pub fn forget_subagents(&self) -> Result<()> {
+        self.kept.remove(SUBAGENTS)
     }
 
     /// Counts one more turn since the agent last called a tool, and gives the count.
@@ -84,20 +111,27 @@ impl Store {
         self.kept.remove(IDLE_TURNS)
     }
 
-    /// Notes that the changelog has this edit already.
+    /// Notes that the run's agent has just written this file, which the changelog has already.
     pub fn note_logged_edit(&self, file: &RepoPath) -> Result<()> {
-        let line = serde_json::to_string(file)? + "\n";
-        Ok(self.kept.open_append(LOGGED_EDITS)?.write_all(line.as_bytes())?)
+        self.append(LOGGED_EDITS, &(file, SystemTime::now()))
     }
 
-    pub fn last_logged_edit(&self) -> Result<Option<SystemTime>> {
-        let list = self.kept.open(LOGGED_EDITS)?;
-        Ok(list.map(|list| list.metadata()?.modified()).transpose()?)
+    /// With the time of each file's last edit.
+    pub fn logged_edits(&self) -> Result<BTreeMap<RepoPath, SystemTime>> {
+        self.list(LOGGED_EDITS)
     }
 
-    pub fn take_logged_edits(&self) -> Result<BTreeSet<RepoPath>> {
-        let lines = self.kept.read(LOGGED_EDITS)?.unwrap_or_default();
-        self.kept.remove(LOGGED_EDITS)?;
+    pub fn forget_logged_edits(&self) -> Result<()> {
+        self.kept.remove(LOGGED_EDITS)
+    }
+
+    fn append(&self, list: &str, item: &impl Serialize) -> Result<()> {
+        let line = serde_json::to_string(item)? + "\n";
+        Ok(self.kept.open_append(list)?.write_all(line.as_bytes())?)
+    }
+
+    fn list<T: DeserializeOwned, All: FromIterator<T>>(&self, list: &str) -> Result<All> {
+        let lines = self.kept.read(list)?.unwrap_or_default();
         Ok(serde_json::Deserializer::from_slice(&lines).into_iter().map_while(Result::ok).collect())
     }
 }

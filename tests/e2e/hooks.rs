@@ -1,6 +1,5 @@
 //! The hooks' edge cases, from payloads that the real host sent.
 
-use std::path::PathBuf;
 use std::time::SystemTime;
 
 use chrono::{DateTime, Utc};
@@ -24,17 +23,30 @@ fn recordings() -> Vec<String> {
     names.filter(|name| name != "user-prompt-expansion").collect()
 }
 
-/// Gives a transcript that ends now. File times lag the clock, so it waits until they have caught up.
-fn press_esc(project: &Project) -> PathBuf {
+/// The recording of a tool call that Esc cuts short, as far as that line, made just now.
+fn record(project: &Project, lines: usize) {
     let (now, transcript) = (SystemTime::now(), project.outside("transcript.jsonl"));
     let recorded = project.read(source("fixtures/hosts/claude-transcripts/escape.jsonl"));
-    let moved =
-        recorded.replace("2027-01-02T11:54:33.443Z", &DateTime::<Utc>::from(now).to_rfc3339());
+    let mut messages = json_lines(&recorded);
+    messages.iter_mut().for_each(|it| it["timestamp"] = json!(DateTime::<Utc>::from(now)));
+    let text: String = messages[..lines].iter().map(|message| format!("{message}\n")).collect();
+    // File times lag the clock.
     wait_until(|| {
-        project.write(&transcript, &moved);
+        project.write(&transcript, &text);
         transcript.metadata().unwrap().modified().unwrap() > now
     });
-    transcript
+}
+
+fn press_esc(project: &Project) {
+    record(project, 4);
+}
+
+/// Takes RED's test as written, and does the rest.
+fn finish(project: &Project, ours: &Conversation) -> Reply {
+    ours.slash("auto-loop", "--resume");
+    ours.stop().tells_agent("GREEN");
+    project.sh(CODE);
+    ours.stop()
 }
 
 fn files_in(project: &Project) -> String {
@@ -199,39 +211,75 @@ fn an_api_error_whose_hook_was_killed_blocks_the_run_as_the_conversation_ends() 
 
 #[test]
 fn edits_after_esc_are_the_users_whatever_comes_next() {
-    for (recording, prompt) in [
-        ("user-prompt-submit", "why that way?"),
-        ("user-prompt-submit", "/auto-loop --resume"),
-        ("session-end", ""),
-    ] {
+    let ways_on: [fn(&Project, &Conversation); 5] = [
+        |_, _| {},
+        |_, ours| _ = ours.say("why that way?"),
+        |_, ours| _ = ours.send("session-end", json!({})),
+        |project, _| _ = project.run(["--resume", "--agent", "none"]).exits(0),
+        |project, ours| {
+            let typed = json!({ "type": "user", "timestamp": Utc::now(), "promptId": "bang",
+                "message": { "content": "<bash-input>ls</bash-input>" } });
+            let transcript = project.outside("transcript.jsonl");
+            project.write(&transcript, format!("{}{typed}\n", project.read(&transcript)));
+            ours.send("stop", json!({ "prompt_id": "bang" })).tells_user("you ran a command");
+        },
+    ];
+    for (index, go_on) in ways_on.into_iter().enumerate() {
         let project = Project::shell();
         let ours = started(&project);
         project.write("tests/sub.sh", TEST);
-        let transcript = press_esc(&project);
+        press_esc(&project);
         project.write("notes.txt", "mine");
-        ours.send(recording, json!({ "prompt": prompt, "transcript_path": transcript }));
+        go_on(&project, &ours);
 
-        ours.slash("auto-loop", "--resume");
-        ours.stop().tells_agent("GREEN");
-        project.sh(CODE);
-        ours.stop().tells_user("completed");
-        assert_eq!(project.git(["status", "--porcelain"]), "?? notes.txt", "{recording} {prompt}");
+        finish(&project, &ours).tells_user("completed");
+        assert_eq!(project.git(["status", "--porcelain"]), "?? notes.txt", "way {index}");
     }
 }
 
 #[test]
-fn what_a_subagent_writes_after_esc_is_the_runs() {
+fn edits_are_the_users_before_the_first_reply_and_the_agents_while_a_tool_runs() {
+    for (lines, left) in [(1, "?? notes.txt"), (2, "")] {
+        let project = Project::shell();
+        let ours = started(&project);
+        record(&project, lines);
+        project.write("notes.txt", "whose?");
+        ours.say("wait");
+        ours.slash("auto-loop", "--resume");
+        project.write("tests/sub.sh", TEST).sh(CODE);
+        ours.stop().tells_user("completed");
+        assert_eq!(project.git(["status", "--porcelain"]), left);
+    }
+}
+
+#[test]
+fn a_file_that_the_agent_wrote_and_the_user_edited_after_esc_is_for_review() {
     let project = Project::shell();
     let ours = started(&project);
-    let transcript = press_esc(&project);
     project.write("tests/sub.sh", TEST);
     let written = json!({ "tool_input": { "file_path": project.path("tests/sub.sh") } });
     ours.send("post-tool-use-write-create", written);
-    ours.send("user-prompt-submit-task-notification", json!({ "transcript_path": transcript }));
-    ours.stop().tells_agent("GREEN");
-    project.sh(CODE);
-    ours.stop().tells_user("completed");
-    assert!(project.is_clean());
+    press_esc(&project);
+    project.sh("echo '# mine' >> tests/sub.sh");
+    finish(&project, &ours).tells_user("needs_review");
+    assert_eq!(project.review(), ["uncommitted"]);
+}
+
+#[test]
+fn what_the_runs_subagent_writes_after_a_pause_is_the_runs() {
+    let project = Project::shell();
+    let ours = started(&project);
+    let task = json!({ "id": "worker", "type": "subagent", "status": "running" });
+    ours.send("stop", json!({ "background_tasks": [task] })).is_silent();
+    ours.send("user-prompt-submit", json!({ "prompt": "how is it going?", "prompt_id": "next" }));
+    for (agent, file, text) in [("worker", "tests/sub.sh", TEST), ("later", "notes.txt", "mine")] {
+        project.write(file, text);
+        let input = json!({ "file_path": project.path(file) });
+        let call = json!({ "agent_id": agent, "prompt_id": "next", "tool_input": input });
+        ours.send("post-tool-use-write-create", call);
+    }
+    finish(&project, &ours).tells_user("completed");
+    assert_eq!(project.git(["status", "--porcelain"]), "?? notes.txt");
 }
 
 #[test]
@@ -311,6 +359,8 @@ fn refusals_are_answered_without_the_model() {
     let ours = project.conversation("ours");
     ours.slash("auto-loop", "").answers("Usage");
     ours.slash("auto-loop", "--resume").answers("start a run with `/auto-loop \"REQUEST\"`");
+    ours.slash("auto-loop", "--stauts").answers("/auto-loop --status");
+    ours.slash("auto-loop", "-h").answers("/auto-loop --help");
     ours.slash("auto-loop", "Add it --max-iterations 0").answers("1 or more");
     ours.slash("auto-loop", "Add it --max-cost 5").answers("--max-time");
     ours.slash("auto-loop", "Add it --agent codex").answers("the conversation is the agent");

@@ -36,6 +36,7 @@ impl Conversation<'_> {
         let text = fs_err::read_to_string(path).unwrap().replace("\"/project", &root);
         let mut payload: Value = serde_json::from_str(&text).unwrap();
         payload["session_id"] = self.id.into();
+        payload["transcript_path"] = json!(self.project.outside("transcript.jsonl"));
         payload.as_object_mut().unwrap().extend(changes.as_object().unwrap().clone());
         payload.to_string()
     }
