@@ -2,7 +2,8 @@
 
 use serde_json::{Value, json};
 
-use crate::support::Project;
+use crate::support::calc::py;
+use crate::support::{Project, turn};
 
 const PYTEST: &str = "python3 -m pytest";
 const A_PYTEST_TEST: &str = "def test_add():\n    assert 1\n";
@@ -90,6 +91,8 @@ fn python_tools_must_be_configured_and_installed() {
         &[pyproject, ("uv.lock", "name = \"mypy\"")],
         json!({"test": "uv run python -m pytest", "lint": "ruff check", "typecheck": "uv run mypy ."}),
     );
+    let extra = ("pyproject.toml", "[project.optional-dependencies]\ndev = ['pytest']\n");
+    detects(&[extra, ("uv.lock", "")], json!({"test": "uv run --extra dev python -m pytest"}));
 }
 
 #[test]
@@ -114,6 +117,8 @@ fn node_scripts() {
     detects(&[node_test], json!({"test": "node --test"}));
     let watching = scripts(json!({"test": "jest --watchAll", "test:ci": "jest"}));
     detects(&[("package.json", &watching)], json!({"test": "npm run test:ci"}));
+    let tidying = scripts(json!({"pretest": "eslint --fix .", "test": "node --test"}));
+    detects(&[("package.json", &tidying), node_test], json!({"test": "node --test"}));
     let bun = scripts(json!({"test": "vitest"}));
     detects(&[("package.json", &bun), ("bun.lock", "")], json!({"test": "bun run test"}));
 }
@@ -145,7 +150,8 @@ fn other_ecosystems() {
     ] {
         detects(&files.iter().map(|file| (*file, "")).collect::<Vec<_>>(), json!({"test": test}));
     }
-    let makefile = ".PHONY: test\nbuild := x\nlint:\n\truff check --fix\ntest: all\n\t./run\n";
+    let makefile =
+        ".PHONY: test\nbuild := x\nlint: tidy\ntidy:\n\truff check --fix\ntest: all\n\t./run\n";
     detects(&[("Makefile", makefile)], json!({"test": "make test"}));
     detects(&[("Makefile", "test := 1\nlint:\n")], json!({}));
     detects(&[("justfile", "@test *args:\n  ./run\n")], json!({"test": "just test"}));
@@ -167,8 +173,50 @@ fn the_folder_is_the_nearest_project() {
     for folder in ["", "api", "api/docs"] {
         assert_eq!(gates(&project, folder, &[]), json!({"test": PYTEST, "folder": "api"}));
     }
-    project.write("cli/Cargo.toml", "");
-    assert_eq!(gates(&project, "", &[]), json!({}));
+    assert_eq!(gates(&project, "", &["--test", "cd api && x"]), json!({"test": "cd api && x"}));
+    project.write("cli/Cargo.toml", "").write("package.json", r#"{"workspaces": ["*"]}"#);
+    let both = format!("(cd api && {PYTEST}) && (cd cli && cargo test)");
+    assert_eq!(gates(&project, "", &[]), json!({"test": both}));
+    project.write("libs/ui/package.json", r#"{"scripts": {"test": "jest"}}"#);
+    assert_eq!(gates(&project, "", &[]), json!({"test": "npm test --workspaces --if-present"}));
+}
+
+#[test]
+fn each_language_s_suite_is_part_of_the_gate() {
+    for (python, node) in [("", ""), ("backend/", "frontend/")] {
+        let project = Project::empty();
+        project.write(format!("{python}pytest.ini"), "[pytest]\npythonpath = .\n");
+        project.write(format!("{python}calc.py"), "def add(a, b):\n    return a + b\n");
+        project.write(
+            format!("{python}test_add.py"),
+            "from calc import add\ndef test_add():\n    assert add(1, 2) == 3\n",
+        );
+        project.write(format!("{node}package.json"), r#"{"scripts": {"test": "jest"}}"#);
+        project.write(format!("{node}one.test.js"), "test('one', () => {});\n");
+        project.link_node_modules();
+        project.commit_all("Start");
+        let (calc, two) = (format!("{python}calc.py"), format!("{node}two.js"));
+        let agent = project.agent([
+            turn().write(&format!("{python}test_sub.py"), py::TEST_SUB),
+            turn().append(&calc, py::SUB_CODE),
+            turn().write(
+                &format!("{node}two.test.js"),
+                "test('two', () => expect(require('./two')).toBe(2));\n",
+            ),
+            turn().write(&two, "module.exports = 2;\n").replace(&calc, "a + b", "0"),
+            turn().replace(&calc, "return 0", "return a + b"),
+        ]);
+        project.work(&agent, "- [ ] Subtracts\n- [ ] Is two").exits(0);
+        assert_eq!(agent.phases(), ["red", "green", "red", "green", "green"]);
+    }
+    let project = project(&[
+        ("api/pytest.ini", ""),
+        ("web/package.json", "{}"),
+        ("web/a.test.js", "require('node:test')('a', () => {});"),
+    ]);
+    project.run(["check"]).exits(0).stdout_has("1 passed");
+    let wrapper = ("package.json", r#"{"scripts": {"test": "jest && pytest"}}"#);
+    detects(&[wrapper, ("pytest.ini", "")], json!({"test": "npm test"}));
 }
 
 #[test]

@@ -38,6 +38,13 @@ pub fn detect(place: &Place) -> Option<Found> {
     )
 }
 
+/// Whether its `test` script is only a way to call another language's runner.
+pub fn runs_other_suites(place: &Place) -> bool {
+    let manifest = place.json(MANIFEST);
+    let mut words = script::words(manifest["scripts"]["test"].as_str().unwrap_or_default());
+    words.any(|word| ["cargo", "go", "pytest", "unittest", "manage.py", "make"].contains(&word))
+}
+
 pub fn by_test_files(place: &Place) -> Option<Found> {
     uses_node_test(place).then(|| Found::default().with(Test, NODE_TEST.to_owned()))
 }
@@ -68,7 +75,7 @@ struct Package<'a> {
     manager: &'static str,
 }
 
-impl Package<'_> {
+impl<'a> Package<'a> {
     fn test(&self) -> Option<String> {
         let Some(command) = self.run(&["test", "test:ci", "test:run", "test:unit"]) else {
             return self.test_without_script();
@@ -79,8 +86,9 @@ impl Package<'_> {
     }
 
     fn test_without_script(&self) -> Option<String> {
-        let is_workspace =
-            self.manifest["workspaces"].is_array() || self.place.has("pnpm-workspace.yaml");
+        let is_workspace = (self.manifest["workspaces"].is_array()
+            || self.place.has("pnpm-workspace.yaml"))
+            && self.has_tested_member();
         let runner = [("vitest", " run"), ("jest", ""), ("mocha", "")]
             .into_iter()
             .find_map(|(runner, arguments)| Some(self.program(runner)? + arguments));
@@ -93,6 +101,15 @@ impl Package<'_> {
             _ => return None,
         };
         Some(command.to_owned())
+    }
+
+    fn has_tested_member(&self) -> bool {
+        let below =
+            |places: Vec<Place<'a>>| places.iter().flat_map(Place::children).collect::<Vec<_>>();
+        let levels = std::iter::successors(Some(below(vec![self.place.clone()])), |level| {
+            Some(below(level.clone()))
+        });
+        levels.take(3).flatten().any(|member| member.json(MANIFEST)["scripts"]["test"].is_string())
     }
 
     fn tsc(&self) -> Option<String> {
@@ -130,6 +147,10 @@ impl Package<'_> {
             if !script::only_checks(text) {
                 return false;
             }
+            let is_around = |other: &&String| {
+                ["pre", "post"].iter().any(|when| other.strip_prefix(when) == Some(name))
+            };
+            waiting.extend(scripts().filter(is_around).map(String::as_str));
             for word in script::words(text).skip_while(|word| !CALLERS.contains(word)) {
                 match word.strip_suffix('*') {
                     Some(start) => waiting

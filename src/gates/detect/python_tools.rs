@@ -8,7 +8,8 @@ pub enum Environment {
     /// The way to its `bin` folder.
     Virtual(String),
     Managed {
-        manager: &'static str,
+        /// What comes before a command, such as `uv run`.
+        run: String,
         lock: String,
     },
     System,
@@ -18,7 +19,9 @@ impl Environment {
     pub fn of(place: &Place) -> Self {
         let managed = |(manager, lock)| {
             let lock = place.way_to(lock).filter(|_| is_on_path(manager))?;
-            Some(Self::Managed { manager, lock })
+            let extra = extra_with_pytest(place).filter(|_| manager == "uv");
+            let extra = extra.map(|name| format!(" --extra {name}")).unwrap_or_default();
+            Some(Self::Managed { run: format!("{manager} run{extra}"), lock })
         };
         let virtual_bin = |name| {
             let python = place.way_to(&format!("{name}/bin/python"))?;
@@ -32,7 +35,7 @@ impl Environment {
     pub fn python(&self) -> String {
         match self {
             Self::Virtual(bin) => format!("{bin}/python"),
-            Self::Managed { manager, .. } => format!("{manager} run python"),
+            Self::Managed { run, .. } => format!("{run} python"),
             Self::System => system_python().to_owned(),
         }
     }
@@ -40,10 +43,8 @@ impl Environment {
     /// The command for a tool, if it is there to be run.
     pub fn program(&self, place: &Place, name: &str) -> Option<String> {
         match self {
-            Self::Managed { manager, lock }
-                if place.read(lock).contains(&format!("\"{name}\"")) =>
-            {
-                Some(format!("{manager} run {name}"))
+            Self::Managed { run, lock } if place.read(lock).contains(&format!("\"{name}\"")) => {
+                Some(format!("{run} {name}"))
             }
             _ => self.installed(place, name),
         }
@@ -60,6 +61,14 @@ impl Environment {
             _ => (["ruff", "flake8"].contains(&name) && is_on_path(name)).then(|| name.to_owned()),
         }
     }
+}
+
+/// uv installs dependency groups unasked, but no extra.
+fn extra_with_pytest(place: &Place) -> Option<String> {
+    let manifest: toml::Table = place.read(PYPROJECT).parse().ok()?;
+    let extras = manifest.get("project")?.get("optional-dependencies")?.as_table()?;
+    let (name, _) = extras.iter().find(|(_, needs)| needs.to_string().contains("pytest"))?;
+    shlex::try_quote(name).ok().map(Into::into)
 }
 
 pub fn system_python() -> &'static str {

@@ -1,5 +1,7 @@
 //! A Makefile or a justfile with a `test` target.
 
+use std::collections::BTreeSet;
+
 use super::{Build, Found, GateKind, Lint, Place, Test, Typecheck, script};
 use crate::shell::{Recipes, TaskRunner};
 
@@ -17,7 +19,13 @@ pub fn detect(place: &Place) -> Option<Found> {
 
 fn is_gate(recipes: &Recipes, kind: GateKind) -> bool {
     let name = kind.to_string();
-    let recipe = recipes.prerequisites(&name).join(" ") + "\n" + &recipes.steps(&name).join("\n");
+    let (mut seen, mut waiting, mut recipe) = (BTreeSet::new(), vec![name.as_str()], String::new());
+    while let Some(target) = waiting.pop() {
+        if seen.insert(target) {
+            recipe += &format!("{target}\n{}\n", recipes.steps(target).join("\n"));
+            waiting.extend(recipes.prerequisites(target));
+        }
+    }
     // A `build` that makes an image is not about whether the code compiles.
     let makes_image = kind == Build && recipe.contains("docker");
     recipes.has(&name) && script::only_checks(&recipe) && !makes_image

@@ -183,8 +183,8 @@ class Reporter:
     def pytest_sessionfinish(self, session: Any) -> None:
         if self.finished < session.testscollected and not session.config.option.collectonly:
             self.was_interrupted = True
-        if session.exitstatus == NO_TESTS and self.journal.narrowed:
-            # The selected files may belong to a runner that the command calls next.
+        if session.exitstatus == NO_TESTS:
+            # The tests may all belong to a runner that the command calls next.
             session.exitstatus = 0
 
     @hook(hookwrapper=True)
