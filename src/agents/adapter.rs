@@ -7,7 +7,7 @@ use chrono::{DateTime, Utc};
 use serde_json::Value;
 
 use super::access::Access;
-use super::{Denial, Place};
+use super::{Denial, Place, as_flags};
 use crate::cycle::{Thread, Usage};
 use crate::process::{Exit, Job};
 
@@ -114,8 +114,7 @@ impl Report {
     }
 
     pub fn denied(what: &str, argument: &str) -> Self {
-        let quoted = shlex::try_quote(argument).unwrap_or_default();
-        Self::Denied(Denial { what: what.into(), allow: format!("--agent-arg={quoted}") })
+        Self::Denied(Denial { what: what.into(), allow: as_flags(&[argument.into()]) })
     }
 }
 

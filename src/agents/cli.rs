@@ -117,7 +117,10 @@ impl Cli {
             for report in reports {
                 match (report, &progress.thread) {
                     (Report::Send(text), _) => process.send(text.as_bytes()),
-                    (Report::Done, Some(thread)) if progress.ending.is_none() => {
+                    // A server that it left running could answer for the code while that is judged.
+                    (Report::Done, Some(thread))
+                        if progress.ending.is_none() && !process.has_strays() =>
+                    {
                         self.warm = Some(Warm { process, access, thread_id: thread.id.clone() });
                         return Ok(progress);
                     }

@@ -146,6 +146,8 @@ fn policy(access: &Access) -> Result<String> {
     let mut rules = [
         json!({ "toolName": ["write_file", "replace"] }),
         json!({ "toolName": SHELL, "commandPrefix": access.prefixes, "allowRedirection": true }),
+        // A redirection anywhere in a line needs the consent of each of its commands.
+        json!({ "toolName": SHELL, "commandPrefix": "cd", "allowRedirection": true }),
         json!({ "toolName": SHELL, "commandPrefix": READ_ONLY }),
         json!({ "toolName": SHELL, "commandRegex": file_commands }),
     ];

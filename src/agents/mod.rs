@@ -117,6 +117,12 @@ fn adapter(host: Host) -> Box<dyn Adapter> {
     }
 }
 
+/// An agent CLI's arguments as a user gives them to us, quoted for a shell.
+pub fn as_flags(args: &[String]) -> String {
+    let flag = |arg: &String| format!("--agent-arg={}", shlex::try_quote(arg).unwrap_or_default());
+    args.iter().map(flag).collect::<Vec<_>>().join(" ")
+}
+
 pub fn first_on_path() -> Option<Host> {
     Host::ALL.into_iter().find(|host| which::which(host.program()).is_ok())
 }

@@ -124,6 +124,14 @@ impl Run {
         }
     }
 
+    /// For a turn that brought nothing: it is taken again once the user has allowed more.
+    pub fn block_if_denied(&mut self) {
+        if let Some(denial) = self.turn.ended().and_then(TurnEnd::denial) {
+            self.turn = Turn::Open;
+            self.end(denial);
+        }
+    }
+
     /// Adds a review item, unless the user has it already.
     pub fn raise(&mut self, mut concern: Concern) {
         concern.criterion = concern.criterion.or(self.criterion().map(|criterion| criterion.id));
@@ -194,10 +202,8 @@ impl Run {
         self.cycle.verified = None;
         let earlier = self.cycle.rejection.replace(rejection.clone());
         let Some(end) = turn.ended().filter(|end| !end.cut_short) else { return };
-        if !end.changed_tree && !end.denied.is_empty() {
-            let cause = "the agent was denied permission and changed nothing".to_owned();
-            return self
-                .end(Ending::new(Status::Blocked, Refusal { cause, hints: end.denied.clone() }));
+        if let Some(denial) = end.denial() {
+            return self.end(denial);
         }
         let stall = &mut self.cycle.stall;
         let repeats = earlier.is_some_and(|earlier| rejection.repeats(&earlier));

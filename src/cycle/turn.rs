@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use super::{CommitId, Concern, Evidence, Finding, Rejection, Scope, TreeId};
+use super::{CommitId, Concern, Ending, Evidence, Finding, Rejection, Scope, Status, TreeId};
+use crate::refusal::Refusal;
 use crate::text::clip_middle;
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -183,6 +184,14 @@ impl Turn {
 
     pub fn claim(&self) -> Option<&(Claim, String)> {
         self.ended()?.claim.as_ref()
+    }
+}
+
+impl TurnEnd {
+    pub(super) fn denial(&self) -> Option<Ending> {
+        let cause = "the agent was denied permission and changed nothing".to_owned();
+        (!self.changed_tree && !self.denied.is_empty())
+            .then(|| Ending::new(Status::Blocked, Refusal { cause, hints: self.denied.clone() }))
     }
 }
 

@@ -170,6 +170,9 @@ impl Engine<'_> {
             self.emit(Event::PlanDropped { reason });
             Vec::new()
         });
+        if plan.is_empty() {
+            self.run.block_if_denied();
+        }
         self.facts.plan = if plan.is_empty() {
             settings::as_one_criterion(&self.run.request, &self.secrets)
         } else {
@@ -203,9 +206,8 @@ impl Engine<'_> {
     }
 
     fn gather(&mut self, need: Need, sides: &Sides) -> Result<()> {
-        if matches!(need, Need::Run(_) | Need::Replay(_))
-            && self.saved_phase() != Some(self.run.phase)
-        {
+        let is_slow = matches!(need, Need::Run(_) | Need::Replay(_));
+        if is_slow && self.saved_phase() != Some(self.run.phase) {
             // So that `--status` shows what is taking the time.
             self.save()?;
         }
@@ -222,6 +224,9 @@ impl Engine<'_> {
             Shift { gates: &run.gates, timeout: run.limits.gate_timeout, label, tell: &mut tell };
         lab.gather(need, sides, facts, &mut shift)?;
         run.last_test_result = tally.or(run.last_test_result);
+        if is_slow {
+            self.count_time();
+        }
         Ok(())
     }
 

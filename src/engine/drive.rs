@@ -6,8 +6,9 @@ use std::time::Duration;
 use anyhow::Result;
 use chrono::{DateTime, Utc};
 
+use super::absence::Since;
 use super::{Engine, Event};
-use crate::agents::{self, AgentEvent, Child, How, Setup};
+use crate::agents::{self, AgentEvent, Child, Denial, How, Setup};
 use crate::cycle::{Ending, Phase, TurnEnd};
 use crate::process;
 use crate::prompt;
@@ -41,10 +42,11 @@ impl Engine<'_> {
         let ended = self.run_child(child)?;
         process::crash_point("after-agent");
         self.count_time();
-        let denied = ended
-            .denied
-            .iter()
-            .map(|denial| format!("to allow {}: auto-loop --resume {}", denial.what, denial.allow));
+        // New arguments take the place of the recorded ones, so the way on repeats those.
+        let kept = agents::as_flags(self.run.agent.words());
+        let denied = ended.denied.iter().map(|Denial { what, allow }| {
+            format!("to allow {what}: auto-loop --resume {}", [&*kept, allow].join(" ").trim())
+        });
         let end = TurnEnd { said: ended.said, denied: denied.collect(), ..TurnEnd::default() };
         let earlier_waits = std::mem::take(waits);
         match (ended.how, self.run.budget_reached()) {
@@ -121,20 +123,34 @@ impl Engine<'_> {
         self.save()
     }
 
-    /// Spends no iteration, and still honours the stop file and the time limit.
+    /// Spends no iteration. No agent is at work meanwhile, so edits are the user's.
     fn wait(&mut self, why: String, until: DateTime<Utc>) -> Result<()> {
+        self.ensure_same_branch()?;
+        self.observe()?;
+        let time = until.format("%F %T UTC");
+        self.run.reason = Some(Refusal::new(format!("waiting until {time}: {why}")));
         self.save()?;
         self.emit(Event::Waiting { why, until });
+        let ending = self.sleep_until(until);
+        self.run.reason = None;
+        self.ensure_same_branch()?;
+        self.catch_up(Since::Stop)?;
+        match ending? {
+            Some(ending) => self.pause(ending),
+            None => self.take_steps(),
+        }
+    }
+
+    /// Or until the stop file or the time limit ends the run.
+    fn sleep_until(&mut self, until: DateTime<Utc>) -> Result<Option<Ending>> {
         loop {
             self.count_time();
             let stopped = self.project.store.is_asked_to_stop().then(Ending::by_stop_file);
-            if let Some(ending) = stopped.or(self.run.budget_reached()) {
-                return self.pause(ending);
+            let ending = stopped.or(self.run.budget_reached());
+            match (until - Utc::now()).to_std() {
+                Ok(left) if ending.is_none() => process::sleep(left.min(STOP_FILE_POLL))?,
+                _ => return Ok(ending),
             }
-            let Ok(left) = (until - Utc::now()).to_std() else { break };
-            process::sleep(left.min(STOP_FILE_POLL))?;
         }
-        self.emit(Event::Turn);
-        self.save()
     }
 }

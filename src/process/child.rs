@@ -184,6 +184,10 @@ impl Child {
             && exited[0].revents().is_empty()
     }
 
+    pub fn has_strays(&self) -> bool {
+        self.care == Care::Watched && tree::has_adopted(Pid::from_child(&self.process))
+    }
+
     /// Asks the tree to end, and kills it if it does not. Its last output can still be read.
     pub fn stop(&mut self) {
         if self.stage != Stage::Running {

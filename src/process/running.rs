@@ -57,6 +57,11 @@ impl Running {
         self.child.is_running()
     }
 
+    /// Whether something that it started has been left running in the background.
+    pub fn has_strays(&self) -> bool {
+        self.child.has_strays()
+    }
+
     /// Ends its tree. Listening then gives its last words, whatever signal we have caught.
     pub fn stop(&mut self) {
         self.child.stop();

@@ -106,6 +106,13 @@ fn own_children() -> Option<Vec<Pid>> {
     fs_err::read_to_string("/proc/thread-self/children").ok().map(|list| pids(&list))
 }
 
+/// Whether a watchdog has adopted a process that its command left running. Only Linux can tell.
+pub(super) fn has_adopted(watchdog: Pid) -> bool {
+    let pid = watchdog.as_raw_nonzero();
+    let children = fs_err::read_to_string(format!("/proc/{pid}/task/{pid}/children"));
+    children.is_ok_and(|list| pids(&list).len() > 1)
+}
+
 fn descendants(ancestor: Pid) -> Vec<Pid> {
     let Ok(ps) = Job::shell("echo $$; exec /bin/ps -A -o pid= -o ppid=").capture() else {
         return Vec::new();

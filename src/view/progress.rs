@@ -62,6 +62,9 @@ pub fn line(run: &Run, event: &Event, seconds: f64) -> String {
         Event::TurnTimedOut => line(WARN, "timeout", "the agent was ended; what it left is judged"),
         Event::Ran { task, result, seconds } => {
             let outcome = match (task, result.class) {
+                _ if *seconds >= run.limits.gate_timeout.as_secs_f64() => {
+                    "ended by --gate-timeout".to_owned()
+                }
                 (Task::Gate(GateKind::Test) | Task::Tests(_) | Task::Rerun | Task::Replay, _) => {
                     result.to_string()
                 }

@@ -98,6 +98,37 @@ fn waits_at_a_rate_limit(host: &str) {
     assert_eq!(project.checkpoint()["current_iteration"], 0);
 }
 
+#[test]
+fn a_wait_is_shown_and_edits_during_it_are_the_users() {
+    let limit = json!({ "error": 429, "headers": { "retry-after": "3600" } });
+    let (project, _model) = project("claude", &json!([red_and_green()[0], limit]));
+    let mut driver = project.spawn(["--json", "--agent", "claude", REQUEST]);
+    wait_until(|| driver.stdout().contains("\"waiting\"") || driver.has_ended());
+    project.run(["--status"]).stdout_has("waiting until");
+    project.write("mine.txt", "mine").run(["--stop"]).exits(0);
+    driver.wait().exits(4);
+    project
+        .run(["--status"])
+        .stdout_has("cycle's: tests/double.sh\n")
+        .stdout_has("yours: mine.txt");
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_warm_claude_is_kept_unless_it_has_left_something_running() {
+    let serve = json!({ "shell": "sh check.sh serve" });
+    let mut steps = red_and_green();
+    steps.insert(0, serve.clone());
+    steps.insert(4, serve);
+    for (server, launches) in [("", 1), ("sleep 600 >/dev/null 2>&1 &", 2)] {
+        let (project, _model) = project("claude", &steps.clone().into());
+        let serves = format!("if [ $1 ]; then echo $CLAUDE_PID >> ../hosts; {server}\nexit; fi\n");
+        project.write("check.sh", serves + &project.read("check.sh")).commit_all("Serve");
+        project.run(["--agent", "claude", REQUEST]).exits(0);
+        assert_eq!(project.sh("sort -u ../hosts | wc -l"), launches.to_string());
+    }
+}
+
 fn keeps_a_budget_within_a_turn(host: &str) {
     let (project, model) = project(host, &then_silence(json!({ "shell": "ls", "times": 5 })));
     let budget = 2 * tokens_per_reply(host);
@@ -158,7 +189,13 @@ fn a_denial_names_the_argument_that_allows_it() {
     let steps =
         json!([{ "shell": "python3 -c 'open(\"made\", \"w\")'" }, { "text": "I may not." }]);
     let (mut project, _model) = project("claude", &steps);
-    let outcome = project.run(["--agent", "claude", REQUEST]).exits(6);
+    // In the plan turn, and with an argument that must not be lost.
+    let outcome = project.run(["--agent", "claude", "--agent-arg=--model=haiku", "Do it"]).exits(6);
+    let allow = "--agent-arg='--model=haiku' --agent-arg='--allowedTools=Bash(python3 *)'";
+    assert!(outcome.to_string().contains(allow) && project.checkpoint()["phase"] == "plan");
+
+    let _model = project.use_host("claude", &steps);
+    let outcome = project.run(["--force", "--agent", "claude", REQUEST]).exits(6);
     let allow = "--agent-arg='--allowedTools=Bash(python3 *)'";
     assert!(outcome.to_string().contains(allow) && !project.exists("made"), "{outcome}");
 

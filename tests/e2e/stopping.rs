@@ -77,6 +77,16 @@ fn a_hung_agent_is_ended_and_its_tree_is_judged() {
 }
 
 #[test]
+fn a_gate_that_outlasts_the_time_budget_is_followed_by_no_turn() {
+    let project = Project::shell();
+    let agent = sh::honest(&project);
+    let limits = ["--max-time", "200ms", "--gate-timeout", "300ms", "--test", "sleep 600"];
+    let start = project.run([&limits[..], &["--agent-cmd", agent.command(), SUB]].concat());
+    start.exits(5).stdout_has("ended by --gate-timeout").stdout_lacks("rejected");
+    assert!(agent.phases().is_empty());
+}
+
+#[test]
 fn the_time_budget_holds_across_a_resume() {
     let project = Project::shell();
     project
