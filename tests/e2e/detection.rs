@@ -91,7 +91,10 @@ fn python_tools_must_be_configured_and_installed() {
         &[pyproject, ("uv.lock", "name = \"mypy\"")],
         json!({"test": "uv run python -m pytest", "lint": "ruff check", "typecheck": "uv run mypy ."}),
     );
-    let extra = ("pyproject.toml", "[project.optional-dependencies]\ndev = ['pytest']\n");
+    let extra = (
+        "pyproject.toml",
+        "[project.optional-dependencies]\nall = ['pytest', 'torch']\ndev = ['pytest']\n",
+    );
     detects(&[extra, ("uv.lock", "")], json!({"test": "uv run --extra dev python -m pytest"}));
 }
 
@@ -118,7 +121,7 @@ fn node_scripts() {
     let watching = scripts(json!({"test": "jest --watchAll", "test:ci": "jest"}));
     detects(&[("package.json", &watching)], json!({"test": "npm run test:ci"}));
     let tidying = scripts(json!({"pretest": "eslint --fix .", "test": "node --test"}));
-    detects(&[("package.json", &tidying), node_test], json!({"test": "node --test"}));
+    detects(&[("package.json", &tidying), node_test], json!({"test": "npm test --ignore-scripts"}));
     let bun = scripts(json!({"test": "vitest"}));
     detects(&[("package.json", &bun), ("bun.lock", "")], json!({"test": "bun run test"}));
 }
@@ -150,8 +153,7 @@ fn other_ecosystems() {
     ] {
         detects(&files.iter().map(|file| (*file, "")).collect::<Vec<_>>(), json!({"test": test}));
     }
-    let makefile =
-        ".PHONY: test\nbuild := x\nlint: tidy\ntidy:\n\truff check --fix\ntest: all\n\t./run\n";
+    let makefile = ".PHONY: test\nbuild := x\nlint: tidy\ntidy:\n\truff check --fix\ntest: all\n\t./run\nall:\n\tcc -w a.c\n";
     detects(&[("Makefile", makefile)], json!({"test": "make test"}));
     detects(&[("Makefile", "test := 1\nlint:\n")], json!({}));
     detects(&[("justfile", "@test *args:\n  ./run\n")], json!({"test": "just test"}));
@@ -175,7 +177,9 @@ fn the_folder_is_the_nearest_project() {
     }
     assert_eq!(gates(&project, "", &["--test", "cd api && x"]), json!({"test": "cd api && x"}));
     project.write("cli/Cargo.toml", "").write("package.json", r#"{"workspaces": ["*"]}"#);
-    let both = format!("(cd api && {PYTEST}) && (cd cli && cargo test)");
+    let both = format!(
+        "code=0; (cd api && {PYTEST}) || code=$?; (cd cli && cargo test) || code=$?; exit $code"
+    );
     assert_eq!(gates(&project, "", &[]), json!({"test": both}));
     project.write("libs/ui/package.json", r#"{"scripts": {"test": "jest"}}"#);
     assert_eq!(gates(&project, "", &[]), json!({"test": "npm test --workspaces --if-present"}));
@@ -217,6 +221,31 @@ fn each_language_s_suite_is_part_of_the_gate() {
     project.run(["check"]).exits(0).stdout_has("1 passed");
     let wrapper = ("package.json", r#"{"scripts": {"test": "jest && pytest"}}"#);
     detects(&[wrapper, ("pytest.ini", "")], json!({"test": "npm test"}));
+    let browser = ("package.json", r#"{"scripts": {"test": "wasm-pack test"}}"#);
+    detects(&[browser, ("Cargo.toml", "")], json!({"test": "cargo test", "build": "cargo build"}));
+}
+
+#[test]
+fn an_old_failure_in_one_suite_hides_no_other() {
+    let project = Project::fixture("pytest");
+    project.write("package.json", r#"{"scripts": {"test": "node --test"}}"#);
+    project
+        .write("old.test.js", "require('node:test')('old', () => { throw 1 });")
+        .commit_all("Add");
+    project.work(&project.agent([py::red(), py::green()]), "- [ ] Subtracts").exits(3);
+    assert_eq!(
+        (project.evidence(), project.review()),
+        (vec!["proved".into()], vec!["still_failing".into()])
+    );
+}
+
+#[test]
+fn projects_below_never_take_the_place_of_the_one_here() {
+    let below = [("a/pytest.ini", ""), ("b/Cargo.toml", "")];
+    detects(&[&below[..], &[("tests/test_a.py", A_PYTEST_TEST)]].concat(), json!({"test": PYTEST}));
+    detects(&[&below[..], &[("pyproject.toml", "[project]")]].concat(), json!({}));
+    detects(&[below[1], ("package.json", r#"{"main": "a.js"}"#)], json!({}));
+    detects(&[("examples/Cargo.toml", "")], json!({}));
 }
 
 #[test]

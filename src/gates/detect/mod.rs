@@ -11,15 +11,17 @@ mod python;
 pub(super) mod python_tools;
 mod rust;
 mod script;
+mod search;
 mod tasks;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use anyhow::Result;
 
 pub(super) use place::Place;
 
+use self::search::Reach;
 use super::Config;
 use crate::cycle::GateKind::{self, Build, Lint, Test, Typecheck};
 use crate::cycle::Gates;
@@ -38,9 +40,6 @@ const BY_MANIFEST: [Detector; 7] = [
     tasks::detect,
 ];
 
-/// Each has a suite that no other runs, unless a script says so.
-const LANGUAGES: [Detector; 4] = [rust::detect, go::detect, node::detect, python::detect];
-
 const BY_TEST_FILES: [Detector; 2] = [python::by_test_files, node::by_test_files];
 
 pub fn resolve(
@@ -57,14 +56,13 @@ pub fn resolve(
     let (place, found) = if KINDS.into_iter().any(is_set) || config.junit.is_some() {
         let is_test_given = flags.contains_key(&Test) || config.test.is_some();
         let home = if is_test_given { home.unsearched() } else { home };
-        let found = by_manifest(&home).unwrap_or_default();
-        let found = found.or_tests_from(|| in_folder(&home, &BY_TEST_FILES));
-        (home, found)
+        let found = search::at(&home).or_else(|| search::first_of(&BY_TEST_FILES, &home));
+        (home, found.unwrap_or_default())
     } else {
-        let start = Place::new(root, start);
         // A command that the user gives is for the folder that they are in, or one above it.
-        let below = || if flags.contains_key(&Test) { Vec::new() } else { projects_below(&start) };
-        search(&start, below).unwrap_or((home, Found::default()))
+        let is_given = flags.values().any(|line| !line.trim().is_empty());
+        let reach = if is_given { Reach::Upwards } else { Reach::AlsoBelow };
+        search::search(&Place::new(root, start), reach).unwrap_or((home, Found::default()))
     };
 
     let test_patterns = config.test_patterns.clone();
@@ -83,69 +81,6 @@ pub fn resolve(
 
 fn program(line: &str) -> &str {
     line.split(' ').next().unwrap_or(line)
-}
-
-type Project<'a> = (Place<'a>, Found);
-
-/// The nearest manifest, if it gives tests. Failing that, the suites of several projects `below`,
-/// the nearest test files, or the one project below.
-fn search<'a>(start: &Place<'a>, below: impl FnOnce() -> Vec<Project<'a>>) -> Option<Project<'a>> {
-    let nearest = start.upwards().find_map(|place| by_manifest(&place).map(|found| (place, found)));
-    let has_tests = |(_, found): &Project| found.has_tests();
-    if nearest.as_ref().is_some_and(has_tests) {
-        return nearest;
-    }
-    let mut below = below();
-    let above = match nearest {
-        _ if below.len() > 1 => return Some((start.clone(), each_in_its_folder(&below))),
-        Some((place, found)) => {
-            let found = found.or_tests_from(|| in_folder(&place, &BY_TEST_FILES));
-            Some((place, found))
-        }
-        None => start.upwards().filter(|place| !place.is_aside()).find_map(|place| {
-            let found = in_folder(&place, &BY_TEST_FILES)?;
-            Some((place, found))
-        }),
-    };
-    if above.as_ref().is_some_and(has_tests) { above } else { below.pop().or(above) }
-}
-
-/// Those with tests, in the folders just below.
-fn projects_below<'a>(start: &Place<'a>) -> Vec<Project<'a>> {
-    let project = |place| {
-        let found = by_manifest(&place).filter(Found::has_tests)?;
-        Some((place, found))
-    };
-    start.children().filter(|place| !place.is_aside()).filter_map(project).collect()
-}
-
-fn each_in_its_folder(projects: &[Project]) -> Found {
-    let suite = |(place, found): &Project| {
-        let folder = place.folder();
-        let folder = shlex::try_quote(folder.file_name()).ok()?;
-        Some(format!("(cd {folder} && {})", found.command(Test)?))
-    };
-    let suites: BTreeSet<_> = projects.iter().filter_map(suite).collect();
-    Found::default().with(Test, Vec::from_iter(suites).join(" && "))
-}
-
-/// With the suite of each language that the folder has.
-fn by_manifest(place: &Place) -> Option<Found> {
-    let found = in_folder(place, &BY_MANIFEST)?;
-    let projects = LANGUAGES.iter().filter_map(|detect| detect(place));
-    let suites: Vec<_> =
-        projects.filter_map(|mut project| project.commands.remove(&Test)).collect();
-    let is_joined = found.command(Test) == suites.first().map(String::as_str)
-        && !node::runs_other_suites(place);
-    Some(found.with(Test, (is_joined && suites.len() > 1).then(|| suites.join(" && "))))
-}
-
-fn in_folder<'d>(
-    place: &Place,
-    detectors: impl IntoIterator<Item = &'d Detector>,
-) -> Option<Found> {
-    let mut projects = detectors.into_iter().filter_map(|detect| detect(place));
-    Some(projects.next()?.or_tests_from(|| projects.find(Found::has_tests)))
 }
 
 #[derive(Default)]

@@ -6,6 +6,7 @@ use std::path::Path;
 use serde_json::Value;
 
 use super::{Build, Found, Lint, Place, Test, Typecheck, script};
+use crate::shell::program_name;
 
 const LOCK_FILES: [(&str, &str); 6] = [
     ("pnpm-lock.yaml", "pnpm"),
@@ -38,11 +39,23 @@ pub fn detect(place: &Place) -> Option<Found> {
     )
 }
 
-/// Whether its `test` script is only a way to call another language's runner.
-pub fn runs_other_suites(place: &Place) -> bool {
+/// Only if its tests are plainly a JavaScript runner's, and no other language's.
+pub fn detect_known_runner(place: &Place) -> Option<Found> {
+    const KNOWN: [&str; 5] = ["jest", "vitest", "mocha", "--test", "react-scripts"];
+    const OTHERS: [&str; 6] = ["cargo", "go", "pytest", "unittest", "manage.py", "make"];
+    let (found, manifest) = (detect(place)?, place.json(MANIFEST));
+    let line = manifest["scripts"]["test"].as_str().or(found.command(Test))?;
+    let calls = |any: &[&str]| script::words(line).any(|word| any.contains(&program_name(word)));
+    (calls(&KNOWN) && !calls(&OTHERS)).then_some(found)
+}
+
+/// Whether the manifest is there for git hooks or a formatter, and describes no code.
+pub fn is_only_tooling(place: &Place) -> bool {
     let manifest = place.json(MANIFEST);
-    let mut words = script::words(manifest["scripts"]["test"].as_str().unwrap_or_default());
-    words.any(|word| ["cargo", "go", "pytest", "unittest", "manage.py", "make"].contains(&word))
+    let describes_code = ["main", "exports", "bin", "dependencies"].map(|key| &manifest[key]);
+    manifest.is_object()
+        && describes_code.iter().all(|value| value.is_null())
+        && !place.has_any(&["src", "lib", "index.js", "pyproject.toml", "setup.py"])
 }
 
 pub fn by_test_files(place: &Place) -> Option<Found> {
@@ -57,6 +70,14 @@ fn uses_node_test(place: &Place) -> bool {
     let files = place.files(|name| is_script(name) && name.contains("test"));
     let mut files = files.into_iter().chain(place.files(is_script));
     files.any(|file| place.read(file).contains("node:test"))
+}
+
+fn has_tested_member(place: &Place, depth: usize) -> bool {
+    let is_tested = |member: Place| {
+        member.json(MANIFEST)["scripts"]["test"].is_string()
+            || has_tested_member(&member, depth - 1)
+    };
+    depth > 0 && place.children().any(is_tested)
 }
 
 fn manager(place: &Place) -> &'static str {
@@ -75,7 +96,7 @@ struct Package<'a> {
     manager: &'static str,
 }
 
-impl<'a> Package<'a> {
+impl Package<'_> {
     fn test(&self) -> Option<String> {
         let Some(command) = self.run(&["test", "test:ci", "test:run", "test:unit"]) else {
             return self.test_without_script();
@@ -88,7 +109,7 @@ impl<'a> Package<'a> {
     fn test_without_script(&self) -> Option<String> {
         let is_workspace = (self.manifest["workspaces"].is_array()
             || self.place.has("pnpm-workspace.yaml"))
-            && self.has_tested_member();
+            && has_tested_member(self.place, 3);
         let runner = [("vitest", " run"), ("jest", ""), ("mocha", "")]
             .into_iter()
             .find_map(|(runner, arguments)| Some(self.program(runner)? + arguments));
@@ -101,15 +122,6 @@ impl<'a> Package<'a> {
             _ => return None,
         };
         Some(command.to_owned())
-    }
-
-    fn has_tested_member(&self) -> bool {
-        let below =
-            |places: Vec<Place<'a>>| places.iter().flat_map(Place::children).collect::<Vec<_>>();
-        let levels = std::iter::successors(Some(below(vec![self.place.clone()])), |level| {
-            Some(below(level.clone()))
-        });
-        levels.take(3).flatten().any(|member| member.json(MANIFEST)["scripts"]["test"].is_string())
     }
 
     fn tsc(&self) -> Option<String> {
@@ -125,11 +137,17 @@ impl<'a> Package<'a> {
             self.script(name).is_some_and(|text| !script::is_placeholder(text))
                 && self.only_checks(name)
         };
-        Some(match (self.manager, *scripts.iter().find(is_gate)?) {
+        let name = *scripts.iter().find(is_gate)?;
+        let command = match (self.manager, name) {
             // `bun test` is Bun's own runner, not the script.
             (manager, "test") if manager != "bun" => format!("{manager} test"),
             (manager, name) => format!("{manager} run {name}"),
-        })
+        };
+        if ["pre", "post"].iter().all(|when| self.only_checks(&format!("{when}{name}"))) {
+            return Some(command);
+        }
+        // Only npm can be told to leave those out.
+        (self.manager == "npm").then(|| format!("{command} --ignore-scripts"))
     }
 
     fn script(&self, name: &str) -> Option<&str> {
@@ -147,10 +165,6 @@ impl<'a> Package<'a> {
             if !script::only_checks(text) {
                 return false;
             }
-            let is_around = |other: &&String| {
-                ["pre", "post"].iter().any(|when| other.strip_prefix(when) == Some(name))
-            };
-            waiting.extend(scripts().filter(is_around).map(String::as_str));
             for word in script::words(text).skip_while(|word| !CALLERS.contains(word)) {
                 match word.strip_suffix('*') {
                     Some(start) => waiting

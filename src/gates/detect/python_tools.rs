@@ -66,8 +66,15 @@ impl Environment {
 /// uv installs dependency groups unasked, but no extra.
 fn extra_with_pytest(place: &Place) -> Option<String> {
     let manifest: toml::Table = place.read(PYPROJECT).parse().ok()?;
-    let extras = manifest.get("project")?.get("optional-dependencies")?.as_table()?;
-    let (name, _) = extras.iter().find(|(_, needs)| needs.to_string().contains("pytest"))?;
+    let has_pytest = |needs: &toml::Value| needs.to_string().contains("pytest");
+    let groups =
+        [manifest.get("dependency-groups"), manifest.get("tool").and_then(|it| it.get("uv"))];
+    if groups.into_iter().flatten().any(has_pytest) {
+        return None;
+    }
+    let extras = manifest.get("project")?.get("optional-dependencies")?.as_table()?.iter();
+    let size = |(_, needs): &(_, &toml::Value)| needs.as_array().map(Vec::len);
+    let (name, _) = extras.filter(|(_, needs)| has_pytest(needs)).min_by_key(size)?;
     shlex::try_quote(name).ok().map(Into::into)
 }
 

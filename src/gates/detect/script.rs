@@ -2,17 +2,26 @@
 
 /// False for a script that rewrites the files it checks, or never ends.
 pub fn only_checks(script: &str) -> bool {
-    script.split(['&', '|', ';', '\n']).all(|command| {
-        let words: Vec<_> = words(command).collect();
-        let has = |any: &[&str]| words.iter().any(|word| any.contains(word));
-        // To these, `-w` means a workspace or workers.
-        let is_short_form = has(&["-w"]) && !has(&["npm", "pnpm", "jest"]);
+    !rewrites(script)
+        && !any_command(script, |has| {
+            // To these, `-w` means a workspace or workers.
+            let is_short_form = has(&["-w"]) && !has(&["npm", "pnpm", "jest"]);
+            is_short_form || has(&["--watch", "--watchAll", "--watchAll=true", "watch", "nodemon"])
+        })
+}
+
+pub fn rewrites(script: &str) -> bool {
+    any_command(script, |has| {
         let formats = has(&["fmt", "black", "isort"]) || has(&["ruff"]) && has(&["format"]);
-        let rewrites = has(&["--fix", "--write", "--apply"])
-            || formats && !has(&["--check", "--check-only", "--diff"]);
-        let watches = has(&["--watch", "--watchAll", "--watchAll=true", "watch", "nodemon"]);
-        !(is_short_form || rewrites || watches)
+        has(&["--fix", "--write", "--apply"])
+            || formats && !has(&["--check", "--check-only", "--diff"])
     })
+}
+
+/// `is_so` can ask whether a command has any of some words.
+fn any_command(script: &str, is_so: impl Fn(&dyn Fn(&[&str]) -> bool) -> bool) -> bool {
+    let mut commands = script.split(['&', '|', ';', '\n']);
+    commands.any(|command| is_so(&|any| words(command).any(|word| any.contains(&word))))
 }
 
 /// True for a script that only prints and exits, as the one that `npm init` writes.

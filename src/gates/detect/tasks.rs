@@ -19,14 +19,21 @@ pub fn detect(place: &Place) -> Option<Found> {
 
 fn is_gate(recipes: &Recipes, kind: GateKind) -> bool {
     let name = kind.to_string();
-    let (mut seen, mut waiting, mut recipe) = (BTreeSet::new(), vec![name.as_str()], String::new());
+    let recipe = recipes.prerequisites(&name).join(" ") + "\n" + &recipes.steps(&name).join("\n");
+    // A `build` that makes an image is not about whether the code compiles.
+    let makes_image = kind == Build && recipe.contains("docker");
+    recipes.has(&name)
+        && script::only_checks(&recipe)
+        && !makes_image
+        && !needs_rewriting(recipes, &name)
+}
+
+fn needs_rewriting(recipes: &Recipes, name: &str) -> bool {
+    let (mut needed, mut waiting) = (BTreeSet::new(), recipes.prerequisites(name));
     while let Some(target) = waiting.pop() {
-        if seen.insert(target) {
-            recipe += &format!("{target}\n{}\n", recipes.steps(target).join("\n"));
+        if needed.insert(target) {
             waiting.extend(recipes.prerequisites(target));
         }
     }
-    // A `build` that makes an image is not about whether the code compiles.
-    let makes_image = kind == Build && recipe.contains("docker");
-    recipes.has(&name) && script::only_checks(&recipe) && !makes_image
+    needed.into_iter().any(|target| script::rewrites(&recipes.steps(target).join("\n")))
 }

@@ -1,0 +1,86 @@
+//! Which folder's gates a start means, and which suites they cover.
+
+use super::{BY_MANIFEST, BY_TEST_FILES, Detector, Found, Place, Test, go, node, python, rust};
+
+/// Their runners give per-test results, so that several can share one gate.
+const LANGUAGES: [Detector; 4] =
+    [rust::detect, go::detect, node::detect_known_runner, python::detect];
+/// What is in these is not the project, however well it is tested.
+const SIDELINES: [&str; 6] =
+    ["example", "examples", "benchmarks", "website", "third_party", "vendor"];
+
+type Project<'a> = (Place<'a>, Found);
+
+/// Whether the projects in the folders just below may stand in for one that is not here.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Reach {
+    Upwards,
+    AlsoBelow,
+}
+
+pub fn search<'a>(start: &Place<'a>, reach: Reach) -> Option<Project<'a>> {
+    let by_manifest = start.upwards().find_map(|place| Some((at(&place)?, place)));
+    let only_tooling = match by_manifest {
+        Some((found, place)) if found.commands.is_empty() && node::is_only_tooling(&place) => {
+            Some((place, found))
+        }
+        Some((found, place)) => return Some((place, found)),
+        None => None,
+    };
+    let mut below = if reach == Reach::AlsoBelow { projects_below(start) } else { Vec::new() };
+    let has_own_tests = start.names().any(|name| name.starts_with("test"));
+    if below.len() > 1 && !has_own_tests {
+        return each_in_its_folder(&below).map(|found| (start.clone(), found)).or(only_tooling);
+    }
+    let by_test_files = || {
+        let mut places = start.upwards().filter(|place| !place.is_aside());
+        places.find_map(|place| first_of(&BY_TEST_FILES, &place).map(|found| (place, found)))
+    };
+    let one_below = below.pop().filter(|_| below.is_empty());
+    by_test_files().or(one_below).or(only_tooling)
+}
+
+/// The gates of a folder with a manifest, with the suite of each language there.
+pub fn at(place: &Place) -> Option<Found> {
+    let found = first_of(&BY_MANIFEST, place)?.or_tests_from(|| first_of(&BY_TEST_FILES, place));
+    let suites = suites_of(place);
+    // A first suite that is not among them is the project's own way to run them all.
+    let is_one_of_several = suites.len() > 1 && found.command(Test) == Some(&suites[0]);
+    Some(found.with(Test, is_one_of_several.then(|| all_of(&suites))))
+}
+
+/// The first project that has tests; failing that, the first.
+pub fn first_of(detectors: &[Detector], place: &Place) -> Option<Found> {
+    let mut projects = detectors.iter().filter_map(|detect| detect(place));
+    Some(projects.next()?.or_tests_from(|| projects.find(Found::has_tests)))
+}
+
+fn suites_of(place: &Place) -> Vec<String> {
+    LANGUAGES.iter().filter_map(|detect| detect(place)?.commands.remove(&Test)).collect()
+}
+
+fn projects_below<'a>(start: &Place<'a>) -> Vec<Project<'a>> {
+    let is_ours = |place: &Place| {
+        !place.is_aside() && !place.has(".git") && !SIDELINES.contains(&place.folder().file_name())
+    };
+    let project = |place| at(&place).filter(Found::has_tests).map(|found| (place, found));
+    start.children().filter(is_ours).filter_map(project).collect()
+}
+
+/// None if any of them would give only an exit code.
+fn each_in_its_folder(projects: &[Project]) -> Option<Found> {
+    let mut all = Vec::new();
+    for (place, _) in projects {
+        let (folder, suites) = (place.folder(), suites_of(place));
+        let folder = shlex::try_quote(folder.file_name()).ok().filter(|_| !suites.is_empty())?;
+        all.extend(suites.iter().map(|suite| format!("(cd {folder} && {suite})")));
+    }
+    all.sort();
+    Some(Found::default().with(Test, all_of(&all)))
+}
+
+/// Not joined by `&&`, with which an old failure in one would hide the rest.
+fn all_of(suites: &[String]) -> String {
+    let each: String = suites.iter().map(|suite| format!("{suite} || code=$?; ")).collect();
+    format!("code=0; {each}exit $code")
+}
