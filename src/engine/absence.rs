@@ -59,7 +59,7 @@ impl Engine<'_> {
     /// When a conversation's agent last had a tool running, if that can be told and none is now.
     fn idle_since(&self) -> Option<SystemTime> {
         let store = &self.project.store;
-        let works_alone = store.subagents().is_ok_and(|subagents| subagents.is_empty());
+        let works_alone = store.tasks().is_ok_and(|tasks| tasks.is_empty());
         if self.run.agent.session_id().is_none() || self.run.turn != Turn::Open || !works_alone {
             return None;
         }
@@ -175,12 +175,10 @@ impl Engine<'_> {
             let moved_to = if head == self.run.work.head || repo.contains(commit)? {
                 Some(commit.clone())
             } else {
-                self.commit_of(criterion.id)?
+                self.commit_of(criterion.id)?.or(repo.amended(commit)?)
             };
-            // An amend may have dropped the trailer and kept the work.
-            let known = moved_to.as_ref().or(repo.has_commit(commit).then_some(commit));
             let is_gone = |commit| self.is_reverted(commit, &evidence.files);
-            if is_touched && known.map_or(Ok(true), is_gone)? {
+            if is_touched && moved_to.as_ref().map_or(Ok(true), is_gone)? {
                 removed.insert(criterion.id);
             }
             let evidence = self.run.acceptance_criteria[index].evidence.iter_mut();

@@ -181,7 +181,7 @@ impl<'a> Hook<'a> {
     /// Whether this tool call is for the run. A pause does not reach the agent or its subagents at once.
     fn works_for_run(&self) -> Result<bool> {
         let is_runs_subagent =
-            self.has_paused_run() && self.tree.store.subagents()?.contains(&*self.payload.agent_id);
+            self.has_paused_run() && self.tree.store.tasks()?.contains(&*self.payload.agent_id);
         Ok(self.owns_run() || is_runs_subagent || self.was_cut_into()?)
     }
 

@@ -69,8 +69,8 @@ pub struct Payload<'a> {
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct BackgroundTask {
-    id: Text,
+pub struct BackgroundTask {
+    pub id: Text,
     #[serde(rename = "type")]
     kind: Text,
     status: Text,
@@ -100,16 +100,13 @@ impl<'a> Payload<'a> {
         serde_json::from_str(self.tool_response?.get()).ok()
     }
 
-    /// They may be writing still, and each starts a new turn when it ends.
-    pub fn subagents_at_work(&self) -> impl Iterator<Item = &str> {
-        let is_at_work = |task: &&BackgroundTask| {
-            &*task.kind == "subagent" && matches!(&*task.status, "running" | "pending")
-        };
-        self.background_tasks.iter().filter(is_at_work).map(|task| &*task.id)
+    pub fn running_tasks(&self) -> impl Iterator<Item = &BackgroundTask> {
+        self.background_tasks.iter().filter(|task| matches!(&*task.status, "running" | "pending"))
     }
 
+    /// They may be writing still, and each starts a new turn when it ends.
     pub fn has_subagents_at_work(&self) -> bool {
-        self.subagents_at_work().next().is_some()
+        self.running_tasks().any(|task| &*task.kind == "subagent")
     }
 
     pub fn conversation(&self) -> Option<Conversation> {

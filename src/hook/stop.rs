@@ -15,7 +15,7 @@ const USUAL_CAP: u64 = 8;
 
 impl Hook<'_> {
     pub(super) fn end_turn(&self) -> Result<Reply> {
-        self.payload.subagents_at_work().try_for_each(|id| self.tree.store.note_subagent(id))?;
+        self.note_running_tasks()?;
         if self.payload.has_subagents_at_work() || !self.payload.claim() {
             return Ok(Reply::default());
         }
@@ -49,7 +49,8 @@ impl Hook<'_> {
     fn judge(&self, door: &mut Door) -> Result<Run> {
         process::catch_signals()?;
         self.payload.note_prompt(&self.tree.store)?;
-        self.tree.store.forget_subagents()?;
+        self.tree.store.forget_tasks()?;
+        self.note_running_tasks()?;
         self.tree.store.forget_watch(&self.payload.session_id)?;
         door.with_engine(&self.project()?, |mut engine| {
             if !engine.run().is_driven_by(&self.payload.session_id) {
@@ -67,6 +68,10 @@ impl Hook<'_> {
             }
             Ok(engine.into_run())
         })
+    }
+
+    fn note_running_tasks(&self) -> Result<()> {
+        self.payload.running_tasks().try_for_each(|task| self.tree.store.note_task(&task.id))
     }
 
     /// Past its cap, the host would drop our instruction and leave the run with nobody at work.

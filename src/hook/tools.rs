@@ -38,7 +38,7 @@ struct Response {
 impl Hook<'_> {
     pub(super) fn before_tool(&self) -> Result<Reply> {
         self.payload.note_prompt(&self.tree.store)?;
-        self.tree.store.note_subagent(&self.payload.agent_id)?;
+        self.tree.store.note_task(&self.payload.agent_id)?;
         self.tree.store.reset_idle_turns()?;
         // The host forgets a skill's `allowed-tools` when a background task starts a new turn.
         if self.shell_line().is_some_and(|line| shell::only_leaves_a_note(&line)) {
@@ -54,6 +54,9 @@ impl Hook<'_> {
             return Ok(Reply::default());
         }
         let response: Response = payload.tool_response().unwrap_or_default();
+        if is_for_run {
+            tree.store.note_task(&response.background_task_id)?;
+        }
         let file = self.file_in_tree().filter(|_| payload.moment == Moment::PostToolUse);
         let happened = match &file {
             Some(file) if &*response.kind == "create" => {

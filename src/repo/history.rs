@@ -58,8 +58,13 @@ impl Repo {
         self.tree_of(self.head()?.as_ref())
     }
 
-    pub fn has_commit(&self, commit: &CommitId) -> bool {
-        self.find_commit(commit).is_ok()
+    /// The recent commit that has taken this one's place, with its parents and its author's date.
+    pub fn amended(&self, commit: &CommitId) -> Result<Option<CommitId>> {
+        let Ok(old) = self.find_commit(commit) else { return Ok(None) };
+        let found = self.first_parents()?.take(RECENT).find(|new| {
+            new.author().when() == old.author().when() && new.parent_ids().eq(old.parent_ids())
+        });
+        Ok(found.map(|commit| CommitId(commit.id().to_string())))
     }
 
     pub(super) fn find_commit(&self, commit: &CommitId) -> Result<Commit<'_>> {

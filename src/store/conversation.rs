@@ -19,7 +19,7 @@ const INSTALL: &str = "install.json";
 const IDLE_TURNS: &str = "idle-turns";
 const PROMPT: &str = "prompt";
 const TRANSCRIPT: &str = "transcript";
-const SUBAGENTS: &str = "subagents";
+const TASKS: &str = "tasks";
 const LOGGED_EDITS: &str = "logged-edits";
 
 /// As much of a run as it takes to tell whether a hook has anything to do.
@@ -84,20 +84,20 @@ impl Store {
         Ok(self.kept.read(TRANSCRIPT)?.map(|path| OsString::from_vec(path).into()))
     }
 
-    /// Notes a subagent that works for the run, and may go on while the agent does not.
-    pub fn note_subagent(&self, id: &str) -> Result<()> {
-        if id.is_empty() || self.subagents()?.contains(id) {
+    /// Notes a subagent or a background command of the run's, which may write while the agent is idle.
+    pub fn note_task(&self, id: &str) -> Result<()> {
+        if id.is_empty() || self.tasks()?.contains(id) {
             return Ok(());
         }
-        self.append(SUBAGENTS, &id)
+        self.append(TASKS, &id)
     }
 
-    pub fn subagents(&self) -> Result<BTreeSet<String>> {
-        self.list(SUBAGENTS)
+    pub fn tasks(&self) -> Result<BTreeSet<String>> {
+        self.list(TASKS)
     }
 
-    pub fn forget_subagents(&self) -> Result<()> {
-        self.kept.remove(SUBAGENTS)
+    pub fn forget_tasks(&self) -> Result<()> {
+        self.kept.remove(TASKS)
     }
 
     /// Counts one more turn since the agent last called a tool, and gives the count.

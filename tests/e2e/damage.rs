@@ -220,7 +220,7 @@ fn accepting_completes_no_work_that_has_been_removed() {
         ("git switch -qc elsewhere HEAD~2", 0),
     ] {
         let project = Project::shell();
-        let docs = turn().write("README", "It multiplies.\n");
+        let docs = turn().write("README", "It multiplies.\n").append("calc.sh", "# Soon.\n");
         let agent =
             project.agent([sh::red(), sh::green(), turn().sh("auto-loop waive docs"), docs]);
         project.work(&agent, SUB_AND_MUL).exits(3);

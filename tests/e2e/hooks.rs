@@ -239,9 +239,11 @@ fn edits_after_esc_are_the_users_whatever_comes_next() {
 
 #[test]
 fn edits_are_the_users_before_the_first_reply_and_the_agents_while_a_tool_runs() {
-    for (lines, left) in [(1, "?? notes.txt"), (2, "")] {
+    let (ended, runs_on) = ("post-tool-use-bash", "post-tool-use-bash-timed-out");
+    for (command, lines, left) in [(ended, 1, "?? notes.txt"), (ended, 2, ""), (runs_on, 4, "")] {
         let project = Project::shell();
         let ours = started(&project);
+        ours.send(command, json!({}));
         record(&project, lines);
         project.write("notes.txt", "whose?");
         ours.say("wait");
