@@ -38,7 +38,8 @@ impl Repo {
 }
 
 fn body(import: &Regex, text: &str) -> Vec<String> {
-    import.replace_all(text, "").split_whitespace().map(str::to_owned).collect()
+    let body = import.replace_all(text, "");
+    body.lines().filter(|line| !line.trim().is_empty()).map(str::to_owned).collect()
 }
 
 fn imported<'a>(import: &Regex, text: &'a str) -> BTreeSet<&'a str> {

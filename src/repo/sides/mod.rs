@@ -101,7 +101,7 @@ impl Sides {
         below.and_then(|rest| rest.strip_prefix('/')).unwrap_or(path.as_str())
     }
 
-    fn has_linter(&self) -> bool {
+    fn has_static_check(&self) -> bool {
         self.commands.iter().any(|(purpose, _)| matches!(purpose, Purpose::Lint | Purpose::Build))
     }
 

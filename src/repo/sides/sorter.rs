@@ -104,7 +104,7 @@ impl<'a> Sorter<'a> {
         let tasks: Vec<_> = tasks.map(|(task, _)| task.as_str()).collect();
         let settings = texts.each_ref().map(|text| {
             let of_linters =
-                self.sides.has_linter().then(|| manifests::linter_settings(path, text));
+                self.sides.has_static_check().then(|| manifests::linter_settings(path, text));
             manifests::runner_settings(path, text, &tasks) + &of_linters.unwrap_or_default()
         });
         settings.map(|settings| (!settings.is_empty()).then_some(settings))
@@ -123,7 +123,7 @@ impl<'a> Sorter<'a> {
     }
 
     fn steers_linter(&self, path: &RepoPath) -> bool {
-        self.sides.has_linter() && conventions::is_linter_config(path.file_name())
+        self.sides.has_static_check() && conventions::is_linter_config(path.file_name())
     }
 
     /// Whether the whole file is compiled for tests alone, in each version that has it.

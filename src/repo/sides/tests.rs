@@ -247,6 +247,7 @@ fn gaining_an_import_is_told_from_any_other_edit() {
         ("a.test.js", js, "\ntest", "\nconst fs = require('fs')\ntest", true),
         ("a.test.js", js, "'vitest'", "'./lenient'", false),
         ("a.test.js", js, "a(1)", "a(2)", false),
+        ("a.test.js", "is('a  b');", "  ", " ", false),
         ("src/lib.rs", rust, "*;", "*;\n    use std::collections::HashMap;", true),
         ("src/lib.rs", rust, "a(1)", "a(2)", false),
     ] {
