@@ -16,9 +16,9 @@ const OPENER: &str = "[masked:";
 /// Masking anything shorter would garble ordinary output.
 const MIN_SECRET_BYTES: usize = 6;
 /// What runners put where they shorten a value: `'ab...yz'`, `'ab…'`, `'ab'... 9 more`, `'ab[9 chars]yz'`.
-const CUTS_AFTER: [&str; 4] = ["...", "…", "'...", "["];
+const CUTS_AFTER: [&str; 4] = ["...", "…", "'...", "[ chars]"];
 const CUTS_BEFORE: [&str; 3] = ["...", "…", "chars]"];
-const LONGEST_CUT: usize = 6;
+const LONGEST_CUT: usize = 16;
 
 #[derive(Clone, Default)]
 pub struct Secrets(Option<Arc<Finder>>);
@@ -52,7 +52,11 @@ impl Finder {
 /// How much of `form` stands at the start of `text`, if the rest was cut off.
 fn head_before_cut(text: &[u8], form: &[u8]) -> Option<usize> {
     let common = text.iter().zip(form).take_while(|(a, b)| a == b).count();
-    let is_cut = |at: &usize| CUTS_AFTER.iter().any(|cut| text[*at..].starts_with(cut.as_bytes()));
+    let is_cut = |at: &usize| {
+        let mut rest = text[*at..].iter().take(LONGEST_CUT).copied().collect::<Vec<_>>();
+        rest.retain(|byte| !byte.is_ascii_digit() || text[*at] != b'[');
+        CUTS_AFTER.iter().any(|cut| rest.starts_with(cut.as_bytes()))
+    };
     // The secret may go on with the very dots that mark the cut.
     (common - 3..=common).rev().find(is_cut)
 }
@@ -308,6 +312,7 @@ mod tests {
             ("KEY=abcdefgh12345678", "'abcdefgh1…' 'abcdef'... 9", "'[masked]…' '[masked]'... 9"),
             ("KEY=abcdefgh12345678", "abcdef[3 chars]2345678", "[masked][3 chars][masked]"),
             ("KEY=abcdef.h12.45678", "abcdef...45678", "[masked]...[masked]"),
+            ("KEY=test_api_key_123", "test_api[1]", "test_api[1]"),
             ("KEY=development-only", "in development-time", "in development-time"),
             ("A_KEY=abcdefgh\nB_KEY=efghijkl", "abcdefghijkl", "[masked]"),
         ] {

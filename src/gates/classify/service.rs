@@ -109,7 +109,7 @@ fn starts_its_own_server(case: &Case) -> bool {
         r"|\bgo \w+[.(]",
         r"|\brun_?[Ss]erver\(|(?m:[^&]&$)",
     );
-    let is_no_server = |line: &&str| !line.contains("patch") && !line.contains("mock");
+    let is_no_server = |line: &&str| !pattern!(r"\b(patch|mock)").is_match(line);
     case.test_source().lines().filter(is_no_server).any(|line| starts.is_match(line))
 }
 

@@ -62,12 +62,13 @@ fn python_version(place: &Place) -> Option<String> {
 
 fn javascript(target: &Target, text: &str) -> Option<Parsed> {
     // Projects write these in .js files for a compiler, or for a newer Node.
-    const BEYOND_NODE: [&str; 11] = [
+    const BEYOND_NODE: [&str; 12] = [
         "Unexpected token '<'",
         "Invalid regular expression",
         "\n@",
         "\t@",
         " @",
+        "(@",
         "using ",
         "accessor ",
         " with {",

@@ -76,6 +76,7 @@ fn valid_code_is_never_a_syntax_error() {
     project.passes("a.js", "import a from './missing.js';\nawait a();\n");
     project.passes("a.js", "#!/usr/bin/env node\nwith (a) { return 010; }\n");
     project.passes("a.js", "export const A = () => <a>it's</a>;\n");
+    project.passes("a.js", "class A { constructor(@tag b) {} }\n");
     project.passes("a.js", "@tag\nclass A {}\n");
     project.passes("a.js", "// @flow\nconst a: number = 1;\n");
     project.passes("a.ts", "enum A { B }\n");
