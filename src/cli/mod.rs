@@ -120,14 +120,18 @@ impl Door {
             None if cli.resume.is_some() => self.resume(cli),
             None => match &cli.accept {
                 Some(ids) => {
-                    cli.start.json.then(|| self.screen.use_json_lines());
+                    if cli.start.json {
+                        self.screen.use_json_lines();
+                    }
                     self.accept(ids)
                 }
                 None => self.start(cli),
             },
             Some(Command::Iterate(iterate)) => self.iterate(*iterate),
             Some(Command::Step { json }) => {
-                json.then(|| self.screen.use_json_lines());
+                if json {
+                    self.screen.use_json_lines();
+                }
                 self.step("")
             }
             Some(Command::Record(flags)) => self.leave(flags.into()),

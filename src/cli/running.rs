@@ -49,7 +49,9 @@ impl Door {
         if starting.dry_run {
             return self.dry_run(&draft, starting.json);
         }
-        starting.json.then(|| self.screen.use_json_lines());
+        if starting.json {
+            self.screen.use_json_lines();
+        }
         let project = match project {
             Some(project) => project,
             None if fs_err::read_dir(&self.folder)?.next().is_some() => {
@@ -86,7 +88,9 @@ impl Door {
     }
 
     pub(super) fn resume(&mut self, mut cli: Cli) -> Result<Exit> {
-        cli.start.json.then(|| self.screen.use_json_lines());
+        if cli.start.json {
+            self.screen.use_json_lines();
+        }
         let guidance = [cli.resume.take().flatten(), cli.request.take()].into_iter().flatten();
         let guidance =
             Some(guidance.collect::<Vec<_>>().join(" ")).filter(|text| !text.trim().is_empty());
@@ -143,12 +147,11 @@ impl Door {
     pub(super) fn accept(&mut self, ids: &[u32]) -> Result<Exit> {
         self.ensure_user("accept a review item")?;
         let project = Project::require(&self.folder)?;
-        let (was_finished, run) = self.with_engine(&project, |mut engine| {
-            let was_finished = engine.run().status == Status::NeedsReview;
-            engine.accept(ids).map(|()| (was_finished, engine.into_run()))
+        let (ending, run) = self.with_engine(&project, |mut engine| {
+            engine.accept(ids).map(|ending| (ending, engine.into_run()))
         })?;
         self.screen.board(&run);
-        Ok(if was_finished { run.status.into() } else { Exit::Ok })
+        Ok(ending.map_or(Exit::Ok, Exit::from))
     }
 
     pub(super) fn undo(&mut self) -> Result<Exit> {

@@ -87,17 +87,20 @@ impl<'a> Engine<'a> {
         self.guarded(Self::take_steps)
     }
 
-    pub fn accept(&mut self, ids: &[u32]) -> Result<()> {
+    /// Gives the status that a run which waited for its review is left with.
+    pub fn accept(&mut self, ids: &[u32]) -> Result<Option<Status>> {
         self.ensure_ours()?;
-        let was_finished = self.run.status == Status::NeedsReview;
         self.run.accept(ids)?;
+        if self.run.status != Status::NeedsReview {
+            return self.save().map(|()| None);
+        }
         // On another branch, as after a merge, the work tree says nothing of the run's.
-        if was_finished && self.ensure_same_branch().is_ok() {
+        if self.ensure_same_branch().is_ok() {
             self.catch_up(Since::Stop)?;
         }
         self.run.close_review();
-        let has_ended_anew = was_finished && self.run.status != Status::NeedsReview;
-        if has_ended_anew { self.wind_up() } else { self.save() }
+        if self.run.status == Status::NeedsReview { self.save() } else { self.wind_up() }?;
+        Ok(Some(self.run.status))
     }
 
     /// Drops the unfinished cycle's edits, after keeping them where the user can get them back.
