@@ -246,3 +246,12 @@ fn an_import_that_red_forgot() {
         .replace("tests/sub.rs", "#[test]", "use std::cmp::max;\n\n#[test]");
     completes(&Project::fixture("cargo"), SUB, [turn().write("tests/sub.rs", test), green]);
 }
+
+#[test]
+fn both_halves_behind_a_checker_that_the_test_command_runs_first() {
+    let project = Project::fixture("pytest");
+    let gate = "test = 'mypy --cache-dir=/dev/null --check-untyped-defs calc.py tests && python -m pytest'";
+    project.write("auto-loop.toml", gate).commit_all("Check types first");
+    completes(&project, SUB, [py::red().append("calc.py", py::SUB_CODE)]);
+    project.run(["verify", "HEAD~"]).exits(0).stdout_has("test_sub");
+}

@@ -21,8 +21,8 @@ pub use verify::{Standing, Verdict, verify};
 pub use watch::{Call, DEFAULT_MAX_BLOCKS, Ruling, Watch};
 
 use super::{
-    Cause, Concern, Entry, Facts, Missing, Need, Part, Rejection, RepoPath, Report, Run, TreeId,
-    Unit,
+    Cause, Concern, Entry, Facts, Ledger, Missing, Need, Part, Rejection, RepoPath, Report, Run,
+    TreeId, Unit,
 };
 use crate::refusal::Refusal;
 
@@ -115,6 +115,16 @@ impl Concern {
 fn lacks_code(entry: &Entry) -> bool {
     entry.unit != Unit::DocTest
         && matches!(entry.cause(), Some(Cause::Behaviour | Cause::Unwritten))
+}
+
+/// Whether a failure on earlier code kept tests that run `today` from running at all: their file did
+/// not load, or the command stopped at a type checker that it had passed before.
+fn hides_tests(entry: &Entry, known: &Ledger, today: &Report) -> bool {
+    match entry.unit {
+        Unit::Load => true,
+        Unit::Command => !today.is_one_test() && !known.failed(&entry.id),
+        Unit::Test | Unit::DocTest => false,
+    }
 }
 
 fn ids<'a>(entries: impl IntoIterator<Item = &'a Entry>) -> Vec<String> {

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::replay::{self, Replayed};
-use super::{Halt, Judge, Judged, lacks_code};
+use super::{Halt, Judge, Judged, hides_tests, lacks_code};
 use crate::cycle::{
     Author, Cause, Class, Entry, EvidenceKind, Fault, Finding, GateKind, Need, Part, Progress, Red,
     Rejection, Report, Route, Scope, Step, TreeId, Unit, Work,
@@ -85,9 +85,8 @@ impl<'a> Judge<'a> {
         let passing = report.passing();
 
         // The agent wrote both halves in this turn: any want of code is proof.
-        let both_halves = |entry: &Entry| match entry.unit {
-            Unit::Load => true,
-            _ => passing.contains(entry.id.as_str()),
+        let both_halves = |entry: &Entry| {
+            hides_tests(entry, &self.facts.known, report) || passing.contains(entry.id.as_str())
         };
         // An earlier GREEN covered it: the test must load and then fail, since a file that earlier
         // cycles have grown never loads on old code, whatever is added to it.

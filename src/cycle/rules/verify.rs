@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Serialize;
 
 use super::replay::{self, Replayed};
-use super::{concerns, count, ids, lacks_code};
+use super::{concerns, count, hides_tests, ids, lacks_code};
 use crate::cycle::{
     Concern, ConcernKind, Entry, Facts, Finding, GateKind, Gates, Ledger, Missing, Need, Part,
     Report, Scope, Tally, TreeId, Unit,
@@ -90,7 +90,8 @@ impl Verdict {
         let changes = facts.changes_since(&known.tree)?;
         let passing = suite.passing();
         let is_proof = |entry: &Entry| {
-            lacks_code(entry) && (entry.unit == Unit::Load || passing.contains(entry.id.as_str()))
+            lacks_code(entry)
+                && (hides_tests(entry, known, suite) || passing.contains(entry.id.as_str()))
         };
         // Old tests that the change mends are proof too.
         let mended = known.tests().iter().filter(|entry| is_proof(entry));
@@ -117,7 +118,7 @@ impl Verdict {
         self.passing_anyway = ids(anyway);
 
         let (unloaded, failed): (Vec<&Entry>, Vec<_>) =
-            failures.iter().partition(|entry| entry.unit == Unit::Load);
+            failures.iter().partition(|entry| hides_tests(entry, known, suite));
         self.proved = Finding::list(failed);
         // A file that did not load gave no ids, so its new tests stand for it.
         if let Some(load) = Finding::list(unloaded).into_iter().next() {
