@@ -44,11 +44,7 @@ fn hooks() {
         hook("UserPromptExpansion", resume).time();
         assert_eq!(project.checkpoint()["status"], "in_progress");
         project.fill_changelog(lines);
-        let said = json!({"type": "assistant", "timestamp": "2027-01-01T00:00:00Z",
-            "message": {"content": [{"type": "text", "text": "The test fails."}]}});
-        project.write("../transcript", &format!("{said}\n").repeat(lines));
 
-        let transcript = project.root().join("../transcript");
         let write = json!({"tool_use_id": SERIAL, "tool_name": "Write", "tool_response": {"type": "create"},
             "tool_input": {"file_path": project.root().join("a.txt"), "content": "a\n"}});
         let bash = json!({"tool_use_id": SERIAL, "tool_name": "Bash", "tool_input": {"command": "ls"},
@@ -63,10 +59,7 @@ fn hooks() {
             ("PostToolUseFailure", hook("PostToolUseFailure", bash)),
             (
                 "UserPromptSubmit",
-                hook(
-                    "UserPromptSubmit",
-                    json!({"prompt": "/auto-loop --status", "transcript_path": transcript}),
-                ),
+                hook("UserPromptSubmit", json!({"prompt": "/auto-loop --status"})),
             ),
             ("SessionStart", hook("SessionStart", json!({"source": "compact"}))),
             ("Stop, not the owner's", hook("Stop", json!({"session_id": "other"}))),
