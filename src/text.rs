@@ -33,6 +33,11 @@ pub fn clip(text: &str, limit: usize) -> String {
     text.chars().take(limit.saturating_sub(1)).chain(['…']).collect()
 }
 
+/// `text` as one printable line of at most `limit` characters.
+pub fn short(text: &str, limit: usize) -> String {
+    clip(&one_line(text), limit)
+}
+
 /// At most `limit` characters: both ends of `text`, where runners put the name and the cause.
 pub fn clip_middle(text: &str, limit: usize) -> String {
     const GAP: &str = "\n[…]\n";

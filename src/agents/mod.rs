@@ -205,7 +205,7 @@ impl Place {
     }
 
     fn line(&self, text: &str) -> String {
-        text::clip(&text::one_line(&self.masked(text)), MAX_LINE_CHARS)
+        text::short(&self.masked(text), MAX_LINE_CHARS)
     }
 
     fn passage(&self, text: &str) -> String {

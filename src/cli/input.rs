@@ -11,7 +11,7 @@ use super::{Caller, Door};
 use crate::cycle::{Agent, GateKind, Mode};
 use crate::engine::Choices;
 use crate::refusal::Refusal;
-use crate::request::{self, Format, MAX_REQUEST_BYTES, Request};
+use crate::request::{self, Format, MAX_READ_BYTES, Request};
 
 impl Door {
     /// The request, from the argument or else the file.
@@ -33,12 +33,8 @@ impl Door {
         } else {
             Box::new(std::fs::File::open(self.folder.join(file)).with_context(unreadable)?)
         };
-        // Enough to tell that it is too long, even as UTF-16.
         let mut bytes = Vec::new();
-        source
-            .take(2 * MAX_REQUEST_BYTES as u64 + 4)
-            .read_to_end(&mut bytes)
-            .with_context(unreadable)?;
+        source.take(MAX_READ_BYTES).read_to_end(&mut bytes).with_context(unreadable)?;
         Ok(bytes)
     }
 

@@ -8,7 +8,7 @@ use chrono::{TimeDelta, Utc};
 use crate::cycle::Run;
 use crate::engine::{Event, Project};
 use crate::process::Job;
-use crate::text::{clip, one_line};
+use crate::text::{one_line, short};
 use crate::view;
 
 const LONG_WAIT: TimeDelta = TimeDelta::seconds(55);
@@ -35,7 +35,7 @@ pub fn of(run: &Run, event: &Event, project: &Project) -> Result<()> {
         .env("AUTO_LOOP_STATUS", status)
         .env("AUTO_LOOP_REASON", one_line(reason));
     let done = job.stdin(view::report::report(run)).timeout(TIMEOUT).capture()?;
-    let said = clip(&one_line(&secrets.scrub(&String::from_utf8_lossy(&done.stderr))), 200);
+    let said = short(&secrets.scrub(&String::from_utf8_lossy(&done.stderr)), 200);
     ensure!(
         done.exit.success(),
         "{}",

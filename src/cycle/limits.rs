@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Ending, Mode, Run, Status, Usage};
 use crate::refusal::Refusal;
-use crate::text::{clip, count, one_line};
+use crate::text::{count, short};
 
 const MOST_UNCHANGED_TURNS: u32 = 3;
 const MOST_SAME_FAILURES: u32 = 5;
@@ -112,7 +112,7 @@ impl Run {
         };
         let mut reason = Refusal::new(format!("no progress: {how} ({rejection})"));
         if !said.trim().is_empty() {
-            reason = reason.hint(format!("the agent last said: {}", clip(&one_line(said), 600)));
+            reason = reason.hint(format!("the agent last said: {}", short(said, 600)));
         }
         Some(Ending::new(Status::Blocked, reason))
     }

@@ -132,16 +132,16 @@ impl Engine<'_> {
     }
 
     fn carry_users_edits(&mut self, theirs: &BTreeSet<RepoPath>, now: &TreeId) -> Result<()> {
-        let (repo, seen) = (&self.project.repo, self.run.work.seen.clone());
+        let (repo, sides, seen) = (&self.project.repo, self.sides()?, self.run.work.seen.clone());
         let carry = |onto: &TreeId| repo.carry(&seen, now, onto, &|file| theirs.contains(file));
         let entangled = carry(&self.run.work.base)?.conflicts;
         let without = self.run.cycle.route.red().map(|red| red.without.clone());
-        let tests = theirs - &repo.changes(&self.sides()?, &seen, now)?.of(Part::Code);
         for tree in self.run.earlier_trees() {
             *tree = carry(tree)?.tree;
         }
         // RED failed on the code as it was, even if the user has since written the rest.
         if let Some((red, without)) = self.run.cycle.route.red_mut().zip(without) {
+            let tests = theirs - &repo.changes(&sides, &seen, now)?.of(Part::Code);
             red.without = repo.carry(&seen, now, &without, &|file| tests.contains(file))?.tree;
         }
         self.run.work.seen = carry(&seen)?.tree;
@@ -174,8 +174,10 @@ impl Engine<'_> {
             };
             let moved_to = if head == self.run.work.head || repo.contains(commit)? {
                 Some(commit.clone())
+            } else if let Some(rebased) = self.commit_of(criterion.id)? {
+                Some(rebased)
             } else {
-                self.commit_of(criterion.id)?.or(repo.amended(commit)?)
+                repo.amended(commit)?
             };
             let is_gone = |commit| self.is_reverted(commit, &evidence.files);
             if is_touched && moved_to.as_ref().map_or(Ok(true), is_gone)? {

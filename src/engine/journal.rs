@@ -6,7 +6,7 @@ use super::{Event, Listener, Project};
 use crate::cycle::{Class, Edit, RepoPath, Run};
 use crate::process::Secrets;
 use crate::store::changelog::{self, Changelog, EventType};
-use crate::text::{clip, one_line};
+use crate::text::short;
 
 pub struct Journal<'a> {
     listener: Listener<'a>,
@@ -40,7 +40,7 @@ impl<'a> Journal<'a> {
                 run.iteration()
             },
             files,
-            ..changelog::Event::new(kind, clip(&one_line(&self.secrets.scrub(&summary)), 500))
+            ..changelog::Event::new(kind, short(&self.secrets.scrub(&summary), 500))
         });
     }
 

@@ -7,7 +7,7 @@ use crate::cycle::{Class, Criterion, Ledger, Measure, Mode, Run};
 use crate::process;
 use crate::refusal::Refusal;
 use crate::store::Locked;
-use crate::text::{clip, one_line};
+use crate::text::short;
 
 /// What to do about an unfinished run.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -84,7 +84,7 @@ fn ensure_vacant(project: &Project) -> Result<()> {
     let unfinished = project.store.read()?.filter(|found| !found.run.status.is_finished());
     let Some(run) = unfinished.map(|found| found.run) else { return Ok(()) };
     let Run { status, current_iteration, max_iterations, .. } = run;
-    let title = clip(&one_line(&run.title), 60);
+    let title = short(&run.title, 60);
     bail!(Refusal::new(format!(
         "an unfinished run is here, {status} at {} {current_iteration} of {max_iterations}: {title}",
         run.mode.unit()

@@ -12,7 +12,7 @@ use toml::Value;
 use super::detect::Place;
 use crate::cycle::{Agent, GateKind, Host, Limits, RepoPath};
 use crate::refusal::Refusal;
-use crate::text::{clip, one_line};
+use crate::text::{clip, one_line, short};
 
 /// Where `lint_file` takes the path.
 pub(super) const FILE_PLACEHOLDER: &str = "{file}";
@@ -100,9 +100,9 @@ fn refusal(error: &toml::de::Error, text: &str, file: &str) -> Refusal {
     let unknown = message.strip_prefix("unknown field `");
     let Some((key, known)) = unknown.and_then(|rest| rest.rsplit_once("`, expected one of "))
     else {
-        let line = one_line(text.lines().nth(index).unwrap_or_default());
+        let line = text.lines().nth(index).unwrap_or_default();
         return Refusal::new(format!("{at}: {}", clip(&message, 200)))
-            .hint(format!("the line is: {}", clip(&line, 100)));
+            .hint(format!("the line is: {}", short(line, 100)));
     };
     let (key, known) = (clip(key, 60), known.replace('`', ""));
     let likeness = |known: &&str| strsim::jaro_winkler(&key.to_lowercase(), known);

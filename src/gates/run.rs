@@ -207,7 +207,7 @@ impl<'a> Gate<'a> {
             Some(file) => format!("{file}::{name}"),
             None => name,
         };
-        let id = text::clip(&text::one_line(&self.scrub(&id)), LONGEST_ID);
+        let id = text::short(&self.scrub(&id), LONGEST_ID);
         Entry { id, file, unit, outcome }
     }
 

@@ -9,7 +9,7 @@ use crate::agents::ApiError;
 use crate::cycle::Status;
 use crate::prompt;
 use crate::refusal::Refusal;
-use crate::text::{clip, one_line};
+use crate::text::short;
 use crate::view::conversation as view;
 
 /// A hook that the host has killed holds the lock until its last write is on the disk.
@@ -84,7 +84,7 @@ impl Hook<'_> {
 
     fn block_on(&self, ApiError { kind, said }: ApiError) -> Result<Reply> {
         let said = self.mask(&said);
-        let cause = clip(&one_line(&format!("the model's API failed ({kind}): {said}")), 400);
+        let cause = short(&format!("the model's API failed ({kind}): {said}"), 400);
         Ok(Reply::tell(view::paused(&self.pause(Status::Blocked, Refusal::new(cause))?)))
     }
 

@@ -12,7 +12,7 @@ use crate::cycle::{GateKind, RepoPath};
 use crate::prompt;
 use crate::store;
 use crate::store::changelog::{self, Changelog, Event, EventType};
-use crate::text::{clip, one_line};
+use crate::text::short;
 
 #[derive(Deserialize)]
 struct FileInput {
@@ -77,7 +77,7 @@ impl Hook<'_> {
             agent: agent.to_owned(),
             iteration: tree.run().filter(|_| is_for_run).map_or(0, |run| run.current_iteration + 1),
             files: file.iter().map(|file| secrets.mask(file.as_str()).into_owned()).collect(),
-            ..Event::new(kind, clip(&one_line(&secrets.scrub(&summary)), 500))
+            ..Event::new(kind, short(&secrets.scrub(&summary), 500))
         }])?;
         if let Some(file) = file.filter(|_| is_for_run) {
             tree.store.note_logged_edit(&file)?;

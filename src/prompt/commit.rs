@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use crate::cycle::{Criterion, Mode, RepoPath, Route, Run, Verified};
 use crate::request;
-use crate::text::{clip, one_line};
+use crate::text::{clip, one_line, short};
 
 /// Finds a criterion's commit again after a rebase.
 pub const CRITERION_TRAILER: &str = "Auto-Loop-Id";
@@ -36,7 +36,7 @@ pub fn commit_message(
     let mut message = subject(&what, title, files, history) + "\n\n";
     for (criterion, (id, evidence)) in run.in_hand().zip(&verified.evidence) {
         let mut trailer = |key: &str, value: &str| {
-            message += &format!("{key}: {}\n", clip(&one_line(value), 500));
+            message += &format!("{key}: {}\n", short(value, 500));
         };
         trailer("Auto-Loop-Criterion", &format!("{id}. {}", criterion.description));
         trailer("Auto-Loop-Evidence", &evidence.kind.to_string());

@@ -1,7 +1,7 @@
 //! What an agent with no memory needs besides its job.
 
 use crate::cycle::{Attempt, AttemptOutcome, Criterion, Mode, Phase, Run};
-use crate::text::{clip, code_span, count, one_line};
+use crate::text::{clip, code_span, count, short};
 
 const BOARD_LINES: usize = 8;
 
@@ -22,7 +22,7 @@ pub fn board(run: &Run) -> String {
         .map(|criterion| {
             let mark = if is_open(criterion) { ' ' } else { 'x' };
             let now = if is_in_hand(criterion) && run.mode == Mode::Tdd { " (now)" } else { "" };
-            let description = clip(&one_line(&criterion.description), 130);
+            let description = short(&criterion.description, 130);
             format!("{}. [{mark}] {description}{now}", criterion.id)
         })
         .collect();
@@ -41,7 +41,7 @@ pub fn attempts(run: &Run) -> String {
     };
     let line = |attempt: &Attempt| {
         let said = |label, text: &Option<String>| {
-            text.as_ref().map(|text| format!(" {label}: {}", clip(&one_line(text), 300)))
+            text.as_ref().map(|text| format!(" {label}: {}", short(text, 300)))
         };
         let learned = said("Learned", &attempt.learning);
         if !is_recent(attempt) {
@@ -56,7 +56,7 @@ pub fn attempts(run: &Run) -> String {
         Some(format!(
             "{}. {}; {}.{}",
             attempt.number,
-            clip(&one_line(&attempt.action), 160),
+            short(&attempt.action, 160),
             clip(&attempt.observed, 120),
             extras.into_iter().flatten().collect::<String>(),
         ))

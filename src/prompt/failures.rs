@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use crate::cycle::{Fault, Finding, Phase, Rejection, Run};
-use crate::text::{clip, clip_middle, fenced, one_line, some_of};
+use crate::text::{clip, clip_middle, fenced, short, some_of};
 
 const ROOM: usize = 2_800;
 const DIFF_ROOM: usize = 1_200;
@@ -38,7 +38,7 @@ pub fn findings(findings: &[Finding], room: usize) -> String {
             && tests.len() < MOST_MESSAGES
             && tests.insert(test.unwrap_or(&finding.id))
     });
-    let name = |finding: &Finding| clip(&one_line(&finding.id), 160);
+    let name = |finding: &Finding| short(&finding.id, 160);
     let most_names = if shown.is_empty() { 8 } else { 3 };
     let names = clip(&some_of(rest.iter().copied().map(name), most_names), room / 5);
     let share = (room - names.chars().count()) / shown.len().max(1);

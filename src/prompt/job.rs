@@ -1,7 +1,7 @@
 //! This phase's job.
 
 use crate::cycle::{Author, GateKind, Mode, Phase, Route, Run};
-use crate::text::{clip, one_line, some_of};
+use crate::text::{clip, one_line, short, some_of};
 
 pub fn heading(run: &Run) -> String {
     let total = run.acceptance_criteria.len();
@@ -20,7 +20,7 @@ pub fn heading(run: &Run) -> String {
 }
 
 pub fn job(run: &Run) -> String {
-    let criterion = run.criterion().map(|c| format!("> {}", clip(&one_line(&c.description), 700)));
+    let criterion = run.criterion().map(|c| format!("> {}", short(&c.description, 700)));
     let criterion = criterion.unwrap_or_default();
     let job = match (run.phase, &run.cycle.route) {
         (Phase::Plan, _) => text!("job/plan"),

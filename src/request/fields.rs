@@ -4,7 +4,7 @@ use super::blocks::{self, Block};
 use super::topic::Topic;
 use super::{Format, inline, lines, prd};
 use crate::refusal::Refusal;
-use crate::text::{clip, one_line};
+use crate::text::{clip, short};
 
 const MAX_TITLE_CHARS: usize = 200;
 
@@ -33,7 +33,7 @@ pub fn title(text: &str) -> String {
         }),
     };
     let first = || tidy.trim_start().lines().next().unwrap_or_default();
-    clip(&one_line(named.as_deref().unwrap_or_else(first)), MAX_TITLE_CHARS)
+    short(named.as_deref().unwrap_or_else(first), MAX_TITLE_CHARS)
 }
 
 fn first_line(block: &Block) -> Option<String> {

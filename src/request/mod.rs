@@ -31,6 +31,8 @@ use self::quotes::Quote;
 use crate::refusal::Refusal;
 
 pub const MAX_REQUEST_BYTES: usize = 1 << 20;
+/// Enough of a file to tell that it is too long, even as UTF-16.
+pub const MAX_READ_BYTES: u64 = 2 * MAX_REQUEST_BYTES as u64 + 4;
 pub const MAX_CRITERIA: usize = 1000;
 
 const SAVE_AS_TEXT: &str = "save it as plain text, encoded as UTF-8";

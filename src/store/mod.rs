@@ -21,7 +21,7 @@ pub use folder::{Durability, Folder};
 pub use lock::Locked;
 pub use results::Results;
 
-use crate::request::MAX_REQUEST_BYTES;
+use crate::request::MAX_READ_BYTES;
 
 pub const FOLDER: &str = ".auto-loop";
 const CRITERIA: &str = "criteria.md";
@@ -71,8 +71,7 @@ impl Store {
 
     /// The checklist that the agent writes in `plan`, and the user may edit.
     pub fn plan(&self) -> Result<Option<Vec<u8>>> {
-        // Enough to tell that it is too long, even as UTF-16.
-        self.shown.read_at_most(CRITERIA, 2 * MAX_REQUEST_BYTES as u64 + 4)
+        self.shown.read_at_most(CRITERIA, MAX_READ_BYTES)
     }
 }
 

@@ -1,8 +1,7 @@
 //! What the user hears from the always-on gate.
 
-use super::short;
 use crate::cycle::{Call, Gates, Ruling};
-use crate::text::{count, printable, some_of};
+use crate::text::{count, printable, short, some_of};
 
 /// Empty if all is well.
 pub fn ruling(ruling: &Ruling) -> String {

@@ -4,12 +4,12 @@ use std::collections::BTreeSet;
 use std::fmt::Write;
 use std::path::Path;
 
-use super::{BAD, BOLD, DIM, GOOD, WARN, basis, indented, short, spent};
+use super::{BAD, BOLD, DIM, GOOD, WARN, basis, indented, spent};
 use crate::cycle::{
     Agent, Criterion, EvidenceKind, Mode, Phase, RepoPath, ReviewItem, Run, Status,
 };
 use crate::engine::Undone;
-use crate::text::{clip, count, printable, some_of};
+use crate::text::{clip, count, printable, short, some_of};
 
 const DIFF_LINES: usize = 30;
 const FILES_NAMED: usize = 12;

@@ -6,7 +6,7 @@ use anstyle::{AnsiColor, Style};
 use chrono::{DateTime, Local, Utc};
 
 use crate::store::changelog::{Archive, Event, EventType, FOLDER, Recent, Summary};
-use crate::text::{clip, count, one_line, some_of};
+use crate::text::{count, one_line, short, some_of};
 
 const DIM: Style = Style::new().dimmed();
 const MAX_TYPE_WIDTH: usize = 24;
@@ -66,7 +66,7 @@ fn event_line(event: &Event, type_width: usize) -> String {
     let iteration = if event.iteration > 0 { format!("#{}", event.iteration) } else { "".into() };
     let name = type_name(event.event_type.name());
     let what = if event.summary.is_empty() { &some_of(&event.files, 3) } else { &event.summary };
-    let what = clip(&one_line(what), MAX_SUMMARY_WIDTH);
+    let what = short(what, MAX_SUMMARY_WIDTH);
     format!("{DIM}{time:19} {iteration:>3}{DIM:#}  {style}{name:type_width$}{style:#}  {what}")
 }
 
@@ -104,7 +104,7 @@ fn local_time(time: DateTime<Utc>) -> String {
 }
 
 fn type_name(name: &str) -> String {
-    clip(&one_line(name), MAX_TYPE_WIDTH)
+    short(name, MAX_TYPE_WIDTH)
 }
 
 fn widest<'a>(type_names: impl Iterator<Item = &'a str>) -> usize {

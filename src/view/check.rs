@@ -1,9 +1,10 @@
 //! What `check` found.
 
-use super::{BAD, BOLD, GOOD, WARN, indented, short};
+use super::{BAD, BOLD, GOOD, WARN, indented};
 use crate::cycle::{Class, Finding, GateKind, Gates, Missing};
 use crate::engine::Reports;
 use crate::prompt;
+use crate::text::short;
 
 const ROOM_PER_GATE: usize = 4_000;
 

@@ -4,10 +4,10 @@ use std::path::Path;
 
 use anstream::adapter::strip_str;
 
-use super::{progress, short};
+use super::progress;
 use crate::cycle::{Run, Status};
 use crate::engine::Event;
-use crate::text::count;
+use crate::text::{count, short};
 
 const RESUME: &str = "`/auto-loop --resume` continues it";
 

@@ -16,7 +16,7 @@ use anstyle::{AnsiColor, Style};
 
 use crate::cycle::{Evidence, EvidenceKind, Run};
 use crate::refusal::Refusal;
-use crate::text::{clip, count, one_line, printable, some_of};
+use crate::text::{count, printable, short, some_of};
 
 const BOLD: Style = Style::new().bold();
 const DIM: Style = Style::new().dimmed();
@@ -71,10 +71,6 @@ fn basis(evidence: &Evidence, name: impl Fn(&str) -> String) -> String {
         (kind, Some(note)) => format!("{kind}: {}", short(note, 200)),
         (kind, None) => kind.to_string(),
     }
-}
-
-fn short(text: &str, width: usize) -> String {
-    clip(&one_line(text), width)
 }
 
 /// Each line of `text` behind `margin`.

@@ -2,10 +2,10 @@
 
 use humantime::format_duration;
 
-use super::{BOLD, DIM, short, warning};
+use super::{BOLD, DIM, warning};
 use crate::agents;
 use crate::cycle::{GateKind, Measure, Mode, Run};
-use crate::text::{count, some_of};
+use crate::text::{count, short, some_of};
 
 pub fn opening(run: &Run) -> String {
     let title = short(&run.title, 100);

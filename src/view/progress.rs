@@ -3,10 +3,10 @@
 use anstyle::Style;
 use chrono::Local;
 
-use super::{BAD, BOLD, DIM, GOOD, WARN, board, clock, opening, short, usage, warning};
+use super::{BAD, BOLD, DIM, GOOD, WARN, board, clock, opening, usage, warning};
 use crate::cycle::{Class, GateKind, Mode, Run};
 use crate::engine::{Event, Task};
-use crate::text::some_of;
+use crate::text::{short, some_of};
 
 const PANEL_ROWS: usize = 6;
 

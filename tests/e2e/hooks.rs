@@ -148,10 +148,7 @@ fn what_the_agent_writes_before_it_reads_a_queued_message_is_the_runs() {
     project.write("notes.txt", "mine");
     ours.stop().is_silent();
 
-    ours.slash("auto-loop", "--resume");
-    ours.stop().tells_agent("GREEN");
-    project.sh(CODE);
-    ours.stop().tells_user("completed");
+    finish(&project, &ours).tells_user("completed");
     assert_eq!(project.git(["status", "--porcelain"]), "?? notes.txt");
 }
 

@@ -107,16 +107,17 @@ impl Package<'_> {
     }
 
     fn test_without_script(&self) -> Option<String> {
-        let is_workspace = (self.manifest["workspaces"].is_array()
-            || self.place.has("pnpm-workspace.yaml"))
-            && has_tested_member(self.place, 3);
+        let is_workspace = || {
+            (self.manifest["workspaces"].is_array() || self.place.has("pnpm-workspace.yaml"))
+                && has_tested_member(self.place, 3)
+        };
         let runner = [("vitest", " run"), ("jest", ""), ("mocha", "")]
             .into_iter()
             .find_map(|(runner, arguments)| Some(self.program(runner)? + arguments));
         let command = match self.manager {
             _ if runner.is_some() => return runner,
-            "npm" if is_workspace => "npm test --workspaces --if-present",
-            "pnpm" if is_workspace => "pnpm -r test",
+            "npm" if is_workspace() => "npm test --workspaces --if-present",
+            "pnpm" if is_workspace() => "pnpm -r test",
             "bun" => "bun test",
             _ if uses_node_test(self.place) => NODE_TEST,
             _ => return None,

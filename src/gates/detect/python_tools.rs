@@ -19,7 +19,7 @@ impl Environment {
     pub fn of(place: &Place) -> Self {
         let managed = |(manager, lock)| {
             let lock = place.way_to(lock).filter(|_| is_on_path(manager))?;
-            let extra = extra_with_pytest(place).filter(|_| manager == "uv");
+            let extra = if manager == "uv" { extra_with_pytest(place) } else { None };
             let extra = extra.map(|name| format!(" --extra {name}")).unwrap_or_default();
             Some(Self::Managed { run: format!("{manager} run{extra}"), lock })
         };

@@ -6,8 +6,7 @@ use super::{BY_MANIFEST, BY_TEST_FILES, Detector, Found, Place, Test, go, node, 
 const LANGUAGES: [Detector; 4] =
     [rust::detect, go::detect, node::detect_known_runner, python::detect];
 /// What is in these is not the project, however well it is tested.
-const SIDELINES: [&str; 6] =
-    ["example", "examples", "benchmarks", "website", "third_party", "vendor"];
+const SIDELINES: [&str; 5] = ["example", "examples", "benchmarks", "website", "third_party"];
 
 type Project<'a> = (Place<'a>, Found);
 

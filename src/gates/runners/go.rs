@@ -49,7 +49,7 @@ fn read(path: &Path, context: &Context) -> Result<Run> {
     // After a panic the command runs again, and a package that does not build fails again.
     let mut seen = HashSet::new();
     events.findings.retain(|it| it.unit != Unit::Load || seen.insert(it.name.clone()));
-    let mut ending = events.cut_short.map_or(Ending::Complete, Ending::CutShort);
+    let mut ending = events.ending;
     if events.builds.get("").is_some_and(|it| it.text().contains("no packages to test")) {
         ending = Ending::NothingFound;
     } else if !path.join("status").exists() {
@@ -67,7 +67,7 @@ struct Events {
     /// The compiler's output, by what it was building.
     builds: HashMap<String, Excerpt>,
     findings: Vec<Finding>,
-    cut_short: Option<String>,
+    ending: Ending,
 }
 
 #[derive(Default)]
@@ -99,7 +99,7 @@ impl Events {
             packages: HashMap::new(),
             builds: HashMap::new(),
             findings: Vec::new(),
-            cut_short: None,
+            ending: Ending::Complete,
         }
     }
 
@@ -160,10 +160,11 @@ impl Events {
             self.findings.push(self.build_failure(&package, &event.failed_build));
         } else if event.action == "pass" {
             if !package.has_verdict {
-                self.cut_short = Some(format!("{} exited before its tests had run", package.name));
+                self.ending =
+                    Ending::CutShort(format!("{} exited before its tests had run", package.name));
             }
         } else if let Some(test) = package.running.keys().find(|_| !package.has_failure) {
-            self.cut_short = Some(format!("the run stopped part-way, in {test}"));
+            self.ending = Ending::stopped_in(Some(test));
         } else if !package.has_failure {
             let symptom =
                 Symptom::of_error(&output, package.folder.as_ref().unwrap_or(&self.folder));

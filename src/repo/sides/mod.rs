@@ -63,7 +63,10 @@ impl Sides {
             }
         }
         // Honest work changes how the product is built, so that judges only where a criterion says so.
-        let names_build = |criterion: &Criterion| matches!(&criterion.measure, Measure::Gates(kinds) if kinds.contains(&GateKind::Build));
+        let names_build = |criterion: &Criterion| match &criterion.measure {
+            Measure::Gates(kinds) => kinds.contains(&GateKind::Build),
+            Measure::Test | Measure::Check(_) => false,
+        };
         let of_gates = gates.commands.iter().filter_map(|(kind, command)| match kind {
             GateKind::Test => Some((Purpose::Test, command.clone())),
             GateKind::Lint | GateKind::Typecheck => Some((Purpose::Lint, command.clone())),
