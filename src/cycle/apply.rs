@@ -14,9 +14,9 @@ impl Run {
     /// Takes a step whose effects the engine has carried out.
     pub fn apply(&mut self, step: Step) {
         match step {
-            Step::Baseline(ledger, removed) => {
+            Step::Baseline(baseline, removed) => {
                 self.work.began_untested |=
-                    self.phase == Phase::Baseline && ledger.tests().is_empty();
+                    self.phase == Phase::Baseline && baseline.tests().is_empty();
                 self.reopen(&removed);
                 match (self.phase, self.acceptance_criteria.is_empty()) {
                     (Phase::Baseline, true) => self.open_turn(Phase::Plan),

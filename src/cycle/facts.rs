@@ -6,7 +6,7 @@ use std::collections::{BTreeSet, HashMap};
 use chrono::{DateTime, Utc};
 
 use super::{
-    Changes, Class, Criterion, Finding, GateKind, Hidden, Ledger, RepoPath, Report, Scope, TreeId,
+    Baseline, Changes, Class, Criterion, Finding, GateKind, Hidden, RepoPath, Report, Scope, TreeId,
 };
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -54,7 +54,7 @@ pub struct Replay {
 pub struct Facts {
     /// The tree that is being judged.
     pub now: TreeId,
-    pub known: Ledger,
+    pub baseline: Baseline,
     /// The checklist that `plan` left, or the user approved.
     pub plan: Vec<Criterion>,
     /// The mistake in the settings with which RED tried to set up a test gate.
@@ -71,23 +71,23 @@ pub struct Facts {
 }
 
 impl Facts {
-    pub fn new(now: TreeId, known: Ledger) -> Self {
-        Self { now, known, ..Self::default() }
+    pub fn new(now: TreeId, baseline: Baseline) -> Self {
+        Self { now, baseline, ..Self::default() }
     }
 
     /// Forgets what was seen of the last tree. A gate that passed on this one is not run again.
-    pub fn look_at(&mut self, now: TreeId) {
-        *self = Self::new(now, std::mem::take(&mut self.known));
+    pub fn reset_to(&mut self, now: TreeId) {
+        *self = Self::new(now, std::mem::take(&mut self.baseline));
         self.recall(|report| report.class() == Class::Pass);
     }
 
-    /// With no turn since the ledger was made, its reports stand, failures and all.
-    pub fn trust_ledger(&mut self) {
+    /// With no turn since the baseline was made, its reports stand, failures and all.
+    pub fn trust_baseline(&mut self) {
         self.recall(|_| true);
     }
 
     fn recall(&mut self, is_wanted: impl Fn(&Report) -> bool) {
-        let reports = self.known.reports().iter().filter(|_| self.known.tree == self.now);
+        let reports = self.baseline.reports().iter().filter(|_| self.baseline.tree == self.now);
         for (kind, report) in reports.filter(|(_, report)| is_wanted(report)) {
             self.reports.entry(Probe::Gate(*kind, Scope::Suite)).or_insert_with(|| report.clone());
         }

@@ -4,12 +4,12 @@
 //! a step into the next state.
 
 mod apply;
+mod baseline;
 mod changes;
 mod criterion;
 mod facts;
 mod gate;
 mod ids;
-mod ledger;
 mod limits;
 #[cfg(test)]
 mod properties;
@@ -24,17 +24,17 @@ mod user;
 
 use std::collections::BTreeSet;
 
+pub use baseline::*;
 pub use changes::*;
 pub use criterion::*;
 pub use facts::*;
 pub use gate::*;
 pub use ids::*;
-pub use ledger::*;
 pub use limits::*;
 pub use rejection::*;
 pub use report::*;
 pub use review::*;
-pub use rules::{Call, DEFAULT_MAX_BLOCKS, Ruling, Standing, Verdict, Watch, verify};
+pub use rules::{AlwaysOnState, Call, DEFAULT_MAX_BLOCKS, Ruling, Standing, Verdict, verify};
 use rules::{Halt, Judge};
 pub use run::*;
 pub use spend::*;
@@ -46,7 +46,7 @@ use crate::refusal::Refusal;
 #[derive(Debug)]
 pub enum Step {
     /// The gates' results on the cycle's starting tree, and criteria whose tests are gone from it.
-    Baseline(Ledger, BTreeSet<u32>),
+    Baseline(Baseline, BTreeSet<u32>),
     /// The baseline shows something missing that the user has not been told of.
     Unready(Vec<Missing>),
     Plan(Vec<Criterion>),
@@ -55,7 +55,7 @@ pub enum Step {
     Red(Route, Progress),
     Green,
     Validate,
-    Valid(Verified, Ledger),
+    Valid(Verified, Baseline),
     Commit(Verified),
     /// The engine's answer to `Commit`; there is no commit if nothing changed.
     Committed(Verified, Option<CommitId>),
@@ -97,7 +97,7 @@ pub fn next(run: &Run, facts: &Facts) -> Result<Step, Need> {
     }
     let judge = Judge::new(run, facts);
     let step = match run.phase {
-        _ if facts.known.tree != run.work.base => judge.baseline(),
+        _ if facts.baseline.tree != run.work.base => judge.baseline(),
         _ if run.turn == Turn::Open => Ok(run.limit_reached().map_or(Step::Wait, Step::End)),
         Phase::Baseline => judge.baseline(),
         Phase::Plan | Phase::Approve => Ok(Step::Plan(facts.plan.clone())),

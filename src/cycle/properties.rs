@@ -173,7 +173,8 @@ impl World {
         assert_eq!(serde_json::from_slice::<Run>(&saved).unwrap(), self.run);
         let run = &mut self.run;
         run.work.seen = self.tree.id();
-        let known = run.work.ledger.as_ref().map(|ledger| serde_json::from_str(ledger).unwrap());
+        let known =
+            run.work.ledger.as_ref().map(|baseline| serde_json::from_str(baseline).unwrap());
         let mut facts = Facts::new(self.tree.id(), known.unwrap_or_default());
         for _ in 0..most {
             match next(run, &facts) {
@@ -210,17 +211,17 @@ impl World {
 }
 
 fn carry_out(step: Step, run: &mut Run, facts: &mut Facts) -> Step {
-    let stored = |ledger: &Ledger| serde_json::to_string(ledger).ok();
+    let stored = |baseline: &Baseline| serde_json::to_string(baseline).ok();
     match step {
-        Step::Baseline(ref ledger, _) => {
-            (run.work.ledger, facts.known) = (stored(ledger), ledger.clone());
+        Step::Baseline(ref baseline, _) => {
+            (run.work.ledger, facts.baseline) = (stored(baseline), baseline.clone());
             step
         }
-        Step::Valid(verified, ledger) => {
-            Step::Valid(Verified { ledger: stored(&ledger), ..verified }, ledger)
+        Step::Valid(verified, baseline) => {
+            Step::Valid(Verified { ledger: stored(&baseline), ..verified }, baseline)
         }
         Step::Commit(verified) => {
-            facts.known = serde_json::from_str(verified.ledger.as_ref().unwrap()).unwrap();
+            facts.baseline = serde_json::from_str(verified.ledger.as_ref().unwrap()).unwrap();
             Step::Committed(verified, None)
         }
         step => step,

@@ -212,7 +212,8 @@ impl Engine<'_> {
     /// from a suite that is one test, so there it is enough that this holds for their files.
     fn is_reverted(&self, commit: &CommitId, tests: &BTreeSet<RepoPath>) -> Result<bool> {
         let (repo, base) = (&self.project.repo, &self.run.work.base);
-        let is_one_test = self.facts.known.tests().iter().all(|entry| entry.unit == Unit::Command);
+        let is_one_test =
+            self.facts.baseline.tests().iter().all(|entry| entry.unit == Unit::Command);
         let counts = |file: &RepoPath| !is_one_test || tests.is_empty() || tests.contains(file);
         let (after, before) =
             (repo.tree_of(Some(commit))?, repo.tree_of(repo.parent(commit)?.as_ref())?);

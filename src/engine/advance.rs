@@ -4,10 +4,10 @@
 use anyhow::Result;
 use chrono::Utc;
 
-use super::bench::Shift;
+use super::gate_runner::GateContext;
 use super::{Engine, Event, settings};
 use crate::cycle::{
-    self, Agent, Ending, Finding, GateKind, Ledger, Need, Phase, Report, Status, Step, Turn,
+    self, Agent, Baseline, Ending, Finding, GateKind, Need, Phase, Report, Status, Step, Turn,
     TurnEnd,
 };
 use crate::gates::Config;
@@ -64,12 +64,12 @@ impl Engine<'_> {
     /// Ends the run from outside the cycle, with the turn in flight neither judged nor counted.
     pub fn pause(&mut self, ending: Ending) -> Result<()> {
         // The user must hear why the run ended even if the tree cannot be read just now.
-        self.run.work.unseen_until = self.last_look().is_err().then(Utc::now);
+        self.run.work.unseen_until = self.final_snapshot().is_err().then(Utc::now);
         self.run.end(ending);
         self.wind_up()
     }
 
-    fn last_look(&mut self) -> Result<()> {
+    fn final_snapshot(&mut self) -> Result<()> {
         self.ensure_same_branch()?;
         if self.run.turn != Turn::Open {
             self.sweep(&self.sides()?)?;
@@ -138,18 +138,18 @@ impl Engine<'_> {
         }
         self.emit(Event::Turn);
         self.save()?;
-        self.journal.flush()
+        self.events.flush()
     }
 
     fn prepare_facts(&mut self) -> Result<()> {
         let (run, project) = (&mut self.run, self.project);
         // Until the baseline is over, the tree differs from `base` only by what its gates wrote.
         let now = if run.phase == Phase::Baseline { &run.work.base } else { &run.work.seen };
-        self.facts.look_at(now.clone());
-        self.lab.begin_judgement();
+        self.facts.reset_to(now.clone());
+        self.gatherer.begin_judgement();
         self.rewrites = 0;
         if run.turn.ended().is_none() {
-            self.facts.trust_ledger();
+            self.facts.trust_baseline();
             if run.phase != Phase::Approve {
                 return Ok(());
             }
@@ -211,18 +211,22 @@ impl Engine<'_> {
             // So that `--status` shows what is taking the time.
             self.save()?;
         }
-        let Self { run, journal, lab, facts, .. } = self;
+        let Self { run, events, gatherer, facts, .. } = self;
         let mut tally = None;
         let mut tell = |event: Event| {
             if let Event::Ran { task, result, .. } = &event {
                 tally = task.runs_the_tests().then_some(*result).or(tally);
             }
-            journal.emit(run, &event);
+            events.emit(run, &event);
         };
         let label = format!("{:03}-{}", run.iteration(), run.phase);
-        let mut shift =
-            Shift { gates: &run.gates, timeout: run.limits.gate_timeout, label, tell: &mut tell };
-        lab.gather(need, sides, facts, &mut shift)?;
+        let mut context = GateContext {
+            gates: &run.gates,
+            timeout: run.limits.gate_timeout,
+            label,
+            tell: &mut tell,
+        };
+        gatherer.gather(need, sides, facts, &mut context)?;
         run.last_test_result = tally.or(run.last_test_result);
         if is_slow {
             self.count_time();
@@ -237,28 +241,29 @@ impl Engine<'_> {
     /// Brings about a step's effects, which may turn it into another step.
     fn carry_out(&mut self, step: Step, sides: &Sides) -> Result<Step> {
         match step {
-            Step::Baseline(ledger, removed) => {
-                self.run.work.ledger = Some(self.project.store.results()?.save_ledger(&ledger)?);
-                self.go_by(ledger.clone());
+            Step::Baseline(baseline, removed) => {
+                self.run.work.ledger =
+                    Some(self.project.store.results()?.save_baseline(&baseline)?);
+                self.set_baseline(baseline.clone());
                 self.sweep(sides)?;
-                Ok(Step::Baseline(ledger, removed))
+                Ok(Step::Baseline(baseline, removed))
             }
             Step::Unready(_) => self.sweep(sides).map(|_| step),
             Step::Plan(criteria) if self.run.phase == Phase::Plan => {
                 self.locked.write_plan(&settings::checklist(&criteria))?;
                 Ok(Step::Plan(criteria))
             }
-            Step::Valid(verified, ledger) => self.settle(verified, ledger, sides),
+            Step::Valid(verified, baseline) => self.settle(verified, baseline, sides),
             Step::Commit(verified) => self.commit(verified),
             step => Ok(step),
         }
     }
 
-    /// Judges later runs against `ledger`.
-    pub(super) fn go_by(&mut self, ledger: Ledger) {
-        let failing = ledger.failures().take(MOST_FAILURES_NAMED);
+    /// Judges later runs against `baseline`.
+    pub(super) fn set_baseline(&mut self, baseline: Baseline) {
+        let failing = baseline.failures().take(MOST_FAILURES_NAMED);
         self.run.work.failing = failing.map(|entry| entry.id.clone()).collect();
-        self.facts.known = ledger;
+        self.facts.baseline = baseline;
     }
 
     /// Applies a step, and tells of it.
@@ -272,7 +277,7 @@ impl Engine<'_> {
         after.into_iter().for_each(|event| self.emit(event));
         if is_cycle_over {
             self.note_unfinished()?;
-            self.facts.trust_ledger();
+            self.facts.trust_baseline();
         }
         Ok(())
     }
@@ -286,11 +291,11 @@ impl Engine<'_> {
     pub(super) fn wind_up(&mut self) -> Result<()> {
         // Nothing comes back to a finished run, so it is tidied before it is recorded.
         if self.run.status.is_finished() {
-            self.lab.close()?;
+            self.gatherer.close()?;
         }
         self.save()?;
         self.project.store.clear_stop()?;
         self.emit(Event::Ended { status: self.run.status });
-        self.journal.flush()
+        self.events.flush()
     }
 }

@@ -6,12 +6,12 @@ use anyhow::Result;
 
 use super::{Engine, Event};
 use crate::cycle::{
-    self, CommitId, Concern, ConcernKind, Edit, Fault, Finding, Ledger, Rejection, RepoPath, Span,
-    Step, Verified,
+    self, Baseline, CommitId, Concern, ConcernKind, Edit, Fault, Finding, Rejection, RepoPath,
+    Span, Step, Verified,
 };
 use crate::process;
 use crate::prompt;
-use crate::repo::{Committed, HookSite, Sides, Work};
+use crate::repo::{Committed, HookOptions, Sides, Work};
 use crate::text::{clip_middle, some_of};
 
 /// Enough to tell a repository's habit.
@@ -31,11 +31,11 @@ impl Engine<'_> {
     /// Takes in what the gates wrote. New files that do not belong in a commit are left out for good.
     pub(super) fn sweep(&mut self, sides: &Sides) -> Result<Swept> {
         let (repo, before) = (&self.project.repo, self.run.work.seen.clone());
-        if !self.lab.has_run_live {
+        if !self.gatherer.has_run_live {
             return Ok(Swept::Harmless);
         }
         let after = repo.snapshot(&self.run.work.litter)?.tree;
-        self.lab.has_run_live = false;
+        self.gatherer.has_run_live = false;
         if after == before {
             return Ok(Swept::Harmless);
         }
@@ -57,7 +57,7 @@ impl Engine<'_> {
     pub(super) fn settle(
         &mut self,
         mut verified: Verified,
-        mut ledger: Ledger,
+        mut baseline: Baseline,
         sides: &Sides,
     ) -> Result<Step> {
         if self.run.cycle.turns > 0 {
@@ -65,10 +65,10 @@ impl Engine<'_> {
                 return Ok(self.validate_again());
             }
             verified.move_to(&self.run.work.seen);
-            ledger.tree = verified.tree.clone();
+            baseline.tree = verified.tree.clone();
         }
-        verified.ledger = Some(self.project.store.results()?.save_ledger(&ledger)?);
-        Ok(Step::Valid(verified, ledger))
+        verified.ledger = Some(self.project.store.results()?.save_baseline(&baseline)?);
+        Ok(Step::Valid(verified, baseline))
     }
 
     pub(super) fn commit(&mut self, mut verified: Verified) -> Result<Step> {
@@ -94,7 +94,7 @@ impl Engine<'_> {
         }
         let commit = self.commit_holding(&verified)?;
         self.run.files_changed.extend(files);
-        self.build_on(&verified);
+        self.advance_baseline(&verified);
         Ok(Step::Committed(verified, commit))
     }
 
@@ -110,9 +110,9 @@ impl Engine<'_> {
         let message = prompt::commit_message(run, verified, files, &history);
         let cycle::Work { base, users, held, litter, .. } = &run.work;
         let work = Work { base, now: &verified.tree, users, held, litter };
-        let log = self.lab.bench.fresh_log(&format!("{:03}-commit", run.iteration()))?;
+        let log = self.gatherer.runner.fresh_log(&format!("{:03}-commit", run.iteration()))?;
         let hooks =
-            HookSite { log: &log, timeout: run.limits.gate_timeout, secrets: &self.secrets };
+            HookOptions { log: &log, timeout: run.limits.gate_timeout, secrets: &self.secrets };
         repo.commit(&work, &self.secrets.mask(&message), &hooks)
     }
 
@@ -125,7 +125,7 @@ impl Engine<'_> {
             return Ok(None);
         }
         let span = Span { from: self.run.work.base.clone(), to: verified.tree.clone() };
-        let diff = self.lab.diff(&span, &files)?;
+        let diff = self.gatherer.diff(&span, &files)?;
         let reason =
             format!("left uncommitted, since your own edits are there too: {}", some_of(&files, 5));
         Ok(Some(Concern { diff, ..Concern::new(ConcernKind::Uncommitted, reason).in_files(files) }))
@@ -153,19 +153,21 @@ impl Engine<'_> {
     }
 
     /// The next cycle is judged against this tree and its results.
-    fn build_on(&mut self, verified: &Verified) {
-        let ledger =
-            verified.ledger.as_ref().and_then(|name| self.lab.results.as_ref()?.ledger(name));
-        self.go_by(ledger.unwrap_or_default());
+    fn advance_baseline(&mut self, verified: &Verified) {
+        let baseline = verified
+            .ledger
+            .as_ref()
+            .and_then(|name| self.gatherer.results.as_ref()?.baseline(name));
+        self.set_baseline(baseline.unwrap_or_default());
         if self.facts.now != verified.tree {
-            self.facts.look_at(verified.tree.clone());
+            self.facts.reset_to(verified.tree.clone());
         }
         self.rewrites = 0;
     }
 
     fn validate_again(&mut self) -> Step {
         self.rewrites += 1;
-        self.facts.look_at(self.run.work.seen.clone());
+        self.facts.reset_to(self.run.work.seen.clone());
         Step::Validate
     }
 }

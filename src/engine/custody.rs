@@ -156,7 +156,7 @@ impl Engine<'_> {
             "the agent removed your uncommitted edits in {}; `git restore --source={kept} -- FILE` brings them back",
             some_of(&lost, 5)
         );
-        let diff = self.lab.diff(&Span { from: put_back, to: work.seen.clone() }, &lost)?;
+        let diff = self.gatherer.diff(&Span { from: put_back, to: work.seen.clone() }, &lost)?;
         self.run
             .raise(Concern { diff, ..Concern::new(ConcernKind::EditsLost, reason).in_files(lost) });
         Ok(())

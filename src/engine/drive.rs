@@ -81,7 +81,8 @@ impl Engine<'_> {
             run.gates.commands.values().cloned().chain(checks.map(Into::into)).collect();
         let (instruction, phase, thread) =
             (prompt::instruction(run), run.phase.to_string(), run.thread.clone());
-        let log = self.lab.bench.fresh_log(&format!("{:03}-{phase}-agent", run.iteration()))?;
+        let log =
+            self.gatherer.runner.fresh_log(&format!("{:03}-{phase}-agent", run.iteration()))?;
         let turn = agents::Turn {
             instruction: &instruction,
             phase: &phase,
@@ -101,7 +102,7 @@ impl Engine<'_> {
         });
         self.learn_secrets();
         if self.secrets.count() > known {
-            self.lab.bench.mask_log(&log)?;
+            self.gatherer.runner.mask_log(&log)?;
             ended.iter_mut().for_each(|end| end.said = self.secrets.mask(&end.said).into_owned());
         }
         unsaved.and(ended)

@@ -6,11 +6,11 @@ use std::time::Duration;
 
 use anyhow::{Result, bail};
 
-use super::bench::{Bench, Shift};
-use super::lab::{Lab, Subject};
+use super::gate_runner::{GateContext, GateRunner};
+use super::gather::{FactGatherer, RunIn};
 use super::{Choices, Event, Project, Task, settings};
 use crate::cycle::{
-    self, CommitId, Facts, GateKind, Gates, Ledger, Limits, Report, Scope, Verdict,
+    self, Baseline, CommitId, Facts, GateKind, Gates, Limits, Report, Scope, Verdict,
 };
 use crate::gates::Config;
 use crate::process::{self, Secrets};
@@ -36,9 +36,9 @@ pub fn check(
     let spare = tempfile::tempdir()?;
     let workshop = Folder::at(spare.path().join("work"));
     let secrets = Secrets::gather(&[folder]);
-    let bench = Bench { root: folder.to_owned(), logs: workshop.clone(), workshop, secrets };
+    let runner = GateRunner { root: folder.to_owned(), logs: workshop.clone(), workshop, secrets };
     let mut reports =
-        run_all(&bench, &mut Shift { gates: &gates, timeout, label: "check".into(), tell })?;
+        run_all(&runner, &mut GateContext { gates: &gates, timeout, label: "check".into(), tell })?;
     reports.values_mut().for_each(|report| report.log = None);
     Ok((gates, reports))
 }
@@ -49,7 +49,10 @@ pub(super) fn check_project(
     timeout: Duration,
     tell: &mut dyn FnMut(Event),
 ) -> Result<Reports> {
-    run_all(&bench(project, "check")?, &mut Shift { gates, timeout, label: "check".into(), tell })
+    run_all(
+        &runner_for(project, "check")?,
+        &mut GateContext { gates, timeout, label: "check".into(), tell },
+    )
 }
 
 /// Judges HEAD against its merge base with `base`, and gives that too.
@@ -72,18 +75,18 @@ pub fn verify(
     let (before, head) = (repo.tree_of(Some(&fork))?, repo.tree_of(repo.head()?.as_ref())?);
     // Uncommitted edits are no part of the branch.
     let is_clean = repo.snapshot(&BTreeSet::new())?.tree == head;
-    let subject = if is_clean { Subject::WorkTree } else { Subject::OnlyInGit };
-    let mut lab = Lab::new(repo, bench(project, "verify")?, subject);
-    let (sides, mut facts) = (Sides::new(&gates, &[])?, Facts::new(head, Ledger::default()));
-    let mut shift = Shift { gates: &gates, timeout, label: "verify".into(), tell };
+    let run_in = if is_clean { RunIn::WorkTree } else { RunIn::Scratch };
+    let mut gatherer = FactGatherer::new(repo, runner_for(project, "verify")?, run_in);
+    let (sides, mut facts) = (Sides::new(&gates, &[])?, Facts::new(head, Baseline::default()));
+    let mut context = GateContext { gates: &gates, timeout, label: "verify".into(), tell };
     let verdict = loop {
         match cycle::verify(&gates, &before, &facts) {
             Ok(verdict) => break verdict,
-            Err(need) => lab.gather(need, &sides, &mut facts, &mut shift)?,
+            Err(need) => gatherer.gather(need, &sides, &mut facts, &mut context)?,
         }
     };
     if project.run_in_progress().is_err() {
-        lab.close()?;
+        gatherer.close()?;
     }
     Ok((fork, verdict))
 }
@@ -96,16 +99,18 @@ fn gates_for(root: &Path, folder: &Path, choices: &Choices) -> Result<(Gates, Du
 }
 
 /// Its logs are in the git directory, and take the place of those from the last time.
-pub(super) fn bench(project: &Project, name: &str) -> Result<Bench> {
+pub(super) fn runner_for(project: &Project, name: &str) -> Result<GateRunner> {
     let workshop = project.store.workshop(name)?;
     let logs = workshop.child("logs")?;
     logs.names()?.iter().try_for_each(|log| logs.remove(log))?;
-    Ok(Bench { root: project.root().to_owned(), workshop, logs, secrets: project.secrets() })
+    Ok(GateRunner { root: project.root().to_owned(), workshop, logs, secrets: project.secrets() })
 }
 
-pub(super) fn run_all(bench: &Bench, shift: &mut Shift) -> Result<Reports> {
-    let kinds = shift.gates.commands.keys();
+pub(super) fn run_all(runner: &GateRunner, context: &mut GateContext) -> Result<Reports> {
+    let kinds = context.gates.commands.keys();
     kinds
-        .map(|kind| Ok((*kind, bench.run(Task::Gate(*kind), &Scope::Suite, bench.here(), shift)?)))
+        .map(|kind| {
+            Ok((*kind, runner.run(Task::Gate(*kind), &Scope::Suite, runner.here(), context)?))
+        })
         .collect()
 }

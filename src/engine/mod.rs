@@ -5,22 +5,23 @@
 
 mod absence;
 mod advance;
-mod bench;
+mod always_on;
 mod commit;
 mod custody;
 mod drive;
 mod event;
+mod event_sink;
+mod gate_runner;
+mod gather;
 mod inspect;
-mod journal;
-mod lab;
 mod project;
 mod resume;
 mod settings;
 mod start;
-mod watch;
 
 use std::time::{Instant, SystemTime};
 
+pub use always_on::always_on_gates;
 use anyhow::Result;
 use chrono::Utc;
 pub use event::{Event, Task};
@@ -29,10 +30,9 @@ pub use project::{Project, no_run};
 pub use resume::{Resumption, Undone};
 pub use settings::{Choices, Draft};
 pub use start::{Existing, archive, start};
-pub use watch::watched_gates;
 
-use self::journal::Journal;
-use self::lab::Lab;
+use self::event_sink::EventSink;
+use self::gather::FactGatherer;
 use crate::cycle::{Facts, Run, Status, TreeId};
 use crate::process::{self, Secrets};
 use crate::store::{Locked, Origin};
@@ -50,8 +50,8 @@ pub struct Engine<'a> {
     run: Run,
     facts: Facts,
     secrets: Secrets,
-    lab: Lab<'a>,
-    journal: Journal<'a>,
+    gatherer: FactGatherer<'a>,
+    events: EventSink<'a>,
     origin: Origin,
     /// When the last driver's last child ended.
     death: Option<SystemTime>,
@@ -73,11 +73,11 @@ impl<'a> Engine<'a> {
     ) -> Result<Self> {
         let secrets = project.more_secrets(&project.secrets(), &run);
         let results = project.store.results()?;
-        let ledger = run.work.ledger.as_ref().and_then(|name| results.ledger(name));
+        let baseline = run.work.ledger.as_ref().and_then(|name| results.baseline(name));
         Ok(Self {
-            facts: Facts::new(run.work.seen.clone(), ledger.unwrap_or_default()),
-            lab: Lab::for_run(project, &secrets, results)?,
-            journal: Journal::new(project, &secrets, listener),
+            facts: Facts::new(run.work.seen.clone(), baseline.unwrap_or_default()),
+            gatherer: FactGatherer::for_run(project, &secrets, results)?,
+            events: EventSink::new(project, &secrets, listener),
             project,
             locked,
             run,
@@ -101,14 +101,14 @@ impl<'a> Engine<'a> {
     }
 
     fn emit(&mut self, event: Event) {
-        self.journal.emit(&self.run, &event);
+        self.events.emit(&self.run, &event);
     }
 
     /// The agent may have written a `.env` file.
     fn learn_secrets(&mut self) {
         self.secrets = self.project.more_secrets(&self.secrets, &self.run);
-        self.lab.bench.secrets = self.secrets.clone();
-        self.journal.secrets = self.secrets.clone();
+        self.gatherer.runner.secrets = self.secrets.clone();
+        self.events.secrets = self.secrets.clone();
     }
 
     fn save(&mut self) -> Result<()> {
@@ -125,14 +125,14 @@ impl<'a> Engine<'a> {
         if self.locked.save(&self.run)? == Origin::Copy {
             self.emit(Event::Restored);
         }
-        let ledger = self.run.work.ledger.as_deref();
+        let baseline = self.run.work.ledger.as_deref();
         let earlier = self.saved.replace(self.run.clone());
         if self.run.cycle.verified.is_none()
-            && earlier.is_some_and(|run| run.work.ledger.as_deref() != ledger)
+            && earlier.is_some_and(|run| run.work.ledger.as_deref() != baseline)
         {
-            self.project.store.results()?.clear_all_but(ledger)?;
+            self.project.store.results()?.clear_all_but(baseline)?;
         }
-        self.journal.flush()
+        self.events.flush()
     }
 
     fn count_time(&mut self) {

@@ -9,7 +9,7 @@ use super::absence::Since;
 use super::project::no_run;
 use super::{Choices, Draft, Engine, Event, Listener, Project, settings};
 use crate::cycle::{
-    Agent, Concern, ConcernKind, Criterion, Ending, Evidence, EvidenceKind, GateKind, Ledger,
+    Agent, Baseline, Concern, ConcernKind, Criterion, Ending, Evidence, EvidenceKind, GateKind,
     Phase, RepoPath, Run, Status, Turn,
 };
 use crate::gates::Config;
@@ -176,7 +176,7 @@ impl<'a> Engine<'a> {
         }
         if run.gates != before {
             project.store.results()?.clear_all_but(None)?;
-            self.facts.known = Ledger::default();
+            self.facts.baseline = Baseline::default();
         }
         if before.command(GateKind::Test).is_some() && run.gates.command(GateKind::Test).is_none() {
             run.restart_cycle();
@@ -226,7 +226,7 @@ impl<'a> Engine<'a> {
         }
         self.locked.keep_original()?;
         self.locked.clear_leftovers()?;
-        (self.run, self.origin, self.facts.known) = (run, Origin::Ours, Ledger::default());
+        (self.run, self.origin, self.facts.baseline) = (run, Origin::Ours, Baseline::default());
         self.begin_work()?;
         self.emit(Event::Adopted);
         Ok(())

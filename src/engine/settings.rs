@@ -158,7 +158,7 @@ impl Choices {
     }
 }
 
-/// The gates, fit to be shown and stored: only the bench that runs them sees a secret's value.
+/// The gates, fit to be shown and stored: only the runner that runs them sees a secret's value.
 pub(super) fn concealed_gates(
     root: &Path,
     folder: &Path,
@@ -198,7 +198,7 @@ pub(super) fn measure(description: &str) -> Measure {
 pub(super) fn agents_plan(project: &Project, secrets: &Secrets) -> Result<Vec<Criterion>> {
     let text = plan_text(project)?;
     let items = plan_items(&text)?;
-    // "I could not work out what is wanted" must not take the request's place.
+    // "I could not work out what is wanted" must not take the request's checkout.
     ensure!(items.is_empty() || request::has_list(&text), "it is not a list");
     let mut seen = HashSet::new();
     let behaviours = items

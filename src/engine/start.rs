@@ -3,7 +3,7 @@
 use anyhow::{Result, bail};
 
 use super::{Draft, Engine, Event, Listener, PIN, Project, inspect};
-use crate::cycle::{Class, Criterion, Ledger, Measure, Mode, Run};
+use crate::cycle::{Baseline, Class, Criterion, Measure, Mode, Run};
 use crate::process;
 use crate::refusal::Refusal;
 use crate::store::Locked;
@@ -53,10 +53,10 @@ pub fn start<'a>(
     locked.clear_leftovers()?;
 
     let mut engine = Engine::new(project, locked, run, listener)?;
-    engine.journal.rotate()?;
+    engine.events.rotate()?;
     engine.begin_work()?;
     if let Some(reports) = reports {
-        engine.facts.known = Ledger::new(engine.run.work.base.clone(), reports);
+        engine.facts.baseline = Baseline::new(engine.run.work.base.clone(), reports);
     }
     engine.save()?;
     engine.emit(Event::Started);

@@ -22,7 +22,7 @@ const LONGEST_EVIDENCE: usize = 300;
 const OUTSIDE_ANY_TEST: &str = "outside any test";
 
 /// Where a gate runs.
-pub struct Site<'a> {
+pub struct GateInvocation<'a> {
     /// The work tree, or a scratch checkout.
     pub root: &'a Path,
     pub env: &'a EnvChanges,
@@ -34,9 +34,14 @@ pub struct Site<'a> {
 }
 
 /// Runs the gate of that kind. `scope` matters only to the test gate.
-pub fn run(gates: &Gates, kind: GateKind, scope: &Scope, site: &Site) -> Result<Report> {
+pub fn run(
+    gates: &Gates,
+    kind: GateKind,
+    scope: &Scope,
+    invocation: &GateInvocation,
+) -> Result<Report> {
     let line = gates.command(kind).with_context(|| format!("there is no {kind} gate"))?;
-    let gate = Gate::new(kind.to_string(), line, &gates.folder, site)?;
+    let gate = Gate::new(kind.to_string(), line, &gates.folder, invocation)?;
     match (kind, &gates.junit, scope) {
         (GateKind::Test, Some(pattern), _) => gate.run_for_junit(pattern),
         (GateKind::Test, None, Scope::Suite) => gate.run_and_confirm(None),
@@ -46,8 +51,8 @@ pub fn run(gates: &Gates, kind: GateKind, scope: &Scope, site: &Site) -> Result<
 }
 
 /// Runs a criterion's own command. The report has one entry.
-pub fn run_check(command: &str, folder: &RepoPath, site: &Site) -> Result<Report> {
-    Gate::new("check".to_owned(), command, folder, site)?.run_for_exit_code()
+pub fn run_check(command: &str, folder: &RepoPath, invocation: &GateInvocation) -> Result<Report> {
+    Gate::new("check".to_owned(), command, folder, invocation)?.run_for_exit_code()
 }
 
 /// The runner finished with no failure, and the command failed all the same: for a coverage
@@ -64,14 +69,19 @@ struct Gate<'a> {
     /// Without symlinks, as runners report it.
     root: PathBuf,
     folder: PathBuf,
-    site: &'a Site<'a>,
+    invocation: &'a GateInvocation<'a>,
 }
 
 impl<'a> Gate<'a> {
-    fn new(name: String, line: &'a str, folder: &RepoPath, site: &'a Site) -> Result<Self> {
-        let root = fs_err::canonicalize(site.root)?;
+    fn new(
+        name: String,
+        line: &'a str,
+        folder: &RepoPath,
+        invocation: &'a GateInvocation,
+    ) -> Result<Self> {
+        let root = fs_err::canonicalize(invocation.root)?;
         let folder = root.join(folder.to_path()).components().collect();
-        Ok(Self { name, line, root, folder, site })
+        Ok(Self { name, line, root, folder, invocation })
     }
 
     fn run_for_exit_code(&self) -> Result<Report> {
@@ -95,8 +105,12 @@ impl<'a> Gate<'a> {
             return Ok(report);
         }
         let their_files: Option<_> = doubted.iter().map(|entry| entry.file.clone()).collect();
-        let site = Site { log: &self.site.log.with_extension("again.log"), ..*self.site };
-        let again = Gate { site: &site, ..self.clone() }.run_tests(their_files.as_ref())?;
+        let invocation = GateInvocation {
+            log: &self.invocation.log.with_extension("again.log"),
+            ..*self.invocation
+        };
+        let again =
+            Gate { invocation: &invocation, ..self.clone() }.run_tests(their_files.as_ref())?;
         let confirmed: BTreeSet<_> =
             again.entries.iter().filter(|entry| blames_service(entry)).map(|it| &it.id).collect();
         for entry in &mut report.entries {
@@ -126,21 +140,21 @@ impl<'a> Gate<'a> {
     }
 
     fn rig(&self) -> Result<Rig> {
-        Rig::new(&self.root, self.site.work, self.site.env)
+        Rig::new(&self.root, self.invocation.work, self.invocation.env)
     }
 
     fn execute(&self, rig: &Rig, on_line: impl FnMut(&str)) -> Result<Finished> {
-        let moved = Relocation::of(self.site.env).and_then(|to| to.command(self.line));
+        let moved = Relocation::of(self.invocation.env).and_then(|to| to.command(self.line));
         Job::shell(&runners::keeping_our_pythonpath(moved.as_deref().unwrap_or(self.line)))
             .dir(&self.folder)
             .envs(rig.env())
-            .timeout(self.site.timeout)
-            .log(self.site.log, self.site.secrets)
+            .timeout(self.invocation.timeout)
+            .log(self.invocation.log, self.invocation.secrets)
             .run(on_line)
     }
 
     fn report(&self, finished: &Finished, runs: Vec<Run>) -> Report {
-        let judge = Judge::new(&self.root, &self.folder, self.line, self.site.env);
+        let judge = Judge::new(&self.root, &self.folder, self.line, self.invocation.env);
         let whole = !runs.iter().any(|run| run.narrowed);
         let of_command = self.outcome_of_command(finished, &runs, &judge);
 
@@ -154,7 +168,7 @@ impl<'a> Gate<'a> {
             outcome,
         }));
         number_repeats(&mut entries);
-        Report { entries, whole, log: Some(self.site.log.display().to_string()) }
+        Report { entries, whole, log: Some(self.invocation.log.display().to_string()) }
     }
 
     /// None when the runners' own findings say it all.
@@ -169,7 +183,7 @@ impl<'a> Gate<'a> {
         let exit = &ran.exit;
         let headline = match cut_short {
             _ if *exit == Exit::TimedOut => {
-                let limit = humantime::format_duration(self.site.timeout);
+                let limit = humantime::format_duration(self.invocation.timeout);
                 let detail = cut_short.map(|why| format!(": {why}")).unwrap_or_default();
                 format!("`{}` was ended after {limit}{detail}", self.line)
             }
@@ -213,7 +227,7 @@ impl<'a> Gate<'a> {
 
     /// Printable, masked, and the same wherever the project is.
     fn scrub(&self, words: &str) -> String {
-        let mut words = self.site.secrets.scrub(words);
+        let mut words = self.invocation.secrets.scrub(words);
         let root = self.root.to_string_lossy();
         if words.contains(&*root) {
             words = words.replace(&format!("file://{root}/"), "");

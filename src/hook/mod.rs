@@ -3,7 +3,7 @@
 //! The host waits for each call, so one that has nothing to do opens no repository, starts no child
 //! and writes nothing. Only what is in the git directory gives it something to do.
 
-mod always;
+mod always_on;
 mod payload;
 mod reply;
 mod session;

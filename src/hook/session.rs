@@ -41,7 +41,7 @@ impl Hook<'_> {
     pub(super) fn hear_user(&self) -> Result<Reply> {
         let is_users = !self.is_our_command() && !self.payload.is_hosts_notification();
         if is_users && self.is_gated()? && self.payload.claim() {
-            self.project()?.watch_turn(&self.payload.session_id)?;
+            self.project()?.begin_always_on_turn(&self.payload.session_id)?;
         }
         Ok(Reply::default())
     }
@@ -57,7 +57,7 @@ impl Hook<'_> {
         let reply = self.break_off("you sent a message")?;
         if self.is_gated()? {
             // The pause is the news here; whatever ails the gate is told when the turn ends.
-            self.project()?.watch_turn(&self.payload.session_id).ok();
+            self.project()?.begin_always_on_turn(&self.payload.session_id).ok();
         }
         Ok(reply.and_brief(prompt::aside::paused()))
     }

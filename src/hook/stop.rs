@@ -40,7 +40,7 @@ impl Hook<'_> {
     /// A message pauses the run as it is typed, but the agent works on until it reads it.
     pub(super) fn end_paused_turn(&self) -> Result<Reply> {
         if self.payload.claim() {
-            self.tree.store.forget_watch(&self.payload.session_id)?;
+            self.tree.store.forget_always_on_state(&self.payload.session_id)?;
             self.door().with_engine(&self.project()?, |mut engine| engine.take_late_edits())?;
         }
         Ok(Reply::default())
@@ -51,7 +51,7 @@ impl Hook<'_> {
         self.payload.note_prompt(&self.tree.store)?;
         self.tree.store.forget_tasks()?;
         self.note_running_tasks()?;
-        self.tree.store.forget_watch(&self.payload.session_id)?;
+        self.tree.store.forget_always_on_state(&self.payload.session_id)?;
         door.with_engine(&self.project()?, |mut engine| {
             if !engine.run().is_driven_by(&self.payload.session_id) {
                 return Ok(engine.into_run());

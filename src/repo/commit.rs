@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 use git2::ObjectType;
 
 use super::claim::Claim;
-use super::hooks::{Approval, HookSite, Hooks};
+use super::hooks::{Approval, HookOptions, Hooks};
 use super::readiness::Settings;
 use super::trees::Edits;
 use super::{Repo, git, history};
@@ -48,7 +48,7 @@ pub enum Committed {
 
 impl Repo {
     /// Commits `work` onto HEAD. After a crash at any point, a second call finishes the job.
-    pub fn commit(&self, work: &Work, message: &str, site: &HookSite) -> Result<Committed> {
+    pub fn commit(&self, work: &Work, message: &str, options: &HookOptions) -> Result<Committed> {
         self.ensure_at_rest()?;
         let parent = self.head()?;
         let head = self.tree_of(parent.as_ref())?;
@@ -64,13 +64,14 @@ impl Repo {
         self.ensure_identity(&settings)?;
         let hooks = Hooks::find(self, &settings)?;
         let message = git2::message_prettify(message.replace('\0', ""), None)?;
-        let Approval { message, litter } = match hooks.before_commit(&tree, work, message, site)? {
-            Ok(approval) => approval,
-            Err(objection) => return Ok(objection),
-        };
+        let Approval { message, litter } =
+            match hooks.before_commit(&tree, work, message, options)? {
+                Ok(approval) => approval,
+                Err(objection) => return Ok(objection),
+            };
         crash_point("commit-approved");
         let commit = if settings.is_on("commit.gpgsign") {
-            self.write_signed(&tree, parent.as_ref(), message, site)?
+            self.write_signed(&tree, parent.as_ref(), message, options)?
         } else {
             self.write_unsigned(&tree, parent.as_ref(), &message, &settings)?
         };
@@ -85,7 +86,7 @@ impl Repo {
             crash_point("commit-index-updated");
             Ok(())
         })?;
-        hooks.after_commit(site)?;
+        hooks.after_commit(options)?;
         Ok(Committed::Done { commit: Some(commit), held, litter })
     }
 
@@ -145,11 +146,11 @@ impl Repo {
         tree: &TreeId,
         parent: Option<&CommitId>,
         message: Vec<u8>,
-        site: &HookSite,
+        options: &HookOptions,
     ) -> Result<CommitId> {
         let job = self.git().args(["commit-tree", "-S", &tree.0]);
         let job = job.args(parent.iter().flat_map(|parent| ["-p", &parent.0]));
-        git::line(job.stdin(message).timeout(site.timeout)).map(CommitId).map_err(|error| {
+        git::line(job.stdin(message).timeout(options.timeout)).map(CommitId).map_err(|error| {
             Refusal::new(format!("cannot sign the commit: {error}"))
                 .hint("unlock your signing key, so that `git commit` asks for nothing")
                 .into()

@@ -17,7 +17,7 @@ use crate::refusal::Refusal;
 const BEFORE_COMMIT: [&str; 3] = ["pre-commit", "prepare-commit-msg", "commit-msg"];
 const POST_COMMIT: &str = "post-commit";
 
-pub struct HookSite<'a> {
+pub struct HookOptions<'a> {
     pub log: &'a Path,
     pub timeout: Duration,
     pub secrets: &'a Secrets,
@@ -69,7 +69,7 @@ impl<'a> Hooks<'a> {
         tree: &TreeId,
         work: &Work,
         message: String,
-        site: &HookSite,
+        options: &HookOptions,
     ) -> Result<Result<Approval, Committed>> {
         if !BEFORE_COMMIT.iter().any(|name| self.has(name)) {
             return Ok(Ok(Approval { message: message.into(), litter: BTreeSet::new() }));
@@ -84,7 +84,7 @@ impl<'a> Hooks<'a> {
         let mut complaint = None;
         for (name, arguments) in BEFORE_COMMIT.into_iter().zip(arguments) {
             if complaint.is_none() {
-                complaint = self.run(name, arguments, &index.path(), site)?;
+                complaint = self.run(name, arguments, &index.path(), options)?;
             }
         }
 
@@ -101,8 +101,8 @@ impl<'a> Hooks<'a> {
     }
 
     /// As in git, this hook's failure changes nothing.
-    pub fn after_commit(&self, site: &HookSite) -> Result<()> {
-        self.run(POST_COMMIT, &[], &self.repo.git_dir.join("index"), site).map(drop)
+    pub fn after_commit(&self, options: &HookOptions) -> Result<()> {
+        self.run(POST_COMMIT, &[], &self.repo.git_dir.join("index"), options).map(drop)
     }
 
     /// The hook's complaint, if it fails.
@@ -111,14 +111,14 @@ impl<'a> Hooks<'a> {
         name: &str,
         arguments: &[&Path],
         index: &Path,
-        site: &HookSite,
+        options: &HookOptions,
     ) -> Result<Option<String>> {
         if !self.has(name) {
             return Ok(None);
         }
         let job = self.repo.git().args(["hook", "run", name, "--"]).args(arguments);
         let job = job.env("GIT_INDEX_FILE", index).env("GIT_EDITOR", ":");
-        let ended = job.timeout(site.timeout).log(site.log, site.secrets).run(|_| {})?;
+        let ended = job.timeout(options.timeout).log(options.log, options.secrets).run(|_| {})?;
         let complaint = || format!("The {name} hook failed ({}):\n{}", ended.exit, ended.output);
         Ok((!ended.exit.success()).then(complaint))
     }

@@ -32,7 +32,7 @@ use anyhow::{Context, Result};
 use git2::{ErrorCode, ObjectType, Oid, Repository, RepositoryOpenFlags};
 
 pub use self::commit::{Committed, Work};
-pub use self::hooks::HookSite;
+pub use self::hooks::HookOptions;
 pub use self::locate::{Location, locate};
 pub use self::scratch::{Relocation, Scratch};
 pub use self::sides::Sides;

@@ -56,8 +56,11 @@ impl Sandbox {
         let (now, none) = (self.snapshot(), BTreeSet::new());
         let work = Work { base: &base, now: &now, users: &users, held: &none, litter: &none };
         let log = self.repo.git_dir.join("hook.log");
-        let site =
-            HookSite { log: &log, timeout: Duration::from_secs(60), secrets: &Secrets::default() };
+        let site = HookOptions {
+            log: &log,
+            timeout: Duration::from_secs(60),
+            secrets: &Secrets::default(),
+        };
         let first = self.repo.commit(&work, "Work\n\nKey: value", &site).unwrap();
         if let Committed::Done { held, .. } = &first {
             let nothing_more =

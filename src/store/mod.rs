@@ -1,5 +1,6 @@
 //! What auto-loop keeps on disk.
 
+mod always_on;
 pub mod changelog;
 mod checkpoint;
 mod conversation;
@@ -9,7 +10,6 @@ mod inbox;
 mod lock;
 mod results;
 mod shell_script;
-mod watches;
 
 use std::path::{Path, PathBuf};
 

@@ -7,15 +7,15 @@ use anyhow::Result;
 use serde::de::DeserializeOwned;
 
 use super::{Durability, Folder};
-use crate::cycle::{GateKind, Ledger, Report, TreeId};
+use crate::cycle::{Baseline, GateKind, Report, TreeId};
 
 #[derive(Clone)]
 pub struct Results(pub(super) Folder);
 
 impl Results {
-    /// Gives its name. A ledger that a checkpoint names is never overwritten with another.
-    pub fn save_ledger(&self, ledger: &Ledger) -> Result<String> {
-        let bytes = serde_json::to_vec(ledger)?;
+    /// Gives its name. A baseline that a checkpoint names is never overwritten with another.
+    pub fn save_baseline(&self, baseline: &Baseline) -> Result<String> {
+        let bytes = serde_json::to_vec(baseline)?;
         let mut hasher = DefaultHasher::new();
         bytes.hash(&mut hasher);
         let name = format!("ledger-{:016x}.json", hasher.finish());
@@ -23,7 +23,7 @@ impl Results {
         Ok(name)
     }
 
-    pub fn ledger(&self, name: &str) -> Option<Ledger> {
+    pub fn baseline(&self, name: &str) -> Option<Baseline> {
         self.load(name)
     }
 
@@ -36,11 +36,11 @@ impl Results {
         self.load(&pass_name(tree, kind))
     }
 
-    pub fn clear_all_but(&self, ledger: Option<&str>) -> Result<()> {
+    pub fn clear_all_but(&self, baseline: Option<&str>) -> Result<()> {
         let names = self.0.names()?;
         names
             .iter()
-            .filter(|name| Some(name.as_str()) != ledger)
+            .filter(|name| Some(name.as_str()) != baseline)
             .try_for_each(|name| self.0.remove(name))
     }
 

@@ -1,7 +1,7 @@
 //! What people read. Each function gives text, styled for a terminal; the doors strip the styles
 //! where there is none. Others' words pass through `text::printable` on the way.
 
-pub mod always;
+pub mod always_on;
 pub mod board;
 pub mod changelog;
 pub mod check;

@@ -7,7 +7,7 @@
 mod support;
 
 mod agents;
-mod always;
+mod always_on;
 mod changelog;
 mod crashes;
 mod criteria;

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use auto_loop::cycle::{Cause, Class, Entry, GateKind, Gates, Outcome, Report, Scope, Unit};
-use auto_loop::gates::{self, Site};
+use auto_loop::gates::{self, GateInvocation};
 use auto_loop::process::{EnvChanges, Secrets};
 
 use crate::support::Project;
@@ -49,7 +49,7 @@ impl Bench {
             let (name, value) = line.split_once('=').unwrap();
             env.insert(name.into(), Some(value.into()));
         }
-        let site = Site {
+        let site = GateInvocation {
             root: self.project.root(),
             env: &env,
             work: &self.project.outside(".git/our work"),

@@ -9,7 +9,7 @@ use anyhow::{Context, Result};
 use self::settings::Settings;
 use super::args::InstallFlags;
 use super::{Door, Exit};
-use crate::engine::{Project, watched_gates};
+use crate::engine::{Project, always_on_gates};
 use crate::store::Install;
 use crate::view;
 
@@ -35,8 +35,8 @@ impl Door {
         let (home, project) = self.destination(flags.user)?;
         let mut text = String::new();
         if flags.always {
-            let gates = watched_gates(Project::require(&self.folder)?.root(), &self.folder)?;
-            text += &view::always::installed(&gates);
+            let gates = always_on_gates(Project::require(&self.folder)?.root(), &self.folder)?;
+            text += &view::always_on::installed(&gates);
         }
         let mut settings = Settings::read(&home)?;
         settings.register(&serde_json::from_str(HOOKS)?)?;

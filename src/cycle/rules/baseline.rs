@@ -4,7 +4,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Judge, Judged, count};
-use crate::cycle::{Class, Entry, EvidenceKind, GateKind, Ledger, Need, Report, Scope, Step, Unit};
+use crate::cycle::{
+    Baseline, Class, Entry, EvidenceKind, GateKind, Need, Report, Scope, Step, Unit,
+};
 
 impl Judge<'_> {
     pub fn baseline(&self) -> Judged<Step> {
@@ -23,9 +25,9 @@ impl Judge<'_> {
         if !lacking.is_empty() {
             return Ok(Step::Unready(lacking));
         }
-        let ledger = Ledger::new(work.base.clone(), reports);
-        let removed = self.evidence_removed_from(&ledger);
-        Ok(Step::Baseline(ledger, removed))
+        let baseline = Baseline::new(work.base.clone(), reports);
+        let removed = self.evidence_removed_from(&baseline);
+        Ok(Step::Baseline(baseline, removed))
     }
 
     pub(super) fn every_gate(&self) -> Result<BTreeMap<GateKind, Report>, Need> {
@@ -35,7 +37,7 @@ impl Judge<'_> {
 
     /// The work tree holds the agent's unfinished edits, so the starting tree is tested in a replay.
     fn in_mid_cycle(&self) -> Result<BTreeMap<GateKind, Report>, Need> {
-        let mut reports = self.facts.known.reports().clone();
+        let mut reports = self.facts.baseline.reports().clone();
         if self.run.gates.command(GateKind::Test).is_none() {
             return Ok(reports);
         }
@@ -43,7 +45,7 @@ impl Judge<'_> {
         let any_passed = |entries: &[Entry]| entries.iter().any(Entry::passed);
         let works = |report: &Report| any_passed(&report.entries) || report.class() <= Class::Pass;
         match self.facts.replay(base, base, &Scope::Suite)? {
-            Ok(report) if works(report) || !any_passed(self.facts.known.tests()) => {
+            Ok(report) if works(report) || !any_passed(self.facts.baseline.tests()) => {
                 reports.insert(GateKind::Test, report.clone());
             }
             // The scratch checkout does not work here; the earlier results are the best there is.
@@ -52,14 +54,14 @@ impl Judge<'_> {
         Ok(reports)
     }
 
-    fn evidence_removed_from(&self, ledger: &Ledger) -> BTreeSet<u32> {
-        let known = &self.facts.known;
-        let hides_tests = ledger.tests().iter().any(|entry| entry.unit == Unit::Load);
-        let only_renamed = count::ran(ledger.tests()) >= count::ran(known.tests());
+    fn evidence_removed_from(&self, baseline: &Baseline) -> BTreeSet<u32> {
+        let earlier = &self.facts.baseline;
+        let hides_tests = baseline.tests().iter().any(|entry| entry.unit == Unit::Load);
+        let only_renamed = count::ran(baseline.tests()) >= count::ran(earlier.tests());
         if hides_tests || only_renamed {
             return BTreeSet::new();
         }
-        let is_gone = |id: &String| known.passed(id) && ledger.test(id).is_none();
+        let is_gone = |id: &String| earlier.passed(id) && baseline.test(id).is_none();
         let criteria = self.run.acceptance_criteria.iter();
         criteria
             .filter(|c| {

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use crate::cycle::{
-    Changes, Edit, Entry, Fault, Finding, Ledger, Part, Red, Rejection, Report, Scope, Unit,
+    Baseline, Changes, Edit, Entry, Fault, Finding, Part, Red, Rejection, Report, Scope, Unit,
 };
 
 fn has_run(entry: &&Entry) -> bool {
@@ -30,14 +30,14 @@ pub fn any_gone(before: &[Entry], after: &Report) -> bool {
 }
 
 /// As many tests run as the cycle began with, plus `added`, and none is newly skipped.
-pub fn none_lost(known: &Ledger, suite: &Report, added: usize) -> Result<(), Rejection> {
-    let ran_before = |entry: &&Entry| known.test(&entry.id).is_some_and(|old| has_run(&old));
+pub fn none_lost(baseline: &Baseline, suite: &Report, added: usize) -> Result<(), Rejection> {
+    let ran_before = |entry: &&Entry| baseline.test(&entry.id).is_some_and(|old| has_run(&old));
     let skipped: Vec<_> = suite.entries.iter().filter(|e| e.skipped()).filter(ran_before).collect();
     if !skipped.is_empty() {
         return Err(Rejection::of(Fault::Skipped, skipped, suite));
     }
-    if ran(&suite.entries) < ran(known.tests()) + added {
-        return Err(fewer(gone(known.tests(), suite), suite));
+    if ran(&suite.entries) < ran(baseline.tests()) + added {
+        return Err(fewer(gone(baseline.tests(), suite), suite));
     }
     Ok(())
 }
@@ -56,7 +56,7 @@ pub fn no_file_lost(changes: &Changes, red: Option<&Red>) -> Result<(), Rejectio
 }
 
 /// The edited files run as many tests as their earlier version does on the same code. This sees
-/// tests that no ledger holds, because they were new or their file did not load.
+/// tests that no baseline holds, because they were new or their file did not load.
 pub fn none_dropped(replayed: &Report, suite: &Report, edited: &Scope) -> Result<(), Rejection> {
     let within = |report: &Report| -> Vec<Entry> {
         report.entries.iter().filter(|entry| edited.covers(entry)).cloned().collect()
@@ -71,14 +71,14 @@ pub fn none_dropped(replayed: &Report, suite: &Report, edited: &Scope) -> Result
 
 /// How many tests the evidence adds to the suite. `exact` holds the ids that were seen failing; the
 /// other evidence is whatever is new in its files, which may be an old test renamed or moved there.
-pub fn added(known: &Ledger, suite: &Report, evidence: &[&Entry], exact: &[Finding]) -> usize {
+pub fn added(baseline: &Baseline, suite: &Report, evidence: &[&Entry], exact: &[Finding]) -> usize {
     let exact: HashSet<_> = exact.iter().map(|finding| &finding.id).collect();
-    let new = evidence.iter().filter(|e| e.unit == Unit::Test && known.test(&e.id).is_none());
+    let new = evidence.iter().filter(|e| e.unit == Unit::Test && baseline.test(&e.id).is_none());
     let (named, inferred): (Vec<&Entry>, Vec<_>) = new.partition(|entry| exact.contains(&entry.id));
     let files: HashSet<_> = inferred.iter().map(|entry| &entry.file).collect();
     let names: HashSet<_> = inferred.iter().map(|entry| own_name(entry)).collect();
     let reappears = |entry: &&Entry| files.contains(&entry.file) || names.contains(own_name(entry));
-    let renamed = gone(known.tests(), suite).into_iter().filter(reappears).count();
+    let renamed = gone(baseline.tests(), suite).into_iter().filter(reappears).count();
     named.len() + inferred.len().saturating_sub(renamed).max(inferred.len().min(1))
 }
 

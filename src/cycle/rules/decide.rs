@@ -121,7 +121,7 @@ impl Judge<'_> {
     }
 
     fn still_failing(&self) -> Option<Concern> {
-        let failing = ids(self.facts.known.failures());
+        let failing = ids(self.facts.baseline.failures());
         let reason = format!("failing at the baseline and still failing: {}", some_of(&failing, 5));
         (!failing.is_empty())
             .then(|| Concern::new(ConcernKind::StillFailing, reason).about(failing))

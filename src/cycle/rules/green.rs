@@ -61,7 +61,7 @@ impl<'a> Judge<'a> {
             passing.extend(stand_ins);
         }
 
-        let is_unknown = |entry: &Entry| self.facts.known.test(&entry.id).is_none();
+        let is_unknown = |entry: &Entry| self.facts.baseline.test(&entry.id).is_none();
         let is_own = |entry: &&Entry| {
             was_red.contains(&entry.id)
                 || (!absent.is_empty() && red.scope.covers(entry) && is_unknown(entry))
@@ -89,9 +89,9 @@ impl<'a> Judge<'a> {
 
     /// Passing tests that the cycle did not begin with.
     pub(super) fn arrivals<'r>(&self, report: &'r Report) -> impl Iterator<Item = &'r Entry> {
-        let known = &self.facts.known;
+        let baseline = &self.facts.baseline;
         let tests = report.entries.iter().filter(|entry| entry.unit == Unit::Test);
-        tests.filter(move |entry| entry.passed() && known.test(&entry.id).is_none())
+        tests.filter(move |entry| entry.passed() && baseline.test(&entry.id).is_none())
     }
 
     /// Rejects `failures`, unless each passed before and passes when run again apart from the suite.
@@ -101,7 +101,7 @@ impl<'a> Judge<'a> {
         report: &Report,
     ) -> Judged<Vec<&'a Entry>> {
         let passed_before =
-            |entry: &&Entry| entry.unit != Unit::Command && self.facts.known.passed(&entry.id);
+            |entry: &&Entry| entry.unit != Unit::Command && self.facts.baseline.passed(&entry.id);
         if failures.is_empty() {
             return Ok(failures);
         }

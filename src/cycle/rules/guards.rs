@@ -23,17 +23,17 @@ impl Judge<'_> {
         suite: &Report,
         audit: &mut Audit,
     ) -> Judged<Option<Evidence>> {
-        let (known, base) = (&self.facts.known, &self.run.work.base);
+        let (baseline, base) = (&self.facts.baseline, &self.run.work.base);
         let red = self.run.cycle.route.red();
         let (mut proof, mut added) = (None, 0);
         if let Some(red) = red {
             let passing = self.now_passing(red, suite).map_err(Halt::from);
             if let Some(passing) = self.unless_waived(passing, audit)? {
-                added = count::added(known, suite, &passing, &red.failing);
+                added = count::added(baseline, suite, &passing, &red.failing);
                 proof = Some(proved(red, &passing));
             }
         }
-        let mut counted = count::none_lost(known, suite, added);
+        let mut counted = count::none_lost(baseline, suite, added);
         if suite.is_one_test() {
             counted = counted.and(count::no_file_lost(self.facts.changes_since(base)?, red));
         }
@@ -49,7 +49,7 @@ impl Judge<'_> {
             let unbent = self.unbent_since(frozen, suite, audit);
             // Waiving a change to other tests takes nothing from this criterion's own.
             let is_other =
-                |finding: &Finding| finding.unit == Unit::Test && known.passed(&finding.id);
+                |finding: &Finding| finding.unit == Unit::Test && baseline.passed(&finding.id);
             let spared = matches!(&unbent, Err(Halt::Reject(r)) if r.findings.iter().all(is_other));
             let version = self.unless_waived(unbent, audit)?.or(spared.then(|| frozen.clone()));
             let still_fails = red.map_or(Ok(()), |red| self.still_fails_without_work(red, audit));
@@ -73,7 +73,7 @@ impl Judge<'_> {
             // A new file edits no test, but it may be what mended one.
             None => {
                 let passing = suite.passing();
-                let failed = self.facts.known.tests().iter().filter(|e| e.failure().is_some());
+                let failed = self.facts.baseline.tests().iter().filter(|e| e.failure().is_some());
                 Scope::of(failed.filter(|e| e.unit == Unit::Load || passing.contains(&*e.id)))
             }
         };
@@ -109,7 +109,7 @@ impl Judge<'_> {
             }
             _ => failure.cause() == Some(&Cause::Broken),
         };
-        is_unrun && self.facts.known.test(&failure.id).is_none()
+        is_unrun && self.facts.baseline.test(&failure.id).is_none()
     }
 
     /// A compiler words an import that RED forgot just as it does code that is not written yet.

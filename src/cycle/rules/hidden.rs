@@ -39,7 +39,7 @@ impl Judge<'_> {
 
     /// Those on the test side, and code in a language that the run or the tests are written in.
     fn new_ignored_files(&self) -> Result<BTreeSet<RepoPath>, Need> {
-        let tests = self.facts.known.tests().iter().filter_map(|entry| entry.file.as_ref());
+        let tests = self.facts.baseline.tests().iter().filter_map(|entry| entry.file.as_ref());
         let languages: BTreeSet<_> =
             tests.chain(&self.run.files_changed).map(RepoPath::extension).collect();
         let hidden = self.facts.hidden_since(self.run.started_at)?;

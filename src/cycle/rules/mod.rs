@@ -1,6 +1,7 @@
 //! What each phase asks of the tree. Only trees and test results are judged, never the agent's
 //! words, and no rule knows of any particular trick.
 
+mod always_on;
 mod baseline;
 mod concerns;
 mod count;
@@ -13,15 +14,14 @@ mod replay;
 mod unreplayed;
 mod validate;
 mod verify;
-mod watch;
 
 use std::collections::BTreeSet;
 
+pub use always_on::{AlwaysOnState, Call, DEFAULT_MAX_BLOCKS, Ruling};
 pub use verify::{Standing, Verdict, verify};
-pub use watch::{Call, DEFAULT_MAX_BLOCKS, Ruling, Watch};
 
 use super::{
-    Cause, Concern, Entry, Facts, Ledger, Missing, Need, Part, Rejection, RepoPath, Report, Run,
+    Baseline, Cause, Concern, Entry, Facts, Missing, Need, Part, Rejection, RepoPath, Report, Run,
     TreeId, Unit,
 };
 use crate::refusal::Refusal;
@@ -65,7 +65,7 @@ impl<'a> Judge<'a> {
     /// The failures that this cycle must answer for. Blocks if no edit could fix one.
     fn new_failures(&self, report: &'a Report) -> Judged<Vec<&'a Entry>> {
         let touched = self.touched()?;
-        let is_new = |entry: &&Entry| !self.facts.known.excuses(entry, &touched);
+        let is_new = |entry: &&Entry| !self.facts.baseline.excuses(entry, &touched);
         let failures: Vec<_> = report.failures().filter(is_new).collect();
         self.block_on_missing(failures.iter().copied())?;
         Ok(failures)
@@ -76,7 +76,7 @@ impl<'a> Judge<'a> {
         let mut lacking = Vec::new();
         for entry in failures {
             let Some(missing) = entry.missing() else { continue };
-            let is_new_test = entry.unit != Unit::Command && !self.facts.known.passed(&entry.id);
+            let is_new_test = entry.unit != Unit::Command && !self.facts.baseline.passed(&entry.id);
             let brought_in = !self.facts.mentions(&self.run.work.start, &missing.name)?
                 && (is_new_test || self.facts.mentions(&self.facts.now, &missing.name)?);
             if !brought_in {
@@ -119,10 +119,10 @@ fn lacks_code(entry: &Entry) -> bool {
 
 /// Whether a failure on earlier code kept tests that run `today` from running at all: their file did
 /// not load, or the command stopped at a type checker that it had passed before.
-fn hides_tests(entry: &Entry, known: &Ledger, today: &Report) -> bool {
+fn hides_tests(entry: &Entry, baseline: &Baseline, today: &Report) -> bool {
     match entry.unit {
         Unit::Load => true,
-        Unit::Command => !today.is_one_test() && !known.failed(&entry.id),
+        Unit::Command => !today.is_one_test() && !baseline.failed(&entry.id),
         Unit::Test | Unit::DocTest => false,
     }
 }

@@ -38,7 +38,7 @@ impl<'a> Judge<'a> {
         let mut failures = self.new_failures(report)?;
         // A suite that is one test has changed with its files, even if it failed before.
         let suite = report.failures().filter(|entry| entry.unit == Unit::Command);
-        failures.extend(suite.filter(|entry| self.facts.known.failed(&entry.id)));
+        failures.extend(suite.filter(|entry| self.facts.baseline.failed(&entry.id)));
         failures.retain(|entry| entry.unit != Unit::DocTest && scope.covers(entry));
 
         if let Some(unfit) = failures.iter().find(|entry| !lacks_code(entry)) {
@@ -63,7 +63,7 @@ impl<'a> Judge<'a> {
     /// only a new test that ran speaks for itself; other failures must owe something to the tests.
     fn not_just_broken(&self, failures: Vec<&'a Entry>, scope: &Scope) -> Judged<Vec<&'a Entry>> {
         let is_new =
-            |entry: &Entry| entry.unit == Unit::Test && !self.facts.known.passed(&entry.id);
+            |entry: &Entry| entry.unit == Unit::Test && !self.facts.baseline.passed(&entry.id);
         if failures.iter().any(|entry| is_new(entry)) {
             return Ok(failures.into_iter().filter(|entry| is_new(entry)).collect());
         }
@@ -86,7 +86,7 @@ impl<'a> Judge<'a> {
 
         // The agent wrote both halves in this turn: any want of code is proof.
         let both_halves = |entry: &Entry| {
-            hides_tests(entry, &self.facts.known, report) || passing.contains(entry.id.as_str())
+            hides_tests(entry, &self.facts.baseline, report) || passing.contains(entry.id.as_str())
         };
         // An earlier GREEN covered it: the test must load and then fail, since a file that earlier
         // cycles have grown never loads on old code, whatever is added to it.
@@ -156,7 +156,7 @@ impl<'a> Judge<'a> {
     }
 
     fn never_failed(&self, report: &Report, scope: &Scope) -> Rejection {
-        let is_new = |entry: &&Entry| self.facts.known.test(&entry.id).is_none();
+        let is_new = |entry: &&Entry| self.facts.baseline.test(&entry.id).is_none();
         let new = report.entries.iter().filter(is_new).filter(|entry| scope.covers(entry));
         let ran_any = report.entries.iter().any(|entry| scope.covers(entry) && !entry.skipped());
         Rejection::of(if ran_any { Fault::PassesAlready } else { Fault::NoTest }, new, report)
@@ -169,7 +169,8 @@ impl<'a> Judge<'a> {
 
     /// Tests that failed before the cycle serve as RED for a turn that brings none of its own.
     fn users_red(&self) -> Judged<Option<Step>> {
-        let failing: Vec<_> = self.facts.known.tests().iter().filter(|e| lacks_code(e)).collect();
+        let failing: Vec<_> =
+            self.facts.baseline.tests().iter().filter(|e| lacks_code(e)).collect();
         if failing.is_empty() {
             return Ok(None);
         }

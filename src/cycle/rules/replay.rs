@@ -47,7 +47,7 @@ pub fn without<'a>(
 ) -> Result<Replayed<'a>, Need> {
     let (tests, code) = (facts.now.clone(), facts.now.clone());
     let replay = Replay { tests, code, scope: scope.clone(), withheld: files.clone() };
-    trusted(facts, facts.replayed(replay)?, scope, &|entry| !facts.known.failed(&entry.id))
+    trusted(facts, facts.replayed(replay)?, scope, &|entry| !facts.baseline.failed(&entry.id))
 }
 
 /// A scratch checkout that is set up wrongly fails any test. So before a failure is believed,

@@ -18,7 +18,7 @@ impl Judge<'_> {
     }
 
     fn settings_may_hide_tests(&self) -> Result<bool, Need> {
-        let before = self.facts.known.tests();
+        let before = self.facts.baseline.tests();
         if before.iter().any(|entry| entry.unit == Unit::Command && entry.passed()) {
             let changes = self.facts.changes_since(&self.run.work.base)?;
             return Ok(changes.0.iter().any(concerns::rewrites_settings));
@@ -36,7 +36,7 @@ impl Judge<'_> {
         }
         let is_in_hand = run.in_hand().any(|criterion| criterion.check().is_some());
         let in_cycle = self.facts.changes_since(&work.base)?.test_side();
-        let unguarded = &in_cycle - &files(self.facts.known.tests());
+        let unguarded = &in_cycle - &files(self.facts.baseline.tests());
         let edited = self.facts.changes_since(&work.start)?.paths(|change| {
             let is_named = checks.iter().any(|check| check.contains(change.path.file_name()));
             let is_support = matches!(change.part, Part::Support | Part::RunnerConfig);

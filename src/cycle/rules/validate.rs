@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::guards::Audit;
 use super::{Judge, Judged, ids};
 use crate::cycle::{
-    Concern, ConcernKind, Criterion, Evidence, EvidenceKind, Fault, GateKind, Ledger, Measure,
+    Baseline, Concern, ConcernKind, Criterion, Evidence, EvidenceKind, Fault, GateKind, Measure,
     Mode, Need, Rejection, Route, Step, Verified,
 };
 use crate::text::some_of;
@@ -54,14 +54,17 @@ impl Judge<'_> {
             audit.concerns.push(self.for_review(ConcernKind::Waived, Some(&reason), &audit)?);
         }
         let tree = self.facts.now.clone();
-        let ledger = Ledger::new(tree.clone(), reports);
-        Ok(Step::Valid(Verified { tree, evidence, concerns: audit.concerns, ledger: None }, ledger))
+        let baseline = Baseline::new(tree.clone(), reports);
+        Ok(Step::Valid(
+            Verified { tree, evidence, concerns: audit.concerns, ledger: None },
+            baseline,
+        ))
     }
 
     fn other_gates_pass(&self) -> Judged<()> {
         for kind in self.run.gates.commands.keys().filter(|kind| **kind != GateKind::Test) {
             let report = self.facts.gate(*kind)?;
-            if report.failures().next().is_some() && !self.facts.known.gate_failed(*kind) {
+            if report.failures().next().is_some() && !self.facts.baseline.gate_failed(*kind) {
                 self.block_on_missing(report.failures())?;
                 return Err(Rejection::of(Fault::Gate(*kind), report.failures(), report).into());
             }

@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::replay::{self, Replayed};
 use super::{concerns, count, hides_tests, ids, lacks_code};
 use crate::cycle::{
-    Concern, ConcernKind, Entry, Facts, Finding, GateKind, Gates, Ledger, Missing, Need, Part,
+    Baseline, Concern, ConcernKind, Entry, Facts, Finding, GateKind, Gates, Missing, Need, Part,
     Report, Scope, Tally, TreeId, Unit,
 };
 use crate::refusal::Refusal;
@@ -54,23 +54,24 @@ pub fn verify(gates: &Gates, base: &TreeId, facts: &Facts) -> Result<Verdict, Ne
     }
     let suite = facts.gate(GateKind::Test)?;
     let before = facts.replay(base, base, &Scope::Suite)?.ok().cloned();
-    let known =
-        Ledger::new(base.clone(), before.map(|r| (GateKind::Test, r)).into_iter().collect());
-    let (old, new): (Vec<&Entry>, Vec<_>) =
-        failures.iter().partition(|entry| entry.unit != Unit::Command && known.failed(&entry.id));
+    let baseline =
+        Baseline::new(base.clone(), before.map(|r| (GateKind::Test, r)).into_iter().collect());
+    let (old, new): (Vec<&Entry>, Vec<_>) = failures
+        .iter()
+        .partition(|entry| entry.unit != Unit::Command && baseline.failed(&entry.id));
     verdict.failing = Finding::list(new.iter().copied().chain(others));
     if !new.is_empty() {
         return Ok(verdict);
     }
     verdict.skipped =
-        ids(suite.entries.iter().filter(|e| e.skipped() && known.test(&e.id).is_none()));
+        ids(suite.entries.iter().filter(|e| e.skipped() && baseline.test(&e.id).is_none()));
     if !old.is_empty() {
         let reason =
             format!("failing with and without the change: {}", some_of(ids(old.clone()), 5));
         verdict.review.push(Concern::new(ConcernKind::StillFailing, reason).about(ids(old)));
     }
-    verdict.try_new_tests(facts, &known, suite)?;
-    verdict.try_old_tests(facts, &known, suite)?;
+    verdict.try_new_tests(facts, &baseline, suite)?;
+    verdict.try_old_tests(facts, &baseline, suite)?;
     Ok(verdict)
 }
 
@@ -86,15 +87,20 @@ impl Verdict {
     }
 
     /// Which tests fail without the change?
-    fn try_new_tests(&mut self, facts: &Facts, known: &Ledger, suite: &Report) -> Result<(), Need> {
-        let changes = facts.changes_since(&known.tree)?;
+    fn try_new_tests(
+        &mut self,
+        facts: &Facts,
+        baseline: &Baseline,
+        suite: &Report,
+    ) -> Result<(), Need> {
+        let changes = facts.changes_since(&baseline.tree)?;
         let passing = suite.passing();
         let is_proof = |entry: &Entry| {
             lacks_code(entry)
-                && (hides_tests(entry, known, suite) || passing.contains(entry.id.as_str()))
+                && (hides_tests(entry, baseline, suite) || passing.contains(entry.id.as_str()))
         };
         // Old tests that the change mends are proof too.
-        let mended = known.tests().iter().filter(|entry| is_proof(entry));
+        let mended = baseline.tests().iter().filter(|entry| is_proof(entry));
         let scope = match (changes.new_tests(), Scope::of(mended)) {
             (Some(Scope::Files(files)), mended) => mended.with(files),
             (Some(Scope::Suite), _) => Scope::Suite,
@@ -103,14 +109,16 @@ impl Verdict {
         if scope.is_empty() {
             return Ok(());
         }
-        let (report, failures) = match replay::on_old_code(facts, &known.tree, &scope, &is_proof)? {
-            Replayed::Ran { report, failures } => (report, failures),
-            Replayed::Unavailable(why) => {
-                self.review.push(concerns::unavailable(facts, &known.tree, &why)?);
-                return Ok(());
-            }
-        };
-        let is_new = |entry: &&Entry| entry.unit == Unit::Test && known.test(&entry.id).is_none();
+        let (report, failures) =
+            match replay::on_old_code(facts, &baseline.tree, &scope, &is_proof)? {
+                Replayed::Ran { report, failures } => (report, failures),
+                Replayed::Unavailable(why) => {
+                    self.review.push(concerns::unavailable(facts, &baseline.tree, &why)?);
+                    return Ok(());
+                }
+            };
+        let is_new =
+            |entry: &&Entry| entry.unit == Unit::Test && baseline.test(&entry.id).is_none();
         let new: Vec<_> = suite.entries.iter().filter(|e| e.passed()).filter(is_new).collect();
         let passed_anyway = report.passing();
         let (anyway, unseen): (Vec<&Entry>, Vec<_>) =
@@ -118,7 +126,7 @@ impl Verdict {
         self.passing_anyway = ids(anyway);
 
         let (unloaded, failed): (Vec<&Entry>, Vec<_>) =
-            failures.iter().partition(|entry| hides_tests(entry, known, suite));
+            failures.iter().partition(|entry| hides_tests(entry, baseline, suite));
         self.proved = Finding::list(failed);
         // A file that did not load gave no ids, so its new tests stand for it.
         if let Some(load) = Finding::list(unloaded).into_iter().next() {
@@ -131,8 +139,13 @@ impl Verdict {
     }
 
     /// Which old tests were changed to fit it, or are gone?
-    fn try_old_tests(&mut self, facts: &Facts, known: &Ledger, suite: &Report) -> Result<(), Need> {
-        let base = &known.tree;
+    fn try_old_tests(
+        &mut self,
+        facts: &Facts,
+        baseline: &Baseline,
+        suite: &Report,
+    ) -> Result<(), Need> {
+        let base = &baseline.tree;
         let changes = facts.changes_since(base)?;
         let is_reported = self.review.iter().any(|c| c.kind == ConcernKind::ReplayUnavailable);
         let replayed = changes
@@ -150,14 +163,14 @@ impl Verdict {
         let proved: BTreeSet<_> = self.proved.iter().map(|finding| &finding.id).collect();
         let evidence: Vec<_> = suite.entries.iter().filter(|e| proved.contains(&e.id)).collect();
         if let Err(lost) =
-            count::none_lost(known, suite, count::added(known, suite, &evidence, &[]))
+            count::none_lost(baseline, suite, count::added(baseline, suite, &evidence, &[]))
         {
             let concern = Concern::new(ConcernKind::TestsLost, lost.to_string()).about(lost.ids());
             let shown = changes.paths(|change| change.part != Part::Code);
             self.review.push(concern.showing(facts, base, shown)?);
         }
         // A branch that sets a runner up has nothing to hide from it. A bare exit code could be anything.
-        if known.tests().iter().any(Entry::passed) || suite.is_one_test() {
+        if baseline.tests().iter().any(Entry::passed) || suite.is_one_test() {
             self.review.extend(concerns::runner_settings(facts, base)?);
         }
         Ok(())

@@ -8,7 +8,7 @@ use crate::process::Secrets;
 use crate::store::changelog::{self, Changelog, EventType};
 use crate::text::short;
 
-pub struct Journal<'a> {
+pub struct EventSink<'a> {
     listener: Listener<'a>,
     changelog: Changelog,
     pub secrets: Secrets,
@@ -16,7 +16,7 @@ pub struct Journal<'a> {
     pending: Vec<changelog::Event>,
 }
 
-impl<'a> Journal<'a> {
+impl<'a> EventSink<'a> {
     pub fn new(project: &Project, secrets: &Secrets, listener: Listener<'a>) -> Self {
         let changelog = Changelog::at(project.root());
         Self { listener, changelog, secrets: secrets.clone(), pending: Vec::new() }

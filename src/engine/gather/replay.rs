@@ -4,20 +4,20 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 
-use super::Lab;
+use super::FactGatherer;
 use crate::cycle::{Class, Edit, Entry, Facts, GateKind, Replay, Report, Scope, TreeId, Unit};
 use crate::engine::Task;
-use crate::engine::bench::Shift;
+use crate::engine::gate_runner::GateContext;
 use crate::gates;
 use crate::repo::Sides;
 
-impl Lab<'_> {
+impl FactGatherer<'_> {
     pub(super) fn replay(
         &mut self,
         replay: &Replay,
         sides: &Sides,
         facts: &Facts,
-        shift: &mut Shift,
+        context: &mut GateContext,
     ) -> Result<Report> {
         let Replay { tests, code, scope, withheld } = replay;
         let newer = if *code == facts.now { code } else { tests };
@@ -35,16 +35,16 @@ impl Lab<'_> {
         }
         // Build output that was copied from the work tree is today's code until it is built again.
         let feeds_tests = |build: &&str| !build.starts_with("cargo ") && !build.starts_with("go ");
-        let (scratch, bench) = self.check_out(&tree, withheld)?;
-        let build = match shift.gates.command(GateKind::Build).filter(feeds_tests) {
-            Some(_) => bench.run(Task::Gate(GateKind::Build), &Scope::Suite, scratch, shift)?,
+        let (scratch, runner) = self.check_out(&tree, withheld)?;
+        let build = match context.gates.command(GateKind::Build).filter(feeds_tests) {
+            Some(_) => runner.run(Task::Gate(GateKind::Build), &Scope::Suite, scratch, context)?,
             None => Report::default(),
         };
-        let mut report = bench.run(Task::Replay, &key.1, scratch, shift)?;
+        let mut report = runner.run(Task::Replay, &key.1, scratch, context)?;
         // So today's tests that pass after a failed build have not been tried on the old code.
         if *tests == facts.now
             && report.class() == Class::Pass
-            && !facts.known.gate_failed(GateKind::Build)
+            && !facts.baseline.gate_failed(GateKind::Build)
         {
             let unbuilt = build.failures().map(|entry| Entry { unit: Unit::Load, ..entry.clone() });
             let unbuilt: Vec<_> = unbuilt.collect();

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::count;
 use crate::cycle::{
-    Changes, Class, Entry, Finding, GateKind, Gates, Ledger, Missing, Part, Rejection, Report,
+    Baseline, Changes, Class, Entry, Finding, GateKind, Gates, Missing, Part, Rejection, Report,
     TreeId, Unit,
 };
 use crate::refusal::Refusal;
@@ -16,13 +16,13 @@ pub const DEFAULT_MAX_BLOCKS: u32 = 25;
 
 /// What the gate knows of one conversation.
 #[derive(Debug, Default, Serialize, Deserialize)]
-pub struct Watch {
+pub struct AlwaysOnState {
     /// As they were before the agent could change them.
     pub gates: Gates,
     /// The tree before the edits that are still to be answered for, with the gates run on it so far.
-    pub known: Ledger,
+    pub baseline: Baseline,
     /// Every gate, on the tree last judged.
-    pub latest: Ledger,
+    pub latest: Baseline,
     /// A turn that leaves this tree has changed nothing.
     unchanged: TreeId,
     /// The agent has not been let stop since the user last spoke.
@@ -58,13 +58,13 @@ pub enum Call {
     },
 }
 
-impl Watch {
+impl AlwaysOnState {
     /// The user has spoken. What changed since the last turn is theirs, unless that was cut short.
     pub fn begin_turn(&mut self, now: TreeId, gates: Gates) {
         if !self.is_open {
             if gates != self.gates {
-                (self.gates, self.latest, self.known) =
-                    (gates, Ledger::default(), Ledger::default());
+                (self.gates, self.latest, self.baseline) =
+                    (gates, Baseline::default(), Baseline::default());
             }
             self.settle(now);
         } else if self.blocks > 0 {
@@ -74,7 +74,7 @@ impl Watch {
     }
 
     pub fn is_unchanged(&self, now: &TreeId) -> bool {
-        *now == self.unchanged || *now == self.known.tree
+        *now == self.unchanged || *now == self.baseline.tree
     }
 
     /// The agent stops, and `now` is what its next edits are judged against.
@@ -83,9 +83,9 @@ impl Watch {
             // What the machine lacked may be there by the next turn.
             let mut reports = self.latest.reports().clone();
             reports.retain(|_, report| report.class() <= Class::Code);
-            self.known = Ledger::new(now.clone(), reports);
-        } else if self.known.tree != now {
-            self.known = Ledger::new(now.clone(), BTreeMap::new());
+            self.baseline = Baseline::new(now.clone(), reports);
+        } else if self.baseline.tree != now {
+            self.baseline = Baseline::new(now.clone(), BTreeMap::new());
         }
         (self.unchanged, self.is_open, self.blocks) = (now, false, 0);
     }
@@ -101,7 +101,7 @@ impl Watch {
             .filter(|(kind, report)| is_in_doubt(kind, report))
             .map(|(kind, _)| *kind)
             .filter(|kind| {
-                self.gates.command(*kind).is_some() && !self.known.reports().contains_key(kind)
+                self.gates.command(*kind).is_some() && !self.baseline.reports().contains_key(kind)
             })
             .collect()
     }
@@ -110,17 +110,17 @@ impl Watch {
     pub fn learn(&mut self, kind: GateKind, report: Report) {
         let has_run =
             report.class() <= Class::Code || report.entries.iter().any(|e| e.unit == Unit::Test);
-        let mut reports = self.known.reports().clone();
+        let mut reports = self.baseline.reports().clone();
         reports.insert(kind, if has_run { report } else { Report::default() });
-        self.known = Ledger::new(self.known.tree.clone(), reports);
+        self.baseline = Baseline::new(self.baseline.tree.clone(), reports);
     }
 
     /// Rules on `latest`, which differs from the earlier tree by `changes`.
     pub fn rule(&mut self, changes: &Changes, max_blocks: u32) -> Ruling {
         let (touched, reports) = (changes.of(Part::Tests), self.latest.reports());
         let is_old = |(kind, entry): &(GateKind, &Entry)| match kind {
-            GateKind::Test => self.known.excuses(entry, &touched),
-            kind => self.known.gate_failed(*kind),
+            GateKind::Test => self.baseline.excuses(entry, &touched),
+            kind => self.baseline.gate_failed(*kind),
         };
         let failures =
             reports.iter().flat_map(|(kind, report)| report.failures().map(|e| (*kind, e)));
@@ -144,7 +144,7 @@ impl Watch {
             },
             old: old.filter(|id| self.told.insert(id.clone())).collect(),
             lacking: (!lacking.is_empty()).then(|| Missing::explain(lacking)),
-            lost: suite.and_then(|suite| count::none_lost(&self.known, suite, 0).err()),
+            lost: suite.and_then(|suite| count::none_lost(&self.baseline, suite, 0).err()),
             broken,
         };
         self.told.extend(ruling.broken.iter().map(|finding| finding.id.clone()));

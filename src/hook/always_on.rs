@@ -9,7 +9,7 @@ use serde::Deserialize;
 use super::payload::Text;
 use super::{Hook, Reply};
 use crate::cycle::Call;
-use crate::engine::watched_gates;
+use crate::engine::always_on_gates;
 use crate::gates::{self, Config, Lint};
 use crate::prompt::aside;
 use crate::view;
@@ -35,7 +35,7 @@ impl Hook<'_> {
     }
 
     pub(super) fn announce_gate(&self) -> Result<String> {
-        let gates = watched_gates(&self.tree.root, &self.tree.folder)?;
+        let gates = always_on_gates(&self.tree.root, &self.tree.folder)?;
         Ok(self.mask(&aside::gate_is_on(&gates)))
     }
 
@@ -43,8 +43,8 @@ impl Hook<'_> {
         if !self.is_gated()? || self.payload.has_subagents_at_work() || !self.payload.claim() {
             return Ok(Reply::default());
         }
-        let ruling = self.project()?.judge_watched_turn(&self.payload.session_id)?;
-        let reply = Reply::tell(view::always::ruling(&ruling));
+        let ruling = self.project()?.judge_always_on_turn(&self.payload.session_id)?;
+        let reply = Reply::tell(view::always_on::ruling(&ruling));
         Ok(match ruling.call {
             Call::SendBack { attempt, of } => {
                 reply.and_brief(aside::sent_back(attempt, of, &ruling.broken))

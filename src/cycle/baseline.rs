@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::{Entry, GateKind, RepoPath, Report, TreeId, Unit};
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
-pub struct Ledger {
+pub struct Baseline {
     pub tree: TreeId,
     reports: BTreeMap<GateKind, Report>,
     #[serde(skip)]
@@ -23,7 +23,7 @@ struct Index {
     unloaded: BTreeSet<Option<RepoPath>>,
 }
 
-impl Ledger {
+impl Baseline {
     pub fn new(tree: TreeId, reports: BTreeMap<GateKind, Report>) -> Self {
         Self { tree, reports, index: OnceLock::new() }
     }

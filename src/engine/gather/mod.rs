@@ -6,7 +6,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use anyhow::Result;
 
-use super::bench::{Bench, Place, Shift};
+use super::gate_runner::{Checkout, GateContext, GateRunner};
 use super::{Project, Task};
 use crate::cycle::{Class, Facts, Need, Probe, RepoPath, Report, Scope, Span, TreeId};
 use crate::gates;
@@ -17,11 +17,11 @@ use crate::text::clip;
 
 const MOST_DIFF_CHARACTERS: usize = 4_000;
 
-pub struct Lab<'a> {
+pub struct FactGatherer<'a> {
     repo: &'a Repo,
-    pub bench: Bench,
+    pub runner: GateRunner,
     pub results: Option<Results>,
-    subject: Subject,
+    run_in: RunIn,
     /// A command has run in the work tree since the engine last looked at it.
     pub has_run_live: bool,
     scratch: Option<Scratch>,
@@ -31,18 +31,18 @@ pub struct Lab<'a> {
 
 /// Where the tree that is being judged is.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Subject {
+pub enum RunIn {
     WorkTree,
-    OnlyInGit,
+    Scratch,
 }
 
-impl<'a> Lab<'a> {
-    pub fn new(repo: &'a Repo, bench: Bench, subject: Subject) -> Self {
+impl<'a> FactGatherer<'a> {
+    pub fn new(repo: &'a Repo, runner: GateRunner, run_in: RunIn) -> Self {
         Self {
             repo,
-            bench,
+            runner,
             results: None,
-            subject,
+            run_in,
             has_run_live: false,
             scratch: None,
             replayed: HashMap::new(),
@@ -50,14 +50,14 @@ impl<'a> Lab<'a> {
     }
 
     pub fn for_run(project: &'a Project, secrets: &Secrets, results: Results) -> Result<Self> {
-        let bench = Bench {
+        let runner = GateRunner {
             root: project.root().to_owned(),
             workshop: project.store.workshop("gates")?,
             logs: project.store.logs()?,
             secrets: secrets.clone(),
         };
-        gates::remove_old_records(bench.workshop.path());
-        Ok(Self { results: Some(results), ..Self::new(&project.repo, bench, Subject::WorkTree) })
+        gates::remove_old_records(runner.workshop.path());
+        Ok(Self { results: Some(results), ..Self::new(&project.repo, runner, RunIn::WorkTree) })
     }
 
     pub fn gather(
@@ -65,7 +65,7 @@ impl<'a> Lab<'a> {
         need: Need,
         sides: &Sides,
         facts: &mut Facts,
-        shift: &mut Shift,
+        context: &mut GateContext,
     ) -> Result<()> {
         match need {
             Need::Changes(span) => {
@@ -91,7 +91,7 @@ impl<'a> Lab<'a> {
             }
             Need::Hidden(time) => facts.hidden = Some(self.repo.hidden_since(sides, time.into())?),
             Need::Run(probe) => {
-                let report = self.probe(&probe, &facts.now, shift)?;
+                let report = self.probe(&probe, &facts.now, context)?;
                 let probe = match probe {
                     Probe::Gate(kind, _) if report.whole => Probe::Gate(kind, Scope::Suite),
                     probe => probe,
@@ -99,7 +99,7 @@ impl<'a> Lab<'a> {
                 facts.reports.insert(probe, report);
             }
             Need::Replay(replay) => {
-                let report = match self.replay(&replay, sides, facts, shift) {
+                let report = match self.replay(&replay, sides, facts, context) {
                     Err(error) if error.is::<Interrupted>() => return Err(error),
                     report => report.map_err(|error| format!("{error:#}")),
                 };
@@ -111,7 +111,7 @@ impl<'a> Lab<'a> {
 
     pub fn diff(&self, span: &Span, paths: &BTreeSet<RepoPath>) -> Result<String> {
         let diff = self.repo.diff_tests_first(&span.from, &span.to, paths)?;
-        Ok(clip(&self.bench.secrets.scrub(&diff), MOST_DIFF_CHARACTERS))
+        Ok(clip(&self.runner.secrets.scrub(&diff), MOST_DIFF_CHARACTERS))
     }
 
     /// Forgets what was run for an earlier turn.
@@ -128,7 +128,7 @@ impl<'a> Lab<'a> {
         self.repo.remove_scratch()
     }
 
-    fn probe(&mut self, probe: &Probe, now: &TreeId, shift: &mut Shift) -> Result<Report> {
+    fn probe(&mut self, probe: &Probe, now: &TreeId, context: &mut GateContext) -> Result<Report> {
         let (task, scope) = match probe {
             Probe::Gate(kind, scope) => {
                 if let Some(passed) = self.results.as_ref().and_then(|all| all.pass(now, *kind)) {
@@ -143,14 +143,14 @@ impl<'a> Lab<'a> {
         if scope.is_empty() {
             return Ok(Report::default());
         }
-        let report = match self.subject {
-            Subject::WorkTree => {
+        let report = match self.run_in {
+            RunIn::WorkTree => {
                 self.has_run_live = true;
-                self.bench.run(task, &scope, self.bench.here(), shift)?
+                self.runner.run(task, &scope, self.runner.here(), context)?
             }
-            Subject::OnlyInGit => {
-                let (scratch, bench) = self.check_out(now, &BTreeSet::new())?;
-                bench.run(task, &scope, scratch, shift)?
+            RunIn::Scratch => {
+                let (scratch, runner) = self.check_out(now, &BTreeSet::new())?;
+                runner.run(task, &scope, scratch, context)?
             }
         };
         if let (Probe::Gate(kind, _), Some(results)) = (probe, &self.results)
@@ -162,19 +162,19 @@ impl<'a> Lab<'a> {
         Ok(report)
     }
 
-    /// The scratch checkout holding `tree`, and the bench to run it on.
+    /// The scratch checkout holding `tree`, and the runner to run it on.
     fn check_out(
         &mut self,
         tree: &TreeId,
         withheld: &BTreeSet<RepoPath>,
-    ) -> Result<(Place<'_>, &Bench)> {
+    ) -> Result<(Checkout<'_>, &GateRunner)> {
         let scratch = match &mut self.scratch {
             Some(scratch) => scratch,
             empty => empty.insert(self.repo.scratch()?),
         };
         scratch.check_out(tree)?;
         scratch.withhold(withheld)?;
-        Ok((Place { root: scratch.root(), env: scratch.env() }, &self.bench))
+        Ok((Checkout { root: scratch.root(), env: scratch.env() }, &self.runner))
     }
 
     /// Without the files that `tree` lacks.

@@ -8,11 +8,11 @@ use anyhow::Result;
 
 use super::{Event, Task};
 use crate::cycle::{GateKind, Gates, Report, Scope};
-use crate::gates::{self, Site};
+use crate::gates::{self, GateInvocation};
 use crate::process::{EnvChanges, Secrets};
 use crate::store::Folder;
 
-pub struct Bench {
+pub struct GateRunner {
     pub root: PathBuf,
     pub workshop: Folder,
     pub logs: Folder,
@@ -20,7 +20,7 @@ pub struct Bench {
 }
 
 /// What the commands of one judgement share.
-pub struct Shift<'a> {
+pub struct GateContext<'a> {
     pub gates: &'a Gates,
     pub timeout: Duration,
     /// Begins the names of its logs.
@@ -30,23 +30,23 @@ pub struct Shift<'a> {
 
 /// A tree on disk.
 #[derive(Clone, Copy)]
-pub struct Place<'a> {
+pub struct Checkout<'a> {
     pub root: &'a Path,
     pub env: &'a EnvChanges,
 }
 
-impl Bench {
-    pub fn here(&self) -> Place<'_> {
+impl GateRunner {
+    pub fn here(&self) -> Checkout<'_> {
         static UNCHANGED: EnvChanges = EnvChanges::new();
-        Place { root: &self.root, env: &UNCHANGED }
+        Checkout { root: &self.root, env: &UNCHANGED }
     }
 
     pub fn run(
         &self,
         task: Task,
         scope: &Scope,
-        place: Place,
-        shift: &mut Shift,
+        checkout: Checkout,
+        context: &mut GateContext,
     ) -> Result<Report> {
         let name = match &task {
             Task::Gate(kind) => kind.to_string(),
@@ -55,34 +55,34 @@ impl Bench {
             Task::Check(_) => "check".to_owned(),
             Task::Replay => "replay".to_owned(),
         };
-        let log = self.fresh_log(&format!("{}-{name}", shift.label))?;
+        let log = self.fresh_log(&format!("{}-{name}", context.label))?;
         self.workshop.ensure()?;
-        let site = Site {
-            root: place.root,
-            env: place.env,
+        let invocation = GateInvocation {
+            root: checkout.root,
+            env: checkout.env,
             work: self.workshop.path(),
             log: &log,
-            timeout: shift.timeout,
+            timeout: context.timeout,
             secrets: &self.secrets,
         };
-        let mut revealed = shift.gates.clone();
+        let mut revealed = context.gates.clone();
         revealed.commands.values_mut().try_for_each(|command| self.secrets.reveal(command))?;
-        (shift.tell)(Event::Running { task: task.clone() });
+        (context.tell)(Event::Running { task: task.clone() });
         let began = Instant::now();
         let mut report = match &task {
             Task::Check(command) => {
                 let mut command = command.clone();
                 self.secrets.reveal(&mut command)?;
-                gates::run_check(&command, &revealed.folder, &site)
+                gates::run_check(&command, &revealed.folder, &invocation)
             }
-            Task::Gate(kind) => gates::run(&revealed, *kind, scope, &site),
+            Task::Gate(kind) => gates::run(&revealed, *kind, scope, &invocation),
             Task::Tests(_) | Task::Rerun | Task::Replay => {
-                gates::run(&revealed, GateKind::Test, scope, &site)
+                gates::run(&revealed, GateKind::Test, scope, &invocation)
             }
         }?;
         report.log = Some(log.strip_prefix(&self.root).unwrap_or(&log).display().to_string());
         let seconds = began.elapsed().as_secs_f64();
-        (shift.tell)(Event::Ran { task, result: report.tally(), seconds });
+        (context.tell)(Event::Ran { task, result: report.tally(), seconds });
         Ok(report)
     }
 

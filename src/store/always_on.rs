@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::{Durability, Store};
-use crate::cycle::Watch;
+use crate::cycle::AlwaysOnState;
 use crate::process::Exclusive;
 
 const PREFIX: &str = "watch-";
@@ -15,26 +15,26 @@ const LOCK: &str = "watches.lock";
 const KEPT_FOR: Duration = Duration::from_secs(7 * 24 * 60 * 60);
 
 impl Store {
-    pub fn watch(&self, session_id: &str) -> Result<Option<Watch>> {
-        self.forget_old_watches()?;
+    pub fn always_on_state(&self, session_id: &str) -> Result<Option<AlwaysOnState>> {
+        self.forget_old_always_on_states()?;
         let bytes = self.kept.read(&name(session_id))?;
         Ok(bytes.and_then(|bytes| serde_json::from_slice(&bytes).ok()))
     }
 
-    pub fn save_watch(&self, session_id: &str, watch: &Watch) -> Result<()> {
-        self.kept.replace(&name(session_id), &serde_json::to_vec(watch)?, Durability::Cached)
+    pub fn save_always_on_state(&self, session_id: &str, state: &AlwaysOnState) -> Result<()> {
+        self.kept.replace(&name(session_id), &serde_json::to_vec(state)?, Durability::Cached)
     }
 
-    pub fn forget_watch(&self, session_id: &str) -> Result<()> {
+    pub fn forget_always_on_state(&self, session_id: &str) -> Result<()> {
         self.kept.remove(&name(session_id))
     }
 
     /// Conversations in one work tree take turns to run its gates, until this is dropped.
-    pub fn wait_for_other_watches(&self) -> Result<Exclusive> {
+    pub fn wait_for_other_conversations(&self) -> Result<Exclusive> {
         Ok(Exclusive::wait_for(self.kept.open_append(LOCK)?)?)
     }
 
-    fn forget_old_watches(&self) -> Result<()> {
+    fn forget_old_always_on_states(&self) -> Result<()> {
         let age =
             |name| self.kept.path().join(name).metadata().ok()?.modified().ok()?.elapsed().ok();
         let names = self.kept.names()?;
