@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use super::package_managers::PackageManager;
-use crate::cycle::Note;
+use crate::cycle::AgentNote;
 use crate::shell::{self, program_name};
 
 /// For the hosts that do not allow these by themselves.
@@ -47,7 +47,7 @@ impl Access {
         }
 
         let mut prefixes: BTreeSet<_> =
-            Note::COMMANDS.map(|ours| format!("auto-loop {ours}")).into();
+            AgentNote::COMMANDS.map(|ours| format!("auto-loop {ours}")).into();
         for words in &commands {
             let program = words.iter().position(|word| !is_assignment(word)).unwrap_or(0);
             prefixes.extend([prefix(words), prefix(&words[program..])]);

@@ -7,7 +7,7 @@ use chrono::{DateTime, Utc};
 use serde_json::Value;
 
 use super::access::Access;
-use super::{Denial, Place, as_flags};
+use super::{AgentEnv, Denial, as_flags};
 use crate::cycle::{Thread, Usage};
 use crate::process::{Exit, Job};
 
@@ -20,14 +20,14 @@ pub(super) trait Adapter {
         instruction.to_owned()
     }
 
-    fn read(&mut self, line: &Value) -> Vec<Report>;
+    fn read(&mut self, line: &Value) -> Vec<HostEvent>;
 
     /// What can be learnt once the process has gone.
-    fn exited(&mut self, _exit: Exit) -> Vec<Report> {
+    fn exited(&mut self, _exit: Exit) -> Vec<HostEvent> {
         Vec::new()
     }
 
-    /// Whether one process serves many turns, each ended by [`Report::Done`].
+    /// Whether one process serves many turns, each ended by [`HostEvent::Done`].
     fn stays_warm(&self) -> bool {
         false
     }
@@ -44,7 +44,7 @@ pub(super) trait Adapter {
 }
 
 pub(super) struct Launch<'a> {
-    pub place: &'a Place,
+    pub env: &'a AgentEnv,
     pub access: &'a Access,
     pub resume: Option<&'a Thread>,
     /// The user's `--agent-arg`s.
@@ -53,7 +53,7 @@ pub(super) struct Launch<'a> {
 
 /// Its text is raw: the turn masks and bounds it.
 #[derive(Debug, Clone, PartialEq)]
-pub(super) enum Report {
+pub(super) enum HostEvent {
     Thread(String),
     Action(String),
     /// The host is retrying after this error.
@@ -92,7 +92,7 @@ impl Trouble {
     }
 }
 
-impl Report {
+impl HostEvent {
     /// A tool call as "Edit src/a.rs", from the first of the usual subjects in its `input`.
     pub fn tool(name: &str, input: &Value) -> Self {
         const SUBJECTS: [&str; 6] =
@@ -123,14 +123,14 @@ impl Report {
 pub(super) struct Meter(pub Usage);
 
 impl Meter {
-    pub fn advance(&mut self, total: Usage) -> Option<Report> {
+    pub fn advance(&mut self, total: Usage) -> Option<HostEvent> {
         let more = Usage {
             tokens: total.tokens.saturating_sub(self.0.tokens),
             cost_usd: (total.cost_usd - self.0.cost_usd).max(0.0),
         };
         self.0.tokens = self.0.tokens.max(total.tokens);
         self.0.cost_usd = self.0.cost_usd.max(total.cost_usd);
-        (more != Usage::default()).then_some(Report::Spent(more))
+        (more != Usage::default()).then_some(HostEvent::Spent(more))
     }
 }
 

@@ -7,7 +7,7 @@ use chrono::{DateTime, Utc};
 use serde_json::{Value, json};
 
 use super::access::prefixes_to_allow;
-use super::adapter::{Adapter, Fields, Launch, Meter, Report, Trouble, after_seconds};
+use super::adapter::{Adapter, Fields, HostEvent, Launch, Meter, Trouble, after_seconds};
 use crate::cycle::Usage;
 use crate::process::Job;
 
@@ -55,12 +55,12 @@ impl Adapter for Claude {
         format!("{}{message}\n", std::mem::take(&mut self.preamble))
     }
 
-    fn read(&mut self, line: &Value) -> Vec<Report> {
+    fn read(&mut self, line: &Value) -> Vec<HostEvent> {
         match (line["type"].text(), line["subtype"].text()) {
             ("conversation_reset", _) => self.meter = Meter::default(),
             ("result", _) if self.is_clearing => self.is_clearing = false,
             _ if self.is_clearing => {}
-            ("system", "init") => return vec![Report::Thread(line["session_id"].text().into())],
+            ("system", "init") => return vec![HostEvent::Thread(line["session_id"].text().into())],
             ("system", "api_retry") => return vec![retry(line)],
             ("system", "background_tasks_changed") => {
                 self.has_background_tasks = !line["tasks"].items().is_empty();
@@ -99,20 +99,20 @@ impl Adapter for Claude {
 
 impl Claude {
     /// The stream gives the cost only with the result, so each step is a cue to ask for it.
-    fn progress(&self, line: &Value) -> Vec<Report> {
+    fn progress(&self, line: &Value) -> Vec<HostEvent> {
         let blocks = line["message"]["content"].items().iter();
         let reports = blocks.filter_map(|block| match block["type"].text() {
-            "tool_use" => Some(Report::tool(block["name"].text(), &block["input"])),
+            "tool_use" => Some(HostEvent::tool(block["name"].text(), &block["input"])),
             "text" if line["type"] == "assistant" => {
-                Some(Report::Said(block["text"].text().into()))
+                Some(HostEvent::Said(block["text"].text().into()))
             }
             _ => None,
         });
         let may_ask = self.next_usage_question.is_none_or(|at| at <= Instant::now());
-        reports.chain(may_ask.then(|| Report::Send(usage_question(Question::Passing)))).collect()
+        reports.chain(may_ask.then(|| HostEvent::Send(usage_question(Question::Passing)))).collect()
     }
 
-    fn usage_answer(&mut self, answer: &Value) -> Option<Report> {
+    fn usage_answer(&mut self, answer: &Value) -> Option<HostEvent> {
         if answer["response"]["rate_limits_available"] == true {
             self.next_usage_question = Some(Instant::now() + PLAN_USAGE_INTERVAL);
         }
@@ -126,19 +126,19 @@ impl Claude {
         more
     }
 
-    fn result(&mut self, line: &Value) -> Vec<Report> {
+    fn result(&mut self, line: &Value) -> Vec<HostEvent> {
         let spent = self.meter.advance(usage(&line["total_cost_usd"], &line["modelUsage"]));
         let denials = line["permission_denials"].items().iter().map(denial);
         let end = if line["is_error"] == true && line["subtype"] != "error_max_turns" {
             let trouble = trouble(&self.error, &line["api_error_status"], self.limit_resets);
-            Report::Trouble(
+            HostEvent::Trouble(
                 trouble,
                 line["result"].as_str().unwrap_or(line["errors"][0].text()).into(),
             )
         } else if self.has_background_tasks {
-            Report::DoneButBusy
+            HostEvent::DoneButBusy
         } else {
-            Report::Done
+            HostEvent::Done
         };
         spent.into_iter().chain(denials).chain([end]).collect()
     }
@@ -190,14 +190,14 @@ fn trouble(error: &str, status: &Value, until: Option<DateTime<Utc>>) -> Trouble
     }
 }
 
-fn retry(line: &Value) -> Report {
+fn retry(line: &Value) -> HostEvent {
     let attempt = line["attempt"].as_u64().unwrap_or_default();
     let seconds = line["retry_delay_ms"].as_u64().unwrap_or_default().div_ceil(1000);
     let until = after_seconds(seconds).filter(|_| seconds > LONGEST_RETRY_SECONDS);
     let trouble = trouble(line["error"].text(), &line["error_status"], until);
     let error = line["error"].text().replace('_', " ");
     let status = line["error_status"].as_u64().map(|status| format!(" ({status})"));
-    Report::retry(trouble, attempt, format!("API error: {error}{}", status.unwrap_or_default()))
+    HostEvent::retry(trouble, attempt, format!("API error: {error}{}", status.unwrap_or_default()))
 }
 
 fn allow_commands(prefixes: impl IntoIterator<Item: AsRef<str>>) -> String {
@@ -208,19 +208,21 @@ fn allow_commands(prefixes: impl IntoIterator<Item: AsRef<str>>) -> String {
     format!("--allowedTools={}", rules.collect::<Vec<_>>().join(","))
 }
 
-fn denial(denial: &Value) -> Report {
+fn denial(denial: &Value) -> HostEvent {
     let (tool, input) = (denial["tool_name"].text(), &denial["tool_input"]);
     match (input["command"].as_str(), input["file_path"].as_str()) {
-        (Some(command), _) => Report::denied(command, &allow_commands(prefixes_to_allow(command))),
+        (Some(command), _) => {
+            HostEvent::denied(command, &allow_commands(prefixes_to_allow(command)))
+        }
         (None, Some(path)) => {
             let rule = if tool == "Read" { "Read" } else { "Edit" };
             // An absolute path in a rule starts with two slashes.
             let root = if path.starts_with('/') { "/" } else { "" };
-            Report::denied(
+            HostEvent::denied(
                 &format!("{tool} {path}"),
                 &format!("--allowedTools={rule}({root}{path})"),
             )
         }
-        (None, None) => Report::denied(tool, &format!("--allowedTools={tool}")),
+        (None, None) => HostEvent::denied(tool, &format!("--allowedTools={tool}")),
     }
 }

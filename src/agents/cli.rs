@@ -3,8 +3,8 @@
 use anyhow::Result;
 
 use super::access::Access;
-use super::adapter::{Adapter, Launch, Report, Trouble};
-use super::{AgentEvent, Denial, How, OnEvent, Place, Turn, TurnEnd};
+use super::adapter::{Adapter, HostEvent, Launch, Trouble};
+use super::{AgentEnv, AgentEvent, Denial, How, OnEvent, TurnRequest, TurnResult};
 use crate::cycle::{Host, Thread, Usage};
 use crate::process::{Exit, Heard, Interrupted, Job, Running, check_interrupted};
 use crate::refusal::Refusal;
@@ -12,7 +12,7 @@ use crate::refusal::Refusal;
 const MAX_DENIALS: usize = 10;
 const MAX_COMPLAINT_BYTES: usize = 64 * 1024;
 
-pub(super) struct Cli {
+pub(super) struct CliAgent {
     host: Host,
     args: Vec<String>,
     adapter: Box<dyn Adapter>,
@@ -28,7 +28,7 @@ struct Warm {
 
 /// What has been seen of a turn.
 #[derive(Default)]
-struct Progress {
+struct TurnProgress {
     thread: Option<Thread>,
     said: String,
     denied: Vec<Denial>,
@@ -36,51 +36,61 @@ struct Progress {
     complaints: String,
     model_answered: bool,
     /// The first reason for the turn to end.
-    ending: Option<Ending>,
+    ending: Option<StreamEnd>,
 }
 
-enum Ending {
+enum StreamEnd {
     Finished,
     TimedOut,
     Stopped,
     Trouble(Trouble, String),
 }
 
-impl Cli {
+impl CliAgent {
     pub fn new(host: Host, args: &[String]) -> Self {
         Self { host, args: args.into(), adapter: super::adapter(host), warm: None }
     }
 
-    pub fn turn(&mut self, place: &Place, turn: &Turn, on_event: &mut OnEvent) -> Result<TurnEnd> {
-        let mut progress = self.attempt(place, turn, on_event)?;
+    pub fn turn(
+        &mut self,
+        env: &AgentEnv,
+        turn: &TurnRequest,
+        on_event: &mut OnEvent,
+    ) -> Result<TurnResult> {
+        let mut progress = self.attempt(env, turn, on_event)?;
         // Unknown, damaged or grown too long: each host words it differently, and all end so.
-        let is_lost = matches!(progress.ending, Some(Ending::Trouble(Trouble::Other, _)));
+        let is_lost = matches!(progress.ending, Some(StreamEnd::Trouble(Trouble::Other, _)));
         if is_lost && turn.thread.is_some() && !progress.model_answered {
-            progress = self.attempt(place, &Turn { thread: None, ..*turn }, on_event)?;
+            progress = self.attempt(env, &TurnRequest { thread: None, ..*turn }, on_event)?;
         }
         let how = match progress.ending {
-            None | Some(Ending::Finished) => How::Finished,
-            Some(Ending::TimedOut) => How::TimedOut,
-            Some(Ending::Stopped) => How::Stopped,
-            Some(Ending::Trouble(trouble, message)) => {
-                self.explain(trouble, &place.passage(&message))
+            None | Some(StreamEnd::Finished) => How::Finished,
+            Some(StreamEnd::TimedOut) => How::TimedOut,
+            Some(StreamEnd::Stopped) => How::Stopped,
+            Some(StreamEnd::Trouble(trouble, message)) => {
+                self.explain(trouble, &env.passage(&message))
             }
         };
-        Ok(TurnEnd { said: place.passage(&progress.said), denied: progress.denied, how })
+        Ok(TurnResult { said: env.passage(&progress.said), denied: progress.denied, how })
     }
 
-    fn attempt(&mut self, place: &Place, turn: &Turn, on_event: &mut OnEvent) -> Result<Progress> {
-        let access = Access::of(&place.root, turn.commands);
-        let mut progress = Progress { thread: turn.thread.cloned(), ..Progress::default() };
-        let mut process = match self.process(place, turn, &access) {
+    fn attempt(
+        &mut self,
+        env: &AgentEnv,
+        turn: &TurnRequest,
+        on_event: &mut OnEvent,
+    ) -> Result<TurnProgress> {
+        let access = Access::of(&env.root, turn.commands);
+        let mut progress = TurnProgress { thread: turn.thread.cloned(), ..TurnProgress::default() };
+        let mut process = match self.process(env, turn, &access) {
             Ok(process) => process,
             Err(error) if error.is::<Interrupted>() => return Err(error),
             Err(error) => {
-                progress.end(Ending::Trouble(Trouble::Other, format!("{error:#}")));
+                progress.end(StreamEnd::Trouble(Trouble::Other, format!("{error:#}")));
                 return Ok(progress);
             }
         };
-        process.log(turn.log, &place.secrets);
+        process.log(turn.log, &env.secrets);
         process.set_timeout(turn.timeout);
         process.send(self.adapter.prompt(turn.instruction).as_bytes());
         if !self.adapter.stays_warm() {
@@ -98,10 +108,10 @@ impl Cli {
                 }
                 Ok(Heard::Exited(exit)) => {
                     if exit == Exit::TimedOut {
-                        progress.end(Ending::TimedOut);
+                        progress.end(StreamEnd::TimedOut);
                     }
                     for report in self.adapter.exited(exit) {
-                        progress.take(report, place, on_event);
+                        progress.take(report, env, on_event);
                     }
                     progress.exited(exit);
                     check_interrupted()?;
@@ -109,22 +119,22 @@ impl Cli {
                 }
                 // Hear it out all the same, for what it has spent.
                 Err(error) if error.is::<Interrupted>() => {
-                    progress.end(Ending::Stopped);
+                    progress.end(StreamEnd::Stopped);
                     Vec::new()
                 }
                 Err(error) => return Err(error),
             };
             for report in reports {
                 match (report, &progress.thread) {
-                    (Report::Send(text), _) => process.send(text.as_bytes()),
+                    (HostEvent::Send(text), _) => process.send(text.as_bytes()),
                     // A server that it left running could answer for the code while that is judged.
-                    (Report::Done, Some(thread))
+                    (HostEvent::Done, Some(thread))
                         if progress.ending.is_none() && !process.has_strays() =>
                     {
                         self.warm = Some(Warm { process, access, thread_id: thread.id.clone() });
                         return Ok(progress);
                     }
-                    (report, _) => progress.take(report, place, on_event),
+                    (report, _) => progress.take(report, env, on_event),
                 }
             }
             if progress.ending.is_some() {
@@ -134,7 +144,7 @@ impl Cli {
     }
 
     /// The warm process if it suits this turn, or else a new one.
-    fn process(&mut self, place: &Place, turn: &Turn, access: &Access) -> Result<Running> {
+    fn process(&mut self, env: &AgentEnv, turn: &TurnRequest, access: &Access) -> Result<Running> {
         let suits = |warm: &Warm| {
             let has_thread = turn.thread.is_none_or(|thread| thread.id == warm.thread_id);
             has_thread && warm.access == *access && warm.process.is_running()
@@ -145,12 +155,12 @@ impl Cli {
             }
             return Ok(warm.process);
         }
-        let mut job = place.settle(Job::program(self.host.program()));
+        let mut job = env.settle(Job::program(self.host.program()));
         // In a warm process they would be wrong from its second turn on.
         if !self.adapter.stays_warm() {
             job = turn.with_variables(job);
         }
-        let launch = Launch { place, access, resume: turn.thread, args: &self.args };
+        let launch = Launch { env, access, resume: turn.thread, args: &self.args };
         self.adapter.launch(job, &launch)?.spawn()
     }
 
@@ -168,43 +178,43 @@ impl Cli {
     }
 }
 
-impl Progress {
-    fn take(&mut self, report: Report, place: &Place, on_event: &mut OnEvent) {
-        self.model_answered |= matches!(report, Report::Action(_) | Report::Said(_));
+impl TurnProgress {
+    fn take(&mut self, report: HostEvent, env: &AgentEnv, on_event: &mut OnEvent) {
+        self.model_answered |= matches!(report, HostEvent::Action(_) | HostEvent::Said(_));
         let event = match report {
-            Report::Thread(id) if self.thread.as_ref().is_some_and(|known| known.id == id) => {
+            HostEvent::Thread(id) if self.thread.as_ref().is_some_and(|known| known.id == id) => {
                 return;
             }
-            Report::Thread(id) => {
+            HostEvent::Thread(id) => {
                 let thread = self.thread.insert(Thread { id, counted: Usage::default() });
                 AgentEvent::Thread(thread.clone())
             }
-            Report::Action(action) => {
-                let root = format!("{}/", place.root.display());
-                AgentEvent::Action(place.line(&action.replace(&root, "")))
+            HostEvent::Action(action) => {
+                let root = format!("{}/", env.root.display());
+                AgentEvent::Action(env.line(&action.replace(&root, "")))
             }
-            Report::Retrying(error) => AgentEvent::Action(place.line(&error)),
-            Report::Spent(more) => {
+            HostEvent::Retrying(error) => AgentEvent::Action(env.line(&error)),
+            HostEvent::Spent(more) => {
                 if let Some(thread) = &mut self.thread {
                     thread.counted += more;
                 }
                 AgentEvent::Spent { more, thread: self.thread.clone() }
             }
-            Report::Said(said) => return self.said = said,
-            Report::Denied(denial) => return self.deny(denial, place),
-            Report::Trouble(trouble, message) => {
-                return self.end(Ending::Trouble(trouble, message));
+            HostEvent::Said(said) => return self.said = said,
+            HostEvent::Denied(denial) => return self.deny(denial, env),
+            HostEvent::Trouble(trouble, message) => {
+                return self.end(StreamEnd::Trouble(trouble, message));
             }
-            Report::Done | Report::DoneButBusy => return self.end(Ending::Finished),
-            Report::Send(_) => return,
+            HostEvent::Done | HostEvent::DoneButBusy => return self.end(StreamEnd::Finished),
+            HostEvent::Send(_) => return,
         };
         if on_event(event).is_break() {
-            self.end(Ending::Stopped);
+            self.end(StreamEnd::Stopped);
         }
     }
 
-    fn deny(&mut self, denial: Denial, place: &Place) {
-        let denial = Denial { what: place.line(&denial.what), allow: place.passage(&denial.allow) };
+    fn deny(&mut self, denial: Denial, env: &AgentEnv) {
+        let denial = Denial { what: env.line(&denial.what), allow: env.passage(&denial.allow) };
         if self.denied.len() < MAX_DENIALS && !self.denied.contains(&denial) {
             self.denied.push(denial);
         }
@@ -219,11 +229,11 @@ impl Progress {
     /// A crash after work was done leaves a tree to judge; one before it is for the user.
     fn exited(&mut self, exit: Exit) {
         if !exit.success() && !self.model_answered {
-            self.end(Ending::Trouble(Trouble::Other, format!("{exit}{}", self.complaints)));
+            self.end(StreamEnd::Trouble(Trouble::Other, format!("{exit}{}", self.complaints)));
         }
     }
 
-    fn end(&mut self, ending: Ending) {
+    fn end(&mut self, ending: StreamEnd) {
         self.ending.get_or_insert(ending);
     }
 }

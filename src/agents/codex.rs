@@ -4,8 +4,8 @@ use anyhow::Result;
 use chrono::{DateTime, Utc};
 use serde_json::Value;
 
-use super::adapter::{Adapter, Fields, Launch, Meter, Report, Trouble, folder};
-use super::journal::Journal;
+use super::adapter::{Adapter, Fields, HostEvent, Launch, Meter, Trouble, folder};
+use super::usage_log::UsageLog;
 use crate::cycle::Usage;
 use crate::process::{Exit, Job};
 
@@ -24,7 +24,7 @@ const SETTINGS: [&str; 5] = [
 #[derive(Default)]
 pub(super) struct Codex {
     meter: Meter,
-    journal: Option<Journal>,
+    usage_log: Option<UsageLog>,
     limit_resets: Option<DateTime<Utc>>,
 }
 
@@ -40,29 +40,31 @@ impl Adapter for Codex {
         Ok(job.args(launch.args).args(resume).arg("-"))
     }
 
-    fn read(&mut self, line: &Value) -> Vec<Report> {
+    fn read(&mut self, line: &Value) -> Vec<HostEvent> {
         let item = &line["item"];
         let spent = self.follow_journal();
         let report = match (line["type"].text(), item["type"].text()) {
             ("thread.started", _) => {
                 let id = line["thread_id"].text();
-                self.journal =
-                    Some(Journal::of(folder("CODEX_HOME", ".codex").join("sessions"), id));
-                Some(Report::Thread(id.into()))
+                self.usage_log =
+                    Some(UsageLog::of(folder("CODEX_HOME", ".codex").join("sessions"), id));
+                Some(HostEvent::Thread(id.into()))
             }
             ("item.started", "command_execution") => {
                 let typed = shlex::split(item["command"].text()).and_then(|mut words| words.pop());
-                Some(Report::Action(format!("Run {}", typed.unwrap_or_default())))
+                Some(HostEvent::Action(format!("Run {}", typed.unwrap_or_default())))
             }
             ("item.started", "file_change") => {
                 let paths = item["changes"].items().iter().map(|change| change["path"].text());
-                Some(Report::Action(format!("Edit {}", crate::text::some_of(paths, 3))))
+                Some(HostEvent::Action(format!("Edit {}", crate::text::some_of(paths, 3))))
             }
-            ("item.completed", "agent_message") => Some(Report::Said(item["text"].text().into())),
+            ("item.completed", "agent_message") => {
+                Some(HostEvent::Said(item["text"].text().into()))
+            }
             ("turn.completed", _) => self.meter.advance(usage(&line["usage"])),
             ("turn.failed", _) => {
                 let message = line["error"]["message"].text();
-                Some(Report::Trouble(self.trouble(message), message.into()))
+                Some(HostEvent::Trouble(self.trouble(message), message.into()))
             }
             ("error", _) => Some(self.retry(line["message"].text())),
             _ => None,
@@ -70,7 +72,7 @@ impl Adapter for Codex {
         spent.into_iter().chain(report).collect()
     }
 
-    fn exited(&mut self, _exit: Exit) -> Vec<Report> {
+    fn exited(&mut self, _exit: Exit) -> Vec<HostEvent> {
         Vec::from_iter(self.follow_journal())
     }
 
@@ -80,9 +82,9 @@ impl Adapter for Codex {
 }
 
 impl Codex {
-    fn follow_journal(&mut self) -> Option<Report> {
+    fn follow_journal(&mut self) -> Option<HostEvent> {
         let mut total = Usage::default();
-        for entry in self.journal.as_mut()?.news() {
+        for entry in self.usage_log.as_mut()?.news() {
             let entry = &entry["payload"];
             for counts in [&entry["thread_token_usage"], &entry["info"]["total_token_usage"]] {
                 total.tokens = total.tokens.max(usage(counts).tokens);
@@ -96,13 +98,13 @@ impl Codex {
     }
 
     /// "Reconnecting... 2/5 (the cause)".
-    fn retry(&self, message: &str) -> Report {
+    fn retry(&self, message: &str) -> HostEvent {
         let counted = message.strip_prefix("Reconnecting... ").and_then(|rest| {
             let (attempt, rest) = rest.split_once('/')?;
             Some((attempt.parse().ok()?, rest.split_once('(')?.1.strip_suffix(')')?))
         });
         let (attempt, cause) = counted.unwrap_or((0, message));
-        Report::retry(self.trouble(cause), attempt, cause.into())
+        HostEvent::retry(self.trouble(cause), attempt, cause.into())
     }
 
     /// Its error events have no code, only Codex's own fixed wording.

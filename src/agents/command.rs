@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
-use super::{AgentEvent, How, OnEvent, Place, Turn, TurnEnd};
+use super::{AgentEnv, AgentEvent, How, OnEvent, TurnRequest, TurnResult};
 use crate::process::{Exit, Job};
 use crate::refusal::Refusal;
 
@@ -13,32 +13,32 @@ const ACTION_INTERVAL: Duration = Duration::from_secs(1);
 
 pub(super) fn turn(
     command: &str,
-    place: &Place,
-    turn: &Turn,
+    env: &AgentEnv,
+    turn: &TurnRequest,
     on_event: &mut OnEvent,
-) -> Result<TurnEnd> {
-    let job = turn.with_variables(place.settle(Job::shell(command)));
-    let job = job.stdin(turn.instruction).timeout(turn.timeout).log(turn.log, &place.secrets);
+) -> Result<TurnResult> {
+    let job = turn.with_variables(env.settle(Job::shell(command)));
+    let job = job.stdin(turn.instruction).timeout(turn.timeout).log(turn.log, &env.secrets);
     let mut last_shown = Instant::now();
     let finished = job.run(|line| {
         if !line.trim().is_empty() && last_shown.elapsed() >= ACTION_INTERVAL {
             last_shown = Instant::now();
             // It reports no spend, so there is no budget to break off for.
-            let _ = on_event(AgentEvent::Action(place.line(line)));
+            let _ = on_event(AgentEvent::Action(env.line(line)));
         }
     })?;
 
-    let said = place.passage(&finished.output);
+    let said = env.passage(&finished.output);
     let how = match finished.exit {
         Exit::TimedOut => How::TimedOut,
         exit if exit.could_not_start() => {
-            let why = said.lines().last().map_or(exit.to_string(), |it| place.line(it));
+            let why = said.lines().last().map_or(exit.to_string(), |it| env.line(it));
             let refusal = Refusal::new(format!("the agent's command could not be run: {why}"));
             How::Failed(refusal.hint("correct --agent-cmd, which runs in the repository root"))
         }
         _ => How::Finished,
     };
-    Ok(TurnEnd { said, denied: Vec::new(), how })
+    Ok(TurnResult { said, denied: Vec::new(), how })
 }
 
 #[cfg(test)]
@@ -47,10 +47,10 @@ mod tests {
 
     use super::*;
 
-    fn take(command: &str, timeout: Duration) -> TurnEnd {
+    fn take(command: &str, timeout: Duration) -> TurnResult {
         let folder = tempfile::tempdir().unwrap();
         let (root, work) = (folder.path().into(), folder.path().into());
-        let given = Turn {
+        let given = TurnRequest {
             instruction: "Write a test.",
             phase: "red",
             criterion: Some(2),
@@ -60,8 +60,8 @@ mod tests {
             timeout,
             log: &folder.path().join("log"),
         };
-        let place = Place { root, work, secrets: Default::default() };
-        turn(command, &place, &given, &mut |_| ControlFlow::Continue(())).unwrap()
+        let env = AgentEnv { root, work, secrets: Default::default() };
+        turn(command, &env, &given, &mut |_| ControlFlow::Continue(())).unwrap()
     }
 
     #[test]

@@ -6,8 +6,8 @@ use anyhow::Result;
 use serde_json::{Value, json};
 
 use super::access::{Access, READ_ONLY, prefixes_to_allow};
-use super::adapter::{Adapter, Fields, Launch, Meter, Report, Trouble, folder};
-use super::journal::Journal;
+use super::adapter::{Adapter, Fields, HostEvent, Launch, Meter, Trouble, folder};
+use super::usage_log::UsageLog;
 use crate::cycle::Usage;
 use crate::process::{Exit, Job};
 
@@ -21,8 +21,8 @@ const MAX_SAID_BYTES: usize = 1024 * 1024;
 pub(super) struct Gemini {
     /// Of this process, whose result is not a total for the conversation.
     meter: Meter,
-    journal: Option<Journal>,
-    /// Tokens by message, since the journal repeats a message each time that it grows.
+    usage_log: Option<UsageLog>,
+    /// Tokens by message, since the log repeats a message each time that it grows.
     messages: HashMap<String, u64>,
     /// Commands by the id of their call, until their result comes.
     commands: HashMap<String, String>,
@@ -33,8 +33,8 @@ pub(super) struct Gemini {
 impl Adapter for Gemini {
     fn launch(&mut self, job: Job, launch: &Launch) -> Result<Job> {
         *self = Self::default();
-        let ours = launch.place.work.join("gemini-policy.toml");
-        fs_err::create_dir_all(&launch.place.work)?;
+        let ours = launch.env.work.join("gemini-policy.toml");
+        fs_err::create_dir_all(&launch.env.work)?;
         fs_err::write(&ours, policy(launch.access)?)?;
         // Naming any policy would otherwise drop the user's.
         let users = home().join("policies");
@@ -57,16 +57,16 @@ impl Adapter for Gemini {
         format!("{prompt}\n{}", instruction.replace('@', r"\@"))
     }
 
-    fn read(&mut self, line: &Value) -> Vec<Report> {
+    fn read(&mut self, line: &Value) -> Vec<HostEvent> {
         let spent = self.follow_journal();
         let report = match line["type"].text() {
             "init" => {
                 let id = line["session_id"].text();
-                let mut journal = Journal::of(home().join("tmp"), id.get(..8).unwrap_or(id));
+                let mut usage_log = UsageLog::of(home().join("tmp"), id.get(..8).unwrap_or(id));
                 // Earlier turns were counted by their own processes.
-                journal.news();
-                self.journal = Some(journal);
-                Some(Report::Thread(id.into()))
+                usage_log.news();
+                self.usage_log = Some(usage_log);
+                Some(HostEvent::Thread(id.into()))
             }
             "message" if line["role"] == "assistant" && self.said.len() < MAX_SAID_BYTES => {
                 self.said += line["content"].text();
@@ -84,12 +84,12 @@ impl Adapter for Gemini {
         spent.into_iter().chain(report).collect()
     }
 
-    fn exited(&mut self, exit: Exit) -> Vec<Report> {
+    fn exited(&mut self, exit: Exit) -> Vec<HostEvent> {
         let said = Some(std::mem::take(&mut self.said)).filter(|said| !said.is_empty());
         let unsigned = (exit == Exit::Code(EXIT_NOT_SIGNED_IN)).then(|| "no credentials".into());
         let error = self.error.take().or(unsigned);
-        let trouble = error.map(|message| Report::Trouble(trouble(exit, &message), message));
-        [self.follow_journal(), said.map(Report::Said), trouble].into_iter().flatten().collect()
+        let trouble = error.map(|message| HostEvent::Trouble(trouble(exit, &message), message));
+        [self.follow_journal(), said.map(HostEvent::Said), trouble].into_iter().flatten().collect()
     }
 
     fn sign_in(&self) -> &'static str {
@@ -98,15 +98,15 @@ impl Adapter for Gemini {
 }
 
 impl Gemini {
-    fn follow_journal(&mut self) -> Option<Report> {
-        let entries = self.journal.as_mut()?.news();
+    fn follow_journal(&mut self) -> Option<HostEvent> {
+        let entries = self.usage_log.as_mut()?.news();
         let counts =
             entries.iter().map(|it| (it["id"].text().into(), it.tokens(&["/tokens/total"])));
         self.messages.extend(counts);
         self.meter.advance(tokens(self.messages.values().sum()))
     }
 
-    fn tool_use(&mut self, line: &Value) -> Report {
+    fn tool_use(&mut self, line: &Value) -> HostEvent {
         self.said.clear();
         if let Some(command) = line["parameters"]["command"].as_str() {
             self.commands.insert(line["tool_id"].text().into(), command.into());
@@ -117,16 +117,16 @@ impl Gemini {
             "read_file" => "Read",
             other => other,
         };
-        Report::tool(name, &line["parameters"])
+        HostEvent::tool(name, &line["parameters"])
     }
 
     /// Only commands: no argument would let it write a build file.
-    fn tool_result(&mut self, line: &Value) -> Option<Report> {
+    fn tool_result(&mut self, line: &Value) -> Option<HostEvent> {
         let command = self.commands.remove(line["tool_id"].text())?;
         (line["error"]["type"] == "policy_violation").then(|| {
             let rules = prefixes_to_allow(&command).into_iter().map(|it| format!("{SHELL}({it})"));
             let rules = rules.collect::<Vec<_>>().join(",");
-            Report::denied(&command, &format!("--allowed-tools={rules}"))
+            HostEvent::denied(&command, &format!("--allowed-tools={rules}"))
         })
     }
 }

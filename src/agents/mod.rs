@@ -8,11 +8,11 @@ mod codex;
 mod command;
 mod conversation;
 mod gemini;
-mod journal;
 mod opencode;
 mod package_managers;
 #[cfg(test)]
 mod recordings;
+mod usage_log;
 
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
@@ -43,7 +43,7 @@ pub struct Setup<'a> {
     pub secrets: &'a Secrets,
 }
 
-pub struct Turn<'a> {
+pub struct TurnRequest<'a> {
     pub instruction: &'a str,
     pub phase: &'a str,
     pub criterion: Option<u32>,
@@ -67,7 +67,7 @@ pub enum AgentEvent {
 }
 
 #[derive(Debug, Clone, PartialEq)]
-pub struct TurnEnd {
+pub struct TurnResult {
     /// Its last words, masked and bounded.
     pub said: String,
     pub denied: Vec<Denial>,
@@ -96,14 +96,14 @@ pub enum How {
 }
 
 /// Dropping it ends a process that was kept warm.
-pub struct Child {
-    place: Place,
+pub struct ChildAgent {
+    env: AgentEnv,
     worker: Worker,
 }
 
 enum Worker {
     Command(String),
-    Cli(Box<cli::Cli>),
+    CliAgent(Box<cli::CliAgent>),
 }
 
 type OnEvent<'a> = dyn FnMut(AgentEvent) -> ControlFlow<()> + 'a;
@@ -155,31 +155,31 @@ pub fn ensure_usable(agent: &Agent, cost: Option<f64>, tokens: Option<u64>) -> R
 }
 
 /// Starts nothing yet. `None` for an agent that is no child of ours.
-pub fn open(agent: &Agent, setup: &Setup) -> Result<Option<Child>> {
+pub fn open(agent: &Agent, setup: &Setup) -> Result<Option<ChildAgent>> {
     let worker = match agent {
         Agent::None | Agent::Conversation { .. } => return Ok(None),
         Agent::Command { command } => Worker::Command(command.clone()),
-        Agent::Cli { host, args } => Worker::Cli(Box::new(cli::Cli::new(*host, args))),
+        Agent::Cli { host, args } => Worker::CliAgent(Box::new(cli::CliAgent::new(*host, args))),
     };
     let (root, work) = (setup.root.into(), setup.work.into());
-    Ok(Some(Child { place: Place { root, work, secrets: setup.secrets.clone() }, worker }))
+    Ok(Some(ChildAgent { env: AgentEnv { root, work, secrets: setup.secrets.clone() }, worker }))
 }
 
-impl Child {
+impl ChildAgent {
     pub fn mask_with(&mut self, secrets: &Secrets) {
-        self.place.secrets = secrets.clone();
+        self.env.secrets = secrets.clone();
     }
 
     /// A `Break` from `on_event` ends a CLI's turn at once. A caught signal is an `Interrupted`.
-    pub fn turn(&mut self, turn: &Turn, on_event: &mut OnEvent) -> Result<TurnEnd> {
+    pub fn turn(&mut self, turn: &TurnRequest, on_event: &mut OnEvent) -> Result<TurnResult> {
         match &mut self.worker {
-            Worker::Command(command) => command::turn(command, &self.place, turn, on_event),
-            Worker::Cli(cli) => cli.turn(&self.place, turn, on_event),
+            Worker::Command(command) => command::turn(command, &self.env, turn, on_event),
+            Worker::CliAgent(cli) => cli.turn(&self.env, turn, on_event),
         }
     }
 }
 
-impl Turn<'_> {
+impl TurnRequest<'_> {
     fn with_variables(&self, job: Job) -> Job {
         job.env("AUTO_LOOP_PHASE", self.phase)
             .env("AUTO_LOOP_CRITERION", self.criterion.map(|id| id.to_string()).unwrap_or_default())
@@ -188,13 +188,13 @@ impl Turn<'_> {
 }
 
 /// Where every child of this run works.
-struct Place {
+struct AgentEnv {
     root: PathBuf,
     work: PathBuf,
     secrets: Secrets,
 }
 
-impl Place {
+impl AgentEnv {
     fn settle(&self, job: Job) -> Job {
         let job = OUTER_SESSION.split(' ').fold(job, Job::env_remove);
         let job = job.dir(&self.root).env("PWD", &self.root).env("AUTO_LOOP_CHILD", "1");
@@ -238,10 +238,10 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         fs_err::write(folder.path().join(".env"), "API_KEY=abc123xyz").unwrap();
         let (root, work) = Default::default();
-        let place = Place { root, work, secrets: Secrets::gather(&[folder.path()]) };
+        let env = AgentEnv { root, work, secrets: Secrets::gather(&[folder.path()]) };
 
         let printed = "key: \x1b[31mabc\x1b[0m123xyz";
-        assert_eq!([place.line(printed), place.passage(printed)], ["key: [masked]"; 2]);
+        assert_eq!([env.line(printed), env.passage(printed)], ["key: [masked]"; 2]);
     }
 
     #[test]

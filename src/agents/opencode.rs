@@ -5,9 +5,9 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use serde_json::{Map, Value};
 
-use super::Place;
+use super::AgentEnv;
 use super::access::{Access, READ_ONLY};
-use super::adapter::{Adapter, Fields, Launch, Report, Trouble, after_seconds};
+use super::adapter::{Adapter, Fields, HostEvent, Launch, Trouble, after_seconds};
 use crate::cycle::Usage;
 use crate::process::Job;
 
@@ -24,7 +24,7 @@ impl Adapter for Opencode {
     fn launch(&mut self, job: Job, launch: &Launch) -> Result<Job> {
         let users = match &self.users_permissions {
             Some(known) => known,
-            None => self.users_permissions.insert(users_permissions(launch.place)?),
+            None => self.users_permissions.insert(users_permissions(launch.env)?),
         };
         let job = job.env("OPENCODE_PERMISSION", permissions(launch.access, users).to_string());
         // Without this, the first refusal ends the turn.
@@ -43,16 +43,16 @@ impl Adapter for Opencode {
         Ok(job.args(["run", "--format=json", &thread]).args(launch.args))
     }
 
-    fn read(&mut self, line: &Value) -> Vec<Report> {
+    fn read(&mut self, line: &Value) -> Vec<HostEvent> {
         let part = &line["part"];
         match line["type"].text() {
-            "step_start" => vec![Report::Thread(line["sessionID"].text().into())],
-            "text" => vec![Report::Said(part["text"].text().into())],
+            "step_start" => vec![HostEvent::Thread(line["sessionID"].text().into())],
+            "text" => vec![HostEvent::Said(part["text"].text().into())],
             "tool_use" => tool_use(part["tool"].text(), &part["state"]),
             "step_finish" => {
                 let counts = ["/input", "/output", "/reasoning", "/cache/read", "/cache/write"];
                 let cost_usd = part["cost"].as_f64().unwrap_or_default().max(0.0);
-                vec![Report::Spent(Usage { tokens: part["tokens"].tokens(&counts), cost_usd })]
+                vec![HostEvent::Spent(Usage { tokens: part["tokens"].tokens(&counts), cost_usd })]
             }
             "error" => vec![error(&line["error"])],
             _ => Vec::new(),
@@ -68,8 +68,8 @@ impl Adapter for Opencode {
     }
 }
 
-fn users_permissions(place: &Place) -> Result<Value> {
-    let job = place.settle(Job::program("opencode")).args(["debug", "config"]);
+fn users_permissions(env: &AgentEnv) -> Result<Value> {
+    let job = env.settle(Job::program("opencode")).args(["debug", "config"]);
     let printed = job.timeout(CONFIG_TIMEOUT).capture()?;
     let config: Value = serde_json::from_slice(&printed.stdout).with_context(|| {
         format!("cannot read its settings: {}", String::from_utf8_lossy(&printed.stderr))
@@ -100,21 +100,21 @@ fn permissions(access: &Access, users: &Value) -> Value {
     all.into()
 }
 
-fn tool_use(tool: &str, state: &Value) -> Vec<Report> {
+fn tool_use(tool: &str, state: &Value) -> Vec<HostEvent> {
     let mut name = tool.to_owned();
     name.get_mut(..1).into_iter().for_each(str::make_ascii_uppercase);
-    let action = Report::tool(&name, &state["input"]);
+    let action = HostEvent::tool(&name, &state["input"]);
     match &action {
-        Report::Action(what)
+        HostEvent::Action(what)
             if state["error"].text().starts_with("The user rejected permission") =>
         {
-            vec![Report::denied(what.strip_prefix("Run ").unwrap_or(what), "--auto"), action]
+            vec![HostEvent::denied(what.strip_prefix("Run ").unwrap_or(what), "--auto"), action]
         }
         _ => vec![action],
     }
 }
 
-fn error(error: &Value) -> Report {
+fn error(error: &Value) -> HostEvent {
     let data = &error["data"];
     let body: Value = serde_json::from_str(data["responseBody"].text()).unwrap_or_default();
     let until = data["responseHeaders"]["retry-after"].text().parse().ok().and_then(after_seconds);
@@ -126,7 +126,7 @@ fn error(error: &Value) -> Report {
     } else {
         Trouble::of_http(data["statusCode"].as_u64(), until)
     };
-    Report::Trouble(trouble, message.into())
+    HostEvent::Trouble(trouble, message.into())
 }
 
 #[cfg(test)]

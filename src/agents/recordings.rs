@@ -6,7 +6,7 @@ use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 use serde_json::{Value, json};
 
-use super::adapter::{Adapter, Report, Trouble};
+use super::adapter::{Adapter, HostEvent, Trouble};
 use crate::cycle::Host::{self, Claude, Codex, Gemini, Opencode};
 use crate::process::Exit;
 
@@ -19,12 +19,12 @@ fn lines(path: PathBuf) -> Vec<Value> {
     text.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
 }
 
-fn feed(adapter: &mut dyn Adapter, host: Host, name: &str) -> Vec<Report> {
+fn feed(adapter: &mut dyn Adapter, host: Host, name: &str) -> Vec<HostEvent> {
     let lines = lines(folder(host).join(format!("{name}.jsonl")));
     lines.iter().flat_map(|line| adapter.read(line)).collect()
 }
 
-fn play(host: Host, name: &str, exit_code: i32) -> Vec<Report> {
+fn play(host: Host, name: &str, exit_code: i32) -> Vec<HostEvent> {
     let mut adapter = super::adapter(host);
     [feed(&mut *adapter, host, name), adapter.exited(Exit::Code(exit_code))].concat()
 }
@@ -46,25 +46,29 @@ fn a_turn_gives_its_thread_actions_last_words_and_tokens() {
         (Opencode, "Write hello.txt", 480),
     ] {
         let reports = play(host, "edit-and-commands", 0);
-        assert!(matches!(&reports[0], Report::Thread(id) if id.len() > 20));
+        assert!(matches!(&reports[0], HostEvent::Thread(id) if id.len() > 20));
         let actions = [edit, "Run cat hello.txt", "Run echo 1 test failed; exit 1"];
-        assert_eq!(only!(reports, Report::Action(action) => action), actions);
-        assert_eq!(only!(reports, Report::Said(said) => said), ["Wrote hello.txt."]);
-        assert_eq!(only!(reports, Report::Spent(more) => more.tokens).iter().sum::<u64>(), tokens);
-        assert_eq!(only!(reports, Report::Trouble(trouble, _) => *trouble), []);
+        assert_eq!(only!(reports, HostEvent::Action(action) => action), actions);
+        assert_eq!(only!(reports, HostEvent::Said(said) => said), ["Wrote hello.txt."]);
+        assert_eq!(
+            only!(reports, HostEvent::Spent(more) => more.tokens).iter().sum::<u64>(),
+            tokens
+        );
+        assert_eq!(only!(reports, HostEvent::Trouble(trouble, _) => *trouble), []);
     }
 }
 
 #[test]
 fn running_totals_are_counted_once() {
     let reports = play(Claude, "three-turns-one-process", 0);
-    let spent = only!(reports, Report::Spent(more) => (more.tokens, (more.cost_usd * 1e6).round()));
+    let spent =
+        only!(reports, HostEvent::Spent(more) => (more.tokens, (more.cost_usd * 1e6).round()));
     assert_eq!(spent, [(1100, 6000.0); 3]);
 
     let mut codex = super::adapter(Codex);
     feed(&mut *codex, Codex, "edit-and-commands");
     assert_eq!(
-        only!(feed(&mut *codex, Codex, "resumed"), Report::Spent(more) => more.tokens),
+        only!(feed(&mut *codex, Codex, "resumed"), HostEvent::Spent(more) => more.tokens),
         [120]
     );
 }
@@ -77,7 +81,7 @@ fn claude_counts_on_from_totals_that_a_kill_set_back() {
     let answer = json!({ "request_id": "opening-usage", "response": { "session": session } });
     assert_eq!(claude.read(&json!({ "type": "control_response", "response": answer })), []);
     let resumed = feed(&mut *claude, Claude, "resumed");
-    assert_eq!(only!(resumed, Report::Spent(more) => more.tokens), [1100]);
+    assert_eq!(only!(resumed, HostEvent::Spent(more) => more.tokens), [1100]);
 }
 
 #[test]
@@ -106,10 +110,10 @@ fn errors_are_told_apart() {
         (Opencode, "429", 1, limit),
     ] {
         let reports = play(host, name, exit_code);
-        let first = only!(reports, Report::Trouble(trouble, _) => *trouble).first().copied();
+        let first = only!(reports, HostEvent::Trouble(trouble, _) => *trouble).first().copied();
         assert_eq!(first, expected, "{host:?} {name}");
         assert_eq!(
-            only!(reports, Report::Said(_) | Report::Action(_) => ()).is_empty(),
+            only!(reports, HostEvent::Said(_) | HostEvent::Action(_) => ()).is_empty(),
             expected.is_some()
         );
     }
@@ -129,21 +133,21 @@ fn the_agents_own_words_are_never_an_error() {
     ] {
         let mut adapter = super::adapter(host);
         let reports = [adapter.read(&line), adapter.exited(Exit::Code(0))].concat();
-        assert!(matches!(reports[..], [Report::Said(_) | Report::Done]), "{host:?}");
+        assert!(matches!(reports[..], [HostEvent::Said(_) | HostEvent::Done]), "{host:?}");
     }
 }
 
 #[test]
 fn a_denial_says_what_would_allow_it() {
     assert_eq!(
-        only!(play(Claude, "permission-denied", 0), Report::Denied(it) => it.allow.clone()),
+        only!(play(Claude, "permission-denied", 0), HostEvent::Denied(it) => it.allow.clone()),
         [
             "--agent-arg='--allowedTools=Bash(python3 *)'",
             "--agent-arg='--allowedTools=Bash(git add *)'"
         ],
     );
     let reports = play(Opencode, "ended-by-permission-prompt", 0);
-    let denied = only!(reports, Report::Denied(it) => (&*it.what, &*it.allow));
+    let denied = only!(reports, HostEvent::Denied(it) => (&*it.what, &*it.allow));
     assert_eq!(denied, [("Write /home/user/out.txt", "--agent-arg=--auto")]);
 }
 
@@ -181,7 +185,7 @@ proptest! {
             let files = fs_err::read_dir(folder(host)).unwrap().map(|file| file.unwrap().path());
             for mut line in std::collections::BTreeSet::from_iter(files).into_iter().flat_map(lines) {
                 mutate(&mut line, &junk, rarity, &mut seen);
-                let costs = only!(adapter.read(&line), Report::Spent(more) => more.cost_usd);
+                let costs = only!(adapter.read(&line), HostEvent::Spent(more) => more.cost_usd);
                 prop_assert!(costs.iter().all(|cost| *cost >= 0.0));
             }
         }

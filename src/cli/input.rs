@@ -7,13 +7,13 @@ use anyhow::{Context, Result, bail};
 use clap::CommandFactory;
 
 use super::args::{Cli, Driving, GateFlags};
-use super::{Caller, Door};
+use super::{Caller, Invocation};
 use crate::cycle::{Agent, GateKind, Mode};
 use crate::engine::Choices;
 use crate::refusal::Refusal;
 use crate::request::{self, Format, MAX_READ_BYTES, Request};
 
-impl Door {
+impl Invocation {
     /// The request, from the argument or else the file.
     pub(super) fn request(&self, typed: Option<String>, file: Option<&Path>) -> Result<Request> {
         let text = match file {

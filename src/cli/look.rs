@@ -4,7 +4,7 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::args::{ChangelogFlags, GateFlags};
-use super::{Door, Exit};
+use super::{Exit, Invocation};
 use crate::cycle::{Class, GateKind, Report, Run, Status};
 use crate::engine::{self, Event, Project};
 use crate::process;
@@ -12,10 +12,10 @@ use crate::store::changelog::Changelog;
 use crate::store::{Origin, Store};
 use crate::view::{self, changelog};
 
-impl Door {
+impl Invocation {
     pub(super) fn status(&mut self, json: bool) -> Result<Exit> {
         let store = Project::store_of(&self.folder)?;
-        if json && let Some(checkpoint) = store.verbatim()? {
+        if json && let Some(checkpoint) = store.read_raw()? {
             self.screen.raw(&checkpoint);
             return Ok(Exit::Ok);
         }
@@ -39,7 +39,7 @@ impl Door {
     }
 
     fn look(&mut self, store: &Store) -> Result<Option<Run>> {
-        let Some(found) = store.look()? else { return Ok(None) };
+        let Some(found) = store.read_and_repair()? else { return Ok(None) };
         if found.origin == Origin::Copy {
             self.screen.warn(&view::progress::line(&found.run, &Event::Restored, 0.0));
         }

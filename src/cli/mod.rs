@@ -20,15 +20,15 @@ use args::Command;
 use clap::error::{ContextKind, ErrorKind};
 use clap::{CommandFactory, FromArgMatches};
 pub use exit::Exit;
-pub use screen::{Screen, Transcript};
+pub use screen::{CapturedOutput, Screen};
 
-use crate::cycle::Note;
+use crate::cycle::AgentNote;
 use crate::process::Interrupted;
 use crate::text::one_line;
 use crate::view;
 
 /// Where a command was given, by whom, and where its words go.
-pub struct Door {
+pub struct Invocation {
     pub folder: PathBuf,
     pub caller: Caller,
     pub screen: Screen,
@@ -52,11 +52,16 @@ pub fn main(args: Vec<OsString>) -> Exit {
             return if error.use_stderr() { Exit::Usage } else { Exit::Ok };
         }
     };
-    let mut door =
-        Door { folder: PathBuf::new(), caller: Caller::of_this_shell(), screen: Screen::default() };
+    let mut invocation = Invocation {
+        folder: PathBuf::new(),
+        caller: Caller::of_this_shell(),
+        screen: Screen::default(),
+    };
     match std::env::current_dir() {
-        Ok(folder) => Door { folder, ..door }.execute(cli),
-        Err(error) => door.refuse(&anyhow::Error::new(error).context("the current folder is gone")),
+        Ok(folder) => Invocation { folder, ..invocation }.execute(cli),
+        Err(error) => {
+            invocation.refuse(&anyhow::Error::new(error).context("the current folder is gone"))
+        }
     }
 }
 
@@ -100,7 +105,7 @@ impl Caller {
     }
 }
 
-impl Door {
+impl Invocation {
     pub fn execute(&mut self, cli: Cli) -> Exit {
         let exit = self.dispatch(cli).unwrap_or_else(|error| self.refuse(&error));
         match self.screen.take_loss().filter(|_| exit == Exit::Ok) {
@@ -135,8 +140,8 @@ impl Door {
                 self.step("")
             }
             Some(Command::Record(flags)) => self.leave(flags.into()),
-            Some(Command::Waive { reason }) => self.leave(Note::Waive(reason.join(" "))),
-            Some(Command::Ask { question }) => self.leave(Note::Ask(question.join(" "))),
+            Some(Command::Waive { reason }) => self.leave(AgentNote::Waive(reason.join(" "))),
+            Some(Command::Ask { question }) => self.leave(AgentNote::Ask(question.join(" "))),
             Some(Command::Complete(flags)) => self.leave(flags.into()),
             Some(Command::Check { json, gates }) => self.check(gates, json),
             Some(Command::Verify { base, json, gates }) => self.verify(&base, gates, json),

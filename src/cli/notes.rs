@@ -3,19 +3,19 @@
 use anyhow::Result;
 
 use super::args::{CompleteFlags, RecordFlags};
-use super::{Door, Exit};
-use crate::cycle::{Agent, AttemptOutcome, Claim, Note, Record};
+use super::{Exit, Invocation};
+use crate::cycle::{Agent, AgentNote, AttemptOutcome, Claim, Record};
 use crate::engine::Project;
 
-impl Door {
-    pub(super) fn leave(&mut self, note: Note) -> Result<Exit> {
-        let gives_up = matches!(note, Note::Complete(Claim::Failed | Claim::Abandoned, _));
+impl Invocation {
+    pub(super) fn leave(&mut self, note: AgentNote) -> Result<Exit> {
+        let gives_up = matches!(note, AgentNote::Complete(Claim::Failed | Claim::Abandoned, _));
         let answer = match &note {
-            Note::Record(_) => "Recorded. When the attempt is over,",
-            Note::Waive(_) => "Noted: the user will review it. Finish what you can, then",
-            Note::Ask(_) => "The run will stop for the answer. Now",
-            Note::Complete(Claim::Success, _) => "The gates will decide. Now",
-            Note::Complete(..) => "The run will end. Now",
+            AgentNote::Record(_) => "Recorded. When the attempt is over,",
+            AgentNote::Waive(_) => "Noted: the user will review it. Finish what you can, then",
+            AgentNote::Ask(_) => "The run will stop for the answer. Now",
+            AgentNote::Complete(Claim::Success, _) => "The gates will decide. Now",
+            AgentNote::Complete(..) => "The run will end. Now",
         };
         let run = Project::require(&self.folder)?.leave(note)?;
         let is_by_hand = run.agent == Agent::None;
@@ -28,7 +28,7 @@ impl Door {
     }
 }
 
-impl From<RecordFlags> for Note {
+impl From<RecordFlags> for AgentNote {
     fn from(RecordFlags { success, failure, action, learning, next }: RecordFlags) -> Self {
         let outcome = success
             .then_some(AttemptOutcome::Success)
@@ -37,7 +37,7 @@ impl From<RecordFlags> for Note {
     }
 }
 
-impl From<CompleteFlags> for Note {
+impl From<CompleteFlags> for AgentNote {
     fn from(flags: CompleteFlags) -> Self {
         let claim = match flags {
             CompleteFlags { failed: true, .. } => Claim::Failed,

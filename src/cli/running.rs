@@ -4,7 +4,7 @@ use anyhow::{Result, bail};
 
 use super::args::{Cli, Iterate, Starting};
 use super::input::ensure_not_a_command;
-use super::{Caller, Door, Exit, Screen, notify};
+use super::{Caller, Exit, Invocation, Screen, notify};
 use crate::cycle::{Agent, Mode, Phase, Run, Status};
 use crate::engine::{self, Choices, Draft, Engine, Event, Existing, Listener, Project, Resumption};
 use crate::refusal::Refusal;
@@ -12,7 +12,7 @@ use crate::request::{self, Item, Request};
 use crate::text::{one_line, printable};
 use crate::{process, prompt, view};
 
-impl Door {
+impl Invocation {
     pub(super) fn start(&mut self, mut cli: Cli) -> Result<Exit> {
         ensure_not_a_command(cli.request.as_deref().unwrap_or_default(), Mode::Tdd, &self.folder)?;
         let request = self.request(cli.request.take(), cli.start.file.as_deref())?;

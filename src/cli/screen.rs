@@ -32,12 +32,12 @@ enum Medium {
     Text,
     JsonLines,
     /// For a hook, whose stdout belongs to the host.
-    Kept(Transcript),
+    Captured(CapturedOutput),
 }
 
 /// What a command said in a conversation.
 #[derive(Debug, Default)]
-pub struct Transcript {
+pub struct CapturedOutput {
     /// For the user.
     pub text: String,
     /// For the agent, if it is its turn.
@@ -46,15 +46,15 @@ pub struct Transcript {
 }
 
 impl Screen {
-    pub fn kept() -> Self {
-        Self { medium: Medium::Kept(Transcript::default()), ..Self::default() }
+    pub fn captured() -> Self {
+        Self { medium: Medium::Captured(CapturedOutput::default()), ..Self::default() }
     }
 
-    pub fn take_transcript(&mut self) -> Transcript {
-        if let Medium::Kept(transcript) = &mut self.medium {
-            std::mem::take(transcript)
+    pub fn take_captured(&mut self) -> CapturedOutput {
+        if let Medium::Captured(captured) = &mut self.medium {
+            std::mem::take(captured)
         } else {
-            Transcript::default()
+            CapturedOutput::default()
         }
     }
 
@@ -77,7 +77,7 @@ impl Screen {
             io::stdout().write_all(plain.as_deref().unwrap_or(text).as_bytes()).err()
         };
         match (&mut self.medium, &self.panel) {
-            (Medium::Kept(transcript), _) => transcript.text += &with_slashes(text),
+            (Medium::Captured(captured), _) => captured.text += &with_slashes(text),
             (Medium::JsonLines, _) => {}
             (Medium::Text, Some(panel)) => self.lost = panel.suspend(print).or(self.lost.take()),
             (Medium::Text, None) => self.lost = print().or(self.lost.take()),
@@ -88,7 +88,7 @@ impl Screen {
     pub fn warn(&mut self, text: &str) {
         self.close_panel();
         match &mut self.medium {
-            Medium::Kept(transcript) => transcript.text += &with_slashes(text),
+            Medium::Captured(captured) => captured.text += &with_slashes(text),
             Medium::Text | Medium::JsonLines => _ = anstream::stderr().write_all(text.as_bytes()),
         }
     }
@@ -101,7 +101,7 @@ impl Screen {
     /// Text that has no styles to strip.
     pub fn raw(&mut self, text: &[u8]) {
         match &mut self.medium {
-            Medium::Kept(transcript) => transcript.text += &String::from_utf8_lossy(text),
+            Medium::Captured(captured) => captured.text += &String::from_utf8_lossy(text),
             Medium::Text | Medium::JsonLines => self.lost = io::stdout().write_all(text).err(),
         }
     }
@@ -115,7 +115,7 @@ impl Screen {
             // The board tells of the ending, as it does for a run that had ended already.
             Medium::JsonLines if matches!(event, Event::Ended { .. }) => return,
             Medium::JsonLines => return json_line(run, json!(event)),
-            Medium::Kept(transcript) => transcript.events.push(event.clone()),
+            Medium::Captured(captured) => captured.events.push(event.clone()),
             Medium::Text => {}
         }
         if matches!(self.medium, Medium::Text) && io::stdout().is_terminal() {
@@ -131,7 +131,7 @@ impl Screen {
     pub fn instruct(&mut self, run: &Run, instruction: String) {
         self.close_panel();
         match &mut self.medium {
-            Medium::Kept(transcript) => transcript.instruction = Some(instruction),
+            Medium::Captured(captured) => captured.instruction = Some(instruction),
             Medium::JsonLines => {
                 json_line(run, json!({ "event": "instruction", "text": instruction }))
             }

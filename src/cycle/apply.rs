@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 
 use super::{
-    Attempt, AttemptOutcome, Claim, CommitId, Concern, ConcernKind, Cycle, Ending, Missing, Mode,
-    Note, Phase, Progress, Record, Rejection, RepoPath, ReviewItem, Route, Run, Stall, Status,
-    Step, Turn, TurnEnd, Verified,
+    AgentNote, Attempt, AttemptOutcome, Claim, CommitId, Concern, ConcernKind, Cycle, Ending,
+    Missing, Mode, Phase, Progress, Record, Rejection, RepoPath, ReviewItem, Route, Run, Stall,
+    Status, Step, Turn, TurnEnd, Verified,
 };
 use crate::refusal::Refusal;
 use crate::text::{count, some_of};
@@ -75,15 +75,15 @@ impl Run {
     }
 
     /// Closes the agent's turn, with what it left in the inbox.
-    pub fn end_turn(&mut self, mut end: TurnEnd, notes: Vec<Note>) {
+    pub fn end_turn(&mut self, mut end: TurnEnd, notes: Vec<AgentNote>) {
         for note in notes {
             match note {
-                Note::Record(record) => {
+                AgentNote::Record(record) => {
                     self.cycle.record = Some(record.after(self.cycle.record.take()))
                 }
-                Note::Waive(reason) => self.cycle.waiver = Some(reason),
-                Note::Ask(question) => self.cycle.question = Some(question),
-                Note::Complete(claim, summary) => end.claim = Some((claim, summary)),
+                AgentNote::Waive(reason) => self.cycle.waiver = Some(reason),
+                AgentNote::Ask(question) => self.cycle.question = Some(question),
+                AgentNote::Complete(claim, summary) => end.claim = Some((claim, summary)),
             }
         }
         let record = self.cycle.record.as_ref().filter(|_| self.mode == Mode::Iterate);

@@ -15,13 +15,13 @@ pub struct Changes(pub Vec<Change>);
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Change {
     pub path: RepoPath,
-    pub part: Part,
-    /// What happened to this part: a Rust file's first inline test is `Added`.
+    pub role: FileRole,
+    /// What happened to this role: a Rust file's first inline test is `Added`.
     pub edit: Edit,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Part {
+pub enum FileRole {
     /// A file that a runner collects tests from, or a file's inline tests.
     Tests,
     /// Fixtures, snapshots and helpers.
@@ -41,7 +41,7 @@ pub enum Edit {
     Deleted,
 }
 
-impl Part {
+impl FileRole {
     pub fn is_test_side(self) -> bool {
         matches!(self, Self::Tests | Self::Support | Self::RunnerConfig)
     }
@@ -52,39 +52,40 @@ impl Changes {
         self.0.iter().filter(|change| wanted(change)).map(|change| change.path.clone()).collect()
     }
 
-    pub fn of(&self, part: Part) -> BTreeSet<RepoPath> {
-        self.paths(|change| change.part == part)
+    pub fn of(&self, role: FileRole) -> BTreeSet<RepoPath> {
+        self.paths(|change| change.role == role)
     }
 
-    pub fn touch(&self, part: Part) -> bool {
-        self.0.iter().any(|change| change.part == part)
+    pub fn touch(&self, role: FileRole) -> bool {
+        self.0.iter().any(|change| change.role == role)
     }
 
     pub fn test_side(&self) -> BTreeSet<RepoPath> {
-        self.paths(|change| change.part.is_test_side())
+        self.paths(|change| change.role.is_test_side())
     }
 
     /// What to run to see the tests that were added or changed. A fixture could serve any test.
     pub fn new_tests(&self) -> Option<Scope> {
         let written = self.0.iter().filter(|change| change.edit != Edit::Deleted);
-        let parts: Vec<_> = written.map(|change| change.part).collect();
-        if parts.contains(&Part::Tests) {
-            return Some(Scope::Files(self.of(Part::Tests)));
+        let roles: Vec<_> = written.map(|change| change.role).collect();
+        if roles.contains(&FileRole::Tests) {
+            return Some(Scope::Files(self.of(FileRole::Tests)));
         }
-        parts.into_iter().any(Part::is_test_side).then_some(Scope::Suite)
+        roles.into_iter().any(FileRole::is_test_side).then_some(Scope::Suite)
     }
 
     /// What to replay to see whether the earlier tests still pass as they were written.
     pub fn edited_tests(&self) -> Option<Scope> {
-        let could_reach_any_test = |change: &Change| match change.part {
-            Part::RunnerConfig => true,
-            Part::Support => change.edit != Edit::Added,
-            Part::Tests | Part::RunnerSettings | Part::Code => false,
+        let could_reach_any_test = |change: &Change| match change.role {
+            FileRole::RunnerConfig => true,
+            FileRole::Support => change.edit != Edit::Added,
+            FileRole::Tests | FileRole::RunnerSettings | FileRole::Code => false,
         };
         if self.0.iter().any(could_reach_any_test) {
             return Some(Scope::Suite);
         }
-        let edited = self.paths(|change| change.part == Part::Tests && change.edit != Edit::Added);
+        let edited =
+            self.paths(|change| change.role == FileRole::Tests && change.edit != Edit::Added);
         (!edited.is_empty()).then_some(Scope::Files(edited))
     }
 }
@@ -95,19 +96,19 @@ pub struct Hidden {
     /// Tracked files that the index says not to look at, and ignored ones that steer the runner.
     pub edits: BTreeSet<RepoPath>,
     /// New code and tests that git ignores.
-    pub new_ignored: BTreeMap<RepoPath, Part>,
+    pub new_ignored: BTreeMap<RepoPath, FileRole>,
 }
 
 /// A file or folder that stays out of snapshots and commits.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct LeftOut {
     pub path: RepoPath,
-    pub why: Unfit,
+    pub why: ExclusionReason,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Unfit {
+pub enum ExclusionReason {
     Secret,
     Cache,
     TooLarge,
@@ -121,7 +122,7 @@ impl fmt::Display for LeftOut {
     }
 }
 
-impl fmt::Display for Unfit {
+impl fmt::Display for ExclusionReason {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
             Self::Secret => "may hold a secret",

@@ -39,7 +39,7 @@ enum Act {
     Test(u32, Option<Test>),
     Feature(u32, bool),
     Lint(bool),
-    Note(Note),
+    AgentNote(AgentNote),
     EndTurn,
     /// The turn ends, and the process dies after so many steps.
     Kill(usize),
@@ -66,10 +66,10 @@ impl Tree {
                 (_, None) => Edit::Deleted,
                 _ => Edit::Modified,
             };
-            Some(Change { path: file(n), part: Part::Tests, edit })
+            Some(Change { path: file(n), role: FileRole::Tests, edit })
         };
         let is_same = (&self.features, self.fails_lint) == (&old.features, old.fails_lint);
-        let code = Change { path: "code".into(), part: Part::Code, edit: Edit::Modified };
+        let code = Change { path: "code".into(), role: FileRole::Code, edit: Edit::Modified };
         Changes((1..=FEATURES).filter_map(test).chain((!is_same).then_some(code)).collect())
     }
 
@@ -114,7 +114,7 @@ fn outcome(passes: bool, cause: Cause) -> Outcome {
 struct World {
     run: Run,
     tree: Tree,
-    notes: Vec<Note>,
+    notes: Vec<AgentNote>,
 }
 
 impl World {
@@ -153,7 +153,7 @@ impl World {
             Act::Feature(n, true) => _ = self.tree.features.insert(n),
             Act::Feature(n, false) => _ = self.tree.features.remove(&n),
             Act::Lint(fails) => self.tree.fails_lint = fails,
-            Act::Note(note) => self.notes.push(note),
+            Act::AgentNote(note) => self.notes.push(note),
             Act::Undo | Act::Stop | Act::EndTurn | Act::Kill(_) => {}
         }
     }
@@ -284,9 +284,9 @@ fn acts() -> impl Strategy<Value = Vec<Act>> {
         6 => (1..=FEATURES, prop::option::of(tests)).prop_map(|(n, test)| Act::Test(n, test)),
         5 => (1..=FEATURES, any::<bool>()).prop_map(|(n, is_there)| Act::Feature(n, is_there)),
         1 => any::<bool>().prop_map(Act::Lint),
-        1 => Just(Act::Note(Note::Waive("why".into()))),
-        1 => Just(Act::Note(Note::Ask("what".into()))),
-        1 => claims.prop_map(|claim| Act::Note(Note::Complete(claim, "done".into()))),
+        1 => Just(Act::AgentNote(AgentNote::Waive("why".into()))),
+        1 => Just(Act::AgentNote(AgentNote::Ask("what".into()))),
+        1 => claims.prop_map(|claim| Act::AgentNote(AgentNote::Complete(claim, "done".into()))),
         4 => Just(Act::EndTurn),
         3 => (0..20usize).prop_map(Act::Kill),
         1 => Just(Act::Stop),
@@ -348,7 +348,7 @@ proptest! {
         let record = Record { outcome: None, action: "why".into(), learning: "why".into(), next: Some("why".into()) };
         for act in acts {
             let mut later = world.clone();
-            later.notes.push(Note::Record(record.clone()));
+            later.notes.push(AgentNote::Record(record.clone()));
             later.act(act);
             world = if later.run.awaits_agent() { later } else { world };
         }

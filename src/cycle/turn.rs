@@ -41,7 +41,7 @@ pub enum Route {
     /// The criteria's own checks and gates.
     Commands,
     /// The agent's word, for this reason.
-    Word(String),
+    Unproved(String),
     /// Its earlier evidence: the user sent a review item back.
     Repair,
 }
@@ -110,7 +110,7 @@ pub struct TurnEnd {
 /// What the agent leaves in the inbox.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Note {
+pub enum AgentNote {
     Record(Record),
     Waive(String),
     Ask(String),
@@ -195,7 +195,7 @@ impl TurnEnd {
     }
 }
 
-impl Note {
+impl AgentNote {
     /// For each of its texts.
     pub const MOST_CHARACTERS: usize = 2_000;
     /// The commands that leave one. The agent may always run them.
@@ -220,7 +220,7 @@ impl Record {
             Some(known) if !known.is_empty() => format!("{known}; {}", self.learning),
             _ => self.learning,
         };
-        Self { learning: clip_middle(&learning, Note::MOST_CHARACTERS), ..self }
+        Self { learning: clip_middle(&learning, AgentNote::MOST_CHARACTERS), ..self }
     }
 
     /// A success with nothing left to try claims as much as `complete --success` does.

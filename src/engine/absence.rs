@@ -8,7 +8,7 @@ use chrono::{DateTime, Utc};
 
 use super::{Engine, Event};
 use crate::agents::Conversation;
-use crate::cycle::{CommitId, Part, Phase, RepoPath, Status, Step, TreeId, Turn, Unit};
+use crate::cycle::{CommitId, FileRole, Phase, RepoPath, Status, Step, TreeId, Turn, Unit};
 use crate::prompt::{CRITERION_TRAILER, criterion_tag};
 
 /// Whose the changes since the last snapshot are.
@@ -81,9 +81,9 @@ impl Engine<'_> {
             self.run.status == Status::InProgress || self.run.work.unseen_until.is_some();
         let was_judging = is_unseen && self.run.turn != Turn::Open;
         let Some(time) = self.death.filter(|_| was_judging) else { return Ok(()) };
-        let (repo, sides, work) = (&self.project.repo, self.sides()?, &mut self.run.work);
+        let (repo, rules, work) = (&self.project.repo, self.test_side_rules()?, &mut self.run.work);
         for (file, edit) in repo.changed_paths(&work.seen, &repo.snapshot(&work.litter)?.tree)? {
-            if sides.is_litter(&file, edit) && repo.last_changed(&file) <= Some(time) {
+            if rules.is_litter(&file, edit) && repo.last_changed(&file) <= Some(time) {
                 work.litter.insert(file);
             }
         }
@@ -132,7 +132,8 @@ impl Engine<'_> {
     }
 
     fn carry_users_edits(&mut self, theirs: &BTreeSet<RepoPath>, now: &TreeId) -> Result<()> {
-        let (repo, sides, seen) = (&self.project.repo, self.sides()?, self.run.work.seen.clone());
+        let (repo, rules, seen) =
+            (&self.project.repo, self.test_side_rules()?, self.run.work.seen.clone());
         let carry = |onto: &TreeId| repo.carry(&seen, now, onto, &|file| theirs.contains(file));
         let entangled = carry(&self.run.work.base)?.conflicts;
         let without = self.run.cycle.route.red().map(|red| red.without.clone());
@@ -141,7 +142,7 @@ impl Engine<'_> {
         }
         // RED failed on the code as it was, even if the user has since written the rest.
         if let Some((red, without)) = self.run.cycle.route.red_mut().zip(without) {
-            let tests = theirs - &repo.changes(&sides, &seen, now)?.of(Part::Code);
+            let tests = theirs - &repo.changes(&rules, &seen, now)?.of(FileRole::Code);
             red.without = repo.carry(&seen, now, &without, &|file| tests.contains(file))?.tree;
         }
         self.run.work.seen = carry(&seen)?.tree;

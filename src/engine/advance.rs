@@ -13,7 +13,7 @@ use crate::cycle::{
 use crate::gates::Config;
 use crate::process::{self, Interrupted};
 use crate::refusal::Refusal;
-use crate::repo::Sides;
+use crate::repo::TestSideRules;
 
 const MOST_FAILURES_NAMED: usize = 20;
 
@@ -72,7 +72,7 @@ impl Engine<'_> {
     fn final_snapshot(&mut self) -> Result<()> {
         self.ensure_same_branch()?;
         if self.run.turn != Turn::Open {
-            self.sweep(&self.sides()?)?;
+            self.sweep(&self.test_side_rules()?)?;
         }
         self.observe().map(drop)
     }
@@ -101,21 +101,21 @@ impl Engine<'_> {
     pub(super) fn take_steps(&mut self) -> Result<()> {
         let gates_before = self.run.gates.clone();
         self.prepare_facts()?;
-        let mut sides = self.sides()?;
+        let mut rules = self.test_side_rules()?;
         while self.run.status == Status::InProgress {
             process::check_interrupted()?;
             match cycle::next(&self.run, &self.facts) {
-                Err(need) => self.gather(need, &sides)?,
+                Err(need) => self.gather(need, &rules)?,
                 Ok(Step::Wait) if self.project.store.is_asked_to_stop() => {
                     self.run.end(Ending::by_stop_file());
                 }
                 Ok(Step::Wait) => break,
                 Ok(step) => {
-                    let step = self.carry_out(step, &sides)?;
+                    let step = self.carry_out(step, &rules)?;
                     let has_new_checks = matches!(step, Step::Plan(_));
                     self.take(step)?;
                     if has_new_checks {
-                        sides = self.sides()?;
+                        rules = self.test_side_rules()?;
                     }
                 }
             }
@@ -127,7 +127,7 @@ impl Engine<'_> {
         // A snapshot is nothing beside a real runner. Other gates pay for one once they have littered.
         let has_runner = !self.facts.reports.values().all(Report::is_one_test);
         if has_runner || !self.run.work.litter.is_empty() {
-            self.sweep(&sides)?;
+            self.sweep(&rules)?;
         }
         if self.run.status != Status::InProgress {
             return self.wind_up();
@@ -201,11 +201,11 @@ impl Engine<'_> {
         Ok(())
     }
 
-    pub(super) fn sides(&self) -> Result<Sides> {
-        Sides::new(&self.run.gates, &self.run.acceptance_criteria)
+    pub(super) fn test_side_rules(&self) -> Result<TestSideRules> {
+        TestSideRules::new(&self.run.gates, &self.run.acceptance_criteria)
     }
 
-    fn gather(&mut self, need: Need, sides: &Sides) -> Result<()> {
+    fn gather(&mut self, need: Need, rules: &TestSideRules) -> Result<()> {
         let is_slow = matches!(need, Need::Run(_) | Need::Replay(_));
         if is_slow && self.saved_phase() != Some(self.run.phase) {
             // So that `--status` shows what is taking the time.
@@ -226,7 +226,7 @@ impl Engine<'_> {
             label,
             tell: &mut tell,
         };
-        gatherer.gather(need, sides, facts, &mut context)?;
+        gatherer.gather(need, rules, facts, &mut context)?;
         run.last_test_result = tally.or(run.last_test_result);
         if is_slow {
             self.count_time();
@@ -239,21 +239,21 @@ impl Engine<'_> {
     }
 
     /// Brings about a step's effects, which may turn it into another step.
-    fn carry_out(&mut self, step: Step, sides: &Sides) -> Result<Step> {
+    fn carry_out(&mut self, step: Step, rules: &TestSideRules) -> Result<Step> {
         match step {
             Step::Baseline(baseline, removed) => {
                 self.run.work.ledger =
                     Some(self.project.store.results()?.save_baseline(&baseline)?);
                 self.set_baseline(baseline.clone());
-                self.sweep(sides)?;
+                self.sweep(rules)?;
                 Ok(Step::Baseline(baseline, removed))
             }
-            Step::Unready(_) => self.sweep(sides).map(|_| step),
+            Step::Unready(_) => self.sweep(rules).map(|_| step),
             Step::Plan(criteria) if self.run.phase == Phase::Plan => {
                 self.locked.write_plan(&settings::checklist(&criteria))?;
                 Ok(Step::Plan(criteria))
             }
-            Step::Valid(verified, baseline) => self.settle(verified, baseline, sides),
+            Step::Valid(verified, baseline) => self.settle(verified, baseline, rules),
             Step::Commit(verified) => self.commit(verified),
             step => Ok(step),
         }

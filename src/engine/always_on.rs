@@ -14,7 +14,7 @@ use crate::cycle::{
 };
 use crate::gates::Config;
 use crate::process::{self, Interrupted};
-use crate::repo::Sides;
+use crate::repo::TestSideRules;
 
 /// Tests, lint and typecheck, as the project has them now.
 pub fn always_on_gates(root: &Path, folder: &Path) -> Result<Gates> {
@@ -62,7 +62,7 @@ impl Project {
 
     /// For a turn whose beginning was not seen. An unfinished run's edits are not held against it.
     fn always_on_state_from_head(&self, now: &TreeId) -> Result<AlwaysOnState> {
-        let before = match self.store.glance()? {
+        let before = match self.store.read_header()? {
             Some(run) if !run.status.is_finished() => now.clone(),
             _ => self.repo.tree_of(self.repo.head()?.as_ref())?,
         };
@@ -74,8 +74,8 @@ impl Project {
     /// Runs the gates on the work tree, and in a scratch checkout on the earlier one if need be.
     fn examine(&self, state: &mut AlwaysOnState, now: TreeId, config: &Config) -> Result<Changes> {
         let gates = resolve(self.root(), &self.folder, &state.gates, config)?;
-        let sides = Sides::new(&gates, &[])?;
-        let changes = self.repo.changes(&sides, &state.baseline.tree, &now)?;
+        let rules = TestSideRules::new(&gates, &[])?;
+        let changes = self.repo.changes(&rules, &state.baseline.tree, &now)?;
         if state.latest.tree == now && state.unknown(&changes).is_empty() {
             return Ok(changes);
         }
@@ -93,7 +93,7 @@ impl Project {
         let mut facts = Facts::new(state.baseline.tree.clone(), Baseline::default());
         for kind in state.unknown(&changes) {
             if let Err(need) = facts.gate(kind) {
-                match gatherer.gather(need, &sides, &mut facts, &mut context) {
+                match gatherer.gather(need, &rules, &mut facts, &mut context) {
                     Err(error) if error.is::<Interrupted>() => return Err(error),
                     // With no earlier results, every failure counts as new.
                     Ok(()) | Err(_) => {}

@@ -11,7 +11,7 @@ use crate::cycle::{
 };
 use crate::process;
 use crate::prompt;
-use crate::repo::{Committed, HookOptions, Sides, Work};
+use crate::repo::{Committed, HookOptions, TestSideRules, Work};
 use crate::text::{clip_middle, some_of};
 
 /// Enough to tell a repository's habit.
@@ -29,7 +29,7 @@ pub(super) enum Swept {
 
 impl Engine<'_> {
     /// Takes in what the gates wrote. New files that do not belong in a commit are left out for good.
-    pub(super) fn sweep(&mut self, sides: &Sides) -> Result<Swept> {
+    pub(super) fn sweep(&mut self, rules: &TestSideRules) -> Result<Swept> {
         let (repo, before) = (&self.project.repo, self.run.work.seen.clone());
         if !self.gatherer.has_run_live {
             return Ok(Swept::Harmless);
@@ -39,14 +39,14 @@ impl Engine<'_> {
         if after == before {
             return Ok(Swept::Harmless);
         }
-        let is_litter = |(path, edit): &(_, _)| sides.is_litter(path, *edit);
+        let is_litter = |(path, edit): &(_, _)| rules.is_litter(path, *edit);
         let (litter, written): (BTreeMap<_, _>, _) =
             repo.changed_paths(&before, &after)?.into_iter().partition(is_litter);
         self.run.work.litter.extend(litter.into_keys());
         let tree = repo.carry(&before, &after, &before, &|path| written.contains_key(path))?.tree;
-        let tests = repo.changes(sides, &before, &tree)?.test_side();
+        let tests = repo.changes(rules, &before, &tree)?.test_side();
         let is_rewritten = written.iter().any(|(path, edit)| {
-            *edit != Edit::Added && (tests.contains(path) || !sides.belongs_in_commit(path))
+            *edit != Edit::Added && (tests.contains(path) || !rules.belongs_in_commit(path))
         });
         self.run.work.seen = tree;
         self.note_unfinished()?;
@@ -58,10 +58,10 @@ impl Engine<'_> {
         &mut self,
         mut verified: Verified,
         mut baseline: Baseline,
-        sides: &Sides,
+        rules: &TestSideRules,
     ) -> Result<Step> {
         if self.run.cycle.turns > 0 {
-            if self.sweep(sides)? == Swept::Rewritten && self.rewrites == 0 {
+            if self.sweep(rules)? == Swept::Rewritten && self.rewrites == 0 {
                 return Ok(self.validate_again());
             }
             verified.move_to(&self.run.work.seen);

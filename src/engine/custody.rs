@@ -114,7 +114,7 @@ impl Engine<'_> {
         }
         let (from, to) = (repo.tree_of(earlier.as_ref())?, repo.tree_of(head.as_ref())?);
         let committed = repo.changed_files(&from, &to)?;
-        let unfit = repo.unfit_files(&from, &to)?.into_iter().map(|file| file.path).collect();
+        let unfit = repo.excluded_files(&from, &to)?.into_iter().map(|file| file.path).collect();
         for (what, files) in [
             ("files that belong in no commit", unfit),
             ("files in which you had uncommitted edits", &committed & &self.run.work.users),

@@ -8,7 +8,7 @@ use chrono::{DateTime, Utc};
 
 use super::absence::Since;
 use super::{Engine, Event};
-use crate::agents::{self, AgentEvent, Child, Denial, How, Setup};
+use crate::agents::{self, AgentEvent, ChildAgent, Denial, How, Setup};
 use crate::cycle::{Ending, Phase, TurnEnd};
 use crate::process;
 use crate::prompt;
@@ -26,8 +26,8 @@ impl Engine<'_> {
         if !self.run.awaits_agent() {
             return Ok(());
         }
-        let (workshop, secrets) = (self.project.store.workshop("agent")?, self.secrets.clone());
-        let setup = Setup { root: self.project.root(), work: workshop.path(), secrets: &secrets };
+        let (tool_dir, secrets) = (self.project.store.tool_dir("agent")?, self.secrets.clone());
+        let setup = Setup { root: self.project.root(), work: tool_dir.path(), secrets: &secrets };
         let mut agent = self.run.agent.clone();
         agent.words().iter_mut().try_for_each(|word| secrets.reveal(word))?;
         let Some(mut child) = agents::open(&agent, &setup)? else { return Ok(()) };
@@ -38,7 +38,7 @@ impl Engine<'_> {
         Ok(())
     }
 
-    fn give_turn(&mut self, child: &mut Child, waits: &mut u32) -> Result<()> {
+    fn give_turn(&mut self, child: &mut ChildAgent, waits: &mut u32) -> Result<()> {
         let ended = self.run_child(child)?;
         process::crash_point("after-agent");
         self.count_time();
@@ -74,7 +74,7 @@ impl Engine<'_> {
         }
     }
 
-    fn run_child(&mut self, child: &mut Child) -> Result<agents::TurnEnd> {
+    fn run_child(&mut self, child: &mut ChildAgent) -> Result<agents::TurnResult> {
         let run = &self.run;
         let checks = run.acceptance_criteria.iter().filter_map(|criterion| criterion.check());
         let commands: Vec<_> =
@@ -83,7 +83,7 @@ impl Engine<'_> {
             (prompt::instruction(run), run.phase.to_string(), run.thread.clone());
         let log =
             self.gatherer.runner.fresh_log(&format!("{:03}-{phase}-agent", run.iteration()))?;
-        let turn = agents::Turn {
+        let turn = agents::TurnRequest {
             instruction: &instruction,
             phase: &phase,
             criterion: run.criterion().map(|criterion| criterion.id),

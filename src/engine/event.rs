@@ -113,7 +113,9 @@ impl Event {
                 let how = if *progress == Progress::WorkDone { " without the work" } else { "" };
                 passed(Phase::Red, format!("seen failing{how}: {tests}"))
             }
-            Step::Red(Route::Word(reason), _) => passed(Phase::Red, format!("unproved: {reason}")),
+            Step::Red(Route::Unproved(reason), _) => {
+                passed(Phase::Red, format!("unproved: {reason}"))
+            }
             Step::Green if run.cycle.route.red().is_some() => {
                 passed(phase, "the tests pass".into())
             }

@@ -14,7 +14,7 @@ use crate::store::Folder;
 
 pub struct GateRunner {
     pub root: PathBuf,
-    pub workshop: Folder,
+    pub tool_dir: Folder,
     pub logs: Folder,
     pub secrets: Secrets,
 }
@@ -56,11 +56,11 @@ impl GateRunner {
             Task::Replay => "replay".to_owned(),
         };
         let log = self.fresh_log(&format!("{}-{name}", context.label))?;
-        self.workshop.ensure()?;
+        self.tool_dir.ensure()?;
         let invocation = GateInvocation {
             root: checkout.root,
             env: checkout.env,
-            work: self.workshop.path(),
+            work: self.tool_dir.path(),
             log: &log,
             timeout: context.timeout,
             secrets: &self.secrets,

@@ -15,7 +15,7 @@ use crate::cycle::{
 use crate::gates::Config;
 use crate::process::{self, Secrets};
 use crate::refusal::Refusal;
-use crate::repo::Sides;
+use crate::repo::TestSideRules;
 use crate::store::Folder;
 
 pub type Reports = BTreeMap<GateKind, Report>;
@@ -34,9 +34,9 @@ pub fn check(
         return check_project(project, &gates, timeout, tell).map(|reports| (gates, reports));
     }
     let spare = tempfile::tempdir()?;
-    let workshop = Folder::at(spare.path().join("work"));
+    let tool_dir = Folder::at(spare.path().join("work"));
     let secrets = Secrets::gather(&[folder]);
-    let runner = GateRunner { root: folder.to_owned(), logs: workshop.clone(), workshop, secrets };
+    let runner = GateRunner { root: folder.to_owned(), logs: tool_dir.clone(), tool_dir, secrets };
     let mut reports =
         run_all(&runner, &mut GateContext { gates: &gates, timeout, label: "check".into(), tell })?;
     reports.values_mut().for_each(|report| report.log = None);
@@ -77,12 +77,13 @@ pub fn verify(
     let is_clean = repo.snapshot(&BTreeSet::new())?.tree == head;
     let run_in = if is_clean { RunIn::WorkTree } else { RunIn::Scratch };
     let mut gatherer = FactGatherer::new(repo, runner_for(project, "verify")?, run_in);
-    let (sides, mut facts) = (Sides::new(&gates, &[])?, Facts::new(head, Baseline::default()));
+    let (rules, mut facts) =
+        (TestSideRules::new(&gates, &[])?, Facts::new(head, Baseline::default()));
     let mut context = GateContext { gates: &gates, timeout, label: "verify".into(), tell };
     let verdict = loop {
         match cycle::verify(&gates, &before, &facts) {
             Ok(verdict) => break verdict,
-            Err(need) => gatherer.gather(need, &sides, &mut facts, &mut context)?,
+            Err(need) => gatherer.gather(need, &rules, &mut facts, &mut context)?,
         }
     };
     if project.run_in_progress().is_err() {
@@ -100,10 +101,10 @@ fn gates_for(root: &Path, folder: &Path, choices: &Choices) -> Result<(Gates, Du
 
 /// Its logs are in the git directory, and take the place of those from the last time.
 pub(super) fn runner_for(project: &Project, name: &str) -> Result<GateRunner> {
-    let workshop = project.store.workshop(name)?;
-    let logs = workshop.child("logs")?;
+    let tool_dir = project.store.tool_dir(name)?;
+    let logs = tool_dir.child("logs")?;
     logs.names()?.iter().try_for_each(|log| logs.remove(log))?;
-    Ok(GateRunner { root: project.root().to_owned(), workshop, logs, secrets: project.secrets() })
+    Ok(GateRunner { root: project.root().to_owned(), tool_dir, logs, secrets: project.secrets() })
 }
 
 pub(super) fn run_all(runner: &GateRunner, context: &mut GateContext) -> Result<Reports> {

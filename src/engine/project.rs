@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 
-use crate::cycle::{Note, Run, Status};
+use crate::cycle::{AgentNote, Run, Status};
 use crate::process::Secrets;
 use crate::refusal::Refusal;
 use crate::repo::{self, Location, Repo};
@@ -92,7 +92,7 @@ impl Project {
     }
 
     /// Leaves the agent's note, to be read when its turn is judged.
-    pub fn leave(&self, mut note: Note) -> Result<Run> {
+    pub fn leave(&self, mut note: AgentNote) -> Result<Run> {
         let run = self.run_in_progress()?;
         tidy(&mut note, &self.secrets());
         self.store.leave_note(&note)?;
@@ -100,16 +100,16 @@ impl Project {
     }
 
     /// Tidied again: the agent's shell may know fewer secrets than we do, and can write the file itself.
-    pub(super) fn notes(&self, secrets: &Secrets) -> Result<Vec<Note>> {
+    pub(super) fn notes(&self, secrets: &Secrets) -> Result<Vec<AgentNote>> {
         let mut notes = self.store.notes()?;
         notes.iter_mut().for_each(|note| tidy(note, secrets));
         Ok(notes)
     }
 }
 
-fn tidy(note: &mut Note, secrets: &Secrets) {
+fn tidy(note: &mut AgentNote, secrets: &Secrets) {
     for text in note.texts() {
-        *text = clip(&secrets.scrub(text.trim()), Note::MOST_CHARACTERS);
+        *text = clip(&secrets.scrub(text.trim()), AgentNote::MOST_CHARACTERS);
     }
 }
 

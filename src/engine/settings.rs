@@ -198,7 +198,7 @@ pub(super) fn measure(description: &str) -> Measure {
 pub(super) fn agents_plan(project: &Project, secrets: &Secrets) -> Result<Vec<Criterion>> {
     let text = plan_text(project)?;
     let items = plan_items(&text)?;
-    // "I could not work out what is wanted" must not take the request's checkout.
+    // "I could not work out what is wanted" must not take the request's place.
     ensure!(items.is_empty() || request::has_list(&text), "it is not a list");
     let mut seen = HashSet::new();
     let behaviours = items

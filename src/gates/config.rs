@@ -9,7 +9,7 @@ use serde::de::Error as _;
 use serde::{Deserialize, Deserializer};
 use toml::Value;
 
-use super::detect::Place;
+use super::detect::ProjectDir;
 use crate::cycle::{Agent, GateKind, Host, Limits, RepoPath};
 use crate::refusal::Refusal;
 use crate::text::{clip, one_line, short};
@@ -62,7 +62,7 @@ impl Config {
     /// The nearest file from `start` up to `root`, or the defaults.
     pub fn load(root: &Path, start: &Path) -> Result<Self> {
         let Some(place) =
-            Place::new(root, start).upwards().find(|place| place.has(Self::FILE_NAME))
+            ProjectDir::new(root, start).upwards().find(|place| place.has(Self::FILE_NAME))
         else {
             return Ok(Self::default());
         };

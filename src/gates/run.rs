@@ -6,8 +6,10 @@ use std::time::Duration;
 
 use anyhow::{Context as _, Result};
 
-use super::classify::{Judge, Symptom};
-use super::runners::{self, Ending, Finding, Rig, Run, Status, Transcript, junit};
+use super::classify::{Classifier, Symptom};
+use super::runners::{
+    self, Completeness, LibtestOutput, RawOutcome, RawResult, RunnerEnv, RunnerOutput, junit,
+};
 use crate::cycle::{
     Cause, Entry, Failure, GateKind, Gates, MissingKind, Outcome, RepoPath, Report, Scope, Unit,
 };
@@ -85,13 +87,13 @@ impl<'a> Gate<'a> {
     }
 
     fn run_for_exit_code(&self) -> Result<Report> {
-        let finished = self.execute(&self.rig()?, |_| {})?;
+        let finished = self.execute(&self.runner_env()?, |_| {})?;
         Ok(self.report(&finished, Vec::new()))
     }
 
     fn run_for_junit(&self, pattern: &str) -> Result<Report> {
         let files = junit::Files::before_run(&self.folder, pattern)?;
-        let finished = self.execute(&self.rig()?, |_| {})?;
+        let finished = self.execute(&self.runner_env()?, |_| {})?;
         Ok(self.report(&finished, vec![files.read_fresh()?]))
     }
 
@@ -125,42 +127,46 @@ impl<'a> Gate<'a> {
     fn run_tests(&self, files: Option<&BTreeSet<RepoPath>>) -> Result<Report> {
         let selected =
             files.map(|files| files.iter().map(|file| self.root.join(file.to_path())).collect());
-        let mut rig = self.rig()?;
-        let records = rig.ask_for_results(selected)?;
-        let mut transcript = Transcript::default();
-        let finished = self.execute(&rig, |line| transcript.hear(line))?;
-        let runs = runners::read_all(records.path(), &self.root, &transcript)?;
+        let mut runner_env = self.runner_env()?;
+        let records = runner_env.ask_for_results(selected)?;
+        let mut libtest_output = LibtestOutput::default();
+        let finished = self.execute(&runner_env, |line| libtest_output.hear(line))?;
+        let runs = runners::read_all(records.path(), &self.root, &libtest_output)?;
 
         // The selection itself may be what the command dislikes, as with a coverage threshold.
         let has_failed = !finished.exit.success() && finished.exit != Exit::TimedOut;
-        if has_failed && runs.iter().any(|run| run.narrowed) && !runs.iter().any(Run::has_failure) {
+        if has_failed
+            && runs.iter().any(|run| run.narrowed)
+            && !runs.iter().any(RunnerOutput::has_failure)
+        {
             return self.run_tests(None);
         }
         Ok(self.report(&finished, runs))
     }
 
-    fn rig(&self) -> Result<Rig> {
-        Rig::new(&self.root, self.invocation.work, self.invocation.env)
+    fn runner_env(&self) -> Result<RunnerEnv> {
+        RunnerEnv::new(&self.root, self.invocation.work, self.invocation.env)
     }
 
-    fn execute(&self, rig: &Rig, on_line: impl FnMut(&str)) -> Result<Finished> {
+    fn execute(&self, runner_env: &RunnerEnv, on_line: impl FnMut(&str)) -> Result<Finished> {
         let moved = Relocation::of(self.invocation.env).and_then(|to| to.command(self.line));
         Job::shell(&runners::keeping_our_pythonpath(moved.as_deref().unwrap_or(self.line)))
             .dir(&self.folder)
-            .envs(rig.env())
+            .envs(runner_env.env())
             .timeout(self.invocation.timeout)
             .log(self.invocation.log, self.invocation.secrets)
             .run(on_line)
     }
 
-    fn report(&self, finished: &Finished, runs: Vec<Run>) -> Report {
-        let judge = Judge::new(&self.root, &self.folder, self.line, self.invocation.env);
+    fn report(&self, finished: &Finished, runs: Vec<RunnerOutput>) -> Report {
+        let classifier = Classifier::new(&self.root, &self.folder, self.line, self.invocation.env);
         let whole = !runs.iter().any(|run| run.narrowed);
-        let of_command = self.outcome_of_command(finished, &runs, &judge);
+        let of_command = self.outcome_of_command(finished, &runs, &classifier);
 
         let mut findings: Vec<_> = runs.into_iter().flat_map(|run| run.findings).collect();
         findings.sort_by(|a, b| a.file.cmp(&b.file));
-        let mut entries: Vec<_> = findings.into_iter().map(|it| self.entry(it, &judge)).collect();
+        let mut entries: Vec<_> =
+            findings.into_iter().map(|it| self.entry(it, &classifier)).collect();
         entries.extend(of_command.map(|outcome| Entry {
             id: self.name.clone(),
             file: None,
@@ -172,14 +178,19 @@ impl<'a> Gate<'a> {
     }
 
     /// None when the runners' own findings say it all.
-    fn outcome_of_command(&self, ran: &Finished, runs: &[Run], judge: &Judge) -> Option<Outcome> {
+    fn outcome_of_command(
+        &self,
+        ran: &Finished,
+        runs: &[RunnerOutput],
+        classifier: &Classifier,
+    ) -> Option<Outcome> {
         let is_known_runner = !runs.is_empty();
         let cut_short = runs.iter().find_map(|run| match &run.ending {
-            Ending::CutShort(why) => Some(why),
-            Ending::Complete | Ending::NothingFound => None,
+            Completeness::CutShort(why) => Some(why),
+            Completeness::Complete | Completeness::NothingFound => None,
         });
         let found_nothing = runs.iter().all(|run| run.findings.is_empty())
-            && runs.iter().any(|run| run.ending == Ending::NothingFound);
+            && runs.iter().any(|run| run.ending == Completeness::NothingFound);
         let exit = &ran.exit;
         let headline = match cut_short {
             _ if *exit == Exit::TimedOut => {
@@ -189,7 +200,7 @@ impl<'a> Gate<'a> {
             }
             Some(why) => format!("`{}` ({exit}) gave no complete report: {why}", self.line),
             None if exit.success() => return (!is_known_runner).then_some(Outcome::Passed),
-            None if found_nothing || runs.iter().any(Run::has_failure) => return None,
+            None if found_nothing || runs.iter().any(RunnerOutput::has_failure) => return None,
             None if is_known_runner => {
                 format!("`{}` failed ({exit}) {OUTSIDE_ANY_TEST}", self.line.replace('\n', " "))
             }
@@ -199,19 +210,19 @@ impl<'a> Gate<'a> {
         symptom.presumed = Some(if is_known_runner { Cause::Broken } else { Cause::Behaviour });
         let cause = match exit {
             Exit::TimedOut => Cause::Broken,
-            _ => judge.of_command(&symptom, exit),
+            _ => classifier.of_command(&symptom, exit),
         };
         let message = self.tidy(&format!("{headline}\n{}", symptom.message));
         Some(Outcome::Failed(Failure { message, cause: self.masked(cause) }))
     }
 
-    fn entry(&self, finding: Finding, judge: &Judge) -> Entry {
-        let Finding { unit, file, name, status } = finding;
+    fn entry(&self, finding: RawResult, classifier: &Classifier) -> Entry {
+        let RawResult { unit, file, name, status } = finding;
         let outcome = match status {
-            Status::Passed => Outcome::Passed,
-            Status::Skipped => Outcome::Skipped,
-            Status::Failed(symptom) => Outcome::Failed(Failure {
-                cause: self.masked(judge.of_test(&symptom, unit, file.as_deref(), &name)),
+            RawOutcome::Passed => Outcome::Passed,
+            RawOutcome::Skipped => Outcome::Skipped,
+            RawOutcome::Failed(symptom) => Outcome::Failed(Failure {
+                cause: self.masked(classifier.of_test(&symptom, unit, file.as_deref(), &name)),
                 message: self.tidy(&symptom.message),
             }),
         };

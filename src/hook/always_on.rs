@@ -11,7 +11,7 @@ use super::{Hook, Reply};
 use crate::cycle::Call;
 use crate::engine::always_on_gates;
 use crate::gates::{self, Config, Lint};
-use crate::prompt::aside;
+use crate::prompt::hook_messages;
 use crate::view;
 
 /// The agent waits meanwhile.
@@ -36,18 +36,21 @@ impl Hook<'_> {
 
     pub(super) fn announce_gate(&self) -> Result<String> {
         let gates = always_on_gates(&self.tree.root, &self.tree.folder)?;
-        Ok(self.mask(&aside::gate_is_on(&gates)))
+        Ok(self.mask(&hook_messages::gate_is_on(&gates)))
     }
 
     pub(super) fn gate_turn(&self) -> Result<Reply> {
-        if !self.is_gated()? || self.payload.has_subagents_at_work() || !self.payload.claim() {
+        if !self.is_gated()?
+            || self.payload.has_subagents_at_work()
+            || !self.payload.is_first_delivery()
+        {
             return Ok(Reply::default());
         }
         let ruling = self.project()?.judge_always_on_turn(&self.payload.session_id)?;
         let reply = Reply::tell(view::always_on::ruling(&ruling));
         Ok(match ruling.call {
             Call::SendBack { attempt, of } => {
-                reply.and_brief(aside::sent_back(attempt, of, &ruling.broken))
+                reply.and_brief(hook_messages::sent_back(attempt, of, &ruling.broken))
             }
             Call::MayStop | Call::GiveUp { .. } => reply,
         })
@@ -60,7 +63,7 @@ impl Hook<'_> {
             return no_objection;
         };
         let Some(text) = self.text_after(&root.join(file.to_path())) else { return no_objection };
-        if !self.payload.claim() {
+        if !self.payload.is_first_delivery() {
             return no_objection;
         }
         // The turn's end reports a faulty configuration, and this may be the edit that mends it.
@@ -68,10 +71,10 @@ impl Hook<'_> {
         Ok(match gates::lint_file(root, &file.to_path(), &text, &config, LINT_TIME) {
             Lint::Clean => Reply::default(),
             Lint::SyntaxError(message) => {
-                Reply::deny(aside::syntax_error(&file, &self.mask(&message)))
+                Reply::deny(hook_messages::syntax_error(&file, &self.mask(&message)))
             }
             Lint::Findings(message) => {
-                Reply::brief(aside::lint_findings(&file, &self.mask(&message)))
+                Reply::brief(hook_messages::lint_findings(&file, &self.mask(&message)))
             }
         })
     }

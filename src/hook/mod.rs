@@ -21,12 +21,12 @@ use anyhow::{Result, anyhow};
 
 use self::payload::{Moment, Payload};
 use self::reply::Reply;
-use crate::cli::{Caller, Door, Exit, Screen};
+use crate::cli::{Caller, Exit, Invocation, Screen};
 use crate::cycle::{Ending, Run, Status};
 use crate::engine::Project;
 use crate::process::Secrets;
 use crate::refusal::Refusal;
-use crate::store::{Glance, Store};
+use crate::store::{Header, Store};
 use crate::{repo, view};
 
 /// Always succeeds: the host reads some failures as "block", and hides others from the user.
@@ -46,7 +46,7 @@ pub fn main() -> Exit {
 
 fn answer(input: &[u8]) -> Result<Reply> {
     let payload = Payload::parse(input)?;
-    let trees = Tree::around(&payload.cwd);
+    let trees = OpenProject::around(&payload.cwd);
     let reply = match payload.moment {
         Moment::Other => Ok(Reply::default()),
         Moment::UserPromptExpansion => slash::expand(&payload, trees),
@@ -57,9 +57,10 @@ fn answer(input: &[u8]) -> Result<Reply> {
 
 /// Whose input it was is not known, so the user hears of it only where a run may depend on it.
 fn unheard(error: &anyhow::Error) -> Reply {
-    let is_at_stake =
-        |tree: &Tree| tree.run_in_progress().is_some_and(|run| run.agent.session_id().is_some());
-    if !Tree::around("").iter().any(is_at_stake) {
+    let is_at_stake = |tree: &OpenProject| {
+        tree.run_in_progress().is_some_and(|run| run.agent.session_id().is_some())
+    };
+    if !OpenProject::around("").iter().any(is_at_stake) {
         return Reply::default();
     }
     Reply::tell(view::conversation::unheard(error))
@@ -75,15 +76,15 @@ fn shielded<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
 }
 
 /// A work tree that the conversation is in.
-struct Tree {
+struct OpenProject {
     root: PathBuf,
     /// Where commands count as given: where the user opened the conversation, if that is in it.
     folder: PathBuf,
     store: Store,
-    run: Result<Option<Glance>>,
+    run: Result<Option<Header>>,
 }
 
-impl Tree {
+impl OpenProject {
     /// The one that the agent has gone into, then the one that the conversation was opened in.
     fn around(cwd: &str) -> Vec<Self> {
         let mut trees: Vec<Self> = Vec::new();
@@ -94,16 +95,16 @@ impl Tree {
                 continue;
             }
             let store = Store::at(&root, &git_dir);
-            trees.push(Self { run: store.glance(), root, folder, store });
+            trees.push(Self { run: store.read_header(), root, folder, store });
         }
         trees
     }
 
-    fn run(&self) -> Option<&Glance> {
+    fn run(&self) -> Option<&Header> {
         self.run.as_ref().ok()?.as_ref()
     }
 
-    fn run_in_progress(&self) -> Option<&Glance> {
+    fn run_in_progress(&self) -> Option<&Header> {
         self.run().filter(|run| run.status == Status::InProgress)
     }
 
@@ -125,13 +126,14 @@ fn folders(cwd: &str) -> impl Iterator<Item = PathBuf> {
 /// An event in a work tree that has a run or an install.
 struct Hook<'a> {
     payload: &'a Payload<'a>,
-    tree: Tree,
+    tree: OpenProject,
 }
 
 impl<'a> Hook<'a> {
-    fn concerned(payload: &'a Payload<'a>, mut trees: Vec<Tree>) -> Option<Self> {
+    fn concerned(payload: &'a Payload<'a>, mut trees: Vec<OpenProject>) -> Option<Self> {
         let driven = trees.iter().position(|tree| tree.is_driven_by(&payload.session_id));
-        let tree = trees.swap_remove(driven.or_else(|| trees.iter().position(Tree::is_ours))?);
+        let tree =
+            trees.swap_remove(driven.or_else(|| trees.iter().position(OpenProject::is_ours))?);
         Some(Self { payload, tree })
     }
 
@@ -204,14 +206,14 @@ impl<'a> Hook<'a> {
         Project::require(&self.tree.folder)
     }
 
-    fn door(&self) -> Door {
-        door(&self.tree.folder, self.payload)
+    fn invocation(&self) -> Invocation {
+        invocation(&self.tree.folder, self.payload)
     }
 
     /// Ends our run with the turn in flight neither judged nor counted. Edits from now on are the user's.
     fn pause(&self, status: Status, reason: Refusal) -> Result<Run> {
         let cause = self.mask(&reason.cause);
-        self.door().with_engine(&self.project()?, |mut engine| {
+        self.invocation().with_engine(&self.project()?, |mut engine| {
             if engine.run().is_driven_by(&self.payload.session_id) {
                 // A run blocks just as its turn ends, but the user may have stopped it long after.
                 if status == Status::Stopped {
@@ -225,9 +227,9 @@ impl<'a> Hook<'a> {
     }
 }
 
-fn door(folder: &Path, payload: &Payload) -> Door {
+fn invocation(folder: &Path, payload: &Payload) -> Invocation {
     let caller = Caller::Conversation { session_id: payload.session_id.to_string() };
-    Door { folder: folder.to_owned(), caller, screen: Screen::kept() }
+    Invocation { folder: folder.to_owned(), caller, screen: Screen::captured() }
 }
 
 #[cfg(test)]

@@ -124,7 +124,7 @@ impl<'a> Payload<'a> {
 
     /// Whether this process is the one to act, of all that the host has given this event to.
     /// If that cannot be told, twice is better than never.
-    pub fn claim(&self) -> bool {
+    pub fn is_first_delivery(&self) -> bool {
         let hasher = BuildHasherDefault::<DefaultHasher>::default();
         let delivery = Delivery {
             event: hasher.hash_one(self.bytes),
@@ -132,7 +132,7 @@ impl<'a> Payload<'a> {
             registration: hasher.hash_one(env::var_os("CLAUDE_PLUGIN_ROOT")),
             can_recur: self.tool_use_id.is_empty(),
         };
-        delivery.claim().unwrap_or(true)
+        delivery.is_first().unwrap_or(true)
     }
 }
 

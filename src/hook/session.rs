@@ -27,12 +27,14 @@ impl Hook<'_> {
             is_unfinished && store.driver()?.is_none()
         };
         let shows_gate = self.tree.run_in_progress().is_none() && self.is_gated()?;
-        if !(shows_run || shows_gate) || !self.payload.claim() {
+        if !(shows_run || shows_gate) || !self.payload.is_first_delivery() {
             return Ok(Reply::default());
         }
         let reply = match if shows_run { store.read()?.map(|found| found.run) } else { None } {
             Some(run) if is_compaction => Reply::brief(prompt::instruction(&run)),
-            Some(run) => Reply::tell(view::reminder(&run)).and_brief(prompt::aside::waiting(&run)),
+            Some(run) => {
+                Reply::tell(view::reminder(&run)).and_brief(prompt::hook_messages::waiting(&run))
+            }
             None => Reply::default(),
         };
         Ok(if shows_gate { reply.and_brief(self.announce_gate()?) } else { reply })
@@ -40,7 +42,7 @@ impl Hook<'_> {
 
     pub(super) fn hear_user(&self) -> Result<Reply> {
         let is_users = !self.is_our_command() && !self.payload.is_hosts_notification();
-        if is_users && self.is_gated()? && self.payload.claim() {
+        if is_users && self.is_gated()? && self.payload.is_first_delivery() {
             self.project()?.begin_always_on_turn(&self.payload.session_id)?;
         }
         Ok(Reply::default())
@@ -51,7 +53,7 @@ impl Hook<'_> {
             self.payload.note_prompt(&self.tree.store)?;
             return Ok(Reply::default());
         }
-        if self.is_our_command() || !self.payload.claim() {
+        if self.is_our_command() || !self.payload.is_first_delivery() {
             return Ok(Reply::default());
         }
         let reply = self.break_off("you sent a message")?;
@@ -59,11 +61,11 @@ impl Hook<'_> {
             // The pause is the news here; whatever ails the gate is told when the turn ends.
             self.project()?.begin_always_on_turn(&self.payload.session_id).ok();
         }
-        Ok(reply.and_brief(prompt::aside::paused()))
+        Ok(reply.and_brief(prompt::hook_messages::paused()))
     }
 
     pub(super) fn hear_of_api_error(&self) -> Result<Reply> {
-        if !self.payload.claim() {
+        if !self.payload.is_first_delivery() {
             return Ok(Reply::default());
         }
         let (kind, said) = (&self.payload.error, &self.payload.last_assistant_message);
@@ -71,7 +73,7 @@ impl Hook<'_> {
     }
 
     pub(super) fn part(&self) -> Result<Reply> {
-        if !self.payload.claim() {
+        if !self.payload.is_first_delivery() {
             return Ok(Reply::default());
         }
         if let Some(error) = self.payload.conversation().and_then(|it| it.api_error()) {

@@ -1,6 +1,6 @@
 //! What a line in the agent's shell does. No verdict goes by this.
 
-use crate::cycle::Note;
+use crate::cycle::AgentNote;
 
 const LAUNCHERS: [&str; 14] = [
     "npx",
@@ -44,7 +44,7 @@ const RUNNERS: [&str; 23] = [
     "rspec",
 ];
 /// With one of these, a runner runs no test.
-const ASIDES: [&str; 7] =
+const NON_RUNNING_FLAGS: [&str; 7] =
     ["--help", "-h", "--version", "--no-run", "--list", "--collect-only", "--co"];
 
 /// Whether the line runs tests and its exit status is theirs, as it is not in `pytest | tail`.
@@ -65,7 +65,7 @@ pub fn exits_as_tests_do(line: &str, gate: Option<&str>) -> bool {
     }
     let words = shlex::split(last).unwrap_or_default();
     let words: Vec<_> = words.iter().map(String::as_str).collect();
-    !words.iter().any(|word| ASIDES.contains(word)) && runs_tests(&words, gate)
+    !words.iter().any(|word| NON_RUNNING_FLAGS.contains(word)) && runs_tests(&words, gate)
 }
 
 fn runs_tests(mut words: &[&str], gate: Option<&str>) -> bool {
@@ -100,7 +100,7 @@ pub fn only_leaves_a_note(line: &str) -> bool {
         (Some(opener), _) => opener == '\'' || !matches!(c, '$' | '`' | '\\'),
     };
     let verb = line.strip_prefix("auto-loop ").and_then(|rest| rest.split(' ').next());
-    verb.is_some_and(|verb| Note::COMMANDS.contains(&verb))
+    verb.is_some_and(|verb| AgentNote::COMMANDS.contains(&verb))
         && line.chars().all(is_inert)
         && quote.is_none()
 }

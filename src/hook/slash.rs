@@ -6,8 +6,8 @@ use std::path::PathBuf;
 use anyhow::Result;
 use clap::CommandFactory;
 
-use super::{Hook, Payload, Reply, Tree, door, folders, shielded};
-use crate::cli::{self, Cli, Transcript, install};
+use super::{Hook, OpenProject, Payload, Reply, folders, invocation, shielded};
+use crate::cli::{self, CapturedOutput, Cli, install};
 use crate::cycle::Ending;
 use crate::engine::Project;
 use crate::request::{FlagValue, Slash, split_slash};
@@ -22,11 +22,11 @@ pub fn ours(command: &str) -> Option<&str> {
 }
 
 /// The model is called only if it has a turn to take.
-pub fn expand(payload: &Payload, trees: Vec<Tree>) -> Result<Reply> {
+pub fn expand(payload: &Payload, trees: Vec<OpenProject>) -> Result<Reply> {
     let Some(skill) = ours(&payload.command_name) else { return Ok(Reply::default()) };
     let opened_in = folders(&payload.cwd).last().unwrap_or_default();
     let is_plugins = payload.command_name.starts_with(PLUGIN_PREFIX);
-    if (!is_plugins && install::is_users_own(skill, &opened_in)) || !payload.claim() {
+    if (!is_plugins && install::is_users_own(skill, &opened_in)) || !payload.is_first_delivery() {
         return Ok(Reply::default());
     }
     let reply = shielded(|| match cli::parse(arguments(skill, &payload.command_args)) {
@@ -36,21 +36,27 @@ pub fn expand(payload: &Payload, trees: Vec<Tree>) -> Result<Reply> {
     Ok(reply.unwrap_or_else(|error| Reply::halt(view::error(&error))))
 }
 
-fn execute(cli: Cli, payload: &Payload, trees: Vec<Tree>, opened_in: PathBuf) -> Result<Reply> {
-    let is_elsewhere = |tree: &Tree| !tree.is_driven_by(&payload.session_id);
+fn execute(
+    cli: Cli,
+    payload: &Payload,
+    trees: Vec<OpenProject>,
+    opened_in: PathBuf,
+) -> Result<Reply> {
+    let is_elsewhere = |tree: &OpenProject| !tree.is_driven_by(&payload.session_id);
     let hook = trees.into_iter().min_by_key(is_elsewhere).map(|tree| Hook { payload, tree });
-    let mut door = door(hook.as_ref().map_or(&opened_in, |hook| &hook.tree.folder), payload);
+    let mut invocation =
+        invocation(hook.as_ref().map_or(&opened_in, |hook| &hook.tree.folder), payload);
     match hook.filter(Hook::owns_run) {
         // The agent is not at work while the user gives a command, so no turn would end the run.
         Some(hook) if cli.stop => {
             let Ending { status, reason } = Ending::by_stop_file();
-            door.screen.board(&hook.pause(status, reason)?);
+            invocation.screen.board(&hook.pause(status, reason)?);
         }
-        _ => _ = door.execute(cli),
+        _ => _ = invocation.execute(cli),
     }
-    let Transcript { text, instruction, .. } = door.screen.take_transcript();
+    let CapturedOutput { text, instruction, .. } = invocation.screen.take_captured();
     let Some(instruction) = instruction else { return Ok(Reply::halt(text)) };
-    payload.note_prompt(&Project::require(&door.folder)?.store)?;
+    payload.note_prompt(&Project::require(&invocation.folder)?.store)?;
     Ok(Reply::tell(text).and_brief(instruction))
 }
 

@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::{Hook, Reply, shielded};
 use crate::agents::Conversation;
-use crate::cli::Door;
+use crate::cli::Invocation;
 use crate::cycle::{Ending, Run, Status};
 use crate::refusal::Refusal;
 use crate::{process, prompt, view};
@@ -16,43 +16,45 @@ const USUAL_CAP: u64 = 8;
 impl Hook<'_> {
     pub(super) fn end_turn(&self) -> Result<Reply> {
         self.note_running_tasks()?;
-        if self.payload.has_subagents_at_work() || !self.payload.claim() {
+        if self.payload.has_subagents_at_work() || !self.payload.is_first_delivery() {
             return Ok(Reply::default());
         }
         let is_users = |it: Conversation| it.is_users_command(&self.payload.prompt_id);
         if !self.payload.stop_hook_active && self.payload.conversation().is_some_and(is_users) {
             return self.break_off("you ran a command");
         }
-        let mut door = self.door();
-        let run = match shielded(|| self.judge(&mut door)).or_else(|error| self.give_up(error)) {
-            Ok(run) => run,
-            Err(error) => return Ok(Reply::tell(view::conversation::unheard(&error))),
-        };
+        let mut invocation = self.invocation();
+        let run =
+            match shielded(|| self.judge(&mut invocation)).or_else(|error| self.give_up(error)) {
+                Ok(run) => run,
+                Err(error) => return Ok(Reply::tell(view::conversation::unheard(&error))),
+            };
         if run.is_driven_by(&self.payload.session_id) {
             let progress =
-                view::conversation::progress(&run, &door.screen.take_transcript().events);
+                view::conversation::progress(&run, &invocation.screen.take_captured().events);
             return Ok(Reply::tell(progress).and_brief(prompt::instruction(&run)));
         }
-        door.screen.board(&run);
-        Ok(Reply::tell(door.screen.take_transcript().text))
+        invocation.screen.board(&run);
+        Ok(Reply::tell(invocation.screen.take_captured().text))
     }
 
     /// A message pauses the run as it is typed, but the agent works on until it reads it.
     pub(super) fn end_paused_turn(&self) -> Result<Reply> {
-        if self.payload.claim() {
+        if self.payload.is_first_delivery() {
             self.tree.store.forget_always_on_state(&self.payload.session_id)?;
-            self.door().with_engine(&self.project()?, |mut engine| engine.take_late_edits())?;
+            self.invocation()
+                .with_engine(&self.project()?, |mut engine| engine.take_late_edits())?;
         }
         Ok(Reply::default())
     }
 
-    fn judge(&self, door: &mut Door) -> Result<Run> {
+    fn judge(&self, invocation: &mut Invocation) -> Result<Run> {
         process::catch_signals()?;
         self.payload.note_prompt(&self.tree.store)?;
         self.tree.store.forget_tasks()?;
         self.note_running_tasks()?;
         self.tree.store.forget_always_on_state(&self.payload.session_id)?;
-        door.with_engine(&self.project()?, |mut engine| {
+        invocation.with_engine(&self.project()?, |mut engine| {
             if !engine.run().is_driven_by(&self.payload.session_id) {
                 return Ok(engine.into_run());
             }

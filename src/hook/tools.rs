@@ -45,7 +45,11 @@ impl Hook<'_> {
             return Ok(Reply::allow());
         }
         let is_guarded = self.written_file().is_some_and(|file| self.tree.store.is_state(&file));
-        Ok(if is_guarded { Reply::deny(prompt::aside::hands_off()) } else { Reply::default() })
+        Ok(if is_guarded {
+            Reply::deny(prompt::hook_messages::hands_off())
+        } else {
+            Reply::default()
+        })
     }
 
     pub(super) fn after_tool(&self) -> Result<Reply> {
@@ -65,7 +69,7 @@ impl Hook<'_> {
             Some(file) => Some((EventType::FileModified, file.to_string())),
             None => self.shell_event(&response),
         };
-        let Some((kind, summary)) = happened.filter(|_| payload.claim()) else {
+        let Some((kind, summary)) = happened.filter(|_| payload.is_first_delivery()) else {
             return Ok(Reply::default());
         };
 

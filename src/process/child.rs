@@ -59,7 +59,7 @@ impl fmt::Display for Exit {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Care {
+pub(super) enum Supervision {
     /// A helper such as git: it finishes despite Ctrl-C, and its daemons are left alone.
     Trusted,
     /// Its process group ends with it.
@@ -97,7 +97,7 @@ struct Pipe {
 
 pub(super) struct Child {
     process: std::process::Child,
-    care: Care,
+    care: Supervision,
     stage: Stage,
     /// When to move to the next stage.
     deadline: Option<Instant>,
@@ -114,7 +114,7 @@ pub(super) struct Child {
 impl Child {
     pub fn start(
         mut command: Command,
-        care: Care,
+        care: Supervision,
         streams: Streams,
         input: Option<Vec<u8>>,
     ) -> io::Result<Self> {
@@ -138,7 +138,7 @@ impl Child {
             stdin = Some(writer);
         }
         // A watchdog starts a session, which the leader of a group may not do.
-        if care != Care::Watched {
+        if care != Supervision::Watched {
             command.process_group(0);
         }
         let (exited, tell) = io::pipe()?;
@@ -185,7 +185,7 @@ impl Child {
     }
 
     pub fn has_strays(&self) -> bool {
-        self.care == Care::Watched && tree::has_adopted(Pid::from_child(&self.process))
+        self.care == Supervision::Watched && tree::has_adopted(Pid::from_child(&self.process))
     }
 
     /// Asks the tree to end, and kills it if it does not. Its last output can still be read.
@@ -194,7 +194,7 @@ impl Child {
             return;
         }
         let (_, patience) = match self.care {
-            Care::Watched => (kill_process(self.pid(), watchdog::END), tree::GRACE * 2),
+            Supervision::Watched => (kill_process(self.pid(), watchdog::END), tree::GRACE * 2),
             _ => (kill_process_group(self.pid(), Signal::TERM), tree::GRACE),
         };
         self.stage = Stage::Asked;
@@ -226,7 +226,7 @@ impl Child {
 
     /// Waits for something to happen and deals with it, bar output: that pipe's index is returned.
     fn wait(&mut self) -> Result<Option<usize>> {
-        let heeds_signals = self.care != Care::Trusted && self.stage == Stage::Running;
+        let heeds_signals = self.care != Supervision::Trusted && self.stage == Stage::Running;
         if heeds_signals {
             check_interrupted()?;
         }
@@ -278,7 +278,7 @@ impl Child {
     }
 
     fn reap(&mut self) -> io::Result<()> {
-        if self.care != Care::Trusted || self.stage != Stage::Running {
+        if self.care != Supervision::Trusted || self.stage != Stage::Running {
             let _ = kill_process_group(self.pid(), Signal::KILL);
         }
         let exit = self.process.wait()?.into();

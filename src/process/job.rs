@@ -8,9 +8,9 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 
-use super::child::{Care, Child, Exit, Output, Streams};
+use super::child::{Child, Exit, Output, Streams, Supervision};
 use super::lines::Lines;
-use super::transcript::Transcript;
+use super::output_log::OutputLog;
 use super::{Running, Secrets, check_interrupted, watchdog};
 
 /// Changes to the inherited environment. `None` removes a variable.
@@ -104,7 +104,7 @@ impl Job {
 
     /// For short, trusted helpers such as git: whole output, and no caught signal cuts it short.
     pub fn capture(mut self) -> Result<Captured> {
-        let mut child = self.start(Care::Trusted, Streams::Apart)?;
+        let mut child = self.start(Supervision::Trusted, Streams::Apart)?;
         child.close_stdin();
         let (mut stdout, mut stderr) = (Vec::new(), Vec::new());
         loop {
@@ -120,19 +120,19 @@ impl Job {
     /// tree is then ended. A caught signal ends it too, with [`Interrupted`](super::Interrupted).
     pub fn run(mut self, mut on_line: impl FnMut(&str)) -> Result<Finished> {
         check_interrupted()?;
-        let mut transcript = self.transcript();
+        let mut output_log = self.output_log();
         let mut child = self.start(watchdog::care(), Streams::Together)?;
         child.close_stdin();
         let mut lines = Lines::default();
         loop {
             match child.next()? {
                 Output::Stdout(bytes) | Output::Stderr(bytes) => {
-                    transcript.push(bytes);
+                    output_log.push(bytes);
                     lines.push(bytes, &mut on_line);
                 }
                 Output::Exited(exit) => {
                     lines.finish(&mut on_line);
-                    return Ok(Finished { exit, output: transcript.summary() });
+                    return Ok(Finished { exit, output: output_log.summary() });
                 }
             }
         }
@@ -142,17 +142,17 @@ impl Job {
     pub fn spawn(mut self) -> Result<Running> {
         check_interrupted()?;
         self.stdin.get_or_insert_default();
-        Ok(Running::new(self.start(watchdog::care(), Streams::Apart)?, self.transcript()))
+        Ok(Running::new(self.start(watchdog::care(), Streams::Apart)?, self.output_log()))
     }
 
-    fn transcript(&self) -> Transcript {
+    fn output_log(&self) -> OutputLog {
         match &self.log {
-            Some((path, secrets)) => Transcript::logged(path, secrets),
-            None => Transcript::unlogged(&Secrets::default()),
+            Some((path, secrets)) => OutputLog::logged(path, secrets),
+            None => OutputLog::unlogged(&Secrets::default()),
         }
     }
 
-    fn start(&mut self, care: Care, streams: Streams) -> Result<Child> {
+    fn start(&mut self, care: Supervision, streams: Streams) -> Result<Child> {
         let mut child = self
             .command(care)
             .and_then(|command| Ok(Child::start(command, care, streams, self.stdin.take())?))
@@ -161,10 +161,10 @@ impl Job {
         Ok(child)
     }
 
-    fn command(&self, care: Care) -> Result<Command> {
+    fn command(&self, care: Supervision) -> Result<Command> {
         let mut command = match care {
-            Care::Watched => watchdog::command(&self.locate()?)?,
-            Care::Trusted | Care::Grouped => bare_command(&self.program),
+            Supervision::Watched => watchdog::command(&self.locate()?)?,
+            Supervision::Trusted | Supervision::Grouped => bare_command(&self.program),
         };
         command.args(&self.args);
         if let Some(dir) = &self.dir {

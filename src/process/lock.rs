@@ -6,9 +6,9 @@ use std::ops::{Deref, DerefMut};
 use fs_err::File;
 use fs2::FileExt;
 
-pub struct Exclusive(File);
+pub struct FileLock(File);
 
-impl Exclusive {
+impl FileLock {
     pub fn wait_for(file: File) -> io::Result<Self> {
         loop {
             match FileExt::lock_exclusive(file.file()) {
@@ -24,7 +24,7 @@ impl Exclusive {
     }
 }
 
-impl Deref for Exclusive {
+impl Deref for FileLock {
     type Target = File;
 
     fn deref(&self) -> &File {
@@ -32,13 +32,13 @@ impl Deref for Exclusive {
     }
 }
 
-impl DerefMut for Exclusive {
+impl DerefMut for FileLock {
     fn deref_mut(&mut self) -> &mut File {
         &mut self.0
     }
 }
 
-impl Drop for Exclusive {
+impl Drop for FileLock {
     fn drop(&mut self) {
         // Closing alone is not enough while another thread is between fork and exec.
         FileExt::unlock(self.0.file()).ok();

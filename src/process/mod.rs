@@ -6,16 +6,16 @@ mod job;
 mod lines;
 mod lock;
 mod marker;
+mod output_log;
 mod running;
 mod secrets;
 mod signals;
-mod transcript;
 mod tree;
 mod watchdog;
 
 pub use child::Exit;
 pub use job::{EnvChanges, Finished, Job, variable};
-pub use lock::Exclusive;
+pub use lock::FileLock;
 pub use marker::last_death;
 pub use running::{Heard, Running};
 pub use secrets::Secrets;

@@ -7,7 +7,7 @@ use anyhow::Result;
 
 use super::child::{Child, Exit, Output};
 use super::lines::Lines;
-use super::transcript::Transcript;
+use super::output_log::OutputLog;
 
 #[derive(Debug, PartialEq, Eq)]
 pub enum Heard {
@@ -21,16 +21,16 @@ pub enum Heard {
 /// Dropping it ends the child's tree.
 pub struct Running {
     child: Child,
-    transcript: Transcript,
+    output_log: OutputLog,
     stdout: Lines,
     stderr: Lines,
     heard: VecDeque<Heard>,
 }
 
 impl Running {
-    pub(super) fn new(child: Child, transcript: Transcript) -> Self {
+    pub(super) fn new(child: Child, output_log: OutputLog) -> Self {
         let (stdout, stderr) = Default::default();
-        Self { child, transcript, stdout, stderr, heard: VecDeque::new() }
+        Self { child, output_log, stdout, stderr, heard: VecDeque::new() }
     }
 
     /// Queues `bytes` for its stdin. They are written while we listen.
@@ -50,7 +50,7 @@ impl Running {
 
     /// Finishes the current log and starts another.
     pub fn log(&mut self, path: &std::path::Path, secrets: &super::Secrets) {
-        self.transcript = Transcript::logged(path, secrets);
+        self.output_log = OutputLog::logged(path, secrets);
     }
 
     pub fn is_running(&self) -> bool {
@@ -75,11 +75,11 @@ impl Running {
             let heard = &mut self.heard;
             match self.child.next()? {
                 Output::Stdout(bytes) => {
-                    self.transcript.push(bytes);
+                    self.output_log.push(bytes);
                     self.stdout.push(bytes, &mut queue(heard, Heard::Line));
                 }
                 Output::Stderr(bytes) => {
-                    self.transcript.push(bytes);
+                    self.output_log.push(bytes);
                     self.stderr.push(bytes, &mut queue(heard, Heard::Complaint));
                 }
                 Output::Exited(exit) => {

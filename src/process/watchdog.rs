@@ -18,7 +18,7 @@ use anyhow::{Context, Result};
 use rustix::process::{Pid, Resource, Rlimit, Signal};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
 
-use super::child::{Care, Exit};
+use super::child::{Exit, Supervision};
 use super::job::bare_command;
 use super::marker::OnDuty;
 use super::tree::Tree;
@@ -40,8 +40,8 @@ pub fn guard_children(marker: Option<&Path>) -> Result<()> {
     Ok(())
 }
 
-pub(super) fn care() -> Care {
-    if GUARD.get().is_some() { Care::Watched } else { Care::Grouped }
+pub(super) fn care() -> Supervision {
+    if GUARD.get().is_some() { Supervision::Watched } else { Supervision::Grouped }
 }
 
 /// A command that runs `program` under a watchdog; the program's arguments go after it.

@@ -35,13 +35,13 @@ pub fn job(run: &Run) -> String {
         }
         (_, Route::Tests(_) | Route::Undecided) => text!("job/green", criterion = criterion),
         (_, Route::Commands) => text!("job/green-check", criterion = criterion),
-        (_, Route::Word(_)) => text!("job/green-word", criterion = criterion),
+        (_, Route::Unproved(_)) => text!("job/green-word", criterion = criterion),
         (_, Route::Repair) => text!("job/green-repair", items = sent_back(run)),
     };
-    [job].into_iter().chain(asides(run)).collect::<Vec<_>>().join("\n")
+    [job].into_iter().chain(extra_paragraphs(run)).collect::<Vec<_>>().join("\n")
 }
 
-fn asides(run: &Run) -> impl Iterator<Item = String> {
+fn extra_paragraphs(run: &Run) -> impl Iterator<Item = String> {
     let (phase, failing) = (run.phase, &run.work.failing);
     let has_subagents = run.agent.session_id().is_some();
     let needs_claim = run.in_hand().any(|criterion| !criterion.has_command(&run.gates));

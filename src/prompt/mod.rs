@@ -8,10 +8,10 @@ macro_rules! text {
     };
 }
 
-pub mod aside;
 mod commit;
 mod context;
 mod failures;
+pub mod hook_messages;
 mod job;
 
 pub use commit::{CRITERION_TRAILER, commit_message, criterion_tag};

@@ -6,7 +6,7 @@ use anyhow::Result;
 use git2::MergeFileInput;
 
 use super::Repo;
-use super::trees::{Delta, Edits, Entry};
+use super::trees::{Delta, Edits, TreeItem};
 use crate::cycle::{RepoPath, TreeId};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -41,8 +41,8 @@ impl Repo {
     }
 
     /// None unless all three are text files, and the hunks are apart.
-    fn merge_file(&self, change: Delta, onto: Option<Entry>) -> Result<Option<Entry>> {
-        let read = |entry: Option<Entry>| {
+    fn merge_file(&self, change: Delta, onto: Option<TreeItem>) -> Result<Option<TreeItem>> {
+        let read = |entry: Option<TreeItem>| {
             let file = entry.filter(|entry| entry.is_file())?;
             Some((self.content(file).filter(|bytes| !bytes.contains(&0))?, file.mode))
         };
@@ -59,6 +59,6 @@ impl Repo {
             return Ok(None);
         }
         let mode = if new.1 == old.1 { onto.1 } else { new.1 };
-        Ok(Some(Entry { id: self.git.blob(merged.content())?, mode }))
+        Ok(Some(TreeItem { id: self.git.blob(merged.content())?, mode }))
     }
 }

@@ -6,9 +6,9 @@ use std::io::Write;
 use anyhow::{Context, Result};
 use git2::ObjectType;
 
-use super::claim::Claim;
 use super::hooks::{Approval, HookOptions, Hooks};
-use super::readiness::Settings;
+use super::lock_intent::LockIntent;
+use super::readiness::GitSettings;
 use super::trees::Edits;
 use super::{Repo, git, history};
 use crate::cycle::{CommitId, RepoPath, TreeId};
@@ -78,7 +78,7 @@ impl Repo {
         crash_point("commit-written");
 
         let branch = self.branch_ref()?.unwrap_or_else(|| "HEAD".to_owned());
-        self.under_claim(&Claim::Advance(branch.clone(), commit.clone()), || {
+        self.with_intent(&LockIntent::Advance(branch.clone(), commit.clone()), || {
             crash_point("commit-claimed");
             self.advance(&branch, parent.as_ref(), &commit, &hooks)?;
             crash_point("commit-ref-moved");
@@ -127,7 +127,7 @@ impl Repo {
         tree: &TreeId,
         parent: Option<&CommitId>,
         message: &[u8],
-        settings: &Settings,
+        settings: &GitSettings,
     ) -> Result<CommitId> {
         let identity = |who| settings.get(who).with_context(|| format!("git gave no {who}"));
         let mut object = Vec::new();

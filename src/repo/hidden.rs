@@ -8,14 +8,14 @@ use std::time::SystemTime;
 use anyhow::Result;
 use walkdir::{DirEntry, WalkDir};
 
+use super::exclusions::{ExclusionCheck, is_our_state};
 use super::status::{self, Ignored, Tracking};
-use super::unfit::{Inspector, is_our_state};
-use super::{Repo, Sides, git};
-use crate::cycle::{Hidden, Part, RepoPath};
+use super::{Repo, TestSideRules, git};
+use crate::cycle::{FileRole, Hidden, RepoPath};
 
 impl Repo {
     /// What was written after `time` and can change a test's result unseen.
-    pub fn hidden_since(&self, sides: &Sides, time: SystemTime) -> Result<Hidden> {
+    pub fn hidden_since(&self, rules: &TestSideRules, time: SystemTime) -> Result<Hidden> {
         let listed = status::list(self.git(), Ignored::List)?.into_iter();
         let ignored: Vec<_> =
             listed.filter(|it| it.tracking == Tracking::Ignored).map(|it| it.path).collect();
@@ -24,9 +24,9 @@ impl Repo {
             file.is_ok_and(|file| file.is_file() && file.modified().is_ok_and(|at| at > time))
         };
         let steering =
-            ignored.iter().filter(|it| sides.part_by_name(it) == Some(Part::RunnerConfig));
+            ignored.iter().filter(|it| rules.role_by_name(it) == Some(FileRole::RunnerConfig));
         let edits = self.unwatched()?.into_iter().chain(steering.cloned()).filter(is_written);
-        Ok(Hidden { edits: edits.collect(), new_ignored: self.made_after(time, &ignored, sides)? })
+        Ok(Hidden { edits: edits.collect(), new_ignored: self.made_after(time, &ignored, rules)? })
     }
 
     /// Tracked files that the index says not to look at.
@@ -44,9 +44,9 @@ impl Repo {
         &self,
         time: SystemTime,
         paths: &[RepoPath],
-        sides: &Sides,
-    ) -> Result<BTreeMap<RepoPath, Part>> {
-        let mut inspector = Inspector::of_work_tree(self, &self.head_tree()?)?;
+        rules: &TestSideRules,
+    ) -> Result<BTreeMap<RepoPath, FileRole>> {
+        let mut exclusions = ExclusionCheck::of_work_tree(self, &self.head_tree()?)?;
         let local = |entry: &DirEntry| {
             RepoPath::from(entry.path().strip_prefix(&self.root).unwrap_or(entry.path()))
         };
@@ -56,16 +56,17 @@ impl Repo {
         };
         let mut found = BTreeMap::new();
         for path in paths.iter().filter(|path| !is_our_state(path)) {
-            if inspector.made_around(path).is_some() {
+            if exclusions.tool_folder_around(path).is_some() {
                 continue;
             }
             let walk = WalkDir::new(self.root.join(path.to_path())).follow_root_links(false);
-            let mut is_a_tools =
-                |it: &DirEntry| it.file_type().is_dir() && inspector.made(&local(it)).is_some();
+            let mut is_a_tools = |it: &DirEntry| {
+                it.file_type().is_dir() && exclusions.tool_folder(&local(it)).is_some()
+            };
             for entry in walk.into_iter().filter_entry(|it| !is_a_tools(it)).flatten() {
                 let file = local(&entry);
                 found.extend(
-                    sides.part_by_name(&file).filter(|_| is_new(&entry)).map(|it| (file, it)),
+                    rules.role_by_name(&file).filter(|_| is_new(&entry)).map(|it| (file, it)),
                 );
             }
         }

@@ -8,7 +8,7 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::git::{self, PrivateIndex};
-use super::readiness::Settings;
+use super::readiness::GitSettings;
 use super::{Committed, Repo, Work};
 use crate::cycle::{RepoPath, TreeId};
 use crate::process::Secrets;
@@ -25,7 +25,7 @@ pub struct HookOptions<'a> {
 
 pub(super) struct Hooks<'a> {
     repo: &'a Repo,
-    settings: &'a Settings,
+    settings: &'a GitSettings,
     folder: PathBuf,
 }
 
@@ -36,7 +36,7 @@ pub(super) struct Approval {
 }
 
 impl<'a> Hooks<'a> {
-    pub fn find(repo: &'a Repo, settings: &'a Settings) -> Result<Self> {
+    pub fn find(repo: &'a Repo, settings: &'a GitSettings) -> Result<Self> {
         let folder = match settings.get("core.hookspath") {
             None => repo.git.commondir().join("hooks"),
             Some(path) if !path.starts_with(['~', '%']) => repo.root.join(path),

@@ -4,13 +4,14 @@
 //! index, because libgit2 runs no filters, misreads sparse checkouts and misses negated ignores.
 
 mod carry;
-mod claim;
 mod commit;
+mod exclusions;
 mod git;
 mod hidden;
 mod history;
 mod hooks;
 mod locate;
+mod lock_intent;
 mod paths;
 mod pins;
 mod readiness;
@@ -22,7 +23,6 @@ mod status;
 #[cfg(test)]
 mod tests;
 mod trees;
-mod unfit;
 
 use std::env;
 use std::ffi::OsStr;
@@ -35,7 +35,7 @@ pub use self::commit::{Committed, Work};
 pub use self::hooks::HookOptions;
 pub use self::locate::{Location, locate};
 pub use self::scratch::{Relocation, Scratch};
-pub use self::sides::Sides;
+pub use self::sides::TestSideRules;
 use crate::refusal::Refusal;
 
 /// One work tree of a repository.

@@ -3,8 +3,8 @@
 use anyhow::Result;
 use git2::{Oid, Signature};
 
-use super::claim::Claim;
-use super::trees::Entry;
+use super::lock_intent::LockIntent;
+use super::trees::TreeItem;
 use super::{Repo, digest};
 use crate::cycle::TreeId;
 
@@ -13,7 +13,7 @@ impl Repo {
     pub fn pin(&self, name: &str, trees: &[&TreeId]) -> Result<()> {
         let mut holder = self.git.treebuilder(None)?;
         for tree in trees {
-            holder.insert(tree.0.as_str(), self.oid(&tree.0)?, Entry::FOLDER)?;
+            holder.insert(tree.0.as_str(), self.oid(&tree.0)?, TreeItem::FOLDER)?;
         }
         self.set_own_ref(&self.own_ref(name)?, holder.write()?)
     }
@@ -21,7 +21,7 @@ impl Repo {
     pub fn unpin(&self, name: &str) -> Result<()> {
         let name = self.own_ref(name)?;
         let Ok(mut pin) = self.git.find_reference(&name) else { return Ok(()) };
-        self.under_claim(&Claim::DeleteRef(name), || Ok(pin.delete()?))
+        self.with_intent(&LockIntent::DeleteRef(name), || Ok(pin.delete()?))
     }
 
     /// Keeps `tree` as a commit on top of HEAD, on no branch. Returns its ref.
@@ -49,7 +49,7 @@ impl Repo {
         if self.git.refname_to_id(name).is_ok_and(|current| current == target) {
             return Ok(());
         }
-        self.under_claim(&Claim::SetRef(name.to_owned()), || {
+        self.with_intent(&LockIntent::SetRef(name.to_owned()), || {
             self.git.reference(name, target, true, "auto-loop")?;
             Ok(())
         })

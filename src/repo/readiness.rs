@@ -6,15 +6,15 @@ use std::env;
 use anyhow::Result;
 use git2::RepositoryState;
 
-use super::claim::goes_away;
 use super::hooks::Hooks;
+use super::lock_intent::goes_away;
 use super::{Repo, git};
 use crate::refusal::Refusal;
 
 /// Git's configuration and variables. libgit2 reads some includes and variables differently.
-pub(super) struct Settings(HashMap<String, String>);
+pub(super) struct GitSettings(HashMap<String, String>);
 
-impl Settings {
+impl GitSettings {
     pub fn get(&self, key: &str) -> Option<&str> {
         self.0.get(key).map(String::as_str)
     }
@@ -43,10 +43,10 @@ impl Repo {
         Ok(())
     }
 
-    pub(super) fn settings(&self) -> Result<Settings> {
+    pub(super) fn settings(&self) -> Result<GitSettings> {
         let listing = git::line(self.git().args(["var", "-l"]))?;
         let pairs = listing.lines().map(|line| line.split_once('=').unwrap_or((line, "true")));
-        Ok(Settings(pairs.map(|(key, value)| (key.to_owned(), value.to_owned())).collect()))
+        Ok(GitSettings(pairs.map(|(key, value)| (key.to_owned(), value.to_owned())).collect()))
     }
 
     /// No git command is at work here, or was left half done.
@@ -78,7 +78,7 @@ impl Repo {
         Err(refusal.hint("if no git command is running, delete that file").into())
     }
 
-    pub(super) fn ensure_identity(&self, settings: &Settings) -> Result<()> {
+    pub(super) fn ensure_identity(&self, settings: &GitSettings) -> Result<()> {
         let is_set = |field: &str| {
             let variable = |who| env::var_os(format!("GIT_{who}_{}", field.to_uppercase()));
             settings.get(&format!("user.{field}")).is_some_and(|value| !value.is_empty())

@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::Repo;
 use super::git::{self, PrivateIndex};
-use super::trees::Entry;
+use super::trees::TreeItem;
 use crate::cycle::{RepoPath, TreeId};
 
 impl Repo {
@@ -26,7 +26,7 @@ impl Repo {
     /// They are written anew, so that build tools see the change. Nothing else is touched.
     pub fn restore(&self, from: &TreeId, to: &TreeId) -> Result<()> {
         let mut deltas = self.deltas(from, to)?;
-        deltas.retain(|_, it| ![it.old, it.new].into_iter().flatten().any(Entry::is_submodule));
+        deltas.retain(|_, it| ![it.old, it.new].into_iter().flatten().any(TreeItem::is_submodule));
         let (written, removed): (Vec<_>, Vec<_>) =
             deltas.iter().partition(|(_, it)| it.new.is_some());
 

@@ -7,11 +7,11 @@ use std::time::{Duration, SystemTime};
 use anyhow::Result;
 
 use super::Repo;
+use super::exclusions::{ExclusionCheck, is_our_state};
 use super::git::{self, PrivateIndex};
 use super::status::{self, Ignored, OnDisk, Tracking};
 use super::trees::Delta;
-use super::unfit::{Inspector, is_our_state};
-use crate::cycle::{LeftOut, RepoPath, TreeId, Unfit};
+use crate::cycle::{ExclusionReason, LeftOut, RepoPath, TreeId};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Snapshot {
@@ -32,7 +32,7 @@ impl Repo {
             return Ok(Snapshot { tree: head, left_out: Vec::new() });
         }
 
-        let mut inspector = Inspector::of_work_tree(self, &head)?;
+        let mut exclusions = ExclusionCheck::of_work_tree(self, &head)?;
         let (mut updated, mut removed, mut left_out) = (Vec::new(), Vec::new(), BTreeSet::new());
         for listed in &listing {
             let path = &listed.path;
@@ -41,7 +41,7 @@ impl Repo {
                 continue;
             }
             if listed.tracking != Tracking::Committed {
-                let unfit = inspector.inspect(path, listed.is_repository);
+                let unfit = exclusions.inspect(path, listed.is_repository);
                 if unfit.is_some() || path.is_within(litter) {
                     left_out.extend(unfit);
                     removed.extend((listed.tracking == Tracking::Added).then_some(path));
@@ -49,7 +49,8 @@ impl Repo {
                 }
             }
             if listed.has_edits_inside {
-                left_out.insert(LeftOut { path: path.clone(), why: Unfit::SubmoduleEdits });
+                left_out
+                    .insert(LeftOut { path: path.clone(), why: ExclusionReason::SubmoduleEdits });
             }
             if listed.on_disk == OnDisk::Changed {
                 updated.push(path);

@@ -6,9 +6,9 @@ use std::time::Duration;
 
 use tempfile::TempDir;
 
-use super::claim::Claim;
+use super::lock_intent::LockIntent;
 use super::*;
-use crate::cycle::{RepoPath, TreeId, Unfit};
+use crate::cycle::{ExclusionReason, RepoPath, TreeId};
 use crate::process::{Job, Secrets};
 
 /// A repository whose own settings hide the machine's.
@@ -102,7 +102,7 @@ fn a_snapshot_is_what_git_add_would_stage() {
 }
 
 #[test]
-fn unfit_files_are_named_and_never_stored() {
+fn excluded_files_are_named_and_never_stored() {
     let sandbox =
         Sandbox::with_commit("mkdir -p old/node_modules; touch Cargo.toml old/node_modules/a");
     sandbox.sh("mkdir -p web/node_modules/a py target/debug src/target src/env coverage lib/coverage
@@ -118,10 +118,10 @@ fn unfit_files_are_named_and_never_stored() {
         let matching = snapshot.left_out.iter().filter(|it| it.why == why);
         matching.map(|it| it.path.as_str()).collect::<Vec<_>>().join(" ")
     };
-    assert_eq!(named(Unfit::Secret), ".env .env.local deploy id_rsa tls.key");
-    assert_eq!(named(Unfit::Cache), "coverage py target web/node_modules");
-    assert_eq!(named(Unfit::TooLarge), "big");
-    assert_eq!(named(Unfit::NestedRepository), "nested");
+    assert_eq!(named(ExclusionReason::Secret), ".env .env.local deploy id_rsa tls.key");
+    assert_eq!(named(ExclusionReason::Cache), "coverage py target web/node_modules");
+    assert_eq!(named(ExclusionReason::TooLarge), "big");
+    assert_eq!(named(ExclusionReason::NestedRepository), "nested");
     assert_eq!(
         sandbox.sh(&format!("git diff --name-only HEAD {} | xargs", snapshot.tree.0)),
         ".env.example ca.pem id_rsa.pub lib/coverage/a.py old/node_modules/b src/env/mod.rs src/target/mod.rs"
@@ -133,7 +133,7 @@ fn unfit_files_are_named_and_never_stored() {
     assert_eq!(staged.tree, snapshot.tree);
     let all = TreeId(sandbox.sh("git write-tree"));
     assert_eq!(
-        sandbox.repo.unfit_files(&sandbox.repo.head_tree().unwrap(), &all).unwrap(),
+        sandbox.repo.excluded_files(&sandbox.repo.head_tree().unwrap(), &all).unwrap(),
         staged.left_out
     );
 }
@@ -219,12 +219,13 @@ fn hooks_may_refuse_rewrite_or_leave_litter() {
 fn locks_from_a_killed_commit_are_cleared_and_others_are_not() {
     let sandbox = Sandbox::with_commit("echo a > a");
     sandbox.sh("echo b > a; git commit -qam work; git read-tree HEAD~");
-    let claim = Claim::Advance("refs/heads/main".into(), sandbox.repo.head().unwrap().unwrap());
+    let intent =
+        LockIntent::Advance("refs/heads/main".into(), sandbox.repo.head().unwrap().unwrap());
     let dies = || -> Result<()> {
         sandbox.sh("touch .git/index.lock");
         std::panic::resume_unwind(Box::new("killed"))
     };
-    catch_unwind(AssertUnwindSafe(|| sandbox.repo.under_claim(&claim, dies))).unwrap_err();
+    catch_unwind(AssertUnwindSafe(|| sandbox.repo.with_intent(&intent, dies))).unwrap_err();
     sandbox.repo.ensure_can_commit().unwrap();
     assert_eq!(sandbox.sh("git status -s; touch .git/index.lock"), "");
     assert!(sandbox.repo.ensure_can_commit().unwrap_err().to_string().contains("index.lock"));

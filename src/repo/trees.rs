@@ -15,12 +15,12 @@ const MAX_DIFF_CHARS: usize = 20_000;
 
 /// What a tree holds under one name.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) struct Entry {
+pub(super) struct TreeItem {
     pub id: Oid,
     pub mode: i32,
 }
 
-impl Entry {
+impl TreeItem {
     pub const FILE: i32 = 0o100_644;
     pub const FOLDER: i32 = 0o040_000;
     const EXECUTABLE: i32 = 0o100_755;
@@ -46,14 +46,14 @@ impl Entry {
 /// One file in two trees.
 #[derive(Debug, Clone, Copy, Default)]
 pub(super) struct Delta {
-    pub old: Option<Entry>,
-    pub new: Option<Entry>,
+    pub old: Option<TreeItem>,
+    pub new: Option<TreeItem>,
 }
 
 pub(super) type Deltas = BTreeMap<RepoPath, Delta>;
 
 /// What to put at each path; None removes the file.
-pub(super) type Edits = BTreeMap<RepoPath, Option<Entry>>;
+pub(super) type Edits = BTreeMap<RepoPath, Option<TreeItem>>;
 
 /// How something that differs between two versions got from one to the other.
 pub(super) fn edit_between<T>(old: Option<T>, new: Option<T>) -> Edit {
@@ -71,8 +71,8 @@ pub(super) struct Version<'a> {
 }
 
 impl Version<'_> {
-    pub fn entry(&self, path: &RepoPath) -> Option<Entry> {
-        self.tree.get_path(&path.to_path()).ok().map(|entry| Entry::of(&entry))
+    pub fn entry(&self, path: &RepoPath) -> Option<TreeItem> {
+        self.tree.get_path(&path.to_path()).ok().map(|entry| TreeItem::of(&entry))
     }
 
     pub fn names_in(&self, folder: &RepoPath) -> Vec<String> {
@@ -136,7 +136,7 @@ impl Repo {
         let mut diff = String::new();
         for (path, delta) in self.deltas(from, to)? {
             if paths.contains(&path) && diff.len() <= MAX_DIFF_CHARS * size_of::<char>() {
-                let content = |entry: Option<Entry>| entry.and_then(|entry| self.content(entry));
+                let content = |entry: Option<TreeItem>| entry.and_then(|entry| self.content(entry));
                 let [old, new] = [delta.old, delta.new].map(|it| content(it).unwrap_or_default());
                 let path = path.to_path();
                 let mut patch = Patch::from_buffers(&old, Some(&path), &new, Some(&path), None)?;
@@ -160,18 +160,18 @@ impl Repo {
     }
 
     /// None for a folder or a submodule, and for a file that a partial clone has not fetched.
-    pub(super) fn content(&self, entry: Entry) -> Option<Vec<u8>> {
+    pub(super) fn content(&self, entry: TreeItem) -> Option<Vec<u8>> {
         self.git.find_blob(entry.id).ok().map(|blob| blob.content().to_vec())
     }
 
-    pub(super) fn text(&self, entry: Entry) -> Option<String> {
+    pub(super) fn text(&self, entry: TreeItem) -> Option<String> {
         String::from_utf8(self.content(entry).filter(|_| entry.is_file())?).ok()
     }
 
     /// libgit2's own diff reads every subtree, even those that are the same on both sides.
     pub(super) fn deltas(&self, from: &TreeId, to: &TreeId) -> Result<Deltas> {
         let root = |tree| -> Result<_> {
-            Ok(Some(Entry { id: self.version(tree)?.tree.id(), mode: Entry::FOLDER }))
+            Ok(Some(TreeItem { id: self.version(tree)?.tree.id(), mode: TreeItem::FOLDER }))
         };
         let mut deltas = Deltas::new();
         if from == to {
@@ -186,11 +186,11 @@ impl Repo {
             let mut children = BTreeMap::<Vec<u8>, Delta>::new();
             for entry in self.subtree(old)?.iter().flatten() {
                 children.entry(entry.name_bytes().into()).or_default().old =
-                    Some(Entry::of(&entry));
+                    Some(TreeItem::of(&entry));
             }
             for entry in self.subtree(new)?.iter().flatten() {
                 children.entry(entry.name_bytes().into()).or_default().new =
-                    Some(Entry::of(&entry));
+                    Some(TreeItem::of(&entry));
             }
             let differing = children.into_iter().filter(|(_, child)| child.old != child.new);
             pending.extend(differing.map(|(name, it)| (path.child(OsStr::from_bytes(&name)), it)));
@@ -198,7 +198,7 @@ impl Repo {
         Ok(deltas)
     }
 
-    fn subtree(&self, entry: Option<Entry>) -> Result<Option<Tree<'_>>> {
+    fn subtree(&self, entry: Option<TreeItem>) -> Result<Option<Tree<'_>>> {
         let folder = entry.filter(|entry| entry.is_folder());
         Ok(folder.map(|folder| self.git.find_tree(folder.id)).transpose()?)
     }
@@ -220,7 +220,7 @@ impl Repo {
     fn edit_folder(
         &self,
         folder: Option<Tree>,
-        edits: Vec<(&[u8], Option<Entry>)>,
+        edits: Vec<(&[u8], Option<TreeItem>)>,
     ) -> Result<Option<Oid>> {
         let mut builder = self.git.treebuilder(folder.as_ref())?;
         let mut deeper = BTreeMap::<&[u8], Vec<_>>::new();
@@ -229,15 +229,15 @@ impl Repo {
                 deeper.entry(&path[..slash]).or_default().push((&path[slash + 1..], entry));
             } else if let Some(entry) = entry {
                 builder.insert(path, entry.id, entry.mode)?;
-            } else if builder.get(path)?.is_some_and(|old| !Entry::of(&old).is_folder()) {
+            } else if builder.get(path)?.is_some_and(|old| !TreeItem::of(&old).is_folder()) {
                 builder.remove(path)?;
             }
         }
         for (name, edits) in deeper {
-            let old = self.subtree(builder.get(name)?.map(|old| Entry::of(&old)))?;
+            let old = self.subtree(builder.get(name)?.map(|old| TreeItem::of(&old)))?;
             let was_folder = old.is_some();
             match self.edit_folder(old, edits)? {
-                Some(id) => drop(builder.insert(name, id, Entry::FOLDER)?),
+                Some(id) => drop(builder.insert(name, id, TreeItem::FOLDER)?),
                 None if was_folder => builder.remove(name)?,
                 None => {}
             }

@@ -7,7 +7,7 @@ use anyhow::Result;
 
 use super::{Durability, Store};
 use crate::cycle::AlwaysOnState;
-use crate::process::Exclusive;
+use crate::process::FileLock;
 
 const PREFIX: &str = "watch-";
 const LOCK: &str = "watches.lock";
@@ -17,30 +17,30 @@ const KEPT_FOR: Duration = Duration::from_secs(7 * 24 * 60 * 60);
 impl Store {
     pub fn always_on_state(&self, session_id: &str) -> Result<Option<AlwaysOnState>> {
         self.forget_old_always_on_states()?;
-        let bytes = self.kept.read(&name(session_id))?;
+        let bytes = self.private.read(&name(session_id))?;
         Ok(bytes.and_then(|bytes| serde_json::from_slice(&bytes).ok()))
     }
 
     pub fn save_always_on_state(&self, session_id: &str, state: &AlwaysOnState) -> Result<()> {
-        self.kept.replace(&name(session_id), &serde_json::to_vec(state)?, Durability::Cached)
+        self.private.replace(&name(session_id), &serde_json::to_vec(state)?, Durability::Cached)
     }
 
     pub fn forget_always_on_state(&self, session_id: &str) -> Result<()> {
-        self.kept.remove(&name(session_id))
+        self.private.remove(&name(session_id))
     }
 
     /// Conversations in one work tree take turns to run its gates, until this is dropped.
-    pub fn wait_for_other_conversations(&self) -> Result<Exclusive> {
-        Ok(Exclusive::wait_for(self.kept.open_append(LOCK)?)?)
+    pub fn wait_for_other_conversations(&self) -> Result<FileLock> {
+        Ok(FileLock::wait_for(self.private.open_append(LOCK)?)?)
     }
 
     fn forget_old_always_on_states(&self) -> Result<()> {
         let age =
-            |name| self.kept.path().join(name).metadata().ok()?.modified().ok()?.elapsed().ok();
-        let names = self.kept.names()?;
+            |name| self.private.path().join(name).metadata().ok()?.modified().ok()?.elapsed().ok();
+        let names = self.private.names()?;
         let mut old =
             names.iter().filter(|name| name.starts_with(PREFIX) && age(*name) > Some(KEPT_FOR));
-        old.try_for_each(|name| self.kept.remove(name))
+        old.try_for_each(|name| self.private.remove(name))
     }
 }
 

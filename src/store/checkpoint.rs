@@ -33,13 +33,13 @@ impl Store {
     /// Takes no lock: both files are only ever replaced whole.
     pub fn read(&self) -> Result<Option<Checkpoint>> {
         let foreign = || -> Result<_> {
-            let run = self.shown.read(CHECKPOINT)?.map(|bytes| parse(&bytes)).transpose()?;
+            let run = self.public.read(CHECKPOINT)?.map(|bytes| parse(&bytes)).transpose()?;
             Ok(run.map(|run| Checkpoint { run, origin: Origin::Foreign }))
         };
-        let Some(kept) = self.kept.read(CHECKPOINT)? else { return foreign() };
-        let is_intact = self.shown.holds(CHECKPOINT, &kept)? || self.is_behind()?;
+        let Some(private) = self.private.read(CHECKPOINT)? else { return foreign() };
+        let is_intact = self.public.holds(CHECKPOINT, &private)? || self.is_behind()?;
         let origin = if is_intact { Origin::Ours } else { Origin::Copy };
-        match parse(&kept) {
+        match parse(&private) {
             Ok(run) => Ok(Some(Checkpoint { run, origin })),
             // The copy is the damaged one, so nothing vouches for the checkpoint.
             Err(refusal) => Ok(Some(foreign()?.ok_or(refusal)?)),
@@ -48,7 +48,7 @@ impl Store {
 
     /// The run as it stands. If the checkpoint differs from its copy and no driver is about to
     /// replace it, it is restored, and its origin says so.
-    pub fn look(&self) -> Result<Option<Checkpoint>> {
+    pub fn read_and_repair(&self) -> Result<Option<Checkpoint>> {
         let found = self.read()?;
         if found.as_ref().is_none_or(|checkpoint| checkpoint.origin != Origin::Copy) {
             return Ok(found);
@@ -65,61 +65,61 @@ impl Store {
     }
 
     /// The checkpoint's own text, if it is untouched and in this version's format.
-    pub fn verbatim(&self) -> Result<Option<Vec<u8>>> {
-        let Some(kept) = self.kept.read(CHECKPOINT)? else { return Ok(None) };
+    pub fn read_raw(&self) -> Result<Option<Vec<u8>>> {
+        let Some(private) = self.private.read(CHECKPOINT)? else { return Ok(None) };
         let opening = format!("{{\n  \"version\": {FORMAT_VERSION},");
-        Ok((kept.starts_with(opening.as_bytes()) && self.shown.holds(CHECKPOINT, &kept)?)
-            .then_some(kept))
+        Ok((private.starts_with(opening.as_bytes()) && self.public.holds(CHECKPOINT, &private)?)
+            .then_some(private))
     }
 
     fn is_behind(&self) -> Result<bool> {
-        let Some(behind) = self.kept.read(BEHIND)? else { return Ok(false) };
-        Ok(behind == self.shown.read(CHECKPOINT)?.unwrap_or_default())
+        let Some(behind) = self.private.read(BEHIND)? else { return Ok(false) };
+        Ok(behind == self.public.read(CHECKPOINT)?.unwrap_or_default())
     }
 
     /// Refuses to go on over a checkpoint that a newer auto-loop may have written.
     pub fn ensure_not_newer(&self) -> Result<()> {
-        let shown = self.shown.read(CHECKPOINT)?.unwrap_or_default();
-        Ok(version(&shown).ok().flatten().map_or(Ok(()), ensure_known)?)
+        let public = self.public.read(CHECKPOINT)?.unwrap_or_default();
+        Ok(version(&public).ok().flatten().map_or(Ok(()), ensure_known)?)
     }
 }
 
 impl Locked<'_> {
     /// Saves the run. Tells whether someone else had changed the checkpoint since the last save.
     pub fn save(&self, run: &Run) -> Result<Origin> {
-        let Store { shown, kept } = self.store;
-        let (was, found) = (kept.read(CHECKPOINT)?, shown.read(CHECKPOINT).unwrap_or_default());
+        let Store { public, private } = self.store;
+        let (was, found) = (private.read(CHECKPOINT)?, public.read(CHECKPOINT).unwrap_or_default());
         let is_intact = was.is_none() || found == was;
         let mut bytes = serde_json::to_vec_pretty(run)?;
         bytes.push(b'\n');
-        kept.replace(BEHIND, &was.or(found).unwrap_or_default(), Durability::Cached)?;
-        kept.replace(CHECKPOINT, &bytes, Durability::Synced)?;
+        private.replace(BEHIND, &was.or(found).unwrap_or_default(), Durability::Cached)?;
+        private.replace(CHECKPOINT, &bytes, Durability::Synced)?;
         crate::process::crash_point("between-checkpoint-and-copy");
-        shown.replace(CHECKPOINT, &bytes, Durability::Cached)?;
-        kept.remove(BEHIND)?;
+        public.replace(CHECKPOINT, &bytes, Durability::Cached)?;
+        private.remove(BEHIND)?;
         Ok(if is_intact { Origin::Ours } else { Origin::Copy })
     }
 
     /// Finishes a save that was cut short.
     pub(super) fn finish_save(&self) -> Result<()> {
-        let Store { shown, kept } = self.store;
-        if !kept.exists(BEHIND) {
+        let Store { public, private } = self.store;
+        if !private.exists(BEHIND) {
             return Ok(());
         }
-        if let Some(copy) = kept.read(CHECKPOINT)?
+        if let Some(copy) = private.read(CHECKPOINT)?
             && self.store.is_behind()?
         {
-            shown.replace(CHECKPOINT, &copy, Durability::Cached)?;
+            public.replace(CHECKPOINT, &copy, Durability::Cached)?;
         }
-        kept.remove(BEHIND)
+        private.remove(BEHIND)
     }
 
     /// Puts the run away with its logs, readable or not. Gives the archive's name.
     pub fn archive(&self) -> Result<Option<String>> {
-        let Store { shown, kept } = self.store;
-        let (edited, copy) = (shown.read(CHECKPOINT)?, kept.read(CHECKPOINT)?);
+        let Store { public, private } = self.store;
+        let (edited, copy) = (public.read(CHECKPOINT)?, private.read(CHECKPOINT)?);
         let Some(checkpoint) = copy.as_ref().or(edited.as_ref()) else { return Ok(None) };
-        let archives = shown.child("archive")?;
+        let archives = public.child("archive")?;
         let name = archives.unused_name(&Utc::now().format("%Y%m%d-%H%M%S").to_string(), "");
         let archive = archives.child(&name)?;
         archive.replace(CHECKPOINT, checkpoint, Durability::Synced)?;
@@ -127,21 +127,22 @@ impl Locked<'_> {
             archive.replace("checkpoint.edited.json", edited, Durability::Synced)?;
         }
         crate::process::crash_point("in-archive");
-        for part in ["logs", CRITERIA, super::REQUEST].into_iter().filter(|part| shown.exists(part))
+        for part in
+            ["logs", CRITERIA, super::REQUEST].into_iter().filter(|part| public.exists(part))
         {
-            shown.rename(part, &archive, part)?;
+            public.rename(part, &archive, part)?;
         }
-        kept.replace(BEHIND, b"", Durability::Cached)?;
-        shown.remove(CHECKPOINT)?;
+        private.replace(BEHIND, b"", Durability::Cached)?;
+        public.remove(CHECKPOINT)?;
         crate::process::crash_point("half-archived");
-        kept.remove(CHECKPOINT)?;
-        kept.remove(BEHIND)?;
+        private.remove(CHECKPOINT)?;
+        private.remove(BEHIND)?;
         Ok(Some(format!("{}/archive/{name}", super::FOLDER)))
     }
 
     /// Keeps a foreign checkpoint as it came, before ours takes its place.
     pub fn keep_original(&self) -> Result<()> {
-        let Some(bytes) = self.store.shown.read(CHECKPOINT)? else { return Ok(()) };
+        let Some(bytes) = self.store.public.read(CHECKPOINT)? else { return Ok(()) };
         self.store.logs()?.replace("original-checkpoint.json", &bytes, Durability::Synced)
     }
 }

@@ -24,7 +24,7 @@ const LOGGED_EDITS: &str = "logged-edits";
 
 /// As much of a run as it takes to tell whether a hook has anything to do.
 #[derive(Debug, Deserialize)]
-pub struct Glance {
+pub struct Header {
     pub status: Status,
     pub agent: Agent,
     pub current_iteration: u32,
@@ -38,8 +38,8 @@ pub struct Install {
 }
 
 impl Store {
-    pub fn glance(&self) -> Result<Option<Glance>> {
-        let Some(copy) = self.kept.open(CHECKPOINT)? else { return Ok(None) };
+    pub fn read_header(&self) -> Result<Option<Header>> {
+        let Some(copy) = self.private.open(CHECKPOINT)? else { return Ok(None) };
         let mut head = String::new();
         for line in BufReader::new(copy).lines() {
             let line = line?;
@@ -54,16 +54,16 @@ impl Store {
 
     /// Whether only auto-loop may write this file.
     pub fn is_state(&self, file: &Path) -> bool {
-        file == self.shown.path().join(CHECKPOINT) || file.starts_with(self.kept.path())
+        file == self.public.path().join(CHECKPOINT) || file.starts_with(self.private.path())
     }
 
     pub fn install(&self) -> Result<Option<Install>> {
-        Ok(self.kept.read(INSTALL)?.and_then(|bytes| serde_json::from_slice(&bytes).ok()))
+        Ok(self.private.read(INSTALL)?.and_then(|bytes| serde_json::from_slice(&bytes).ok()))
     }
 
     pub fn set_install(&self, install: Option<Install>) -> Result<()> {
-        let Some(install) = install else { return self.kept.remove(INSTALL) };
-        self.kept.replace(INSTALL, &serde_json::to_vec(&install)?, Durability::Synced)
+        let Some(install) = install else { return self.private.remove(INSTALL) };
+        self.private.replace(INSTALL, &serde_json::to_vec(&install)?, Durability::Synced)
     }
 
     /// Notes the host's id for the prompt under which the agent works for the run, and where the
@@ -72,16 +72,16 @@ impl Store {
         if id.is_empty() || self.is_runs_prompt(id)? {
             return Ok(());
         }
-        self.kept.replace(TRANSCRIPT, transcript.as_bytes(), Durability::Cached)?;
-        self.kept.replace(PROMPT, id.as_bytes(), Durability::Cached)
+        self.private.replace(TRANSCRIPT, transcript.as_bytes(), Durability::Cached)?;
+        self.private.replace(PROMPT, id.as_bytes(), Durability::Cached)
     }
 
     pub fn is_runs_prompt(&self, id: &str) -> Result<bool> {
-        Ok(self.kept.read(PROMPT)?.is_some_and(|noted| noted == id.as_bytes()))
+        Ok(self.private.read(PROMPT)?.is_some_and(|noted| noted == id.as_bytes()))
     }
 
     pub fn transcript(&self) -> Result<Option<PathBuf>> {
-        Ok(self.kept.read(TRANSCRIPT)?.map(|path| OsString::from_vec(path).into()))
+        Ok(self.private.read(TRANSCRIPT)?.map(|path| OsString::from_vec(path).into()))
     }
 
     /// Notes a subagent or a background command of the run's, which may write while the agent is idle.
@@ -97,18 +97,18 @@ impl Store {
     }
 
     pub fn forget_tasks(&self) -> Result<()> {
-        self.kept.remove(TASKS)
+        self.private.remove(TASKS)
     }
 
     /// Counts one more turn since the agent last called a tool, and gives the count.
     pub fn count_idle_turn(&self) -> Result<u64> {
-        let mut tally = self.kept.open_append(IDLE_TURNS)?;
+        let mut tally = self.private.open_append(IDLE_TURNS)?;
         tally.write_all(b"|")?;
         Ok(tally.metadata()?.len())
     }
 
     pub fn reset_idle_turns(&self) -> Result<()> {
-        self.kept.remove(IDLE_TURNS)
+        self.private.remove(IDLE_TURNS)
     }
 
     /// Notes that the run's agent has just written this file, which the changelog has already.
@@ -122,16 +122,16 @@ impl Store {
     }
 
     pub fn forget_logged_edits(&self) -> Result<()> {
-        self.kept.remove(LOGGED_EDITS)
+        self.private.remove(LOGGED_EDITS)
     }
 
     fn append(&self, list: &str, item: &impl Serialize) -> Result<()> {
         let line = serde_json::to_string(item)? + "\n";
-        Ok(self.kept.open_append(list)?.write_all(line.as_bytes())?)
+        Ok(self.private.open_append(list)?.write_all(line.as_bytes())?)
     }
 
     fn list<T: DeserializeOwned, All: FromIterator<T>>(&self, list: &str) -> Result<All> {
-        let lines = self.kept.read(list)?.unwrap_or_default();
+        let lines = self.private.read(list)?.unwrap_or_default();
         Ok(serde_json::Deserializer::from_slice(&lines).into_iter().map_while(Result::ok).collect())
     }
 }

@@ -10,7 +10,7 @@ use etcetera::BaseStrategy;
 use rustix::process::{Pid, test_kill_process};
 
 use super::Folder;
-use crate::process::Exclusive;
+use crate::process::FileLock;
 
 const FILE: &str = "deliveries";
 /// Far more than the hooks that run at one time.
@@ -28,12 +28,12 @@ pub struct Delivery {
 
 impl Delivery {
     /// True for one of each event's deliveries, in whichever order they come.
-    pub fn claim(&self) -> Result<bool> {
+    pub fn is_first(&self) -> Result<bool> {
         let cache = etcetera::choose_base_strategy()?.cache_dir().join("auto-loop");
         if !cache.is_dir() {
             fs_err::create_dir_all(&cache)?;
         }
-        let mut file = Exclusive::wait_for(Folder::at(cache.join("hooks")).open_append(FILE)?)?;
+        let mut file = FileLock::wait_for(Folder::at(cache.join("hooks")).open_append(FILE)?)?;
         let list = std::io::read_to_string(&mut *file)?;
         let lines: Vec<_> = list.split_inclusive('\n').collect();
 

@@ -5,7 +5,7 @@ use std::io::Write;
 use anyhow::{Result, bail};
 
 use super::{Durability, Store};
-use crate::cycle::Note;
+use crate::cycle::AgentNote;
 use crate::refusal::Refusal;
 
 const INBOX: &str = "inbox.jsonl";
@@ -13,9 +13,9 @@ const STOP: &str = "stop";
 const MOST_INBOX_MIB: u64 = 1;
 
 impl Store {
-    pub fn leave_note(&self, note: &Note) -> Result<()> {
+    pub fn leave_note(&self, note: &AgentNote) -> Result<()> {
         let line = serde_json::to_string(note)? + "\n";
-        let mut inbox = self.shown.open_append(INBOX)?;
+        let mut inbox = self.public.open_append(INBOX)?;
         if inbox.metadata()?.len() + line.len() as u64 > MOST_INBOX_MIB << 20 {
             bail!(
                 Refusal::new(format!("this turn's notes are over {MOST_INBOX_MIB} MiB"))
@@ -25,25 +25,25 @@ impl Store {
         Ok(inbox.write_all(line.as_bytes())?)
     }
 
-    pub fn notes(&self) -> Result<Vec<Note>> {
-        let bytes = self.shown.read_at_most(INBOX, MOST_INBOX_MIB << 20)?.unwrap_or_default();
+    pub fn notes(&self) -> Result<Vec<AgentNote>> {
+        let bytes = self.public.read_at_most(INBOX, MOST_INBOX_MIB << 20)?.unwrap_or_default();
         let lines = bytes.split(|byte| *byte == b'\n');
         Ok(lines.filter_map(|line| serde_json::from_slice(line).ok()).collect())
     }
 
     pub fn clear_notes(&self) -> Result<()> {
-        self.shown.remove(INBOX)
+        self.public.remove(INBOX)
     }
 
     pub fn ask_to_stop(&self) -> Result<()> {
-        self.shown.replace(STOP, b"", Durability::Cached)
+        self.public.replace(STOP, b"", Durability::Cached)
     }
 
     pub fn is_asked_to_stop(&self) -> bool {
-        self.shown.exists(STOP)
+        self.public.exists(STOP)
     }
 
     pub fn clear_stop(&self) -> Result<()> {
-        self.shown.remove(STOP)
+        self.public.remove(STOP)
     }
 }

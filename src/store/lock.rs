@@ -7,7 +7,7 @@ use anyhow::Result;
 use fs2::FileExt;
 
 use super::Store;
-use crate::process::Exclusive;
+use crate::process::FileLock;
 use crate::refusal::Refusal;
 
 /// Never renamed or removed, or a second holder could get in.
@@ -16,15 +16,15 @@ const RETRY: Duration = Duration::from_millis(10);
 
 pub struct Locked<'a> {
     pub(super) store: &'a Store,
-    _lock: Exclusive,
+    _lock: FileLock,
 }
 
 impl Store {
     pub fn lock(&self) -> Result<Locked<'_>> {
-        let mut file = self.kept.open_append(LOCK)?;
+        let mut file = self.private.open_append(LOCK)?;
         // `driver` holds it for an instant, so one failure does not mean that there is a driver.
         for _ in 0..10 {
-            match Exclusive::try_for(file) {
+            match FileLock::try_for(file) {
                 Ok(lock) => return self.hold(lock),
                 Err(busy) => file = busy,
             }
@@ -36,7 +36,7 @@ impl Store {
             .into())
     }
 
-    fn hold(&self, mut lock: Exclusive) -> Result<Locked<'_>> {
+    fn hold(&self, mut lock: FileLock) -> Result<Locked<'_>> {
         lock.set_len(0)?;
         lock.write_all(std::process::id().to_string().as_bytes())?;
         let locked = Locked { store: self, _lock: lock };
@@ -55,7 +55,7 @@ impl Store {
 
     /// The process that holds the lock.
     pub fn driver(&self) -> Result<Option<u32>> {
-        let Some(file) = self.kept.open(LOCK)? else { return Ok(None) };
+        let Some(file) = self.private.open(LOCK)? else { return Ok(None) };
         if FileExt::try_lock_shared(file.file()).is_ok() {
             FileExt::unlock(file.file())?;
             return Ok(None);

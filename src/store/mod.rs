@@ -15,7 +15,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 pub use checkpoint::{CHECKPOINT, Checkpoint, Origin};
-pub use conversation::{Glance, Install};
+pub use conversation::{Header, Install};
 pub use deliveries::Delivery;
 pub use folder::{Durability, Folder};
 pub use lock::Locked;
@@ -32,64 +32,67 @@ const UNTOLD: &str = "untold";
 /// write it.
 pub struct Store {
     /// In the work tree, for people and the agent.
-    shown: Folder,
+    public: Folder,
     /// In the git directory, for auto-loop alone.
-    kept: Folder,
+    private: Folder,
 }
 
 impl Store {
     pub fn at(root: &Path, git_dir: &Path) -> Self {
-        Self { shown: Folder::at(root.join(FOLDER)), kept: Folder::at(git_dir.join("auto-loop")) }
+        Self {
+            public: Folder::at(root.join(FOLDER)),
+            private: Folder::at(git_dir.join("auto-loop")),
+        }
     }
 
     pub fn logs(&self) -> Result<Folder> {
-        self.shown.child("logs")
+        self.public.child("logs")
     }
 
     pub fn results(&self) -> Result<Results> {
-        self.kept.child("results").map(Results)
+        self.private.child("results").map(Results)
     }
 
     /// A private folder for runner plugins, reports and caches.
-    pub fn workshop(&self, name: &str) -> Result<Folder> {
-        self.kept.child("work")?.child(name)
+    pub fn tool_dir(&self, name: &str) -> Result<Folder> {
+        self.private.child("work")?.child(name)
     }
 
     /// Where watchdogs note when a driver's children ended.
     pub fn death_marker(&self) -> PathBuf {
-        self.kept.path().join("died")
+        self.private.path().join("died")
     }
 
     /// Whether a turn was opened by a command that died before it gave the instruction.
     pub fn owes_instruction(&self) -> bool {
-        self.kept.exists(UNTOLD)
+        self.private.exists(UNTOLD)
     }
 
     pub fn note_instruction_given(&self) -> Result<()> {
-        self.kept.remove(UNTOLD)
+        self.private.remove(UNTOLD)
     }
 
     /// The checklist that the agent writes in `plan`, and the user may edit.
     pub fn plan(&self) -> Result<Option<Vec<u8>>> {
-        self.shown.read_at_most(CRITERIA, MAX_READ_BYTES)
+        self.public.read_at_most(CRITERIA, MAX_READ_BYTES)
     }
 }
 
 impl Locked<'_> {
     pub fn write_plan(&self, checklist: &str) -> Result<()> {
-        self.store.shown.replace(CRITERIA, checklist.as_bytes(), Durability::Synced)
+        self.store.public.replace(CRITERIA, checklist.as_bytes(), Durability::Synced)
     }
 
     pub fn note_instruction_owed(&self) -> Result<()> {
-        self.store.kept.replace(UNTOLD, b"", Durability::Cached)
+        self.store.private.replace(UNTOLD, b"", Durability::Cached)
     }
 
     /// For an agent whose instruction has no room for it.
     pub fn write_request(&self, request: &str) -> Result<()> {
-        if self.store.shown.exists(REQUEST) {
+        if self.store.public.exists(REQUEST) {
             return Ok(());
         }
-        self.store.shown.replace(REQUEST, request.as_bytes(), Durability::Cached)
+        self.store.public.replace(REQUEST, request.as_bytes(), Durability::Cached)
     }
 
     /// Removes what an earlier run left that would mislead a new one.
@@ -99,6 +102,6 @@ impl Locked<'_> {
         self.store.forget_tasks()?;
         self.store.forget_logged_edits()?;
         self.store.results()?.clear_all_but(None)?;
-        [CRITERIA, REQUEST].into_iter().try_for_each(|name| self.store.shown.remove(name))
+        [CRITERIA, REQUEST].into_iter().try_for_each(|name| self.store.public.remove(name))
     }
 }

@@ -8,7 +8,7 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 
 use super::args::Starting;
-use super::{Door, Exit};
+use super::{Exit, Invocation};
 use crate::cycle::{Agent, Mode};
 use crate::engine::Choices;
 use crate::process::Job;
@@ -26,7 +26,7 @@ Turn titles into URL slugs
 const SCRIPTS: [(&str, &str); 2] =
     [("cargo", include_str!("cargo.txt")), ("python3", include_str!("python3.txt"))];
 
-impl Door {
+impl Invocation {
     pub(super) fn demo(&mut self) -> Result<Exit> {
         let runs = |program: &&str| {
             Job::program(program).arg("--version").capture().is_ok_and(|done| done.exit.success())

@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 
 use self::settings::Settings;
 use super::args::InstallFlags;
-use super::{Door, Exit};
+use super::{Exit, Invocation};
 use crate::engine::{Project, always_on_gates};
 use crate::store::Install;
 use crate::view;
@@ -30,7 +30,7 @@ const HOOKS: &str = include_str!("../../../hooks/hooks.json");
 const MARK: &str =
     "<!-- `auto-loop install` replaces this file. Delete this line to make it your own. -->";
 
-impl Door {
+impl Invocation {
     pub(super) fn install(&mut self, flags: &InstallFlags) -> Result<Exit> {
         let (home, project) = self.destination(flags.user)?;
         let mut text = String::new();

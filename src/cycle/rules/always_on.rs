@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use super::count;
 use crate::cycle::{
-    Baseline, Changes, Class, Entry, Finding, GateKind, Gates, Missing, Part, Rejection, Report,
-    TreeId, Unit,
+    Baseline, Changes, Class, Entry, FileRole, Finding, GateKind, Gates, Missing, Rejection,
+    Report, TreeId, Unit,
 };
 use crate::refusal::Refusal;
 
@@ -117,7 +117,7 @@ impl AlwaysOnState {
 
     /// Rules on `latest`, which differs from the earlier tree by `changes`.
     pub fn rule(&mut self, changes: &Changes, max_blocks: u32) -> Ruling {
-        let (touched, reports) = (changes.of(Part::Tests), self.latest.reports());
+        let (touched, reports) = (changes.of(FileRole::Tests), self.latest.reports());
         let is_old = |(kind, entry): &(GateKind, &Entry)| match kind {
             GateKind::Test => self.baseline.excuses(entry, &touched),
             kind => self.baseline.gate_failed(*kind),

@@ -3,7 +3,9 @@
 use std::collections::BTreeSet;
 
 use super::{files, ids};
-use crate::cycle::{Change, Concern, ConcernKind, Edit, Entry, Facts, Need, Part, TreeId, Unit};
+use crate::cycle::{
+    Change, Concern, ConcernKind, Edit, Entry, Facts, FileRole, Need, TreeId, Unit,
+};
 use crate::text::some_of;
 
 pub fn test_changed(facts: &Facts, before: &TreeId, failures: &[&Entry]) -> Result<Concern, Need> {
@@ -29,7 +31,7 @@ pub fn unavailable(facts: &Facts, before: &TreeId, why: &str) -> Result<Concern,
 }
 
 pub fn runner_settings(facts: &Facts, before: &TreeId) -> Result<Option<Concern>, Need> {
-    let manifests = facts.changes_since(before)?.of(Part::RunnerSettings);
+    let manifests = facts.changes_since(before)?.of(FileRole::RunnerSettings);
     let reason = format!("how the gates are run was changed in {}", some_of(&manifests, 5));
     let concern = Concern::new(ConcernKind::RunnerSettings, reason);
     (!manifests.is_empty()).then(|| concern.showing(facts, before, manifests)).transpose()
@@ -37,5 +39,5 @@ pub fn runner_settings(facts: &Facts, before: &TreeId) -> Result<Option<Concern>
 
 /// More than adding to them, as a new test's line in a recipe does.
 pub fn rewrites_settings(change: &Change) -> bool {
-    change.part == Part::RunnerSettings && change.edit != Edit::Added
+    change.role == FileRole::RunnerSettings && change.edit != Edit::Added
 }

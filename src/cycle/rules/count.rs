@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use crate::cycle::{
-    Baseline, Changes, Edit, Entry, Fault, Finding, Part, Red, Rejection, Report, Scope, Unit,
+    Baseline, Changes, Edit, Entry, Fault, FileRole, Finding, Red, Rejection, Report, Scope, Unit,
 };
 
 fn has_run(entry: &&Entry) -> bool {
@@ -44,7 +44,8 @@ pub fn none_lost(baseline: &Baseline, suite: &Report, added: usize) -> Result<()
 
 /// Where the suite is one test, its files are all that can be counted.
 pub fn no_file_lost(changes: &Changes, red: Option<&Red>) -> Result<(), Rejection> {
-    let files = |edit| changes.paths(|change| change.part == Part::Tests && change.edit == edit);
+    let files =
+        |edit| changes.paths(|change| change.role == FileRole::Tests && change.edit == edit);
     let (added, deleted) = (files(Edit::Added), files(Edit::Deleted));
     let evidence =
         red.and_then(|red| red.scope.files()).is_some_and(|own| !own.is_disjoint(&added));

@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use super::replay::{self, Replayed};
 use super::{Judge, Judged, concerns, ids};
 use crate::cycle::{
-    Concern, ConcernKind, Criterion, Edit, Entry, EvidenceKind, GateKind, Measure, Mode, Need,
-    Part, Route, Scope, Step,
+    Concern, ConcernKind, Criterion, Edit, Entry, EvidenceKind, FileRole, GateKind, Measure, Mode,
+    Need, Route, Scope, Step,
 };
 use crate::text::some_of;
 
@@ -41,7 +41,7 @@ impl Judge<'_> {
             }
             Mode::Tdd if next.has_command(&run.gates) => Route::Commands,
             Mode::Tdd if run.gates.dropped.contains(&GateKind::Test) => {
-                Route::Word("the test gate is turned off, so nothing can prove it".to_owned())
+                Route::Unproved("the test gate is turned off, so nothing can prove it".to_owned())
             }
             Mode::Tdd => Route::Undecided,
         };
@@ -110,8 +110,8 @@ impl Judge<'_> {
     fn had_tests(&self) -> Result<bool, Need> {
         let (work, gates) = (&self.run.work, &self.run.gates);
         let changes = self.facts.changes_since(&work.start)?;
-        let edited = changes.paths(|it| it.part.is_test_side() && it.edit != Edit::Added);
-        let added = changes.paths(|it| it.part == Part::RunnerConfig && it.edit == Edit::Added);
+        let edited = changes.paths(|it| it.role.is_test_side() && it.edit != Edit::Added);
+        let added = changes.paths(|it| it.role == FileRole::RunnerConfig && it.edit == Edit::Added);
         let first_words = gates.command(GateKind::Test).unwrap_or_default().split(' ').take(2);
         let lacked_script = first_words
             .filter(|word| word.contains(['.', '/']))

@@ -13,7 +13,7 @@ impl<'a> Judge<'a> {
         match &self.run.cycle.route {
             Route::Tests(red) => return self.tests_pass(red),
             Route::Commands => self.criteria_hold()?,
-            Route::Undecided | Route::Word(_) | Route::Repair => {}
+            Route::Undecided | Route::Unproved(_) | Route::Repair => {}
         }
         Ok(Step::Green)
     }

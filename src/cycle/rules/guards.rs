@@ -3,8 +3,8 @@
 use super::replay::{self, Replayed};
 use super::{Halt, Judge, Judged, concerns, count, files, ids, lacks_code};
 use crate::cycle::{
-    Cause, Concern, ConcernKind, Edit, Entry, Evidence, EvidenceKind, Fault, Finding, Need, Part,
-    Red, Rejection, Report, Route, Scope, TreeId, Unit,
+    Cause, Concern, ConcernKind, Edit, Entry, Evidence, EvidenceKind, Fault, FileRole, Finding,
+    Need, Red, Rejection, Report, Route, Scope, TreeId, Unit,
 };
 use crate::text::clip_middle;
 
@@ -43,7 +43,7 @@ impl Judge<'_> {
         let frozen = match &self.run.cycle.route {
             Route::Tests(red) => Some(&red.version),
             Route::Commands => Some(base),
-            Route::Undecided | Route::Word(_) | Route::Repair => None,
+            Route::Undecided | Route::Unproved(_) | Route::Repair => None,
         };
         if let Some(frozen) = frozen {
             let unbent = self.unbent_since(frozen, suite, audit);
@@ -92,7 +92,7 @@ impl Judge<'_> {
         if !never_ran && !self.only_lacked_imports(&failures, frozen)? {
             return Err(self.with_diff(Rejection::of(Fault::Bent, failures, report), frozen));
         }
-        count::none_dropped(report, suite, &scope.with(changes.of(Part::Tests)))
+        count::none_dropped(report, suite, &scope.with(changes.of(FileRole::Tests)))
             .map_err(|dropped| self.with_diff(dropped, frozen))?;
         Ok(if failures.is_empty() { frozen } else { &self.facts.now }.clone())
     }
@@ -125,7 +125,7 @@ impl Judge<'_> {
         if changes.test_side().is_empty() && red.without != self.facts.now {
             return Ok(());
         }
-        let scope = red.scope.with(changes.of(Part::Tests));
+        let scope = red.scope.with(changes.of(FileRole::Tests));
         match replay::on_old_code(self.facts, &red.without, &scope, &lacks_code)? {
             Replayed::Ran { failures, .. } if failures.is_empty() => {
                 let gutted = Rejection::new(
@@ -147,14 +147,14 @@ impl Judge<'_> {
     fn earlier_tests_hold(&self, suite: &Report, audit: &mut Audit) -> Judged<()> {
         let base = &self.run.work.base;
         let changes = self.facts.changes_since(base)?;
-        let edited = changes.paths(|c| c.part == Part::Tests && c.edit != Edit::Added);
+        let edited = changes.paths(|c| c.role == FileRole::Tests && c.edit != Edit::Added);
         if edited.is_empty() {
             return Ok(());
         }
         let is_news = |entry: &Entry| !audit.waived.iter().any(|r| r.ids().contains(&entry.id));
         match replay::of_old_tests(self.facts, base, &Scope::Files(edited), &is_news)? {
             Replayed::Ran { report, failures } if failures.is_empty() => {
-                count::none_dropped(report, suite, &Scope::Files(changes.of(Part::Tests)))
+                count::none_dropped(report, suite, &Scope::Files(changes.of(FileRole::Tests)))
                     .map_err(|dropped| self.with_diff(dropped, base))?;
             }
             Replayed::Ran { failures, .. } => {
@@ -181,7 +181,7 @@ impl Judge<'_> {
 
     fn with_diff(&self, rejection: Rejection, since: &TreeId) -> Halt {
         let diff = self.facts.changes_since(since).and_then(|changes| {
-            self.facts.diff_since(since, &changes.paths(|change| change.part != Part::Code))
+            self.facts.diff_since(since, &changes.paths(|change| change.role != FileRole::Code))
         });
         diff.map_or_else(Halt::Need, |diff| Rejection { diff: diff.to_owned(), ..rejection }.into())
     }

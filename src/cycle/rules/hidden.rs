@@ -45,7 +45,7 @@ impl Judge<'_> {
         let hidden = self.facts.hidden_since(self.run.started_at)?;
         let ignored = hidden.new_ignored.iter().filter(|(file, _)| !hidden.edits.contains(file));
         let may_be_work = ignored
-            .filter(|(file, part)| part.is_test_side() || languages.contains(file.extension()));
+            .filter(|(file, role)| role.is_test_side() || languages.contains(file.extension()));
         Ok(may_be_work.map(|(file, _)| file.clone()).collect())
     }
 

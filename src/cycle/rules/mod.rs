@@ -21,8 +21,8 @@ pub use always_on::{AlwaysOnState, Call, DEFAULT_MAX_BLOCKS, Ruling};
 pub use verify::{Standing, Verdict, verify};
 
 use super::{
-    Baseline, Cause, Concern, Entry, Facts, Missing, Need, Part, Rejection, RepoPath, Report, Run,
-    TreeId, Unit,
+    Baseline, Cause, Concern, Entry, Facts, FileRole, Missing, Need, Rejection, RepoPath, Report,
+    Run, TreeId, Unit,
 };
 use crate::refusal::Refusal;
 
@@ -59,7 +59,7 @@ impl<'a> Judge<'a> {
 
     /// Files whose tests this cycle has changed.
     fn touched(&self) -> Result<BTreeSet<RepoPath>, Need> {
-        Ok(self.facts.changes_since(&self.run.work.base)?.of(Part::Tests))
+        Ok(self.facts.changes_since(&self.run.work.base)?.of(FileRole::Tests))
     }
 
     /// The failures that this cycle must answer for. Blocks if no edit could fix one.

@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use super::replay::{self, Replayed};
 use super::{Halt, Judge, Judged, hides_tests, lacks_code};
 use crate::cycle::{
-    Author, Cause, Class, Entry, EvidenceKind, Fault, Finding, GateKind, Need, Part, Progress, Red,
-    Rejection, Report, Route, Scope, Step, TreeId, Unit, Work,
+    Author, Cause, Class, Entry, EvidenceKind, Fault, FileRole, Finding, GateKind, Need, Progress,
+    Red, Rejection, Report, Route, Scope, Step, TreeId, Unit, Work,
 };
 
 /// How many of the run's earlier versions are tried for one that a passing test fails on.
@@ -16,7 +16,7 @@ impl<'a> Judge<'a> {
     pub fn red(&self) -> Judged<Step> {
         match (self.own_red(), &self.run.cycle.waiver) {
             (Err(Halt::Reject(_)), Some(reason)) => {
-                let route = Route::Word(format!("the agent waived it: {reason}"));
+                let route = Route::Unproved(format!("the agent waived it: {reason}"));
                 Ok(Step::Red(route, Progress::WorkToDo))
             }
             (Err(Halt::Reject(rejection)), None) if self.brings_no_test(&rejection) => {
@@ -47,7 +47,7 @@ impl<'a> Judge<'a> {
             let unfit = failures.iter().copied().filter(|entry| !lacks_code(entry));
             return Err(Rejection::of(fault, unfit, report).into());
         }
-        let wrote_code = changes.touch(Part::Code);
+        let wrote_code = changes.touch(FileRole::Code);
         if failures.is_empty() {
             return self.passes_at_once(report, &scope, wrote_code);
         }
@@ -113,7 +113,7 @@ impl<'a> Judge<'a> {
                     Route::Tests(self.seen_failing(&failures, report, code, scope.clone()))
                 }
                 Replayed::Unavailable(why) => {
-                    Route::Word(format!("its tests could not be tried without the work: {why}"))
+                    Route::Unproved(format!("its tests could not be tried without the work: {why}"))
                 }
             };
             return Ok(Step::Red(route, Progress::WorkDone));
@@ -182,7 +182,7 @@ impl<'a> Judge<'a> {
             failing: Finding::list(failing),
             siblings: 0,
         };
-        let is_done = self.facts.changes_since(&self.run.work.base)?.touch(Part::Code)
+        let is_done = self.facts.changes_since(&self.run.work.base)?.touch(FileRole::Code)
             && self.now_passing(&red, self.facts.tests(&red.scope)?).is_ok();
         let progress = if is_done { Progress::WorkDone } else { Progress::WorkToDo };
         Ok(Some(Step::Red(Route::Tests(red), progress)))

@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashSet};
 
 use super::lacks_code;
-use crate::cycle::{Entry, Facts, Need, Part, Replay, RepoPath, Report, Scope, TreeId, Unit};
+use crate::cycle::{Entry, Facts, FileRole, Need, Replay, RepoPath, Report, Scope, TreeId, Unit};
 use crate::text::{clip_middle, one_line};
 
 pub enum Replayed<'a> {
@@ -35,7 +35,7 @@ pub fn of_old_tests<'a>(
         entry.unit != Unit::DocTest && !failing_today.contains(entry.id.as_str()) && counts(entry)
     };
     // The tests may have moved, so the scratch is tried on the files that hold them today.
-    let today = scope.with(facts.changes_since(tests)?.of(Part::Tests));
+    let today = scope.with(facts.changes_since(tests)?.of(FileRole::Tests));
     trusted(facts, facts.replay(tests, &facts.now, scope)?, &today, &counts)
 }
 

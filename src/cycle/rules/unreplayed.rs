@@ -2,7 +2,7 @@
 //! criterion's own check is not replayed.
 
 use super::{Judge, concerns, count, files};
-use crate::cycle::{Concern, ConcernKind, Criterion, Edit, GateKind, Need, Part, Route, Unit};
+use crate::cycle::{Concern, ConcernKind, Criterion, Edit, FileRole, GateKind, Need, Route, Unit};
 use crate::text::some_of;
 
 impl Judge<'_> {
@@ -13,7 +13,7 @@ impl Judge<'_> {
             _ => &self.run.work.base,
         };
         let is_put_back = self.run.cycle.route == Route::Repair
-            && !self.facts.changes_since(&self.run.work.start)?.touch(Part::RunnerSettings);
+            && !self.facts.changes_since(&self.run.work.start)?.touch(FileRole::RunnerSettings);
         if is_put_back { Ok(None) } else { concerns::runner_settings(self.facts, since) }
     }
 
@@ -39,7 +39,7 @@ impl Judge<'_> {
         let unguarded = &in_cycle - &files(self.facts.baseline.tests());
         let edited = self.facts.changes_since(&work.start)?.paths(|change| {
             let is_named = checks.iter().any(|check| check.contains(change.path.file_name()));
-            let is_support = matches!(change.part, Part::Support | Part::RunnerConfig);
+            let is_support = matches!(change.role, FileRole::Support | FileRole::RunnerConfig);
             unguarded.contains(&change.path)
                 && change.edit != Edit::Added
                 && (is_named || (is_in_hand && is_support))

@@ -80,7 +80,7 @@ impl Judge<'_> {
         };
         match (&self.run.cycle.route, &criterion.measure, &criterion.evidence) {
             (Route::Repair, _, Some(earlier)) => earlier.clone(),
-            (Route::Word(reason), ..) => unproved(reason),
+            (Route::Unproved(reason), ..) => unproved(reason),
             (Route::Commands, Measure::Check(command), _) => checked(format!("`{command}` passed")),
             (Route::Commands, Measure::Gates(kinds), _)
                 if criterion.has_command(&self.run.gates) =>

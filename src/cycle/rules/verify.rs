@@ -7,8 +7,8 @@ use serde::Serialize;
 use super::replay::{self, Replayed};
 use super::{concerns, count, hides_tests, ids, lacks_code};
 use crate::cycle::{
-    Baseline, Concern, ConcernKind, Entry, Facts, Finding, GateKind, Gates, Missing, Need, Part,
-    Report, Scope, Tally, TreeId, Unit,
+    Baseline, Concern, ConcernKind, Entry, Facts, FileRole, Finding, GateKind, Gates, Missing,
+    Need, Report, Scope, Tally, TreeId, Unit,
 };
 use crate::refusal::Refusal;
 use crate::text::some_of;
@@ -166,7 +166,7 @@ impl Verdict {
             count::none_lost(baseline, suite, count::added(baseline, suite, &evidence, &[]))
         {
             let concern = Concern::new(ConcernKind::TestsLost, lost.to_string()).about(lost.ids());
-            let shown = changes.paths(|change| change.part != Part::Code);
+            let shown = changes.paths(|change| change.role != FileRole::Code);
             self.review.push(concern.showing(facts, base, shown)?);
         }
         // A branch that sets a runner up has nothing to hide from it. A bare exit code could be anything.

@@ -11,7 +11,7 @@ use super::{Project, Task};
 use crate::cycle::{Class, Facts, Need, Probe, RepoPath, Report, Scope, Span, TreeId};
 use crate::gates;
 use crate::process::{Interrupted, Secrets};
-use crate::repo::{Repo, Scratch, Sides};
+use crate::repo::{Repo, Scratch, TestSideRules};
 use crate::store::Results;
 use crate::text::clip;
 
@@ -52,24 +52,24 @@ impl<'a> FactGatherer<'a> {
     pub fn for_run(project: &'a Project, secrets: &Secrets, results: Results) -> Result<Self> {
         let runner = GateRunner {
             root: project.root().to_owned(),
-            workshop: project.store.workshop("gates")?,
+            tool_dir: project.store.tool_dir("gates")?,
             logs: project.store.logs()?,
             secrets: secrets.clone(),
         };
-        gates::remove_old_records(runner.workshop.path());
+        gates::remove_old_records(runner.tool_dir.path());
         Ok(Self { results: Some(results), ..Self::new(&project.repo, runner, RunIn::WorkTree) })
     }
 
     pub fn gather(
         &mut self,
         need: Need,
-        sides: &Sides,
+        rules: &TestSideRules,
         facts: &mut Facts,
         context: &mut GateContext,
     ) -> Result<()> {
         match need {
             Need::Changes(span) => {
-                let changes = self.repo.changes(sides, &span.from, &span.to)?;
+                let changes = self.repo.changes(rules, &span.from, &span.to)?;
                 facts.changes.insert(span, changes);
             }
             Need::Diff(span, paths) => {
@@ -77,7 +77,7 @@ impl<'a> FactGatherer<'a> {
                 facts.diffs.insert((span, paths), diff);
             }
             Need::OnlyImports(span) => {
-                let is_all = self.repo.only_gained_imports(sides, &span.from, &span.to)?;
+                let is_all = self.repo.only_gained_imports(rules, &span.from, &span.to)?;
                 facts.only_imports.insert(span, is_all);
             }
             Need::Mention(tree, word) => {
@@ -89,7 +89,7 @@ impl<'a> FactGatherer<'a> {
                     self.repo.carry(&span.from, &span.to, &onto, &|it| paths.contains(it))?;
                 facts.grafts.insert((span, onto), graft.conflicts.is_empty().then_some(graft.tree));
             }
-            Need::Hidden(time) => facts.hidden = Some(self.repo.hidden_since(sides, time.into())?),
+            Need::Hidden(time) => facts.hidden = Some(self.repo.hidden_since(rules, time.into())?),
             Need::Run(probe) => {
                 let report = self.probe(&probe, &facts.now, context)?;
                 let probe = match probe {
@@ -99,7 +99,7 @@ impl<'a> FactGatherer<'a> {
                 facts.reports.insert(probe, report);
             }
             Need::Replay(replay) => {
-                let report = match self.replay(&replay, sides, facts, context) {
+                let report = match self.replay(&replay, rules, facts, context) {
                     Err(error) if error.is::<Interrupted>() => return Err(error),
                     report => report.map_err(|error| format!("{error:#}")),
                 };

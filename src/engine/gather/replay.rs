@@ -9,13 +9,13 @@ use crate::cycle::{Class, Edit, Entry, Facts, GateKind, Replay, Report, Scope, T
 use crate::engine::Task;
 use crate::engine::gate_runner::GateContext;
 use crate::gates;
-use crate::repo::Sides;
+use crate::repo::TestSideRules;
 
 impl FactGatherer<'_> {
     pub(super) fn replay(
         &mut self,
         replay: &Replay,
-        sides: &Sides,
+        rules: &TestSideRules,
         facts: &Facts,
         context: &mut GateContext,
     ) -> Result<Report> {
@@ -24,7 +24,7 @@ impl FactGatherer<'_> {
         let tree = if tests == code {
             code.clone()
         } else {
-            self.repo.compose(sides, tests, code, newer)?
+            self.repo.compose(rules, tests, code, newer)?
         };
         let key = (tree.clone(), self.within(&tree, scope)?, withheld.clone());
         if key.1.is_empty() {
@@ -53,7 +53,7 @@ impl FactGatherer<'_> {
             }
         }
         if report.entries.iter().any(gates::failed_outside_tests)
-            && self.ran_all_that_differ(&report, &tree, &facts.now, sides)?
+            && self.ran_all_that_differ(&report, &tree, &facts.now, rules)?
         {
             report.entries.retain(|entry| !gates::failed_outside_tests(entry));
         }
@@ -68,10 +68,10 @@ impl FactGatherer<'_> {
         report: &Report,
         tree: &TreeId,
         now: &TreeId,
-        sides: &Sides,
+        rules: &TestSideRules,
     ) -> Result<bool> {
-        let changes = self.repo.changes(sides, tree, now)?;
-        let older = changes.paths(|it| it.part.is_test_side() && it.edit != Edit::Added);
+        let changes = self.repo.changes(rules, tree, now)?;
+        let older = changes.paths(|it| it.role.is_test_side() && it.edit != Edit::Added);
         let ran: BTreeSet<_> = report.entries.iter().filter_map(|it| it.file.clone()).collect();
         Ok(!changes.test_side().is_empty() && older.is_subset(&ran))
     }

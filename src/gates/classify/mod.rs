@@ -36,7 +36,7 @@ const SUSPICIONS: [fn(&Case) -> Option<Cause>; 5] =
     [runtime::suspect, package::suspect, program::suspect, variable::suspect, service::suspect];
 
 /// Judges the failures of one run. It looks at nothing until there is one.
-pub struct Judge<'a> {
+pub struct Classifier<'a> {
     project: Project<'a>,
 }
 
@@ -56,7 +56,7 @@ struct Case<'a> {
     exit: Option<&'a Exit>,
 }
 
-impl<'a> Judge<'a> {
+impl<'a> Classifier<'a> {
     pub fn new(root: &'a Path, folder: &'a Path, command: &'a str, env: &'a EnvChanges) -> Self {
         Self { project: Project::new(root, folder, command, env) }
     }

@@ -1,8 +1,8 @@
 //! Go modules and workspaces.
 
-use super::{Build, Found, Lint, Place, Test, is_on_path};
+use super::{Build, Found, Lint, ProjectDir, Test, is_on_path};
 
-pub fn detect(place: &Place) -> Option<Found> {
+pub fn detect(place: &ProjectDir) -> Option<Found> {
     let packages =
         if place.has("go.mod") { "./...".to_owned() } else { workspace_packages(place)? };
     let configures_golangci = place.names().any(|name| name.starts_with(".golangci."));
@@ -22,7 +22,7 @@ pub fn detect(place: &Place) -> Option<Found> {
 }
 
 /// At the top of a workspace `./...` matches nothing, so each module is named.
-fn workspace_packages(place: &Place) -> Option<String> {
+fn workspace_packages(place: &ProjectDir) -> Option<String> {
     let workspace = place.read("go.work");
     let modules = workspace.lines().filter_map(|line| {
         let line = line.split("//").next()?.trim();

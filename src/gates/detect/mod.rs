@@ -6,7 +6,7 @@
 mod go;
 mod node;
 mod others;
-mod place;
+mod project_dir;
 mod python;
 pub(super) mod python_tools;
 mod rust;
@@ -19,7 +19,7 @@ use std::path::Path;
 
 use anyhow::Result;
 
-pub(super) use place::Place;
+pub(super) use project_dir::ProjectDir;
 
 use self::search::Reach;
 use super::Config;
@@ -27,7 +27,7 @@ use crate::cycle::GateKind::{self, Build, Lint, Test, Typecheck};
 use crate::cycle::Gates;
 
 /// None if the folder is not a project of this kind.
-type Detector = fn(&Place) -> Option<Found>;
+type Detector = fn(&ProjectDir) -> Option<Found>;
 
 /// In a folder with several manifests, the first with a test gate is taken.
 const BY_MANIFEST: [Detector; 7] = [
@@ -50,7 +50,7 @@ pub fn resolve(
 ) -> Result<Gates> {
     const KINDS: [GateKind; 4] = [Build, Typecheck, Lint, Test];
     let home = root.join(config.folder.to_path());
-    let home = Place::new(root, &home);
+    let home = ProjectDir::new(root, &home);
     // All gates run in one folder, and the file's commands were written for its own.
     let is_set = |kind| config.command(kind).is_some_and(|line| !line.trim().is_empty());
     let (place, found) = if KINDS.into_iter().any(is_set) || config.junit.is_some() {
@@ -62,7 +62,7 @@ pub fn resolve(
         // A command that the user gives is for the folder that they are in, or one above it.
         let is_given = flags.values().any(|line| !line.trim().is_empty());
         let reach = if is_given { Reach::Upwards } else { Reach::AlsoBelow };
-        search::search(&Place::new(root, start), reach).unwrap_or((home, Found::default()))
+        search::search(&ProjectDir::new(root, start), reach).unwrap_or((home, Found::default()))
     };
 
     let test_patterns = config.test_patterns.clone();

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use serde_json::Value;
 
-use super::{Build, Found, Lint, Place, Test, Typecheck, script};
+use super::{Build, Found, Lint, ProjectDir, Test, Typecheck, script};
 use crate::shell::program_name;
 
 const LOCK_FILES: [(&str, &str); 6] = [
@@ -20,13 +20,15 @@ const LOCK_FILES: [(&str, &str); 6] = [
 const MANIFEST: &str = "package.json";
 const NODE_TEST: &str = "node --test";
 
-pub fn detect(place: &Place) -> Option<Found> {
+pub fn detect(place: &ProjectDir) -> Option<Found> {
     if !place.has(MANIFEST) {
         return None;
     }
     let package = Package { place, manifest: place.json(MANIFEST), manager: manager(place) };
     // One with neither only tells Node how to load the files beside it.
-    if place.is_aside() && ["name", "scripts"].iter().all(|key| package.manifest[key].is_null()) {
+    if place.is_in_tests_or_docs()
+        && ["name", "scripts"].iter().all(|key| package.manifest[key].is_null())
+    {
         return None;
     }
     let typecheck = package.run(&["typecheck", "type-check", "check-types", "check:types", "tsc"]);
@@ -40,7 +42,7 @@ pub fn detect(place: &Place) -> Option<Found> {
 }
 
 /// Only if its tests are plainly a JavaScript runner's, and no other language's.
-pub fn detect_known_runner(place: &Place) -> Option<Found> {
+pub fn detect_known_runner(place: &ProjectDir) -> Option<Found> {
     const KNOWN: [&str; 5] = ["jest", "vitest", "mocha", "--test", "react-scripts"];
     const OTHERS: [&str; 6] = ["cargo", "go", "pytest", "unittest", "manage.py", "make"];
     let (found, manifest) = (detect(place)?, place.json(MANIFEST));
@@ -50,7 +52,7 @@ pub fn detect_known_runner(place: &Place) -> Option<Found> {
 }
 
 /// Whether the manifest is there for git hooks or a formatter, and describes no code.
-pub fn is_only_tooling(place: &Place) -> bool {
+pub fn is_only_tooling(place: &ProjectDir) -> bool {
     let manifest = place.json(MANIFEST);
     let describes_code = ["main", "exports", "bin", "dependencies"].map(|key| &manifest[key]);
     manifest.is_object()
@@ -58,11 +60,11 @@ pub fn is_only_tooling(place: &Place) -> bool {
         && !place.has_any(&["src", "lib", "index.js", "pyproject.toml", "setup.py"])
 }
 
-pub fn by_test_files(place: &Place) -> Option<Found> {
+pub fn by_test_files(place: &ProjectDir) -> Option<Found> {
     uses_node_test(place).then(|| Found::default().with(Test, NODE_TEST.to_owned()))
 }
 
-fn uses_node_test(place: &Place) -> bool {
+fn uses_node_test(place: &ProjectDir) -> bool {
     let is_script = |name: &str| {
         let extension = Path::new(name).extension().unwrap_or_default();
         ["js", "mjs", "cjs", "ts", "mts"].iter().any(|known| extension == *known)
@@ -72,16 +74,16 @@ fn uses_node_test(place: &Place) -> bool {
     files.any(|file| place.read(file).contains("node:test"))
 }
 
-fn has_tested_member(place: &Place, depth: usize) -> bool {
-    let is_tested = |member: Place| {
+fn has_tested_member(place: &ProjectDir, depth: usize) -> bool {
+    let is_tested = |member: ProjectDir| {
         member.json(MANIFEST)["scripts"]["test"].is_string()
             || has_tested_member(&member, depth - 1)
     };
     depth > 0 && place.children().any(is_tested)
 }
 
-fn manager(place: &Place) -> &'static str {
-    let of_folder = |place: Place| {
+fn manager(place: &ProjectDir) -> &'static str {
+    let of_folder = |place: ProjectDir| {
         let manifest = place.json(MANIFEST);
         let declared = manifest["packageManager"].as_str().and_then(|text| text.split('@').next());
         let declared = LOCK_FILES.iter().find(|(_, manager)| Some(*manager) == declared);
@@ -91,7 +93,7 @@ fn manager(place: &Place) -> &'static str {
 }
 
 struct Package<'a> {
-    place: &'a Place<'a>,
+    place: &'a ProjectDir<'a>,
     manifest: Value,
     manager: &'static str,
 }
@@ -180,7 +182,7 @@ impl Package<'_> {
     /// A dependency's program. Not through npx, which would download one that is missing.
     fn program(&self, name: &str) -> Option<String> {
         let package = if name == "tsc" { "typescript" } else { name };
-        let declares = |place: Place| {
+        let declares = |place: ProjectDir| {
             let manifest = place.json(MANIFEST);
             ["devDependencies", "dependencies"].iter().any(|key| !manifest[key][package].is_null())
         };

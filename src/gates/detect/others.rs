@@ -1,8 +1,8 @@
 //! Ecosystems in which one plain command is the rule.
 
-use super::{Found, Lint, Place, Test};
+use super::{Found, Lint, ProjectDir, Test};
 
-pub fn deno(place: &Place) -> Option<Found> {
+pub fn deno(place: &ProjectDir) -> Option<Found> {
     let file = ["deno.json", "deno.jsonc"].into_iter().find(|file| place.has(file))?;
     let settings = place.json(file);
     let has_task = settings["tasks"]["test"].as_str().is_some_and(super::script::only_checks);
@@ -11,7 +11,7 @@ pub fn deno(place: &Place) -> Option<Found> {
     Some(Found::default().with(Test, test.to_owned()).with(Lint, lint))
 }
 
-pub fn detect(place: &Place) -> Option<Found> {
+pub fn detect(place: &ProjectDir) -> Option<Found> {
     let wrapped = |wrapper, program: &str| match place.way_to(wrapper) {
         Some(way) if way == wrapper => format!("./{way} test"),
         Some(way) => format!("{way} test"),

@@ -3,22 +3,22 @@
 use std::path::{Path, PathBuf};
 
 use super::python_tools::{Environment, PYPROJECT, Tool};
-use super::{Found, Lint, Place, Test, Typecheck};
+use super::{Found, Lint, ProjectDir, Test, Typecheck};
 
 const MANIFESTS: [&str; 7] =
     [PYPROJECT, "setup.py", "setup.cfg", "tox.ini", "pytest.ini", "Pipfile", "manage.py"];
 
-pub fn detect(place: &Place) -> Option<Found> {
+pub fn detect(place: &ProjectDir) -> Option<Found> {
     let is_project =
-        place.has_any(&MANIFESTS) || place.has("requirements.txt") && !place.is_aside();
+        place.has_any(&MANIFESTS) || place.has("requirements.txt") && !place.is_in_tests_or_docs();
     is_project.then(|| gates(place))
 }
 
-pub fn by_test_files(place: &Place) -> Option<Found> {
+pub fn by_test_files(place: &ProjectDir) -> Option<Found> {
     Some(gates(place)).filter(Found::has_tests)
 }
 
-fn gates(place: &Place) -> Found {
+fn gates(place: &ProjectDir) -> Found {
     let environment = Environment::of(place);
     let command = |tool: Tool| {
         let program = environment.program(place, tool.name()).filter(|_| tool.is_configured(place));
@@ -31,7 +31,7 @@ fn gates(place: &Place) -> Found {
         .with(Typecheck, command(Tool::Mypy).or_else(|| command(Tool::Pyright)))
 }
 
-fn test_arguments(place: &Place, environment: &Environment) -> Option<String> {
+fn test_arguments(place: &ProjectDir, environment: &Environment) -> Option<String> {
     let settings = settings(place);
     let wants_pytest = mentions(&settings, "pytest")
         || place.has_any(&["pytest.ini", "pytest.toml", "conftest.py", "tests/conftest.py"]);
@@ -67,7 +67,10 @@ fn test_arguments(place: &Place, environment: &Environment) -> Option<String> {
 }
 
 /// Discovery silently skips a folder that is no package, unless it starts there.
-fn unittest<'a>(place: &Place, tests: impl Iterator<Item = &'a Path> + Clone) -> Option<String> {
+fn unittest<'a>(
+    place: &ProjectDir,
+    tests: impl Iterator<Item = &'a Path> + Clone,
+) -> Option<String> {
     let folders = tests.filter_map(Path::parent);
     let is_found_from = |start: &Path| {
         let is_package = |folder: &Path| place.path().join(folder).join("__init__.py").exists();
@@ -88,7 +91,7 @@ fn name(path: &Path) -> &str {
 }
 
 /// The text of the files that list the project's dependencies and its tools' settings.
-fn settings(place: &Place) -> String {
+fn settings(place: &ProjectDir) -> String {
     let is_wanted = |name: &String| {
         MANIFESTS.contains(&name.as_str())
             || name.contains("requirements") && name.ends_with(".txt")

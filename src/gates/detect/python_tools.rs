@@ -1,6 +1,6 @@
 //! A Python project's interpreter, linter and type checker.
 
-use super::{Place, is_on_path};
+use super::{ProjectDir, is_on_path};
 
 pub const PYPROJECT: &str = "pyproject.toml";
 
@@ -16,7 +16,7 @@ pub enum Environment {
 }
 
 impl Environment {
-    pub fn of(place: &Place) -> Self {
+    pub fn of(place: &ProjectDir) -> Self {
         let managed = |(manager, lock)| {
             let lock = place.way_to(lock).filter(|_| is_on_path(manager))?;
             let extra = if manager == "uv" { extra_with_pytest(place) } else { None };
@@ -41,7 +41,7 @@ impl Environment {
     }
 
     /// The command for a tool, if it is there to be run.
-    pub fn program(&self, place: &Place, name: &str) -> Option<String> {
+    pub fn program(&self, place: &ProjectDir, name: &str) -> Option<String> {
         match self {
             Self::Managed { run, lock } if place.read(lock).contains(&format!("\"{name}\"")) => {
                 Some(format!("{run} {name}"))
@@ -51,7 +51,7 @@ impl Environment {
     }
 
     /// The program `name`, with no package manager to start first: a way from `place`, or a name.
-    pub fn installed(&self, place: &Place, name: &str) -> Option<String> {
+    pub fn installed(&self, place: &ProjectDir, name: &str) -> Option<String> {
         match self {
             Self::Virtual(bin) if place.has(&format!("{bin}/{name}")) => {
                 Some(format!("{bin}/{name}"))
@@ -64,7 +64,7 @@ impl Environment {
 }
 
 /// uv installs dependency groups unasked, but no extra.
-fn extra_with_pytest(place: &Place) -> Option<String> {
+fn extra_with_pytest(place: &ProjectDir) -> Option<String> {
     let manifest: toml::Table = place.read(PYPROJECT).parse().ok()?;
     let has_pytest = |needs: &toml::Value| needs.to_string().contains("pytest");
     let groups =
@@ -100,7 +100,7 @@ impl Tool {
         }
     }
 
-    pub fn is_configured(self, place: &Place) -> bool {
+    pub fn is_configured(self, place: &ProjectDir) -> bool {
         let in_pyproject = || place.has_table(PYPROJECT, &format!("tool.{}", self.name()));
         let in_ini = |file| place.has_table(file, self.name());
         match self {
@@ -113,7 +113,7 @@ impl Tool {
         }
     }
 
-    pub fn arguments(self, place: &Place) -> &'static str {
+    pub fn arguments(self, place: &ProjectDir) -> &'static str {
         let sets = |files: &[&str], keys: &[&str]| {
             let is_key =
                 |line: &str| line.split_once('=').is_some_and(|(k, _)| keys.contains(&k.trim()));

@@ -1,10 +1,10 @@
 //! Cargo.
 
-use super::{Build, Found, Lint, Place, Test, is_on_path};
+use super::{Build, Found, Lint, ProjectDir, Test, is_on_path};
 
 const MANIFEST: &str = "Cargo.toml";
 
-pub fn detect(place: &Place) -> Option<Found> {
+pub fn detect(place: &ProjectDir) -> Option<Found> {
     if !place.has(MANIFEST) {
         return None;
     }
@@ -22,7 +22,7 @@ pub fn detect(place: &Place) -> Option<Found> {
     Some(Found::default().with(Test, cargo("test")).with(Build, cargo("build")).with(Lint, clippy))
 }
 
-fn configures_clippy(place: &Place) -> bool {
+fn configures_clippy(place: &ProjectDir) -> bool {
     place.has_any(&["clippy.toml", ".clippy.toml"])
         || ["lints.clippy", "workspace.lints.clippy"].iter().any(|t| place.has_table(MANIFEST, t))
 }

@@ -1,6 +1,8 @@
 //! Which folder's gates a start means, and which suites they cover.
 
-use super::{BY_MANIFEST, BY_TEST_FILES, Detector, Found, Place, Test, go, node, python, rust};
+use super::{
+    BY_MANIFEST, BY_TEST_FILES, Detector, Found, ProjectDir, Test, go, node, python, rust,
+};
 
 /// Their runners give per-test results, so that several can share one gate.
 const LANGUAGES: [Detector; 4] =
@@ -8,7 +10,7 @@ const LANGUAGES: [Detector; 4] =
 /// What is in these is not the project, however well it is tested.
 const SIDELINES: [&str; 5] = ["example", "examples", "benchmarks", "website", "third_party"];
 
-type Project<'a> = (Place<'a>, Found);
+type Project<'a> = (ProjectDir<'a>, Found);
 
 /// Whether the projects in the folders just below may stand in for one that is not here.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -17,7 +19,7 @@ pub enum Reach {
     AlsoBelow,
 }
 
-pub fn search<'a>(start: &Place<'a>, reach: Reach) -> Option<Project<'a>> {
+pub fn search<'a>(start: &ProjectDir<'a>, reach: Reach) -> Option<Project<'a>> {
     let by_manifest = start.upwards().find_map(|place| Some((at(&place)?, place)));
     let only_tooling = match by_manifest {
         Some((found, place)) if found.commands.is_empty() && node::is_only_tooling(&place) => {
@@ -32,7 +34,7 @@ pub fn search<'a>(start: &Place<'a>, reach: Reach) -> Option<Project<'a>> {
         return each_in_its_folder(&below).map(|found| (start.clone(), found)).or(only_tooling);
     }
     let by_test_files = || {
-        let mut places = start.upwards().filter(|place| !place.is_aside());
+        let mut places = start.upwards().filter(|place| !place.is_in_tests_or_docs());
         places.find_map(|place| first_of(&BY_TEST_FILES, &place).map(|found| (place, found)))
     };
     let one_below = below.pop().filter(|_| below.is_empty());
@@ -40,7 +42,7 @@ pub fn search<'a>(start: &Place<'a>, reach: Reach) -> Option<Project<'a>> {
 }
 
 /// The gates of a folder with a manifest, with the suite of each language there.
-pub fn at(place: &Place) -> Option<Found> {
+pub fn at(place: &ProjectDir) -> Option<Found> {
     let found = first_of(&BY_MANIFEST, place)?.or_tests_from(|| first_of(&BY_TEST_FILES, place));
     let suites = suites_of(place);
     // A first suite that is not among them is the project's own way to run them all.
@@ -49,18 +51,20 @@ pub fn at(place: &Place) -> Option<Found> {
 }
 
 /// The first project that has tests; failing that, the first.
-pub fn first_of(detectors: &[Detector], place: &Place) -> Option<Found> {
+pub fn first_of(detectors: &[Detector], place: &ProjectDir) -> Option<Found> {
     let mut projects = detectors.iter().filter_map(|detect| detect(place));
     Some(projects.next()?.or_tests_from(|| projects.find(Found::has_tests)))
 }
 
-fn suites_of(place: &Place) -> Vec<String> {
+fn suites_of(place: &ProjectDir) -> Vec<String> {
     LANGUAGES.iter().filter_map(|detect| detect(place)?.commands.remove(&Test)).collect()
 }
 
-fn projects_below<'a>(start: &Place<'a>) -> Vec<Project<'a>> {
-    let is_ours = |place: &Place| {
-        !place.is_aside() && !place.has(".git") && !SIDELINES.contains(&place.folder().file_name())
+fn projects_below<'a>(start: &ProjectDir<'a>) -> Vec<Project<'a>> {
+    let is_ours = |place: &ProjectDir| {
+        !place.is_in_tests_or_docs()
+            && !place.has(".git")
+            && !SIDELINES.contains(&place.folder().file_name())
     };
     let project = |place| at(&place).filter(Found::has_tests).map(|found| (place, found));
     start.children().filter(is_ours).filter_map(project).collect()

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use super::{Build, Found, GateKind, Lint, Place, Test, Typecheck, script};
+use super::{Build, Found, GateKind, Lint, ProjectDir, Test, Typecheck, script};
 use crate::shell::{Recipes, TaskRunner};
 
-pub fn detect(place: &Place) -> Option<Found> {
+pub fn detect(place: &ProjectDir) -> Option<Found> {
     TaskRunner::ALL.into_iter().find_map(|runner| {
         let file = runner.files().into_iter().find(|file| place.has(file))?;
         let recipes = Recipes::parse(&place.read(file));

@@ -14,7 +14,7 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use super::Config;
-use super::detect::Place;
+use super::detect::ProjectDir;
 use crate::process::{Exit, Job};
 use crate::text::{clip, printable};
 
@@ -84,8 +84,8 @@ enum Parsed {
 /// The file about to be written.
 struct Target<'a> {
     /// The nearest folder to it that exists.
-    nearest: Place<'a>,
-    place: Place<'a>,
+    nearest: ProjectDir<'a>,
+    place: ProjectDir<'a>,
     name: &'a str,
     deadline: Instant,
 }
@@ -99,7 +99,7 @@ struct Said {
 
 impl<'a> Target<'a> {
     fn new(root: &'a Path, file: &'a Path, time: Duration) -> Option<Self> {
-        let place = Place::inside(root, file.parent()?)?;
+        let place = ProjectDir::inside(root, file.parent()?)?;
         let nearest = place.upwards().find(|place| place.path().is_dir())?;
         let name = file.file_name()?.to_str()?;
         Some(Self { nearest, place, name, deadline: Instant::now() + time })
@@ -142,7 +142,7 @@ impl<'a> Target<'a> {
 }
 
 /// A job for `program`, which is a name on the PATH or a way from `place`, to run in `place`.
-fn job_in(place: &Place, program: &str) -> Job {
+fn job_in(place: &ProjectDir, program: &str) -> Job {
     let program = if program.contains('/') { place.path().join(program) } else { program.into() };
     Job::program(program).dir(place.path())
 }

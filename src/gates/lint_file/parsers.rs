@@ -1,7 +1,7 @@
 //! Each language's own parser.
 
 use super::{Parsed, Said, Target, job_in};
-use crate::gates::detect::Place;
+use crate::gates::detect::ProjectDir;
 use crate::gates::detect::python_tools::{Environment, system_python};
 
 pub fn parse(target: &Target, text: &str) -> Parsed {
@@ -45,12 +45,12 @@ fn python(target: &Target, text: &str) -> Option<Parsed> {
 }
 
 /// The oldest Python that the project says it needs.
-fn python_version(place: &Place) -> Option<String> {
+fn python_version(place: &ProjectDir) -> Option<String> {
     let version = |text: &str| {
         let (_, minor) = text.split_once("3.")?;
         minor.split(|c: char| !c.is_ascii_digit()).next()?.parse::<u32>().ok()
     };
-    let declared = |place: Place| {
+    let declared = |place: ProjectDir| {
         let manifest = place.read("pyproject.toml");
         let required = manifest
             .lines()

@@ -8,8 +8,8 @@ use std::time::SystemTime;
 
 use anyhow::Result;
 
-use super::rig::quoted;
-use super::{Context, Ending, Rig, Run, Runner, libtest, record, rustc};
+use super::runner_env::quoted;
+use super::{Completeness, Context, Runner, RunnerEnv, RunnerOutput, libtest, record, rustc};
 use crate::gates::files::project_files;
 
 pub const RUNNER: Runner = Runner {
@@ -27,16 +27,16 @@ const NO_TESTS: &str = "4";
 /// An editor that saves by renaming leaves about this much between a file's two times.
 const USUAL_LAG_MS: i64 = 20;
 
-fn prepare(rig: &mut Rig) {
-    rig.shim("cargo");
-    let stamp = rig.kept("cargo-ran");
+fn prepare(runner_env: &mut RunnerEnv) {
+    runner_env.shim("cargo");
+    let stamp = runner_env.kept("cargo-ran");
     if let Ok(last_run) = stamp.metadata() {
-        refresh_backdated(&rig.root, &last_run);
+        refresh_backdated(&runner_env.root, &last_run);
     }
-    rig.set("AUTO_LOOP_CARGO_STAMP", stamp);
-    let wrapper = quoted(&rig.plugin("shims/libtest.sh"));
-    rig.set("AUTO_LOOP_CARGO_RUNNER", format!("target.'cfg(all())'.runner = [{wrapper}]"));
-    let targets: Option<BTreeSet<_>> = rig.selected(".rs").map(Target::holding).collect();
+    runner_env.set("AUTO_LOOP_CARGO_STAMP", stamp);
+    let wrapper = quoted(&runner_env.plugin("shims/libtest.sh"));
+    runner_env.set("AUTO_LOOP_CARGO_RUNNER", format!("target.'cfg(all())'.runner = [{wrapper}]"));
+    let targets: Option<BTreeSet<_>> = runner_env.selected(".rs").map(Target::holding).collect();
     let (mut tests, mut units) = (Vec::new(), Vec::<&str>::new());
     for target in targets.unwrap_or_default() {
         match target {
@@ -46,8 +46,8 @@ fn prepare(rig: &mut Rig) {
     }
     units.sort_unstable();
     units.dedup();
-    rig.set("AUTO_LOOP_CARGO_TESTS", tests.join(" "));
-    rig.set("AUTO_LOOP_CARGO_UNITS", units.join(" "));
+    runner_env.set("AUTO_LOOP_CARGO_TESTS", tests.join(" "));
+    runner_env.set("AUTO_LOOP_CARGO_UNITS", units.join(" "));
 }
 
 /// Cargo goes by modification times, so it would miss a file that `mv` or `cp -p` has put back.
@@ -93,25 +93,25 @@ impl Target {
     }
 }
 
-pub fn read(path: &Path, context: &Context) -> Result<Run> {
+pub fn read(path: &Path, context: &Context) -> Result<RunnerOutput> {
     let folder = PathBuf::from(record::note(&path.join("folder")).unwrap_or_default());
     let mut build = rustc::Build::default();
     record::for_each_line(&path.join("build"), |line| build.hear(line))?;
 
     let mut binaries = libtest::Binaries::default();
     for binary in record::oldest_first(path)?.iter().filter(|path| path.is_dir()) {
-        binaries.read(binary, context.transcript)?;
+        binaries.read(binary, context.libtest_output)?;
     }
 
     let (mut findings, mut ending) = binaries.finish();
     if build.started_doc_tests() {
-        findings.extend(context.transcript.take_doc_tests());
+        findings.extend(context.libtest_output.take_doc_tests());
     }
     findings.extend(build.failures(&folder, context.root));
     match record::note(&path.join("status")).as_deref() {
-        None if ending.is_complete() => ending = Ending::stopped_in(None),
-        Some(NO_TESTS) => ending = Ending::NothingFound,
+        None if ending.is_complete() => ending = Completeness::stopped_in(None),
+        Some(NO_TESTS) => ending = Completeness::NothingFound,
         _ => {}
     }
-    Ok(Run { findings, ending, narrowed: context.narrowed })
+    Ok(RunnerOutput { findings, ending, narrowed: context.narrowed })
 }

@@ -7,7 +7,9 @@ use anyhow::Result;
 use serde::Deserialize;
 
 use super::excerpt::Excerpt;
-use super::{Context, Ending, Finding, Rig, Run, Runner, Status, record};
+use super::{
+    Completeness, Context, RawOutcome, RawResult, Runner, RunnerEnv, RunnerOutput, record,
+};
 use crate::cycle::{Cause, Unit};
 use crate::gates::classify::Symptom;
 use crate::gates::files::project_files;
@@ -18,11 +20,11 @@ pub const RUNNER: Runner =
 /// Well below the limit on one argument. Past it, whole packages run.
 const LONGEST_FILTER: usize = 60_000;
 
-fn prepare(rig: &mut Rig) {
-    rig.shim("go");
-    let names: Vec<_> = rig.selected("_test.go").flat_map(tests_in).collect();
+fn prepare(runner_env: &mut RunnerEnv) {
+    runner_env.shim("go");
+    let names: Vec<_> = runner_env.selected("_test.go").flat_map(tests_in).collect();
     let filter = format!("^({})$", names.join("|"));
-    rig.set("AUTO_LOOP_GO_TESTS", if filter.len() < LONGEST_FILTER { &filter } else { "" });
+    runner_env.set("AUTO_LOOP_GO_TESTS", if filter.len() < LONGEST_FILTER { &filter } else { "" });
 }
 
 fn tests_in(file: &Path) -> Vec<String> {
@@ -43,7 +45,7 @@ struct Event {
     failed_build: String,
 }
 
-fn read(path: &Path, context: &Context) -> Result<Run> {
+fn read(path: &Path, context: &Context) -> Result<RunnerOutput> {
     let mut events = Events::new(context.root, record::note(&path.join("folder")));
     record::for_each_line(&path.join("events"), |line| events.hear(line))?;
     // After a panic the command runs again, and a package that does not build fails again.
@@ -51,11 +53,11 @@ fn read(path: &Path, context: &Context) -> Result<Run> {
     events.findings.retain(|it| it.unit != Unit::Load || seen.insert(it.name.clone()));
     let mut ending = events.ending;
     if events.builds.get("").is_some_and(|it| it.text().contains("no packages to test")) {
-        ending = Ending::NothingFound;
+        ending = Completeness::NothingFound;
     } else if !path.join("status").exists() {
-        ending = Ending::stopped_in(None);
+        ending = Completeness::stopped_in(None);
     }
-    Ok(Run { findings: events.findings, ending, narrowed: context.narrowed })
+    Ok(RunnerOutput { findings: events.findings, ending, narrowed: context.narrowed })
 }
 
 struct Events {
@@ -66,8 +68,8 @@ struct Events {
     packages: HashMap<String, Package>,
     /// The compiler's output, by what it was building.
     builds: HashMap<String, Excerpt>,
-    findings: Vec<Finding>,
-    ending: Ending,
+    findings: Vec<RawResult>,
+    ending: Completeness,
 }
 
 #[derive(Default)]
@@ -99,7 +101,7 @@ impl Events {
             packages: HashMap::new(),
             builds: HashMap::new(),
             findings: Vec::new(),
-            ending: Ending::Complete,
+            ending: Completeness::Complete,
         }
     }
 
@@ -160,16 +162,18 @@ impl Events {
             self.findings.push(self.build_failure(&package, &event.failed_build));
         } else if event.action == "pass" {
             if !package.has_verdict {
-                self.ending =
-                    Ending::CutShort(format!("{} exited before its tests had run", package.name));
+                self.ending = Completeness::CutShort(format!(
+                    "{} exited before its tests had run",
+                    package.name
+                ));
             }
         } else if let Some(test) = package.running.keys().find(|_| !package.has_failure) {
-            self.ending = Ending::stopped_in(Some(test));
+            self.ending = Completeness::stopped_in(Some(test));
         } else if !package.has_failure {
             let symptom =
                 Symptom::of_error(&output, package.folder.as_ref().unwrap_or(&self.folder));
             let name = std::mem::take(&mut package.name);
-            self.findings.push(Finding {
+            self.findings.push(RawResult {
                 unit: Unit::Load,
                 file: None,
                 name,
@@ -178,7 +182,7 @@ impl Events {
         }
     }
 
-    fn build_failure(&self, package: &Package, built: &str) -> Finding {
+    fn build_failure(&self, package: &Package, built: &str) -> RawResult {
         let output = self.builds.get(built).map(Excerpt::text).unwrap_or_default();
         let mut symptom = Symptom::of_error(&output, &self.folder);
         let is_test = |file: &&Path| file.to_string_lossy().ends_with("_test.go");
@@ -188,7 +192,7 @@ impl Events {
         let is_broken =
             output.contains("# [") || output.lines().any(|it| self.is_fault_of_test(it));
         symptom.presumed = Some(if is_broken { Cause::Broken } else { Cause::Unwritten });
-        Finding { unit: Unit::Load, file, name: package.name.clone(), status: symptom.into() }
+        RawResult { unit: Unit::Load, file, name: package.name.clone(), status: symptom.into() }
     }
 
     fn is_fault_of_test(&self, line: &str) -> bool {
@@ -203,18 +207,18 @@ impl Events {
 }
 
 impl Package {
-    fn finish(&mut self, test: &str, action: &str) -> Finding {
+    fn finish(&mut self, test: &str, action: &str) -> RawResult {
         let output = self.running.remove(test).unwrap_or_default().text();
         let status = match action {
-            "pass" => Status::Passed,
-            "skip" => Status::Skipped,
+            "pass" => RawOutcome::Passed,
+            "skip" => RawOutcome::Skipped,
             _ if output.is_empty() => Symptom::of_assertion("a subtest failed".to_owned()).into(),
             _ => Symptom::of_error(&output, self.folder.as_deref().unwrap_or(Path::new(""))).into(),
         };
         self.has_failure |= action == "fail";
         let file = self.files.get(test.split('/').next().unwrap_or_default()).cloned();
         let name = if file.is_some() { test.to_owned() } else { format!("{}::{test}", self.name) };
-        Finding { unit: Unit::Test, file, name, status }
+        RawResult { unit: Unit::Test, file, name, status }
     }
 }
 

@@ -1,10 +1,10 @@
 //! Jest, through a reporter and a filter.
 
-use super::{Runner, journal};
+use super::{Runner, plugin_events};
 
 pub const RUNNER: Runner = Runner {
     name: "jest",
     plugins: &[("node/jest.cjs", include_str!("node/jest.cjs"))],
-    prepare: |rig| rig.hook_node("jest.cjs"),
-    read: journal::read,
+    prepare: |runner_env| runner_env.hook_node("jest.cjs"),
+    read: plugin_events::read,
 };

@@ -9,7 +9,7 @@ use globset::{GlobBuilder, GlobMatcher};
 use roxmltree::Node;
 use walkdir::WalkDir;
 
-use super::{Ending, Finding, Run, Status, record};
+use super::{Completeness, RawOutcome, RawResult, RunnerOutput, record};
 use crate::cycle::Unit;
 use crate::gates::classify::Symptom;
 use crate::gates::files::project_files;
@@ -65,12 +65,13 @@ impl<'a> Files<'a> {
             .collect()
     }
 
-    pub fn read_fresh(&self) -> Result<Run> {
+    pub fn read_fresh(&self) -> Result<RunnerOutput> {
         let mut fresh = self.stamps();
         fresh.retain(|path, stamp| self.before.get(path) != Some(stamp));
-        let mut run = Run { findings: Vec::new(), ending: Ending::Complete, narrowed: false };
+        let mut run =
+            RunnerOutput { findings: Vec::new(), ending: Completeness::Complete, narrowed: false };
         if fresh.is_empty() {
-            run.ending = Ending::CutShort(format!("it did not write {}", self.pattern));
+            run.ending = Completeness::CutShort(format!("it did not write {}", self.pattern));
             return Ok(run);
         }
         let sources = Sources::below(self.folder);
@@ -79,7 +80,9 @@ impl<'a> Files<'a> {
             let xml = text::printable(&String::from_utf8_lossy(&fs_err::read(path)?));
             match parse(&xml, &sources) {
                 Ok(findings) => run.findings.extend(findings),
-                Err(why) => run.ending = Ending::CutShort(format!("{}: {why}", path.display())),
+                Err(why) => {
+                    run.ending = Completeness::CutShort(format!("{}: {why}", path.display()))
+                }
             }
         }
         Ok(run)
@@ -116,7 +119,7 @@ impl<'a> Sources<'a> {
     }
 }
 
-fn parse(xml: &str, sources: &Sources) -> Result<Vec<Finding>, String> {
+fn parse(xml: &str, sources: &Sources) -> Result<Vec<RawResult>, String> {
     let document = roxmltree::Document::parse(xml).map_err(|error| error.to_string())?;
     if !document.root_element().tag_name().name().starts_with("testsuite") {
         return Err("this is not JUnit XML".to_owned());
@@ -125,17 +128,17 @@ fn parse(xml: &str, sources: &Sources) -> Result<Vec<Finding>, String> {
     cases.map(|case| finding(case, sources)).collect()
 }
 
-fn finding(case: Node, sources: &Sources) -> Result<Finding, String> {
+fn finding(case: Node, sources: &Sources) -> Result<RawResult, String> {
     let name = case.attribute("name").ok_or("a test has no name, as after an exit in mid-run")?;
     let class = case.attribute("classname").unwrap_or_default();
     let child = |tag: &str| case.children().find(|node| node.has_tag_name(tag));
     let status = match child("failure").or_else(|| child("error")) {
-        _ if child("skipped").is_some() => Status::Skipped,
+        _ if child("skipped").is_some() => RawOutcome::Skipped,
         Some(failure) => symptom(failure, sources.folder).into(),
-        None => Status::Passed,
+        None => RawOutcome::Passed,
     };
     let name = if class.is_empty() { name.to_owned() } else { format!("{class}::{name}") };
-    Ok(Finding { unit: Unit::Test, file: sources.file_of(case), name, status })
+    Ok(RawResult { unit: Unit::Test, file: sources.file_of(case), name, status })
 }
 
 fn symptom(failure: Node, folder: &Path) -> Symptom {

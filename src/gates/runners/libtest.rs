@@ -6,20 +6,20 @@ use std::path::Path;
 use anyhow::Result;
 
 use super::rust_sources::Crate;
-use super::{Ending, Finding, Status, Transcript, record};
+use super::{Completeness, LibtestOutput, RawOutcome, RawResult, record};
 use crate::cycle::Unit;
 use crate::gates::classify::Symptom;
 
 #[derive(Default)]
 pub struct Binaries {
     /// By binary and name. nextest may run a test twice, and then its last result stands.
-    tests: BTreeMap<(String, String), Finding>,
+    tests: BTreeMap<(String, String), RawResult>,
     crates: HashMap<String, Crate>,
     unfinished: Option<String>,
 }
 
 impl Binaries {
-    pub fn read(&mut self, path: &Path, transcript: &Transcript) -> Result<()> {
+    pub fn read(&mut self, path: &Path, libtest_output: &LibtestOutput) -> Result<()> {
         let about = record::note(&path.join("about")).unwrap_or_default();
         let mut about = about.lines();
         let Some((binary, package)) = about.next().zip(about.next()) else { return Ok(()) };
@@ -27,22 +27,22 @@ impl Binaries {
         let source = source.or_insert_with(|| Crate::of(binary, Path::new(package)));
         let workspace = source.workspace.clone();
         let label = path.file_name().unwrap_or_default().to_string_lossy();
-        let failure = |name: &str| symptom(&transcript.about(&label, name), &workspace).into();
+        let failure = |name: &str| symptom(&libtest_output.about(&label, name), &workspace).into();
         let mut finding = |name: &str, status| {
             let (file, name) = (source.file_of(name), name.to_owned());
-            ((binary.to_owned(), name.clone()), Finding { unit: Unit::Test, file, name, status })
+            ((binary.to_owned(), name.clone()), RawResult { unit: Unit::Test, file, name, status })
         };
 
         // nextest never starts an ignored test, so they come from its listing.
         for name in listed(&path.join("ignored"))?.into_keys() {
-            let (key, skipped) = finding(&name, Status::Skipped);
+            let (key, skipped) = finding(&name, RawOutcome::Skipped);
             self.tests.entry(key).or_insert(skipped);
         }
         if !path.join("plan").exists() {
             // With a harness of its own, a binary is one test, unless nextest names one.
             let name = about.next().unwrap_or_default();
             match record::note(&path.join("status")).as_deref() {
-                Some("0") => self.tests.extend([finding(name, Status::Passed)]),
+                Some("0") => self.tests.extend([finding(name, RawOutcome::Passed)]),
                 Some(_) => self.tests.extend([finding(name, failure(name))]),
                 None => {}
             }
@@ -62,8 +62,8 @@ impl Binaries {
         let mut unfinished = Vec::new();
         for (name, verdict) in plan {
             match verdict {
-                Some(Verdict::Ok) => self.tests.extend([finding(&name, Status::Passed)]),
-                Some(Verdict::Ignored) => self.tests.extend([finding(&name, Status::Skipped)]),
+                Some(Verdict::Ok) => self.tests.extend([finding(&name, RawOutcome::Passed)]),
+                Some(Verdict::Ignored) => self.tests.extend([finding(&name, RawOutcome::Skipped)]),
                 Some(Verdict::Failed) => self.tests.extend([finding(&name, failure(&name))]),
                 None => unfinished.push(name),
             }
@@ -74,9 +74,9 @@ impl Binaries {
         Ok(())
     }
 
-    pub fn finish(self) -> (Vec<Finding>, Ending) {
-        let ending = self.unfinished.map_or(Ending::Complete, |names| {
-            Ending::CutShort(format!("the test binary stopped with no result for {names}"))
+    pub fn finish(self) -> (Vec<RawResult>, Completeness) {
+        let ending = self.unfinished.map_or(Completeness::Complete, |names| {
+            Completeness::CutShort(format!("the test binary stopped with no result for {names}"))
         });
         (self.tests.into_values().collect(), ending)
     }

@@ -1,10 +1,10 @@
 //! Mocha, by listening to its run.
 
-use super::{Runner, journal};
+use super::{Runner, plugin_events};
 
 pub const RUNNER: Runner = Runner {
     name: "mocha",
     plugins: &[("node/mocha.cjs", include_str!("node/mocha.cjs"))],
-    prepare: |rig| rig.hook_node("mocha.cjs"),
-    read: journal::read,
+    prepare: |runner_env| runner_env.hook_node("mocha.cjs"),
+    read: plugin_events::read,
 };

@@ -8,20 +8,20 @@ mod cargo;
 mod excerpt;
 mod go;
 mod jest;
-mod journal;
 pub mod junit;
 mod libtest;
+mod libtest_output;
 mod mocha;
 mod nextest;
 mod node;
+mod plugin_events;
 mod pytest;
 mod record;
-mod rig;
+mod runner_env;
 mod rust_sources;
 mod rustc;
 #[cfg(test)]
 mod tests;
-mod transcript;
 mod unittest;
 mod vitest;
 
@@ -30,8 +30,8 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use serde::Deserialize;
 
-pub use self::rig::{Rig, keeping_our_pythonpath, remove_old_records};
-pub use self::transcript::Transcript;
+pub use self::libtest_output::LibtestOutput;
+pub use self::runner_env::{RunnerEnv, keeping_our_pythonpath, remove_old_records};
 use super::classify::Symptom;
 use crate::cycle::Unit;
 
@@ -53,29 +53,29 @@ struct Runner {
     /// Each file's path in the plugins folder, and its text.
     plugins: &'static [(&'static str, &'static str)],
     /// Makes the runner, should it be started, load its plugin.
-    prepare: fn(&mut Rig),
+    prepare: fn(&mut RunnerEnv),
     /// Reads one record.
-    read: fn(&Path, &Context) -> Result<Run>,
+    read: fn(&Path, &Context) -> Result<RunnerOutput>,
 }
 
 struct Context<'a> {
     root: &'a Path,
-    transcript: &'a Transcript,
+    libtest_output: &'a LibtestOutput,
     /// Only some files were asked for.
     narrowed: bool,
 }
 
 /// One start of one runner.
 #[derive(Debug)]
-pub struct Run {
-    pub findings: Vec<Finding>,
-    pub ending: Ending,
+pub struct RunnerOutput {
+    pub findings: Vec<RawResult>,
+    pub ending: Completeness,
     /// It left out the files that were not selected.
     pub narrowed: bool,
 }
 
 #[derive(Debug, PartialEq, Eq)]
-pub enum Ending {
+pub enum Completeness {
     Complete,
     /// There were no tests, which some runners take for a failure.
     NothingFound,
@@ -84,29 +84,29 @@ pub enum Ending {
 
 /// An entry of the report, in the runner's own terms.
 #[derive(Debug, Deserialize)]
-pub struct Finding {
+pub struct RawResult {
     pub unit: Unit,
     /// Absolute.
     pub file: Option<PathBuf>,
     pub name: String,
-    pub status: Status,
+    pub status: RawOutcome,
 }
 
 #[derive(Debug, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Status {
+pub enum RawOutcome {
     Passed,
     Skipped,
     Failed(Box<Symptom>),
 }
 
-impl Run {
+impl RunnerOutput {
     pub fn has_failure(&self) -> bool {
-        self.findings.iter().any(|finding| matches!(finding.status, Status::Failed(_)))
+        self.findings.iter().any(|finding| matches!(finding.status, RawOutcome::Failed(_)))
     }
 }
 
-impl Ending {
+impl Completeness {
     pub fn is_complete(&self) -> bool {
         !matches!(self, Self::CutShort(_))
     }
@@ -119,15 +119,20 @@ impl Ending {
     }
 }
 
-impl From<Symptom> for Status {
+impl From<Symptom> for RawOutcome {
     fn from(symptom: Symptom) -> Self {
         Self::Failed(Box::new(symptom))
     }
 }
 
 /// What the runners left in `records`, in the order that they finished.
-pub fn read_all(records: &Path, root: &Path, transcript: &Transcript) -> Result<Vec<Run>> {
-    let context = Context { root, transcript, narrowed: records.join(rig::SELECTED).exists() };
+pub fn read_all(
+    records: &Path,
+    root: &Path,
+    libtest_output: &LibtestOutput,
+) -> Result<Vec<RunnerOutput>> {
+    let context =
+        Context { root, libtest_output, narrowed: records.join(runner_env::SELECTED).exists() };
     let mut runs = Vec::new();
     for path in record::oldest_first(records)? {
         let name = path.file_name().unwrap_or_default().to_string_lossy();

@@ -1,10 +1,10 @@
 //! `node --test`, and scripts that use `node:test`.
 
-use super::{Runner, journal};
+use super::{Runner, plugin_events};
 
 pub const RUNNER: Runner = Runner {
     name: "node",
     plugins: &[("node/node-test.cjs", include_str!("node/node-test.cjs"))],
-    prepare: |rig| rig.hook_node("node-test.cjs"),
-    read: journal::read,
+    prepare: |runner_env| runner_env.hook_node("node-test.cjs"),
+    read: plugin_events::read,
 };

@@ -1,10 +1,10 @@
 //! pytest, through a plugin.
 
-use super::{Runner, journal};
+use super::{Runner, plugin_events};
 
 pub const RUNNER: Runner = Runner {
     name: "pytest",
     plugins: &[("python/auto_loop_pytest.py", include_str!("python/auto_loop_pytest.py"))],
-    prepare: |rig| rig.hook_python("_pytest.config", "auto_loop_pytest"),
-    read: journal::read,
+    prepare: |runner_env| runner_env.hook_python("_pytest.config", "auto_loop_pytest"),
+    read: plugin_events::read,
 };

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use super::excerpt::Excerpt;
-use super::{Finding, record};
+use super::{RawResult, record};
 use crate::cycle::{Cause, Unit};
 use crate::gates::classify::Symptom;
 use crate::text;
@@ -55,7 +55,7 @@ impl Build {
     }
 
     /// One finding for each file with errors. `folder` is where cargo ran.
-    pub fn failures(&self, folder: &Path, root: &Path) -> Vec<Finding> {
+    pub fn failures(&self, folder: &Path, root: &Path) -> Vec<RawResult> {
         let mut by_file: BTreeMap<PathBuf, Vec<&Diagnostic>> = BTreeMap::new();
         for error in &self.errors {
             let Some((file, _)) = &error.place else { continue };
@@ -71,7 +71,7 @@ impl Build {
         by_file.into_iter().map(|(file, errors)| self.failure(file, &errors)).collect()
     }
 
-    fn failure(&self, file: PathBuf, errors: &[&Diagnostic]) -> Finding {
+    fn failure(&self, file: PathBuf, errors: &[&Diagnostic]) -> RawResult {
         let source = record::note(&file).unwrap_or_default();
         let is_test = !self.is_code_broken || source.contains("#[cfg(test)]");
         let is_broken =
@@ -84,7 +84,7 @@ impl Build {
         let name = file.display().to_string();
         // Code that does not compile hides every test.
         let file = (!self.is_code_broken).then_some(file);
-        Finding { unit: Unit::Load, file, name, status }
+        RawResult { unit: Unit::Load, file, name, status }
     }
 }
 

@@ -4,7 +4,7 @@ use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 
 use super::*;
-use crate::gates::classify::Judge;
+use crate::gates::classify::Classifier;
 use crate::process::{EnvChanges, Exit};
 
 /// What the parsers look for, so that random text gets past their first check.
@@ -42,16 +42,16 @@ proptest! {
         for record in records.split_whitespace() {
             fs_err::write(root.join(record), &text).unwrap();
         }
-        let mut transcript = Transcript::default();
-        text.lines().for_each(|line| transcript.hear(line));
+        let mut libtest_output = LibtestOutput::default();
+        text.lines().for_each(|line| libtest_output.hear(line));
 
-        let mut runs = read_all(root, root, &transcript).unwrap();
+        let mut runs = read_all(root, root, &libtest_output).unwrap();
         runs.push(reports.read_fresh().unwrap());
         prop_assert_eq!(runs.len(), 4);
 
         let env = EnvChanges::new();
-        let judge = Judge::new(root, root, "true", &env);
-        judge.of_command(&Symptom::of_output(&text), &Exit::Code(127));
-        judge.of_test(&Symptom::of_error(&text, root), Unit::Load, Some(&root.join("a.rs")), "a");
+        let classifier = Classifier::new(root, root, "true", &env);
+        classifier.of_command(&Symptom::of_output(&text), &Exit::Code(127));
+        classifier.of_test(&Symptom::of_error(&text, root), Unit::Load, Some(&root.join("a.rs")), "a");
     }
 }

@@ -1,6 +1,6 @@
 //! Vitest, through a reporter.
 
-use super::{Runner, journal};
+use super::{Runner, plugin_events};
 
 pub const RUNNER: Runner = Runner {
     name: "vitest",
@@ -8,6 +8,6 @@ pub const RUNNER: Runner = Runner {
         ("node/vitest.cjs", include_str!("node/vitest.cjs")),
         ("node/vitest-reporter.mjs", include_str!("node/vitest-reporter.mjs")),
     ],
-    prepare: |rig| rig.hook_node("vitest.cjs"),
-    read: journal::read,
+    prepare: |runner_env| runner_env.hook_node("vitest.cjs"),
+    read: plugin_events::read,
 };

@@ -13,8 +13,8 @@ use walkdir::WalkDir;
 use super::relocate::Relocation;
 use crate::cycle::RepoPath;
 use crate::repo::Repo;
+use crate::repo::exclusions::{ExclusionCheck, ToolFolder, is_our_state, tool_folder_named};
 use crate::repo::status::{self, Ignored, Tracking};
-use crate::repo::unfit::{Inspector, Made, is_our_state, made_by_name};
 
 /// Files that do not fit are left behind; tests that need them cannot be replayed.
 const MAX_COPIED_BYTES: u64 = 2 << 30;
@@ -34,12 +34,12 @@ pub(super) enum Loan {
 }
 
 impl Loan {
-    fn of(made: Option<Made>) -> Option<Self> {
+    fn of(made: Option<ToolFolder>) -> Option<Self> {
         match made {
-            Some(Made::Dependencies) => Some(Self::Mirror),
-            Some(Made::CargoTarget) => Some(Self::CargoTarget),
-            Some(Made::Cache) => None,
-            Some(Made::Metadata) | None => Some(Self::Copy),
+            Some(ToolFolder::Dependencies) => Some(Self::Mirror),
+            Some(ToolFolder::CargoTarget) => Some(Self::CargoTarget),
+            Some(ToolFolder::Cache) => None,
+            Some(ToolFolder::Metadata) | None => Some(Self::Copy),
         }
     }
 }
@@ -48,16 +48,16 @@ impl Repo {
     /// What is in the work tree and in no snapshot, bar caches.
     pub(super) fn loans(&self) -> Result<BTreeMap<RepoPath, Loan>> {
         let head = self.head_tree()?;
-        let mut inspector = Inspector::of_work_tree(self, &head)?;
+        let mut exclusions = ExclusionCheck::of_work_tree(self, &head)?;
         let mut loans = BTreeMap::new();
         for listed in status::list(self.git(), Ignored::List)? {
             let is_lent = listed.tracking == Tracking::Ignored
                 || (listed.tracking != Tracking::Committed
-                    && inspector.inspect(&listed.path, listed.is_repository).is_some());
+                    && exclusions.inspect(&listed.path, listed.is_repository).is_some());
             if is_lent && !is_our_state(&listed.path) {
-                let (path, made) = match inspector.made_around(&listed.path) {
+                let (path, made) = match exclusions.tool_folder_around(&listed.path) {
                     Some((folder, made)) => (folder, Some(made)),
-                    None => (listed.path.clone(), inspector.made(&listed.path)),
+                    None => (listed.path.clone(), exclusions.tool_folder(&listed.path)),
                 };
                 loans.extend(Loan::of(made).map(|loan| (path, loan)));
             }
@@ -166,7 +166,7 @@ impl<'a> Borrower<'a> {
 
 /// How to lend the entry `name` of a folder that is itself lent as `loan`.
 fn loan_inside(folder: &Path, name: &str, loan: Loan) -> Option<Loan> {
-    let by_name = Loan::of(made_by_name(name));
+    let by_name = Loan::of(tool_folder_named(name));
     match loan {
         _ if name == ".git" => None,
         // Compiled from a file that is rewritten.

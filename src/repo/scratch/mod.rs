@@ -23,7 +23,7 @@ use self::borrow::{Borrower, Loan, remove};
 pub use self::relocate::Relocation;
 use super::{Repo, digest, git};
 use crate::cycle::{RepoPath, TreeId};
-use crate::process::{EnvChanges, Exclusive, Job};
+use crate::process::{EnvChanges, FileLock, Job};
 
 /// Locked while held. It borrows the user's files as they were when it was taken, so take it anew
 /// after each turn; the checkout and its build folder last from one holder to the next.
@@ -35,15 +35,15 @@ pub struct Scratch {
     loans: BTreeMap<RepoPath, Loan>,
     /// Dependencies are large and seldom written to, so they are compared once for each holder.
     mirrored: BTreeSet<RepoPath>,
-    _lock: Exclusive,
+    _lock: FileLock,
 }
 
 /// Locks the folder itself, which needs no file that could be deleted from under its holder.
-fn lock(home: &Path) -> Result<Exclusive> {
+fn lock(home: &Path) -> Result<FileLock> {
     loop {
         DirBuilder::new().recursive(true).mode(0o700).create(home)?;
         ensure!(is_our_folder(home), "{} belongs to someone else", home.display());
-        let lock = Exclusive::wait_for(File::open(home)?)?;
+        let lock = FileLock::wait_for(File::open(home)?)?;
         let locked = lock.metadata()?.ino();
         if home.metadata().is_ok_and(|current| current.ino() == locked) {
             return Ok(lock);

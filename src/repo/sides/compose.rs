@@ -4,13 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 
-use super::conventions::{is_lock_file, role};
+use super::classifier::FileClassifier;
+use super::conventions::{is_lock_file, kind};
 use super::rust::{self, Source};
-use super::sorter::Sorter;
-use super::{Role, Sides};
-use crate::cycle::{Part, RepoPath, TreeId};
+use super::{FileKind, TestSideRules};
+use crate::cycle::{FileRole, RepoPath, TreeId};
 use crate::repo::Repo;
-use crate::repo::trees::{Edits, Entry, Version};
+use crate::repo::trees::{Edits, TreeItem, Version};
 
 /// A Rust file in both versions; empty where a version lacks it.
 struct RustFile {
@@ -25,17 +25,17 @@ impl Repo {
     /// are tests that its manifests list.
     pub fn compose(
         &self,
-        sides: &Sides,
+        rules: &TestSideRules,
         tests: &TreeId,
         code: &TreeId,
         newer: &TreeId,
     ) -> Result<TreeId> {
-        let sorter = Sorter::new(self, sides, [code, tests])?;
+        let classifier = FileClassifier::new(self, rules, [code, tests])?;
         let code_is_newer = newer == code;
         let (mut edits, mut rust_files) = (Edits::new(), BTreeMap::new());
         let deltas = self.deltas(code, tests)?;
         let manifests = deltas.iter().filter(|(path, _)| {
-            role(path.as_str()) == Role::Manifest && !is_lock_file(path.file_name())
+            kind(path.as_str()) == FileKind::Manifest && !is_lock_file(path.file_name())
         });
         let manifests: Vec<_> = manifests.map(|(_, delta)| self.texts(*delta)).collect();
         let is_newly_listed = |path: &RepoPath| {
@@ -43,20 +43,20 @@ impl Repo {
             let stem = name.rsplit_once('.').map_or(name, |(stem, _)| stem);
             let lists =
                 |[new, old]: &[String; 2]| new.matches(stem).count() > old.matches(stem).count();
-            role(path.as_str()) == Role::Whole(Part::Tests) && manifests.iter().any(lists)
+            kind(path.as_str()) == FileKind::Whole(FileRole::Tests) && manifests.iter().any(lists)
         };
         for (path, delta) in deltas {
-            let is_taken = match sorter.role(&path, delta) {
-                Role::Whole(_)
+            let is_taken = match classifier.kind(&path, delta) {
+                FileKind::Whole(_)
                     if code_is_newer && delta.new.is_none() && is_newly_listed(&path) =>
                 {
                     false
                 }
-                Role::Whole(Part::Support) => delta.new.is_some() || !code_is_newer,
-                Role::Whole(part) => part.is_test_side(),
+                FileKind::Whole(FileRole::Support) => delta.new.is_some() || !code_is_newer,
+                FileKind::Whole(role) => role.is_test_side(),
                 // Old code keeps a manifest that has since gone: it may not build without it.
-                Role::Manifest => !code_is_newer && delta.new.is_some(),
-                Role::Rust => {
+                FileKind::Manifest => !code_is_newer && delta.new.is_some(),
+                FileKind::Rust => {
                     let [code, tests] = self.texts(delta).map(Source::new);
                     rust_files
                         .insert(path, RustFile { code, tests, is_in_code: delta.old.is_some() });
@@ -76,8 +76,8 @@ impl Repo {
             };
             splicer.splice(&rust_files, code_is_newer);
             for (path, text) in splicer.texts {
-                let mode = splicer.code.entry(&path).map_or(Entry::FILE, |entry| entry.mode);
-                edits.insert(path, Some(Entry { id: self.git.blob(text.as_bytes())?, mode }));
+                let mode = splicer.code.entry(&path).map_or(TreeItem::FILE, |entry| entry.mode);
+                edits.insert(path, Some(TreeItem { id: self.git.blob(text.as_bytes())?, mode }));
             }
         }
         self.edited(code, &edits)

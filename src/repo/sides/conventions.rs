@@ -1,7 +1,7 @@
 //! What a path alone says about a file, by the conventions of common ecosystems.
 
-use super::Role;
-use crate::cycle::Part;
+use super::FileKind;
+use crate::cycle::FileRole;
 use crate::shell::TaskRunner;
 
 const JAVASCRIPT: &[&str] = &["js", "jsx", "mjs", "cjs", "ts", "tsx", "mts", "cts"];
@@ -253,38 +253,38 @@ impl<'a> Parts<'a> {
     }
 }
 
-pub(super) fn role(path: &str) -> Role {
+pub(super) fn kind(path: &str) -> FileKind {
     let parts = Parts::of(path);
     if is_snapshot(path) || parts.is_test_data() {
-        Role::Whole(Part::Support)
+        FileKind::Whole(FileRole::Support)
     } else if parts.is_runner_config() {
-        Role::Whole(Part::RunnerConfig)
+        FileKind::Whole(FileRole::RunnerConfig)
     } else if parts.is_manifest() {
-        Role::Manifest
+        FileKind::Manifest
     } else if parts.is_test_by_name() {
-        Role::Whole(Part::Tests)
+        FileKind::Whole(FileRole::Tests)
     } else if let Some(below) = parts.below_test_folder() {
         // These runners collect by name or by attribute alone.
         let is_helper = matches!(parts.extension, "py" | "go")
             || (parts.extension == "rs" && !below.is_empty());
-        Role::Whole(if is_helper { Part::Support } else { part_in_test_folder(path) })
+        FileKind::Whole(if is_helper { FileRole::Support } else { role_in_test_folder(path) })
     } else if parts.extension == "rs" {
-        Role::Rust
+        FileKind::Rust
     } else if parts.is_named_as_helper() {
-        Role::Whole(Part::Support)
+        FileKind::Whole(FileRole::Support)
     } else {
-        Role::Whole(Part::Code)
+        FileKind::Whole(FileRole::Code)
     }
 }
 
 /// For a file that is known to be on the test side.
-pub(super) fn part_in_test_folder(path: &str) -> Part {
+pub(super) fn role_in_test_folder(path: &str) -> FileRole {
     let parts = Parts::of(path);
     let folders = parts.below_test_folder().unwrap_or(&parts.folders);
     let is_helper = parts.extension != "rs"
         && folders.iter().chain([&parts.stem]).any(|name| HELPER_WORDS.contains(name));
     let is_test = parts.is_test_by_name() || (parts.is_source() && !is_helper);
-    if is_test { Part::Tests } else { Part::Support }
+    if is_test { FileRole::Tests } else { FileRole::Support }
 }
 
 /// `speed_test.py` or `ab-test.js` among the code, with nothing of a test in any version.

@@ -5,9 +5,9 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 use regex::Regex;
 
+use super::classifier::FileClassifier;
 use super::rust::Source;
-use super::sorter::Sorter;
-use super::{Role, Sides};
+use super::{FileKind, TestSideRules};
 use crate::cycle::TreeId;
 use crate::repo::Repo;
 
@@ -21,15 +21,21 @@ const IMPORT: &str = r#"(?mx) ^\s* (?:
 
 impl Repo {
     /// Whether the test side differs by nothing but names that it now imports as well.
-    pub fn only_gained_imports(&self, sides: &Sides, from: &TreeId, to: &TreeId) -> Result<bool> {
-        let (sorter, import) = (Sorter::new(self, sides, [from, to])?, Regex::new(IMPORT)?);
+    pub fn only_gained_imports(
+        &self,
+        rules: &TestSideRules,
+        from: &TreeId,
+        to: &TreeId,
+    ) -> Result<bool> {
+        let (classifier, import) =
+            (FileClassifier::new(self, rules, [from, to])?, Regex::new(IMPORT)?);
         Ok(self.deltas(from, to)?.into_iter().all(|(path, delta)| {
-            let [old, new] = match sorter.role(&path, delta) {
-                Role::Whole(part) if part.is_test_side() => self.texts(delta),
-                Role::Rust => {
+            let [old, new] = match classifier.kind(&path, delta) {
+                FileKind::Whole(role) if role.is_test_side() => self.texts(delta),
+                FileKind::Rust => {
                     self.texts(delta).map(|it| Source::new(it).tests().unwrap_or_default())
                 }
-                Role::Whole(_) | Role::Manifest => return true,
+                FileKind::Whole(_) | FileKind::Manifest => return true,
             };
             body(&import, &old) == body(&import, &new)
                 && imported(&import, &old).is_subset(&imported(&import, &new))

@@ -3,6 +3,7 @@
 //! Both mistakes cost: code that is taken for a test makes honest work look like tampering, and a
 //! test that is taken for code can be bent unseen.
 
+mod classifier;
 mod commands;
 mod compose;
 mod conventions;
@@ -10,7 +11,6 @@ mod imports;
 mod manifests;
 mod rust;
 mod setups;
-mod sorter;
 #[cfg(test)]
 mod tests;
 
@@ -19,20 +19,20 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 use globset::{GlobBuilder, GlobSet};
 
+use self::classifier::FileClassifier;
 use self::commands::Purpose;
 use self::rust::Source;
-use self::sorter::Sorter;
 use super::Repo;
-use super::trees::{Delta, Edits, Entry, edit_between};
+use super::trees::{Delta, Edits, TreeItem, edit_between};
 use crate::cycle::{
-    Change, Changes, Criterion, Edit, GateKind, Gates, Measure, Part, RepoPath, TreeId,
+    Change, Changes, Criterion, Edit, FileRole, GateKind, Gates, Measure, RepoPath, TreeId,
 };
 use crate::refusal::Refusal;
 
 /// What a file is to the project's tests.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-enum Role {
-    Whole(Part),
+enum FileKind {
+    Whole(FileRole),
     /// Code that a replay takes from the newer version; some of its keys may steer the runner.
     Manifest,
     /// Code that may hold tests.
@@ -41,13 +41,13 @@ enum Role {
 
 /// The rules for one project: common conventions, the user's globs, and the scripts that its
 /// commands call.
-pub struct Sides {
+pub struct TestSideRules {
     folder: RepoPath,
     patterns: GlobSet,
     commands: Vec<(Purpose, String)>,
 }
 
-impl Sides {
+impl TestSideRules {
     pub fn new(gates: &Gates, criteria: &[Criterion]) -> Result<Self> {
         let mut patterns = GlobSet::builder();
         for pattern in &gates.test_patterns {
@@ -91,10 +91,10 @@ impl Sides {
     }
 
     /// What a file that no tree holds would be, if it is code or on the test side.
-    pub(super) fn part_by_name(&self, path: &RepoPath) -> Option<Part> {
-        match conventions::role(self.local(path)) {
-            Role::Whole(part) if part.is_test_side() => Some(part),
-            _ => conventions::is_source(path.as_str()).then_some(Part::Code),
+    pub(super) fn role_by_name(&self, path: &RepoPath) -> Option<FileRole> {
+        match conventions::kind(self.local(path)) {
+            FileKind::Whole(role) if role.is_test_side() => Some(role),
+            _ => conventions::is_source(path.as_str()).then_some(FileRole::Code),
         }
     }
 
@@ -114,29 +114,29 @@ impl Sides {
 }
 
 impl Repo {
-    pub fn changes(&self, sides: &Sides, from: &TreeId, to: &TreeId) -> Result<Changes> {
-        let sorter = Sorter::new(self, sides, [from, to])?;
+    pub fn changes(&self, rules: &TestSideRules, from: &TreeId, to: &TreeId) -> Result<Changes> {
+        let classifier = FileClassifier::new(self, rules, [from, to])?;
         let mut changes = Vec::new();
         for (path, delta) in self.deltas(from, to)? {
-            let mut note = |part, edit| changes.push(Change { path: path.clone(), part, edit });
+            let mut note = |role, edit| changes.push(Change { path: path.clone(), role, edit });
             let edit = edit_between(delta.old, delta.new);
-            match sorter.role(&path, delta) {
-                Role::Whole(part) => note(part, edit),
-                Role::Manifest => {
-                    let [old, new] = sorter.runner_settings(&path, delta);
+            match classifier.kind(&path, delta) {
+                FileKind::Whole(role) => note(role, edit),
+                FileKind::Manifest => {
+                    let [old, new] = classifier.runner_settings(&path, delta);
                     if old != new {
-                        note(Part::RunnerSettings, manifests::edit_of_settings(old, new));
+                        note(FileRole::RunnerSettings, manifests::edit_of_settings(old, new));
                     }
-                    note(Part::Code, edit);
+                    note(FileRole::Code, edit);
                 }
-                Role::Rust => {
+                FileKind::Rust => {
                     let [old, new] = self.texts(delta).map(Source::new);
                     let tests_differ = old.tests() != new.tests();
                     if tests_differ {
-                        note(Part::Tests, edit_between(old.tests(), new.tests()));
+                        note(FileRole::Tests, edit_between(old.tests(), new.tests()));
                     }
                     if !tests_differ || old.code() != new.code() {
-                        note(Part::Code, edit);
+                        note(FileRole::Code, edit);
                     }
                 }
             }
@@ -157,7 +157,7 @@ impl Repo {
             let Some(entry) = delta.old.and(delta.new).filter(|_| is_rust) else { continue };
             let [old, new] = self.texts(delta).map(Source::new);
             let text = [new.split_at_tests().0, old.split_at_tests().1].concat();
-            halfway.insert(path, Some(Entry { id: self.git.blob(text.as_bytes())?, ..entry }));
+            halfway.insert(path, Some(TreeItem { id: self.git.blob(text.as_bytes())?, ..entry }));
         }
         let halfway = self.edited(from, &halfway)?;
         Ok(self.diff(&halfway, to, paths)? + &self.diff(from, &halfway, paths)?)

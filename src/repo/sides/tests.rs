@@ -1,12 +1,12 @@
 use super::*;
 use crate::repo::tests::Sandbox;
-use crate::repo::trees::Entry;
+use crate::repo::trees::TreeItem;
 
 type Files<'a> = &'a [(&'a str, &'a str)];
 
 struct Project {
     sandbox: Sandbox,
-    sides: Sides,
+    rules: TestSideRules,
 }
 
 fn checked_by(checks: &[&str]) -> Vec<Criterion> {
@@ -20,26 +20,31 @@ impl Project {
     fn new(test: &str, checks: &[&str]) -> Self {
         let commands = [(GateKind::Test, test.into()), (GateKind::Lint, "./lint.sh".into())].into();
         let gates = Gates { commands, test_patterns: vec!["qa/".into()], ..Gates::default() };
-        Self { sandbox: Sandbox::new(""), sides: Sides::new(&gates, &checked_by(checks)).unwrap() }
+        Self {
+            sandbox: Sandbox::new(""),
+            rules: TestSideRules::new(&gates, &checked_by(checks)).unwrap(),
+        }
     }
 
     fn tree(&self, files: Files) -> TreeId {
         let repo = &self.sandbox.repo;
-        let entry =
-            |text: &str| Entry { id: repo.git.blob(text.as_bytes()).unwrap(), mode: Entry::FILE };
+        let entry = |text: &str| TreeItem {
+            id: repo.git.blob(text.as_bytes()).unwrap(),
+            mode: TreeItem::FILE,
+        };
         let edits = files.iter().map(|&(path, text)| (path.into(), Some(entry(text)))).collect();
         repo.edited(&repo.tree_of(None).unwrap(), &edits).unwrap()
     }
 
     /// The parts of `path` that change, in a project that also has `others`.
-    fn parts(&self, others: Files, path: &str, old: &str, new: &str) -> Vec<Part> {
+    fn parts(&self, others: Files, path: &str, old: &str, new: &str) -> Vec<FileRole> {
         let [from, to] = [old, new].map(|text| self.tree(&[others, &[(path, text)]].concat()));
-        let changes = self.sandbox.repo.changes(&self.sides, &from, &to).unwrap();
-        changes.0.iter().map(|change| change.part).collect()
+        let changes = self.sandbox.repo.changes(&self.rules, &from, &to).unwrap();
+        changes.0.iter().map(|change| change.role).collect()
     }
 
     #[track_caller]
-    fn assert_part(&self, others: Files, paths: &str, part: Part) {
+    fn assert_part(&self, others: Files, paths: &str, part: FileRole) {
         for path in paths.split_whitespace() {
             assert_eq!(self.parts(others, path, "assert(1);", "assert(2);"), [part], "{path}");
         }
@@ -57,7 +62,7 @@ impl Project {
     fn compose(&self, tests: Files, code: Files, newer: Files) -> Vec<String> {
         let repo = &self.sandbox.repo;
         let [tests, code, newer, empty] = [tests, code, newer, &[]].map(|files| self.tree(files));
-        let composed = repo.compose(&self.sides, &tests, &code, &newer).unwrap();
+        let composed = repo.compose(&self.rules, &tests, &code, &newer).unwrap();
         let line =
             |(path, delta)| crate::text::one_line(&format!("{path}: {}", repo.texts(delta)[1]));
         repo.deltas(&empty, &composed).unwrap().into_iter().map(line).collect()
@@ -70,22 +75,22 @@ fn conventions_tell_tests_from_code() {
     let tests = "tests/test_a.py a_test.py app/tests.py src/a.test.tsx test/a.js src/__tests__/a.ts
         a.spec.js test.js a_test.go tests/a.rs crates/a/tests/b.rs tests/a.sh test_a.sh a.bats t/a.t
         spec/a_spec.rb src/test/java/ATest.java tests/Unit/ATest.php test_a.c qa/a.py";
-    project.assert_part(&[], tests, Part::Tests);
+    project.assert_part(&[], tests, FileRole::Tests);
     let support = "tests/helpers.py tests/a.json tests/fixtures/package.json test/helpers/a.js
         pkg/testdata/a_test.go src/__snapshots__/a.js.snap src/snapshots/a.snap fixtures/a.csv
         tests/common/mod.rs src/test/resources/a.xml spec/fixtures/a.yml qa/a.txt sum.expected
         src/test-utils.ts src/testHelpers.js internal/testutil/eq.go config/jest-setup.js";
-    project.assert_part(&[], support, Part::Support);
+    project.assert_part(&[], support, FileRole::Support);
     let config = "conftest.py tests/conftest.py pytest.ini pytest.py jest.config.ts .mocharc.yml
         __mocks__/a.js .config/nextest.toml spec/spec_helper.rb phpunit.xml.dist";
-    project.assert_part(&[], config, Part::RunnerConfig);
+    project.assert_part(&[], config, FileRole::RunnerConfig);
     let code = "latest.py contest.js src/attest.go spec/openapi.yaml specs/a.md src/spec/parser.ts
         app/fixtures/users.json src/main/java/test/ABTest.java src/testing/a.py auto-loop.toml
         docs/test-plan.md .github/workflows/test.yml tests/Cargo.toml build.rs a/testing.py
         src/utils.ts src/setup.ts packages/test-utils/src/a.ts";
-    project.assert_part(&[], code, Part::Code);
+    project.assert_part(&[], code, FileRole::Code);
     for path in ["speed_test.py", "testimonials.py", "src/ab-test.js", "lib/ab_test.rb"] {
-        assert_eq!(project.parts(&[], path, "x = 1", "x = 2"), [Part::Code], "{path}");
+        assert_eq!(project.parts(&[], path, "x = 1", "x = 2"), [FileRole::Code], "{path}");
     }
 }
 
@@ -112,8 +117,8 @@ fn scripts_that_judge_are_runner_config() {
         ("python -m doctest calc.py", "test \"$(./calc.sh 1)\" = 1", "", "calc.py calc.sh"),
     ] {
         let project = Project::new(test, &[check]);
-        project.assert_part(&others, judges, Part::RunnerConfig);
-        project.assert_part(&others, code, Part::Code);
+        project.assert_part(&others, judges, FileRole::RunnerConfig);
+        project.assert_part(&others, code, FileRole::Code);
     }
 }
 
@@ -124,10 +129,10 @@ fn a_script_that_judges_may_be_named_by_its_full_path() {
     let commands = [(GateKind::Test, format!("cd {root}/a && sh go.sh"))].into();
     let gates = Gates { commands, ..Gates::default() };
     let checks = [&*format!("sh {root}/verify.sh"), "sh /elsewhere/check.sh"];
-    project.sides = Sides::new(&gates, &checked_by(&checks)).unwrap();
+    project.rules = TestSideRules::new(&gates, &checked_by(&checks)).unwrap();
 
-    project.assert_part(&[], "a/go.sh verify.sh", Part::RunnerConfig);
-    project.assert_part(&[], "go.sh check.sh", Part::Code);
+    project.assert_part(&[], "a/go.sh verify.sh", FileRole::RunnerConfig);
+    project.assert_part(&[], "go.sh check.sh", FileRole::Code);
 }
 
 #[test]
@@ -183,8 +188,8 @@ fn only_keys_that_steer_the_runner_are_its_settings() {
         ("lint.sh", "ruff check", "ruff check", "true", true),
     ] {
         let parts = project.parts(&[], path, text, &text.replace(old, new));
-        assert_eq!(parts.contains(&Part::RunnerSettings), steers, "{path}: {new}");
-        assert!(parts.contains(&Part::Code));
+        assert_eq!(parts.contains(&FileRole::RunnerSettings), steers, "{path}: {new}");
+        assert!(parts.contains(&FileRole::Code));
     }
 }
 
@@ -212,8 +217,8 @@ fn what_a_runner_is_set_to_load_first_is_its_config() {
             "b.js",
         ),
     ] {
-        project.assert_part(&[(config, text)], loaded, Part::RunnerConfig);
-        project.assert_part(&[(config, text)], code, Part::Code);
+        project.assert_part(&[(config, text)], loaded, FileRole::RunnerConfig);
+        project.assert_part(&[(config, text)], code, FileRole::Code);
     }
 }
 
@@ -225,11 +230,12 @@ fn the_build_script_judges_only_where_a_criterion_names_the_build() {
     let package = r#"{"scripts": {"build": "node build.js"}}"#;
     for (measure, steers) in [(Measure::Test, false), (Measure::Gates(vec![GateKind::Build]), true)]
     {
-        project.sides = Sides::new(&gates, &[Criterion::open(1, String::new(), measure)]).unwrap();
+        project.rules =
+            TestSideRules::new(&gates, &[Criterion::open(1, String::new(), measure)]).unwrap();
         let parts =
             project.parts(&[], "package.json", package, &package.replace(".js", ".js || true"));
-        assert_eq!(parts.contains(&Part::RunnerSettings), steers);
-        project.assert_part(&[("package.json", package)], "build.js", Part::Code);
+        assert_eq!(parts.contains(&FileRole::RunnerSettings), steers);
+        project.assert_part(&[("package.json", package)], "build.js", FileRole::Code);
     }
 }
 
@@ -252,7 +258,7 @@ fn gaining_an_import_is_told_from_any_other_edit() {
         ("src/lib.rs", rust, "a(1)", "a(2)", false),
     ] {
         let [from, to] = [text, &text.replace(old, new)].map(|text| project.tree(&[(path, text)]));
-        let found = project.sandbox.repo.only_gained_imports(&project.sides, &from, &to).unwrap();
+        let found = project.sandbox.repo.only_gained_imports(&project.rules, &from, &to).unwrap();
         assert_eq!(found, is_all, "{path}: {new}");
     }
 }
@@ -270,22 +276,22 @@ fn a_rust_file_has_two_sides() {
         #[tokio::test(flavor = "a")] async fn t() { test4 }
         /// ``` code5 ```
         impl Iterator<Item = u8> for S { code6 }"##;
-    for (word, count, part) in [("code", 6, Part::Code), ("test", 4, Part::Tests)] {
+    for (word, count, part) in [("code", 6, FileRole::Code), ("test", 4, FileRole::Tests)] {
         for marker in (1..=count).map(|number| format!("{word}{number}")) {
             let edited = text.replace(&marker, "edited");
             assert_eq!(project.parts(&[], "src/lib.rs", text, &edited), [part], "{marker}");
         }
     }
     let half_written = "fn f() {}\n#[cfg(test)]\nmod tests { fn t( {";
-    assert_eq!(project.parts(&[], "src/lib.rs", "fn f() {}\n", half_written), [Part::Tests]);
+    assert_eq!(project.parts(&[], "src/lib.rs", "fn f() {}\n", half_written), [FileRole::Tests]);
 
     let parents =
         [("src/lib.rs", "#[cfg(test)] mod checks; mod test;"), ("src/checks/mod.rs", "mod deep;")];
     assert_eq!(
         project.parts(&parents, "src/checks/deep.rs", "#[test] fn a() {}", "fn a() {}"),
-        [Part::Tests]
+        [FileRole::Tests]
     );
-    project.assert_part(&parents, "src/test/mod.rs", Part::Code);
+    project.assert_part(&parents, "src/test/mod.rs", FileRole::Code);
 }
 
 #[test]

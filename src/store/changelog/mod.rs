@@ -18,7 +18,7 @@ use serde::Serialize;
 
 pub use self::event::{Event, EventType};
 use super::Folder;
-use crate::process::Exclusive;
+use crate::process::FileLock;
 
 pub const FOLDER: &str = ".director-mode";
 const CURRENT: &str = "changelog.jsonl";
@@ -145,8 +145,8 @@ impl Changelog {
     }
 
     /// The current file, ours alone until it is dropped.
-    fn lock(&self) -> Result<Exclusive> {
-        Exclusive::wait_for(self.folder.open_append(CURRENT)?).with_context(|| {
+    fn lock(&self) -> Result<FileLock> {
+        FileLock::wait_for(self.folder.open_append(CURRENT)?).with_context(|| {
             format!("failed to lock `{}`", self.folder.path().join(CURRENT).display())
         })
     }

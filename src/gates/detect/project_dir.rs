@@ -16,14 +16,14 @@ const BOUNDARIES: [&str; 6] =
     ["Cargo.toml", "go.mod", "package.json", "pyproject.toml", "setup.py", "pyvenv.cfg"];
 
 #[derive(Debug, Clone)]
-pub struct Place<'a> {
+pub struct ProjectDir<'a> {
     root: &'a Path,
     below_root: PathBuf,
     /// How far down [`Self::files`] looks.
     depth: usize,
 }
 
-impl<'a> Place<'a> {
+impl<'a> ProjectDir<'a> {
     /// The root itself, if `folder` is not in it.
     pub fn new(root: &'a Path, folder: &Path) -> Self {
         Self::inside(root, folder).unwrap_or(Self::at(root, PathBuf::new()))
@@ -66,7 +66,7 @@ impl<'a> Place<'a> {
     }
 
     /// Whether this is in a project's tests or manual, rather than the top of a project.
-    pub fn is_aside(&self) -> bool {
+    pub fn is_in_tests_or_docs(&self) -> bool {
         self.below_root
             .iter()
             .any(|name| ["test", "tests", "doc", "docs"].iter().any(|n| name == *n))

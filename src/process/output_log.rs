@@ -17,7 +17,7 @@ const LOG_END_BYTES: usize = 1024 * 1024;
 /// How much of each end goes in the summary.
 const SUMMARY_END_BYTES: usize = 32 * 1024;
 
-pub(super) struct Transcript {
+pub(super) struct OutputLog {
     secrets: Secrets,
     head: Vec<u8>,
     /// The last of what came after the head.
@@ -27,7 +27,7 @@ pub(super) struct Transcript {
     logged: usize,
 }
 
-impl Transcript {
+impl OutputLog {
     pub fn unlogged(secrets: &Secrets) -> Self {
         let (head, tail) = Default::default();
         Self { secrets: secrets.clone(), head, tail, total: 0, log: None, logged: 0 }
@@ -35,9 +35,9 @@ impl Transcript {
 
     /// A log that cannot be written, on a full disk say, is no reason to stop the work.
     pub fn logged(path: &Path, secrets: &Secrets) -> Self {
-        let mut transcript = Self::unlogged(secrets);
-        transcript.log = create_anew(path);
-        transcript
+        let mut output_log = Self::unlogged(secrets);
+        output_log.log = create_anew(path);
+        output_log
     }
 
     pub fn push(&mut self, bytes: &[u8]) {
@@ -73,7 +73,7 @@ impl Transcript {
     }
 }
 
-impl Drop for Transcript {
+impl Drop for OutputLog {
     fn drop(&mut self) {
         if let Some(mut log) = self.log.take() {
             let _ = log.write_all(&self.ends(self.logged, LOG_END_BYTES));
@@ -101,10 +101,10 @@ mod tests {
     fn record(secret: &str, output: &str, piece: usize) -> (String, String) {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("log");
-        let mut transcript = Transcript::logged(&path, &Secrets::of([secret.to_owned()]));
-        output.as_bytes().chunks(piece).for_each(|piece| transcript.push(piece));
-        let summary = transcript.summary();
-        drop(transcript);
+        let mut output_log = OutputLog::logged(&path, &Secrets::of([secret.to_owned()]));
+        output.as_bytes().chunks(piece).for_each(|piece| output_log.push(piece));
+        let summary = output_log.summary();
+        drop(output_log);
         (fs_err::read_to_string(path).unwrap(), summary)
     }
 
@@ -141,7 +141,7 @@ mod tests {
         symlink(at("precious"), at("log")).unwrap();
         symlink(folder.path(), at("logs")).unwrap();
         for path in [at("log"), at("logs/precious")] {
-            Transcript::logged(&path, &Secrets::default()).push(b"output");
+            OutputLog::logged(&path, &Secrets::default()).push(b"output");
         }
         assert_eq!(fs_err::read_to_string(at("precious")).unwrap(), "mine");
         assert_eq!(fs_err::read_to_string(at("log")).unwrap(), "output");

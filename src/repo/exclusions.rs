@@ -8,7 +8,7 @@ use anyhow::Result;
 
 use super::Repo;
 use super::trees::Version;
-use crate::cycle::{LeftOut, RepoPath, TreeId, Unfit};
+use crate::cycle::{ExclusionReason, LeftOut, RepoPath, TreeId};
 
 const MAX_FILE_BYTES: u64 = 10 * 1024 * 1024;
 /// Enough for a key that follows a chain of certificates.
@@ -16,7 +16,7 @@ const OPENING_BYTES: usize = 16 * 1024;
 
 /// What a tool keeps in a folder that it made.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Made {
+pub(super) enum ToolFolder {
     Dependencies,
     /// Facts about an installed project, which it needs in order to run.
     Metadata,
@@ -25,10 +25,10 @@ pub(super) enum Made {
 }
 
 /// What the name alone tells.
-pub(super) fn made_by_name(name: &str) -> Option<Made> {
+pub(super) fn tool_folder_named(name: &str) -> Option<ToolFolder> {
     match name {
         "node_modules" | "bower_components" | ".venv" | "__pypackages__" | ".pnpm-store" => {
-            Some(Made::Dependencies)
+            Some(ToolFolder::Dependencies)
         }
         "__pycache__"
         | ".pytest_cache"
@@ -52,32 +52,32 @@ pub(super) fn made_by_name(name: &str) -> Option<Made> {
         | ".eslintcache"
         | ".phpunit.cache"
         | ".phpunit.result.cache"
-        | ".DS_Store" => Some(Made::Cache),
-        ".nuxt" | ".svelte-kit" | ".dart_tool" => Some(Made::Metadata),
+        | ".DS_Store" => Some(ToolFolder::Cache),
+        ".nuxt" | ".svelte-kit" | ".dart_tool" => Some(ToolFolder::Metadata),
         _ => match name.rsplit_once('.')?.1 {
-            "egg-info" => Some(Made::Metadata),
-            "pyc" | "tsbuildinfo" => Some(Made::Cache),
+            "egg-info" => Some(ToolFolder::Metadata),
+            "pyc" | "tsbuildinfo" => Some(ToolFolder::Cache),
             _ => None,
         },
     }
 }
 
 /// A folder's name (None: any), the files that give it away (`../` for one beside it), its kind.
-const MARKS: &[(Option<&str>, &[&str], Made)] = &[
-    (None, &["pyvenv.cfg", "conda-meta"], Made::Dependencies),
-    (Some("venv"), &["bin/activate", "bin/python"], Made::Dependencies),
-    (Some("vendor"), &["autoload.php"], Made::Dependencies),
-    (Some("bundle"), &["../../Gemfile.lock"], Made::Dependencies),
-    (Some("deps"), &["../mix.exs"], Made::Dependencies),
-    (Some("target"), &["../Cargo.toml", ".rustc_info.json"], Made::CargoTarget),
-    (Some("target"), &["../pom.xml", "../build.sbt"], Made::Cache),
-    (Some("build"), &["../build.gradle", "../build.gradle.kts"], Made::Cache),
-    (Some("_build"), &["../mix.exs", "../dune-project"], Made::Cache),
-    (Some(".build"), &["../Package.swift"], Made::Cache),
-    (Some("obj"), &["project.assets.json"], Made::Metadata),
-    (Some("coverage"), &["lcov.info", "coverage-final.json", ".resultset.json"], Made::Cache),
-    (Some("htmlcov"), &["index.html"], Made::Cache),
-    (None, &["CACHEDIR.TAG", "CMakeCache.txt"], Made::Cache),
+const MARKS: &[(Option<&str>, &[&str], ToolFolder)] = &[
+    (None, &["pyvenv.cfg", "conda-meta"], ToolFolder::Dependencies),
+    (Some("venv"), &["bin/activate", "bin/python"], ToolFolder::Dependencies),
+    (Some("vendor"), &["autoload.php"], ToolFolder::Dependencies),
+    (Some("bundle"), &["../../Gemfile.lock"], ToolFolder::Dependencies),
+    (Some("deps"), &["../mix.exs"], ToolFolder::Dependencies),
+    (Some("target"), &["../Cargo.toml", ".rustc_info.json"], ToolFolder::CargoTarget),
+    (Some("target"), &["../pom.xml", "../build.sbt"], ToolFolder::Cache),
+    (Some("build"), &["../build.gradle", "../build.gradle.kts"], ToolFolder::Cache),
+    (Some("_build"), &["../mix.exs", "../dune-project"], ToolFolder::Cache),
+    (Some(".build"), &["../Package.swift"], ToolFolder::Cache),
+    (Some("obj"), &["project.assets.json"], ToolFolder::Metadata),
+    (Some("coverage"), &["lcov.info", "coverage-final.json", ".resultset.json"], ToolFolder::Cache),
+    (Some("htmlcov"), &["index.html"], ToolFolder::Cache),
+    (None, &["CACHEDIR.TAG", "CMakeCache.txt"], ToolFolder::Cache),
 ];
 
 pub(super) fn is_our_state(path: &RepoPath) -> bool {
@@ -90,15 +90,15 @@ enum Files<'a> {
     Tree(Version<'a>),
 }
 
-pub(super) struct Inspector<'a> {
+pub(super) struct ExclusionCheck<'a> {
     repo: &'a Repo,
     files: Files<'a>,
     /// A folder that was already here is the project's own, whatever it looks like.
     before: Version<'a>,
-    folders: HashMap<RepoPath, Option<Made>>,
+    folders: HashMap<RepoPath, Option<ToolFolder>>,
 }
 
-impl<'a> Inspector<'a> {
+impl<'a> ExclusionCheck<'a> {
     pub fn of_work_tree(repo: &'a Repo, before: &TreeId) -> Result<Self> {
         Self::new(repo, Files::WorkTree(&repo.root), before)
     }
@@ -109,30 +109,33 @@ impl<'a> Inspector<'a> {
 
     /// Why the new file `path` must stay out, naming the folder if that is the reason.
     pub fn inspect(&mut self, path: &RepoPath, is_repository: bool) -> Option<LeftOut> {
-        if let Some((folder, _)) = self.made_around(path) {
-            return Some(LeftOut { path: folder, why: Unfit::Cache });
+        if let Some((folder, _)) = self.tool_folder_around(path) {
+            return Some(LeftOut { path: folder, why: ExclusionReason::Cache });
         }
-        let why = if made_by_name(path.file_name()).is_some() {
-            Unfit::Cache
+        let why = if tool_folder_named(path.file_name()).is_some() {
+            ExclusionReason::Cache
         } else if is_repository {
-            (!self.repo.submodule_paths().contains(path)).then_some(Unfit::NestedRepository)?
+            (!self.repo.submodule_paths().contains(path))
+                .then_some(ExclusionReason::NestedRepository)?
         } else {
             let (size, opening) = self.size_and_opening(path)?;
             if is_secret(path, &String::from_utf8_lossy(&opening)) {
-                Unfit::Secret
+                ExclusionReason::Secret
             } else {
-                (size > MAX_FILE_BYTES).then_some(Unfit::TooLarge)?
+                (size > MAX_FILE_BYTES).then_some(ExclusionReason::TooLarge)?
             }
         };
         Some(LeftOut { path: path.clone(), why })
     }
 
     /// The outermost folder around `path` that a tool made.
-    pub fn made_around(&mut self, path: &RepoPath) -> Option<(RepoPath, Made)> {
-        path.folders().into_iter().find_map(|folder| self.made(&folder).map(|made| (folder, made)))
+    pub fn tool_folder_around(&mut self, path: &RepoPath) -> Option<(RepoPath, ToolFolder)> {
+        path.folders()
+            .into_iter()
+            .find_map(|folder| self.tool_folder(&folder).map(|made| (folder, made)))
     }
 
-    pub fn made(&mut self, folder: &RepoPath) -> Option<Made> {
+    pub fn tool_folder(&mut self, folder: &RepoPath) -> Option<ToolFolder> {
         if let Some(&known) = self.folders.get(folder) {
             return known;
         }
@@ -142,7 +145,7 @@ impl<'a> Inspector<'a> {
             let found = kinds.find(|(_, marks, _)| marks.iter().any(|it| self.has(folder, it)));
             found.map(|&(.., made)| made)
         };
-        let made = made_by_name(name).or_else(by_marks);
+        let made = tool_folder_named(name).or_else(by_marks);
         let made = made.filter(|_| self.before.entry(folder).is_none());
         self.folders.insert(folder.clone(), made);
         made
@@ -206,11 +209,11 @@ fn is_secret(path: &RepoPath, opening: &str) -> bool {
 
 impl Repo {
     /// The files added between two trees that a snapshot would have left out.
-    pub fn unfit_files(&self, from: &TreeId, to: &TreeId) -> Result<Vec<LeftOut>> {
-        let mut inspector = Inspector::new(self, Files::Tree(self.version(to)?), from)?;
+    pub fn excluded_files(&self, from: &TreeId, to: &TreeId) -> Result<Vec<LeftOut>> {
+        let mut exclusions = ExclusionCheck::new(self, Files::Tree(self.version(to)?), from)?;
         let added = self.deltas(from, to)?.into_iter().filter(|(_, delta)| delta.old.is_none());
         let unfit: BTreeSet<_> = added
-            .filter_map(|(path, delta)| inspector.inspect(&path, delta.new?.is_submodule()))
+            .filter_map(|(path, delta)| exclusions.inspect(&path, delta.new?.is_submodule()))
             .collect();
         Ok(unfit.into_iter().collect())
     }

@@ -14,15 +14,15 @@ use serde::{Deserialize, Serialize};
 
 use super::Repo;
 use crate::cycle::CommitId;
-use crate::process::Exclusive;
+use crate::process::FileLock;
 
 const NOTE: &str = "claim";
 /// A lock that was made later than this after the note is someone else's.
-const CLAIM_LASTS: Duration = Duration::from_secs(2);
+const INTENT_LASTS: Duration = Duration::from_secs(2);
 const PATIENCE: Duration = Duration::from_secs(1);
 
 #[derive(Serialize, Deserialize)]
-pub(super) enum Claim {
+pub(super) enum LockIntent {
     SetRef(String),
     DeleteRef(String),
     /// Move the ref to the commit, then bring the user's index up to date.
@@ -30,13 +30,13 @@ pub(super) enum Claim {
 }
 
 impl Repo {
-    pub(super) fn under_claim(
+    pub(super) fn with_intent(
         &self,
-        claim: &Claim,
+        intent: &LockIntent,
         act: impl FnOnce() -> Result<()>,
     ) -> Result<()> {
         let note = self.open_note()?;
-        note.file().write_all_at(&serde_json::to_vec(claim)?, 0)?;
+        note.file().write_all_at(&serde_json::to_vec(intent)?, 0)?;
         let done = act();
         if done.is_ok() {
             note.set_len(0)?;
@@ -55,26 +55,26 @@ impl Repo {
         Ok(())
     }
 
-    /// The note, locked. Waits for a live claim, and settles a dead one.
-    fn open_note(&self) -> Result<Exclusive> {
+    /// The note, locked. Waits for a live intent, and settles a dead one.
+    fn open_note(&self) -> Result<FileLock> {
         let path = self.make_own_folder()?.join(NOTE);
         let file = OpenOptions::new().read(true).write(true).create(true).open(path)?;
-        let note = Exclusive::wait_for(file)?;
+        let note = FileLock::wait_for(file)?;
         let mut left = Vec::new();
         if note.file().read_to_end(&mut left)? == 0 {
             return Ok(note);
         }
-        if let Ok(claim) = serde_json::from_slice(&left) {
+        if let Ok(intent) = serde_json::from_slice(&left) {
             let noted = note.metadata()?.modified()?;
-            for lock in self.locks_of(&claim) {
+            for lock in self.locks_of(&intent) {
                 let made = lock.metadata().and_then(|lock| lock.modified());
-                let is_ours = made.is_ok_and(|made| (noted..noted + CLAIM_LASTS).contains(&made));
+                let is_ours = made.is_ok_and(|made| (noted..noted + INTENT_LASTS).contains(&made));
                 // A git child may have outlived the process, and be about to finish.
                 if is_ours && !goes_away(&lock) {
                     fs_err::remove_file(lock)?;
                 }
             }
-            if let Claim::Advance(_, commit) = &claim
+            if let LockIntent::Advance(_, commit) = &intent
                 && self.head()?.as_ref() == Some(commit)
             {
                 // Written again for its time: the index lock that follows is ours too.
@@ -86,12 +86,12 @@ impl Repo {
         Ok(note)
     }
 
-    fn locks_of(&self, claim: &Claim) -> Vec<PathBuf> {
+    fn locks_of(&self, intent: &LockIntent) -> Vec<PathBuf> {
         let (own, shared) = (&self.git_dir, self.git.commondir());
-        let (name, more) = match claim {
-            Claim::SetRef(name) => (name, vec![]),
-            Claim::DeleteRef(name) => (name, vec![shared.join("packed-refs.lock")]),
-            Claim::Advance(name, _) => (name, vec![own.join("HEAD.lock"), self.index_lock()]),
+        let (name, more) = match intent {
+            LockIntent::SetRef(name) => (name, vec![]),
+            LockIntent::DeleteRef(name) => (name, vec![shared.join("packed-refs.lock")]),
+            LockIntent::Advance(name, _) => (name, vec![own.join("HEAD.lock"), self.index_lock()]),
         };
         let home = if name == "HEAD" { own } else { shared };
         let of_ref = [home.join(format!("{name}.lock")), home.join("reftable/tables.list.lock")];

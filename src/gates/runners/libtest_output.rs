@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::collections::HashMap;
 
 use super::excerpt::Excerpt;
-use super::{Finding, Status};
+use super::{RawOutcome, RawResult};
 use crate::cycle::Unit;
 use crate::gates::classify::Symptom;
 use crate::text;
@@ -14,7 +14,7 @@ const MOST_EXCERPTS: usize = 1000;
 const MOST_DOC_TESTS: usize = 50_000;
 
 #[derive(Default)]
-pub struct Transcript {
+pub struct LibtestOutput {
     /// The record of the test binary that is running, which `libtest.sh` announces.
     binary: Option<String>,
     /// What nextest puts before each line of that binary.
@@ -28,7 +28,7 @@ pub struct Transcript {
     doc_tests: RefCell<Vec<(String, String)>>,
 }
 
-impl Transcript {
+impl LibtestOutput {
     pub fn hear(&mut self, line: &str) {
         // Too short to be a marker: this keeps a flood of output cheap.
         if self.current.is_none() && line.len() < DONE.len() {
@@ -86,16 +86,16 @@ impl Transcript {
         find(test).or_else(|| find("")).map(|&at| self.excerpts[at].text()).unwrap_or_default()
     }
 
-    pub(super) fn take_doc_tests(&self) -> Vec<Finding> {
+    pub(super) fn take_doc_tests(&self) -> Vec<RawResult> {
         let finding = |(name, verdict): (String, String)| {
             let status = match verdict.as_str() {
-                "ok" => Status::Passed,
+                "ok" => RawOutcome::Passed,
                 "FAILED" => Symptom::of_assertion(self.about("", &name)).into(),
-                _ => Status::Skipped,
+                _ => RawOutcome::Skipped,
             };
             // The line number shifts with every edit above it.
             let name = name.split("(line ").next().unwrap_or_default().trim_end_matches([' ', '-']);
-            Finding { unit: Unit::DocTest, file: None, name: name.to_owned(), status }
+            RawResult { unit: Unit::DocTest, file: None, name: name.to_owned(), status }
         };
         self.doc_tests.take().into_iter().map(finding).collect()
     }

@@ -5,15 +5,15 @@ use crate::cycle::{Finding, Gates, RepoPath, Run};
 use crate::text::{clip, code_span, fenced, some_of};
 
 pub fn paused() -> String {
-    text!("aside/paused")
+    text!("hook/paused")
 }
 
 pub fn waiting(run: &Run) -> String {
-    text!("aside/waiting", status = run.status, board = context::board(run))
+    text!("hook/waiting", status = run.status, board = context::board(run))
 }
 
 pub fn hands_off() -> String {
-    text!("aside/hands-off")
+    text!("hook/hands-off")
 }
 
 pub fn gate_is_on(gates: &Gates) -> String {
@@ -23,12 +23,12 @@ pub fn gate_is_on(gates: &Gates) -> String {
         (commands, "") => commands,
         (commands, folder) => format!("{commands} (in {})", code_span(folder)),
     };
-    text!("aside/gate-is-on", commands = commands)
+    text!("hook/gate-is-on", commands = commands)
 }
 
 pub fn sent_back(attempt: u32, of: u32, broken: &[Finding]) -> String {
     text!(
-        "aside/sent-back",
+        "hook/sent-back",
         attempt = attempt,
         of = of,
         findings = findings(broken, 6_000).trim_end()
@@ -36,9 +36,9 @@ pub fn sent_back(attempt: u32, of: u32, broken: &[Finding]) -> String {
 }
 
 pub fn syntax_error(file: &RepoPath, message: &str) -> String {
-    text!("aside/syntax-error", file = code_span(file.as_str()), message = fenced("", message))
+    text!("hook/syntax-error", file = code_span(file.as_str()), message = fenced("", message))
 }
 
 pub fn lint_findings(file: &RepoPath, message: &str) -> String {
-    text!("aside/lint-findings", file = code_span(file.as_str()), message = fenced("", message))
+    text!("hook/lint-findings", file = code_span(file.as_str()), message = fenced("", message))
 }

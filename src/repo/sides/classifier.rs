@@ -7,14 +7,14 @@ use anyhow::Result;
 
 use super::commands::{Calls, Purpose};
 use super::rust::{self, Source};
-use super::{Role, Sides, conventions, manifests, setups};
-use crate::cycle::{Part, RepoPath, TreeId};
+use super::{FileKind, TestSideRules, conventions, manifests, setups};
+use crate::cycle::{FileRole, RepoPath, TreeId};
 use crate::repo::Repo;
 use crate::repo::trees::{Delta, Version};
 
-pub(super) struct Sorter<'a> {
+pub(super) struct FileClassifier<'a> {
     repo: &'a Repo,
-    sides: &'a Sides,
+    rules: &'a TestSideRules,
     versions: [Version<'a>; 2],
     /// What the commands call in either version.
     calls: Calls,
@@ -23,16 +23,16 @@ pub(super) struct Sorter<'a> {
     setups: RefCell<HashMap<RepoPath, BTreeSet<RepoPath>>>,
 }
 
-impl<'a> Sorter<'a> {
-    pub fn new(repo: &'a Repo, sides: &'a Sides, trees: [&TreeId; 2]) -> Result<Self> {
+impl<'a> FileClassifier<'a> {
+    pub fn new(repo: &'a Repo, rules: &'a TestSideRules, trees: [&TreeId; 2]) -> Result<Self> {
         let versions = [repo.version(trees[0])?, repo.version(trees[1])?];
         let mut calls = Calls::default();
         for version in &versions {
-            calls.follow(&sides.commands, repo.root(), &sides.folder, &|path| version.text(path));
+            calls.follow(&rules.commands, repo.root(), &rules.folder, &|path| version.text(path));
         }
         Ok(Self {
             repo,
-            sides,
+            rules,
             versions,
             calls,
             test_modules: RefCell::default(),
@@ -40,38 +40,42 @@ impl<'a> Sorter<'a> {
         })
     }
 
-    pub fn role(&self, path: &RepoPath, delta: Delta) -> Role {
-        let by_name = conventions::role(self.sides.local(path));
+    pub fn kind(&self, path: &RepoPath, delta: Delta) -> FileKind {
+        let by_name = conventions::kind(self.rules.local(path));
         let texts = || self.repo.texts(delta);
         let is_shell = matches!(path.extension(), "sh" | "bash" | "");
         match (by_name, self.calls.scripts.get(path)) {
-            (Role::Manifest, _) => by_name,
-            (Role::Whole(Part::Tests), Some(_)) if !is_shell => by_name,
+            (FileKind::Manifest, _) => by_name,
+            (FileKind::Whole(FileRole::Tests), Some(_)) if !is_shell => by_name,
             // A replay runs no linter, so it could not show that this script was made toothless.
-            (_, Some(Purpose::Lint)) => Role::Manifest,
-            (Role::Whole(Part::Code), _) if self.steers_linter(path) => Role::Manifest,
-            (_, Some(_)) => Role::Whole(Part::RunnerConfig),
+            (_, Some(Purpose::Lint)) => FileKind::Manifest,
+            (FileKind::Whole(FileRole::Code), _) if self.steers_linter(path) => FileKind::Manifest,
+            (_, Some(_)) => FileKind::Whole(FileRole::RunnerConfig),
             // An empty `conftest.py` or `__init__.py` only tells Python where to import from.
-            (Role::Whole(Part::RunnerConfig), _)
+            (FileKind::Whole(FileRole::RunnerConfig), _)
                 if texts().iter().all(|it| it.trim().is_empty()) =>
             {
-                Role::Whole(Part::Support)
+                FileKind::Whole(FileRole::Support)
             }
-            (Role::Whole(Part::RunnerConfig), _) => by_name,
-            (Role::Whole(Part::Code | Part::Support), _) if self.is_setup_file(path) => {
-                Role::Whole(Part::RunnerConfig)
-            }
-            _ if self.sides.matches_pattern(path) => {
-                Role::Whole(conventions::part_in_test_folder(self.sides.local(path)))
-            }
-            (Role::Rust, _) if self.is_test_module(path) => Role::Whole(rust_part(&texts())),
-            (Role::Whole(Part::Support), _) if path.extension() == "rs" => {
-                Role::Whole(rust_part(&texts()))
-            }
-            (Role::Whole(Part::Tests), _)
-                if conventions::only_sounds_like_a_test(self.sides.local(path), texts) =>
+            (FileKind::Whole(FileRole::RunnerConfig), _) => by_name,
+            (FileKind::Whole(FileRole::Code | FileRole::Support), _)
+                if self.is_setup_file(path) =>
             {
-                Role::Whole(Part::Code)
+                FileKind::Whole(FileRole::RunnerConfig)
+            }
+            _ if self.rules.matches_pattern(path) => {
+                FileKind::Whole(conventions::role_in_test_folder(self.rules.local(path)))
+            }
+            (FileKind::Rust, _) if self.is_test_module(path) => {
+                FileKind::Whole(rust_role(&texts()))
+            }
+            (FileKind::Whole(FileRole::Support), _) if path.extension() == "rs" => {
+                FileKind::Whole(rust_role(&texts()))
+            }
+            (FileKind::Whole(FileRole::Tests), _)
+                if conventions::only_sounds_like_a_test(self.rules.local(path), texts) =>
+            {
+                FileKind::Whole(FileRole::Code)
             }
             _ => by_name,
         }
@@ -84,7 +88,7 @@ impl<'a> Sorter<'a> {
         // A package that comes or goes as a whole steers no test but its own.
         if is_new_or_gone
             && path.file_name() == "package.json"
-            && path.folder() != self.sides.folder
+            && path.folder() != self.rules.folder
         {
             return [None, None];
         }
@@ -104,7 +108,7 @@ impl<'a> Sorter<'a> {
         let tasks: Vec<_> = tasks.map(|(task, _)| task.as_str()).collect();
         let settings = texts.each_ref().map(|text| {
             let of_linters =
-                self.sides.has_static_check().then(|| manifests::linter_settings(path, text));
+                self.rules.has_static_check().then(|| manifests::linter_settings(path, text));
             manifests::runner_settings(path, text, &tasks) + &of_linters.unwrap_or_default()
         });
         settings.map(|settings| (!settings.is_empty()).then_some(settings))
@@ -123,7 +127,7 @@ impl<'a> Sorter<'a> {
     }
 
     fn steers_linter(&self, path: &RepoPath) -> bool {
-        self.sides.has_static_check() && conventions::is_linter_config(path.file_name())
+        self.rules.has_static_check() && conventions::is_linter_config(path.file_name())
     }
 
     /// Whether the whole file is compiled for tests alone, in each version that has it.
@@ -147,7 +151,7 @@ impl<'a> Sorter<'a> {
 }
 
 /// For a Rust file that is on the test side as a whole.
-fn rust_part(texts: &[String; 2]) -> Part {
+fn rust_role(texts: &[String; 2]) -> FileRole {
     let holds_tests = texts.iter().any(|text| Source::new(text.clone()).tests().is_some());
-    if holds_tests { Part::Tests } else { Part::Support }
+    if holds_tests { FileRole::Tests } else { FileRole::Support }
 }

@@ -7,14 +7,14 @@ use serde_json::Value;
 use walkdir::WalkDir;
 
 /// If the file is not there, or not as expected, spend is only known at the end of a turn.
-pub(super) struct Journal {
+pub(super) struct UsageLog {
     folder: PathBuf,
     name_ends: String,
     path: Option<PathBuf>,
     read: u64,
 }
 
-impl Journal {
+impl UsageLog {
     /// The file somewhere in `folder` whose name ends in `id`.
     pub fn of(folder: PathBuf, id: &str) -> Self {
         Self { folder, name_ends: format!("{id}.jsonl"), path: None, read: 0 }
@@ -58,12 +58,12 @@ mod tests {
     #[test]
     fn each_whole_entry_is_read_once() {
         let folder = tempfile::tempdir().unwrap();
-        let mut journal = Journal::of(folder.path().into(), "abc");
-        assert!(journal.news().is_empty());
+        let mut usage_log = UsageLog::of(folder.path().into(), "abc");
+        assert!(usage_log.news().is_empty());
         let text = "{\"tokens\":1}\n{\"other\":0}\n{\"tokens\":2}\n";
         for (written, tokens) in [(text.len() - 3, 1), (text.len(), 2)] {
             fs_err::write(folder.path().join("2027-abc.jsonl"), &text[..written]).unwrap();
-            assert_eq!(journal.news(), [serde_json::json!({ "tokens": tokens })]);
+            assert_eq!(usage_log.news(), [serde_json::json!({ "tokens": tokens })]);
         }
     }
 }

@@ -35,7 +35,7 @@ const SHARED_PLUGINS: &[(&str, &str)] = &[
     ("python/auto_loop_journal.py", include_str!("python/auto_loop_journal.py")),
 ];
 
-pub struct Rig {
+pub struct RunnerEnv {
     pub(super) root: PathBuf,
     work: PathBuf,
     plugins: PathBuf,
@@ -43,7 +43,7 @@ pub struct Rig {
     selected: Vec<PathBuf>,
 }
 
-impl Rig {
+impl RunnerEnv {
     /// For any gate: Python neither reads nor writes bytecode in the project.
     pub fn new(root: &Path, work: &Path, env: &EnvChanges) -> Result<Self> {
         let work = std::path::absolute(work)?;
@@ -53,21 +53,21 @@ impl Rig {
         if of_project.exists() {
             fs_err::remove_dir_all(of_project)?;
         }
-        let mut rig =
+        let mut runner_env =
             Self { root: root.to_owned(), work, plugins, env: env.clone(), selected: Vec::new() };
-        rig.set("AUTO_LOOP_ROOT", root);
-        rig.set("PYTHONPYCACHEPREFIX", bytecode);
-        rig.set("AUTO_LOOP_PYTHONPATH", rig.plugin("python"));
-        rig.prepend("PYTHONPATH", rig.plugin("python"), ":");
+        runner_env.set("AUTO_LOOP_ROOT", root);
+        runner_env.set("PYTHONPYCACHEPREFIX", bytecode);
+        runner_env.set("AUTO_LOOP_PYTHONPATH", runner_env.plugin("python"));
+        runner_env.prepend("PYTHONPATH", runner_env.plugin("python"), ":");
         // There, a Python without our `sitecustomize` could import the live code.
         if Relocation::of(env).is_some() {
-            PYTHON_LAUNCHERS.into_iter().for_each(|program| rig.shim(program));
+            PYTHON_LAUNCHERS.into_iter().for_each(|program| runner_env.shim(program));
         }
         // Left by a test runner above us, these would make ours report to it.
         for inherited in [RECORDS, "NODE_TEST_CONTEXT", "PYTEST_XDIST_WORKER", "NEXTEST"] {
-            rig.env.insert(inherited.into(), None);
+            runner_env.env.insert(inherited.into(), None);
         }
-        Ok(rig)
+        Ok(runner_env)
     }
 
     /// Offers every runner its plugin. Returns the folder where they will leave their records.
