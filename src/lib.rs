@@ -23,6 +23,7 @@ pub mod process;
 
 // Pure: no I/O, no clock.
 pub mod cycle;
+pub mod model;
 pub mod prompt;
 pub mod refusal;
 pub mod request;

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::access::Access;
 use super::{AgentEnv, Denial, as_flags};
-use crate::cycle::{Thread, Usage};
+use crate::model::{Thread, Usage};
 use crate::process::{Exit, Job};
 
 pub(super) trait Adapter {

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::access::prefixes_to_allow;
 use super::adapter::{Adapter, Fields, HostEvent, Launch, Meter, Trouble, after_seconds};
-use crate::cycle::Usage;
+use crate::model::Usage;
 use crate::process::Job;
 
 /// A longer wait is ours to make, and to show.

@@ -5,7 +5,7 @@ use anyhow::Result;
 use super::access::Access;
 use super::adapter::{Adapter, HostEvent, Launch, Trouble};
 use super::{AgentEnv, AgentEvent, Denial, How, OnEvent, TurnRequest, TurnResult};
-use crate::cycle::{Host, Thread, Usage};
+use crate::model::{Host, Thread, Usage};
 use crate::process::{Exit, Heard, Interrupted, Job, Running, check_interrupted};
 use crate::refusal::Refusal;
 

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::adapter::{Adapter, Fields, HostEvent, Launch, Meter, Trouble, folder};
 use super::usage_log::UsageLog;
-use crate::cycle::Usage;
+use crate::model::Usage;
 use crate::process::{Exit, Job};
 
 /// Given with `-c`, which the user's own flags override.

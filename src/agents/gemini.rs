@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::access::{Access, READ_ONLY, prefixes_to_allow};
 use super::adapter::{Adapter, Fields, HostEvent, Launch, Meter, Trouble, folder};
 use super::usage_log::UsageLog;
-use crate::cycle::Usage;
+use crate::model::Usage;
 use crate::process::{Exit, Job};
 
 const SHELL: &str = "run_shell_command";

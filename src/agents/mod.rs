@@ -21,7 +21,7 @@ use std::time::Duration;
 use anyhow::Result;
 use chrono::{DateTime, Utc};
 
-use crate::cycle::{Agent, Host, Thread, Usage};
+use crate::model::{Agent, Host, Thread, Usage};
 use crate::process::{Job, Secrets};
 use crate::refusal::Refusal;
 use crate::text;

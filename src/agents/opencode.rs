@@ -8,7 +8,7 @@ use serde_json::{Map, Value};
 use super::AgentEnv;
 use super::access::{Access, READ_ONLY};
 use super::adapter::{Adapter, Fields, HostEvent, Launch, Trouble, after_seconds};
-use crate::cycle::Usage;
+use crate::model::Usage;
 use crate::process::Job;
 
 /// OpenCode itself keeps these to the project.

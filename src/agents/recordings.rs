@@ -7,7 +7,7 @@ use proptest::test_runner::{Config, RngSeed};
 use serde_json::{Value, json};
 
 use super::adapter::{Adapter, HostEvent, Trouble};
-use crate::cycle::Host::{self, Claude, Codex, Gemini, Opencode};
+use crate::model::Host::{self, Claude, Codex, Gemini, Opencode};
 use crate::process::Exit;
 
 fn folder(host: Host) -> PathBuf {

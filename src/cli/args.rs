@@ -7,7 +7,7 @@ use std::time::Duration;
 use clap::builder::{NonEmptyStringValueParser as Text, PossibleValuesParser};
 use clap::{ArgGroup, Args, Parser, Subcommand};
 
-use crate::cycle::{Host, Limits};
+use crate::model::{Host, Limits};
 
 const TEMPLATE: &str = "\
 {about}

@@ -2,7 +2,8 @@
 
 use std::process::ExitCode;
 
-use crate::cycle::{Class, Standing, Status};
+use crate::cycle::{Standing, Status};
+use crate::model::Class;
 use crate::process::{Interrupted, Signal};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

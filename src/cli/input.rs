@@ -8,8 +8,9 @@ use clap::CommandFactory;
 
 use super::args::{Cli, Driving, GateFlags};
 use super::{Caller, Invocation};
-use crate::cycle::{Agent, GateKind, Mode};
+use crate::cycle::Mode;
 use crate::engine::Choices;
+use crate::model::{Agent, GateKind};
 use crate::refusal::Refusal;
 use crate::request::{self, Format, MAX_READ_BYTES, Request};
 

@@ -5,8 +5,9 @@ use serde_json::json;
 
 use super::args::{ChangelogFlags, GateFlags};
 use super::{Exit, Invocation};
-use crate::cycle::{Class, GateKind, Report, Run, Status};
+use crate::cycle::{Run, Status};
 use crate::engine::{self, Event, Project};
+use crate::model::{Class, GateKind, Report};
 use crate::process;
 use crate::store::changelog::Changelog;
 use crate::store::{Origin, Store};

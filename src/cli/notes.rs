@@ -4,8 +4,9 @@ use anyhow::Result;
 
 use super::args::{CompleteFlags, RecordFlags};
 use super::{Exit, Invocation};
-use crate::cycle::{Agent, AgentNote, AttemptOutcome, Claim, Record};
+use crate::cycle::{AgentNote, AttemptOutcome, Claim, Record};
 use crate::engine::Project;
+use crate::model::Agent;
 
 impl Invocation {
     pub(super) fn leave(&mut self, note: AgentNote) -> Result<Exit> {

@@ -3,10 +3,10 @@
 use std::collections::BTreeSet;
 
 use super::{
-    AgentNote, Attempt, AttemptOutcome, Claim, CommitId, Concern, ConcernKind, Cycle, Ending,
-    Missing, Mode, Phase, Progress, Record, Rejection, RepoPath, ReviewItem, Route, Run, Stall,
-    Status, Step, Turn, TurnEnd, Verified,
+    AgentNote, Attempt, AttemptOutcome, Claim, Cycle, Ending, Mode, Phase, Progress, Record, Route,
+    Run, Stall, Status, Step, Turn, TurnEnd, Verified,
 };
+use crate::model::{CommitId, Concern, ConcernKind, Missing, Rejection, RepoPath, ReviewItem};
 use crate::refusal::Refusal;
 use crate::text::{count, some_of};
 

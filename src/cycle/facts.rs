@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use chrono::{DateTime, Utc};
 
-use super::{
+use crate::model::{
     Baseline, Changes, Class, Criterion, Finding, GateKind, Hidden, RepoPath, Report, Scope, TreeId,
 };
 

@@ -3,60 +3,14 @@
 use std::time::Duration;
 
 use humantime::format_duration;
-use serde::{Deserialize, Serialize};
 
-use super::{Ending, Mode, Run, Status, Usage};
+use super::{Ending, Mode, Run, Status};
+use crate::model::Usage;
 use crate::refusal::Refusal;
 use crate::text::{count, short};
 
 const MOST_UNCHANGED_TURNS: u32 = 3;
 const MOST_SAME_FAILURES: u32 = 5;
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Limits {
-    pub max_cost: Option<f64>,
-    pub max_tokens: Option<u64>,
-    #[serde(with = "humantime_serde")]
-    pub max_time: Option<Duration>,
-    #[serde(with = "humantime_serde")]
-    pub turn_timeout: Duration,
-    #[serde(with = "humantime_serde")]
-    pub gate_timeout: Duration,
-}
-
-/// What a flag and `auto-loop.toml` both accept.
-impl Limits {
-    pub fn is_cost(usd: &f64) -> bool {
-        usd.is_finite() && *usd > 0.0
-    }
-
-    pub fn parse_time(text: &str) -> Option<Duration> {
-        humantime::parse_duration(text).ok().filter(|time| !time.is_zero())
-    }
-}
-
-impl Default for Limits {
-    fn default() -> Self {
-        let timeout = Duration::from_secs(30 * 60);
-        let (max_cost, max_tokens, max_time) = (None, None, None);
-        Self { max_cost, max_tokens, max_time, turn_timeout: timeout, gate_timeout: timeout }
-    }
-}
-
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-pub struct Spent {
-    #[serde(flatten)]
-    pub usage: Usage,
-    /// While in progress; time spent stopped does not count.
-    pub seconds: f64,
-    pub turns: u32,
-}
-
-impl Spent {
-    pub fn time(&self) -> Duration {
-        Duration::try_from_secs_f64(self.seconds).unwrap_or_default()
-    }
-}
 
 impl Mode {
     pub(super) fn limit_flag(self) -> &'static str {

@@ -4,42 +4,27 @@
 //! a step into the next state.
 
 mod apply;
-mod baseline;
-mod changes;
-mod criterion;
 mod facts;
-mod gate;
-mod ids;
 mod limits;
 #[cfg(test)]
 mod properties;
-mod rejection;
-mod report;
-mod review;
 mod rules;
 mod run;
-mod spend;
 mod turn;
 mod user;
 
 use std::collections::BTreeSet;
 
-pub use baseline::*;
-pub use changes::*;
-pub use criterion::*;
-pub use facts::*;
-pub use gate::*;
-pub use ids::*;
-pub use limits::*;
-pub use rejection::*;
-pub use report::*;
-pub use review::*;
+pub use facts::{Facts, Need, Probe, Replay, Span};
 pub use rules::{AlwaysOnState, Call, DEFAULT_MAX_BLOCKS, Ruling, Standing, Verdict, verify};
 use rules::{Halt, Judge};
-pub use run::*;
-pub use spend::*;
-pub use turn::*;
+pub use run::{FORMAT_VERSION, Mode, Options, Phase, Run, Status, Work};
+pub use turn::{
+    AgentNote, Attempt, AttemptOutcome, Author, Claim, Cycle, Record, Red, Route, Stall, Turn,
+    TurnEnd, Verified,
+};
 
+use crate::model::{Baseline, CommitId, Concern, Criterion, Missing, Rejection};
 use crate::refusal::Refusal;
 
 /// What happens next.

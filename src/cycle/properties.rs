@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::*;
+use crate::model::*;
 use crate::prompt;
 
 const FEATURES: u32 = 3;

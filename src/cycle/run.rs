@@ -7,9 +7,10 @@ use std::fmt;
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
-use super::{
-    Agent, Attempt, CommitId, Criterion, Cycle, Gates, LeftOut, Limits, Measure, RepoPath,
-    ReviewItem, Spent, Tally, Thread, TreeId, Turn,
+use super::{Attempt, Cycle, Turn};
+use crate::model::{
+    Agent, CommitId, Criterion, Gates, LeftOut, Limits, Measure, RepoPath, ReviewItem, Spent,
+    Tally, Thread, TreeId,
 };
 use crate::refusal::Refusal;
 use crate::text::count;

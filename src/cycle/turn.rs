@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use super::{CommitId, Concern, Ending, Evidence, Finding, Rejection, Scope, Status, TreeId};
+use super::{Ending, Status};
+use crate::model::{CommitId, Concern, Evidence, Finding, Rejection, Scope, TreeId};
 use crate::refusal::Refusal;
 use crate::text::clip_middle;
 

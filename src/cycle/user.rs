@@ -2,7 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use super::{ConcernKind, Cycle, Ending, EvidenceKind, Mode, Phase, Run, Stall, Status, Turn};
+use super::{Cycle, Ending, Mode, Phase, Run, Stall, Status, Turn};
+use crate::model::{ConcernKind, EvidenceKind};
 use crate::refusal::Refusal;
 use crate::text::some_of;
 

@@ -8,7 +8,8 @@ use chrono::{DateTime, Utc};
 
 use super::{Engine, Event};
 use crate::agents::Conversation;
-use crate::cycle::{CommitId, FileRole, Phase, RepoPath, Status, Step, TreeId, Turn, Unit};
+use crate::cycle::{Phase, Status, Step, Turn};
+use crate::model::{CommitId, FileRole, RepoPath, TreeId, Unit};
 use crate::prompt::{CRITERION_TRAILER, criterion_tag};
 
 /// Whose the changes since the last snapshot are.

@@ -6,11 +6,9 @@ use chrono::Utc;
 
 use super::gate_runner::GateContext;
 use super::{Engine, Event, settings};
-use crate::cycle::{
-    self, Agent, Baseline, Ending, Finding, GateKind, Need, Phase, Report, Status, Step, Turn,
-    TurnEnd,
-};
+use crate::cycle::{self, Ending, Need, Phase, Status, Step, Turn, TurnEnd};
 use crate::gates::Config;
+use crate::model::{Agent, Baseline, Finding, GateKind, Report};
 use crate::process::{self, Interrupted};
 use crate::refusal::Refusal;
 use crate::repo::TestSideRules;

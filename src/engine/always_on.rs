@@ -8,11 +8,9 @@ use anyhow::Result;
 use super::gate_runner::GateContext;
 use super::gather::{FactGatherer, RunIn};
 use super::{Project, inspect, settings};
-use crate::cycle::{
-    AlwaysOnState, Baseline, Changes, DEFAULT_MAX_BLOCKS, Facts, GateKind, Gates, Limits, Ruling,
-    TreeId,
-};
+use crate::cycle::{AlwaysOnState, DEFAULT_MAX_BLOCKS, Facts, Ruling};
 use crate::gates::Config;
+use crate::model::{Baseline, Changes, GateKind, Gates, Limits, TreeId};
 use crate::process::{self, Interrupted};
 use crate::repo::TestSideRules;
 

@@ -5,9 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::Result;
 
 use super::{Engine, Event};
-use crate::cycle::{
-    self, Baseline, CommitId, Concern, ConcernKind, Edit, Fault, Finding, Rejection, RepoPath,
-    Span, Step, Verified,
+use crate::cycle::{self, Span, Step, Verified};
+use crate::model::{
+    Baseline, CommitId, Concern, ConcernKind, Edit, Fault, Finding, Rejection, RepoPath,
 };
 use crate::process;
 use crate::prompt;

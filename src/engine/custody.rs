@@ -5,7 +5,8 @@ use std::collections::BTreeSet;
 use anyhow::{Result, bail};
 
 use super::{Engine, Event};
-use crate::cycle::{Concern, ConcernKind, Edit, Phase, RepoPath, Span, TreeId, Work};
+use crate::cycle::{Phase, Span, Work};
+use crate::model::{Concern, ConcernKind, Edit, RepoPath, TreeId};
 use crate::refusal::Refusal;
 use crate::text::some_of;
 

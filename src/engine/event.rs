@@ -5,9 +5,8 @@ use std::collections::BTreeSet;
 use chrono::{DateTime, Utc};
 use serde::Serialize;
 
-use crate::cycle::{
-    CommitId, Edit, GateKind, Phase, Progress, RepoPath, Route, Run, Status, Step, Tally,
-};
+use crate::cycle::{Phase, Progress, Route, Run, Status, Step};
+use crate::model::{CommitId, Edit, GateKind, RepoPath, Tally};
 use crate::text::some_of;
 
 #[derive(Debug, Clone, Serialize)]

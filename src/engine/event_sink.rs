@@ -3,7 +3,8 @@
 use anyhow::Result;
 
 use super::{Event, Listener, Project};
-use crate::cycle::{Class, Edit, RepoPath, Run};
+use crate::cycle::Run;
+use crate::model::{Class, Edit, RepoPath};
 use crate::process::Secrets;
 use crate::store::changelog::{self, Changelog, EventType};
 use crate::text::short;

@@ -7,8 +7,8 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 
 use super::{Event, Task};
-use crate::cycle::{GateKind, Gates, Report, Scope};
 use crate::gates::{self, GateInvocation};
+use crate::model::{GateKind, Gates, Report, Scope};
 use crate::process::{EnvChanges, Secrets};
 use crate::store::Folder;
 

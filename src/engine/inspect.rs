@@ -9,10 +9,9 @@ use anyhow::{Result, bail};
 use super::gate_runner::{GateContext, GateRunner};
 use super::gather::{FactGatherer, RunIn};
 use super::{Choices, Event, Project, Task, settings};
-use crate::cycle::{
-    self, Baseline, CommitId, Facts, GateKind, Gates, Limits, Report, Scope, Verdict,
-};
+use crate::cycle::{self, Facts, Verdict};
 use crate::gates::Config;
+use crate::model::{Baseline, CommitId, GateKind, Gates, Limits, Report, Scope};
 use crate::process::{self, Secrets};
 use crate::refusal::Refusal;
 use crate::repo::TestSideRules;

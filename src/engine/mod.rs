@@ -33,7 +33,8 @@ pub use start::{Existing, archive, start};
 
 use self::event_sink::EventSink;
 use self::gather::FactGatherer;
-use crate::cycle::{Facts, Run, Status, TreeId};
+use crate::cycle::{Facts, Run, Status};
+use crate::model::TreeId;
 use crate::process::{self, Secrets};
 use crate::store::{Locked, Origin};
 

@@ -8,11 +8,11 @@ use chrono::Utc;
 use super::absence::Since;
 use super::project::no_run;
 use super::{Choices, Draft, Engine, Event, Listener, Project, settings};
-use crate::cycle::{
-    Agent, Baseline, Concern, ConcernKind, Criterion, Ending, Evidence, EvidenceKind, GateKind,
-    Phase, RepoPath, Run, Status, Turn,
-};
+use crate::cycle::{Ending, Phase, Run, Status, Turn};
 use crate::gates::Config;
+use crate::model::{
+    Agent, Baseline, Concern, ConcernKind, Criterion, Evidence, EvidenceKind, GateKind, RepoPath,
+};
 use crate::process;
 use crate::refusal::Refusal;
 use crate::request::{self, Item, Request};

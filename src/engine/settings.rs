@@ -10,10 +10,9 @@ use chrono::Utc;
 
 use super::Project;
 use crate::agents;
-use crate::cycle::{
-    Agent, Criterion, Evidence, EvidenceKind, GateKind, Gates, Host, Measure, Mode, Run,
-};
+use crate::cycle::{Mode, Run};
 use crate::gates::{self, Config};
+use crate::model::{Agent, Criterion, Evidence, EvidenceKind, GateKind, Gates, Host, Measure};
 use crate::process::Secrets;
 use crate::refusal::Refusal;
 use crate::request::{self, Format, Item, Request};

@@ -3,7 +3,8 @@
 use anyhow::{Result, bail};
 
 use super::{Draft, Engine, Event, Listener, PIN, Project, inspect};
-use crate::cycle::{Baseline, Class, Criterion, Measure, Mode, Run};
+use crate::cycle::{Mode, Run};
+use crate::model::{Baseline, Class, Criterion, Measure};
 use crate::process;
 use crate::refusal::Refusal;
 use crate::store::Locked;

@@ -10,7 +10,7 @@ use serde::{Deserialize, Deserializer};
 use toml::Value;
 
 use super::detect::ProjectDir;
-use crate::cycle::{Agent, GateKind, Host, Limits, RepoPath};
+use crate::model::{Agent, GateKind, Host, Limits, RepoPath};
 use crate::refusal::Refusal;
 use crate::text::{clip, one_line, short};
 

@@ -10,7 +10,7 @@ use super::classify::{Classifier, Symptom};
 use super::runners::{
     self, Completeness, LibtestOutput, RawOutcome, RawResult, RunnerEnv, RunnerOutput, junit,
 };
-use crate::cycle::{
+use crate::model::{
     Cause, Entry, Failure, GateKind, Gates, MissingKind, Outcome, RepoPath, Report, Scope, Unit,
 };
 use crate::process::{EnvChanges, Exit, Finished, Job, Secrets};

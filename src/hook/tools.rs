@@ -8,7 +8,7 @@ use serde::Deserialize;
 
 use super::payload::{Moment, Text};
 use super::{Hook, Reply, shell};
-use crate::cycle::{GateKind, RepoPath};
+use crate::model::{GateKind, RepoPath};
 use crate::prompt;
 use crate::store;
 use crate::store::changelog::{self, Changelog, Event, EventType};

@@ -2,7 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use crate::cycle::{Criterion, Mode, RepoPath, Route, Run, Verified};
+use crate::cycle::{Mode, Route, Run, Verified};
+use crate::model::{Criterion, RepoPath};
 use crate::request;
 use crate::text::{clip, one_line, short};
 
@@ -125,7 +126,7 @@ fn conventional_type(what: &str, title: &str, files: &BTreeSet<RepoPath>) -> &'s
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::cycle::Measure;
+    use crate::model::Measure;
 
     fn subject_for(description: &str, file: &str, history: &[&str]) -> String {
         let what = plain_words(&Criterion::open(1, description.into(), Measure::Test));

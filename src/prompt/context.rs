@@ -1,6 +1,7 @@
 //! What an agent with no memory needs besides its job.
 
-use crate::cycle::{Attempt, AttemptOutcome, Criterion, Mode, Phase, Run};
+use crate::cycle::{Attempt, AttemptOutcome, Mode, Phase, Run};
+use crate::model::Criterion;
 use crate::text::{clip, code_span, count, short};
 
 const BOARD_LINES: usize = 8;

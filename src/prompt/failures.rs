@@ -2,7 +2,8 @@
 
 use std::collections::HashSet;
 
-use crate::cycle::{Fault, Finding, Phase, Rejection, Run};
+use crate::cycle::{Phase, Run};
+use crate::model::{Fault, Finding, Rejection};
 use crate::text::{clip, clip_middle, fenced, short, some_of};
 
 const ROOM: usize = 2_800;

@@ -1,7 +1,8 @@
 //! What an agent in a conversation is told besides its instruction.
 
 use super::{context, findings};
-use crate::cycle::{Finding, Gates, RepoPath, Run};
+use crate::cycle::Run;
+use crate::model::{Finding, Gates, RepoPath};
 use crate::text::{clip, code_span, fenced, some_of};
 
 pub fn paused() -> String {

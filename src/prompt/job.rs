@@ -1,6 +1,7 @@
 //! This phase's job.
 
-use crate::cycle::{Author, GateKind, Mode, Phase, Route, Run};
+use crate::cycle::{Author, Mode, Phase, Route, Run};
+use crate::model::GateKind;
 use crate::text::{clip, one_line, short, some_of};
 
 pub fn heading(run: &Run) -> String {

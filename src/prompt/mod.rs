@@ -17,7 +17,8 @@ mod job;
 pub use commit::{CRITERION_TRAILER, commit_message, criterion_tag};
 pub use failures::findings;
 
-use crate::cycle::{Agent, Phase, Run};
+use crate::cycle::{Phase, Run};
+use crate::model::Agent;
 use crate::text::{clip, clip_middle, printable};
 
 /// Hosts cut what passes 10,000 characters; the rest is room for a door's own line.

@@ -7,7 +7,7 @@ use git2::MergeFileInput;
 
 use super::Repo;
 use super::trees::{Delta, Edits, TreeItem};
-use crate::cycle::{RepoPath, TreeId};
+use crate::model::{RepoPath, TreeId};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Carried {

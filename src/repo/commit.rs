@@ -11,7 +11,7 @@ use super::lock_intent::LockIntent;
 use super::readiness::GitSettings;
 use super::trees::Edits;
 use super::{Repo, git, history};
-use crate::cycle::{CommitId, RepoPath, TreeId};
+use crate::model::{CommitId, RepoPath, TreeId};
 use crate::process::crash_point;
 use crate::refusal::Refusal;
 

@@ -8,7 +8,7 @@ use anyhow::Result;
 
 use super::Repo;
 use super::trees::Version;
-use crate::cycle::{ExclusionReason, LeftOut, RepoPath, TreeId};
+use crate::model::{ExclusionReason, LeftOut, RepoPath, TreeId};
 
 const MAX_FILE_BYTES: u64 = 10 * 1024 * 1024;
 /// Enough for a key that follows a chain of certificates.

@@ -10,7 +10,7 @@ use anyhow::Result;
 use tempfile::TempDir;
 
 use super::Repo;
-use crate::cycle::{RepoPath, TreeId};
+use crate::model::{RepoPath, TreeId};
 use crate::process::{Job, check_interrupted};
 use crate::refusal::Refusal;
 use crate::text;

@@ -11,7 +11,7 @@ use walkdir::{DirEntry, WalkDir};
 use super::exclusions::{ExclusionCheck, is_our_state};
 use super::status::{self, Ignored, Tracking};
 use super::{Repo, TestSideRules, git};
-use crate::cycle::{FileRole, Hidden, RepoPath};
+use crate::model::{FileRole, Hidden, RepoPath};
 
 impl Repo {
     /// What was written after `time` and can change a test's result unseen.

@@ -6,7 +6,7 @@ use anyhow::Result;
 use git2::{BranchType, Commit, ErrorCode};
 
 use super::{Repo, git};
-use crate::cycle::{CommitId, TreeId};
+use crate::model::{CommitId, TreeId};
 use crate::refusal::Refusal;
 
 /// How many commits count as recent.

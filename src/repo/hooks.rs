@@ -10,7 +10,7 @@ use anyhow::Result;
 use super::git::{self, PrivateIndex};
 use super::readiness::GitSettings;
 use super::{Committed, Repo, Work};
-use crate::cycle::{RepoPath, TreeId};
+use crate::model::{RepoPath, TreeId};
 use crate::process::Secrets;
 use crate::refusal::Refusal;
 

@@ -13,7 +13,7 @@ use fs_err::OpenOptions;
 use serde::{Deserialize, Serialize};
 
 use super::Repo;
-use crate::cycle::CommitId;
+use crate::model::CommitId;
 use crate::process::FileLock;
 
 const NOTE: &str = "claim";

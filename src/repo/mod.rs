@@ -12,7 +12,6 @@ mod history;
 mod hooks;
 mod locate;
 mod lock_intent;
-mod paths;
 mod pins;
 mod readiness;
 mod restore;

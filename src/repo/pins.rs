@@ -6,7 +6,7 @@ use git2::{Oid, Signature};
 use super::lock_intent::LockIntent;
 use super::trees::TreeItem;
 use super::{Repo, digest};
-use crate::cycle::TreeId;
+use crate::model::TreeId;
 
 impl Repo {
     /// Keeps `trees` alive, in place of those that were pinned under `name` before.

@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::Repo;
 use super::git::{self, PrivateIndex};
 use super::trees::TreeItem;
-use crate::cycle::{RepoPath, TreeId};
+use crate::model::{RepoPath, TreeId};
 
 impl Repo {
     /// Makes the user's index hold these files as HEAD does.

@@ -11,7 +11,7 @@ use super::exclusions::{ExclusionCheck, is_our_state};
 use super::git::{self, PrivateIndex};
 use super::status::{self, Ignored, OnDisk, Tracking};
 use super::trees::Delta;
-use crate::cycle::{ExclusionReason, LeftOut, RepoPath, TreeId};
+use crate::model::{ExclusionReason, LeftOut, RepoPath, TreeId};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Snapshot {

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 
 use super::{Repo, git};
-use crate::cycle::RepoPath;
+use crate::model::RepoPath;
 use crate::process::Job;
 
 /// A path that differs between HEAD, the index and the work tree.

@@ -8,7 +8,7 @@ use tempfile::TempDir;
 
 use super::lock_intent::LockIntent;
 use super::*;
-use crate::cycle::{ExclusionReason, RepoPath, TreeId};
+use crate::model::{ExclusionReason, RepoPath, TreeId};
 use crate::process::{Job, Secrets};
 
 /// A repository whose own settings hide the machine's.

@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 use git2::{DiffFile, DiffFindOptions, Oid, Patch, Tree, TreeEntry};
 
 use super::Repo;
-use crate::cycle::{Edit, RepoPath, TreeId};
+use crate::model::{Edit, RepoPath, TreeId};
 use crate::text;
 
 const MAX_DIFF_CHARS: usize = 20_000;

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 
 use super::inline;
-use crate::cycle::GateKind;
+use crate::model::GateKind;
 
 /// The command of a criterion that ends in ``(check: `CMD`)``. No other text is ever run.
 pub fn check_command(description: &str) -> Option<&str> {

@@ -2,7 +2,7 @@ use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 
 use super::*;
-use crate::cycle::GateKind::{self, Build, Lint, Test, Typecheck};
+use crate::model::GateKind::{self, Build, Lint, Test, Typecheck};
 
 fn read(text: &str) -> Result<Vec<Item>, Refusal> {
     parse(text, Format::of(None, text)).map(|request| request.criteria)

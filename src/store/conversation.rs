@@ -13,7 +13,8 @@ use serde::{Deserialize, Serialize};
 
 use super::checkpoint::CHECKPOINT;
 use super::{Durability, Store};
-use crate::cycle::{Agent, Gates, RepoPath, Status};
+use crate::cycle::Status;
+use crate::model::{Agent, Gates, RepoPath};
 
 const INSTALL: &str = "install.json";
 const IDLE_TURNS: &str = "idle-turns";

@@ -7,7 +7,7 @@ use anyhow::Result;
 use serde::de::DeserializeOwned;
 
 use super::{Durability, Folder};
-use crate::cycle::{Baseline, GateKind, Report, TreeId};
+use crate::model::{Baseline, GateKind, Report, TreeId};
 
 #[derive(Clone)]
 pub struct Results(pub(super) Folder);

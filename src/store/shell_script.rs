@@ -4,7 +4,8 @@ use chrono::{DateTime, Utc};
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::cycle::{Criterion, Evidence, EvidenceKind, Measure, Mode, Run, Status};
+use crate::cycle::{Mode, Run, Status};
+use crate::model::{Criterion, Evidence, EvidenceKind, Measure};
 use crate::request::{self, Format};
 
 #[derive(Deserialize)]

@@ -1,6 +1,7 @@
 //! What the user hears from the always-on gate.
 
-use crate::cycle::{Call, Gates, Ruling};
+use crate::cycle::{Call, Ruling};
+use crate::model::Gates;
 use crate::text::{count, printable, short, some_of};
 
 /// Empty if all is well.

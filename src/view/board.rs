@@ -5,10 +5,9 @@ use std::fmt::Write;
 use std::path::Path;
 
 use super::{BAD, BOLD, DIM, GOOD, WARN, basis, indented, spent};
-use crate::cycle::{
-    Agent, Criterion, EvidenceKind, Mode, Phase, RepoPath, ReviewItem, Run, Status,
-};
+use crate::cycle::{Mode, Phase, Run, Status};
 use crate::engine::Undone;
+use crate::model::{Agent, Criterion, EvidenceKind, RepoPath, ReviewItem};
 use crate::text::{clip, count, printable, short, some_of};
 
 const DIFF_LINES: usize = 30;

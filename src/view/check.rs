@@ -1,8 +1,8 @@
 //! What `check` found.
 
 use super::{BAD, BOLD, GOOD, WARN, indented};
-use crate::cycle::{Class, Finding, GateKind, Gates, Missing};
 use crate::engine::Reports;
+use crate::model::{Class, Finding, GateKind, Gates, Missing};
 use crate::prompt;
 use crate::text::short;
 

@@ -1,6 +1,6 @@
 //! Markdown for a pull request, in which others' words stay words.
 
-use crate::cycle::Concern;
+use crate::model::Concern;
 use crate::text::{code_span, fenced, one_line};
 
 /// One line that keeps its code spans and emphasis, but can hold no HTML, link, image or mention.

@@ -14,7 +14,8 @@ pub mod verdict;
 
 use anstyle::{AnsiColor, Style};
 
-use crate::cycle::{Evidence, EvidenceKind, Run};
+use crate::cycle::Run;
+use crate::model::{Evidence, EvidenceKind};
 use crate::refusal::Refusal;
 use crate::text::{count, printable, short, some_of};
 

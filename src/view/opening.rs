@@ -4,7 +4,8 @@ use humantime::format_duration;
 
 use super::{BOLD, DIM, warning};
 use crate::agents;
-use crate::cycle::{GateKind, Measure, Mode, Run};
+use crate::cycle::{Mode, Run};
+use crate::model::{GateKind, Measure};
 use crate::text::{count, short, some_of};
 
 pub fn opening(run: &Run) -> String {

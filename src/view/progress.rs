@@ -4,8 +4,9 @@ use anstyle::Style;
 use chrono::Local;
 
 use super::{BAD, BOLD, DIM, GOOD, WARN, board, clock, opening, usage, warning};
-use crate::cycle::{Class, GateKind, Mode, Run};
+use crate::cycle::{Mode, Run};
 use crate::engine::{Event, Task};
+use crate::model::{Class, GateKind};
 use crate::text::{short, some_of};
 
 const PANEL_ROWS: usize = 6;

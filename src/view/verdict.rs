@@ -1,7 +1,8 @@
 //! What `verify` found, as markdown for a pull request.
 
 use super::markdown::{self, prose};
-use crate::cycle::{Class, CommitId, Finding, GateKind, Standing, Tally, Verdict};
+use crate::cycle::{Standing, Verdict};
+use crate::model::{Class, CommitId, Finding, GateKind, Tally};
 use crate::text::{clip_middle, code_span, count, some_of};
 
 const TESTS_NAMED: usize = 30;

@@ -27,7 +27,7 @@ fn imports_point_down_the_layers() {
         &["engine"],
         &["agents", "gates", "repo", "store"],
         &["process"],
-        &["cycle", "request", "prompt", "refusal", "shell", "text"],
+        &["cycle", "model", "request", "prompt", "refusal", "shell", "text"],
     ];
     const EFFECTS: [&str; 7] =
         ["std::fs", "fs_err", "std::env", "std::process", "std::io", "::now(", "git2"];

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use auto_loop::cycle::{Class, Entry, Report};
+use auto_loop::model::{Class, Entry, Report};
 use serde::Deserialize;
 
 use crate::runners::word;

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use auto_loop::cycle::{Cause, Class, Entry, GateKind, Gates, Outcome, Report, Scope, Unit};
 use auto_loop::gates::{self, GateInvocation};
+use auto_loop::model::{Cause, Class, Entry, GateKind, Gates, Outcome, Report, Scope, Unit};
 use auto_loop::process::{EnvChanges, Secrets};
 
 use crate::support::Project;

@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 
 use super::count;
-use crate::cycle::{
+use crate::model::{
     Baseline, Changes, Class, Entry, FileRole, Finding, GateKind, Gates, Missing, Rejection,
     Report, TreeId, Unit,
 };

@@ -4,9 +4,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Judge, Judged, count};
-use crate::cycle::{
-    Baseline, Class, Entry, EvidenceKind, GateKind, Need, Report, Scope, Step, Unit,
-};
+use crate::cycle::{Need, Step};
+use crate::model::{Baseline, Class, Entry, EvidenceKind, GateKind, Report, Scope, Unit};
 
 impl Judge<'_> {
     pub fn baseline(&self) -> Judged<Step> {

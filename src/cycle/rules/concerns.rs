@@ -3,9 +3,8 @@
 use std::collections::BTreeSet;
 
 use super::{files, ids};
-use crate::cycle::{
-    Change, Concern, ConcernKind, Edit, Entry, Facts, FileRole, Need, TreeId, Unit,
-};
+use crate::cycle::{Facts, Need};
+use crate::model::{Change, Concern, ConcernKind, Edit, Entry, FileRole, TreeId, Unit};
 use crate::text::some_of;
 
 pub fn test_changed(facts: &Facts, before: &TreeId, failures: &[&Entry]) -> Result<Concern, Need> {

@@ -2,8 +2,9 @@
 
 use std::collections::HashSet;
 
-use crate::cycle::{
-    Baseline, Changes, Edit, Entry, Fault, FileRole, Finding, Red, Rejection, Report, Scope, Unit,
+use crate::cycle::Red;
+use crate::model::{
+    Baseline, Changes, Edit, Entry, Fault, FileRole, Finding, Rejection, Report, Scope, Unit,
 };
 
 fn has_run(entry: &&Entry) -> bool {

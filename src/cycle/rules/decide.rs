@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 
 use super::replay::{self, Replayed};
 use super::{Judge, Judged, concerns, ids};
-use crate::cycle::{
-    Concern, ConcernKind, Criterion, Edit, Entry, EvidenceKind, FileRole, GateKind, Measure, Mode,
-    Need, Route, Scope, Step,
+use crate::cycle::{Mode, Need, Route, Step};
+use crate::model::{
+    Concern, ConcernKind, Criterion, Edit, Entry, EvidenceKind, FileRole, GateKind, Measure, Scope,
 };
 use crate::text::some_of;
 

@@ -3,9 +3,9 @@
 use std::collections::{BTreeSet, HashMap};
 
 use super::{Halt, Judge, Judged};
-use crate::cycle::{
-    Author, Claim, Class, Criterion, Entry, Fault, Finding, GateKind, Measure, Need, Probe, Red,
-    Rejection, Report, Route, Scope, Step, Unit,
+use crate::cycle::{Author, Claim, Need, Probe, Red, Route, Step};
+use crate::model::{
+    Class, Criterion, Entry, Fault, Finding, GateKind, Measure, Rejection, Report, Scope, Unit,
 };
 
 impl<'a> Judge<'a> {

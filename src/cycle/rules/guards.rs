@@ -2,9 +2,10 @@
 
 use super::replay::{self, Replayed};
 use super::{Halt, Judge, Judged, concerns, count, files, ids, lacks_code};
-use crate::cycle::{
+use crate::cycle::{Need, Red, Route};
+use crate::model::{
     Cause, Concern, ConcernKind, Edit, Entry, Evidence, EvidenceKind, Fault, FileRole, Finding,
-    Need, Red, Rejection, Report, Route, Scope, TreeId, Unit,
+    Rejection, Report, Scope, TreeId, Unit,
 };
 use crate::text::clip_middle;
 

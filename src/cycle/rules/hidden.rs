@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 
 use super::Judge;
 use super::replay::{self, Replayed};
-use crate::cycle::{Concern, ConcernKind, GateKind, Need, RepoPath, Scope};
+use crate::cycle::Need;
+use crate::model::{Concern, ConcernKind, GateKind, RepoPath, Scope};
 use crate::text::some_of;
 
 impl Judge<'_> {

@@ -20,9 +20,9 @@ use std::collections::BTreeSet;
 pub use always_on::{AlwaysOnState, Call, DEFAULT_MAX_BLOCKS, Ruling};
 pub use verify::{Standing, Verdict, verify};
 
-use super::{
-    Baseline, Cause, Concern, Entry, Facts, FileRole, Missing, Need, Rejection, RepoPath, Report,
-    Run, TreeId, Unit,
+use super::{Facts, Need, Run};
+use crate::model::{
+    Baseline, Cause, Concern, Entry, FileRole, Missing, Rejection, RepoPath, Report, TreeId, Unit,
 };
 use crate::refusal::Refusal;
 

@@ -4,9 +4,10 @@ use std::collections::BTreeSet;
 
 use super::replay::{self, Replayed};
 use super::{Halt, Judge, Judged, hides_tests, lacks_code};
-use crate::cycle::{
-    Author, Cause, Class, Entry, EvidenceKind, Fault, FileRole, Finding, GateKind, Need, Progress,
-    Red, Rejection, Report, Route, Scope, Step, TreeId, Unit, Work,
+use crate::cycle::{Author, Need, Progress, Red, Route, Step, Work};
+use crate::model::{
+    Cause, Class, Entry, EvidenceKind, Fault, FileRole, Finding, GateKind, Rejection, Report,
+    Scope, TreeId, Unit,
 };
 
 /// How many of the run's earlier versions are tried for one that a passing test fails on.

@@ -3,7 +3,8 @@
 use std::collections::{BTreeSet, HashSet};
 
 use super::lacks_code;
-use crate::cycle::{Entry, Facts, FileRole, Need, Replay, RepoPath, Report, Scope, TreeId, Unit};
+use crate::cycle::{Facts, Need, Replay};
+use crate::model::{Entry, FileRole, RepoPath, Report, Scope, TreeId, Unit};
 use crate::text::{clip_middle, one_line};
 
 pub enum Replayed<'a> {

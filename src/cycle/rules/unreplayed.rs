@@ -2,7 +2,8 @@
 //! criterion's own check is not replayed.
 
 use super::{Judge, concerns, count, files};
-use crate::cycle::{Concern, ConcernKind, Criterion, Edit, FileRole, GateKind, Need, Route, Unit};
+use crate::cycle::{Need, Route};
+use crate::model::{Concern, ConcernKind, Criterion, Edit, FileRole, GateKind, Unit};
 use crate::text::some_of;
 
 impl Judge<'_> {

@@ -4,9 +4,10 @@ use std::collections::BTreeSet;
 
 use super::guards::Audit;
 use super::{Judge, Judged, ids};
-use crate::cycle::{
+use crate::cycle::{Mode, Need, Route, Step, Verified};
+use crate::model::{
     Baseline, Concern, ConcernKind, Criterion, Evidence, EvidenceKind, Fault, GateKind, Measure,
-    Mode, Need, Rejection, Route, Step, Verified,
+    Rejection,
 };
 use crate::text::some_of;
 

@@ -6,9 +6,10 @@ use serde::Serialize;
 
 use super::replay::{self, Replayed};
 use super::{concerns, count, hides_tests, ids, lacks_code};
-use crate::cycle::{
-    Baseline, Concern, ConcernKind, Entry, Facts, FileRole, Finding, GateKind, Gates, Missing,
-    Need, Report, Scope, Tally, TreeId, Unit,
+use crate::cycle::{Facts, Need};
+use crate::model::{
+    Baseline, Concern, ConcernKind, Entry, FileRole, Finding, GateKind, Gates, Missing, Report,
+    Scope, Tally, TreeId, Unit,
 };
 use crate::refusal::Refusal;
 use crate::text::some_of;

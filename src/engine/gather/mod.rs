@@ -8,8 +8,9 @@ use anyhow::Result;
 
 use super::gate_runner::{Checkout, GateContext, GateRunner};
 use super::{Project, Task};
-use crate::cycle::{Class, Facts, Need, Probe, RepoPath, Report, Scope, Span, TreeId};
+use crate::cycle::{Facts, Need, Probe, Span};
 use crate::gates;
+use crate::model::{Class, RepoPath, Report, Scope, TreeId};
 use crate::process::{Interrupted, Secrets};
 use crate::repo::{Repo, Scratch, TestSideRules};
 use crate::store::Results;

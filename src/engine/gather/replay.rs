@@ -5,10 +5,11 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 
 use super::FactGatherer;
-use crate::cycle::{Class, Edit, Entry, Facts, GateKind, Replay, Report, Scope, TreeId, Unit};
+use crate::cycle::{Facts, Replay};
 use crate::engine::Task;
 use crate::engine::gate_runner::GateContext;
 use crate::gates;
+use crate::model::{Class, Edit, Entry, GateKind, Report, Scope, TreeId, Unit};
 use crate::repo::TestSideRules;
 
 impl FactGatherer<'_> {

@@ -1,7 +1,7 @@
 //! When nothing outside is missing: is it the code, the lack of code, or the test itself?
 
 use super::Case;
-use crate::cycle::{Cause, Unit};
+use crate::model::{Cause, Unit};
 
 pub fn of(case: &Case) -> Cause {
     if case.unit == Unit::Command {

@@ -28,7 +28,7 @@ use std::path::Path;
 use self::project::Project;
 use self::symptom::Frame;
 pub use self::symptom::Symptom;
-use crate::cycle::{Cause, Missing, MissingKind, Unit};
+use crate::model::{Cause, Missing, MissingKind, Unit};
 use crate::process::{EnvChanges, Exit};
 
 /// In order: a wrong runtime can look like any of the others.

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::{Case, missing, python};
-use crate::cycle::{Cause, MissingKind, Unit};
+use crate::model::{Cause, MissingKind, Unit};
 
 pub fn suspect(case: &Case) -> Option<Cause> {
     let suspicions =

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::{Case, first_group, missing};
-use crate::cycle::{Cause, MissingKind};
+use crate::model::{Cause, MissingKind};
 use crate::process::Exit;
 
 /// The shell's exit code for a command that it cannot find.

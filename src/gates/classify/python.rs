@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::package::not_installed;
 use super::{Case, missing};
-use crate::cycle::{Cause, MissingKind};
+use crate::model::{Cause, MissingKind};
 
 /// Packages whose name cannot be guessed from what is imported.
 const PROVIDERS: &[(&str, &str)] = &[

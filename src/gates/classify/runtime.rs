@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::{Case, missing};
-use crate::cycle::{Cause, MissingKind};
+use crate::model::{Cause, MissingKind};
 use crate::process::Job;
 
 pub fn suspect(case: &Case) -> Option<Cause> {

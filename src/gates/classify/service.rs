@@ -4,7 +4,7 @@ use std::net::{IpAddr, Ipv4Addr, SocketAddr, TcpStream};
 use std::time::Duration;
 
 use super::{Case, missing};
-use crate::cycle::{Cause, MissingKind};
+use crate::model::{Cause, MissingKind};
 
 const PROBE_LIMIT: Duration = Duration::from_millis(200);
 

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
-use crate::cycle::Cause;
+use crate::model::Cause;
 use crate::text;
 
 /// Of a command's output, only the end can be why it failed.

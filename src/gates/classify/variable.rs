@@ -2,7 +2,7 @@
 
 use super::survey::{Read, checks};
 use super::{Case, Frame, first_group, missing};
-use crate::cycle::{Cause, MissingKind};
+use crate::model::{Cause, MissingKind};
 
 pub fn suspect(case: &Case) -> Option<Cause> {
     let name = named(case).or_else(|| setting(case)).or_else(|| traced(case))?;

@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 
 use walkdir::{DirEntry, WalkDir};
 
-use crate::cycle::RepoPath;
 use crate::gates::files::{MOST_FILES, is_foreign_folder};
+use crate::model::RepoPath;
 
 /// Bounds on the search for test files, so that a huge tree does not slow a start.
 const MAX_DEPTH: usize = 5;

@@ -10,9 +10,9 @@ use super::excerpt::Excerpt;
 use super::{
     Completeness, Context, RawOutcome, RawResult, Runner, RunnerEnv, RunnerOutput, record,
 };
-use crate::cycle::{Cause, Unit};
 use crate::gates::classify::Symptom;
 use crate::gates::files::project_files;
+use crate::model::{Cause, Unit};
 
 pub const RUNNER: Runner =
     Runner { name: "go", plugins: &[("shims/go/go", include_str!("shims/go.sh"))], prepare, read };

@@ -10,9 +10,9 @@ use roxmltree::Node;
 use walkdir::WalkDir;
 
 use super::{Completeness, RawOutcome, RawResult, RunnerOutput, record};
-use crate::cycle::Unit;
 use crate::gates::classify::Symptom;
 use crate::gates::files::project_files;
+use crate::model::Unit;
 use crate::refusal::Refusal;
 use crate::text;
 

@@ -7,8 +7,8 @@ use anyhow::Result;
 
 use super::rust_sources::Crate;
 use super::{Completeness, LibtestOutput, RawOutcome, RawResult, record};
-use crate::cycle::Unit;
 use crate::gates::classify::Symptom;
+use crate::model::Unit;
 
 #[derive(Default)]
 pub struct Binaries {

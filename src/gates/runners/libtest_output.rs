@@ -5,8 +5,8 @@ use std::collections::HashMap;
 
 use super::excerpt::Excerpt;
 use super::{RawOutcome, RawResult};
-use crate::cycle::Unit;
 use crate::gates::classify::Symptom;
+use crate::model::Unit;
 use crate::text;
 
 const DONE: &str = "auto-loop: done";

@@ -33,7 +33,7 @@ use serde::Deserialize;
 pub use self::libtest_output::LibtestOutput;
 pub use self::runner_env::{RunnerEnv, keeping_our_pythonpath, remove_old_records};
 use super::classify::Symptom;
-use crate::cycle::Unit;
+use crate::model::Unit;
 
 const RUNNERS: &[Runner] = &[
     cargo::RUNNER,

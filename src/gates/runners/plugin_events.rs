@@ -6,7 +6,7 @@ use anyhow::Result;
 use serde::Deserialize;
 
 use super::{Completeness, Context, RawOutcome, RawResult, RunnerOutput, record};
-use crate::cycle::Unit;
+use crate::model::Unit;
 
 #[derive(Deserialize)]
 #[serde(tag = "event", rename_all = "snake_case")]

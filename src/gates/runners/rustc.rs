@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 
 use super::excerpt::Excerpt;
 use super::{RawResult, record};
-use crate::cycle::{Cause, Unit};
 use crate::gates::classify::Symptom;
+use crate::model::{Cause, Unit};
 use crate::text;
 
 const MOST_ERRORS: usize = 200;

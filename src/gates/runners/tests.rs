@@ -5,6 +5,7 @@ use proptest::test_runner::{Config, RngSeed};
 
 use super::*;
 use crate::gates::classify::Classifier;
+use crate::model::Unit;
 use crate::process::{EnvChanges, Exit};
 
 /// What the parsers look for, so that random text gets past their first check.

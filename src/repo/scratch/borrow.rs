@@ -11,7 +11,7 @@ use anyhow::Result;
 use walkdir::WalkDir;
 
 use super::relocate::Relocation;
-use crate::cycle::RepoPath;
+use crate::model::RepoPath;
 use crate::repo::Repo;
 use crate::repo::exclusions::{ExclusionCheck, ToolFolder, is_our_state, tool_folder_named};
 use crate::repo::status::{self, Ignored, Tracking};

@@ -22,7 +22,7 @@ use git2::{Repository, RepositoryInitOptions};
 use self::borrow::{Borrower, Loan, remove};
 pub use self::relocate::Relocation;
 use super::{Repo, digest, git};
-use crate::cycle::{RepoPath, TreeId};
+use crate::model::{RepoPath, TreeId};
 use crate::process::{EnvChanges, FileLock, Job};
 
 /// Locked while held. It borrows the user's files as they were when it was taken, so take it anew

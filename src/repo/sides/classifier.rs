@@ -8,7 +8,7 @@ use anyhow::Result;
 use super::commands::{Calls, Purpose};
 use super::rust::{self, Source};
 use super::{FileKind, TestSideRules, conventions, manifests, setups};
-use crate::cycle::{FileRole, RepoPath, TreeId};
+use crate::model::{FileRole, RepoPath, TreeId};
 use crate::repo::Repo;
 use crate::repo::trees::{Delta, Version};
 

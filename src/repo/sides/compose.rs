@@ -8,7 +8,7 @@ use super::classifier::FileClassifier;
 use super::conventions::{is_lock_file, kind};
 use super::rust::{self, Source};
 use super::{FileKind, TestSideRules};
-use crate::cycle::{FileRole, RepoPath, TreeId};
+use crate::model::{FileRole, RepoPath, TreeId};
 use crate::repo::Repo;
 use crate::repo::trees::{Edits, TreeItem, Version};
 

@@ -1,7 +1,7 @@
 //! What a path alone says about a file, by the conventions of common ecosystems.
 
 use super::FileKind;
-use crate::cycle::FileRole;
+use crate::model::FileRole;
 use crate::shell::TaskRunner;
 
 const JAVASCRIPT: &[&str] = &["js", "jsx", "mjs", "cjs", "ts", "tsx", "mts", "cts"];

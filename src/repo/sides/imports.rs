@@ -8,7 +8,7 @@ use regex::Regex;
 use super::classifier::FileClassifier;
 use super::rust::Source;
 use super::{FileKind, TestSideRules};
-use crate::cycle::TreeId;
+use crate::model::TreeId;
 use crate::repo::Repo;
 
 /// Go's two forms, which cover JavaScript's `import`; `require`; and Rust's `use`.

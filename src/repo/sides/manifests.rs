@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde_json::Value;
 
 use super::commands::{TEST_WORDS, has_word};
-use crate::cycle::{Edit, RepoPath};
+use crate::model::{Edit, RepoPath};
 use crate::shell::{Recipes, TaskRunner};
 
 /// Text that is the same for two versions unless their settings differ; empty if there are none.

@@ -24,7 +24,7 @@ use self::commands::Purpose;
 use self::rust::Source;
 use super::Repo;
 use super::trees::{Delta, Edits, TreeItem, edit_between};
-use crate::cycle::{
+use crate::model::{
     Change, Changes, Criterion, Edit, FileRole, GateKind, Gates, Measure, RepoPath, TreeId,
 };
 use crate::refusal::Refusal;

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use proc_macro2::{Delimiter, Group, TokenStream, TokenTree};
 
-use crate::cycle::RepoPath;
+use crate::model::RepoPath;
 use crate::repo::trees::Version;
 
 /// Inline modules below this depth are taken as they are.

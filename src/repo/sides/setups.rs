@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::manifests::values_of;
-use crate::cycle::RepoPath;
+use crate::model::RepoPath;
 use crate::repo::trees::Version;
 
 const CONFIGS: &[&str] =

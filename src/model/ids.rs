@@ -1,5 +1,6 @@
 //! Names for things in the repository.
 
+use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::fmt;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
@@ -65,6 +66,26 @@ impl RepoPath {
 
     pub fn extension(&self) -> &str {
         self.file_name().rsplit_once('.').map_or("", |(_, extension)| extension)
+    }
+
+    pub fn folder(&self) -> Self {
+        self.to_path().parent().unwrap_or(Path::new("")).into()
+    }
+
+    pub fn child(&self, name: impl AsRef<Path>) -> Self {
+        self.to_path().join(name).as_path().into()
+    }
+
+    /// The folders that hold this path, outermost first, without the root.
+    pub fn folders(&self) -> Vec<Self> {
+        let bytes = self.to_bytes();
+        let ends = (0..bytes.len()).filter(|&at| bytes[at] == b'/');
+        ends.map(|end| Self::from_bytes(&bytes[..end])).collect()
+    }
+
+    /// Whether `paths` has this path, or a folder that holds it.
+    pub fn is_within(&self, paths: &BTreeSet<Self>) -> bool {
+        paths.contains(self) || self.folders().iter().any(|folder| paths.contains(folder))
     }
 }
 

@@ -1,0 +1,25 @@
+//! The vocabulary that every layer shares. It holds values and no decisions.
+
+mod agent;
+mod baseline;
+mod changes;
+mod criterion;
+mod gate;
+mod ids;
+mod limits;
+mod rejection;
+mod report;
+mod review;
+
+pub use agent::{Agent, Host, Thread, Usage};
+pub use baseline::Baseline;
+pub use changes::{Change, Changes, Edit, ExclusionReason, FileRole, Hidden, LeftOut};
+pub use criterion::{Criterion, Evidence, EvidenceKind, Measure};
+pub use gate::{GateKind, Gates, Scope};
+pub use ids::{CommitId, RepoPath, TreeId};
+pub use limits::{Limits, Spent};
+pub use rejection::{Fault, Finding, Rejection};
+pub use report::{
+    Cause, Class, Entry, Failure, Missing, MissingKind, Outcome, Report, Tally, Unit,
+};
+pub use review::{Concern, ConcernKind, ReviewItem};
