@@ -6,7 +6,8 @@
 pub mod cli;
 pub mod hook;
 
-// Wording: what people read.
+// Wording: what people read, and where it goes.
+pub mod output;
 pub mod view;
 
 // Engine: gathers facts, asks `cycle`, carries out its answer, saves.
@@ -17,6 +18,7 @@ pub mod agents;
 pub mod gates;
 pub mod repo;
 pub mod store;
+pub mod test_side;
 
 // Base: the one place that starts a child.
 pub mod process;

@@ -2,14 +2,12 @@
 
 mod args;
 mod demo;
-mod exit;
 mod input;
 pub mod install;
 mod look;
 mod notes;
 mod notify;
 mod running;
-mod screen;
 
 use std::ffi::OsString;
 use std::path::PathBuf;
@@ -19,10 +17,9 @@ pub use args::Cli;
 use args::Command;
 use clap::error::{ContextKind, ErrorKind};
 use clap::{CommandFactory, FromArgMatches};
-pub use exit::Exit;
-pub use screen::{CapturedOutput, Screen};
 
 use crate::cycle::AgentNote;
+use crate::output::{Exit, Screen};
 use crate::process::Interrupted;
 use crate::text::one_line;
 use crate::view;
@@ -149,7 +146,7 @@ impl Invocation {
             Some(Command::Changelog(flags)) => self.changelog(&flags),
             Some(Command::Install(flags)) => self.install(&flags),
             Some(Command::Uninstall { user }) => self.uninstall(user),
-            Some(Command::Hook) => Ok(crate::hook::main()),
+            Some(Command::Hook) => unreachable!("main gives hooks to their own module"),
             Some(Command::Demo { play: None }) => self.demo(),
             Some(Command::Demo { play: Some(script) }) => demo::play(&script, &self.folder),
             Some(Command::Completions { shell }) => self.completions(&shell),

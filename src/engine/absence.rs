@@ -82,9 +82,14 @@ impl Engine<'_> {
             self.run.status == Status::InProgress || self.run.work.unseen_until.is_some();
         let was_judging = is_unseen && self.run.turn != Turn::Open;
         let Some(time) = self.death.filter(|_| was_judging) else { return Ok(()) };
-        let (repo, rules, work) = (&self.project.repo, self.test_side_rules()?, &mut self.run.work);
-        for (file, edit) in repo.changed_paths(&work.seen, &repo.snapshot(&work.litter)?.tree)? {
-            if rules.is_litter(&file, edit) && repo.last_changed(&file) <= Some(time) {
+        let (repo, rules, work) =
+            (self.project.repo(), self.test_side_rules()?, &mut self.run.work);
+        for (file, edit) in
+            repo.changed_paths(&work.seen, &self.project.work_tree.snapshot(&work.litter)?.tree)?
+        {
+            if rules.is_litter(&file, edit)
+                && self.project.work_tree.last_changed(&file) <= Some(time)
+            {
                 work.litter.insert(file);
             }
         }
@@ -95,15 +100,15 @@ impl Engine<'_> {
     /// takes them for the agent's.
     pub(super) fn catch_up(&mut self, since: Since) -> Result<()> {
         self.sweep_after_kill()?;
-        let repo = &self.project.repo;
-        let snapshot = repo.snapshot(&self.run.work.litter)?;
+        let repo = self.project.repo();
+        let snapshot = self.project.work_tree.snapshot(&self.run.work.litter)?;
         let now = snapshot.tree;
         (self.run.work.left_out, self.run.work.unseen_until) = (snapshot.left_out, None);
         let mut theirs = repo.changed_files(&self.run.work.seen, &now)?;
-        theirs.retain(|file| since.is_the_users(repo.last_changed(file)));
+        theirs.retain(|file| since.is_the_users(self.project.work_tree.last_changed(file)));
         // What the agent's tools wrote is the run's; if the user then edited it, it is both's.
         for (file, written) in self.project.store.logged_edits()? {
-            if theirs.remove(&file) && repo.last_changed(&file) > Some(written) {
+            if theirs.remove(&file) && self.project.work_tree.last_changed(&file) > Some(written) {
                 self.run.work.users.insert(file.clone());
                 self.run.work.held.insert(file);
             }
@@ -115,7 +120,7 @@ impl Engine<'_> {
         if !theirs.is_empty() {
             self.carry_users_edits(&theirs, &now)?;
         }
-        if !theirs.is_empty() || since.is_the_users(repo.head_moved()) {
+        if !theirs.is_empty() || since.is_the_users(self.project.work_tree.head_moved()) {
             self.follow_history(&theirs)?;
         }
         if self.run.work.head.is_none() {
@@ -134,7 +139,7 @@ impl Engine<'_> {
 
     fn carry_users_edits(&mut self, theirs: &BTreeSet<RepoPath>, now: &TreeId) -> Result<()> {
         let (repo, rules, seen) =
-            (&self.project.repo, self.test_side_rules()?, self.run.work.seen.clone());
+            (self.project.repo(), self.test_side_rules()?, self.run.work.seen.clone());
         let carry = |onto: &TreeId| repo.carry(&seen, now, onto, &|file| theirs.contains(file));
         let entangled = carry(&self.run.work.base)?.conflicts;
         let without = self.run.cycle.route.red().map(|red| red.without.clone());
@@ -143,7 +148,7 @@ impl Engine<'_> {
         }
         // RED failed on the code as it was, even if the user has since written the rest.
         if let Some((red, without)) = self.run.cycle.route.red_mut().zip(without) {
-            let tests = theirs - &repo.changes(&rules, &seen, now)?.of(FileRole::Code);
+            let tests = theirs - &rules.changes(repo, &seen, now)?.of(FileRole::Code);
             red.without = repo.carry(&seen, now, &without, &|file| tests.contains(file))?.tree;
         }
         self.run.work.seen = carry(&seen)?.tree;
@@ -163,7 +168,7 @@ impl Engine<'_> {
 
     /// Follows the user's commits, amends and rebases. Evidence that they removed is reopened.
     fn follow_history(&mut self, theirs: &BTreeSet<RepoPath>) -> Result<()> {
-        let (repo, head) = (&self.project.repo, self.project.repo.head()?);
+        let head = self.project.work_tree.head()?;
         let mut removed = BTreeSet::new();
         for index in 0..self.run.acceptance_criteria.len() {
             let criterion = &self.run.acceptance_criteria[index];
@@ -174,13 +179,14 @@ impl Engine<'_> {
             } else {
                 !evidence.files.is_disjoint(theirs)
             };
-            let moved_to = if head == self.run.work.head || repo.contains(commit)? {
-                Some(commit.clone())
-            } else if let Some(rebased) = self.commit_of(criterion.id)? {
-                Some(rebased)
-            } else {
-                repo.amended(commit)?
-            };
+            let moved_to =
+                if head == self.run.work.head || self.project.work_tree.contains(commit)? {
+                    Some(commit.clone())
+                } else if let Some(rebased) = self.commit_of(criterion.id)? {
+                    Some(rebased)
+                } else {
+                    self.project.work_tree.amended(commit)?
+                };
             let is_gone = |commit| self.is_reverted(commit, &evidence.files);
             if is_touched && moved_to.as_ref().map_or(Ok(true), is_gone)? {
                 removed.insert(criterion.id);
@@ -207,13 +213,15 @@ impl Engine<'_> {
 
     /// A criterion's commit, wherever a rebase has put it.
     pub(super) fn commit_of(&self, criterion: u32) -> Result<Option<CommitId>> {
-        self.project.repo.find_by_trailer(CRITERION_TRAILER, &criterion_tag(&self.run, criterion))
+        self.project
+            .work_tree
+            .find_by_trailer(CRITERION_TRAILER, &criterion_tag(&self.run, criterion))
     }
 
     /// Whether reverting `commit` would change nothing. The next baseline misses tests that have gone
     /// from a suite that is one test, so there it is enough that this holds for their files.
     fn is_reverted(&self, commit: &CommitId, tests: &BTreeSet<RepoPath>) -> Result<bool> {
-        let (repo, base) = (&self.project.repo, &self.run.work.base);
+        let (repo, base) = (self.project.repo(), &self.run.work.base);
         let is_one_test =
             self.facts.baseline.tests().iter().all(|entry| entry.unit == Unit::Command);
         let counts = |file: &RepoPath| !is_one_test || tests.is_empty() || tests.contains(file);

@@ -11,7 +11,7 @@ use crate::gates::Config;
 use crate::model::{Agent, Baseline, Finding, GateKind, Report};
 use crate::process::{self, Interrupted};
 use crate::refusal::Refusal;
-use crate::repo::TestSideRules;
+use crate::test_side::TestSideRules;
 
 const MOST_FAILURES_NAMED: usize = 20;
 
@@ -200,7 +200,7 @@ impl Engine<'_> {
     }
 
     pub(super) fn test_side_rules(&self) -> Result<TestSideRules> {
-        TestSideRules::new(&self.run.gates, &self.run.acceptance_criteria)
+        TestSideRules::new(self.project.root(), &self.run.gates, &self.run.acceptance_criteria)
     }
 
     fn gather(&mut self, need: Need, rules: &TestSideRules) -> Result<()> {

@@ -12,7 +12,7 @@ use crate::cycle::{AlwaysOnState, DEFAULT_MAX_BLOCKS, Facts, Ruling};
 use crate::gates::Config;
 use crate::model::{Baseline, Changes, GateKind, Gates, Limits, TreeId};
 use crate::process::{self, Interrupted};
-use crate::repo::TestSideRules;
+use crate::test_side::TestSideRules;
 
 /// Tests, lint and typecheck, as the project has them now.
 pub fn always_on_gates(root: &Path, folder: &Path) -> Result<Gates> {
@@ -62,7 +62,7 @@ impl Project {
     fn always_on_state_from_head(&self, now: &TreeId) -> Result<AlwaysOnState> {
         let before = match self.store.read_header()? {
             Some(run) if !run.status.is_finished() => now.clone(),
-            _ => self.repo.tree_of(self.repo.head()?.as_ref())?,
+            _ => self.repo().tree_of(self.work_tree.head()?.as_ref())?,
         };
         let mut state = AlwaysOnState::default();
         state.begin_turn(before, always_on_gates(self.root(), &self.folder)?);
@@ -72,8 +72,8 @@ impl Project {
     /// Runs the gates on the work tree, and in a scratch checkout on the earlier one if need be.
     fn examine(&self, state: &mut AlwaysOnState, now: TreeId, config: &Config) -> Result<Changes> {
         let gates = resolve(self.root(), &self.folder, &state.gates, config)?;
-        let rules = TestSideRules::new(&gates, &[])?;
-        let changes = self.repo.changes(&rules, &state.baseline.tree, &now)?;
+        let rules = TestSideRules::new(self.root(), &gates, &[])?;
+        let changes = rules.changes(self.repo(), &state.baseline.tree, &now)?;
         if state.latest.tree == now && state.unknown(&changes).is_empty() {
             return Ok(changes);
         }
@@ -87,7 +87,7 @@ impl Project {
         state.latest = Baseline::new(now, inspect::run_all(&runner, &mut context)?);
 
         context.label = "before".into();
-        let mut gatherer = FactGatherer::new(&self.repo, runner, RunIn::Scratch);
+        let mut gatherer = FactGatherer::new(&self.work_tree, runner, RunIn::Scratch);
         let mut facts = Facts::new(state.baseline.tree.clone(), Baseline::default());
         for kind in state.unknown(&changes) {
             if let Err(need) = facts.gate(kind) {
@@ -103,6 +103,6 @@ impl Project {
     }
 
     fn tree_now(&self) -> Result<TreeId> {
-        Ok(self.repo.snapshot(&BTreeSet::new())?.tree)
+        Ok(self.work_tree.snapshot(&BTreeSet::new())?.tree)
     }
 }

@@ -11,7 +11,8 @@ use crate::model::{
 };
 use crate::process;
 use crate::prompt;
-use crate::repo::{Committed, HookOptions, TestSideRules, Work};
+use crate::repo::{CommitInput, Committed, HookOptions};
+use crate::test_side::TestSideRules;
 use crate::text::{clip_middle, some_of};
 
 /// Enough to tell a repository's habit.
@@ -30,11 +31,11 @@ pub(super) enum Swept {
 impl Engine<'_> {
     /// Takes in what the gates wrote. New files that do not belong in a commit are left out for good.
     pub(super) fn sweep(&mut self, rules: &TestSideRules) -> Result<Swept> {
-        let (repo, before) = (&self.project.repo, self.run.work.seen.clone());
+        let (repo, before) = (self.project.repo(), self.run.work.seen.clone());
         if !self.gatherer.has_run_live {
             return Ok(Swept::Harmless);
         }
-        let after = repo.snapshot(&self.run.work.litter)?.tree;
+        let after = self.project.work_tree.snapshot(&self.run.work.litter)?.tree;
         self.gatherer.has_run_live = false;
         if after == before {
             return Ok(Swept::Harmless);
@@ -44,7 +45,7 @@ impl Engine<'_> {
             repo.changed_paths(&before, &after)?.into_iter().partition(is_litter);
         self.run.work.litter.extend(litter.into_keys());
         let tree = repo.carry(&before, &after, &before, &|path| written.contains_key(path))?.tree;
-        let tests = repo.changes(rules, &before, &tree)?.test_side();
+        let tests = rules.changes(repo, &before, &tree)?.test_side();
         let is_rewritten = written.iter().any(|(path, edit)| {
             *edit != Edit::Added && (tests.contains(path) || !rules.belongs_in_commit(path))
         });
@@ -72,7 +73,7 @@ impl Engine<'_> {
     }
 
     pub(super) fn commit(&mut self, mut verified: Verified) -> Result<Step> {
-        let files = self.project.repo.changed_files(&self.run.work.base, &verified.tree)?;
+        let files = self.project.repo().changed_files(&self.run.work.base, &verified.tree)?;
         if !files.is_empty() {
             match self.write_commit(&verified, &files)? {
                 Committed::Done { held, litter, .. } => {
@@ -105,15 +106,15 @@ impl Engine<'_> {
     ) -> Result<Committed> {
         self.save()?;
         process::crash_point("before-commit");
-        let (repo, run) = (&self.project.repo, &self.run);
-        let history = repo.recent_subjects(SUBJECTS_READ)?;
+        let run = &self.run;
+        let history = self.project.work_tree.recent_subjects(SUBJECTS_READ)?;
         let message = prompt::commit_message(run, verified, files, &history);
         let cycle::Work { base, users, held, litter, .. } = &run.work;
-        let work = Work { base, now: &verified.tree, users, held, litter };
+        let work = CommitInput { base, now: &verified.tree, users, held, litter };
         let log = self.gatherer.runner.fresh_log(&format!("{:03}-commit", run.iteration()))?;
         let hooks =
             HookOptions { log: &log, timeout: run.limits.gate_timeout, secrets: &self.secrets };
-        repo.commit(&work, &self.secrets.mask(&message), &hooks)
+        self.project.work_tree.commit(&work, &self.secrets.mask(&message), &hooks)
     }
 
     fn left_uncommitted(
@@ -132,9 +133,9 @@ impl Engine<'_> {
     }
 
     fn note_commit(&mut self, files: BTreeSet<RepoPath>) -> Result<()> {
-        let head = self.project.repo.head()?;
+        let head = self.project.work_tree.head()?;
         if let Some(commit) = head.clone().filter(|_| head != self.run.work.head) {
-            let subject = self.project.repo.recent_subjects(1)?.concat();
+            let subject = self.project.work_tree.recent_subjects(1)?.concat();
             self.emit(Event::Committed { commit, subject, files });
         }
         self.run.work.head = head;

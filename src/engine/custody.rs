@@ -16,11 +16,11 @@ const MOST_EDITS_TOLD: usize = 200;
 impl Engine<'_> {
     /// Takes the tree as it is for the run's starting point. What is uncommitted there is the user's.
     pub(super) fn begin_work(&mut self) -> Result<()> {
-        let repo = &self.project.repo;
-        let (head, snapshot) = (repo.head()?, repo.snapshot(&BTreeSet::new())?);
+        let (head, snapshot) =
+            (self.project.work_tree.head()?, self.project.work_tree.snapshot(&BTreeSet::new())?);
         let tree = snapshot.tree;
         self.run.work = Work {
-            branch: repo.branch()?,
+            branch: self.project.work_tree.branch()?,
             start: tree.clone(),
             base: tree.clone(),
             seen: tree.clone(),
@@ -33,7 +33,7 @@ impl Engine<'_> {
     }
 
     pub(super) fn ensure_same_branch(&self) -> Result<()> {
-        let (here, ours) = (self.project.repo.branch()?, &self.run.work.branch);
+        let (here, ours) = (self.project.work_tree.branch()?, &self.run.work.branch);
         if here == *ours {
             return Ok(());
         }
@@ -41,7 +41,7 @@ impl Engine<'_> {
             branch.as_ref().map_or("a detached HEAD".into(), |b| format!("`{b}`"))
         };
         let back = match (ours, &self.run.work.head) {
-            (Some(branch), _) if self.project.repo.has_branch(branch) => branch.clone(),
+            (Some(branch), _) if self.project.work_tree.has_branch(branch) => branch.clone(),
             (Some(gone), _) => format!("--create {gone}"),
             (None, head) => format!("--detach {}", head.as_ref().map_or("", |head| head.short())),
         };
@@ -59,29 +59,30 @@ impl Engine<'_> {
 
     /// Takes a snapshot, in which everything new is the agent's. Tells whether anything is.
     pub(super) fn observe(&mut self) -> Result<bool> {
-        let snapshot = self.project.repo.snapshot(&self.run.work.litter)?;
+        let snapshot = self.project.work_tree.snapshot(&self.run.work.litter)?;
         self.run.work.left_out = snapshot.left_out;
         self.take_agents_work(snapshot.tree)
     }
 
     pub(super) fn take_agents_work(&mut self, now: TreeId) -> Result<bool> {
-        let (repo, work) = (&self.project.repo, &mut self.run.work);
-        let uncovered = repo.uncovered(&work.seen, &now, self.run.started_at.into())?;
+        let (repo, work) = (self.project.repo(), &mut self.run.work);
+        let uncovered =
+            self.project.work_tree.uncovered(&work.seen, &now, self.run.started_at.into())?;
         let now = repo.carry(&now, &work.seen, &now, &|file| uncovered.contains(file))?.tree;
         work.litter.extend(uncovered);
 
         let items = self.run.review.len();
-        let edits = self.project.repo.changed_paths(&self.run.work.seen, &now)?;
+        let edits = self.project.repo().changed_paths(&self.run.work.seen, &now)?;
         // In COMMIT, HEAD moves by our own hand, which a later audit must not blame on the agent.
         if self.run.phase != Phase::Commit {
             self.audit_commits()?;
         } else if !edits.is_empty() {
-            self.run.work.head = self.project.repo.head()?;
+            self.run.work.head = self.project.work_tree.head()?;
         }
         let shared =
             edits.keys().filter(|file| self.run.work.users.contains(file)).cloned().collect();
         // The user's uncommitted text is theirs under any name.
-        let moved = self.project.repo.new_names(&self.run.work.seen, &now, &shared)?;
+        let moved = self.project.repo().new_names(&self.run.work.seen, &now, &shared)?;
         self.run.work.users.extend(moved.iter().cloned());
         self.run.work.held.extend(moved);
         self.run.work.seen = now;
@@ -102,13 +103,13 @@ impl Engine<'_> {
 
     pub(super) fn note_unfinished(&mut self) -> Result<()> {
         let work = &mut self.run.work;
-        work.unfinished = self.project.repo.changed_files(&work.base, &work.seen)?;
+        work.unfinished = self.project.repo().changed_files(&work.base, &work.seen)?;
         Ok(())
     }
 
     /// The agent's own commits are kept, but the user hears of one that holds what it should not.
     fn audit_commits(&mut self) -> Result<()> {
-        let (repo, head) = (&self.project.repo, self.project.repo.head()?);
+        let (repo, head) = (self.project.repo(), self.project.work_tree.head()?);
         let earlier = std::mem::replace(&mut self.run.work.head, head.clone());
         if earlier == head {
             return Ok(());
@@ -127,7 +128,7 @@ impl Engine<'_> {
         }
         // It may amend its own commits, but not what the cycle began on.
         if let Some(began) = self.run.cycle.head.clone()
-            && !repo.contains(&began)?
+            && !self.project.work_tree.contains(&began)?
         {
             let reason =
                 format!("the agent rewrote history: {} is no longer on the branch", began.short());
@@ -141,7 +142,7 @@ impl Engine<'_> {
         if shared.is_empty() {
             return Ok(());
         }
-        let (repo, work) = (&self.project.repo, &self.run.work);
+        let (repo, work) = (self.project.repo(), &self.run.work);
         let head = repo.tree_of(work.head.as_ref())?;
         let put_back =
             repo.carry(&head, &work.base, &work.seen, &|file| shared.contains(file))?.tree;
@@ -149,7 +150,7 @@ impl Engine<'_> {
         if lost.is_empty() {
             return Ok(());
         }
-        let kept = repo.keep_as_commit(
+        let kept = self.project.work_tree.keep_as_commit(
             &format!("{}-yours-{}", self.run.id, self.run.spent.turns),
             &put_back,
         )?;
@@ -165,9 +166,9 @@ impl Engine<'_> {
 
     /// A repository's first commit takes every file, so until then none is the user's.
     pub(super) fn uncommitted_in(&self, tree: &TreeId) -> Result<BTreeSet<RepoPath>> {
-        let repo = &self.project.repo;
-        let Some(head) = repo.head()? else { return Ok(BTreeSet::new()) };
+        let repo = self.project.repo();
+        let Some(head) = self.project.work_tree.head()? else { return Ok(BTreeSet::new()) };
         let edited = repo.changed_files(&repo.tree_of(Some(&head))?, tree)?;
-        Ok(&edited | &repo.staged()?)
+        Ok(&edited | &self.project.work_tree.staged()?)
     }
 }

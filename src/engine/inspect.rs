@@ -14,8 +14,8 @@ use crate::gates::Config;
 use crate::model::{Baseline, CommitId, GateKind, Gates, Limits, Report, Scope};
 use crate::process::{self, Secrets};
 use crate::refusal::Refusal;
-use crate::repo::TestSideRules;
 use crate::store::Folder;
+use crate::test_side::TestSideRules;
 
 pub type Reports = BTreeMap<GateKind, Report>;
 
@@ -62,8 +62,8 @@ pub fn verify(
     tell: &mut dyn FnMut(Event),
 ) -> Result<(CommitId, Verdict)> {
     process::guard_children(None)?;
-    let repo = &project.repo;
-    let fork = repo.merge_base(base)?;
+    let (repo, work_tree) = (project.repo(), &project.work_tree);
+    let fork = work_tree.merge_base(base)?;
     let (gates, timeout) = gates_for(project.root(), &project.folder, choices)?;
     if gates.command(GateKind::Test).is_none() {
         bail!(
@@ -71,13 +71,13 @@ pub fn verify(
                 .hint("give one with `--test CMD`")
         );
     }
-    let (before, head) = (repo.tree_of(Some(&fork))?, repo.tree_of(repo.head()?.as_ref())?);
+    let (before, head) = (repo.tree_of(Some(&fork))?, repo.tree_of(work_tree.head()?.as_ref())?);
     // Uncommitted edits are no part of the branch.
-    let is_clean = repo.snapshot(&BTreeSet::new())?.tree == head;
+    let is_clean = work_tree.snapshot(&BTreeSet::new())?.tree == head;
     let run_in = if is_clean { RunIn::WorkTree } else { RunIn::Scratch };
-    let mut gatherer = FactGatherer::new(repo, runner_for(project, "verify")?, run_in);
+    let mut gatherer = FactGatherer::new(work_tree, runner_for(project, "verify")?, run_in);
     let (rules, mut facts) =
-        (TestSideRules::new(&gates, &[])?, Facts::new(head, Baseline::default()));
+        (TestSideRules::new(project.root(), &gates, &[])?, Facts::new(head, Baseline::default()));
     let mut context = GateContext { gates: &gates, timeout, label: "verify".into(), tell };
     let verdict = loop {
         match cycle::verify(&gates, &before, &facts) {

@@ -152,10 +152,10 @@ impl<'a> Engine<'a> {
         trees.sort();
         trees.dedup();
         if self.run.status == Status::Completed {
-            self.project.repo.unpin(PIN)?;
+            self.project.work_tree.unpin(PIN)?;
         } else if trees != self.pinned {
-            trees.retain(|tree| self.project.repo.has_tree(tree));
-            self.project.repo.pin(PIN, &trees.iter().collect::<Vec<_>>())?;
+            trees.retain(|tree| self.project.repo().has_tree(tree));
+            self.project.work_tree.pin(PIN, &trees.iter().collect::<Vec<_>>())?;
         }
         self.pinned = trees;
         Ok(())

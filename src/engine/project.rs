@@ -7,12 +7,12 @@ use anyhow::{Result, bail};
 use crate::cycle::{AgentNote, Run, Status};
 use crate::process::Secrets;
 use crate::refusal::Refusal;
-use crate::repo::{self, Location, Repo};
+use crate::repo::{self, Location, Repo, WorkTree};
 use crate::store::{self, Checkpoint, Origin, Store};
 use crate::text::clip;
 
 pub struct Project {
-    pub repo: Repo,
+    pub work_tree: WorkTree,
     pub store: Store,
     /// Where the command was given.
     pub folder: PathBuf,
@@ -20,7 +20,7 @@ pub struct Project {
 
 impl Project {
     pub fn find(folder: &Path) -> Result<Option<Self>> {
-        Ok(Repo::discover(folder)?.map(|repo| Self::new(repo, folder)))
+        Ok(WorkTree::discover(folder)?.map(|work_tree| Self::new(work_tree, folder)))
     }
 
     pub fn require(folder: &Path) -> Result<Self> {
@@ -33,20 +33,28 @@ impl Project {
 
     /// Makes a repository in an empty folder, or leaves it empty if that could not commit.
     pub fn init(folder: &Path) -> Result<Self> {
-        let repo = Repo::init(folder)?;
-        if let Err(error) = repo.ensure_can_commit() {
-            fs_err::remove_dir_all(repo.git_dir())?;
+        let work_tree = WorkTree::init(folder)?;
+        if let Err(error) = work_tree.ensure_can_commit() {
+            fs_err::remove_dir_all(work_tree.git_dir())?;
             return Err(error);
         }
-        Ok(Self::new(repo, folder))
+        Ok(Self::new(work_tree, folder))
     }
 
-    fn new(repo: Repo, folder: &Path) -> Self {
-        Self { store: Store::at(repo.root(), repo.git_dir()), repo, folder: folder.to_owned() }
+    fn new(work_tree: WorkTree, folder: &Path) -> Self {
+        Self {
+            store: Store::at(work_tree.root(), work_tree.git_dir()),
+            work_tree,
+            folder: folder.to_owned(),
+        }
+    }
+
+    pub fn repo(&self) -> &Repo {
+        &self.work_tree.repo
     }
 
     pub fn root(&self) -> &Path {
-        self.repo.root()
+        self.work_tree.root()
     }
 
     pub fn secrets(&self) -> Secrets {
@@ -71,9 +79,9 @@ impl Project {
     }
 
     pub(super) fn tracks_checkpoint(&self) -> Result<bool> {
-        let head = self.repo.tree_of(self.repo.head()?.as_ref())?;
+        let head = self.repo().tree_of(self.work_tree.head()?.as_ref())?;
         let checkpoint = format!("{}/{}", store::FOLDER, store::CHECKPOINT);
-        Ok(!self.repo.existing(&head, &[checkpoint.as_str().into()].into())?.is_empty())
+        Ok(!self.repo().existing(&head, &[checkpoint.as_str().into()].into())?.is_empty())
     }
 
     pub fn run_in_progress(&self) -> Result<Run> {

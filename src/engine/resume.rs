@@ -61,8 +61,8 @@ impl<'a> Engine<'a> {
                     .hint("put it in a file, and tell the agent to read that")
             );
         }
-        self.project.repo.ensure_can_commit()?;
-        if self.origin == Origin::Foreign || !self.project.repo.has_tree(&self.run.work.base) {
+        self.project.work_tree.ensure_can_commit()?;
+        if self.origin == Origin::Foreign || !self.project.repo().has_tree(&self.run.work.base) {
             self.adopt(&choices)?;
         } else {
             self.ensure_same_branch()?;
@@ -112,7 +112,7 @@ impl<'a> Engine<'a> {
         self.ensure_same_branch()?;
         let since = self.time_away();
         self.catch_up(since)?;
-        let (repo, work) = (&self.project.repo, &self.run.work);
+        let (repo, work) = (self.project.repo(), &self.run.work);
         // A file in which the user's edits are mixed with the run's is not ours to change.
         let files = &work.unfinished - &work.held;
         let mut undone = None;
@@ -121,15 +121,15 @@ impl<'a> Engine<'a> {
                 repo.carry(&work.seen, &work.base, &work.seen, &|file| files.contains(file))?.tree;
             let name = format!("undo-{}", Utc::now().format("%Y%m%d-%H%M%S-%3f"));
             let deleted = &files - &repo.existing(&work.seen, &files)?;
-            let kept_in = repo.keep_as_commit(&name, &work.seen)?;
+            let kept_in = self.project.work_tree.keep_as_commit(&name, &work.seen)?;
             // Stopped first, so that after a kill the missing edits count as the user's doing.
             let seen = work.seen.clone();
             if self.run.status == Status::InProgress {
                 self.run.end(Ending::new(Status::Stopped, Refusal::new("the cycle was undone")));
             }
             self.save()?;
-            self.project.repo.unstage(&(&files - &self.run.work.users))?;
-            self.project.repo.restore(&seen, &clean)?;
+            self.project.work_tree.unstage(&(&files - &self.run.work.users))?;
+            self.project.work_tree.restore(&seen, &clean)?;
             process::crash_point("in-undo");
             self.run.work.undone = Some(std::mem::replace(&mut self.run.work.seen, clean));
             self.run.drop_cycle();

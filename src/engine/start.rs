@@ -29,7 +29,7 @@ pub fn start<'a>(
         ensure_vacant(project)?;
     }
     obstacle.map_or(Ok(()), Err)?;
-    project.repo.ensure_can_commit()?;
+    project.work_tree.ensure_can_commit()?;
     project.take_charge()?;
     let mut reports = None;
     if run.mode == Mode::Iterate && run.acceptance_criteria.is_empty() {
@@ -74,8 +74,8 @@ pub fn archive(project: &Project) -> Result<Option<String>> {
 fn put_away(project: &Project, locked: &Locked) -> Result<Option<String>> {
     let folder = locked.archive()?;
     if folder.is_some() {
-        project.repo.unpin(PIN).ok();
-        project.repo.remove_scratch()?;
+        project.work_tree.unpin(PIN).ok();
+        project.work_tree.remove_scratch()?;
     }
     Ok(folder)
 }

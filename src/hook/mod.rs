@@ -21,9 +21,10 @@ use anyhow::{Result, anyhow};
 
 use self::payload::{Moment, Payload};
 use self::reply::Reply;
-use crate::cli::{Caller, Exit, Invocation, Screen};
+use crate::cli::{Caller, Invocation};
 use crate::cycle::{Ending, Run, Status};
 use crate::engine::Project;
+use crate::output::{Exit, Screen};
 use crate::process::Secrets;
 use crate::refusal::Refusal;
 use crate::store::{Header, Store};

@@ -7,9 +7,10 @@ use anyhow::Result;
 use clap::CommandFactory;
 
 use super::{Hook, OpenProject, Payload, Reply, folders, invocation, shielded};
-use crate::cli::{self, CapturedOutput, Cli, install};
+use crate::cli::{self, Cli, install};
 use crate::cycle::Ending;
 use crate::engine::Project;
+use crate::output::CapturedOutput;
 use crate::request::{FlagValue, Slash, split_slash};
 use crate::view;
 

@@ -2,12 +2,11 @@
 
 use std::collections::{BTreeSet, HashMap};
 use std::io::Read;
-use std::path::Path;
 
 use anyhow::Result;
 
-use super::Repo;
 use super::trees::Version;
+use super::{Repo, WorkTree};
 use crate::model::{ExclusionReason, LeftOut, RepoPath, TreeId};
 
 const MAX_FILE_BYTES: u64 = 10 * 1024 * 1024;
@@ -86,7 +85,7 @@ pub(super) fn is_our_state(path: &RepoPath) -> bool {
 
 /// Where the new files are.
 enum Files<'a> {
-    WorkTree(&'a Path),
+    WorkTree(&'a WorkTree),
     Tree(Version<'a>),
 }
 
@@ -99,8 +98,8 @@ pub(super) struct ExclusionCheck<'a> {
 }
 
 impl<'a> ExclusionCheck<'a> {
-    pub fn of_work_tree(repo: &'a Repo, before: &TreeId) -> Result<Self> {
-        Self::new(repo, Files::WorkTree(&repo.root), before)
+    pub fn of_work_tree(work_tree: &'a WorkTree, before: &TreeId) -> Result<Self> {
+        Self::new(&work_tree.repo, Files::WorkTree(work_tree), before)
     }
 
     fn new(repo: &'a Repo, files: Files<'a>, before: &TreeId) -> Result<Self> {
@@ -115,8 +114,7 @@ impl<'a> ExclusionCheck<'a> {
         let why = if tool_folder_named(path.file_name()).is_some() {
             ExclusionReason::Cache
         } else if is_repository {
-            (!self.repo.submodule_paths().contains(path))
-                .then_some(ExclusionReason::NestedRepository)?
+            (!self.is_submodule(path)).then_some(ExclusionReason::NestedRepository)?
         } else {
             let (size, opening) = self.size_and_opening(path)?;
             if is_secret(path, &String::from_utf8_lossy(&opening)) {
@@ -151,12 +149,23 @@ impl<'a> ExclusionCheck<'a> {
         made
     }
 
+    fn is_submodule(&self, path: &RepoPath) -> bool {
+        match &self.files {
+            Files::WorkTree(work_tree) => work_tree.submodule_paths().contains(path),
+            Files::Tree(version) => {
+                version.text(&".gitmodules".into()).is_some_and(|it| it.contains(path.as_str()))
+            }
+        }
+    }
+
     fn has(&self, folder: &RepoPath, mark: &str) -> bool {
         if let Some(beside) = mark.strip_prefix("../") {
             return !folder.as_str().is_empty() && self.has(&folder.folder(), beside);
         }
         match &self.files {
-            Files::WorkTree(root) => root.join(folder.to_path()).join(mark).exists(),
+            Files::WorkTree(work_tree) => {
+                work_tree.root().join(folder.to_path()).join(mark).exists()
+            }
             Files::Tree(version) => version.entry(&folder.child(mark)).is_some(),
         }
     }
@@ -164,8 +173,8 @@ impl<'a> ExclusionCheck<'a> {
     /// None for anything but a plain file.
     fn size_and_opening(&self, path: &RepoPath) -> Option<(u64, Vec<u8>)> {
         match &self.files {
-            Files::WorkTree(root) => {
-                let path = root.join(path.to_path());
+            Files::WorkTree(work_tree) => {
+                let path = work_tree.root().join(path.to_path());
                 let size = path.symlink_metadata().ok().filter(|it| it.is_file())?.len();
                 let mut opening = Vec::with_capacity(OPENING_BYTES);
                 let file = fs_err::File::open(path).ok()?;

@@ -1,46 +1,12 @@
-//! Branches and commits.
-
-use std::time::SystemTime;
+//! Commits.
 
 use anyhow::Result;
-use git2::{BranchType, Commit, ErrorCode};
+use git2::Commit;
 
-use super::{Repo, git};
+use super::Repo;
 use crate::model::{CommitId, TreeId};
-use crate::refusal::Refusal;
-
-/// How many commits count as recent.
-const RECENT: usize = 200;
 
 impl Repo {
-    /// None when HEAD is detached. An unborn branch has a name.
-    pub fn branch(&self) -> Result<Option<String>> {
-        let short = |name: String| name.strip_prefix("refs/heads/").unwrap_or(&name).to_owned();
-        Ok(self.branch_ref()?.map(short))
-    }
-
-    pub fn has_branch(&self, name: &str) -> bool {
-        self.git.find_branch(name, BranchType::Local).is_ok()
-    }
-
-    pub(super) fn branch_ref(&self) -> Result<Option<String>> {
-        let head = self.git.find_reference("HEAD")?;
-        Ok(head.symbolic_target_bytes().map(|name| String::from_utf8_lossy(name).into_owned()))
-    }
-
-    pub fn head(&self) -> Result<Option<CommitId>> {
-        match self.git.head() {
-            Ok(head) => Ok(head.target().map(|id| CommitId(id.to_string()))),
-            Err(error) if error.code() == ErrorCode::UnbornBranch => Ok(None),
-            Err(error) => Err(error.into()),
-        }
-    }
-
-    /// When HEAD last moved, if git keeps a log of that.
-    pub fn head_moved(&self) -> Option<SystemTime> {
-        self.git_dir.join("logs/HEAD").metadata().ok()?.modified().ok()
-    }
-
     pub fn parent(&self, commit: &CommitId) -> Result<Option<CommitId>> {
         Ok(self.find_commit(commit)?.parent_ids().next().map(|id| CommitId(id.to_string())))
     }
@@ -54,69 +20,8 @@ impl Repo {
         Ok(TreeId(tree.to_string()))
     }
 
-    pub(super) fn head_tree(&self) -> Result<TreeId> {
-        self.tree_of(self.head()?.as_ref())
-    }
-
-    /// The recent commit that has taken this one's place, with its parents and its author's date.
-    pub fn amended(&self, commit: &CommitId) -> Result<Option<CommitId>> {
-        let Ok(old) = self.find_commit(commit) else { return Ok(None) };
-        let found = self.first_parents()?.take(RECENT).find(|new| {
-            new.author().when() == old.author().when() && new.parent_ids().eq(old.parent_ids())
-        });
-        Ok(found.map(|commit| CommitId(commit.id().to_string())))
-    }
-
     pub(super) fn find_commit(&self, commit: &CommitId) -> Result<Commit<'_>> {
         Ok(self.git.find_commit(self.oid(&commit.0)?)?)
-    }
-
-    /// Whether `commit` is HEAD or an ancestor of it.
-    pub fn contains(&self, commit: &CommitId) -> Result<bool> {
-        let (Some(head), Ok(commit)) = (self.head()?, self.find_commit(commit)) else {
-            return Ok(false);
-        };
-        let head = self.oid(&head.0)?;
-        Ok(head == commit.id() || self.git.graph_descendant_of(head, commit.id())?)
-    }
-
-    /// The newest recent commit whose message has the line `key: value`.
-    pub fn find_by_trailer(&self, key: &str, value: &str) -> Result<Option<CommitId>> {
-        let trailer = format!("{key}: {value}");
-        let found = self.first_parents()?.take(RECENT).find(|commit| {
-            let message = String::from_utf8_lossy(commit.message_bytes());
-            message.lines().any(|line| line == trailer.trim_end())
-        });
-        Ok(found.map(|commit| CommitId(commit.id().to_string())))
-    }
-
-    pub fn recent_subjects(&self, most: usize) -> Result<Vec<String>> {
-        Ok(self.first_parents()?.take(most).map(|commit| subject(&commit)).collect())
-    }
-
-    /// From HEAD back to the first commit, or to where a shallow clone ends.
-    fn first_parents(&self) -> Result<impl Iterator<Item = Commit<'_>>> {
-        let head = self.head()?.map(|head| self.find_commit(&head)).transpose()?;
-        Ok(std::iter::successors(head, |commit| commit.parent(0).ok()))
-    }
-
-    /// Where HEAD left `revision`.
-    pub fn merge_base(&self, revision: &str) -> Result<CommitId> {
-        let other = self.git.revparse_single(revision).and_then(|found| found.peel_to_commit());
-        let refusal = match other {
-            Ok(other) => {
-                match git::line(self.git().args(["merge-base", "HEAD", &other.id().to_string()])) {
-                    Ok(base) => return Ok(CommitId(base)),
-                    Err(_) => Refusal::new(format!("HEAD shares no history with `{revision}`")),
-                }
-            }
-            Err(_) => Refusal::new(format!("`{revision}` names no commit"))
-                .hint("name a branch, tag or commit that has been fetched, such as `origin/main`"),
-        };
-        if self.git.is_shallow() {
-            return Err(refusal.hint("this clone is shallow: run `git fetch --unshallow`").into());
-        }
-        Err(refusal.into())
     }
 }
 

@@ -1,106 +1,32 @@
-//! The user's repository: snapshots, commits, and scratch checkouts for replay.
+//! A git repository: its objects, which are a [`Repo`], and a checkout of them, which is a [`WorkTree`].
 //!
-//! git2 reads and writes objects and refs. Only the `git` program reads the work tree or writes an
+//! git2 reads and writes objects and refs. Only the `git` program reads a work tree or writes an
 //! index, because libgit2 runs no filters, misreads sparse checkouts and misses negated ignores.
 
 mod carry;
-mod commit;
 mod exclusions;
 mod git;
-mod hidden;
 mod history;
-mod hooks;
 mod locate;
-mod lock_intent;
-mod pins;
-mod readiness;
-mod restore;
-mod scratch;
-mod sides;
-mod snapshot;
-mod status;
-#[cfg(test)]
-mod tests;
 mod trees;
+mod work_tree;
 
-use std::env;
-use std::ffi::OsStr;
-use std::path::{Path, PathBuf};
+use anyhow::Result;
+use git2::{Oid, Repository};
 
-use anyhow::{Context, Result};
-use git2::{ErrorCode, ObjectType, Oid, Repository, RepositoryOpenFlags};
-
-pub use self::commit::{Committed, Work};
-pub use self::hooks::HookOptions;
 pub use self::locate::{Location, locate};
-pub use self::scratch::{Relocation, Scratch};
-pub use self::sides::TestSideRules;
-use crate::refusal::Refusal;
+pub use self::trees::{Delta, Edits, TreeItem, Version, edit_between};
+#[cfg(test)]
+pub use self::work_tree::tests::Sandbox;
+pub use self::work_tree::{CommitInput, Committed, HookOptions, Relocation, Scratch, WorkTree};
 
-/// One work tree of a repository.
+/// The objects of a repository. Nothing here depends on what is checked out.
 pub struct Repo {
     git: Repository,
-    root: PathBuf,
-    git_dir: PathBuf,
 }
 
 impl Repo {
-    /// The work tree that holds `from`, or None outside git. Starts no child.
-    pub fn discover(from: &Path) -> Result<Option<Self>> {
-        let opened = if env::var_os("GIT_DIR").is_some() {
-            Repository::open_from_env()
-        } else {
-            let ceilings = env::var_os("GIT_CEILING_DIRECTORIES").unwrap_or_default();
-            Repository::open_ext(from, RepositoryOpenFlags::FROM_ENV, env::split_paths(&ceilings))
-        };
-        let git = match opened {
-            Ok(git) => git,
-            Err(error) if error.code() == ErrorCode::NotFound => return Ok(None),
-            Err(error) if error.code() == ErrorCode::Owner => {
-                let remedy = "if you trust it, run `git status` there and do what it says";
-                return Err(Refusal::new(error.message()).hint(remedy).into());
-            }
-            Err(error) => return Err(error).context("cannot open the git repository"),
-        };
-        let root = git.workdir().ok_or_else(|| {
-            Refusal::new("this repository has no work tree").hint("run auto-loop in a clone of it")
-        })?;
-        // Collecting drops the final slash that libgit2 adds.
-        let (root, git_dir) = (root.components().collect(), git.path().components().collect());
-        Ok(Some(Self { git, root, git_dir }))
-    }
-
-    pub fn init(folder: &Path) -> Result<Self> {
-        git::output(git::program().dir(folder).args(["init", "--quiet"]))?;
-        Self::discover(folder)?.context("`git init` left no repository")
-    }
-
-    pub fn root(&self) -> &Path {
-        &self.root
-    }
-
-    /// This work tree's own git directory.
-    pub fn git_dir(&self) -> &Path {
-        &self.git_dir
-    }
-
-    /// Our folder in the git directory.
-    fn own_folder(&self) -> PathBuf {
-        self.git_dir.join("auto-loop")
-    }
-
-    fn make_own_folder(&self) -> Result<PathBuf> {
-        fs_err::create_dir_all(self.own_folder())?;
-        Ok(self.own_folder())
-    }
-
     fn oid(&self, hex: &str) -> Result<Oid> {
         Ok(Oid::from_str_ext(hex, self.git.object_format())?)
     }
-}
-
-/// Hex digits that stand for `name`, the same in every version of auto-loop.
-fn digest(name: &OsStr, digits: usize) -> Result<String> {
-    let id = Oid::hash_object(ObjectType::Blob, name.as_encoded_bytes())?;
-    Ok(id.to_string()[..digits].to_owned())
 }

@@ -7,7 +7,7 @@ use std::os::unix::ffi::OsStrExt;
 use anyhow::{Context, Result};
 use git2::{DiffFile, DiffFindOptions, Oid, Patch, Tree, TreeEntry};
 
-use super::Repo;
+use super::{Repo, git};
 use crate::model::{Edit, RepoPath, TreeId};
 use crate::text;
 
@@ -15,7 +15,7 @@ const MAX_DIFF_CHARS: usize = 20_000;
 
 /// What a tree holds under one name.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) struct TreeItem {
+pub struct TreeItem {
     pub id: Oid,
     pub mode: i32,
 }
@@ -45,18 +45,18 @@ impl TreeItem {
 
 /// One file in two trees.
 #[derive(Debug, Clone, Copy, Default)]
-pub(super) struct Delta {
+pub struct Delta {
     pub old: Option<TreeItem>,
     pub new: Option<TreeItem>,
 }
 
-pub(super) type Deltas = BTreeMap<RepoPath, Delta>;
+pub type Deltas = BTreeMap<RepoPath, Delta>;
 
 /// What to put at each path; None removes the file.
-pub(super) type Edits = BTreeMap<RepoPath, Option<TreeItem>>;
+pub type Edits = BTreeMap<RepoPath, Option<TreeItem>>;
 
 /// How something that differs between two versions got from one to the other.
-pub(super) fn edit_between<T>(old: Option<T>, new: Option<T>) -> Edit {
+pub fn edit_between<T>(old: Option<T>, new: Option<T>) -> Edit {
     match (old, new) {
         (None, _) => Edit::Added,
         (_, None) => Edit::Deleted,
@@ -65,7 +65,7 @@ pub(super) fn edit_between<T>(old: Option<T>, new: Option<T>) -> Edit {
 }
 
 /// A tree, opened to look files up.
-pub(super) struct Version<'a> {
+pub struct Version<'a> {
     repo: &'a Repo,
     tree: Tree<'a>,
 }
@@ -149,14 +149,20 @@ impl Repo {
     /// Whether any text file in `tree` holds `word` as a word.
     pub fn mentions(&self, tree: &TreeId, word: &str) -> Result<bool> {
         let grep = ["grep", "--quiet", "-I", "--word-regexp", "--fixed-strings", "-e"];
-        let search = self.git().args(grep).args([word, &tree.0, "--"]);
+        let git = git::program().arg("--git-dir").arg(self.git.path());
+        let search = git.dir(self.git.path()).args(grep).args([word, &tree.0, "--"]);
         Ok(!word.is_empty() && search.capture()?.exit.success())
     }
 
-    pub(super) fn version(&self, tree: &TreeId) -> Result<Version<'_>> {
+    pub fn version(&self, tree: &TreeId) -> Result<Version<'_>> {
         let found = self.git.find_tree(self.oid(&tree.0)?);
         let tree = found.with_context(|| format!("the snapshot {} is gone", tree.0))?;
         Ok(Version { repo: self, tree })
+    }
+
+    /// Stores `text`, and returns it as a file with this mode.
+    pub fn store_file(&self, text: &str, mode: i32) -> Result<TreeItem> {
+        Ok(TreeItem { id: self.git.blob(text.as_bytes())?, mode })
     }
 
     /// None for a folder or a submodule, and for a file that a partial clone has not fetched.
@@ -164,12 +170,12 @@ impl Repo {
         self.git.find_blob(entry.id).ok().map(|blob| blob.content().to_vec())
     }
 
-    pub(super) fn text(&self, entry: TreeItem) -> Option<String> {
+    pub fn text(&self, entry: TreeItem) -> Option<String> {
         String::from_utf8(self.content(entry).filter(|_| entry.is_file())?).ok()
     }
 
     /// libgit2's own diff reads every subtree, even those that are the same on both sides.
-    pub(super) fn deltas(&self, from: &TreeId, to: &TreeId) -> Result<Deltas> {
+    pub fn deltas(&self, from: &TreeId, to: &TreeId) -> Result<Deltas> {
         let root = |tree| -> Result<_> {
             Ok(Some(TreeItem { id: self.version(tree)?.tree.id(), mode: TreeItem::FOLDER }))
         };
@@ -203,7 +209,7 @@ impl Repo {
         Ok(folder.map(|folder| self.git.find_tree(folder.id)).transpose()?)
     }
 
-    pub(super) fn edited(&self, tree: &TreeId, edits: &Edits) -> Result<TreeId> {
+    pub fn edited(&self, tree: &TreeId, edits: &Edits) -> Result<TreeId> {
         if edits.is_empty() {
             return Ok(tree.clone());
         }

@@ -23,9 +23,9 @@ fn pages() -> Vec<(PathBuf, String)> {
 fn imports_point_down_the_layers() {
     const LAYERS: [&[&str]; 6] = [
         &["cli", "hook", "main", "lib", "link"],
-        &["view"],
+        &["output", "view"],
         &["engine"],
-        &["agents", "gates", "repo", "store"],
+        &["agents", "gates", "repo", "store", "test_side"],
         &["process"],
         &["cycle", "model", "request", "prompt", "refusal", "shell", "text"],
     ];

@@ -9,8 +9,8 @@ use anyhow::{Context, Result, ensure};
 
 use super::args::Starting;
 use super::{Exit, Invocation};
-use crate::engine::Choices;
 use crate::cycle::Mode;
+use crate::engine::Choices;
 use crate::model::Agent;
 use crate::process::Job;
 use crate::refusal::Refusal;

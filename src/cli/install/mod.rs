@@ -77,7 +77,7 @@ impl Invocation {
         if let Some(project) = project {
             project.store.set_install(None)?;
             if project.run_in_progress().is_err() {
-                project.repo.remove_scratch()?;
+                project.work_tree.remove_scratch()?;
             }
         }
         let mut settings = Settings::read(&home)?;

@@ -12,13 +12,15 @@ use crate::cycle::{Facts, Need, Probe, Span};
 use crate::gates;
 use crate::model::{Class, RepoPath, Report, Scope, TreeId};
 use crate::process::{Interrupted, Secrets};
-use crate::repo::{Repo, Scratch, TestSideRules};
+use crate::repo::{Repo, Scratch, WorkTree};
 use crate::store::Results;
+use crate::test_side::{self, TestSideRules};
 use crate::text::clip;
 
 const MOST_DIFF_CHARACTERS: usize = 4_000;
 
 pub struct FactGatherer<'a> {
+    work_tree: &'a WorkTree,
     repo: &'a Repo,
     pub runner: GateRunner,
     pub results: Option<Results>,
@@ -38,9 +40,10 @@ pub enum RunIn {
 }
 
 impl<'a> FactGatherer<'a> {
-    pub fn new(repo: &'a Repo, runner: GateRunner, run_in: RunIn) -> Self {
+    pub fn new(work_tree: &'a WorkTree, runner: GateRunner, run_in: RunIn) -> Self {
         Self {
-            repo,
+            work_tree,
+            repo: &work_tree.repo,
             runner,
             results: None,
             run_in,
@@ -58,7 +61,10 @@ impl<'a> FactGatherer<'a> {
             secrets: secrets.clone(),
         };
         gates::remove_old_records(runner.tool_dir.path());
-        Ok(Self { results: Some(results), ..Self::new(&project.repo, runner, RunIn::WorkTree) })
+        Ok(Self {
+            results: Some(results),
+            ..Self::new(&project.work_tree, runner, RunIn::WorkTree)
+        })
     }
 
     pub fn gather(
@@ -70,7 +76,7 @@ impl<'a> FactGatherer<'a> {
     ) -> Result<()> {
         match need {
             Need::Changes(span) => {
-                let changes = self.repo.changes(rules, &span.from, &span.to)?;
+                let changes = rules.changes(self.repo, &span.from, &span.to)?;
                 facts.changes.insert(span, changes);
             }
             Need::Diff(span, paths) => {
@@ -78,7 +84,7 @@ impl<'a> FactGatherer<'a> {
                 facts.diffs.insert((span, paths), diff);
             }
             Need::OnlyImports(span) => {
-                let is_all = self.repo.only_gained_imports(rules, &span.from, &span.to)?;
+                let is_all = rules.only_gained_imports(self.repo, &span.from, &span.to)?;
                 facts.only_imports.insert(span, is_all);
             }
             Need::Mention(tree, word) => {
@@ -90,7 +96,11 @@ impl<'a> FactGatherer<'a> {
                     self.repo.carry(&span.from, &span.to, &onto, &|it| paths.contains(it))?;
                 facts.grafts.insert((span, onto), graft.conflicts.is_empty().then_some(graft.tree));
             }
-            Need::Hidden(time) => facts.hidden = Some(self.repo.hidden_since(rules, time.into())?),
+            Need::Hidden(time) => {
+                facts.hidden = Some(
+                    self.work_tree.hidden_since(&|file| rules.role_by_name(file), time.into())?,
+                )
+            }
             Need::Run(probe) => {
                 let report = self.probe(&probe, &facts.now, context)?;
                 let probe = match probe {
@@ -111,7 +121,7 @@ impl<'a> FactGatherer<'a> {
     }
 
     pub fn diff(&self, span: &Span, paths: &BTreeSet<RepoPath>) -> Result<String> {
-        let diff = self.repo.diff_tests_first(&span.from, &span.to, paths)?;
+        let diff = test_side::diff_tests_first(self.repo, &span.from, &span.to, paths)?;
         Ok(clip(&self.runner.secrets.scrub(&diff), MOST_DIFF_CHARACTERS))
     }
 
@@ -126,7 +136,7 @@ impl<'a> FactGatherer<'a> {
     /// Lets go of the scratch checkout and removes it.
     pub fn close(&mut self) -> Result<()> {
         self.scratch = None;
-        self.repo.remove_scratch()
+        self.work_tree.remove_scratch()
     }
 
     fn probe(&mut self, probe: &Probe, now: &TreeId, context: &mut GateContext) -> Result<Report> {
@@ -171,7 +181,7 @@ impl<'a> FactGatherer<'a> {
     ) -> Result<(Checkout<'_>, &GateRunner)> {
         let scratch = match &mut self.scratch {
             Some(scratch) => scratch,
-            empty => empty.insert(self.repo.scratch()?),
+            empty => empty.insert(self.work_tree.scratch()?),
         };
         scratch.check_out(tree)?;
         scratch.withhold(withheld)?;

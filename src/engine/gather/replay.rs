@@ -10,7 +10,7 @@ use crate::engine::Task;
 use crate::engine::gate_runner::GateContext;
 use crate::gates;
 use crate::model::{Class, Edit, Entry, GateKind, Report, Scope, TreeId, Unit};
-use crate::repo::TestSideRules;
+use crate::test_side::TestSideRules;
 
 impl FactGatherer<'_> {
     pub(super) fn replay(
@@ -25,7 +25,7 @@ impl FactGatherer<'_> {
         let tree = if tests == code {
             code.clone()
         } else {
-            self.repo.compose(rules, tests, code, newer)?
+            rules.compose(self.repo, tests, code, newer)?
         };
         let key = (tree.clone(), self.within(&tree, scope)?, withheld.clone());
         if key.1.is_empty() {
@@ -71,7 +71,7 @@ impl FactGatherer<'_> {
         now: &TreeId,
         rules: &TestSideRules,
     ) -> Result<bool> {
-        let changes = self.repo.changes(rules, tree, now)?;
+        let changes = rules.changes(self.repo, tree, now)?;
         let older = changes.paths(|it| it.role.is_test_side() && it.edit != Edit::Added);
         let ran: BTreeSet<_> = report.entries.iter().filter_map(|it| it.file.clone()).collect();
         Ok(!changes.test_side().is_empty() && older.is_subset(&ran))

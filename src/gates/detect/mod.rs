@@ -23,8 +23,8 @@ pub(super) use project_dir::ProjectDir;
 
 use self::search::Reach;
 use super::Config;
-use crate::model::Gates;
 use crate::model::GateKind::{self, Build, Lint, Test, Typecheck};
+use crate::model::Gates;
 
 /// None if the folder is not a project of this kind.
 type Detector = fn(&ProjectDir) -> Option<Found>;

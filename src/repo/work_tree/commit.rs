@@ -9,17 +9,18 @@ use git2::ObjectType;
 use super::hooks::{Approval, HookOptions, Hooks};
 use super::lock_intent::LockIntent;
 use super::readiness::GitSettings;
-use super::trees::Edits;
-use super::{Repo, git, history};
+use super::{WorkTree, git};
 use crate::model::{CommitId, RepoPath, TreeId};
 use crate::process::crash_point;
 use crate::refusal::Refusal;
+use crate::repo::history;
+use crate::repo::trees::Edits;
 
 /// Past this, matching every path against them costs more than looking at every file.
 const MOST_PATHSPECS: usize = 100;
 
 /// The run's change, from `base` to `now`.
-pub struct Work<'a> {
+pub struct CommitInput<'a> {
     pub base: &'a TreeId,
     pub now: &'a TreeId,
     /// Every path where the user has uncommitted work.
@@ -46,12 +47,17 @@ pub enum Committed {
     HookRewrote,
 }
 
-impl Repo {
+impl WorkTree {
     /// Commits `work` onto HEAD. After a crash at any point, a second call finishes the job.
-    pub fn commit(&self, work: &Work, message: &str, options: &HookOptions) -> Result<Committed> {
+    pub fn commit(
+        &self,
+        work: &CommitInput,
+        message: &str,
+        options: &HookOptions,
+    ) -> Result<Committed> {
         self.ensure_at_rest()?;
         let parent = self.head()?;
-        let head = self.tree_of(parent.as_ref())?;
+        let head = self.repo.tree_of(parent.as_ref())?;
         let (tree, held) = match parent {
             Some(_) => self.without_users_work(work, &head)?,
             None => (work.now.clone(), BTreeSet::new()),
@@ -93,14 +99,14 @@ impl Repo {
     /// The tree to commit, and the paths that it has to leave out.
     fn without_users_work(
         &self,
-        work: &Work,
+        work: &CommitInput,
         head: &TreeId,
     ) -> Result<(TreeId, BTreeSet<RepoPath>)> {
         let mut held = work.held.clone();
         let (mut whole, mut shared) = (Edits::new(), BTreeSet::new());
-        let changed = self.deltas(work.base, work.now)?;
+        let changed = self.repo.deltas(work.base, work.now)?;
         // Against HEAD and not the base: the agent may have committed something and taken it back.
-        for (path, delta) in self.deltas(head, work.now)? {
+        for (path, delta) in self.repo.deltas(head, work.now)? {
             if held.contains(&path) {
                 continue;
             }
@@ -110,13 +116,13 @@ impl Repo {
                 shared.insert(path);
             }
         }
-        let tree = self.edited(head, &whole)?;
+        let tree = self.repo.edited(head, &whole)?;
         if shared.is_empty() {
             return Ok((tree, held));
         }
         held.extend(&shared & &self.staged()?);
         let mergeable = |path: &RepoPath| shared.contains(path) && !held.contains(path);
-        let carried = self.carry(work.base, work.now, &tree, &mergeable)?;
+        let carried = self.repo.carry(work.base, work.now, &tree, &mergeable)?;
         held.extend(carried.conflicts);
         Ok((carried.tree, held))
     }
@@ -138,7 +144,7 @@ impl Repo {
         writeln!(object, "author {}", identity("GIT_AUTHOR_IDENT")?)?;
         writeln!(object, "committer {}\n", identity("GIT_COMMITTER_IDENT")?)?;
         object.extend(message);
-        Ok(CommitId(self.git.odb()?.write(ObjectType::Commit, &object)?.to_string()))
+        Ok(CommitId(self.repo.git.odb()?.write(ObjectType::Commit, &object)?.to_string()))
     }
 
     fn write_signed(
@@ -165,7 +171,7 @@ impl Repo {
         to: &CommitId,
         hooks: &Hooks,
     ) -> Result<()> {
-        let commit = self.find_commit(to)?;
+        let commit = self.repo.find_commit(to)?;
         let reason = format!("commit: {}", history::subject(&commit));
         if hooks.has("reference-transaction") {
             let from = from.map_or("", |from| &from.0);
@@ -173,10 +179,14 @@ impl Repo {
             return Ok(());
         }
         let moved = match from {
-            Some(from) => {
-                self.git.reference_matching(branch, commit.id(), true, self.oid(&from.0)?, &reason)
-            }
-            None => self.git.reference(branch, commit.id(), false, &reason),
+            Some(from) => self.repo.git.reference_matching(
+                branch,
+                commit.id(),
+                true,
+                self.repo.oid(&from.0)?,
+                &reason,
+            ),
+            None => self.repo.git.reference(branch, commit.id(), false, &reason),
         };
         moved.map(drop).map_err(|error| {
             Refusal::new(format!("cannot move {branch}: {}", error.message()))
@@ -187,10 +197,11 @@ impl Repo {
 
     /// Stages what `commit` changed. Without this, the user's next commit would undo ours.
     pub(super) fn catch_index_up(&self, commit: &CommitId) -> Result<()> {
-        let parent = self.parent(commit)?;
+        let parent = self.repo.parent(commit)?;
         let (mut entries, mut written) = (Vec::new(), Vec::new());
-        let (before, after) = (self.tree_of(parent.as_ref())?, self.tree_of(Some(commit))?);
-        for (path, delta) in self.deltas(&before, &after)? {
+        let (before, after) =
+            (self.repo.tree_of(parent.as_ref())?, self.repo.tree_of(Some(commit))?);
+        for (path, delta) in self.repo.deltas(&before, &after)? {
             match delta.new {
                 Some(entry) => write!(entries, "{:o} {}\t", entry.mode, entry.id)?,
                 None => write!(entries, "0 {}\t", "0".repeat(commit.0.len()))?,

@@ -12,7 +12,7 @@ use anyhow::Result;
 use fs_err::OpenOptions;
 use serde::{Deserialize, Serialize};
 
-use super::Repo;
+use super::WorkTree;
 use crate::model::CommitId;
 use crate::process::FileLock;
 
@@ -29,7 +29,7 @@ pub(super) enum LockIntent {
     Advance(String, CommitId),
 }
 
-impl Repo {
+impl WorkTree {
     pub(super) fn with_intent(
         &self,
         intent: &LockIntent,
@@ -87,7 +87,7 @@ impl Repo {
     }
 
     fn locks_of(&self, intent: &LockIntent) -> Vec<PathBuf> {
-        let (own, shared) = (&self.git_dir, self.git.commondir());
+        let (own, shared) = (&self.git_dir, self.repo.git.commondir());
         let (name, more) = match intent {
             LockIntent::SetRef(name) => (name, vec![]),
             LockIntent::DeleteRef(name) => (name, vec![shared.join("packed-refs.lock")]),

@@ -7,7 +7,7 @@ use regex::Regex;
 
 use super::classifier::FileClassifier;
 use super::rust::Source;
-use super::{FileKind, TestSideRules};
+use super::{FileKind, TestSideRules, texts};
 use crate::model::TreeId;
 use crate::repo::Repo;
 
@@ -19,21 +19,16 @@ const IMPORT: &str = r#"(?mx) ^\s* (?:
   | use \s [^;()=]* ;
 )"#;
 
-impl Repo {
+impl TestSideRules {
     /// Whether the test side differs by nothing but names that it now imports as well.
-    pub fn only_gained_imports(
-        &self,
-        rules: &TestSideRules,
-        from: &TreeId,
-        to: &TreeId,
-    ) -> Result<bool> {
+    pub fn only_gained_imports(&self, repo: &Repo, from: &TreeId, to: &TreeId) -> Result<bool> {
         let (classifier, import) =
-            (FileClassifier::new(self, rules, [from, to])?, Regex::new(IMPORT)?);
-        Ok(self.deltas(from, to)?.into_iter().all(|(path, delta)| {
+            (FileClassifier::new(repo, self, [from, to])?, Regex::new(IMPORT)?);
+        Ok(repo.deltas(from, to)?.into_iter().all(|(path, delta)| {
             let [old, new] = match classifier.kind(&path, delta) {
-                FileKind::Whole(role) if role.is_test_side() => self.texts(delta),
+                FileKind::Whole(role) if role.is_test_side() => texts(repo, delta),
                 FileKind::Rust => {
-                    self.texts(delta).map(|it| Source::new(it).tests().unwrap_or_default())
+                    texts(repo, delta).map(|it| Source::new(it).tests().unwrap_or_default())
                 }
                 FileKind::Whole(_) | FileKind::Manifest => return true,
             };

@@ -6,12 +6,13 @@ use std::time::{Duration, SystemTime};
 
 use anyhow::Result;
 
-use super::Repo;
-use super::exclusions::{ExclusionCheck, is_our_state};
-use super::git::{self, PrivateIndex};
+use super::WorkTree;
+use super::git;
+use super::index::PrivateIndex;
 use super::status::{self, Ignored, OnDisk, Tracking};
-use super::trees::Delta;
 use crate::model::{ExclusionReason, LeftOut, RepoPath, TreeId};
+use crate::repo::exclusions::{ExclusionCheck, is_our_state};
+use crate::repo::trees::Delta;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Snapshot {
@@ -19,7 +20,7 @@ pub struct Snapshot {
     pub left_out: Vec<LeftOut>,
 }
 
-impl Repo {
+impl WorkTree {
     /// What `git add -A` would stage, less new files that are unfit or within `litter`. Walks the
     /// work tree once, and leaves the user's index alone.
     pub fn snapshot(&self, litter: &BTreeSet<RepoPath>) -> Result<Snapshot> {
@@ -69,7 +70,7 @@ impl Repo {
         let mut tree = index.write_tree()?;
         // Our state stays as HEAD has it, even where the repository tracks it or it has been staged.
         if !state.is_empty() {
-            tree = self.carry(&tree, &head, &tree, &is_our_state)?.tree;
+            tree = self.repo.carry(&tree, &head, &tree, &is_our_state)?.tree;
         }
         Ok(Snapshot { tree, left_out: left_out.into_iter().collect() })
     }
@@ -82,7 +83,7 @@ impl Repo {
         to: &TreeId,
         time: SystemTime,
     ) -> Result<BTreeSet<RepoPath>> {
-        let deltas = self.deltas(from, to)?;
+        let deltas = self.repo.deltas(from, to)?;
         if !deltas.iter().any(|(path, it)| path.file_name() == ".gitignore" && it.old.is_some()) {
             return Ok(BTreeSet::new());
         }

@@ -7,10 +7,10 @@ use anyhow::Result;
 use super::classifier::FileClassifier;
 use super::conventions::{is_lock_file, kind};
 use super::rust::{self, Source};
-use super::{FileKind, TestSideRules};
+use super::{FileKind, TestSideRules, texts};
 use crate::model::{FileRole, RepoPath, TreeId};
 use crate::repo::Repo;
-use crate::repo::trees::{Edits, TreeItem, Version};
+use crate::repo::{Edits, TreeItem, Version};
 
 /// A Rust file in both versions; empty where a version lacks it.
 struct RustFile {
@@ -19,25 +19,25 @@ struct RustFile {
     is_in_code: bool,
 }
 
-impl Repo {
+impl TestSideRules {
     /// The test side of `tests` on the code of `code`, with the manifests and lock files of `newer`,
     /// which is one of the two. Fixtures and helpers that only a newer `code` has are kept, and so
     /// are tests that its manifests list.
     pub fn compose(
         &self,
-        rules: &TestSideRules,
+        repo: &Repo,
         tests: &TreeId,
         code: &TreeId,
         newer: &TreeId,
     ) -> Result<TreeId> {
-        let classifier = FileClassifier::new(self, rules, [code, tests])?;
+        let classifier = FileClassifier::new(repo, self, [code, tests])?;
         let code_is_newer = newer == code;
         let (mut edits, mut rust_files) = (Edits::new(), BTreeMap::new());
-        let deltas = self.deltas(code, tests)?;
+        let deltas = repo.deltas(code, tests)?;
         let manifests = deltas.iter().filter(|(path, _)| {
             kind(path.as_str()) == FileKind::Manifest && !is_lock_file(path.file_name())
         });
-        let manifests: Vec<_> = manifests.map(|(_, delta)| self.texts(*delta)).collect();
+        let manifests: Vec<_> = manifests.map(|(_, delta)| texts(repo, *delta)).collect();
         let is_newly_listed = |path: &RepoPath| {
             let name = path.file_name();
             let stem = name.rsplit_once('.').map_or(name, |(stem, _)| stem);
@@ -57,7 +57,7 @@ impl Repo {
                 // Old code keeps a manifest that has since gone: it may not build without it.
                 FileKind::Manifest => !code_is_newer && delta.new.is_some(),
                 FileKind::Rust => {
-                    let [code, tests] = self.texts(delta).map(Source::new);
+                    let [code, tests] = texts(repo, delta).map(Source::new);
                     rust_files
                         .insert(path, RustFile { code, tests, is_in_code: delta.old.is_some() });
                     continue;
@@ -70,17 +70,17 @@ impl Repo {
 
         if !(code_is_newer && tests_moved_intact(&rust_files)) {
             let mut splicer = Splicer {
-                code: self.version(code)?,
-                tests: self.version(tests)?,
+                code: repo.version(code)?,
+                tests: repo.version(tests)?,
                 texts: BTreeMap::new(),
             };
             splicer.splice(&rust_files, code_is_newer);
             for (path, text) in splicer.texts {
                 let mode = splicer.code.entry(&path).map_or(TreeItem::FILE, |entry| entry.mode);
-                edits.insert(path, Some(TreeItem { id: self.git.blob(text.as_bytes())?, mode }));
+                edits.insert(path, Some(repo.store_file(&text, mode)?));
             }
         }
-        self.edited(code, &edits)
+        repo.edited(code, &edits)
     }
 }
 

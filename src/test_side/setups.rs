@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::manifests::values_of;
 use crate::model::RepoPath;
-use crate::repo::trees::Version;
+use crate::repo::Version;
 
 const CONFIGS: &[&str] =
     &["package.json", "jest.config.", "vitest.config.", "vite.config.", ".mocharc"];

@@ -7,9 +7,10 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use super::git::{self, PrivateIndex};
+use super::git;
+use super::index::PrivateIndex;
 use super::readiness::GitSettings;
-use super::{Committed, Repo, Work};
+use super::{CommitInput, Committed, WorkTree};
 use crate::model::{RepoPath, TreeId};
 use crate::process::Secrets;
 use crate::refusal::Refusal;
@@ -24,7 +25,7 @@ pub struct HookOptions<'a> {
 }
 
 pub(super) struct Hooks<'a> {
-    repo: &'a Repo,
+    work_tree: &'a WorkTree,
     settings: &'a GitSettings,
     folder: PathBuf,
 }
@@ -36,13 +37,15 @@ pub(super) struct Approval {
 }
 
 impl<'a> Hooks<'a> {
-    pub fn find(repo: &'a Repo, settings: &'a GitSettings) -> Result<Self> {
+    pub fn find(work_tree: &'a WorkTree, settings: &'a GitSettings) -> Result<Self> {
         let folder = match settings.get("core.hookspath") {
-            None => repo.git.commondir().join("hooks"),
-            Some(path) if !path.starts_with(['~', '%']) => repo.root.join(path),
-            Some(_) => git::line(repo.git().args(["config", "--path", "core.hooksPath"]))?.into(),
+            None => work_tree.repo.git.commondir().join("hooks"),
+            Some(path) if !path.starts_with(['~', '%']) => work_tree.root.join(path),
+            Some(_) => {
+                git::line(work_tree.git().args(["config", "--path", "core.hooksPath"]))?.into()
+            }
         };
-        Ok(Self { repo, settings, folder })
+        Ok(Self { work_tree, settings, folder })
     }
 
     pub fn has(&self, name: &str) -> bool {
@@ -55,7 +58,7 @@ impl<'a> Hooks<'a> {
     pub fn ensure_runnable(&self) -> Result<()> {
         let has_any = BEFORE_COMMIT.iter().chain([&POST_COMMIT]).any(|name| self.has(name));
         let probe = ["-c", "core.hooksPath=/dev/null", "hook", "run", "--ignore-missing", "update"];
-        if has_any && git::output(self.repo.git().args(probe)).is_err() {
+        if has_any && git::output(self.work_tree.git().args(probe)).is_err() {
             let refusal = Refusal::new("this git is too old to run the repository's hooks for us");
             return Err(refusal.hint("install git 2.36 or later").into());
         }
@@ -67,16 +70,16 @@ impl<'a> Hooks<'a> {
     pub fn before_commit(
         &self,
         tree: &TreeId,
-        work: &Work,
+        work: &CommitInput,
         message: String,
         options: &HookOptions,
     ) -> Result<Result<Approval, Committed>> {
         if !BEFORE_COMMIT.iter().any(|name| self.has(name)) {
             return Ok(Ok(Approval { message: message.into(), litter: BTreeSet::new() }));
         }
-        let index = PrivateIndex::holding(self.repo, tree)?;
+        let index = PrivateIndex::holding(self.work_tree, tree)?;
         index.git().args(["update-index", "-q", "--refresh"]).capture()?;
-        let message_file = self.repo.git_dir.join("COMMIT_EDITMSG");
+        let message_file = self.work_tree.git_dir.join("COMMIT_EDITMSG");
         fs_err::write(&message_file, message)?;
 
         let arguments: [&[&Path]; 3] =
@@ -88,9 +91,10 @@ impl<'a> Hooks<'a> {
             }
         }
 
-        let after = self.repo.snapshot(work.litter)?.tree;
-        let touched = self.repo.changed_files(work.now, &after)?;
-        let is_in = |tree| self.repo.existing(tree, &touched).map(|found| !found.is_empty());
+        let after = self.work_tree.snapshot(work.litter)?.tree;
+        let touched = self.work_tree.repo.changed_files(work.now, &after)?;
+        let is_in =
+            |tree| self.work_tree.repo.existing(tree, &touched).map(|found| !found.is_empty());
         if !touched.is_empty() && (is_in(tree)? || is_in(&index.write_tree()?)?) {
             return Ok(Err(Committed::HookRewrote));
         }
@@ -102,7 +106,7 @@ impl<'a> Hooks<'a> {
 
     /// As in git, this hook's failure changes nothing.
     pub fn after_commit(&self, options: &HookOptions) -> Result<()> {
-        self.run(POST_COMMIT, &[], &self.repo.git_dir.join("index"), options).map(drop)
+        self.run(POST_COMMIT, &[], &self.work_tree.git_dir.join("index"), options).map(drop)
     }
 
     /// The hook's complaint, if it fails.
@@ -116,7 +120,7 @@ impl<'a> Hooks<'a> {
         if !self.has(name) {
             return Ok(None);
         }
-        let job = self.repo.git().args(["hook", "run", name, "--"]).args(arguments);
+        let job = self.work_tree.git().args(["hook", "run", name, "--"]).args(arguments);
         let job = job.env("GIT_INDEX_FILE", index).env("GIT_EDITOR", ":");
         let ended = job.timeout(options.timeout).log(options.log, options.secrets).run(|_| {})?;
         let complaint = || format!("The {name} hook failed ({}):\n{}", ended.exit, ended.output);

@@ -1,6 +1,6 @@
 use super::*;
-use crate::repo::tests::Sandbox;
-use crate::repo::trees::TreeItem;
+use crate::repo::Sandbox;
+use crate::repo::TreeItem;
 
 type Files<'a> = &'a [(&'a str, &'a str)];
 
@@ -22,16 +22,13 @@ impl Project {
         let gates = Gates { commands, test_patterns: vec!["qa/".into()], ..Gates::default() };
         Self {
             sandbox: Sandbox::new(""),
-            rules: TestSideRules::new(&gates, &checked_by(checks)).unwrap(),
+            rules: TestSideRules::new(Path::new("/project"), &gates, &checked_by(checks)).unwrap(),
         }
     }
 
     fn tree(&self, files: Files) -> TreeId {
-        let repo = &self.sandbox.repo;
-        let entry = |text: &str| TreeItem {
-            id: repo.git.blob(text.as_bytes()).unwrap(),
-            mode: TreeItem::FILE,
-        };
+        let repo = &self.sandbox.work_tree.repo;
+        let entry = |text: &str| repo.store_file(text, TreeItem::FILE).unwrap();
         let edits = files.iter().map(|&(path, text)| (path.into(), Some(entry(text)))).collect();
         repo.edited(&repo.tree_of(None).unwrap(), &edits).unwrap()
     }
@@ -39,7 +36,7 @@ impl Project {
     /// The parts of `path` that change, in a project that also has `others`.
     fn parts(&self, others: Files, path: &str, old: &str, new: &str) -> Vec<FileRole> {
         let [from, to] = [old, new].map(|text| self.tree(&[others, &[(path, text)]].concat()));
-        let changes = self.sandbox.repo.changes(&self.rules, &from, &to).unwrap();
+        let changes = self.rules.changes(&self.sandbox.work_tree.repo, &from, &to).unwrap();
         changes.0.iter().map(|change| change.role).collect()
     }
 
@@ -60,11 +57,11 @@ impl Project {
 
     /// One line for each file.
     fn compose(&self, tests: Files, code: Files, newer: Files) -> Vec<String> {
-        let repo = &self.sandbox.repo;
+        let repo = &self.sandbox.work_tree.repo;
         let [tests, code, newer, empty] = [tests, code, newer, &[]].map(|files| self.tree(files));
-        let composed = repo.compose(&self.rules, &tests, &code, &newer).unwrap();
+        let composed = self.rules.compose(repo, &tests, &code, &newer).unwrap();
         let line =
-            |(path, delta)| crate::text::one_line(&format!("{path}: {}", repo.texts(delta)[1]));
+            |(path, delta)| crate::text::one_line(&format!("{path}: {}", texts(repo, delta)[1]));
         repo.deltas(&empty, &composed).unwrap().into_iter().map(line).collect()
     }
 }
@@ -125,11 +122,11 @@ fn scripts_that_judge_are_runner_config() {
 #[test]
 fn a_script_that_judges_may_be_named_by_its_full_path() {
     let mut project = Project::new("", &[]);
-    let root = project.sandbox.repo.root().display().to_string();
+    let root = project.sandbox.work_tree.root().display().to_string();
     let commands = [(GateKind::Test, format!("cd {root}/a && sh go.sh"))].into();
     let gates = Gates { commands, ..Gates::default() };
     let checks = [&*format!("sh {root}/verify.sh"), "sh /elsewhere/check.sh"];
-    project.rules = TestSideRules::new(&gates, &checked_by(&checks)).unwrap();
+    project.rules = TestSideRules::new(Path::new(&root), &gates, &checked_by(&checks)).unwrap();
 
     project.assert_part(&[], "a/go.sh verify.sh", FileRole::RunnerConfig);
     project.assert_part(&[], "go.sh check.sh", FileRole::Code);
@@ -230,8 +227,12 @@ fn the_build_script_judges_only_where_a_criterion_names_the_build() {
     let package = r#"{"scripts": {"build": "node build.js"}}"#;
     for (measure, steers) in [(Measure::Test, false), (Measure::Gates(vec![GateKind::Build]), true)]
     {
-        project.rules =
-            TestSideRules::new(&gates, &[Criterion::open(1, String::new(), measure)]).unwrap();
+        project.rules = TestSideRules::new(
+            Path::new("/project"),
+            &gates,
+            &[Criterion::open(1, String::new(), measure)],
+        )
+        .unwrap();
         let parts =
             project.parts(&[], "package.json", package, &package.replace(".js", ".js || true"));
         assert_eq!(parts.contains(&FileRole::RunnerSettings), steers);
@@ -258,7 +259,8 @@ fn gaining_an_import_is_told_from_any_other_edit() {
         ("src/lib.rs", rust, "a(1)", "a(2)", false),
     ] {
         let [from, to] = [text, &text.replace(old, new)].map(|text| project.tree(&[(path, text)]));
-        let found = project.sandbox.repo.only_gained_imports(&project.rules, &from, &to).unwrap();
+        let found =
+            project.rules.only_gained_imports(&project.sandbox.work_tree.repo, &from, &to).unwrap();
         assert_eq!(found, is_all, "{path}: {new}");
     }
 }
@@ -381,7 +383,9 @@ fn inline_tests_come_first_in_a_diff() {
     let [from, to] = [1, 2].map(|n| {
         project.tree(&[("a.rs", &format!("const A: u8 = {n};\n#[test]\nfn t() {{ is({n}) }}\n"))])
     });
-    let diff = project.sandbox.repo.diff_tests_first(&from, &to, &["a.rs".into()].into()).unwrap();
+    let diff =
+        diff_tests_first(&project.sandbox.work_tree.repo, &from, &to, &["a.rs".into()].into())
+            .unwrap();
     let added: Vec<_> = diff.lines().filter(|it| it.starts_with('+') && it.contains('2')).collect();
     assert_eq!(added, ["+fn t() { is(2) }", "+const A: u8 = 2;"]);
 }

@@ -21,14 +21,14 @@ use git2::{Repository, RepositoryInitOptions};
 
 use self::borrow::{Borrower, Loan, remove};
 pub use self::relocate::Relocation;
-use super::{Repo, digest, git};
+use super::{WorkTree, digest, git};
 use crate::model::{RepoPath, TreeId};
 use crate::process::{EnvChanges, FileLock, Job};
 
 /// Locked while held. It borrows the user's files as they were when it was taken, so take it anew
 /// after each turn; the checkout and its build folder last from one holder to the next.
 pub struct Scratch {
-    live: Repo,
+    live: WorkTree,
     home: PathBuf,
     root: PathBuf,
     env: EnvChanges,
@@ -57,7 +57,7 @@ fn is_our_folder(path: &Path) -> bool {
     path.symlink_metadata().is_ok_and(|found| found.is_dir() && found.uid() == user)
 }
 
-impl Repo {
+impl WorkTree {
     pub fn scratch(&self) -> Result<Scratch> {
         let mut homes = self.scratch_homes()?.into_iter();
         let (lock, home) = homes
@@ -97,7 +97,7 @@ impl Repo {
     /// Tests that call git need a repository around them. This one shares our objects, which
     /// `git clone --shared` will not do for a shallow clone.
     fn prepare_repository(&self, root: &Path) -> Result<()> {
-        let (git_dir, shared) = (root.join(".git"), self.git.commondir());
+        let (git_dir, shared) = (root.join(".git"), self.repo.git.commondir());
         let head = self.head()?.map(|head| head.0);
         // Written last, so that a repository that was left half made is made again.
         let stamp = git_dir.join("made-for");
@@ -111,15 +111,15 @@ impl Repo {
             }
         }
         let mut options = RepositoryInitOptions::new();
-        options.external_template(false).object_format(self.git.object_format());
+        options.external_template(false).object_format(self.repo.git.object_format());
         Repository::init_opts(root, options.ref_format(git2::RefFormat::Files))?;
         let objects = shared.join("objects").into_os_string().into_vec();
         fs_err::write(git_dir.join("objects/info/alternates"), objects)?;
-        if self.git.is_shallow() {
+        if self.repo.git.is_shallow() {
             fs_err::copy(shared.join("shallow"), git_dir.join("shallow"))?;
         }
         // Version numbers often come from `git describe`.
-        let tags = self.git.references_glob("refs/tags/*")?.flatten();
+        let tags = self.repo.git.references_glob("refs/tags/*")?.flatten();
         let tags = tags.filter_map(|tag| Some(format!("{} {}\n", tag.target()?, tag.name().ok()?)));
         fs_err::write(git_dir.join("packed-refs"), tags.collect::<String>())?;
         if let Some(head) = head {
@@ -150,7 +150,7 @@ impl Scratch {
             git::output(self.git().args(switch))?;
         }
 
-        let version = self.live.version(tree)?;
+        let version = self.live.repo.version(tree)?;
         let is_free = |path: &RepoPath| version.entry(path).is_none_or(|it| it.is_submodule());
         let loans: BTreeMap<_, _> = self.loans.iter().filter(|(path, _)| is_free(path)).collect();
         let borrowed = loans.keys().map(|&path| path.clone()).collect();

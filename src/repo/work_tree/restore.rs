@@ -4,12 +4,13 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 
-use super::Repo;
-use super::git::{self, PrivateIndex};
-use super::trees::TreeItem;
+use super::WorkTree;
+use super::git;
+use super::index::PrivateIndex;
 use crate::model::{RepoPath, TreeId};
+use crate::repo::trees::TreeItem;
 
-impl Repo {
+impl WorkTree {
     /// Makes the user's index hold these files as HEAD does.
     pub fn unstage(&self, files: &BTreeSet<RepoPath>) -> Result<()> {
         let staged = files & &self.staged()?;
@@ -25,7 +26,7 @@ impl Repo {
     /// Makes the files that differ between `from`, the work tree's snapshot, and `to` as in `to`.
     /// They are written anew, so that build tools see the change. Nothing else is touched.
     pub fn restore(&self, from: &TreeId, to: &TreeId) -> Result<()> {
-        let mut deltas = self.deltas(from, to)?;
+        let mut deltas = self.repo.deltas(from, to)?;
         deltas.retain(|_, it| ![it.old, it.new].into_iter().flatten().any(TreeItem::is_submodule));
         let (written, removed): (Vec<_>, Vec<_>) =
             deltas.iter().partition(|(_, it)| it.new.is_some());

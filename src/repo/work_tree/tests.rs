@@ -12,8 +12,8 @@ use crate::model::{ExclusionReason, RepoPath, TreeId};
 use crate::process::{Job, Secrets};
 
 /// A repository whose own settings hide the machine's.
-pub(super) struct Sandbox {
-    pub repo: Repo,
+pub struct Sandbox {
+    pub work_tree: WorkTree,
     folder: TempDir,
 }
 
@@ -28,7 +28,7 @@ impl Sandbox {
     pub fn new(init_options: &str) -> Self {
         let folder = TempDir::new().unwrap();
         git::output(Job::shell(CONFIGURE).env("INIT", init_options).dir(&folder)).unwrap();
-        Self { repo: Repo::discover(folder.path()).unwrap().unwrap(), folder }
+        Self { work_tree: WorkTree::discover(folder.path()).unwrap().unwrap(), folder }
     }
 
     fn with_commit(set_up: &str) -> Self {
@@ -44,28 +44,35 @@ impl Sandbox {
     }
 
     fn snapshot(&self) -> TreeId {
-        self.repo.snapshot(&BTreeSet::new()).unwrap().tree
+        self.work_tree.snapshot(&BTreeSet::new()).unwrap().tree
     }
 
     /// Commits what `edits` does, taking what is uncommitted before it as the user's.
     fn commit(&self, edits: &str) -> Committed {
         let base = self.snapshot();
-        let mut users = self.repo.staged().unwrap();
-        users.extend(self.repo.deltas(&self.repo.head_tree().unwrap(), &base).unwrap().into_keys());
+        let mut users = self.work_tree.staged().unwrap();
+        users.extend(
+            self.work_tree
+                .repo
+                .deltas(&self.work_tree.head_tree().unwrap(), &base)
+                .unwrap()
+                .into_keys(),
+        );
         self.sh(edits);
         let (now, none) = (self.snapshot(), BTreeSet::new());
-        let work = Work { base: &base, now: &now, users: &users, held: &none, litter: &none };
-        let log = self.repo.git_dir.join("hook.log");
+        let work =
+            CommitInput { base: &base, now: &now, users: &users, held: &none, litter: &none };
+        let log = self.work_tree.git_dir.join("hook.log");
         let site = HookOptions {
             log: &log,
             timeout: Duration::from_secs(60),
             secrets: &Secrets::default(),
         };
-        let first = self.repo.commit(&work, "Work\n\nKey: value", &site).unwrap();
+        let first = self.work_tree.commit(&work, "CommitInput\n\nKey: value", &site).unwrap();
         if let Committed::Done { held, .. } = &first {
             let nothing_more =
                 Committed::Done { commit: None, held: held.clone(), litter: BTreeSet::new() };
-            assert_eq!(self.repo.commit(&work, "Again", &site).unwrap(), nothing_more);
+            assert_eq!(self.work_tree.commit(&work, "Again", &site).unwrap(), nothing_more);
         }
         first
     }
@@ -112,7 +119,7 @@ fn excluded_files_are_named_and_never_stored() {
         for f in .env.example id_rsa.pub src/target/mod.rs src/env/mod.rs lib/coverage/a.py \
             old/node_modules/b litter; do echo fit > $f; done
         echo '-----BEGIN CERTIFICATE-----' > ca.pem; git init -q nested");
-    let snapshot = sandbox.repo.snapshot(&paths(&["litter"])).unwrap();
+    let snapshot = sandbox.work_tree.snapshot(&paths(&["litter"])).unwrap();
 
     let named = |why| {
         let matching = snapshot.left_out.iter().filter(|it| it.why == why);
@@ -129,11 +136,15 @@ fn excluded_files_are_named_and_never_stored() {
     sandbox.sh("for f in .env deploy big; do if git cat-file -e $(git hash-object $f); then exit 1; fi; done");
 
     sandbox.sh("rm -rf nested; git add -A");
-    let staged = sandbox.repo.snapshot(&paths(&["litter"])).unwrap();
+    let staged = sandbox.work_tree.snapshot(&paths(&["litter"])).unwrap();
     assert_eq!(staged.tree, snapshot.tree);
     let all = TreeId(sandbox.sh("git write-tree"));
     assert_eq!(
-        sandbox.repo.excluded_files(&sandbox.repo.head_tree().unwrap(), &all).unwrap(),
+        sandbox
+            .work_tree
+            .repo
+            .excluded_files(&sandbox.work_tree.head_tree().unwrap(), &all)
+            .unwrap(),
         staged.left_out
     );
 }
@@ -176,20 +187,20 @@ fn commits_leave_every_kind_of_repository_clean() {
         sandbox.sh(&format!(
             "mkdir d e; touch a b d/x e/x; git add -A; git commit -qm start; {set_up}"
         ));
-        sandbox.repo.ensure_can_commit().unwrap();
+        sandbox.work_tree.ensure_can_commit().unwrap();
         sandbox.commit("rm a b d/x; mkdir a; echo x > a/x; rmdir d; echo x > d");
         sandbox
-            .repo
-            .pin("run", &[&sandbox.snapshot(), &sandbox.repo.tree_of(None).unwrap()])
+            .work_tree
+            .pin("run", &[&sandbox.snapshot(), &sandbox.work_tree.repo.tree_of(None).unwrap()])
             .unwrap();
         let after = "git diff-index --quiet HEAD; git status -s; git fsck --no-dangling
             git ls-tree -r --name-only HEAD | xargs; git reflog -1 --format=%gs";
-        assert_eq!(sandbox.sh(after), "a/x d e/x\ncommit: Work", "{init} {set_up}");
+        assert_eq!(sandbox.sh(after), "a/x d e/x\ncommit: CommitInput", "{init} {set_up}");
         assert_eq!(
-            sandbox.repo.find_by_trailer("Key", "value").unwrap(),
-            sandbox.repo.head().unwrap()
+            sandbox.work_tree.find_by_trailer("Key", "value").unwrap(),
+            sandbox.work_tree.head().unwrap()
         );
-        sandbox.repo.unpin("run").unwrap();
+        sandbox.work_tree.unpin("run").unwrap();
         assert_eq!(sandbox.sh("git for-each-ref refs/auto-loop"), "");
     }
 }
@@ -220,15 +231,15 @@ fn locks_from_a_killed_commit_are_cleared_and_others_are_not() {
     let sandbox = Sandbox::with_commit("echo a > a");
     sandbox.sh("echo b > a; git commit -qam work; git read-tree HEAD~");
     let intent =
-        LockIntent::Advance("refs/heads/main".into(), sandbox.repo.head().unwrap().unwrap());
+        LockIntent::Advance("refs/heads/main".into(), sandbox.work_tree.head().unwrap().unwrap());
     let dies = || -> Result<()> {
         sandbox.sh("touch .git/index.lock");
         std::panic::resume_unwind(Box::new("killed"))
     };
-    catch_unwind(AssertUnwindSafe(|| sandbox.repo.with_intent(&intent, dies))).unwrap_err();
-    sandbox.repo.ensure_can_commit().unwrap();
+    catch_unwind(AssertUnwindSafe(|| sandbox.work_tree.with_intent(&intent, dies))).unwrap_err();
+    sandbox.work_tree.ensure_can_commit().unwrap();
     assert_eq!(sandbox.sh("git status -s; touch .git/index.lock"), "");
-    assert!(sandbox.repo.ensure_can_commit().unwrap_err().to_string().contains("index.lock"));
+    assert!(sandbox.work_tree.ensure_can_commit().unwrap_err().to_string().contains("index.lock"));
 }
 
 #[test]
@@ -238,8 +249,8 @@ fn restoring_touches_only_what_differs() {
     let before = sandbox.snapshot();
     sandbox.sh("rm a m; mkdir -p a/b; echo x > a/b/x; rm -r d; echo x > d; mkdir n; echo x > n/x");
     let after = sandbox.snapshot();
-    let kept = sandbox.repo.keep_as_commit("undone", &after).unwrap();
-    sandbox.repo.restore(&after, &before).unwrap();
+    let kept = sandbox.work_tree.keep_as_commit("undone", &after).unwrap();
+    sandbox.work_tree.restore(&after, &before).unwrap();
     assert_eq!(sandbox.snapshot(), before);
     assert_eq!(sandbox.sh("ls | xargs; cat .env"), "a d m\nsecret");
     assert_eq!(sandbox.sh(&format!("git gc -q --prune=now; git show {kept}:n/x")), "x");
@@ -250,8 +261,11 @@ fn trees_can_be_searched_and_compared() {
     let sandbox = Sandbox::with_commit("echo 'import redis_client' > a");
     let before = sandbox.snapshot();
     sandbox.sh("echo 'import redis' > b; echo other > c");
-    let (repo, after) = (&sandbox.repo, sandbox.snapshot());
-    assert_eq!([&before, &after].map(|tree| repo.mentions(tree, "redis").unwrap()), [false, true]);
-    let diff = repo.diff(&before, &after, &paths(&["b"])).unwrap();
+    let (work_tree, after) = (&sandbox.work_tree, sandbox.snapshot());
+    assert_eq!(
+        [&before, &after].map(|tree| work_tree.repo.mentions(tree, "redis").unwrap()),
+        [false, true]
+    );
+    let diff = work_tree.repo.diff(&before, &after, &paths(&["b"])).unwrap();
     assert!(diff.ends_with("+++ b/b\n@@ -0,0 +1 @@\n+import redis\n"), "{diff}");
 }

@@ -8,14 +8,17 @@ use std::time::SystemTime;
 use anyhow::Result;
 use walkdir::{DirEntry, WalkDir};
 
-use super::exclusions::{ExclusionCheck, is_our_state};
 use super::status::{self, Ignored, Tracking};
-use super::{Repo, TestSideRules, git};
+use super::{WorkTree, git};
 use crate::model::{FileRole, Hidden, RepoPath};
+use crate::repo::exclusions::{ExclusionCheck, is_our_state};
 
-impl Repo {
+/// Tells what a file would be to the tests, if it is code or on the test side.
+type RoleByName<'a> = &'a dyn Fn(&RepoPath) -> Option<FileRole>;
+
+impl WorkTree {
     /// What was written after `time` and can change a test's result unseen.
-    pub fn hidden_since(&self, rules: &TestSideRules, time: SystemTime) -> Result<Hidden> {
+    pub fn hidden_since(&self, role_of: RoleByName, time: SystemTime) -> Result<Hidden> {
         let listed = status::list(self.git(), Ignored::List)?.into_iter();
         let ignored: Vec<_> =
             listed.filter(|it| it.tracking == Tracking::Ignored).map(|it| it.path).collect();
@@ -23,10 +26,12 @@ impl Repo {
             let file = self.root.join(path.to_path()).symlink_metadata();
             file.is_ok_and(|file| file.is_file() && file.modified().is_ok_and(|at| at > time))
         };
-        let steering =
-            ignored.iter().filter(|it| rules.role_by_name(it) == Some(FileRole::RunnerConfig));
+        let steering = ignored.iter().filter(|it| role_of(it) == Some(FileRole::RunnerConfig));
         let edits = self.unwatched()?.into_iter().chain(steering.cloned()).filter(is_written);
-        Ok(Hidden { edits: edits.collect(), new_ignored: self.made_after(time, &ignored, rules)? })
+        Ok(Hidden {
+            edits: edits.collect(),
+            new_ignored: self.made_after(time, &ignored, role_of)?,
+        })
     }
 
     /// Tracked files that the index says not to look at.
@@ -44,7 +49,7 @@ impl Repo {
         &self,
         time: SystemTime,
         paths: &[RepoPath],
-        rules: &TestSideRules,
+        role_of: RoleByName,
     ) -> Result<BTreeMap<RepoPath, FileRole>> {
         let mut exclusions = ExclusionCheck::of_work_tree(self, &self.head_tree()?)?;
         let local = |entry: &DirEntry| {
@@ -65,9 +70,7 @@ impl Repo {
             };
             for entry in walk.into_iter().filter_entry(|it| !is_a_tools(it)).flatten() {
                 let file = local(&entry);
-                found.extend(
-                    rules.role_by_name(&file).filter(|_| is_new(&entry)).map(|it| (file, it)),
-                );
+                found.extend(role_of(&file).filter(|_| is_new(&entry)).map(|it| (file, it)));
             }
         }
         Ok(found)

@@ -10,7 +10,7 @@ use super::rust::{self, Source};
 use super::{FileKind, TestSideRules, conventions, manifests, setups};
 use crate::model::{FileRole, RepoPath, TreeId};
 use crate::repo::Repo;
-use crate::repo::trees::{Delta, Version};
+use crate::repo::{Delta, Version};
 
 pub(super) struct FileClassifier<'a> {
     repo: &'a Repo,
@@ -28,7 +28,7 @@ impl<'a> FileClassifier<'a> {
         let versions = [repo.version(trees[0])?, repo.version(trees[1])?];
         let mut calls = Calls::default();
         for version in &versions {
-            calls.follow(&rules.commands, repo.root(), &rules.folder, &|path| version.text(path));
+            calls.follow(&rules.commands, &rules.root, &rules.folder, &|path| version.text(path));
         }
         Ok(Self {
             repo,
@@ -42,7 +42,7 @@ impl<'a> FileClassifier<'a> {
 
     pub fn kind(&self, path: &RepoPath, delta: Delta) -> FileKind {
         let by_name = conventions::kind(self.rules.local(path));
-        let texts = || self.repo.texts(delta);
+        let texts = || super::texts(self.repo, delta);
         let is_shell = matches!(path.extension(), "sh" | "bash" | "");
         match (by_name, self.calls.scripts.get(path)) {
             (FileKind::Manifest, _) => by_name,
@@ -83,7 +83,7 @@ impl<'a> FileClassifier<'a> {
 
     /// What steers the runner in the old and in the new version of a manifest.
     pub fn runner_settings(&self, path: &RepoPath, delta: Delta) -> [Option<String>; 2] {
-        let texts = self.repo.texts(delta);
+        let texts = super::texts(self.repo, delta);
         let is_new_or_gone = delta.old.is_none() || delta.new.is_none();
         // A package that comes or goes as a whole steers no test but its own.
         if is_new_or_gone

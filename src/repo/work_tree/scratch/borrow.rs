@@ -12,9 +12,9 @@ use walkdir::WalkDir;
 
 use super::relocate::Relocation;
 use crate::model::RepoPath;
-use crate::repo::Repo;
+use crate::repo::WorkTree;
 use crate::repo::exclusions::{ExclusionCheck, ToolFolder, is_our_state, tool_folder_named};
-use crate::repo::status::{self, Ignored, Tracking};
+use crate::repo::work_tree::status::{self, Ignored, Tracking};
 
 /// Files that do not fit are left behind; tests that need them cannot be replayed.
 const MAX_COPIED_BYTES: u64 = 2 << 30;
@@ -44,7 +44,7 @@ impl Loan {
     }
 }
 
-impl Repo {
+impl WorkTree {
     /// What is in the work tree and in no snapshot, bar caches.
     pub(super) fn loans(&self) -> Result<BTreeMap<RepoPath, Loan>> {
         let head = self.head_tree()?;
@@ -62,7 +62,7 @@ impl Repo {
                 loans.extend(Loan::of(made).map(|loan| (path, loan)));
             }
         }
-        let head = self.version(&head)?;
+        let head = self.repo.version(&head)?;
         let is_real = |path: &RepoPath| head.entry(path).is_some_and(|it| it.is_submodule());
         loans.extend(self.submodule_paths().into_iter().filter(is_real).map(|it| (it, Loan::Copy)));
         Ok(loans)

@@ -15,6 +15,7 @@ mod setups;
 mod tests;
 
 use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use globset::{GlobBuilder, GlobSet};
@@ -22,12 +23,12 @@ use globset::{GlobBuilder, GlobSet};
 use self::classifier::FileClassifier;
 use self::commands::Purpose;
 use self::rust::Source;
-use super::Repo;
-use super::trees::{Delta, Edits, TreeItem, edit_between};
 use crate::model::{
     Change, Changes, Criterion, Edit, FileRole, GateKind, Gates, Measure, RepoPath, TreeId,
 };
 use crate::refusal::Refusal;
+use crate::repo::Repo;
+use crate::repo::{Delta, Edits, edit_between};
 
 /// What a file is to the project's tests.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -42,13 +43,15 @@ enum FileKind {
 /// The rules for one project: common conventions, the user's globs, and the scripts that its
 /// commands call.
 pub struct TestSideRules {
+    /// Commands may name a script by its full path, which begins with this.
+    root: PathBuf,
     folder: RepoPath,
     patterns: GlobSet,
     commands: Vec<(Purpose, String)>,
 }
 
 impl TestSideRules {
-    pub fn new(gates: &Gates, criteria: &[Criterion]) -> Result<Self> {
+    pub fn new(root: &Path, gates: &Gates, criteria: &[Criterion]) -> Result<Self> {
         let mut patterns = GlobSet::builder();
         for pattern in &gates.test_patterns {
             let bare = pattern.trim_start_matches("./").trim_matches('/');
@@ -77,7 +80,12 @@ impl TestSideRules {
         let checks = criteria.iter().filter_map(Criterion::check);
         let of_checks = checks.map(|check| (Purpose::Check, check.to_owned()));
         let commands = of_gates.chain(of_checks).collect();
-        Ok(Self { folder: gates.folder.clone(), patterns: patterns.build()?, commands })
+        Ok(Self {
+            root: root.to_owned(),
+            folder: gates.folder.clone(),
+            patterns: patterns.build()?,
+            commands,
+        })
     }
 
     /// Of the files that a test run writes, lock files and test snapshots are part of the work.
@@ -91,7 +99,7 @@ impl TestSideRules {
     }
 
     /// What a file that no tree holds would be, if it is code or on the test side.
-    pub(super) fn role_by_name(&self, path: &RepoPath) -> Option<FileRole> {
+    pub fn role_by_name(&self, path: &RepoPath) -> Option<FileRole> {
         match conventions::kind(self.local(path)) {
             FileKind::Whole(role) if role.is_test_side() => Some(role),
             _ => conventions::is_source(path.as_str()).then_some(FileRole::Code),
@@ -113,11 +121,11 @@ impl TestSideRules {
     }
 }
 
-impl Repo {
-    pub fn changes(&self, rules: &TestSideRules, from: &TreeId, to: &TreeId) -> Result<Changes> {
-        let classifier = FileClassifier::new(self, rules, [from, to])?;
+impl TestSideRules {
+    pub fn changes(&self, repo: &Repo, from: &TreeId, to: &TreeId) -> Result<Changes> {
+        let classifier = FileClassifier::new(repo, self, [from, to])?;
         let mut changes = Vec::new();
-        for (path, delta) in self.deltas(from, to)? {
+        for (path, delta) in repo.deltas(from, to)? {
             let mut note = |role, edit| changes.push(Change { path: path.clone(), role, edit });
             let edit = edit_between(delta.old, delta.new);
             match classifier.kind(&path, delta) {
@@ -130,7 +138,7 @@ impl Repo {
                     note(FileRole::Code, edit);
                 }
                 FileKind::Rust => {
-                    let [old, new] = self.texts(delta).map(Source::new);
+                    let [old, new] = texts(repo, delta).map(Source::new);
                     let tests_differ = old.tests() != new.tests();
                     if tests_differ {
                         note(FileRole::Tests, edit_between(old.tests(), new.tests()));
@@ -143,28 +151,28 @@ impl Repo {
         }
         Ok(Changes(changes))
     }
+}
 
-    /// A diff with inline tests before the code above them, so that cutting it short spares them.
-    pub fn diff_tests_first(
-        &self,
-        from: &TreeId,
-        to: &TreeId,
-        paths: &BTreeSet<RepoPath>,
-    ) -> Result<String> {
-        let mut halfway = Edits::new();
-        for (path, delta) in self.deltas(from, to)? {
-            let is_rust = path.extension() == "rs" && paths.contains(&path);
-            let Some(entry) = delta.old.and(delta.new).filter(|_| is_rust) else { continue };
-            let [old, new] = self.texts(delta).map(Source::new);
-            let text = [new.split_at_tests().0, old.split_at_tests().1].concat();
-            halfway.insert(path, Some(TreeItem { id: self.git.blob(text.as_bytes())?, ..entry }));
-        }
-        let halfway = self.edited(from, &halfway)?;
-        Ok(self.diff(&halfway, to, paths)? + &self.diff(from, &halfway, paths)?)
+/// A diff with inline tests before the code above them, so that cutting it short spares them.
+pub fn diff_tests_first(
+    repo: &Repo,
+    from: &TreeId,
+    to: &TreeId,
+    paths: &BTreeSet<RepoPath>,
+) -> Result<String> {
+    let mut halfway = Edits::new();
+    for (path, delta) in repo.deltas(from, to)? {
+        let is_rust = path.extension() == "rs" && paths.contains(&path);
+        let Some(entry) = delta.old.and(delta.new).filter(|_| is_rust) else { continue };
+        let [old, new] = texts(repo, delta).map(Source::new);
+        let text = [new.split_at_tests().0, old.split_at_tests().1].concat();
+        halfway.insert(path, Some(repo.store_file(&text, entry.mode)?));
     }
+    let halfway = repo.edited(from, &halfway)?;
+    Ok(repo.diff(&halfway, to, paths)? + &repo.diff(from, &halfway, paths)?)
+}
 
-    /// The old and the new text; empty where there is none.
-    fn texts(&self, delta: Delta) -> [String; 2] {
-        [delta.old, delta.new].map(|entry| entry.and_then(|it| self.text(it)).unwrap_or_default())
-    }
+/// Returns the old and the new text, which is empty where there is none.
+fn texts(repo: &Repo, delta: Delta) -> [String; 2] {
+    [delta.old, delta.new].map(|entry| entry.and_then(|it| repo.text(it)).unwrap_or_default())
 }

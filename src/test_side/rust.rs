@@ -5,7 +5,7 @@ use std::ops::Range;
 use proc_macro2::{Delimiter, Group, TokenStream, TokenTree};
 
 use crate::model::RepoPath;
-use crate::repo::trees::Version;
+use crate::repo::Version;
 
 /// Inline modules below this depth are taken as they are.
 const MAX_DEPTH: usize = 32;

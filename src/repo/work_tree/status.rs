@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 
-use super::{Repo, git};
+use super::{WorkTree, git};
 use crate::model::RepoPath;
 use crate::process::Job;
 
@@ -91,7 +91,7 @@ fn parse(record: &[u8]) -> Option<Listed> {
     })
 }
 
-impl Repo {
+impl WorkTree {
     /// Where the user's index differs from HEAD.
     pub fn staged(&self) -> Result<BTreeSet<RepoPath>> {
         let compare = ["diff-index", "--cached", "--name-only", "-z", "--no-renames"];
@@ -100,7 +100,7 @@ impl Repo {
     }
 
     /// The paths that `.gitmodules` names.
-    pub(super) fn submodule_paths(&self) -> BTreeSet<RepoPath> {
+    pub fn submodule_paths(&self) -> BTreeSet<RepoPath> {
         let mut paths = BTreeSet::new();
         let read = |modules: git2::Config| {
             modules.entries(Some(r"^submodule\..*\.path$"))?.for_each(|entry| {

@@ -8,7 +8,7 @@ use git2::RepositoryState;
 
 use super::hooks::Hooks;
 use super::lock_intent::goes_away;
-use super::{Repo, git};
+use super::{WorkTree, git};
 use crate::refusal::Refusal;
 
 /// Git's configuration and variables. libgit2 reads some includes and variables differently.
@@ -28,7 +28,7 @@ impl GitSettings {
     }
 }
 
-impl Repo {
+impl WorkTree {
     /// Refuses, with the remedy, whatever would stop a commit. Also finishes one that a kill cut short.
     pub fn ensure_can_commit(&self) -> Result<()> {
         let settings = self.settings()?;
@@ -52,7 +52,7 @@ impl Repo {
     /// No git command is at work here, or was left half done.
     pub(super) fn ensure_at_rest(&self) -> Result<()> {
         self.recover()?;
-        let (operation, way_out) = match self.git.state() {
+        let (operation, way_out) = match self.repo.git.state() {
             RepositoryState::Clean => return self.ensure_index_unlocked(),
             RepositoryState::Merge => ("a merge", "merge --abort"),
             RepositoryState::Revert | RepositoryState::RevertSequence => {

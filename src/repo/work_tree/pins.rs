@@ -4,33 +4,34 @@ use anyhow::Result;
 use git2::{Oid, Signature};
 
 use super::lock_intent::LockIntent;
-use super::trees::TreeItem;
-use super::{Repo, digest};
+use super::{WorkTree, digest};
 use crate::model::TreeId;
+use crate::repo::trees::TreeItem;
 
-impl Repo {
+impl WorkTree {
     /// Keeps `trees` alive, in place of those that were pinned under `name` before.
     pub fn pin(&self, name: &str, trees: &[&TreeId]) -> Result<()> {
-        let mut holder = self.git.treebuilder(None)?;
+        let mut holder = self.repo.git.treebuilder(None)?;
         for tree in trees {
-            holder.insert(tree.0.as_str(), self.oid(&tree.0)?, TreeItem::FOLDER)?;
+            holder.insert(tree.0.as_str(), self.repo.oid(&tree.0)?, TreeItem::FOLDER)?;
         }
         self.set_own_ref(&self.own_ref(name)?, holder.write()?)
     }
 
     pub fn unpin(&self, name: &str) -> Result<()> {
         let name = self.own_ref(name)?;
-        let Ok(mut pin) = self.git.find_reference(&name) else { return Ok(()) };
+        let Ok(mut pin) = self.repo.git.find_reference(&name) else { return Ok(()) };
         self.with_intent(&LockIntent::DeleteRef(name), || Ok(pin.delete()?))
     }
 
     /// Keeps `tree` as a commit on top of HEAD, on no branch. Returns its ref.
     pub fn keep_as_commit(&self, name: &str, tree: &TreeId) -> Result<String> {
         let us = Signature::now("auto-loop", "auto-loop@localhost")?;
-        let tree = self.git.find_tree(self.oid(&tree.0)?)?;
-        let parent = self.head()?.map(|head| self.find_commit(&head)).transpose()?;
+        let tree = self.repo.git.find_tree(self.repo.oid(&tree.0)?)?;
+        let parent = self.head()?.map(|head| self.repo.find_commit(&head)).transpose()?;
         let message = format!("Keep the work tree: {name}\n");
-        let commit = self.git.commit(None, &us, &us, &message, &tree, &Vec::from_iter(&parent))?;
+        let commit =
+            self.repo.git.commit(None, &us, &us, &message, &tree, &Vec::from_iter(&parent))?;
         let name = self.own_ref(name)?;
         self.set_own_ref(&name, commit)?;
         Ok(name)
@@ -38,7 +39,7 @@ impl Repo {
 
     /// Linked work trees share these refs: git's collector overlooks per-work-tree ones.
     fn own_ref(&self, name: &str) -> Result<String> {
-        if self.git.is_worktree() {
+        if self.repo.git.is_worktree() {
             let key = digest(self.git_dir.file_name().unwrap_or_default(), 8)?;
             return Ok(format!("refs/auto-loop/{key}/{name}"));
         }
@@ -46,11 +47,11 @@ impl Repo {
     }
 
     fn set_own_ref(&self, name: &str, target: Oid) -> Result<()> {
-        if self.git.refname_to_id(name).is_ok_and(|current| current == target) {
+        if self.repo.git.refname_to_id(name).is_ok_and(|current| current == target) {
             return Ok(());
         }
         self.with_intent(&LockIntent::SetRef(name.to_owned()), || {
-            self.git.reference(name, target, true, "auto-loop")?;
+            self.repo.git.reference(name, target, true, "auto-loop")?;
             Ok(())
         })
     }

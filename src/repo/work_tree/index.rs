@@ -1,0 +1,93 @@
+//! Runs `git` in a work tree, on the user's index or on a private copy of it.
+
+use std::env;
+use std::fs::File;
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::Result;
+use tempfile::TempDir;
+
+use super::WorkTree;
+use crate::model::TreeId;
+use crate::process::Job;
+use crate::repo::git::{line, output, program};
+
+const PRIVATE_INDEX_PREFIX: &str = "index-";
+
+impl WorkTree {
+    /// `git` in the work tree, on the user's index.
+    pub(super) fn git(&self) -> Job {
+        let job = program().dir(&self.root).env_remove("GIT_INDEX_FILE");
+        // These may be relative to the folder that we were started in.
+        if env::var_os("GIT_DIR").is_some() || env::var_os("GIT_WORK_TREE").is_some() {
+            return job.env("GIT_DIR", &self.git_dir).env("GIT_WORK_TREE", &self.root);
+        }
+        job
+    }
+
+    /// `git` on an index of ours: no hook hears of it, and it leaves no shared index behind.
+    pub(super) fn git_on(&self, index: &Path) -> Job {
+        let settings = ["core.hooksPath=/dev/null", "core.splitIndex=false", "core.safecrlf=false"];
+        self.git().env("GIT_INDEX_FILE", index).args(settings.iter().flat_map(|it| ["-c", it]))
+    }
+
+    /// Removes the private indexes of processes that were killed long ago.
+    pub(super) fn sweep_private_indexes(&self) {
+        const DAY: Duration = Duration::from_secs(24 * 60 * 60);
+        for entry in self.own_folder().read_dir().into_iter().flatten().flatten() {
+            let age = || entry.metadata().ok()?.modified().ok()?.elapsed().ok();
+            let name = entry.file_name();
+            if name.to_string_lossy().starts_with(PRIVATE_INDEX_PREFIX) && age() > Some(DAY) {
+                fs_err::remove_dir_all(entry.path()).ok();
+            }
+        }
+    }
+}
+
+/// A throwaway copy of the user's index. Each has its own folder, so no lock on it outlives it.
+pub(super) struct PrivateIndex<'a> {
+    work_tree: &'a WorkTree,
+    folder: TempDir,
+}
+
+impl<'a> PrivateIndex<'a> {
+    pub fn new(work_tree: &'a WorkTree) -> Result<Self> {
+        let folder = TempDir::with_prefix_in(PRIVATE_INDEX_PREFIX, work_tree.make_own_folder()?)?;
+        let index = Self { work_tree, folder };
+        let mut users = match File::open(work_tree.git_dir.join("index")) {
+            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(index),
+            opened => opened?,
+        };
+        let mut copy = File::create(index.path())?;
+        std::io::copy(&mut users, &mut copy)?;
+        // Git trusts file times only if they are older than the index: a newer copy hides edits.
+        copy.set_modified(users.metadata()?.modified()?)?;
+        Ok(index)
+    }
+
+    /// An index that holds `tree`, and still knows which files are unchanged.
+    pub fn holding(work_tree: &'a WorkTree, tree: &TreeId) -> Result<Self> {
+        let index = Self::new(work_tree)?;
+        output(index.git().args(["read-tree", "--reset", "--no-recurse-submodules", &tree.0]))?;
+        Ok(index)
+    }
+
+    pub fn path(&self) -> PathBuf {
+        self.folder.path().join("index")
+    }
+
+    pub fn git(&self) -> Job {
+        self.work_tree.git_on(&self.path())
+    }
+
+    /// Writes the index with no checksum, which is much faster and which only git is sure to read.
+    pub fn hasty_git(&self) -> Job {
+        self.git().args(["-c", "index.skipHash=true"])
+    }
+
+    pub fn write_tree(&self) -> Result<TreeId> {
+        line(self.hasty_git().args(["write-tree", "--missing-ok"])).map(TreeId)
+    }
+}
