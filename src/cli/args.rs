@@ -1,4 +1,5 @@
-//! What can be typed. Help, completions, the man page and the command reference all come from here.
+//! These types declare all that can be typed. Help, completions, the man page and the command
+//! reference come from them.
 
 use std::num::{NonZeroU32, NonZeroU64};
 use std::path::PathBuf;
@@ -30,9 +31,9 @@ const TEMPLATE: &str = "\
 #[command(args_conflicts_with_subcommands = true, disable_help_subcommand = true)]
 #[command(override_usage = "auto-loop [OPTIONS] REQUEST | --file PATH | COMMAND")]
 #[command(group(ArgGroup::new("action").args(["file", "resume", "status", "stop", "archive", "undo", "accept"])))]
-#[command(group(ArgGroup::new("aside").args(["status", "stop", "archive", "undo", "accept"])
+#[command(group(ArgGroup::new("standalone").args(["status", "stop", "archive", "undo", "accept"])
     .conflicts_with_all(["request", "force", "dry_run", "approve", "no_refactor", "max_iterations", "GateFlags", "Driving"])))]
-#[command(group(ArgGroup::new("wordy").args(["stop", "archive", "undo"]).conflicts_with("json")))]
+#[command(group(ArgGroup::new("text_only").args(["stop", "archive", "undo"]).conflicts_with("json")))]
 pub struct Cli {
     #[command(subcommand)]
     pub command: Option<Command>,

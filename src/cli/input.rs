@@ -1,4 +1,4 @@
-//! From what was typed to what it means, once, at the edge.
+//! This module turns what was typed into a request and the user's choices.
 
 use std::io::Read;
 use std::path::Path;
@@ -15,7 +15,7 @@ use crate::refusal::Refusal;
 use crate::request::{self, Format, MAX_READ_BYTES, Request};
 
 impl Invocation {
-    /// The request, from the argument or else the file.
+    /// Returns the request in `file`, or else the one that was typed.
     pub(super) fn request(&self, typed: Option<String>, file: Option<&Path>) -> Result<Request> {
         let text = match file {
             Some(file) => request::decode(&self.read(file)?)?,

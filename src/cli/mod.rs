@@ -1,30 +1,27 @@
-//! The command line: arguments in; text, JSON and exit codes out.
+//! This module is the command line: it takes arguments, and gives text, JSON and exit codes.
 
 mod args;
-mod demo;
+mod commands;
+mod driving;
 mod input;
-pub mod install;
-mod look;
-mod notes;
 mod notify;
-mod running;
 
 use std::ffi::OsString;
 use std::path::PathBuf;
 
 use anyhow::Result;
 pub use args::Cli;
-use args::Command;
 use clap::error::{ContextKind, ErrorKind};
 use clap::{CommandFactory, FromArgMatches};
+pub use commands::install;
 
-use crate::cycle::AgentNote;
 use crate::output::{Exit, Screen};
 use crate::process::Interrupted;
+use crate::refusal::Refusal;
 use crate::text::one_line;
 use crate::view;
 
-/// Where a command was given, by whom, and where its words go.
+/// An invocation is one command's surroundings: its folder, who gave it, and where its output goes.
 pub struct Invocation {
     pub folder: PathBuf,
     pub caller: Caller,
@@ -33,11 +30,11 @@ pub struct Invocation {
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Caller {
-    /// A person or a script.
+    /// A person or a script gave the command.
     Terminal,
-    /// A shell that an agent opened.
+    /// The command comes from a shell that an agent opened.
     AgentsShell,
-    /// A slash command, or a hook, of this Claude Code conversation.
+    /// The command is a slash command, or a hook, of this Claude Code conversation.
     Conversation { session_id: String },
 }
 
@@ -78,7 +75,8 @@ pub fn parse(args: Vec<OsString>) -> Result<Cli, clap::Error> {
     Cli::from_arg_matches_mut(&mut command.try_get_matches_from(args).map_err(about_stray_word)?)
 }
 
-/// A word too many is most often a request without its quotes, which clap takes for a command.
+/// Rewords clap's error about a word too many. That is most often a request without its quotes,
+/// which clap takes for a command.
 fn about_stray_word(error: clap::Error) -> clap::Error {
     let word = match error.kind() {
         ErrorKind::ArgumentConflict => error.get(ContextKind::InvalidSubcommand),
@@ -95,10 +93,10 @@ fn about_stray_word(error: clap::Error) -> clap::Error {
 
 impl Caller {
     fn of_this_shell() -> Self {
-        const MARKS: [&str; 5] =
+        const AGENT_VARIABLES: [&str; 5] =
             ["AUTO_LOOP_CHILD", "CLAUDECODE", "CODEX_THREAD_ID", "GEMINI_CLI", "OPENCODE"];
-        let is_marked = |name| std::env::var_os(name).is_some_and(|value| !value.is_empty());
-        if MARKS.into_iter().any(is_marked) { Self::AgentsShell } else { Self::Terminal }
+        let is_set = |name| std::env::var_os(name).is_some_and(|value| !value.is_empty());
+        if AGENT_VARIABLES.into_iter().any(is_set) { Self::AgentsShell } else { Self::Terminal }
     }
 }
 
@@ -113,60 +111,18 @@ impl Invocation {
         }
     }
 
-    fn dispatch(&mut self, mut cli: Cli) -> Result<Exit> {
-        match cli.command.take() {
-            None if cli.status => self.status(cli.start.json),
-            None if cli.stop => self.stop(),
-            None if cli.archive => self.archive(),
-            None if cli.undo => self.undo(),
-            None if cli.resume.is_some() => self.resume(cli),
-            None => match &cli.accept {
-                Some(ids) => {
-                    if cli.start.json {
-                        self.screen.use_json_lines();
-                    }
-                    self.accept(ids)
-                }
-                None => self.start(cli),
-            },
-            Some(Command::Iterate(iterate)) => self.iterate(*iterate),
-            Some(Command::Step { json }) => {
-                if json {
-                    self.screen.use_json_lines();
-                }
-                self.step("")
-            }
-            Some(Command::Record(flags)) => self.leave(flags.into()),
-            Some(Command::Waive { reason }) => self.leave(AgentNote::Waive(reason.join(" "))),
-            Some(Command::Ask { question }) => self.leave(AgentNote::Ask(question.join(" "))),
-            Some(Command::Complete(flags)) => self.leave(flags.into()),
-            Some(Command::Check { json, gates }) => self.check(gates, json),
-            Some(Command::Verify { base, json, gates }) => self.verify(&base, gates, json),
-            Some(Command::Report) => self.report(),
-            Some(Command::Changelog(flags)) => self.changelog(&flags),
-            Some(Command::Install(flags)) => self.install(&flags),
-            Some(Command::Uninstall { user }) => self.uninstall(user),
-            Some(Command::Hook) => unreachable!("main gives hooks to their own module"),
-            Some(Command::Demo { play: None }) => self.demo(),
-            Some(Command::Demo { play: Some(script) }) => demo::play(&script, &self.folder),
-            Some(Command::Completions { shell }) => self.completions(&shell),
+    /// Refuses what only the user may do, if an agent's shell asks for it.
+    fn ensure_user(&self, what: &str) -> Result<(), Refusal> {
+        if self.caller != Caller::AgentsShell {
+            return Ok(());
         }
+        Err(Refusal::new(format!("only the user may {what}, and this is an agent's shell")).hint(
+            "the user can do it in a terminal of their own, or with /auto-loop in Claude Code",
+        ))
     }
 
     fn refuse(&mut self, error: &anyhow::Error) -> Exit {
         self.screen.warn(&view::error(error));
         error.downcast_ref::<Interrupted>().map_or(Exit::Refused, Exit::from)
-    }
-
-    fn completions(&mut self, shell: &str) -> Result<Exit> {
-        let mut text = Vec::new();
-        match shell.parse::<clap_complete::Shell>() {
-            Ok(shell) => {
-                clap_complete::generate(shell, &mut Cli::command(), "auto-loop", &mut text)
-            }
-            Err(_) => clap_mangen::Man::new(Cli::command()).render(&mut text)?,
-        }
-        self.screen.say(&String::from_utf8(text)?);
-        Ok(Exit::Ok)
     }
 }

@@ -1,4 +1,4 @@
-//! `--notify`: the user's command, run at every ending and long wait.
+//! `--notify` runs the user's command at every ending and long wait.
 
 use std::time::Duration;
 
@@ -14,7 +14,7 @@ use crate::view;
 const LONG_WAIT: TimeDelta = TimeDelta::seconds(55);
 const TIMEOUT: Duration = Duration::from_secs(60);
 
-pub fn of(run: &Run, event: &Event, project: &Project) -> Result<()> {
+pub fn on_event(run: &Run, event: &Event, project: &Project) -> Result<()> {
     let Some(command) = run.options.notify.as_ref().filter(|command| !command.is_empty()) else {
         return Ok(());
     };

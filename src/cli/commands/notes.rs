@@ -1,15 +1,17 @@
-//! The agent's commands. They only leave a note, so they work while a driver holds the lock.
+//! `record`, `waive`, `ask` and `complete` are the agent's commands. They only leave a note, so
+//! they work while a driver holds the lock.
 
 use anyhow::Result;
 
-use super::args::{CompleteFlags, RecordFlags};
-use super::{Exit, Invocation};
+use crate::cli::Invocation;
+use crate::cli::args::{CompleteFlags, RecordFlags};
 use crate::cycle::{AgentNote, AttemptOutcome, Claim, Record};
 use crate::engine::Project;
 use crate::model::Agent;
+use crate::output::Exit;
 
 impl Invocation {
-    pub(super) fn leave(&mut self, note: AgentNote) -> Result<Exit> {
+    pub(super) fn leave_note(&mut self, note: AgentNote) -> Result<Exit> {
         let gives_up = matches!(note, AgentNote::Complete(Claim::Failed | Claim::Abandoned, _));
         let answer = match &note {
             AgentNote::Record(_) => "Recorded. When the attempt is over,",

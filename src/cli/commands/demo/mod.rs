@@ -1,4 +1,4 @@
-//! `auto-loop demo`: a scripted agent drives the real engine, a real test runner and real git.
+//! `demo` has a scripted agent drive the real engine, a real test runner and real git.
 //!
 //! A script is a list of scenes. `@@ PHASE ITERATION words` opens one and says what it shows.
 //! In it, `>> PATH` writes the lines that follow to a file.
@@ -7,11 +7,12 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 
-use super::args::Starting;
-use super::{Exit, Invocation};
+use crate::cli::Invocation;
+use crate::cli::args::Starting;
 use crate::cycle::Mode;
 use crate::engine::Choices;
 use crate::model::Agent;
+use crate::output::Exit;
 use crate::process::Job;
 use crate::refusal::Refusal;
 use crate::request::{self, Format};
@@ -23,12 +24,13 @@ Turn titles into URL slugs
 - [ ] Punctuation is dropped
 ";
 
-/// The first whose program runs here is played.
+/// Each script is listed with the program that it needs. The first whose program runs here is
+/// played.
 const SCRIPTS: [(&str, &str); 2] =
     [("cargo", include_str!("cargo.txt")), ("python3", include_str!("python3.txt"))];
 
 impl Invocation {
-    pub(super) fn demo(&mut self) -> Result<Exit> {
+    pub(in crate::cli) fn demo(&mut self) -> Result<Exit> {
         let runs = |program: &&str| {
             Job::program(program).arg("--version").capture().is_ok_and(|done| done.exit.success())
         };
@@ -37,7 +39,7 @@ impl Invocation {
         })?;
         self.folder =
             tempfile::Builder::new().prefix("auto-loop-demo-").tempdir()?.keep().canonicalize()?;
-        act(program, "start 0", &self.folder)?;
+        play_scene(program, "start 0", &self.folder)?;
         for args in [
             &["init", "--quiet", "--template=", "--initial-branch=main"][..],
             &["config", "user.name", "auto-loop demo"],
@@ -74,12 +76,12 @@ impl Invocation {
     }
 }
 
-/// The scripted agent's turn.
+/// Takes the scripted agent's turn.
 pub fn play(program: &str, folder: &Path) -> Result<Exit> {
     let variable = |name| {
         std::env::var(name).with_context(|| format!("{name} is not set: run `auto-loop demo`"))
     };
-    act(
+    play_scene(
         program,
         &format!("{} {}", variable("AUTO_LOOP_PHASE")?, variable("AUTO_LOOP_ITERATION")?),
         folder,
@@ -87,7 +89,8 @@ pub fn play(program: &str, folder: &Path) -> Result<Exit> {
     Ok(Exit::Ok)
 }
 
-fn act(program: &str, cue: &str, folder: &Path) -> Result<()> {
+/// Writes the files of the scene that opens with `cue`, if the script has one.
+fn play_scene(program: &str, cue: &str, folder: &Path) -> Result<()> {
     let (_, script) =
         SCRIPTS.iter().find(|(name, _)| *name == program).context("no such script")?;
     let Some(scene) = script.split("@@ ").find(|scene| scene.starts_with(&format!("{cue} ")))

@@ -1,4 +1,5 @@
-//! `install` and `uninstall`: the plugin's skills, agents and hooks, from the binary alone.
+//! `install` and `uninstall` set up and remove the plugin's skills, agents and hooks. The binary
+//! carries their text.
 
 mod settings;
 
@@ -7,15 +8,17 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 
 use self::settings::Settings;
-use super::args::InstallFlags;
-use super::{Exit, Invocation};
+use crate::cli::Invocation;
+use crate::cli::args::InstallFlags;
 use crate::engine::{Project, always_on_gates};
+use crate::output::Exit;
 use crate::store::Install;
 use crate::view;
 
-/// A file's path, in the plugin and in a `.claude` folder, and its text.
+/// Pairs each path with that file's text. A file has the same path in the plugin and in a `.claude`
+/// folder.
 macro_rules! embed {
-    ($($path:literal),* $(,)?) => { [$(($path, include_str!(concat!("../../../", $path)))),*] };
+    ($($path:literal),* $(,)?) => { [$(($path, include_str!(concat!("../../../../", $path)))),*] };
 }
 
 const FILES: [(&str, &str); 6] = embed![
@@ -26,12 +29,12 @@ const FILES: [(&str, &str); 6] = embed![
     "agents/debugger.md",
     "agents/test-runner.md",
 ];
-const HOOKS: &str = include_str!("../../../hooks/hooks.json");
+const HOOKS: &str = include_str!("../../../../hooks/hooks.json");
 const MARK: &str =
     "<!-- `auto-loop install` replaces this file. Delete this line to make it your own. -->";
 
 impl Invocation {
-    pub(super) fn install(&mut self, flags: &InstallFlags) -> Result<Exit> {
+    pub(in crate::cli) fn install(&mut self, flags: &InstallFlags) -> Result<Exit> {
         let (home, project) = self.destination(flags.user)?;
         let mut text = String::new();
         if flags.always {
@@ -71,7 +74,7 @@ impl Invocation {
         Ok(Exit::Ok)
     }
 
-    pub(super) fn uninstall(&mut self, user: bool) -> Result<Exit> {
+    pub(in crate::cli) fn uninstall(&mut self, user: bool) -> Result<Exit> {
         self.ensure_user("uninstall the hooks")?;
         let (home, project) = self.destination(user)?;
         if let Some(project) = project {
@@ -93,7 +96,7 @@ impl Invocation {
         Ok(Exit::Ok)
     }
 
-    /// The `.claude` folder, and the project if it is a project's.
+    /// Returns the `.claude` folder to write to, and the project if the folder is a project's.
     fn destination(&self, user: bool) -> Result<(PathBuf, Option<Project>)> {
         if user {
             return Ok((users_folder().context("there is no home folder")?, None));
@@ -103,10 +106,11 @@ impl Invocation {
     }
 }
 
-/// Whether `/skill`, in a conversation that was opened in `folder`, is one that the user wrote.
+/// Tells whether `/skill`, in a conversation that was opened in `folder`, is one that the user
+/// wrote.
 pub fn is_users_own(skill: &str, folder: &Path) -> bool {
     let path = format!("skills/{skill}/SKILL.md");
-    // In the order in which the host prefers them.
+    // These are in the order in which the host prefers them.
     let mut homes =
         users_folder().into_iter().chain(folder.ancestors().map(|it| it.join(".claude")));
     let found = homes.find(|home| home.join(&path).exists() || users_own(home, &path).is_some());
@@ -118,7 +122,7 @@ fn users_folder() -> Option<PathBuf> {
     chosen.map(PathBuf::from).or_else(|| Some(std::env::home_dir()?.join(".claude")))
 }
 
-/// The user's file that ours would replace, or the command that our skill would hide.
+/// Returns the user's file that ours would replace, or their command that our skill would hide.
 fn users_own(home: &Path, path: &str) -> Option<PathBuf> {
     let skill = path.strip_prefix("skills/").and_then(|rest| rest.strip_suffix("/SKILL.md"));
     let command = skill.map(|name| home.join(format!("commands/{name}.md")));
@@ -130,7 +134,8 @@ fn is_ours(file: &Path) -> bool {
     fs_err::read_to_string(file).is_ok_and(|text| text.contains(MARK))
 }
 
-/// Leaves the old text or the new, behind the same symlink and with the same permissions.
+/// Replaces a file in one step, behind the same symlink and with the same permissions. A kill
+/// leaves the old text or the new.
 fn write(file: &Path, text: &str) -> Result<()> {
     let Ok(file) = fs_err::canonicalize(file) else {
         file.parent().map_or(Ok(()), fs_err::create_dir_all)?;

@@ -1,4 +1,4 @@
-//! Our hooks in a `settings.json`, with all else in it left as it is.
+//! This module adds and removes our hooks in a `settings.json`, and leaves all else in it as it is.
 
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
@@ -14,7 +14,7 @@ type Object = Map<String, Value>;
 
 #[derive(Deserialize)]
 pub struct Registrations {
-    /// For each event, a list of groups: a matcher and its hooks.
+    /// Each event has a list of groups, and a group is a matcher and its hooks.
     hooks: Object,
 }
 
@@ -40,7 +40,7 @@ impl Settings {
         Ok(Self { path, indent, now: before.clone(), before })
     }
 
-    /// In place of any that an earlier version registered.
+    /// Registers our hooks, in place of any that an earlier version registered.
     pub fn register(&mut self, wanted: &Registrations) -> Result<(), Refusal> {
         self.remove_all_but(&wanted.hooks);
         let events = self.now.entry("hooks").or_insert(json!({})).as_object_mut();

@@ -1,0 +1,68 @@
+//! Each command has a file here, and a line in `dispatch`.
+
+mod accept;
+mod archive;
+mod changelog;
+mod check;
+mod completions;
+mod demo;
+pub mod install;
+mod iterate;
+mod notes;
+mod report;
+mod resume;
+mod start;
+mod status;
+mod step;
+mod stop;
+mod undo;
+mod verify;
+
+use anyhow::Result;
+
+use super::Invocation;
+use super::args::{Cli, Command};
+use crate::cycle::AgentNote;
+use crate::output::Exit;
+
+impl Invocation {
+    pub(super) fn dispatch(&mut self, mut cli: Cli) -> Result<Exit> {
+        match cli.command.take() {
+            None if cli.status => self.status(cli.start.json),
+            None if cli.stop => self.stop(),
+            None if cli.archive => self.archive(),
+            None if cli.undo => self.undo(),
+            None if cli.resume.is_some() => self.resume(cli),
+            None => match &cli.accept {
+                Some(ids) => {
+                    if cli.start.json {
+                        self.screen.use_json_lines();
+                    }
+                    self.accept(ids)
+                }
+                None => self.start(cli),
+            },
+            Some(Command::Iterate(iterate)) => self.iterate(*iterate),
+            Some(Command::Step { json }) => {
+                if json {
+                    self.screen.use_json_lines();
+                }
+                self.step("")
+            }
+            Some(Command::Record(flags)) => self.leave_note(flags.into()),
+            Some(Command::Waive { reason }) => self.leave_note(AgentNote::Waive(reason.join(" "))),
+            Some(Command::Ask { question }) => self.leave_note(AgentNote::Ask(question.join(" "))),
+            Some(Command::Complete(flags)) => self.leave_note(flags.into()),
+            Some(Command::Check { json, gates }) => self.check(gates, json),
+            Some(Command::Verify { base, json, gates }) => self.verify(&base, gates, json),
+            Some(Command::Report) => self.report(),
+            Some(Command::Changelog(flags)) => self.changelog(&flags),
+            Some(Command::Install(flags)) => self.install(&flags),
+            Some(Command::Uninstall { user }) => self.uninstall(user),
+            Some(Command::Hook) => unreachable!("main gives hooks to their own module"),
+            Some(Command::Demo { play: None }) => self.demo(),
+            Some(Command::Demo { play: Some(script) }) => demo::play(&script, &self.folder),
+            Some(Command::Completions { shell }) => self.completions(&shell),
+        }
+    }
+}

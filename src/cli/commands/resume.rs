@@ -1,0 +1,57 @@
+//! `--resume` continues a run, with any new guidance and settings.
+
+use anyhow::{Result, bail};
+
+use crate::cli::args::Cli;
+use crate::cli::{Caller, Invocation};
+use crate::cycle::{Phase, Run};
+use crate::engine::{Engine, Project, Resumption};
+use crate::output::Exit;
+use crate::refusal::Refusal;
+use crate::view;
+
+impl Invocation {
+    pub(super) fn resume(&mut self, mut cli: Cli) -> Result<Exit> {
+        if cli.start.json {
+            self.screen.use_json_lines();
+        }
+        let guidance = [cli.resume.take().flatten(), cli.request.take()].into_iter().flatten();
+        let guidance =
+            Some(guidance.collect::<Vec<_>>().join(" ")).filter(|text| !text.trim().is_empty());
+        let mut choices = self.run_choices(cli)?;
+        let project = Project::require(&self.folder)?;
+        project.store.ensure_not_newer()?;
+        let Some(found) = project.store.read()? else {
+            bail!(
+                Refusal::new("there is nothing to resume")
+                    .hint("start a run with `auto-loop \"REQUEST\"`")
+            );
+        };
+        if self.is_owners_shell(&found.run) {
+            choices.agent.get_or_insert(found.run.agent.clone());
+        }
+        if choices.loosen() {
+            self.ensure_user("change a run's limits, gates or permissions")?;
+        } else if found.run.phase == Phase::Approve {
+            self.ensure_user("approve a plan")?;
+        }
+        if guidance.is_some() && !found.run.can_resume(guidance.as_deref(), choices.max_iterations)
+        {
+            let unused = format!("the run is {}, so the guidance was not used", found.run.status);
+            self.screen.warn(&view::warning(&unused));
+        }
+        self.run_engine(&project, |project, listener| {
+            let mut engine = Engine::open(project, listener)?;
+            engine.resume(Resumption { guidance, choices })?;
+            engine.drive()?;
+            Ok(engine.into_run())
+        })
+    }
+
+    /// Tells whether this shell was opened by the conversation that the run belongs to.
+    fn is_owners_shell(&self, run: &Run) -> bool {
+        let session_id = std::env::var("CLAUDE_CODE_SESSION_ID");
+        self.caller == Caller::AgentsShell
+            && session_id.is_ok_and(|id| run.agent.session_id() == Some(&id))
+    }
+}

@@ -1,0 +1,73 @@
+//! A request with no command starts a test-driven run.
+
+use anyhow::Result;
+
+use crate::cli::Invocation;
+use crate::cli::args::{Cli, Starting};
+use crate::cli::input::ensure_not_a_command;
+use crate::cycle::Mode;
+use crate::engine::{self, Choices, Draft, Existing, Project};
+use crate::output::Exit;
+use crate::request::Request;
+use crate::view;
+
+impl Invocation {
+    pub(super) fn start(&mut self, mut cli: Cli) -> Result<Exit> {
+        ensure_not_a_command(cli.request.as_deref().unwrap_or_default(), Mode::Tdd, &self.folder)?;
+        let request = self.request(cli.request.take(), cli.start.file.as_deref())?;
+        let starting = std::mem::take(&mut cli.start);
+        self.begin(Mode::Tdd, &request, &self.run_choices(cli)?, &starting)
+    }
+
+    /// Starts a run in either mode and drives it, or only shows it for `--dry-run`.
+    pub(super) fn begin(
+        &mut self,
+        mode: Mode,
+        request: &Request,
+        choices: &Choices,
+        starting: &Starting,
+    ) -> Result<Exit> {
+        let project = Project::find(&self.folder)?;
+        let root = project.as_ref().map_or(self.folder.as_path(), Project::root);
+        let draft = Draft::new(root, &self.folder, mode, request, choices)?;
+        if starting.dry_run {
+            return self.dry_run(&draft, starting.json);
+        }
+        if starting.json {
+            self.screen.use_json_lines();
+        }
+        let project = match project {
+            Some(project) => project,
+            None if fs_err::read_dir(&self.folder)?.next().is_some() => {
+                Project::require(&self.folder)?
+            }
+            None => {
+                draft.obstacle.clone().map_or(Ok(()), Err)?;
+                let project = Project::init(&self.folder)?;
+                self.screen.say(&view::warning("the folder was empty, so `git init` was run"));
+                project
+            }
+        };
+        let existing = if starting.force { Existing::Archive } else { Existing::Refuse };
+        if starting.force && project.store.read().is_ok_and(|found| found.is_some()) {
+            self.ensure_user("force a new run")?;
+        }
+        self.run_engine(&project, |project, listener| {
+            let mut engine = engine::start(project, draft, existing, listener)?;
+            engine.drive()?;
+            Ok(engine.into_run())
+        })
+    }
+
+    fn dry_run(&mut self, draft: &Draft, json: bool) -> Result<Exit> {
+        if json {
+            self.screen.json(&draft.run)?;
+        } else {
+            self.screen.say(&view::opening::opening(&draft.run));
+        }
+        if let Some(obstacle) = &draft.obstacle {
+            self.screen.warn(&view::warning(&format!("a start would be refused: {obstacle}")));
+        }
+        Ok(Exit::Ok)
+    }
+}
