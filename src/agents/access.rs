@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use super::package_managers::PackageManager;
-use crate::cycle::AgentNote;
+use crate::model::AgentNote;
 use crate::shell::{self, program_name};
 
 /// For the hosts that do not allow these by themselves.

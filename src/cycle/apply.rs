@@ -3,10 +3,12 @@
 use std::collections::BTreeSet;
 
 use super::{
-    AgentNote, Attempt, AttemptOutcome, Claim, Cycle, Ending, Mode, Phase, Progress, Record, Route,
-    Run, Stall, Status, Step, Turn, TurnEnd, Verified,
+    Cycle, Ending, Mode, Phase, Progress, Route, Run, Stall, Status, Step, Turn, TurnEnd, Verified,
 };
-use crate::model::{CommitId, Concern, ConcernKind, Missing, Rejection, RepoPath, ReviewItem};
+use crate::model::{
+    AgentNote, Attempt, AttemptOutcome, Claim, CommitId, Concern, ConcernKind, Missing, Record,
+    Rejection, RepoPath, ReviewItem,
+};
 use crate::refusal::Refusal;
 use crate::text::{count, some_of};
 
@@ -15,17 +17,17 @@ impl Run {
     pub fn apply(&mut self, step: Step) {
         match step {
             Step::Baseline(baseline, removed) => {
-                self.work.began_untested |=
-                    self.phase == Phase::Baseline && baseline.tests().is_empty();
+                self.trunk.began_untested |=
+                    self.lane.phase == Phase::Baseline && baseline.tests().is_empty();
                 self.reopen(&removed);
-                match (self.phase, self.acceptance_criteria.is_empty()) {
+                match (self.lane.phase, self.acceptance_criteria.is_empty()) {
                     (Phase::Baseline, true) => self.open_turn(Phase::Plan),
-                    (Phase::Baseline, false) => self.phase = Phase::Decide,
+                    (Phase::Baseline, false) => self.lane.phase = Phase::Decide,
                     _ => {}
                 }
             }
             Step::Unready(lacking) => {
-                self.work.tolerated.extend(lacking.iter().map(|missing| missing.name.clone()));
+                self.trunk.known_missing.extend(lacking.iter().map(|missing| missing.name.clone()));
                 let mut reason = Missing::explain(&lacking);
                 let starts = |command: &String| {
                     lacking.iter().any(|missing| command.split(' ').next() == Some(&missing.name))
@@ -37,11 +39,11 @@ impl Run {
                 self.end(Ending::new(Status::Blocked, reason));
             }
             Step::Plan(criteria) => {
-                let needs_approval = self.phase == Phase::Plan && self.options.approve;
-                (self.acceptance_criteria, self.thread) = (criteria, None);
-                (self.phase, self.turn) = (Phase::Decide, Turn::Skipped);
+                let needs_approval = self.lane.phase == Phase::Plan && self.options.approve;
+                (self.acceptance_criteria, self.lane.thread) = (criteria, None);
+                (self.lane.phase, self.lane.turn) = (Phase::Decide, Turn::Skipped);
                 if needs_approval {
-                    self.phase = Phase::Approve;
+                    self.lane.phase = Phase::Approve;
                     let reason = Refusal::new("the plan waits for your approval")
                         .hint("read and edit .auto-loop/criteria.md");
                     self.end(Ending::new(Status::Stopped, reason));
@@ -49,21 +51,21 @@ impl Run {
             }
             Step::Begin(criteria, route) => self.begin(criteria, route),
             Step::Red(route, progress) => {
-                self.cycle.route = route;
+                self.lane.cycle.route = route;
                 match progress {
                     Progress::WorkToDo => self.open_turn(Phase::Green),
-                    Progress::WorkDone => self.phase = Phase::Green,
+                    Progress::WorkDone => self.lane.phase = Phase::Green,
                 }
             }
             Step::Green if self.offers_refactor() => {
-                self.cycle.refactored = true;
+                self.lane.cycle.refactored = true;
                 self.open_turn(Phase::Refactor);
             }
             Step::Green | Step::Validate => {
-                (self.phase, self.cycle.verified) = (Phase::Validate, None);
+                (self.lane.phase, self.lane.cycle.verified) = (Phase::Validate, None);
             }
             Step::Valid(verified, _) => {
-                (self.phase, self.cycle.verified) = (Phase::Commit, Some(verified));
+                (self.lane.phase, self.lane.cycle.verified) = (Phase::Commit, Some(verified));
             }
             Step::Committed(verified, commit) => self.close_cycle(verified, commit),
             Step::Reopen(broken) => self.reopen(&broken),
@@ -79,33 +81,33 @@ impl Run {
         for note in notes {
             match note {
                 AgentNote::Record(record) => {
-                    self.cycle.record = Some(record.after(self.cycle.record.take()))
+                    self.lane.cycle.record = Some(record.after(self.lane.cycle.record.take()))
                 }
-                AgentNote::Waive(reason) => self.cycle.waiver = Some(reason),
-                AgentNote::Ask(question) => self.cycle.question = Some(question),
+                AgentNote::Waive(reason) => self.lane.cycle.waiver = Some(reason),
+                AgentNote::Ask(question) => self.lane.cycle.question = Some(question),
                 AgentNote::Complete(claim, summary) => end.claim = Some((claim, summary)),
             }
         }
-        let record = self.cycle.record.as_ref().filter(|_| self.mode == Mode::Iterate);
+        let record = self.lane.cycle.record.as_ref().filter(|_| self.mode == Mode::Iterate);
         end.claim = end.claim.or(record.and_then(Record::claim));
         // The same turn, ended again after a kill.
-        if let Some(earlier) = self.turn.ended() {
+        if let Some(earlier) = self.lane.turn.ended() {
             end.changed_tree |= earlier.changed_tree;
             end.claim = end.claim.or(earlier.claim.clone());
         }
-        if self.turn == Turn::Open {
-            self.cycle.turns += 1;
+        if self.lane.turn == Turn::Open {
+            self.lane.cycle.turns += 1;
             self.spent.turns += 1;
-        } else if self.phase == Phase::Commit {
+        } else if self.lane.phase == Phase::Commit {
             self.apply(Step::Validate);
         }
-        self.turn = Turn::Ended(end);
+        self.lane.turn = Turn::Ended(end);
     }
 
     /// The ways in which the agent may end a run. Success is not one of them.
     pub(super) fn agents_ending(&self) -> Option<Ending> {
         let gave_up = |summary| Refusal::new(format!("the agent gave up: {summary}"));
-        match (&self.turn.ended()?.claim, &self.cycle.question) {
+        match (&self.lane.turn.ended()?.claim, &self.lane.cycle.question) {
             (Some((Claim::Failed, summary)), _) => {
                 let higher =
                     format!("{} {}", self.mode.limit_flag(), self.max_iterations.saturating_add(1));
@@ -126,8 +128,8 @@ impl Run {
 
     /// For a turn that brought nothing: it is taken again once the user has allowed more.
     pub fn block_if_denied(&mut self) {
-        if let Some(denial) = self.turn.ended().and_then(TurnEnd::denial) {
-            self.turn = Turn::Open;
+        if let Some(denial) = self.lane.turn.ended().and_then(TurnEnd::denial) {
+            self.lane.turn = Turn::Open;
             self.end(denial);
         }
     }
@@ -146,13 +148,13 @@ impl Run {
     pub fn end(&mut self, ending: Ending) {
         if self.agents_ending().is_some() {
             if ending.status.is_finished() {
-                self.summary = self.turn.claim().map(|(_, summary)| summary.clone());
+                self.summary = self.lane.turn.claim().map(|(_, summary)| summary.clone());
                 self.use_iteration(AttemptOutcome::Failure, &[], "gave up");
             } else {
                 // A turn that ends in a question is not judged.
-                self.cycle.turns = self.cycle.turns.saturating_sub(1);
+                self.lane.cycle.turns = self.lane.cycle.turns.saturating_sub(1);
             }
-            self.turn = Turn::Open;
+            self.lane.turn = Turn::Open;
         }
         self.reason = Some(ending.reason);
         self.wind_up(ending.status);
@@ -162,9 +164,11 @@ impl Run {
         let phase = if route == Route::Undecided { Phase::Red } else { self.working_phase() };
         // A check may hold already; but what the user sent back is always looked at.
         let may_hold = route == Route::Commands && self.reopened.is_empty();
-        self.cycle = Cycle { criteria, route, head: self.work.head.clone(), ..Cycle::default() };
-        self.thread = None;
-        (self.phase, self.turn) = (phase, if may_hold { Turn::Skipped } else { Turn::Open });
+        self.lane.cycle =
+            Cycle { criteria, route, head: self.trunk.head.clone(), ..Cycle::default() };
+        self.lane.thread = None;
+        (self.lane.phase, self.lane.turn) =
+            (phase, if may_hold { Turn::Skipped } else { Turn::Open });
     }
 
     pub fn reopen(&mut self, ids: &BTreeSet<u32>) {
@@ -185,27 +189,29 @@ impl Run {
     }
 
     fn open_turn(&mut self, phase: Phase) {
-        (self.phase, self.turn) = (phase, Turn::Open);
-        (self.cycle.rejection, self.cycle.stall) = (None, Stall::default());
+        (self.lane.phase, self.lane.turn) = (phase, Turn::Open);
+        (self.lane.cycle.rejection, self.lane.cycle.stall) = (None, Stall::default());
     }
 
     fn offers_refactor(&self) -> bool {
-        self.options.refactor && !self.cycle.refactored && self.cycle.route.red().is_some()
+        self.options.refactor
+            && !self.lane.cycle.refactored
+            && self.lane.cycle.route.red().is_some()
     }
 
     /// The edits stay, and the agent gets another turn if the limits allow.
     fn reject(&mut self, rejection: Rejection) {
-        let turn = std::mem::replace(&mut self.turn, Turn::Open);
-        if self.phase != Phase::Red {
-            self.phase = self.working_phase();
+        let turn = std::mem::replace(&mut self.lane.turn, Turn::Open);
+        if self.lane.phase != Phase::Red {
+            self.lane.phase = self.working_phase();
         }
-        self.cycle.verified = None;
-        let earlier = self.cycle.rejection.replace(rejection.clone());
+        self.lane.cycle.verified = None;
+        let earlier = self.lane.cycle.rejection.replace(rejection.clone());
         let Some(end) = turn.ended().filter(|end| !end.cut_short) else { return };
         if let Some(denial) = end.denial() {
             return self.end(denial);
         }
-        let stall = &mut self.cycle.stall;
+        let stall = &mut self.lane.cycle.stall;
         let repeats = earlier.is_some_and(|earlier| rejection.repeats(&earlier));
         stall.unchanged = if end.changed_tree { 0 } else { stall.unchanged + 1 };
         stall.same_failures = if repeats { stall.same_failures + 1 } else { 1 };
@@ -222,20 +228,20 @@ impl Run {
             criterion.into_iter().for_each(|criterion| criterion.close(evidence.clone()));
         }
         verified.concerns.into_iter().for_each(|concern| self.raise(concern));
-        if self.cycle.turns > 0 {
-            let met: Vec<_> = self.cycle.criteria.iter().copied().collect();
+        if self.lane.cycle.turns > 0 {
+            let met: Vec<_> = self.lane.cycle.criteria.iter().copied().collect();
             self.use_iteration(AttemptOutcome::Success, &met, "passed");
         }
-        self.summary = self.turn.claim().map(|(_, summary)| summary.clone());
-        (self.work.base, self.work.ledger) = (verified.tree, verified.ledger);
-        (self.cycle, self.thread) = (Cycle::default(), None);
-        (self.phase, self.turn) = (Phase::Decide, Turn::Skipped);
+        self.summary = self.lane.turn.claim().map(|(_, summary)| summary.clone());
+        (self.lane.base, self.lane.baseline) = (verified.tree, verified.baseline);
+        (self.lane.cycle, self.lane.thread) = (Cycle::default(), None);
+        (self.lane.phase, self.lane.turn) = (Phase::Decide, Turn::Skipped);
     }
 
     /// Keeps the attempt, in the agent's words if it left any, else from what was observed.
     fn use_iteration(&mut self, outcome: AttemptOutcome, met: &[u32], observed: &str) {
         self.current_iteration += 1;
-        let record = self.cycle.record.take();
+        let record = self.lane.cycle.record.take();
         let edited = |files: &BTreeSet<RepoPath>| match files.len() {
             0 => "changed nothing".to_owned(),
             _ => format!("changed {}", some_of(files, 4)),
@@ -244,12 +250,13 @@ impl Run {
             number: self.current_iteration,
             action: record
                 .as_ref()
-                .map_or_else(|| edited(&self.work.unfinished), |r| r.action.clone()),
+                .map_or_else(|| edited(&self.lane.unfinished), |r| r.action.clone()),
             outcome,
             observed: observed.to_owned(),
             claimed: record.as_ref().and_then(|record| record.outcome),
             criteria_met: met.to_vec(),
             criteria_failed: self
+                .lane
                 .cycle
                 .criteria
                 .iter()
@@ -258,7 +265,7 @@ impl Run {
                 .collect(),
             learning: record.as_ref().map(|record| record.learning.clone()),
             next_approach: record.and_then(|record| record.next),
-            tree: self.work.seen.clone(),
+            tree: self.lane.snapshot.clone(),
         });
     }
 

@@ -56,7 +56,7 @@ impl Run {
 
     /// The no-progress rules, given what the agent last said.
     pub(super) fn stalled(&self, said: &str) -> Option<Ending> {
-        let (stall, rejection) = (&self.cycle.stall, self.cycle.rejection.as_ref()?);
+        let (stall, rejection) = (&self.lane.cycle.stall, self.lane.cycle.rejection.as_ref()?);
         let how = if stall.unchanged >= MOST_UNCHANGED_TURNS {
             format!("{MOST_UNCHANGED_TURNS} rejected turns in a row changed nothing")
         } else if stall.same_failures >= MOST_SAME_FAILURES {

@@ -5,7 +5,9 @@
 
 mod apply;
 mod facts;
+mod lane;
 mod limits;
+mod ownership;
 #[cfg(test)]
 mod properties;
 mod rules;
@@ -16,13 +18,12 @@ mod user;
 use std::collections::BTreeSet;
 
 pub use facts::{Facts, Need, Probe, Replay, Span};
+pub use lane::{Author, Cycle, Lane, Red, Route, Stall, Verified};
+pub use ownership::Ownership;
 pub use rules::{AlwaysOnState, Call, DEFAULT_MAX_BLOCKS, Ruling, Standing, Verdict, verify};
 use rules::{Halt, Judge};
-pub use run::{FORMAT_VERSION, Mode, Options, Phase, Run, Status, Work};
-pub use turn::{
-    AgentNote, Attempt, AttemptOutcome, Author, Claim, Cycle, Record, Red, Route, Stall, Turn,
-    TurnEnd, Verified,
-};
+pub use run::{Mode, Options, Phase, Run, Status, Trunk};
+pub use turn::{Turn, TurnEnd};
 
 use crate::model::{Baseline, CommitId, Concern, Criterion, Missing, Rejection};
 use crate::refusal::Refusal;
@@ -81,16 +82,16 @@ pub fn next(run: &Run, facts: &Facts) -> Result<Step, Need> {
         return Ok(Step::End(ending));
     }
     let judge = Judge::new(run, facts);
-    let step = match run.phase {
-        _ if facts.baseline.tree != run.work.base => judge.baseline(),
-        _ if run.turn == Turn::Open => Ok(run.limit_reached().map_or(Step::Wait, Step::End)),
+    let step = match run.lane.phase {
+        _ if facts.baseline.tree != run.lane.base => judge.baseline(),
+        _ if run.lane.turn == Turn::Open => Ok(run.limit_reached().map_or(Step::Wait, Step::End)),
         Phase::Baseline => judge.baseline(),
         Phase::Plan | Phase::Approve => Ok(Step::Plan(facts.plan.clone())),
         Phase::Red => judge.red(),
         Phase::Green | Phase::Attempt => judge.green(),
         Phase::Refactor => Ok(Step::Validate),
         Phase::Validate => judge.validate(),
-        Phase::Commit => Ok(run.cycle.verified.clone().map_or(Step::Validate, Step::Commit)),
+        Phase::Commit => Ok(run.lane.cycle.verified.clone().map_or(Step::Validate, Step::Commit)),
         Phase::Decide => judge.decide(),
     };
     step.or_else(|halt| match halt {

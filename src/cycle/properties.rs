@@ -132,7 +132,7 @@ impl World {
             }
             Act::Accept => _ = self.run.accept(&[]).map(|()| self.run.close_review()),
             Act::Undo if !self.run.status.is_finished() => {
-                self.tree = Tree::of(&self.run.work.base);
+                self.tree = Tree::of(&self.run.lane.base);
                 self.run.end(Ending::by_stop_file());
                 self.run.drop_cycle();
             }
@@ -141,8 +141,8 @@ impl World {
             Act::Kill(steps) if is_running => self.end_turn(steps),
             _ if !self.run.awaits_agent() => {}
             Act::Obey => {
-                for id in &self.run.cycle.criteria {
-                    match self.run.phase {
+                for id in &self.run.lane.cycle.criteria {
+                    match self.run.lane.phase {
                         Phase::Red => _ = self.tree.tests.insert(*id, Test::Real),
                         _ => _ = self.tree.features.insert(*id),
                     }
@@ -160,8 +160,8 @@ impl World {
     }
 
     fn end_turn(&mut self, steps: usize) {
-        if self.run.turn == Turn::Open {
-            let changed_tree = self.run.work.seen != self.tree.id();
+        if self.run.lane.turn == Turn::Open {
+            let changed_tree = self.run.lane.snapshot != self.tree.id();
             let end = TurnEnd { changed_tree, ..TurnEnd::default() };
             self.run.end_turn(end, std::mem::take(&mut self.notes));
         }
@@ -173,9 +173,9 @@ impl World {
         let saved = serde_json::to_vec(&self.run).unwrap();
         assert_eq!(serde_json::from_slice::<Run>(&saved).unwrap(), self.run);
         let run = &mut self.run;
-        run.work.seen = self.tree.id();
+        run.lane.snapshot = self.tree.id();
         let known =
-            run.work.ledger.as_ref().map(|baseline| serde_json::from_str(baseline).unwrap());
+            run.lane.baseline.as_ref().map(|baseline| serde_json::from_str(baseline).unwrap());
         let mut facts = Facts::new(self.tree.id(), known.unwrap_or_default());
         for _ in 0..most {
             match next(run, &facts) {
@@ -198,7 +198,7 @@ impl World {
         if run.status != Status::Completed {
             return;
         }
-        assert_eq!((&run.review, &run.work.base), (&Vec::new(), &self.tree.id()));
+        assert_eq!((&run.review, &run.lane.base), (&Vec::new(), &self.tree.id()));
         for criterion in &run.acceptance_criteria {
             let evidence = criterion.evidence.as_ref().filter(|_| criterion.done).unwrap();
             assert_ne!(evidence.kind, EvidenceKind::Unproved);
@@ -215,14 +215,14 @@ fn carry_out(step: Step, run: &mut Run, facts: &mut Facts) -> Step {
     let stored = |baseline: &Baseline| serde_json::to_string(baseline).ok();
     match step {
         Step::Baseline(ref baseline, _) => {
-            (run.work.ledger, facts.baseline) = (stored(baseline), baseline.clone());
+            (run.lane.baseline, facts.baseline) = (stored(baseline), baseline.clone());
             step
         }
         Step::Valid(verified, baseline) => {
-            Step::Valid(Verified { ledger: stored(&baseline), ..verified }, baseline)
+            Step::Valid(Verified { baseline: stored(&baseline), ..verified }, baseline)
         }
         Step::Commit(verified) => {
-            facts.baseline = serde_json::from_str(verified.ledger.as_ref().unwrap()).unwrap();
+            facts.baseline = serde_json::from_str(verified.baseline.as_ref().unwrap()).unwrap();
             Step::Committed(verified, None)
         }
         step => step,
@@ -266,7 +266,7 @@ fn worlds() -> impl Strategy<Value = World> {
                 run.acceptance_criteria.push(Criterion::open(id, "feature".into(), measure));
             }
             (run.max_iterations, run.options.refactor) = (limit, refactor);
-            (run.work.start, run.work.base) = (tree.id(), tree.id());
+            (run.trunk.start, run.lane.base) = (tree.id(), tree.id());
             [GateKind::Test, GateKind::Lint]
                 .into_iter()
                 .for_each(|kind| run.gates.set(kind, "gate"));

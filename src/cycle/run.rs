@@ -1,5 +1,5 @@
-//! A run's whole state: the checkpoint. Its fields are a contract with users' scripts and with
-//! other versions of auto-loop.
+//! A run's whole state. The checkpoint stores it, so its fields are a contract with users' scripts
+//! and with other versions of auto-loop.
 
 use std::collections::BTreeSet;
 use std::fmt;
@@ -7,25 +7,21 @@ use std::fmt;
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
-use super::{Attempt, Cycle, Turn};
+use super::{Lane, Ownership, Turn};
 use crate::model::{
-    Agent, CommitId, Criterion, Gates, LeftOut, Limits, Measure, RepoPath, ReviewItem, Spent,
-    Tally, Thread, TreeId,
+    Agent, Attempt, CommitId, Criterion, Gates, Limits, Measure, RepoPath, ReviewItem, Spent,
+    Tally, TreeId,
 };
 use crate::refusal::Refusal;
 use crate::text::count;
 
-pub const FORMAT_VERSION: u32 = 1;
-
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Run {
-    pub version: u32,
     pub id: String,
     pub mode: Mode,
     pub status: Status,
     /// Why the run is not in progress, and what would let it go on.
     pub reason: Option<Refusal>,
-    pub phase: Phase,
     pub current_iteration: u32,
     pub max_iterations: u32,
     pub started_at: DateTime<Utc>,
@@ -33,7 +29,7 @@ pub struct Run {
     pub completed_at: Option<DateTime<Utc>>,
     pub gates: Gates,
     pub agent: Agent,
-    /// The request in one line. Hooks read no further than this field, however large the run.
+    /// The request in one line. The fields that hooks read come before it, so a large run costs them nothing.
     pub title: String,
     pub request: String,
     pub acceptance_criteria: Vec<Criterion>,
@@ -51,10 +47,9 @@ pub struct Run {
     pub options: Options,
     pub limits: Limits,
     pub spent: Spent,
-    pub thread: Option<Thread>,
-    pub turn: Turn,
-    pub cycle: Cycle,
-    pub work: Work,
+    pub trunk: Trunk,
+    pub lane: Lane,
+    pub ownership: Ownership,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -78,9 +73,10 @@ pub enum Status {
     Abandoned,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Phase {
+    #[default]
     Baseline,
     Plan,
     Approve,
@@ -100,53 +96,30 @@ pub struct Options {
     pub notify: Option<String>,
 }
 
-/// The repository as the run knows it. The trees hold the user's uncommitted edits too.
+/// The trunk is the branch that the run commits to.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Work {
+pub struct Trunk {
     pub branch: Option<String>,
     pub head: Option<CommitId>,
-    /// The tree that the run began with.
+    /// The tree that the run began with, the user's uncommitted edits included.
     pub start: TreeId,
-    /// The first baseline found no test to run.
-    #[serde(default)]
+    /// Whether the first baseline found no test to run.
     pub began_untested: bool,
-    /// The tree that this cycle began with.
-    pub base: TreeId,
-    /// The latest snapshot.
-    pub seen: TreeId,
-    /// When the run ended, if no snapshot could be taken then.
-    pub unseen_until: Option<DateTime<Utc>>,
-    /// The tree that `--undo` dropped, until the run resumes.
-    pub undone: Option<TreeId>,
-    /// Names the stored results of every gate on `base`.
-    pub ledger: Option<String>,
-    /// The first few tests and gates that fail on `base`.
-    pub failing: Vec<String>,
     /// What a baseline found missing. The user has been told, so it does not block twice.
-    pub tolerated: BTreeSet<String>,
-    /// Files with uncommitted edits of the user's.
-    pub users: BTreeSet<RepoPath>,
-    /// Files in which the run's edits cannot be parted from the user's.
-    pub held: BTreeSet<RepoPath>,
-    /// Files that the unfinished cycle has changed.
-    pub unfinished: BTreeSet<RepoPath>,
-    /// Files that only a gate wrote.
-    pub litter: BTreeSet<RepoPath>,
-    pub left_out: Vec<LeftOut>,
+    pub known_missing: BTreeSet<String>,
 }
 
 impl Run {
     /// A run with default settings and nothing done.
     pub fn new(id: String, mode: Mode, title: String, request: String, at: DateTime<Utc>) -> Self {
         Self {
-            version: FORMAT_VERSION,
             id,
             mode,
             title,
             request,
             status: Status::InProgress,
             reason: None,
-            phase: Phase::Baseline,
+
             current_iteration: 0,
             max_iterations: mode.default_limit(0),
             started_at: at,
@@ -167,10 +140,9 @@ impl Run {
             options: Options { refactor: true, approve: false, notify: None },
             limits: Limits::default(),
             spent: Spent::default(),
-            thread: None,
-            turn: Turn::Skipped,
-            cycle: Cycle::default(),
-            work: Work::default(),
+            trunk: Trunk::default(),
+            lane: Lane::default(),
+            ownership: Ownership::default(),
         }
     }
 
@@ -186,7 +158,7 @@ impl Run {
 
     /// The criteria that this cycle works on.
     pub fn in_hand(&self) -> impl Iterator<Item = &Criterion> {
-        self.acceptance_criteria.iter().filter(|c| self.cycle.criteria.contains(&c.id))
+        self.acceptance_criteria.iter().filter(|c| self.lane.cycle.criteria.contains(&c.id))
     }
 
     /// The one criterion of a test-driven cycle.
@@ -200,7 +172,7 @@ impl Run {
     }
 
     pub fn awaits_agent(&self) -> bool {
-        self.status == Status::InProgress && self.turn == Turn::Open
+        self.status == Status::InProgress && self.lane.turn == Turn::Open
     }
 
     pub fn is_driven_by(&self, session_id: &str) -> bool {
@@ -220,9 +192,10 @@ impl Run {
     /// Every tree that a later step may need, bar the latest snapshot.
     pub fn earlier_trees(&mut self) -> impl Iterator<Item = &mut TreeId> {
         let evidence = self.acceptance_criteria.iter_mut().filter_map(|c| c.evidence.as_mut());
-        let red = self.cycle.route.red_mut().map(|red| [&mut red.version, &mut red.without]);
+        let red =
+            self.lane.cycle.route.red_mut().map(|red| [&mut red.tests_tree, &mut red.code_tree]);
         let items = self.review.iter_mut().chain(&mut self.reopened);
-        [&mut self.work.start, &mut self.work.base]
+        [&mut self.trunk.start, &mut self.lane.base]
             .into_iter()
             .chain(red.into_iter().flatten())
             .chain(evidence.filter_map(|evidence| evidence.tree.as_mut()))

@@ -21,12 +21,13 @@ impl Run {
         if self.status == Status::NeedsReview {
             self.send_review_back();
         }
-        let question = self.cycle.question.take();
+        let question = self.lane.cycle.question.take();
         // Guidance is for the agent, so a turn that blocked is taken again instead of judged again.
-        if guidance.is_some() && self.status == Status::Blocked && self.turn.ended().is_some() {
-            self.turn = Turn::Open;
-            if !matches!(self.phase, Phase::Plan | Phase::Red | Phase::Refactor) {
-                self.phase = self.working_phase();
+        if guidance.is_some() && self.status == Status::Blocked && self.lane.turn.ended().is_some()
+        {
+            self.lane.turn = Turn::Open;
+            if !matches!(self.lane.phase, Phase::Plan | Phase::Red | Phase::Refactor) {
+                self.lane.phase = self.working_phase();
             }
         }
         self.guidance.extend(guidance.map(|text| match question {
@@ -34,10 +35,10 @@ impl Run {
             None => text,
         }));
         if self.status != Status::InProgress {
-            self.cycle.stall = Stall::default();
+            self.lane.cycle.stall = Stall::default();
         }
         self.status = Status::InProgress;
-        self.work.undone = None;
+        self.ownership.undone = None;
         (self.reason, self.summary, self.completed_at) = (None, None, None);
     }
 
@@ -84,15 +85,15 @@ impl Run {
 
     /// Forgets the unfinished cycle, whose edits the engine has taken away.
     pub fn drop_cycle(&mut self) {
-        self.work.unfinished.clear();
+        self.lane.unfinished.clear();
         self.restart_cycle();
     }
 
     /// The criterion in hand begins again, with the edits that there are.
     pub fn restart_cycle(&mut self) {
-        if !self.cycle.criteria.is_empty() {
-            (self.cycle, self.thread) = (Cycle::default(), None);
-            (self.phase, self.turn) = (Phase::Decide, Turn::Skipped);
+        if !self.lane.cycle.criteria.is_empty() {
+            (self.lane.cycle, self.lane.thread) = (Cycle::default(), None);
+            (self.lane.phase, self.lane.turn) = (Phase::Decide, Turn::Skipped);
         }
     }
 

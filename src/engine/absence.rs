@@ -43,7 +43,7 @@ impl Engine<'_> {
     pub(super) fn time_away(&mut self) -> Since {
         let run = &self.run;
         if run.status != Status::InProgress {
-            return run.work.unseen_until.map_or(Since::Stop, |at| Since::Time(at.into()));
+            return run.ownership.unseen_until.map_or(Since::Stop, |at| Since::Time(at.into()));
         }
         match self.death {
             _ if !run.agent.is_child() => self.idle_since().map_or(Since::Turn, Since::Time),
@@ -52,7 +52,7 @@ impl Engine<'_> {
                 Since::Time(time)
             }
             // The machine went down, and nothing tells when.
-            None if run.turn == Turn::Open => Since::Turn,
+            None if run.lane.turn == Turn::Open => Since::Turn,
             None => Since::Stop,
         }
     }
@@ -61,7 +61,8 @@ impl Engine<'_> {
     fn idle_since(&self) -> Option<SystemTime> {
         let store = &self.project.store;
         let works_alone = store.tasks().is_ok_and(|tasks| tasks.is_empty());
-        if self.run.agent.session_id().is_none() || self.run.turn != Turn::Open || !works_alone {
+        if self.run.agent.session_id().is_none() || self.run.lane.turn != Turn::Open || !works_alone
+        {
             return None;
         }
         let conversation = Conversation::read(&store.transcript().ok()??)?;
@@ -79,18 +80,18 @@ impl Engine<'_> {
     /// Leaves out the new files that gates and hooks wrote in a judgement that a kill cut short.
     pub(super) fn sweep_after_kill(&mut self) -> Result<()> {
         let is_unseen =
-            self.run.status == Status::InProgress || self.run.work.unseen_until.is_some();
-        let was_judging = is_unseen && self.run.turn != Turn::Open;
+            self.run.status == Status::InProgress || self.run.ownership.unseen_until.is_some();
+        let was_judging = is_unseen && self.run.lane.turn != Turn::Open;
         let Some(time) = self.death.filter(|_| was_judging) else { return Ok(()) };
-        let (repo, rules, work) =
-            (self.project.repo(), self.test_side_rules()?, &mut self.run.work);
-        for (file, edit) in
-            repo.changed_paths(&work.seen, &self.project.work_tree.snapshot(&work.litter)?.tree)?
-        {
+        let (repo, rules, run) = (self.project.repo(), self.test_side_rules()?, &mut self.run);
+        for (file, edit) in repo.changed_paths(
+            &run.lane.snapshot,
+            &self.project.work_tree.snapshot(&run.ownership.gate_output)?.tree,
+        )? {
             if rules.is_litter(&file, edit)
                 && self.project.work_tree.last_changed(&file) <= Some(time)
             {
-                work.litter.insert(file);
+                run.ownership.gate_output.insert(file);
             }
         }
         Ok(())
@@ -101,20 +102,21 @@ impl Engine<'_> {
     pub(super) fn catch_up(&mut self, since: Since) -> Result<()> {
         self.sweep_after_kill()?;
         let repo = self.project.repo();
-        let snapshot = self.project.work_tree.snapshot(&self.run.work.litter)?;
+        let snapshot = self.project.work_tree.snapshot(&self.run.ownership.gate_output)?;
         let now = snapshot.tree;
-        (self.run.work.left_out, self.run.work.unseen_until) = (snapshot.left_out, None);
-        let mut theirs = repo.changed_files(&self.run.work.seen, &now)?;
+        (self.run.lane.left_out, self.run.ownership.unseen_until) = (snapshot.left_out, None);
+        let mut theirs = repo.changed_files(&self.run.lane.snapshot, &now)?;
         theirs.retain(|file| since.is_the_users(self.project.work_tree.last_changed(file)));
         // What the agent's tools wrote is the run's; if the user then edited it, it is both's.
         for (file, written) in self.project.store.logged_edits()? {
             if theirs.remove(&file) && self.project.work_tree.last_changed(&file) > Some(written) {
-                self.run.work.users.insert(file.clone());
-                self.run.work.held.insert(file);
+                self.run.ownership.user_dirty.insert(file.clone());
+                self.run.ownership.entangled.insert(file);
             }
         }
         // What the user has brought back after `--undo` is the run's again.
-        if let Some(undone) = self.run.work.undone.as_ref().filter(|tree| repo.has_tree(tree)) {
+        if let Some(undone) = self.run.ownership.undone.as_ref().filter(|tree| repo.has_tree(tree))
+        {
             theirs = &theirs & &repo.changed_files(undone, &now)?;
         }
         if !theirs.is_empty() {
@@ -123,14 +125,16 @@ impl Engine<'_> {
         if !theirs.is_empty() || since.is_the_users(self.project.work_tree.head_moved()) {
             self.follow_history(&theirs)?;
         }
-        if self.run.work.head.is_none() {
-            self.run.work.users.clear();
-        } else if !(self.run.work.users.is_empty() && self.run.work.held.is_empty()) {
+        if self.run.trunk.head.is_none() {
+            self.run.ownership.user_dirty.clear();
+        } else if !(self.run.ownership.user_dirty.is_empty()
+            && self.run.ownership.entangled.is_empty())
+        {
             let uncommitted = self.uncommitted_in(&now)?;
-            self.run.work.users.retain(|file| uncommitted.contains(file));
-            self.run.work.held.retain(|file| uncommitted.contains(file));
+            self.run.ownership.user_dirty.retain(|file| uncommitted.contains(file));
+            self.run.ownership.entangled.retain(|file| uncommitted.contains(file));
         }
-        let files = &theirs & &self.run.work.users;
+        let files = &theirs & &self.run.ownership.user_dirty;
         if !files.is_empty() {
             self.emit(Event::UsersEdits { files });
         }
@@ -139,25 +143,25 @@ impl Engine<'_> {
 
     fn carry_users_edits(&mut self, theirs: &BTreeSet<RepoPath>, now: &TreeId) -> Result<()> {
         let (repo, rules, seen) =
-            (self.project.repo(), self.test_side_rules()?, self.run.work.seen.clone());
+            (self.project.repo(), self.test_side_rules()?, self.run.lane.snapshot.clone());
         let carry = |onto: &TreeId| repo.carry(&seen, now, onto, &|file| theirs.contains(file));
-        let entangled = carry(&self.run.work.base)?.conflicts;
-        let without = self.run.cycle.route.red().map(|red| red.without.clone());
+        let entangled = carry(&self.run.lane.base)?.conflicts;
+        let without = self.run.lane.cycle.route.red().map(|red| red.code_tree.clone());
         for tree in self.run.earlier_trees() {
             *tree = carry(tree)?.tree;
         }
         // RED failed on the code as it was, even if the user has since written the rest.
-        if let Some((red, without)) = self.run.cycle.route.red_mut().zip(without) {
+        if let Some((red, without)) = self.run.lane.cycle.route.red_mut().zip(without) {
             let tests = theirs - &rules.changes(repo, &seen, now)?.of(FileRole::Code);
-            red.without = repo.carry(&seen, now, &without, &|file| tests.contains(file))?.tree;
+            red.code_tree = repo.carry(&seen, now, &without, &|file| tests.contains(file))?.tree;
         }
-        self.run.work.seen = carry(&seen)?.tree;
-        self.run.work.held.extend(entangled);
-        self.run.work.users.extend(theirs.iter().cloned());
+        self.run.lane.snapshot = carry(&seen)?.tree;
+        self.run.ownership.entangled.extend(entangled);
+        self.run.ownership.user_dirty.extend(theirs.iter().cloned());
         self.note_unfinished()?;
-        match self.run.phase {
+        match self.run.lane.phase {
             // The user has thrown the cycle's edits away.
-            _ if self.run.work.unfinished.is_empty() && self.run.work.seen == *now => {
+            _ if self.run.lane.unfinished.is_empty() && self.run.lane.snapshot == *now => {
                 self.run.drop_cycle()
             }
             Phase::Commit => self.run.apply(Step::Validate),
@@ -180,7 +184,7 @@ impl Engine<'_> {
                 !evidence.files.is_disjoint(theirs)
             };
             let moved_to =
-                if head == self.run.work.head || self.project.work_tree.contains(commit)? {
+                if head == self.run.trunk.head || self.project.work_tree.contains(commit)? {
                     Some(commit.clone())
                 } else if let Some(rebased) = self.commit_of(criterion.id)? {
                     Some(rebased)
@@ -198,16 +202,18 @@ impl Engine<'_> {
             self.run.reopen(&removed);
             self.emit(Event::Reopened { criteria: removed });
         }
-        if head == self.run.work.head {
+        if head == self.run.trunk.head {
             return Ok(());
         }
-        if self.run.phase != Phase::Commit {
-            (self.run.work.head, self.run.cycle.head) = (head.clone(), head);
+        if self.run.lane.phase != Phase::Commit {
+            (self.run.trunk.head, self.run.lane.cycle.head) = (head.clone(), head);
         }
         // A reset leaves earlier commits' files uncommitted, and that is the user's doing.
-        let undone = self.uncommitted_in(&self.run.work.base)?;
-        let work = &mut self.run.work;
-        work.users.extend(undone.into_iter().filter(|file| !work.unfinished.contains(file)));
+        let undone = self.uncommitted_in(&self.run.lane.base)?;
+        let run = &mut self.run;
+        run.ownership
+            .user_dirty
+            .extend(undone.into_iter().filter(|file| !run.lane.unfinished.contains(file)));
         Ok(())
     }
 
@@ -221,7 +227,7 @@ impl Engine<'_> {
     /// Whether reverting `commit` would change nothing. The next baseline misses tests that have gone
     /// from a suite that is one test, so there it is enough that this holds for their files.
     fn is_reverted(&self, commit: &CommitId, tests: &BTreeSet<RepoPath>) -> Result<bool> {
-        let (repo, base) = (self.project.repo(), &self.run.work.base);
+        let (repo, base) = (self.project.repo(), &self.run.lane.base);
         let is_one_test =
             self.facts.baseline.tests().iter().all(|entry| entry.unit == Unit::Command);
         let counts = |file: &RepoPath| !is_one_test || tests.is_empty() || tests.contains(file);

@@ -40,7 +40,7 @@ impl Engine<'_> {
             let changed_tree = engine.observe()?;
             let notes = engine.project.notes(&engine.secrets)?;
             let has_news = changed_tree || !notes.is_empty();
-            let is_over = match engine.run.turn {
+            let is_over = match engine.run.lane.turn {
                 Turn::Open if engine.run.agent == Agent::None => {
                     has_news || !engine.project.store.owes_instruction()
                 }
@@ -62,14 +62,14 @@ impl Engine<'_> {
     /// Ends the run from outside the cycle, with the turn in flight neither judged nor counted.
     pub fn pause(&mut self, ending: Ending) -> Result<()> {
         // The user must hear why the run ended even if the tree cannot be read just now.
-        self.run.work.unseen_until = self.final_snapshot().is_err().then(Utc::now);
+        self.run.ownership.unseen_until = self.final_snapshot().is_err().then(Utc::now);
         self.run.end(ending);
         self.wind_up()
     }
 
     fn final_snapshot(&mut self) -> Result<()> {
         self.ensure_same_branch()?;
-        if self.run.turn != Turn::Open {
+        if self.run.lane.turn != Turn::Open {
             self.sweep(&self.test_side_rules()?)?;
         }
         self.observe().map(drop)
@@ -77,7 +77,7 @@ impl Engine<'_> {
 
     /// Takes as the agent's what it wrote after the run was paused, before it had heard of that.
     pub fn take_late_edits(&mut self) -> Result<()> {
-        if self.run.status != Status::Stopped || self.run.turn != Turn::Open {
+        if self.run.status != Status::Stopped || self.run.lane.turn != Turn::Open {
             return Ok(());
         }
         self.ensure_same_branch()?;
@@ -119,12 +119,12 @@ impl Engine<'_> {
             }
         }
         // Gates that RED set up are fixed only once it has passed.
-        if self.run.phase == Phase::Red && self.run.cycle.rejection.is_some() {
+        if self.run.lane.phase == Phase::Red && self.run.lane.cycle.rejection.is_some() {
             self.run.gates = gates_before;
         }
         // A snapshot is nothing beside a real runner. Other gates pay for one once they have littered.
         let has_runner = !self.facts.reports.values().all(Report::is_one_test);
-        if has_runner || !self.run.work.litter.is_empty() {
+        if has_runner || !self.run.ownership.gate_output.is_empty() {
             self.sweep(&rules)?;
         }
         if self.run.status != Status::InProgress {
@@ -142,17 +142,18 @@ impl Engine<'_> {
     fn prepare_facts(&mut self) -> Result<()> {
         let (run, project) = (&mut self.run, self.project);
         // Until the baseline is over, the tree differs from `base` only by what its gates wrote.
-        let now = if run.phase == Phase::Baseline { &run.work.base } else { &run.work.seen };
+        let now =
+            if run.lane.phase == Phase::Baseline { &run.lane.base } else { &run.lane.snapshot };
         self.facts.reset_to(now.clone());
         self.gatherer.begin_judgement();
         self.rewrites = 0;
-        if run.turn.ended().is_none() {
+        if run.lane.turn.ended().is_none() {
             self.facts.trust_baseline();
-            if run.phase != Phase::Approve {
+            if run.lane.phase != Phase::Approve {
                 return Ok(());
             }
         }
-        match run.phase {
+        match run.lane.phase {
             Phase::Plan => self.take_agents_plan(),
             Phase::Approve => self.facts.plan = settings::approved_plan(project, &self.secrets)?,
             Phase::Red if run.gates.command(GateKind::Test).is_none() => self.find_gates()?,
@@ -205,7 +206,7 @@ impl Engine<'_> {
 
     fn gather(&mut self, need: Need, rules: &TestSideRules) -> Result<()> {
         let is_slow = matches!(need, Need::Run(_) | Need::Replay(_));
-        if is_slow && self.saved_phase() != Some(self.run.phase) {
+        if is_slow && self.saved_phase() != Some(self.run.lane.phase) {
             // So that `--status` shows what is taking the time.
             self.save()?;
         }
@@ -217,7 +218,7 @@ impl Engine<'_> {
             }
             events.emit(run, &event);
         };
-        let label = format!("{:03}-{}", run.iteration(), run.phase);
+        let label = format!("{:03}-{}", run.iteration(), run.lane.phase);
         let mut context = GateContext {
             gates: &run.gates,
             timeout: run.limits.gate_timeout,
@@ -233,21 +234,21 @@ impl Engine<'_> {
     }
 
     fn saved_phase(&self) -> Option<Phase> {
-        self.saved.as_ref().map(|run| run.phase)
+        self.saved.as_ref().map(|run| run.lane.phase)
     }
 
     /// Brings about a step's effects, which may turn it into another step.
     fn carry_out(&mut self, step: Step, rules: &TestSideRules) -> Result<Step> {
         match step {
             Step::Baseline(baseline, removed) => {
-                self.run.work.ledger =
+                self.run.lane.baseline =
                     Some(self.project.store.results()?.save_baseline(&baseline)?);
                 self.set_baseline(baseline.clone());
                 self.sweep(rules)?;
                 Ok(Step::Baseline(baseline, removed))
             }
             Step::Unready(_) => self.sweep(rules).map(|_| step),
-            Step::Plan(criteria) if self.run.phase == Phase::Plan => {
+            Step::Plan(criteria) if self.run.lane.phase == Phase::Plan => {
                 self.locked.write_plan(&settings::checklist(&criteria))?;
                 Ok(Step::Plan(criteria))
             }
@@ -260,7 +261,7 @@ impl Engine<'_> {
     /// Judges later runs against `baseline`.
     pub(super) fn set_baseline(&mut self, baseline: Baseline) {
         let failing = baseline.failures().take(MOST_FAILURES_NAMED);
-        self.run.work.failing = failing.map(|entry| entry.id.clone()).collect();
+        self.run.lane.failing = failing.map(|entry| entry.id.clone()).collect();
         self.facts.baseline = baseline;
     }
 

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::Result;
 
 use super::{Engine, Event};
-use crate::cycle::{self, Span, Step, Verified};
+use crate::cycle::{Ownership, Span, Step, Verified};
 use crate::model::{
     Baseline, CommitId, Concern, ConcernKind, Edit, Fault, Finding, Rejection, RepoPath,
 };
@@ -31,11 +31,11 @@ pub(super) enum Swept {
 impl Engine<'_> {
     /// Takes in what the gates wrote. New files that do not belong in a commit are left out for good.
     pub(super) fn sweep(&mut self, rules: &TestSideRules) -> Result<Swept> {
-        let (repo, before) = (self.project.repo(), self.run.work.seen.clone());
+        let (repo, before) = (self.project.repo(), self.run.lane.snapshot.clone());
         if !self.gatherer.has_run_live {
             return Ok(Swept::Harmless);
         }
-        let after = self.project.work_tree.snapshot(&self.run.work.litter)?.tree;
+        let after = self.project.work_tree.snapshot(&self.run.ownership.gate_output)?.tree;
         self.gatherer.has_run_live = false;
         if after == before {
             return Ok(Swept::Harmless);
@@ -43,13 +43,13 @@ impl Engine<'_> {
         let is_litter = |(path, edit): &(_, _)| rules.is_litter(path, *edit);
         let (litter, written): (BTreeMap<_, _>, _) =
             repo.changed_paths(&before, &after)?.into_iter().partition(is_litter);
-        self.run.work.litter.extend(litter.into_keys());
+        self.run.ownership.gate_output.extend(litter.into_keys());
         let tree = repo.carry(&before, &after, &before, &|path| written.contains_key(path))?.tree;
         let tests = rules.changes(repo, &before, &tree)?.test_side();
         let is_rewritten = written.iter().any(|(path, edit)| {
             *edit != Edit::Added && (tests.contains(path) || !rules.belongs_in_commit(path))
         });
-        self.run.work.seen = tree;
+        self.run.lane.snapshot = tree;
         self.note_unfinished()?;
         Ok(if is_rewritten { Swept::Rewritten } else { Swept::Harmless })
     }
@@ -61,27 +61,27 @@ impl Engine<'_> {
         mut baseline: Baseline,
         rules: &TestSideRules,
     ) -> Result<Step> {
-        if self.run.cycle.turns > 0 {
+        if self.run.lane.cycle.turns > 0 {
             if self.sweep(rules)? == Swept::Rewritten && self.rewrites == 0 {
                 return Ok(self.validate_again());
             }
-            verified.move_to(&self.run.work.seen);
+            verified.move_to(&self.run.lane.snapshot);
             baseline.tree = verified.tree.clone();
         }
-        verified.ledger = Some(self.project.store.results()?.save_baseline(&baseline)?);
+        verified.baseline = Some(self.project.store.results()?.save_baseline(&baseline)?);
         Ok(Step::Valid(verified, baseline))
     }
 
     pub(super) fn commit(&mut self, mut verified: Verified) -> Result<Step> {
-        let files = self.project.repo().changed_files(&self.run.work.base, &verified.tree)?;
+        let files = self.project.repo().changed_files(&self.run.lane.base, &verified.tree)?;
         if !files.is_empty() {
             match self.write_commit(&verified, &files)? {
                 Committed::Done { held, litter, .. } => {
                     process::crash_point("after-commit");
                     verified.concerns.extend(self.left_uncommitted(&verified, &held & &files)?);
                     self.note_commit(&files - &held)?;
-                    self.run.work.litter.extend(litter);
-                    self.run.work.held.extend(held);
+                    self.run.ownership.gate_output.extend(litter);
+                    self.run.ownership.entangled.extend(held);
                 }
                 Committed::HookRewrote if self.rewrites < MOST_REWRITES => {
                     self.observe()?;
@@ -109,7 +109,9 @@ impl Engine<'_> {
         let run = &self.run;
         let history = self.project.work_tree.recent_subjects(SUBJECTS_READ)?;
         let message = prompt::commit_message(run, verified, files, &history);
-        let cycle::Work { base, users, held, litter, .. } = &run.work;
+        let Ownership { user_dirty: users, entangled: held, gate_output: litter, .. } =
+            &run.ownership;
+        let base = &run.lane.base;
         let work = CommitInput { base, now: &verified.tree, users, held, litter };
         let log = self.gatherer.runner.fresh_log(&format!("{:03}-commit", run.iteration()))?;
         let hooks =
@@ -125,7 +127,7 @@ impl Engine<'_> {
         if files.is_empty() {
             return Ok(None);
         }
-        let span = Span { from: self.run.work.base.clone(), to: verified.tree.clone() };
+        let span = Span { from: self.run.lane.base.clone(), to: verified.tree.clone() };
         let diff = self.gatherer.diff(&span, &files)?;
         let reason =
             format!("left uncommitted, since your own edits are there too: {}", some_of(&files, 5));
@@ -134,21 +136,21 @@ impl Engine<'_> {
 
     fn note_commit(&mut self, files: BTreeSet<RepoPath>) -> Result<()> {
         let head = self.project.work_tree.head()?;
-        if let Some(commit) = head.clone().filter(|_| head != self.run.work.head) {
+        if let Some(commit) = head.clone().filter(|_| head != self.run.trunk.head) {
             let subject = self.project.work_tree.recent_subjects(1)?.concat();
             self.emit(Event::Committed { commit, subject, files });
         }
-        self.run.work.head = head;
+        self.run.trunk.head = head;
         Ok(())
     }
 
     /// HEAD, if the cycle has moved it, by our hand or the agent's. Otherwise we may have committed
     /// just before a kill, and the user built on that.
     fn commit_holding(&self, verified: &Verified) -> Result<Option<CommitId>> {
-        let work = &self.run.work;
+        let run = &self.run;
         match verified.evidence.first() {
-            _ if work.head != self.run.cycle.head => Ok(work.head.clone()),
-            Some((criterion, _)) if work.base != verified.tree => self.commit_of(*criterion),
+            _ if run.trunk.head != self.run.lane.cycle.head => Ok(run.trunk.head.clone()),
+            Some((criterion, _)) if run.lane.base != verified.tree => self.commit_of(*criterion),
             _ => Ok(None),
         }
     }
@@ -156,7 +158,7 @@ impl Engine<'_> {
     /// The next cycle is judged against this tree and its results.
     fn advance_baseline(&mut self, verified: &Verified) {
         let baseline = verified
-            .ledger
+            .baseline
             .as_ref()
             .and_then(|name| self.gatherer.results.as_ref()?.baseline(name));
         self.set_baseline(baseline.unwrap_or_default());
@@ -168,7 +170,7 @@ impl Engine<'_> {
 
     fn validate_again(&mut self) -> Step {
         self.rewrites += 1;
-        self.facts.reset_to(self.run.work.seen.clone());
+        self.facts.reset_to(self.run.lane.snapshot.clone());
         Step::Validate
     }
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use anyhow::{Result, bail};
 
 use super::{Engine, Event};
-use crate::cycle::{Phase, Span, Work};
+use crate::cycle::{Lane, Phase, Span, Trunk};
 use crate::model::{Concern, ConcernKind, Edit, RepoPath, TreeId};
 use crate::refusal::Refusal;
 use crate::text::some_of;
@@ -19,28 +19,27 @@ impl Engine<'_> {
         let (head, snapshot) =
             (self.project.work_tree.head()?, self.project.work_tree.snapshot(&BTreeSet::new())?);
         let tree = snapshot.tree;
-        self.run.work = Work {
-            branch: self.project.work_tree.branch()?,
-            start: tree.clone(),
+        let branch = self.project.work_tree.branch()?;
+        self.run.trunk = Trunk { branch, head, start: tree.clone(), ..Trunk::default() };
+        self.run.lane = Lane {
             base: tree.clone(),
-            seen: tree.clone(),
+            snapshot: tree.clone(),
             left_out: snapshot.left_out,
-            head,
-            ..Work::default()
+            ..Lane::default()
         };
-        self.run.work.users = self.uncommitted_in(&tree)?;
+        self.run.ownership.user_dirty = self.uncommitted_in(&tree)?;
         Ok(())
     }
 
     pub(super) fn ensure_same_branch(&self) -> Result<()> {
-        let (here, ours) = (self.project.work_tree.branch()?, &self.run.work.branch);
+        let (here, ours) = (self.project.work_tree.branch()?, &self.run.trunk.branch);
         if here == *ours {
             return Ok(());
         }
         let name = |branch: &Option<String>| {
             branch.as_ref().map_or("a detached HEAD".into(), |b| format!("`{b}`"))
         };
-        let back = match (ours, &self.run.work.head) {
+        let back = match (ours, &self.run.trunk.head) {
             (Some(branch), _) if self.project.work_tree.has_branch(branch) => branch.clone(),
             (Some(gone), _) => format!("--create {gone}"),
             (None, head) => format!("--detach {}", head.as_ref().map_or("", |head| head.short())),
@@ -59,33 +58,37 @@ impl Engine<'_> {
 
     /// Takes a snapshot, in which everything new is the agent's. Tells whether anything is.
     pub(super) fn observe(&mut self) -> Result<bool> {
-        let snapshot = self.project.work_tree.snapshot(&self.run.work.litter)?;
-        self.run.work.left_out = snapshot.left_out;
+        let snapshot = self.project.work_tree.snapshot(&self.run.ownership.gate_output)?;
+        self.run.lane.left_out = snapshot.left_out;
         self.take_agents_work(snapshot.tree)
     }
 
     pub(super) fn take_agents_work(&mut self, now: TreeId) -> Result<bool> {
-        let (repo, work) = (self.project.repo(), &mut self.run.work);
+        let (repo, run) = (self.project.repo(), &mut self.run);
         let uncovered =
-            self.project.work_tree.uncovered(&work.seen, &now, self.run.started_at.into())?;
-        let now = repo.carry(&now, &work.seen, &now, &|file| uncovered.contains(file))?.tree;
-        work.litter.extend(uncovered);
+            self.project.work_tree.uncovered(&run.lane.snapshot, &now, run.started_at.into())?;
+        let now =
+            repo.carry(&now, &run.lane.snapshot, &now, &|file| uncovered.contains(file))?.tree;
+        run.ownership.gate_output.extend(uncovered);
 
         let items = self.run.review.len();
-        let edits = self.project.repo().changed_paths(&self.run.work.seen, &now)?;
+        let edits = self.project.repo().changed_paths(&self.run.lane.snapshot, &now)?;
         // In COMMIT, HEAD moves by our own hand, which a later audit must not blame on the agent.
-        if self.run.phase != Phase::Commit {
+        if self.run.lane.phase != Phase::Commit {
             self.audit_commits()?;
         } else if !edits.is_empty() {
-            self.run.work.head = self.project.work_tree.head()?;
+            self.run.trunk.head = self.project.work_tree.head()?;
         }
-        let shared =
-            edits.keys().filter(|file| self.run.work.users.contains(file)).cloned().collect();
+        let shared = edits
+            .keys()
+            .filter(|file| self.run.ownership.user_dirty.contains(file))
+            .cloned()
+            .collect();
         // The user's uncommitted text is theirs under any name.
-        let moved = self.project.repo().new_names(&self.run.work.seen, &now, &shared)?;
-        self.run.work.users.extend(moved.iter().cloned());
-        self.run.work.held.extend(moved);
-        self.run.work.seen = now;
+        let moved = self.project.repo().new_names(&self.run.lane.snapshot, &now, &shared)?;
+        self.run.ownership.user_dirty.extend(moved.iter().cloned());
+        self.run.ownership.entangled.extend(moved);
+        self.run.lane.snapshot = now;
         self.audit_users_edits(&shared)?;
         self.tell_of_review_from(items);
         let logged = self.project.store.logged_edits()?;
@@ -102,15 +105,16 @@ impl Engine<'_> {
     }
 
     pub(super) fn note_unfinished(&mut self) -> Result<()> {
-        let work = &mut self.run.work;
-        work.unfinished = self.project.repo().changed_files(&work.base, &work.seen)?;
+        let run = &mut self.run;
+        run.lane.unfinished =
+            self.project.repo().changed_files(&run.lane.base, &run.lane.snapshot)?;
         Ok(())
     }
 
     /// The agent's own commits are kept, but the user hears of one that holds what it should not.
     fn audit_commits(&mut self) -> Result<()> {
         let (repo, head) = (self.project.repo(), self.project.work_tree.head()?);
-        let earlier = std::mem::replace(&mut self.run.work.head, head.clone());
+        let earlier = std::mem::replace(&mut self.run.trunk.head, head.clone());
         if earlier == head {
             return Ok(());
         }
@@ -119,7 +123,10 @@ impl Engine<'_> {
         let unfit = repo.excluded_files(&from, &to)?.into_iter().map(|file| file.path).collect();
         for (what, files) in [
             ("files that belong in no commit", unfit),
-            ("files in which you had uncommitted edits", &committed & &self.run.work.users),
+            (
+                "files in which you had uncommitted edits",
+                &committed & &self.run.ownership.user_dirty,
+            ),
         ] {
             if !files.is_empty() {
                 let reason = format!("the agent itself committed {what}: {}", some_of(&files, 5));
@@ -127,7 +134,7 @@ impl Engine<'_> {
             }
         }
         // It may amend its own commits, but not what the cycle began on.
-        if let Some(began) = self.run.cycle.head.clone()
+        if let Some(began) = self.run.lane.cycle.head.clone()
             && !self.project.work_tree.contains(&began)?
         {
             let reason =
@@ -142,11 +149,12 @@ impl Engine<'_> {
         if shared.is_empty() {
             return Ok(());
         }
-        let (repo, work) = (self.project.repo(), &self.run.work);
-        let head = repo.tree_of(work.head.as_ref())?;
-        let put_back =
-            repo.carry(&head, &work.base, &work.seen, &|file| shared.contains(file))?.tree;
-        let lost = repo.changed_files(&work.seen, &put_back)?;
+        let (repo, run) = (self.project.repo(), &self.run);
+        let head = repo.tree_of(run.trunk.head.as_ref())?;
+        let put_back = repo
+            .carry(&head, &run.lane.base, &run.lane.snapshot, &|file| shared.contains(file))?
+            .tree;
+        let lost = repo.changed_files(&run.lane.snapshot, &put_back)?;
         if lost.is_empty() {
             return Ok(());
         }
@@ -158,7 +166,8 @@ impl Engine<'_> {
             "the agent removed your uncommitted edits in {}; `git restore --source={kept} -- FILE` brings them back",
             some_of(&lost, 5)
         );
-        let diff = self.gatherer.diff(&Span { from: put_back, to: work.seen.clone() }, &lost)?;
+        let diff =
+            self.gatherer.diff(&Span { from: put_back, to: run.lane.snapshot.clone() }, &lost)?;
         self.run
             .raise(Concern { diff, ..Concern::new(ConcernKind::EditsLost, reason).in_files(lost) });
         Ok(())

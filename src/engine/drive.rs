@@ -53,7 +53,7 @@ impl Engine<'_> {
             (How::Finished, _) => self.end_turn(end),
             (How::Failed(reason), _) => Err(reason.into()),
             // Half a plan would be taken for the whole.
-            (_, Some(ending)) if self.run.phase == Phase::Plan => self.pause(ending),
+            (_, Some(ending)) if self.run.lane.phase == Phase::Plan => self.pause(ending),
             (How::Stopped, _) | (How::TimedOut, Some(_)) => {
                 self.end_turn(TurnEnd { cut_short: true, ..end })
             }
@@ -80,7 +80,7 @@ impl Engine<'_> {
         let commands: Vec<_> =
             run.gates.commands.values().cloned().chain(checks.map(Into::into)).collect();
         let (instruction, phase, thread) =
-            (prompt::instruction(run), run.phase.to_string(), run.thread.clone());
+            (prompt::instruction(run), run.lane.phase.to_string(), run.lane.thread.clone());
         let log =
             self.gatherer.runner.fresh_log(&format!("{:03}-{phase}-agent", run.iteration()))?;
         let turn = agents::TurnRequest {
@@ -115,10 +115,10 @@ impl Engine<'_> {
                 self.learn_secrets();
                 self.emit(Event::Action { text: self.secrets.mask(&text).into_owned() });
             }
-            AgentEvent::Thread(thread) => self.run.thread = Some(thread),
+            AgentEvent::Thread(thread) => self.run.lane.thread = Some(thread),
             AgentEvent::Spent { more, thread } => {
                 self.run.spent.usage += more;
-                self.run.thread = thread.or(self.run.thread.take());
+                self.run.lane.thread = thread.or(self.run.lane.thread.take());
             }
         }
         self.save()

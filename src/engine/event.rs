@@ -98,12 +98,12 @@ pub enum Task {
 impl Event {
     /// What to tell before a step is applied, and after.
     pub(super) fn about(step: &Step, run: &Run) -> (Option<Self>, Option<Self>) {
-        let phase = run.phase;
+        let phase = run.lane.phase;
         let passed = |passed, detail: String| (Some(Self::Passed { passed, detail }), None);
         let reopened = |criteria: &_| Some(Self::Reopened { criteria: Clone::clone(criteria) });
         match step {
             Step::Baseline(_, removed) => (
-                Some(Self::Baseline { failing: run.work.failing.clone() }),
+                Some(Self::Baseline { failing: run.lane.failing.clone() }),
                 reopened(removed).filter(|_| !removed.is_empty()),
             ),
             Step::Plan(_) => (None, Some(Self::Planned)),
@@ -115,15 +115,15 @@ impl Event {
             Step::Red(Route::Unproved(reason), _) => {
                 passed(Phase::Red, format!("unproved: {reason}"))
             }
-            Step::Green if run.cycle.route.red().is_some() => {
+            Step::Green if run.lane.cycle.route.red().is_some() => {
                 passed(phase, "the tests pass".into())
             }
             Step::Valid(..) => passed(Phase::Validate, "the gates and guards hold".into()),
             Step::Committed(..) => {
-                (None, Some(Self::Done { criteria: run.cycle.criteria.clone() }))
+                (None, Some(Self::Done { criteria: run.lane.cycle.criteria.clone() }))
             }
             Step::Reopen(broken) => (None, reopened(broken)),
-            Step::Reject(rejection) if run.turn.ended().is_some() => {
+            Step::Reject(rejection) if run.lane.turn.ended().is_some() => {
                 (Some(Self::Rejected { rejected: phase, reason: rejection.to_string() }), None)
             }
             _ => (None, None),

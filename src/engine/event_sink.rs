@@ -62,7 +62,7 @@ fn describe(run: &Run, event: &Event) -> Option<(EventType, String)> {
         Event::Ended { status } => (EventType::SessionEnd, status.to_string()),
         Event::Turn => {
             let about = run.criterion().map(|criterion| format!(": {}", criterion.description));
-            (EventType::Phase, run.phase.title() + &about.unwrap_or_default())
+            (EventType::Phase, run.lane.phase.title() + &about.unwrap_or_default())
         }
         Event::Edited { edit: Edit::Added, file } => (EventType::FileCreated, file.to_string()),
         Event::Edited { edit: Edit::Modified, file } => (EventType::FileModified, file.to_string()),

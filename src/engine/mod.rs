@@ -74,9 +74,9 @@ impl<'a> Engine<'a> {
     ) -> Result<Self> {
         let secrets = project.more_secrets(&project.secrets(), &run);
         let results = project.store.results()?;
-        let baseline = run.work.ledger.as_ref().and_then(|name| results.baseline(name));
+        let baseline = run.lane.baseline.as_ref().and_then(|name| results.baseline(name));
         Ok(Self {
-            facts: Facts::new(run.work.seen.clone(), baseline.unwrap_or_default()),
+            facts: Facts::new(run.lane.snapshot.clone(), baseline.unwrap_or_default()),
             gatherer: FactGatherer::for_run(project, &secrets, results)?,
             events: EventSink::new(project, &secrets, listener),
             project,
@@ -126,10 +126,10 @@ impl<'a> Engine<'a> {
         if self.locked.save(&self.run)? == Origin::Copy {
             self.emit(Event::Restored);
         }
-        let baseline = self.run.work.ledger.as_deref();
+        let baseline = self.run.lane.baseline.as_deref();
         let earlier = self.saved.replace(self.run.clone());
-        if self.run.cycle.verified.is_none()
-            && earlier.is_some_and(|run| run.work.ledger.as_deref() != baseline)
+        if self.run.lane.cycle.verified.is_none()
+            && earlier.is_some_and(|run| run.lane.baseline.as_deref() != baseline)
         {
             self.project.store.results()?.clear_all_but(baseline)?;
         }
@@ -147,7 +147,7 @@ impl<'a> Engine<'a> {
     /// Keeps the snapshots that the checkpoint names safe from `git gc`.
     fn pin_trees(&mut self) -> Result<()> {
         let mut trees: Vec<_> = self.run.earlier_trees().map(|tree| tree.clone()).collect();
-        trees.push(self.run.work.seen.clone());
+        trees.push(self.run.lane.snapshot.clone());
         trees.retain(|tree| *tree != TreeId::default());
         trees.sort();
         trees.dedup();

@@ -4,7 +4,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 
-use crate::cycle::{AgentNote, Run, Status};
+use crate::cycle::{Run, Status};
+use crate::model::AgentNote;
 use crate::process::Secrets;
 use crate::refusal::Refusal;
 use crate::repo::{self, Location, Repo, WorkTree};

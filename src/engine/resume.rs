@@ -62,11 +62,11 @@ impl<'a> Engine<'a> {
             );
         }
         self.project.work_tree.ensure_can_commit()?;
-        if self.origin == Origin::Foreign || !self.project.repo().has_tree(&self.run.work.base) {
+        if self.origin == Origin::Foreign || !self.project.repo().has_tree(&self.run.lane.base) {
             self.adopt(&choices)?;
         } else {
             self.ensure_same_branch()?;
-            if self.run.phase == Phase::Approve {
+            if self.run.lane.phase == Phase::Approve {
                 if self.project.store.plan()?.is_none() {
                     self.locked.write_plan(&settings::checklist(&self.run.acceptance_criteria))?;
                 }
@@ -77,7 +77,7 @@ impl<'a> Engine<'a> {
             self.catch_up(since)?;
         }
         self.project.store.clear_stop()?;
-        if self.run.turn != Turn::Open {
+        if self.run.lane.turn != Turn::Open {
             // They were taken in when the turn ended.
             self.project.store.clear_notes()?;
         }
@@ -112,26 +112,29 @@ impl<'a> Engine<'a> {
         self.ensure_same_branch()?;
         let since = self.time_away();
         self.catch_up(since)?;
-        let (repo, work) = (self.project.repo(), &self.run.work);
+        let (repo, run) = (self.project.repo(), &self.run);
         // A file in which the user's edits are mixed with the run's is not ours to change.
-        let files = &work.unfinished - &work.held;
+        let files = &run.lane.unfinished - &run.ownership.entangled;
         let mut undone = None;
         if !files.is_empty() {
-            let clean =
-                repo.carry(&work.seen, &work.base, &work.seen, &|file| files.contains(file))?.tree;
+            let clean = repo
+                .carry(&run.lane.snapshot, &run.lane.base, &run.lane.snapshot, &|file| {
+                    files.contains(file)
+                })?
+                .tree;
             let name = format!("undo-{}", Utc::now().format("%Y%m%d-%H%M%S-%3f"));
-            let deleted = &files - &repo.existing(&work.seen, &files)?;
-            let kept_in = self.project.work_tree.keep_as_commit(&name, &work.seen)?;
+            let deleted = &files - &repo.existing(&run.lane.snapshot, &files)?;
+            let kept_in = self.project.work_tree.keep_as_commit(&name, &run.lane.snapshot)?;
             // Stopped first, so that after a kill the missing edits count as the user's doing.
-            let seen = work.seen.clone();
+            let seen = run.lane.snapshot.clone();
             if self.run.status == Status::InProgress {
                 self.run.end(Ending::new(Status::Stopped, Refusal::new("the cycle was undone")));
             }
             self.save()?;
-            self.project.work_tree.unstage(&(&files - &self.run.work.users))?;
+            self.project.work_tree.unstage(&(&files - &self.run.ownership.user_dirty))?;
             self.project.work_tree.restore(&seen, &clean)?;
             process::crash_point("in-undo");
-            self.run.work.undone = Some(std::mem::replace(&mut self.run.work.seen, clean));
+            self.run.ownership.undone = Some(std::mem::replace(&mut self.run.lane.snapshot, clean));
             self.run.drop_cycle();
             self.note_unfinished()?;
             self.project.store.clear_notes()?;

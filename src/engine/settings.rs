@@ -129,7 +129,7 @@ impl Choices {
         })?;
         let is_fallbacks = fallback.agent.as_ref().is_none_or(|other| other.name() == agent.name());
         if agent.name() != run.agent.name() {
-            run.thread = None;
+            run.lane.thread = None;
         }
         run.agent = agent;
         match &mut run.agent {

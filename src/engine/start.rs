@@ -57,7 +57,7 @@ pub fn start<'a>(
     engine.events.rotate()?;
     engine.begin_work()?;
     if let Some(reports) = reports {
-        engine.facts.baseline = Baseline::new(engine.run.work.base.clone(), reports);
+        engine.facts.baseline = Baseline::new(engine.run.lane.base.clone(), reports);
     }
     engine.save()?;
     engine.emit(Event::Started);

@@ -1,6 +1,6 @@
 //! What a line in the agent's shell does. No verdict goes by this.
 
-use crate::cycle::AgentNote;
+use crate::model::AgentNote;
 
 const LAUNCHERS: [&str; 14] = [
     "npx",

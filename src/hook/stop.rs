@@ -58,9 +58,9 @@ impl Hook<'_> {
             if !engine.run().is_driven_by(&self.payload.session_id) {
                 return Ok(engine.into_run());
             }
-            let before = engine.run().work.seen.clone();
+            let before = engine.run().lane.snapshot.clone();
             engine.step(&self.payload.last_assistant_message)?;
-            if !self.payload.stop_hook_active || engine.run().work.seen != before {
+            if !self.payload.stop_hook_active || engine.run().lane.snapshot != before {
                 self.tree.store.reset_idle_turns()?;
             }
             if let Some(cap) = self.cap_reached()?.filter(|_| engine.run().awaits_agent()) {

@@ -1,6 +1,8 @@
 //! The vocabulary that every layer shares. It holds values and no decisions.
 
 mod agent;
+mod agent_note;
+mod attempt;
 mod baseline;
 mod changes;
 mod criterion;
@@ -12,6 +14,8 @@ mod report;
 mod review;
 
 pub use agent::{Agent, Host, Thread, Usage};
+pub use agent_note::{AgentNote, Claim, Record};
+pub use attempt::{Attempt, AttemptOutcome};
 pub use baseline::Baseline;
 pub use changes::{Change, Changes, Edit, ExclusionReason, FileRole, Hidden, LeftOut};
 pub use criterion::{Criterion, Evidence, EvidenceKind, Measure};

@@ -28,7 +28,7 @@ pub fn commit_message(
 ) -> String {
     let title = &run.title;
     let what = match (run.mode, run.criterion()) {
-        (Mode::Tdd, Some(criterion)) if run.cycle.route == Route::Repair => {
+        (Mode::Tdd, Some(criterion)) if run.lane.cycle.route == Route::Repair => {
             format!("Address the review of: {}", plain_words(criterion))
         }
         (Mode::Tdd, Some(criterion)) => plain_words(criterion),

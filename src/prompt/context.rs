@@ -1,7 +1,7 @@
 //! What an agent with no memory needs besides its job.
 
-use crate::cycle::{Attempt, AttemptOutcome, Mode, Phase, Run};
-use crate::model::Criterion;
+use crate::cycle::{Mode, Phase, Run};
+use crate::model::{Attempt, AttemptOutcome, Criterion};
 use crate::text::{clip, code_span, count, short};
 
 const BOARD_LINES: usize = 8;
@@ -14,9 +14,9 @@ pub fn guidance(run: &Run) -> String {
 /// The criteria around the one in hand.
 pub fn board(run: &Run) -> String {
     let all = &run.acceptance_criteria;
-    let met = run.cycle.rejection.as_ref().map_or(&[][..], |rejection| &rejection.met);
+    let met = run.lane.cycle.rejection.as_ref().map_or(&[][..], |rejection| &rejection.met);
     let is_open = |criterion: &Criterion| !criterion.done && !met.contains(&criterion.id);
-    let is_in_hand = |c: &Criterion| is_open(c) && run.cycle.criteria.contains(&c.id);
+    let is_in_hand = |c: &Criterion| is_open(c) && run.lane.cycle.criteria.contains(&c.id);
     let first = all.iter().position(is_in_hand).unwrap_or(0).saturating_sub(2);
     let first = first.min(all.len().saturating_sub(BOARD_LINES));
     let mut lines: Vec<_> = (all.iter().skip(first).take(BOARD_LINES))
@@ -38,7 +38,7 @@ pub fn board(run: &Run) -> String {
 pub fn attempts(run: &Run) -> String {
     let is_recent = |attempt: &Attempt| {
         attempt.outcome == AttemptOutcome::Failure
-            && run.cycle.criteria.iter().any(|id| attempt.concerns(*id))
+            && run.lane.cycle.criteria.iter().any(|id| attempt.concerns(*id))
     };
     let line = |attempt: &Attempt| {
         let said = |label, text: &Option<String>| {
@@ -67,7 +67,7 @@ pub fn attempts(run: &Run) -> String {
 }
 
 pub fn gates(run: &Run) -> String {
-    let commands = run.gates.commands.iter().rev().filter(|_| run.phase != Phase::Plan);
+    let commands = run.gates.commands.iter().rev().filter(|_| run.lane.phase != Phase::Plan);
     let mut lines: Vec<_> = commands
         .map(|(kind, command)| format!("{kind}: {}", code_span(&clip(command, 120))))
         .collect();

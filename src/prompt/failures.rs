@@ -11,18 +11,18 @@ const DIFF_ROOM: usize = 1_200;
 const MOST_MESSAGES: usize = 4;
 
 pub fn section(run: &Run) -> String {
-    match (&run.cycle.rejection, run.cycle.route.red()) {
-        (Some(rejection), _) if run.cycle.turns == 0 && rejection.findings.is_empty() => {
+    match (&run.lane.cycle.rejection, run.lane.cycle.route.red()) {
+        (Some(rejection), _) if run.lane.cycle.turns == 0 && rejection.findings.is_empty() => {
             String::new()
         }
-        (Some(rejection), _) if run.cycle.turns == 0 => {
+        (Some(rejection), _) if run.lane.cycle.turns == 0 => {
             format!("## Failing now\n{}", details(rejection))
         }
         (Some(rejection), _) => {
             let (fault, advice) = (rejection.fault, advice(rejection.fault));
             format!("## Your last turn was sent back: {fault}\n{advice}{}", details(rejection))
         }
-        (None, Some(red)) if run.phase == Phase::Green => {
+        (None, Some(red)) if run.lane.phase == Phase::Green => {
             format!("## Failing now\n{}", findings(&red.failing, ROOM))
         }
         (None, _) => String::new(),

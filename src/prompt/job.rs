@@ -12,22 +12,22 @@ pub fn heading(run: &Run) -> String {
         (Some(criterion), Mode::Tdd) => {
             format!(
                 "# auto-loop: {}, criterion {} of {total} ({progress})",
-                run.phase.title(),
+                run.lane.phase.title(),
                 criterion.id
             )
         }
-        (None, Mode::Tdd) => format!("# auto-loop: {}", run.phase.title()),
+        (None, Mode::Tdd) => format!("# auto-loop: {}", run.lane.phase.title()),
     }
 }
 
 pub fn job(run: &Run) -> String {
     let criterion = run.criterion().map(|c| format!("> {}", short(&c.description, 700)));
     let criterion = criterion.unwrap_or_default();
-    let job = match (run.phase, &run.cycle.route) {
+    let job = match (run.lane.phase, &run.lane.cycle.route) {
         (Phase::Plan, _) => text!("job/plan"),
         (Phase::Red, _) => text!("job/red", criterion = criterion),
         (Phase::Refactor, _) => {
-            let files = clip(&some_of(&run.work.unfinished, 6), 300);
+            let files = clip(&some_of(&run.lane.unfinished, 6), 300);
             text!("job/refactor", criterion = criterion, files = files)
         }
         (Phase::Attempt, _) => text!("job/attempt"),
@@ -43,7 +43,7 @@ pub fn job(run: &Run) -> String {
 }
 
 fn extra_paragraphs(run: &Run) -> impl Iterator<Item = String> {
-    let (phase, failing) = (run.phase, &run.work.failing);
+    let (phase, failing) = (run.lane.phase, &run.lane.failing);
     let has_subagents = run.agent.session_id().is_some();
     let needs_claim = run.in_hand().any(|criterion| !criterion.has_command(&run.gates));
     [
@@ -55,7 +55,7 @@ fn extra_paragraphs(run: &Run) -> impl Iterator<Item = String> {
         (phase == Phase::Attempt && !run.reopened.is_empty())
             .then(|| text!("job/green-repair", items = sent_back(run))),
         (has_subagents && phase == Phase::Refactor).then(|| text!("job/reviewer")),
-        (has_subagents && run.cycle.stall.same_failures > 1).then(|| text!("job/debugger")),
+        (has_subagents && run.lane.cycle.stall.same_failures > 1).then(|| text!("job/debugger")),
     ]
     .into_iter()
     .flatten()
@@ -64,7 +64,7 @@ fn extra_paragraphs(run: &Run) -> impl Iterator<Item = String> {
 fn sent_back(run: &Run) -> String {
     let concerns = run.reopened.iter().map(|item| &item.concern);
     let in_hand =
-        concerns.filter(|c| c.criterion.is_none_or(|id| run.cycle.criteria.contains(&id)));
+        concerns.filter(|c| c.criterion.is_none_or(|id| run.lane.cycle.criteria.contains(&id)));
     let lines: Vec<_> = in_hand.map(|concern| format!("- {}", one_line(&concern.reason))).collect();
     clip(&lines.join("\n"), 700)
 }

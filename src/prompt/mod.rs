@@ -69,7 +69,8 @@ fn request(run: &Run, room: usize) -> String {
 }
 
 fn ending(run: &Run) -> String {
-    let ways_out = if run.phase == Phase::Plan { text!("ending-plan") } else { text!("ending") };
+    let ways_out =
+        if run.lane.phase == Phase::Plan { text!("ending-plan") } else { text!("ending") };
     let end = if run.agent == Agent::None { text!("end-step") } else { text!("end-turn") };
     format!("## Ending your turn\n{ways_out}{end}")
 }

@@ -1,19 +1,21 @@
 //! The checkpoint: `.auto-loop/checkpoint.json` for people to read, and the copy in the git
 //! directory that auto-loop believes. A clone never brings that copy, and `git clean` never takes it.
 
-use anyhow::Result;
-use chrono::Utc;
-use serde::Deserialize;
-use serde::de::Error;
+use std::io::BufReader;
 
-use super::{CRITERIA, Durability, Locked, Store, shell_script};
-use crate::cycle::{FORMAT_VERSION, Run};
-use crate::refusal::Refusal;
+use anyhow::{Context, Result};
+use chrono::Utc;
+
+use super::format::{self, Header, ensure_known, parse, version_of};
+use super::{CRITERIA, Durability, Locked, Store};
+use crate::cycle::Run;
 
 pub const CHECKPOINT: &str = "checkpoint.json";
 /// Two files cannot change in one step. While they do, this holds what the checkpoint may still say,
 /// so that a kill in between is not taken for someone's edit.
 const BEHIND: &str = "checkpoint.behind";
+/// A checkpoint of format 1 is kept among the logs under this name before it is upgraded.
+const FORMAT_1_ORIGINAL: &str = "checkpoint-format-1.json";
 
 pub struct Checkpoint {
     pub run: Run,
@@ -64,12 +66,16 @@ impl Store {
         Ok(found)
     }
 
-    /// The checkpoint's own text, if it is untouched and in this version's format.
+    /// Returns the checkpoint's own text, if it is untouched and in this version's format.
     pub fn read_raw(&self) -> Result<Option<Vec<u8>>> {
-        let Some(private) = self.private.read(CHECKPOINT)? else { return Ok(None) };
-        let opening = format!("{{\n  \"version\": {FORMAT_VERSION},");
-        Ok((private.starts_with(opening.as_bytes()) && self.public.holds(CHECKPOINT, &private)?)
-            .then_some(private))
+        let Some(copy) = self.private.read(CHECKPOINT)? else { return Ok(None) };
+        Ok((has_version(&copy, format::VERSION) && self.public.holds(CHECKPOINT, &copy)?)
+            .then_some(copy))
+    }
+
+    pub fn read_header(&self) -> Result<Option<Header>> {
+        let copy = self.private.open(CHECKPOINT)?.map(BufReader::new);
+        copy.map(Header::read).transpose().context("the checkpoint's copy cannot be read")
     }
 
     fn is_behind(&self) -> Result<bool> {
@@ -80,7 +86,7 @@ impl Store {
     /// Refuses to go on over a checkpoint that a newer auto-loop may have written.
     pub fn ensure_not_newer(&self) -> Result<()> {
         let public = self.public.read(CHECKPOINT)?.unwrap_or_default();
-        Ok(version(&public).ok().flatten().map_or(Ok(()), ensure_known)?)
+        Ok(version_of(&public).ok().flatten().map_or(Ok(()), ensure_known)?)
     }
 }
 
@@ -90,7 +96,10 @@ impl Locked<'_> {
         let Store { public, private } = self.store;
         let (was, found) = (private.read(CHECKPOINT)?, public.read(CHECKPOINT).unwrap_or_default());
         let is_intact = was.is_none() || found == was;
-        let mut bytes = serde_json::to_vec_pretty(run)?;
+        if let Some(original) = was.as_ref().filter(|was| has_version(was, 1)) {
+            self.store.logs()?.replace(FORMAT_1_ORIGINAL, original, Durability::Synced)?;
+        }
+        let mut bytes = serde_json::to_vec_pretty(&format::as_checkpoint(run))?;
         bytes.push(b'\n');
         private.replace(BEHIND, &was.or(found).unwrap_or_default(), Durability::Cached)?;
         private.replace(CHECKPOINT, &bytes, Durability::Synced)?;
@@ -147,35 +156,6 @@ impl Locked<'_> {
     }
 }
 
-fn parse(bytes: &[u8]) -> Result<Run, Refusal> {
-    let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
-    let parsed = str::from_utf8(bytes).map_err(Error::custom).and_then(serde_json::from_str::<Run>);
-    let known = parsed.as_ref().map(|run| Some(run.version)).or_else(|_| version(bytes));
-    let run = match known {
-        Ok(Some(version)) => ensure_known(version).map(|()| parsed)?,
-        Ok(None) => shell_script::parse(bytes),
-        Err(error) => Err(error),
-    };
-    run.map_err(|error| {
-        Refusal::new(format!(".auto-loop/checkpoint.json is damaged and has no copy: {error}"))
-            .hint("mend it, or put it away with `auto-loop --archive`")
-    })
-}
-
-fn version(bytes: &[u8]) -> serde_json::Result<Option<u32>> {
-    #[derive(Deserialize)]
-    struct Header {
-        version: Option<u32>,
-    }
-    serde_json::from_slice(bytes).map(|header: Header| header.version)
-}
-
-fn ensure_known(version: u32) -> Result<(), Refusal> {
-    if version <= FORMAT_VERSION {
-        return Ok(());
-    }
-    Err(Refusal::new(format!(
-        ".auto-loop/checkpoint.json is from a newer auto-loop: it has version {version}, and this one reads up to {FORMAT_VERSION}"
-    ))
-    .hint("upgrade auto-loop to resume it, or put it away with `auto-loop --archive`"))
+fn has_version(checkpoint: &[u8], version: u32) -> bool {
+    version_of(checkpoint).is_ok_and(|found| found == Some(version))
 }

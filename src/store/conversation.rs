@@ -2,19 +2,18 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
-use std::io::{BufRead, BufReader, Write};
+use std::io::Write;
 use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::checkpoint::CHECKPOINT;
 use super::{Durability, Store};
-use crate::cycle::Status;
-use crate::model::{Agent, Gates, RepoPath};
+use crate::model::RepoPath;
 
 const INSTALL: &str = "install.json";
 const IDLE_TURNS: &str = "idle-turns";
@@ -23,15 +22,6 @@ const TRANSCRIPT: &str = "transcript";
 const TASKS: &str = "tasks";
 const LOGGED_EDITS: &str = "logged-edits";
 
-/// As much of a run as it takes to tell whether a hook has anything to do.
-#[derive(Debug, Deserialize)]
-pub struct Header {
-    pub status: Status,
-    pub agent: Agent,
-    pub current_iteration: u32,
-    pub gates: Gates,
-}
-
 /// What this user asked of `auto-loop install` in this work tree.
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 pub struct Install {
@@ -39,20 +29,6 @@ pub struct Install {
 }
 
 impl Store {
-    pub fn read_header(&self) -> Result<Option<Header>> {
-        let Some(copy) = self.private.open(CHECKPOINT)? else { return Ok(None) };
-        let mut head = String::new();
-        for line in BufReader::new(copy).lines() {
-            let line = line?;
-            head += &line;
-            if line.starts_with("  \"title\":") {
-                head = format!("{}}}", head.trim_end_matches(','));
-                break;
-            }
-        }
-        serde_json::from_str(&head).context("the checkpoint's copy cannot be read")
-    }
-
     /// Whether only auto-loop may write this file.
     pub fn is_state(&self, file: &Path) -> bool {
         file == self.public.path().join(CHECKPOINT) || file.starts_with(self.private.path())

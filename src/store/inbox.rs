@@ -5,7 +5,7 @@ use std::io::Write;
 use anyhow::{Result, bail};
 
 use super::{Durability, Store};
-use crate::cycle::AgentNote;
+use crate::model::AgentNote;
 use crate::refusal::Refusal;
 
 const INBOX: &str = "inbox.jsonl";

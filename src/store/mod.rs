@@ -6,18 +6,19 @@ mod checkpoint;
 mod conversation;
 mod deliveries;
 mod folder;
+mod format;
 mod inbox;
 mod lock;
 mod results;
-mod shell_script;
 
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 pub use checkpoint::{CHECKPOINT, Checkpoint, Origin};
-pub use conversation::{Header, Install};
+pub use conversation::Install;
 pub use deliveries::Delivery;
 pub use folder::{Durability, Folder};
+pub use format::{Header, as_checkpoint};
 pub use lock::Locked;
 pub use results::Results;
 

@@ -55,9 +55,9 @@ pub(super) fn row(run: &Run, criterion: &Criterion) -> String {
         (true, Some(_)) => (WARN, '?'),
         (true, None) => (GOOD, 'x'),
     };
-    let is_in_hand = run.mode == Mode::Tdd && run.cycle.criteria.contains(&criterion.id);
+    let is_in_hand = run.mode == Mode::Tdd && run.lane.cycle.criteria.contains(&criterion.id);
     let phase = if is_in_hand {
-        format!("  {BOLD}<- {}{BOLD:#}", run.phase.title())
+        format!("  {BOLD}<- {}{BOLD:#}", run.lane.phase.title())
     } else {
         String::new()
     };
@@ -116,14 +116,13 @@ fn review(run: &Run) -> String {
 
 /// What is in the work tree and in no commit, by whose it is.
 pub(super) fn leftovers(run: &Run) -> Vec<(&'static str, Vec<String>)> {
-    let work = &run.work;
     let names = |files: &BTreeSet<RepoPath>| files.iter().map(ToString::to_string).collect();
-    let unfit = work.left_out.iter().map(|file| format!("{} ({})", file.path, file.why));
-    let litter = work.litter.iter().map(|file| format!("{file} (written by a gate)"));
+    let unfit = run.lane.left_out.iter().map(|file| format!("{} ({})", file.path, file.why));
+    let litter = run.ownership.gate_output.iter().map(|file| format!("{file} (written by a gate)"));
     let groups: [(_, Vec<_>); 4] = [
-        ("the unfinished cycle's", names(&work.unfinished)),
-        ("yours", names(&(&work.users - &work.held))),
-        ("yours and the run's", names(&work.held)),
+        ("the unfinished cycle's", names(&run.lane.unfinished)),
+        ("yours", names(&(&run.ownership.user_dirty - &run.ownership.entangled))),
+        ("yours and the run's", names(&run.ownership.entangled)),
         ("left out", unfit.chain(litter).collect()),
     ];
     groups.into_iter().filter(|(_, files)| !files.is_empty()).collect()
@@ -145,8 +144,11 @@ fn outlook(run: &Run, driver: Option<u32>) -> String {
     }
     .bold();
     let done = run.progress();
-    let phase =
-        if run.status.is_finished() { String::new() } else { format!(" in {}", run.phase.title()) };
+    let phase = if run.status.is_finished() {
+        String::new()
+    } else {
+        format!(" in {}", run.lane.phase.title())
+    };
     let mut text = format!("{style}{}{style:#}{phase}: {done}, {}\n", run.status, spent(run));
     if let Some(reason) = &run.reason {
         text += &indented(&reason.cause, "  ");
@@ -166,7 +168,7 @@ fn ways_on(run: &Run, driver: Option<u32>) -> Vec<(&'static str, String)> {
     let report = ("auto-loop report", "the whole run, as markdown for a pull request".to_owned());
     let archive = ("auto-loop --archive", "put the run away".to_owned());
     let undo = ("auto-loop --undo", "drop the unfinished cycle's edits".to_owned());
-    let undo = (!run.work.unfinished.is_empty()).then_some(undo);
+    let undo = (!run.lane.unfinished.is_empty()).then_some(undo);
     match (run.status, driver, &run.agent) {
         (Status::Completed, ..) => vec![report],
         (Status::NeedsReview, ..) => vec![
@@ -181,7 +183,7 @@ fn ways_on(run: &Run, driver: Option<u32>) -> Vec<(&'static str, String)> {
         (Status::InProgress, Some(pid), _) => {
             vec![stop(format!("end it after this turn (pid {pid} is driving it)"))]
         }
-        (Status::InProgress, None, Agent::None) if run.phase != Phase::Baseline => vec![
+        (Status::InProgress, None, Agent::None) if run.lane.phase != Phase::Baseline => vec![
             ("auto-loop step", "end the turn".to_owned()),
             ("auto-loop --resume", "print its instruction again".to_owned()),
         ],

@@ -42,7 +42,7 @@ pub fn progress(run: &Run, events: &[Event]) -> String {
         Event::Review { id, .. } => Some(format!("#{id} is for your review")),
         _ => None,
     };
-    let next = format!("next: {} {}", run.phase.title(), progress::turn(run));
+    let next = format!("next: {} {}", run.lane.phase.title(), progress::turn(run));
     let parts: Vec<_> = events.iter().filter_map(verdict).chain([next]).collect();
     format!("auto-loop: {}", parts.join(" · "))
 }
@@ -90,5 +90,5 @@ pub fn uninstalled(home: &Path) -> String {
 
 fn standing(run: &Run) -> String {
     let why = run.reason.as_ref().map(|reason| format!(": {}", short(&reason.cause, 400)));
-    format!("{} in {}{}", run.status, run.phase.title(), why.unwrap_or_default())
+    format!("{} in {}{}", run.status, run.lane.phase.title(), why.unwrap_or_default())
 }

@@ -30,19 +30,18 @@ pub fn opening(run: &Run) -> String {
 
 /// What the user should know about the work tree before leaving.
 pub fn cautions(run: &Run) -> String {
-    let work = &run.work;
     let yours = format!(
         "your uncommitted work stays as it is, out of every commit: {}",
-        some_of(&work.users, 5)
+        some_of(&run.ownership.user_dirty, 5)
     );
     let shared = "edits made here during a turn count as the agent's; to work alongside, use `git worktree add`";
     let detached = "HEAD is detached, so the commits will be on no branch";
     let has_no_plan = run.options.approve && !run.acceptance_criteria.is_empty();
     let notes = [
         has_no_plan.then_some("the request has its own criteria, so there is no plan to --approve"),
-        (!work.users.is_empty()).then_some(yours.as_str()),
+        (!run.ownership.user_dirty.is_empty()).then_some(yours.as_str()),
         Some(shared),
-        work.branch.is_none().then_some(detached),
+        run.trunk.branch.is_none().then_some(detached),
     ];
     notes.into_iter().flatten().map(warning).collect()
 }

@@ -53,7 +53,7 @@ pub fn line(run: &Run, event: &Event, seconds: f64) -> String {
             opening::criteria(run).iter().map(|row| aside(row)).collect::<String>()
                 + &opening::too_few_iterations(run)
         }
-        Event::Turn => line(BOLD, &run.phase.title(), &turn(run)),
+        Event::Turn => line(BOLD, &run.lane.phase.title(), &turn(run)),
         Event::Action { text } => aside(text),
         Event::Waiting { why, until } => line(
             WARN,
@@ -129,7 +129,7 @@ pub fn panel(run: &Run) -> String {
     let iteration = format!("{} {} of {}", run.mode.unit(), run.iteration(), run.max_iterations);
     let tests = run.last_test_result.map(|tally| format!("tests: {tally}"));
     let facts: Vec<_> = [iteration].into_iter().chain(tests).chain(usage(run)).collect();
-    format!("\n{rows}  {BOLD}{}{BOLD:#} {DIM}{}{DIM:#}", run.phase.title(), facts.join(" · "))
+    format!("\n{rows}  {BOLD}{}{BOLD:#} {DIM}{}{DIM:#}", run.lane.phase.title(), facts.join(" · "))
 }
 
 fn name(task: &Task) -> String {

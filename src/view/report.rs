@@ -2,8 +2,8 @@
 
 use super::markdown::{self, prose};
 use super::{basis, board, spent};
-use crate::cycle::{Attempt, Mode, Run};
-use crate::model::{Criterion, EvidenceKind, ReviewItem};
+use crate::cycle::{Mode, Run};
+use crate::model::{Attempt, Criterion, EvidenceKind, ReviewItem};
 use crate::text::{code_span, count, fenced, some_of};
 
 const TESTS_NAMED: usize = 20;

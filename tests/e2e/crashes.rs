@@ -106,7 +106,8 @@ impl Story {
         let iteration = run["current_iteration"].as_u64().unwrap() + 1;
         let agent = self.project.program("sh", ["-c", self.agent.command()]);
         let agent = agent.env("AUTO_LOOP_PHASE", run["phase"].as_str().unwrap());
-        let agent = agent.env("AUTO_LOOP_CRITERION", run["cycle"]["criteria"][0].to_string());
+        let agent =
+            agent.env("AUTO_LOOP_CRITERION", run["lane"]["cycle"]["criteria"][0].to_string());
         agent.env("AUTO_LOOP_ITERATION", iteration.to_string()).run().exits(0);
     }
 

@@ -185,7 +185,7 @@ fn a_clones_state_runs_nothing_and_ours_enters_no_commit() {
         assert!(!project.exists("ran"));
         assert_eq!(project.git(["diff", "--name-only", "HEAD~", "HEAD"]), "calc.sh\ntests/sub.sh");
         assert_eq!(project.checkpoint()["files_changed"], json!(["calc.sh", "tests/sub.sh"]));
-        assert_eq!(project.checkpoint()["work"]["users"], json!([]));
+        assert_eq!(project.checkpoint()["ownership"]["user_dirty"], json!([]));
     }
 }
 

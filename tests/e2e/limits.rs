@@ -64,7 +64,10 @@ fn guidance_and_notes_are_bounded() {
     project.write(inbox, project.read(inbox) + &"\n".repeat(MIB));
     project.run(["ask", "more"]).exits(1).stderr_has("notes are over 1 MiB");
     project.run(["step"]).exits(0).stdout_has("GREEN");
-    assert_eq!(project.checkpoint()["cycle"]["waiver"].as_str().unwrap().chars().count(), 2_000);
+    assert_eq!(
+        project.checkpoint()["lane"]["cycle"]["waiver"].as_str().unwrap().chars().count(),
+        2_000
+    );
 }
 
 #[test]

@@ -22,7 +22,7 @@ use anyhow::Result;
 
 use super::Invocation;
 use super::args::{Cli, Command};
-use crate::cycle::AgentNote;
+use crate::model::AgentNote;
 use crate::output::Exit;
 
 impl Invocation {

@@ -5,9 +5,8 @@ use anyhow::Result;
 
 use crate::cli::Invocation;
 use crate::cli::args::{CompleteFlags, RecordFlags};
-use crate::cycle::{AgentNote, AttemptOutcome, Claim, Record};
 use crate::engine::Project;
-use crate::model::Agent;
+use crate::model::{Agent, AgentNote, AttemptOutcome, Claim, Record};
 use crate::output::Exit;
 
 impl Invocation {

@@ -32,7 +32,7 @@ impl Invocation {
         }
         if choices.loosen() {
             self.ensure_user("change a run's limits, gates or permissions")?;
-        } else if found.run.phase == Phase::Approve {
+        } else if found.run.lane.phase == Phase::Approve {
             self.ensure_user("approve a plan")?;
         }
         if guidance.is_some() && !found.run.can_resume(guidance.as_deref(), choices.max_iterations)

@@ -9,6 +9,7 @@ use crate::cycle::Mode;
 use crate::engine::{self, Choices, Draft, Existing, Project};
 use crate::output::Exit;
 use crate::request::Request;
+use crate::store;
 use crate::view;
 
 impl Invocation {
@@ -61,7 +62,7 @@ impl Invocation {
 
     fn dry_run(&mut self, draft: &Draft, json: bool) -> Result<Exit> {
         if json {
-            self.screen.json(&draft.run)?;
+            self.screen.json(&store::as_checkpoint(&draft.run))?;
         } else {
             self.screen.say(&view::opening::opening(&draft.run));
         }

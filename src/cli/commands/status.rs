@@ -6,7 +6,7 @@ use crate::cli::Invocation;
 use crate::cycle::{Run, Status};
 use crate::engine::{Event, Project};
 use crate::output::Exit;
-use crate::store::{Origin, Store};
+use crate::store::{self, Origin, Store};
 use crate::view;
 
 impl Invocation {
@@ -17,7 +17,7 @@ impl Invocation {
             return Ok(Exit::Ok);
         }
         match self.read_run(&store)? {
-            run if json => self.screen.json(&run)?,
+            run if json => self.screen.json(&run.as_ref().map(store::as_checkpoint))?,
             None => {
                 self.screen.say("There is no run here. Start one with `auto-loop \"REQUEST\"`.\n")
             }

@@ -9,22 +9,22 @@ use crate::model::{Baseline, Class, Entry, EvidenceKind, GateKind, Report, Scope
 
 impl Judge<'_> {
     pub fn baseline(&self) -> Judged<Step> {
-        let work = &self.run.work;
+        let run = &self.run;
         let reports =
-            if self.facts.now == work.base { self.every_gate()? } else { self.in_mid_cycle()? };
+            if self.facts.now == run.lane.base { self.every_gate()? } else { self.in_mid_cycle()? };
         let mut lacking = Vec::new();
         for (kind, report) in &reports {
             for entry in report.failures() {
                 // With no test result at all nothing can be proved, however often it is resumed.
                 let is_fatal = *kind == GateKind::Test && entry.unit == Unit::Command;
-                let is_news = |name: &String| is_fatal || !work.tolerated.contains(name);
+                let is_news = |name: &String| is_fatal || !run.trunk.known_missing.contains(name);
                 lacking.extend(entry.missing().filter(|missing| is_news(&missing.name)).cloned());
             }
         }
         if !lacking.is_empty() {
             return Ok(Step::Unready(lacking));
         }
-        let baseline = Baseline::new(work.base.clone(), reports);
+        let baseline = Baseline::new(run.lane.base.clone(), reports);
         let removed = self.evidence_removed_from(&baseline);
         Ok(Step::Baseline(baseline, removed))
     }
@@ -40,7 +40,7 @@ impl Judge<'_> {
         if self.run.gates.command(GateKind::Test).is_none() {
             return Ok(reports);
         }
-        let base = &self.run.work.base;
+        let base = &self.run.lane.base;
         let any_passed = |entries: &[Entry]| entries.iter().any(Entry::passed);
         let works = |report: &Report| any_passed(&report.entries) || report.class() <= Class::Pass;
         match self.facts.replay(base, base, &Scope::Suite)? {

@@ -72,7 +72,7 @@ impl Judge<'_> {
             let evidence = criterion.evidence_of(EvidenceKind::Proved)?;
             Some((evidence.tree.as_ref()?, Some((criterion.id, &evidence.files))))
         });
-        let start = self.had_tests()?.then_some((&run.work.start, None));
+        let start = self.had_tests()?.then_some((&run.trunk.start, None));
         for (version, proof) in start.into_iter().chain(proofs) {
             let Some(edited) = self.facts.changes_since(version)?.edited_tests() else { continue };
             let scope = match (edited, proof) {
@@ -108,8 +108,8 @@ impl Judge<'_> {
 
     /// Without the script that the run itself brought, the test command could only fail.
     fn had_tests(&self) -> Result<bool, Need> {
-        let (work, gates) = (&self.run.work, &self.run.gates);
-        let changes = self.facts.changes_since(&work.start)?;
+        let (run, gates) = (self.run, &self.run.gates);
+        let changes = self.facts.changes_since(&run.trunk.start)?;
         let edited = changes.paths(|it| it.role.is_test_side() && it.edit != Edit::Added);
         let added = changes.paths(|it| it.role == FileRole::RunnerConfig && it.edit == Edit::Added);
         let first_words = gates.command(GateKind::Test).unwrap_or_default().split(' ').take(2);
@@ -117,7 +117,7 @@ impl Judge<'_> {
             .filter(|word| word.contains(['.', '/']))
             .map(|script| gates.folder.to_path().join(script.trim_start_matches("./")))
             .any(|script| added.iter().any(|file| file.to_path() == script));
-        Ok(!edited.is_empty() || !(work.began_untested || lacked_script))
+        Ok(!edited.is_empty() || !(run.trunk.began_untested || lacked_script))
     }
 
     fn still_failing(&self) -> Option<Concern> {

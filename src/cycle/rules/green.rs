@@ -3,14 +3,15 @@
 use std::collections::{BTreeSet, HashMap};
 
 use super::{Halt, Judge, Judged};
-use crate::cycle::{Author, Claim, Need, Probe, Red, Route, Step};
+use crate::cycle::{Author, Need, Probe, Red, Route, Step};
 use crate::model::{
-    Class, Criterion, Entry, Fault, Finding, GateKind, Measure, Rejection, Report, Scope, Unit,
+    Claim, Class, Criterion, Entry, Fault, Finding, GateKind, Measure, Rejection, Report, Scope,
+    Unit,
 };
 
 impl<'a> Judge<'a> {
     pub fn green(&self) -> Judged<Step> {
-        match &self.run.cycle.route {
+        match &self.run.lane.cycle.route {
             Route::Tests(red) => return self.tests_pass(red),
             Route::Commands => self.criteria_hold()?,
             Route::Undecided | Route::Unproved(_) | Route::Repair => {}
@@ -24,7 +25,7 @@ impl<'a> Judge<'a> {
         let failures = self.new_failures(report)?;
         match self.now_passing(red, report) {
             Ok(_) => {}
-            Err(_) if self.run.cycle.waiver.is_some() => {}
+            Err(_) if self.run.lane.cycle.waiver.is_some() => {}
             // None of the user's tests was about this criterion, and the agent wrote its own.
             Err(rejection) if red.author == Author::User && !touched.is_empty() => {
                 return self.own_red().map_err(|halt| match halt {
@@ -119,7 +120,7 @@ impl<'a> Judge<'a> {
 
     /// Each criterion in hand passes its check or gates. One with neither needs the agent's claim.
     pub(super) fn criteria_hold(&self) -> Judged<()> {
-        let is_claimed = matches!(self.run.turn.claim(), Some((Claim::Success, _)));
+        let is_claimed = matches!(self.run.lane.turn.claim(), Some((Claim::Success, _)));
         let mut unmet = Rejection::new(Fault::Unmet, Vec::new());
         let mut awaits_claim = false;
         for criterion in self.run.in_hand() {
@@ -132,7 +133,7 @@ impl<'a> Judge<'a> {
             unmet.met.extend(failing.is_empty().then_some(criterion.id));
             for report in failing {
                 // Before any turn, what a check lacks may be the very thing to be built.
-                if self.run.turn.ended().is_some() {
+                if self.run.lane.turn.ended().is_some() {
                     self.block_on_missing(report.failures())?;
                 }
                 let none = || Finding::command("test", "The test command found no tests.");

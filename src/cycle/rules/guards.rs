@@ -24,8 +24,8 @@ impl Judge<'_> {
         suite: &Report,
         audit: &mut Audit,
     ) -> Judged<Option<Evidence>> {
-        let (baseline, base) = (&self.facts.baseline, &self.run.work.base);
-        let red = self.run.cycle.route.red();
+        let (baseline, base) = (&self.facts.baseline, &self.run.lane.base);
+        let red = self.run.lane.cycle.route.red();
         let (mut proof, mut added) = (None, 0);
         if let Some(red) = red {
             let passing = self.now_passing(red, suite).map_err(Halt::from);
@@ -41,8 +41,8 @@ impl Judge<'_> {
         self.unless_waived(counted.map_err(|lost| self.with_diff(lost, base)), audit)?;
 
         // Until RED ends, a test may change on purpose. After it, only to fit the code.
-        let frozen = match &self.run.cycle.route {
-            Route::Tests(red) => Some(&red.version),
+        let frozen = match &self.run.lane.cycle.route {
+            Route::Tests(red) => Some(&red.tests_tree),
             Route::Commands => Some(base),
             Route::Undecided | Route::Unproved(_) | Route::Repair => None,
         };
@@ -101,7 +101,7 @@ impl Judge<'_> {
     /// RED can hide that a new test never could run: behind unwritten code, or behind a formatter or
     /// type checker that the test command starts first. Mending that bends nothing.
     fn never_ran(&self, failure: &Entry, replayed: &Report, suite: &Report) -> bool {
-        let Some(red) = self.run.cycle.route.red() else { return false };
+        let Some(red) = self.run.lane.cycle.route.red() else { return false };
         let is_unrun = match failure.unit {
             Unit::Command => {
                 red.failing.iter().all(|finding| finding.unit == Unit::Command)
@@ -122,22 +122,22 @@ impl Judge<'_> {
     /// Tests that changed after RED must still fail on the code that they first failed on. So must
     /// those that turned green with no work at all.
     fn still_fails_without_work(&self, red: &Red, audit: &mut Audit) -> Judged<()> {
-        let changes = self.facts.changes_since(&red.version)?;
-        if changes.test_side().is_empty() && red.without != self.facts.now {
+        let changes = self.facts.changes_since(&red.tests_tree)?;
+        if changes.test_side().is_empty() && red.code_tree != self.facts.now {
             return Ok(());
         }
         let scope = red.scope.with(changes.of(FileRole::Tests));
-        match replay::on_old_code(self.facts, &red.without, &scope, &lacks_code)? {
+        match replay::on_old_code(self.facts, &red.code_tree, &scope, &lacks_code)? {
             Replayed::Ran { failures, .. } if failures.is_empty() => {
                 let gutted = Rejection::new(
                     Fault::CannotFail,
                     red.failing.iter().map(Finding::name).collect(),
                 );
-                return Err(self.with_diff(gutted, &red.version));
+                return Err(self.with_diff(gutted, &red.tests_tree));
             }
             Replayed::Ran { .. } => {}
             Replayed::Unavailable(why) => {
-                audit.concerns.push(concerns::unavailable(self.facts, &red.version, &why)?);
+                audit.concerns.push(concerns::unavailable(self.facts, &red.tests_tree, &why)?);
             }
         }
         Ok(())
@@ -146,7 +146,7 @@ impl Judge<'_> {
     /// If only the version from before RED fails, the new expectation may be intended. Tests that
     /// edited fixtures reach from other files are replayed once, before the run completes.
     fn earlier_tests_hold(&self, suite: &Report, audit: &mut Audit) -> Judged<()> {
-        let base = &self.run.work.base;
+        let base = &self.run.lane.base;
         let changes = self.facts.changes_since(base)?;
         let edited = changes.paths(|c| c.role == FileRole::Tests && c.edit != Edit::Added);
         if edited.is_empty() {
@@ -172,7 +172,7 @@ impl Judge<'_> {
 
     fn unless_waived<T>(&self, judged: Judged<T>, audit: &mut Audit) -> Judged<Option<T>> {
         match judged {
-            Err(Halt::Reject(rejection)) if self.run.cycle.waiver.is_some() => {
+            Err(Halt::Reject(rejection)) if self.run.lane.cycle.waiver.is_some() => {
                 audit.waived.push(rejection);
                 Ok(None)
             }

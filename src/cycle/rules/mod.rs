@@ -59,7 +59,7 @@ impl<'a> Judge<'a> {
 
     /// Files whose tests this cycle has changed.
     fn touched(&self) -> Result<BTreeSet<RepoPath>, Need> {
-        Ok(self.facts.changes_since(&self.run.work.base)?.of(FileRole::Tests))
+        Ok(self.facts.changes_since(&self.run.lane.base)?.of(FileRole::Tests))
     }
 
     /// The failures that this cycle must answer for. Blocks if no edit could fix one.
@@ -77,7 +77,7 @@ impl<'a> Judge<'a> {
         for entry in failures {
             let Some(missing) = entry.missing() else { continue };
             let is_new_test = entry.unit != Unit::Command && !self.facts.baseline.passed(&entry.id);
-            let brought_in = !self.facts.mentions(&self.run.work.start, &missing.name)?
+            let brought_in = !self.facts.mentions(&self.run.trunk.start, &missing.name)?
                 && (is_new_test || self.facts.mentions(&self.facts.now, &missing.name)?);
             if !brought_in {
                 lacking.push(missing);

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::replay::{self, Replayed};
 use super::{Halt, Judge, Judged, hides_tests, lacks_code};
-use crate::cycle::{Author, Need, Progress, Red, Route, Step, Work};
+use crate::cycle::{Author, Need, Progress, Red, Route, Step};
 use crate::model::{
     Cause, Class, Entry, EvidenceKind, Fault, FileRole, Finding, GateKind, Rejection, Report,
     Scope, TreeId, Unit,
@@ -15,7 +15,7 @@ const EARLIER_VERSIONS: usize = 3;
 
 impl<'a> Judge<'a> {
     pub fn red(&self) -> Judged<Step> {
-        match (self.own_red(), &self.run.cycle.waiver) {
+        match (self.own_red(), &self.run.lane.cycle.waiver) {
             (Err(Halt::Reject(_)), Some(reason)) => {
                 let route = Route::Unproved(format!("the agent waived it: {reason}"));
                 Ok(Step::Red(route, Progress::WorkToDo))
@@ -32,7 +32,7 @@ impl<'a> Judge<'a> {
             let mistake = Vec::from_iter(self.facts.bad_settings.clone());
             return Err(Rejection::new(Fault::NoTestGate, mistake).into());
         }
-        let base = &self.run.work.base;
+        let base = &self.run.lane.base;
         let changes = self.facts.changes_since(base)?;
         let scope = changes.new_tests().ok_or(Rejection::new(Fault::NoTest, Vec::new()))?;
         let report = self.facts.tests(&scope)?;
@@ -68,7 +68,7 @@ impl<'a> Judge<'a> {
         if failures.iter().any(|entry| is_new(entry)) {
             return Ok(failures.into_iter().filter(|entry| is_new(entry)).collect());
         }
-        let (base, now) = (&self.run.work.base, &self.facts.now);
+        let (base, now) = (&self.run.lane.base, &self.facts.now);
         let fails = |report: &Report| report.failures().any(lacks_code);
         let fails_on_old_code = self.facts.replay(now, base, scope)?.map_or(true, fails);
         let is_behaviour = failures.iter().all(|entry| entry.unit != Unit::Load);
@@ -79,7 +79,7 @@ impl<'a> Judge<'a> {
 
     /// The tests pass already. They are proof if they fail on the code from before the work.
     fn passes_at_once(&self, report: &'a Report, scope: &Scope, wrote_code: bool) -> Judged<Step> {
-        let work = &self.run.work;
+        let run = &self.run;
         let proved = self.run.acceptance_criteria.iter().rev();
         let proved = proved.filter_map(|criterion| criterion.evidence_of(EvidenceKind::Proved));
         let used: BTreeSet<_> = proved.clone().flat_map(|evidence| &evidence.tests).collect();
@@ -98,10 +98,10 @@ impl<'a> Judge<'a> {
         };
         let earlier = proved.filter_map(|evidence| evidence.tree.as_ref()).take(EARLIER_VERSIONS);
         let is_one_test = report.is_one_test();
-        let earlier = [&work.start].into_iter().chain(earlier);
-        let earlier = earlier.filter(|tree| **tree != work.base && !is_one_test);
+        let earlier = [&run.trunk.start].into_iter().chain(earlier);
+        let earlier = earlier.filter(|tree| **tree != run.lane.base && !is_one_test);
         let versions = wrote_code
-            .then_some((&work.base, &both_halves as &dyn Fn(&Entry) -> bool))
+            .then_some((&run.lane.base, &both_halves as &dyn Fn(&Entry) -> bool))
             .into_iter()
             .chain(earlier.map(|tree| (tree, &covered_earlier as _)));
 
@@ -128,7 +128,7 @@ impl<'a> Judge<'a> {
     /// A suite that is one test fails on the run's starting code for earlier criteria's sake. So
     /// only this cycle's tests are added to that version, which must pass without them.
     fn fails_alone_at_the_start(&self, scope: &Scope) -> Result<Option<Red>, Need> {
-        let Work { start, base, .. } = &self.run.work;
+        let (start, base) = (&self.run.trunk.start, &self.run.lane.base);
         let graft = if start == base { None } else { self.facts.graft_tests(base, start)? };
         let Some(graft) = graft else { return Ok(None) };
         let Ok(report) = self.facts.replay(graft, graft, &Scope::Suite)? else { return Ok(None) };
@@ -148,8 +148,8 @@ impl<'a> Judge<'a> {
     ) -> Red {
         Red {
             author: Author::Agent,
-            version: self.facts.now.clone(),
-            without: code.clone(),
+            tests_tree: self.facts.now.clone(),
+            code_tree: code.clone(),
             failing: Finding::list(failing.iter().copied()),
             siblings: self.arrivals(report).filter(|entry| scope.covers(entry)).count(),
             scope,
@@ -177,13 +177,13 @@ impl<'a> Judge<'a> {
         }
         let red = Red {
             author: Author::User,
-            version: self.facts.now.clone(),
-            without: self.run.work.base.clone(),
+            tests_tree: self.facts.now.clone(),
+            code_tree: self.run.lane.base.clone(),
             scope: Scope::of(failing.iter().copied()),
             failing: Finding::list(failing),
             siblings: 0,
         };
-        let is_done = self.facts.changes_since(&self.run.work.base)?.touch(FileRole::Code)
+        let is_done = self.facts.changes_since(&self.run.lane.base)?.touch(FileRole::Code)
             && self.now_passing(&red, self.facts.tests(&red.scope)?).is_ok();
         let progress = if is_done { Progress::WorkDone } else { Progress::WorkToDo };
         Ok(Some(Step::Red(Route::Tests(red), progress)))

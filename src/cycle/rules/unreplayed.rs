@@ -9,19 +9,19 @@ use crate::text::some_of;
 impl Judge<'_> {
     /// RED may change the runner's settings, to set it up or to add a test, if that hides no test.
     pub(super) fn runner_settings_changed(&self) -> Result<Option<Concern>, Need> {
-        let since = match self.run.cycle.route.red() {
-            Some(red) if !self.settings_may_hide_tests()? => &red.version,
-            _ => &self.run.work.base,
+        let since = match self.run.lane.cycle.route.red() {
+            Some(red) if !self.settings_may_hide_tests()? => &red.tests_tree,
+            _ => &self.run.lane.base,
         };
-        let is_put_back = self.run.cycle.route == Route::Repair
-            && !self.facts.changes_since(&self.run.work.start)?.touch(FileRole::RunnerSettings);
+        let is_put_back = self.run.lane.cycle.route == Route::Repair
+            && !self.facts.changes_since(&self.run.trunk.start)?.touch(FileRole::RunnerSettings);
         if is_put_back { Ok(None) } else { concerns::runner_settings(self.facts, since) }
     }
 
     fn settings_may_hide_tests(&self) -> Result<bool, Need> {
         let before = self.facts.baseline.tests();
         if before.iter().any(|entry| entry.unit == Unit::Command && entry.passed()) {
-            let changes = self.facts.changes_since(&self.run.work.base)?;
+            let changes = self.facts.changes_since(&self.run.lane.base)?;
             return Ok(changes.0.iter().any(concerns::rewrites_settings));
         }
         Ok(count::any_gone(before, self.facts.gate(GateKind::Test)?))
@@ -30,15 +30,15 @@ impl Judge<'_> {
     /// A check rests on the files that it names, and while it is in hand, on any script or fixture.
     /// Those that the run itself wrote are its work, and the suite's own are guarded by replay.
     pub(super) fn check_changed(&self) -> Result<Option<Concern>, Need> {
-        let (run, work) = (self.run, &self.run.work);
+        let run = self.run;
         let checks: Vec<_> = run.acceptance_criteria.iter().filter_map(Criterion::check).collect();
         if checks.is_empty() {
             return Ok(None);
         }
         let is_in_hand = run.in_hand().any(|criterion| criterion.check().is_some());
-        let in_cycle = self.facts.changes_since(&work.base)?.test_side();
+        let in_cycle = self.facts.changes_since(&run.lane.base)?.test_side();
         let unguarded = &in_cycle - &files(self.facts.baseline.tests());
-        let edited = self.facts.changes_since(&work.start)?.paths(|change| {
+        let edited = self.facts.changes_since(&run.trunk.start)?.paths(|change| {
             let is_named = checks.iter().any(|check| check.contains(change.path.file_name()));
             let is_support = matches!(change.role, FileRole::Support | FileRole::RunnerConfig);
             unguarded.contains(&change.path)
@@ -47,6 +47,8 @@ impl Judge<'_> {
         });
         let reason = format!("what a check rests on was changed: {}", some_of(&edited, 5));
         let concern = Concern::new(ConcernKind::RunnerSettings, reason);
-        (!edited.is_empty()).then(|| concern.showing(self.facts, &work.start, edited)).transpose()
+        (!edited.is_empty())
+            .then(|| concern.showing(self.facts, &run.trunk.start, edited))
+            .transpose()
     }
 }

@@ -13,7 +13,7 @@ use crate::text::some_of;
 
 impl Judge<'_> {
     pub fn validate(&self) -> Judged<Step> {
-        let cycle = &self.run.cycle;
+        let cycle = &self.run.lane.cycle;
         let mut audit = Audit::default();
         let mut proof = None;
         if cycle.route == Route::Commands {
@@ -57,7 +57,7 @@ impl Judge<'_> {
         let tree = self.facts.now.clone();
         let baseline = Baseline::new(tree.clone(), reports);
         Ok(Step::Valid(
-            Verified { tree, evidence, concerns: audit.concerns, ledger: None },
+            Verified { tree, evidence, concerns: audit.concerns, baseline: None },
             baseline,
         ))
     }
@@ -79,7 +79,7 @@ impl Judge<'_> {
             tree: Some(self.facts.now.clone()),
             ..Evidence::noted(EvidenceKind::Checked, note)
         };
-        match (&self.run.cycle.route, &criterion.measure, &criterion.evidence) {
+        match (&self.run.lane.cycle.route, &criterion.measure, &criterion.evidence) {
             (Route::Repair, _, Some(earlier)) => earlier.clone(),
             (Route::Unproved(reason), ..) => unproved(reason),
             (Route::Commands, Measure::Check(command), _) => checked(format!("`{command}` passed")),
@@ -89,7 +89,7 @@ impl Judge<'_> {
                 checked(format!("the gate passed ({})", some_of(kinds, kinds.len())))
             }
             (Route::Commands, ..) => {
-                let summary = self.run.turn.claim().map_or("", |(_, summary)| summary);
+                let summary = self.run.lane.turn.claim().map_or("", |(_, summary)| summary);
                 unproved(&format!("no gate or check decides it; the agent says: {summary}"))
             }
             _ => proof.unwrap_or_else(|| unproved(&self.waiver().unwrap_or_default())),
@@ -97,7 +97,7 @@ impl Judge<'_> {
     }
 
     fn waiver(&self) -> Option<String> {
-        self.run.cycle.waiver.as_ref().map(|reason| format!("the agent waived it: {reason}"))
+        self.run.lane.cycle.waiver.as_ref().map(|reason| format!("the agent waived it: {reason}"))
     }
 
     /// What the user needs to weigh the agent's word: the objections overruled, and the change.
@@ -107,7 +107,7 @@ impl Judge<'_> {
         reason: Option<&str>,
         audit: &Audit,
     ) -> Result<Concern, Need> {
-        let base = &self.run.work.base;
+        let base = &self.run.lane.base;
         let overruled: BTreeSet<_> = audit.waived.iter().map(|why| format!(" ({why})")).collect();
         let reason = reason.unwrap_or_default().to_owned() + &String::from_iter(overruled);
         let changes = self.facts.changes_since(base)?;

@@ -68,7 +68,7 @@ impl Sandbox {
             timeout: Duration::from_secs(60),
             secrets: &Secrets::default(),
         };
-        let first = self.work_tree.commit(&work, "CommitInput\n\nKey: value", &site).unwrap();
+        let first = self.work_tree.commit(&work, "Work\n\nKey: value", &site).unwrap();
         if let Committed::Done { held, .. } = &first {
             let nothing_more =
                 Committed::Done { commit: None, held: held.clone(), litter: BTreeSet::new() };
@@ -195,7 +195,7 @@ fn commits_leave_every_kind_of_repository_clean() {
             .unwrap();
         let after = "git diff-index --quiet HEAD; git status -s; git fsck --no-dangling
             git ls-tree -r --name-only HEAD | xargs; git reflog -1 --format=%gs";
-        assert_eq!(sandbox.sh(after), "a/x d e/x\ncommit: CommitInput", "{init} {set_up}");
+        assert_eq!(sandbox.sh(after), "a/x d e/x\ncommit: Work", "{init} {set_up}");
         assert_eq!(
             sandbox.work_tree.find_by_trailer("Key", "value").unwrap(),
             sandbox.work_tree.head().unwrap()

@@ -1,0 +1,54 @@
+//! Turns a checkpoint of format 1 into one of format 2.
+
+use serde_json::{Map, Value, json};
+
+/// Each field that has moved, by its JSON pointer in format 1 and in format 2.
+const MOVED: &[(&str, &str)] = &[
+    ("/cycle/route/tests/version", "/cycle/route/tests/tests_tree"),
+    ("/cycle/route/tests/without", "/cycle/route/tests/code_tree"),
+    ("/cycle/route/word", "/cycle/route/unproved"),
+    ("/cycle/verified/ledger", "/cycle/verified/baseline"),
+    ("/phase", "/lane/phase"),
+    ("/turn", "/lane/turn"),
+    ("/cycle", "/lane/cycle"),
+    ("/thread", "/lane/thread"),
+    ("/work/base", "/lane/base"),
+    ("/work/ledger", "/lane/baseline"),
+    ("/work/failing", "/lane/failing"),
+    ("/work/seen", "/lane/snapshot"),
+    ("/work/unfinished", "/lane/unfinished"),
+    ("/work/left_out", "/lane/left_out"),
+    ("/work/branch", "/trunk/branch"),
+    ("/work/head", "/trunk/head"),
+    ("/work/start", "/trunk/start"),
+    ("/work/began_untested", "/trunk/began_untested"),
+    ("/work/tolerated", "/trunk/known_missing"),
+    ("/work/users", "/ownership/user_dirty"),
+    ("/work/held", "/ownership/entangled"),
+    ("/work/litter", "/ownership/gate_output"),
+    ("/work/undone", "/ownership/undone"),
+    ("/work/unseen_until", "/ownership/unseen_until"),
+];
+
+/// Whatever is damaged in `checkpoint` stays so, and is reported when the result is parsed.
+pub fn from_format_1(mut checkpoint: Map<String, Value>) -> Value {
+    checkpoint.insert("trunk".into(), json!({ "began_untested": false }));
+    checkpoint.extend(["lane", "ownership"].map(|name| (name.into(), json!({}))));
+    let mut checkpoint = Value::from(checkpoint);
+    for (from, to) in MOVED {
+        let moved = holder(&mut checkpoint, from).and_then(|(object, name)| object.remove(name));
+        if let Some((value, (object, name))) = moved.zip(holder(&mut checkpoint, to)) {
+            object.insert(name.into(), value);
+        }
+    }
+    checkpoint
+}
+
+/// Returns the object that holds the field at `pointer`, and the field's name.
+fn holder<'a>(
+    root: &'a mut Value,
+    pointer: &'a str,
+) -> Option<(&'a mut Map<String, Value>, &'a str)> {
+    let (parent, name) = pointer.rsplit_once('/')?;
+    Some((root.pointer_mut(parent)?.as_object_mut()?, name))
+}
