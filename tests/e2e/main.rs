@@ -32,6 +32,7 @@ mod review;
 mod runners;
 mod secrets;
 mod shortcuts;
+mod snapshots;
 mod stopping;
 mod undo;
 mod users_work;

@@ -19,6 +19,7 @@ mod invocation;
 mod model;
 mod outcome;
 mod project;
+mod story;
 
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
