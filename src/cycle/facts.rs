@@ -40,14 +40,23 @@ pub enum Probe {
     Check(String),
 }
 
-/// One tree's test side, run on another's code.
+/// A replay runs one gate in a scratch checkout, on one tree's test side and another's code.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct Replay {
+    pub gate: GateKind,
     pub tests: TreeId,
     pub code: TreeId,
     pub scope: Scope,
     /// Ignored files that the scratch checkout is not lent.
     pub withheld: BTreeSet<RepoPath>,
+}
+
+impl Replay {
+    /// Returns the replay that runs a whole gate on `tree` as it stands.
+    pub fn of(tree: &TreeId, gate: GateKind) -> Self {
+        let (tests, code) = (tree.clone(), tree.clone());
+        Self { gate, tests, code, scope: Scope::Suite, withheld: BTreeSet::new() }
+    }
 }
 
 #[derive(Debug, Default)]
@@ -144,8 +153,13 @@ impl Facts {
         code: &TreeId,
         scope: &Scope,
     ) -> Result<Result<&Report, &str>, Need> {
-        let (tests, code, scope) = (tests.clone(), code.clone(), scope.clone());
-        self.replayed(Replay { tests, code, scope, withheld: BTreeSet::new() })
+        let (tests, scope) = (tests.clone(), scope.clone());
+        self.replayed(Replay { tests, scope, ..Replay::of(code, GateKind::Test) })
+    }
+
+    /// Returns what a gate shows on `tree` in a scratch checkout, or why it could not be run there.
+    pub fn gate_on(&self, tree: &TreeId, kind: GateKind) -> Result<Result<&Report, &str>, Need> {
+        self.replayed(Replay::of(tree, kind))
     }
 
     pub fn replayed(&self, replay: Replay) -> Result<Result<&Report, &str>, Need> {

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashSet};
 
 use super::lacks_code;
 use crate::cycle::{Facts, Need, Replay};
-use crate::model::{Entry, FileRole, RepoPath, Report, Scope, TreeId, Unit};
+use crate::model::{Entry, FileRole, GateKind, RepoPath, Report, Scope, TreeId, Unit};
 use crate::text::{clip_middle, one_line};
 
 pub enum Replayed<'a> {
@@ -46,8 +46,8 @@ pub fn without<'a>(
     files: &BTreeSet<RepoPath>,
     scope: &Scope,
 ) -> Result<Replayed<'a>, Need> {
-    let (tests, code) = (facts.now.clone(), facts.now.clone());
-    let replay = Replay { tests, code, scope: scope.clone(), withheld: files.clone() };
+    let whole = Replay::of(&facts.now, GateKind::Test);
+    let replay = Replay { scope: scope.clone(), withheld: files.clone(), ..whole };
     trusted(facts, facts.replayed(replay)?, scope, &|entry| !facts.baseline.failed(&entry.id))
 }
 

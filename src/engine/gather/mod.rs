@@ -10,7 +10,7 @@ use super::gate_runner::{Checkout, GateContext, GateRunner};
 use super::{Project, Task};
 use crate::cycle::{Facts, Need, Probe, Span};
 use crate::gates;
-use crate::model::{Class, RepoPath, Report, Scope, TreeId};
+use crate::model::{Class, GateKind, RepoPath, Report, Scope, TreeId};
 use crate::process::{Interrupted, Secrets};
 use crate::repo::{Repo, Scratch, WorkTree};
 use crate::store::Results;
@@ -29,7 +29,7 @@ pub struct FactGatherer<'a> {
     pub has_run_live: bool,
     scratch: Option<Scratch>,
     /// Different versions often compose to the same tree.
-    replayed: HashMap<(TreeId, Scope, BTreeSet<RepoPath>), Report>,
+    replayed: HashMap<(TreeId, Scope, BTreeSet<RepoPath>, GateKind), Report>,
 }
 
 /// Where the tree that is being judged is.

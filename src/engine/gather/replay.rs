@@ -20,14 +20,14 @@ impl FactGatherer<'_> {
         facts: &Facts,
         context: &mut GateContext,
     ) -> Result<Report> {
-        let Replay { tests, code, scope, withheld } = replay;
+        let Replay { gate, tests, code, scope, withheld } = replay;
         let newer = if *code == facts.now { code } else { tests };
         let tree = if tests == code {
             code.clone()
         } else {
             rules.compose(self.repo, tests, code, newer)?
         };
-        let key = (tree.clone(), self.within(&tree, scope)?, withheld.clone());
+        let key = (tree.clone(), self.within(&tree, scope)?, withheld.clone(), *gate);
         if key.1.is_empty() {
             return Ok(Report::default());
         }
@@ -37,10 +37,16 @@ impl FactGatherer<'_> {
         // Build output that was copied from the work tree is today's code until it is built again.
         let feeds_tests = |build: &&str| !build.starts_with("cargo ") && !build.starts_with("go ");
         let (scratch, runner) = self.check_out(&tree, withheld)?;
-        let build = match context.gates.command(GateKind::Build).filter(feeds_tests) {
+        let build = context.gates.command(GateKind::Build).filter(|_| *gate != GateKind::Build);
+        let build = match build.filter(feeds_tests) {
             Some(_) => runner.run(Task::Gate(GateKind::Build), &Scope::Suite, scratch, context)?,
             None => Report::default(),
         };
+        if *gate != GateKind::Test {
+            let report = runner.run(Task::Gate(*gate), &Scope::Suite, scratch, context)?;
+            self.replayed.insert(key, report.clone());
+            return Ok(report);
+        }
         let mut report = runner.run(Task::Replay, &key.1, scratch, context)?;
         // So today's tests that pass after a failed build have not been tried on the old code.
         if *tests == facts.now
