@@ -9,7 +9,8 @@ use anyhow::Result;
 use super::{Event, Task};
 use crate::gates::{self, GateInvocation};
 use crate::model::{GateKind, Gates, Report, Scope};
-use crate::process::{EnvChanges, Secrets};
+use crate::process::Secrets;
+use crate::repo::Checkout;
 use crate::store::Folder;
 
 pub struct GateRunner {
@@ -28,17 +29,9 @@ pub struct GateContext<'a> {
     pub tell: &'a mut dyn FnMut(Event),
 }
 
-/// A tree on disk.
-#[derive(Clone, Copy)]
-pub struct Checkout<'a> {
-    pub root: &'a Path,
-    pub env: &'a EnvChanges,
-}
-
 impl GateRunner {
     pub fn here(&self) -> Checkout<'_> {
-        static UNCHANGED: EnvChanges = EnvChanges::new();
-        Checkout { root: &self.root, env: &UNCHANGED }
+        Checkout::in_place(&self.root)
     }
 
     pub fn run(
@@ -58,9 +51,8 @@ impl GateRunner {
         let log = self.fresh_log(&format!("{}-{name}", context.label))?;
         self.tool_dir.ensure()?;
         let invocation = GateInvocation {
-            root: checkout.root,
-            env: checkout.env,
-            work: self.tool_dir.path(),
+            checkout,
+            tool_dir: self.tool_dir.path(),
             log: &log,
             timeout: context.timeout,
             secrets: &self.secrets,

@@ -13,8 +13,8 @@ use super::runners::{
 use crate::model::{
     Cause, Entry, Failure, GateKind, Gates, MissingKind, Outcome, RepoPath, Report, Scope, Unit,
 };
-use crate::process::{EnvChanges, Exit, Finished, Job, Secrets};
-use crate::repo::Relocation;
+use crate::process::{Exit, Finished, Job, Secrets};
+use crate::repo::Checkout;
 use crate::text;
 
 /// Several messages must fit in one instruction.
@@ -25,11 +25,9 @@ const OUTSIDE_ANY_TEST: &str = "outside any test";
 
 /// Where a gate runs.
 pub struct GateInvocation<'a> {
-    /// The work tree, or a scratch checkout.
-    pub root: &'a Path,
-    pub env: &'a EnvChanges,
+    pub checkout: Checkout<'a>,
     /// A folder of ours outside the tree, kept between runs.
-    pub work: &'a Path,
+    pub tool_dir: &'a Path,
     pub log: &'a Path,
     pub timeout: Duration,
     pub secrets: &'a Secrets,
@@ -81,7 +79,7 @@ impl<'a> Gate<'a> {
         folder: &RepoPath,
         invocation: &'a GateInvocation,
     ) -> Result<Self> {
-        let root = fs_err::canonicalize(invocation.root)?;
+        let root = fs_err::canonicalize(invocation.checkout.root)?;
         let folder = root.join(folder.to_path()).components().collect();
         Ok(Self { name, line, root, folder, invocation })
     }
@@ -145,11 +143,14 @@ impl<'a> Gate<'a> {
     }
 
     fn runner_env(&self) -> Result<RunnerEnv> {
-        RunnerEnv::new(&self.root, self.invocation.work, self.invocation.env)
+        RunnerEnv::new(
+            Checkout { root: &self.root, ..self.invocation.checkout },
+            self.invocation.tool_dir,
+        )
     }
 
     fn execute(&self, runner_env: &RunnerEnv, on_line: impl FnMut(&str)) -> Result<Finished> {
-        let moved = Relocation::of(self.invocation.env).and_then(|to| to.command(self.line));
+        let moved = self.invocation.checkout.relocation.and_then(|to| to.command(self.line));
         Job::shell(&runners::keeping_our_pythonpath(moved.as_deref().unwrap_or(self.line)))
             .dir(&self.folder)
             .envs(runner_env.env())
@@ -159,7 +160,8 @@ impl<'a> Gate<'a> {
     }
 
     fn report(&self, finished: &Finished, runs: Vec<RunnerOutput>) -> Report {
-        let classifier = Classifier::new(&self.root, &self.folder, self.line, self.invocation.env);
+        let classifier =
+            Classifier::new(&self.root, &self.folder, self.line, self.invocation.checkout.env);
         let whole = !runs.iter().any(|run| run.narrowed);
         let of_command = self.outcome_of_command(finished, &runs, &classifier);
 

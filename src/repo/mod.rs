@@ -4,6 +4,7 @@
 //! index, because libgit2 runs no filters, misreads sparse checkouts and misses negated ignores.
 
 mod carry;
+mod checkout;
 mod exclusions;
 mod git;
 mod history;
@@ -14,6 +15,7 @@ mod work_tree;
 use anyhow::Result;
 use git2::{Oid, Repository};
 
+pub use self::checkout::Checkout;
 pub use self::locate::{Location, locate};
 pub use self::trees::{Delta, Edits, TreeItem, Version, edit_between};
 #[cfg(test)]

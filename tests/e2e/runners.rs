@@ -6,6 +6,7 @@ use std::time::Duration;
 use auto_loop::gates::{self, GateInvocation};
 use auto_loop::model::{Cause, Class, Entry, GateKind, Gates, Outcome, Report, Scope, Unit};
 use auto_loop::process::{EnvChanges, Secrets};
+use auto_loop::repo::Checkout;
 
 use crate::support::Project;
 
@@ -49,15 +50,14 @@ impl Bench {
             let (name, value) = line.split_once('=').unwrap();
             env.insert(name.into(), Some(value.into()));
         }
-        let site = GateInvocation {
-            root: self.project.root(),
-            env: &env,
-            work: &self.project.outside(".git/our work"),
+        let invocation = GateInvocation {
+            checkout: Checkout { root: self.project.root(), env: &env, relocation: None },
+            tool_dir: &self.project.outside(".git/our work"),
             log: &self.project.outside("log"),
             timeout: self.timeout,
             secrets: &Secrets::gather(&[self.project.root()]),
         };
-        gates::run(gates, GateKind::Test, scope, &site)
+        gates::run(gates, GateKind::Test, scope, &invocation)
     }
 
     fn suite(&self) -> Report {

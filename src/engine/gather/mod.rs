@@ -6,13 +6,13 @@ use std::collections::{BTreeSet, HashMap};
 
 use anyhow::Result;
 
-use super::gate_runner::{Checkout, GateContext, GateRunner};
+use super::gate_runner::{GateContext, GateRunner};
 use super::{Project, Task};
 use crate::cycle::{Facts, Need, Probe, Span};
 use crate::gates;
 use crate::model::{Class, GateKind, RepoPath, Report, Scope, TreeId};
 use crate::process::{Interrupted, Secrets};
-use crate::repo::{Repo, Scratch, WorkTree};
+use crate::repo::{Checkout, Repo, Scratch, WorkTree};
 use crate::store::Results;
 use crate::test_side::{self, TestSideRules};
 use crate::text::clip;
@@ -185,7 +185,7 @@ impl<'a> FactGatherer<'a> {
         };
         scratch.check_out(tree)?;
         scratch.withhold(withheld)?;
-        Ok((Checkout { root: scratch.root(), env: scratch.env() }, &self.runner))
+        Ok((scratch.checkout(), &self.runner))
     }
 
     /// Without the files that `tree` lacks.

@@ -12,7 +12,7 @@ use tempfile::TempDir;
 
 use super::RUNNERS;
 use crate::process::{EnvChanges, variable};
-use crate::repo::Relocation;
+use crate::repo::Checkout;
 
 /// The list of selected files, in the records folder. Without it, everything runs.
 pub const SELECTED: &str = "selected";
@@ -37,7 +37,7 @@ const SHARED_PLUGINS: &[(&str, &str)] = &[
 
 pub struct RunnerEnv {
     pub(super) root: PathBuf,
-    work: PathBuf,
+    tool_dir: PathBuf,
     plugins: PathBuf,
     env: EnvChanges,
     selected: Vec<PathBuf>,
@@ -45,22 +45,28 @@ pub struct RunnerEnv {
 
 impl RunnerEnv {
     /// For any gate: Python neither reads nor writes bytecode in the project.
-    pub fn new(root: &Path, work: &Path, env: &EnvChanges) -> Result<Self> {
-        let work = std::path::absolute(work)?;
-        let plugins = install_plugins(&work)?;
-        let bytecode = work.join("bytecode");
+    pub fn new(checkout: Checkout, tool_dir: &Path) -> Result<Self> {
+        let Checkout { root, env, relocation } = checkout;
+        let tool_dir = std::path::absolute(tool_dir)?;
+        let plugins = install_plugins(&tool_dir)?;
+        let bytecode = tool_dir.join("bytecode");
         let of_project = bytecode.join(root.strip_prefix("/")?);
         if of_project.exists() {
             fs_err::remove_dir_all(of_project)?;
         }
-        let mut runner_env =
-            Self { root: root.to_owned(), work, plugins, env: env.clone(), selected: Vec::new() };
+        let mut runner_env = Self {
+            root: root.to_owned(),
+            tool_dir,
+            plugins,
+            env: env.clone(),
+            selected: Vec::new(),
+        };
         runner_env.set("AUTO_LOOP_ROOT", root);
         runner_env.set("PYTHONPYCACHEPREFIX", bytecode);
         runner_env.set("AUTO_LOOP_PYTHONPATH", runner_env.plugin("python"));
         runner_env.prepend("PYTHONPATH", runner_env.plugin("python"), ":");
         // There, a Python without our `sitecustomize` could import the live code.
-        if Relocation::of(env).is_some() {
+        if relocation.is_some() {
             PYTHON_LAUNCHERS.into_iter().for_each(|program| runner_env.shim(program));
         }
         // Left by a test runner above us, these would make ours report to it.
@@ -72,7 +78,7 @@ impl RunnerEnv {
 
     /// Offers every runner its plugin. Returns the folder where they will leave their records.
     pub fn ask_for_results(&mut self, selected: Option<Vec<PathBuf>>) -> Result<TempDir> {
-        let records = TempDir::with_prefix_in(RECORDS_PREFIX, &self.work)?;
+        let records = TempDir::with_prefix_in(RECORDS_PREFIX, &self.tool_dir)?;
         self.set(RECORDS, records.path());
         if let Some(files) = selected {
             let real = |file: PathBuf| file.canonicalize().unwrap_or(file);
@@ -106,7 +112,7 @@ impl RunnerEnv {
 
     /// A path for something that is kept between runs in this tree.
     pub(super) fn kept(&self, name: &str) -> PathBuf {
-        self.work.join(format!("{name}-{:016x}", fingerprint([&self.root])))
+        self.tool_dir.join(format!("{name}-{:016x}", fingerprint([&self.root])))
     }
 
     pub(super) fn set(&mut self, name: &str, value: impl Into<OsString>) {
@@ -169,9 +175,9 @@ fn fingerprint(items: impl IntoIterator<Item: Hash>) -> u64 {
 }
 
 /// Removes what runners recorded for a process that was killed, since nothing in it is masked.
-/// No gate may be at work in `work`.
-pub fn remove_old_records(work: &Path) {
-    for entry in work.read_dir().into_iter().flatten().flatten() {
+/// No gate may be at work in `tool_dir`.
+pub fn remove_old_records(tool_dir: &Path) {
+    for entry in tool_dir.read_dir().into_iter().flatten().flatten() {
         if entry.file_name().to_string_lossy().starts_with(RECORDS_PREFIX) {
             fs_err::remove_dir_all(entry.path()).ok();
         }
@@ -179,18 +185,18 @@ pub fn remove_old_records(work: &Path) {
 }
 
 /// The folder is named after its contents and appears whole, so it is written only once.
-fn install_plugins(work: &Path) -> Result<PathBuf> {
+fn install_plugins(tool_dir: &Path) -> Result<PathBuf> {
     let files = || SHARED_PLUGINS.iter().chain(RUNNERS.iter().flat_map(|runner| runner.plugins));
-    let folder = work.join(format!("plugins-{:016x}", fingerprint(files())));
+    let folder = tool_dir.join(format!("plugins-{:016x}", fingerprint(files())));
     if folder.exists() {
         return Ok(folder);
     }
 
-    fs_err::create_dir_all(work)?;
-    let draft = TempDir::with_prefix_in("draft-", work)?;
+    fs_err::create_dir_all(tool_dir)?;
+    let draft = TempDir::with_prefix_in("draft-", tool_dir)?;
     for (path, text) in files() {
         let path = draft.path().join(path);
-        fs_err::create_dir_all(path.parent().unwrap_or(work))?;
+        fs_err::create_dir_all(path.parent().unwrap_or(tool_dir))?;
         let mut options = fs_err::OpenOptions::new();
         options.write(true).create_new(true).mode(0o755).open(path)?.write_all(text.as_bytes())?;
     }

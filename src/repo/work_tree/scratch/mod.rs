@@ -24,6 +24,7 @@ pub use self::relocate::Relocation;
 use super::{WorkTree, digest, git};
 use crate::model::{RepoPath, TreeId};
 use crate::process::{EnvChanges, FileLock, Job};
+use crate::repo::Checkout;
 
 /// Locked while held. It borrows the user's files as they were when it was taken, so take it anew
 /// after each turn; the checkout and its build folder last from one holder to the next.
@@ -134,9 +135,9 @@ impl Scratch {
         &self.root
     }
 
-    /// What to change in the environment of a command that runs here.
-    pub fn env(&self) -> &EnvChanges {
-        &self.env
+    pub fn checkout(&self) -> Checkout<'_> {
+        let relocation = Some(Relocation::new(&self.live.root, &self.root));
+        Checkout { root: &self.root, env: &self.env, relocation }
     }
 
     /// Leaves the files of `tree` and what is borrowed, and nothing that an earlier run wrote.

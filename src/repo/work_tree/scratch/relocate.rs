@@ -1,6 +1,6 @@
 //! Turning paths into the live tree into paths into the scratch.
 
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsString;
 use std::os::unix::ffi::OsStringExt;
 use std::path::{Component, Path, PathBuf};
 
@@ -10,6 +10,7 @@ use crate::process::EnvChanges;
 const LIVE_ROOT: &str = "AUTO_LOOP_LIVE_ROOT";
 const SCRATCH_ROOT: &str = "AUTO_LOOP_SCRATCH_ROOT";
 
+#[derive(Clone, Copy)]
 pub struct Relocation<'a> {
     pub(super) live: &'a Path,
     pub(super) scratch: &'a Path,
@@ -18,12 +19,6 @@ pub struct Relocation<'a> {
 impl<'a> Relocation<'a> {
     pub(super) fn new(live: &'a Path, scratch: &'a Path) -> Self {
         Self { live, scratch }
-    }
-
-    /// None unless `env` is a scratch's.
-    pub fn of(env: &'a EnvChanges) -> Option<Self> {
-        let root = |name| env.get(OsStr::new(name))?.as_deref().map(Path::new);
-        Some(Self::new(root(LIVE_ROOT)?, root(SCRATCH_ROOT)?))
     }
 
     /// Moves each of our variables that names the live tree, and adds the two roots.
