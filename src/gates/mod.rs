@@ -11,5 +11,5 @@ mod runners;
 pub use config::Config;
 pub use detect::resolve;
 pub use lint_file::{Lint, lint_file};
-pub use run::{GateInvocation, failed_outside_tests, run, run_check};
+pub use run::{GateInvocation, run, run_check};
 pub use runners::remove_old_records;

@@ -21,7 +21,6 @@ use crate::text;
 const LONGEST_MESSAGE: usize = 1500;
 const LONGEST_ID: usize = 300;
 const LONGEST_EVIDENCE: usize = 300;
-const OUTSIDE_ANY_TEST: &str = "outside any test";
 
 /// Where a gate runs.
 pub struct GateInvocation<'a> {
@@ -53,13 +52,6 @@ pub fn run(
 /// Runs a criterion's own command. The report has one entry.
 pub fn run_check(command: &str, folder: &RepoPath, invocation: &GateInvocation) -> Result<Report> {
     Gate::new("check".to_owned(), command, folder, invocation)?.run_for_exit_code()
-}
-
-/// The runner finished with no failure, and the command failed all the same: for a coverage
-/// threshold, say, or a linter that it runs next.
-pub fn failed_outside_tests(entry: &Entry) -> bool {
-    let headline = entry.failure().and_then(|failure| failure.message.lines().next());
-    entry.unit == Unit::Command && headline.is_some_and(|line| line.ends_with(OUTSIDE_ANY_TEST))
 }
 
 #[derive(Clone)]
@@ -204,7 +196,7 @@ impl<'a> Gate<'a> {
             None if exit.success() => return (!is_known_runner).then_some(Outcome::Passed),
             None if found_nothing || runs.iter().any(RunnerOutput::has_failure) => return None,
             None if is_known_runner => {
-                format!("`{}` failed ({exit}) {OUTSIDE_ANY_TEST}", self.line.replace('\n', " "))
+                format!("`{}` failed ({exit}) outside any test", self.line.replace('\n', " "))
             }
             None => format!("`{}` failed ({exit})", self.line),
         };
@@ -212,7 +204,10 @@ impl<'a> Gate<'a> {
         symptom.presumed = Some(if is_known_runner { Cause::Broken } else { Cause::Behaviour });
         let cause = match exit {
             Exit::TimedOut => Cause::Broken,
-            _ => classifier.of_command(&symptom, exit),
+            _ => match classifier.of_command(&symptom, exit) {
+                Cause::Broken if is_known_runner && cut_short.is_none() => Cause::OutsideTests,
+                cause => cause,
+            },
         };
         let message = self.tidy(&format!("{headline}\n{}", symptom.message));
         Some(Outcome::Failed(Failure { message, cause: self.masked(cause) }))

@@ -66,6 +66,9 @@ pub enum Cause {
     /// The test or the run is at fault: a syntax error in the test, an unknown fixture, an
     /// undeclared dependency, an exit in mid-run, a timeout.
     Broken,
+    /// The runner finished with no failure, and the command failed all the same: for a coverage
+    /// threshold, say, or a linter that it runs next.
+    OutsideTests,
     /// Something outside the project is not there, and that was confirmed.
     Missing(Missing),
 }
@@ -149,10 +152,19 @@ impl Entry {
         self.failure().map(|failure| &failure.cause)
     }
 
+    /// Tells whether the test or its command is at fault, and not the code.
+    pub fn is_broken(&self) -> bool {
+        matches!(self.cause(), Some(Cause::Broken | Cause::OutsideTests))
+    }
+
+    pub fn failed_outside_tests(&self) -> bool {
+        self.cause() == Some(&Cause::OutsideTests)
+    }
+
     pub fn missing(&self) -> Option<&Missing> {
         match self.cause()? {
             Cause::Missing(missing) => Some(missing),
-            Cause::Behaviour | Cause::Unwritten | Cause::Broken => None,
+            Cause::Behaviour | Cause::Unwritten | Cause::Broken | Cause::OutsideTests => None,
         }
     }
 

@@ -67,7 +67,7 @@ fn a_command_of_several_lines_can_fail_outside_its_tests() {
 
     let report = check(&project, "test", "python -m pytest\nexit 1");
 
-    assert!(report.entries.iter().any(auto_loop::gates::failed_outside_tests), "{report:?}");
+    assert!(report.entries.iter().any(|entry| entry.failed_outside_tests()), "{report:?}");
 }
 
 /// Runs `command` as that gate, and no other.

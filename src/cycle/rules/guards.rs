@@ -108,7 +108,7 @@ impl Judge<'_> {
                     && count::ran(&replayed.entries) == 0
                     && count::ran(&suite.entries) > 0
             }
-            _ => failure.cause() == Some(&Cause::Broken),
+            _ => failure.is_broken(),
         };
         is_unrun && self.facts.baseline.test(&failure.id).is_none()
     }

@@ -6,8 +6,8 @@ use super::replay::{self, Replayed};
 use super::{Halt, Judge, Judged, hides_tests, lacks_code};
 use crate::cycle::{Author, Need, Progress, Red, Route, Step};
 use crate::model::{
-    Cause, Class, Entry, EvidenceKind, Fault, FileRole, Finding, GateKind, Rejection, Report,
-    Scope, TreeId, Unit,
+    Class, Entry, EvidenceKind, Fault, FileRole, Finding, GateKind, Rejection, Report, Scope,
+    TreeId, Unit,
 };
 
 /// How many of the run's earlier versions are tried for one that a passing test fails on.
@@ -43,8 +43,7 @@ impl<'a> Judge<'a> {
         failures.retain(|entry| entry.unit != Unit::DocTest && scope.covers(entry));
 
         if let Some(unfit) = failures.iter().find(|entry| !lacks_code(entry)) {
-            let is_broken = unfit.cause() == Some(&Cause::Broken);
-            let fault = if is_broken { Fault::BrokenTest } else { Fault::NeedsOutside };
+            let fault = if unfit.is_broken() { Fault::BrokenTest } else { Fault::NeedsOutside };
             let unfit = failures.iter().copied().filter(|entry| !lacks_code(entry));
             return Err(Rejection::of(fault, unfit, report).into());
         }

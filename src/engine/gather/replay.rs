@@ -8,7 +8,6 @@ use super::FactGatherer;
 use crate::cycle::{Facts, Replay};
 use crate::engine::Task;
 use crate::engine::gate_runner::GateContext;
-use crate::gates;
 use crate::model::{Class, Edit, Entry, GateKind, Report, Scope, TreeId, Unit};
 use crate::test_side::TestSideRules;
 
@@ -59,10 +58,10 @@ impl FactGatherer<'_> {
                 report.entries = unbuilt;
             }
         }
-        if report.entries.iter().any(gates::failed_outside_tests)
+        if report.entries.iter().any(Entry::failed_outside_tests)
             && self.ran_all_that_differ(&report, &tree, &facts.now, rules)?
         {
-            report.entries.retain(|entry| !gates::failed_outside_tests(entry));
+            report.entries.retain(|entry| !entry.failed_outside_tests());
         }
         self.replayed.insert(key, report.clone());
         Ok(report)
