@@ -166,10 +166,6 @@ pub fn open(agent: &Agent, setup: &Setup) -> Result<Option<ChildAgent>> {
 }
 
 impl ChildAgent {
-    pub fn mask_with(&mut self, secrets: &Secrets) {
-        self.env.secrets = secrets.clone();
-    }
-
     /// A `Break` from `on_event` ends a CLI's turn at once. A caught signal is an `Interrupted`.
     pub fn turn(&mut self, turn: &TurnRequest, on_event: &mut OnEvent) -> Result<TurnResult> {
         match &mut self.worker {

@@ -28,7 +28,8 @@ pub fn on_event(run: &Run, event: &Event, project: &Project) -> Result<()> {
         _ => return Ok(()),
     };
     let mut command = command.clone();
-    let secrets = project.more_secrets(&project.secrets(), run);
+    let secrets = project.secrets();
+    project.learn_secrets(&secrets, run);
     secrets.reveal(&mut command)?;
     let job = Job::shell(&command)
         .dir(project.root())

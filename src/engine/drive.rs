@@ -93,7 +93,6 @@ impl Engine<'_> {
             timeout: run.limits.turn_timeout.min(run.time_left()),
             log: &log,
         };
-        child.mask_with(&self.secrets);
         let (mut unsaved, known) = (Ok(()), self.secrets.count());
         let mut ended = child.turn(&turn, &mut |event| {
             unsaved = self.hear(event);

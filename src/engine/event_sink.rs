@@ -12,7 +12,7 @@ use crate::text::short;
 pub struct EventSink<'a> {
     listener: Listener<'a>,
     changelog: Changelog,
-    pub secrets: Secrets,
+    secrets: Secrets,
     /// Written with the next save, so that a step which is taken twice is logged once.
     pending: Vec<changelog::Event>,
 }

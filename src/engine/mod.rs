@@ -72,7 +72,8 @@ impl<'a> Engine<'a> {
         run: Run,
         listener: Listener<'a>,
     ) -> Result<Self> {
-        let secrets = project.more_secrets(&project.secrets(), &run);
+        let secrets = project.secrets();
+        project.learn_secrets(&secrets, &run);
         let results = project.store.results()?;
         let baseline = run.lane.baseline.as_ref().and_then(|name| results.baseline(name));
         Ok(Self {
@@ -105,11 +106,9 @@ impl<'a> Engine<'a> {
         self.events.emit(&self.run, &event);
     }
 
-    /// The agent may have written a `.env` file.
-    fn learn_secrets(&mut self) {
-        self.secrets = self.project.more_secrets(&self.secrets, &self.run);
-        self.gatherer.runner.secrets = self.secrets.clone();
-        self.events.secrets = self.secrets.clone();
+    /// Reads the `.env*` files again, since the agent may have written one.
+    fn learn_secrets(&self) {
+        self.project.learn_secrets(&self.secrets, &self.run);
     }
 
     fn save(&mut self) -> Result<()> {

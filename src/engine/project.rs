@@ -62,13 +62,10 @@ impl Project {
         Secrets::gather(&[self.root(), &self.folder])
     }
 
-    /// Those `known`, and those in the `.env*` files around `run` by now.
-    pub fn more_secrets(&self, known: &Secrets, run: &Run) -> Secrets {
-        known.and_those_in(&[
-            self.root(),
-            &self.folder,
-            &self.root().join(run.gates.folder.to_path()),
-        ])
+    /// Adds to `secrets` what the `.env*` files around `run` hold by now.
+    pub fn learn_secrets(&self, secrets: &Secrets, run: &Run) {
+        let gates_folder = self.root().join(run.gates.folder.to_path());
+        secrets.learn_from(&[self.root(), &self.folder, &gates_folder]);
     }
 
     /// For a command that only looks, which opening the repository would slow by a third.

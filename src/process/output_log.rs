@@ -10,7 +10,7 @@ use std::path::Path;
 
 use rustix::fs::{AtFlags, Mode, OFlags};
 
-use super::Secrets;
+use super::secrets::{Masker, Secrets};
 
 /// How much of each end goes in the log.
 const LOG_END_BYTES: usize = 1024 * 1024;
@@ -18,7 +18,7 @@ const LOG_END_BYTES: usize = 1024 * 1024;
 const SUMMARY_END_BYTES: usize = 32 * 1024;
 
 pub(super) struct OutputLog {
-    secrets: Secrets,
+    masker: Masker,
     head: Vec<u8>,
     /// The last of what came after the head.
     tail: VecDeque<u8>,
@@ -30,7 +30,7 @@ pub(super) struct OutputLog {
 impl OutputLog {
     pub fn unlogged(secrets: &Secrets) -> Self {
         let (head, tail) = Default::default();
-        Self { secrets: secrets.clone(), head, tail, total: 0, log: None, logged: 0 }
+        Self { masker: secrets.masker(), head, tail, total: 0, log: None, logged: 0 }
     }
 
     /// A log that cannot be written, on a full disk say, is no reason to stop the work.
@@ -41,16 +41,16 @@ impl OutputLog {
     }
 
     pub fn push(&mut self, bytes: &[u8]) {
-        let capacity = LOG_END_BYTES + self.secrets.longest();
+        let capacity = LOG_END_BYTES + self.masker.longest();
         let (early, late) = bytes.split_at(bytes.len().min(capacity - self.head.len()));
         self.head.extend_from_slice(early);
         self.tail.extend(late);
         self.tail.drain(..self.tail.len().saturating_sub(capacity));
         self.total += bytes.len();
 
-        let settled = self.secrets.settled(&self.head).min(LOG_END_BYTES);
+        let settled = self.masker.settled(&self.head).min(LOG_END_BYTES);
         if let Some(log) = self.log.as_mut().filter(|_| settled > self.logged) {
-            let _ = log.write_all(&self.secrets.mask_part(&self.head, self.logged..settled));
+            let _ = log.write_all(&self.masker.mask_part(&self.head, self.logged..settled));
             self.logged = settled;
         }
     }
@@ -64,11 +64,11 @@ impl OutputLog {
         let (older, newer) = self.tail.as_slices();
         let kept = [&self.head, older, newer].concat();
         if self.total <= 2 * each {
-            return self.secrets.mask_part(&kept, from..kept.len());
+            return self.masker.mask_part(&kept, from..kept.len());
         }
         let gap = format!("\n[… {} bytes left out …]\n", self.total - 2 * each);
-        let start = self.secrets.mask_part(&kept, from..each);
-        let end = self.secrets.mask_part(&kept, kept.len() - each..kept.len());
+        let start = self.masker.mask_part(&kept, from..each);
+        let end = self.masker.mask_part(&kept, kept.len() - each..kept.len());
         [start, gap.into_bytes(), end].concat()
     }
 }
@@ -101,7 +101,8 @@ mod tests {
     fn record(secret: &str, output: &str, piece: usize) -> (String, String) {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("log");
-        let mut output_log = OutputLog::logged(&path, &Secrets::of([secret.to_owned()]));
+        let mut output_log =
+            OutputLog::logged(&path, &Secrets::of([("SECRET".into(), secret.into())]));
         output.as_bytes().chunks(piece).for_each(|piece| output_log.push(piece));
         let summary = output_log.summary();
         drop(output_log);

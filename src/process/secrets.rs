@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::collections::HashMap;
 use std::ops::Range;
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, PoisonError, RwLock};
 
 use aho_corasick::{AhoCorasick, AhoCorasickKind, MatchKind};
 
@@ -20,8 +20,13 @@ const CUTS_AFTER: [&str; 4] = ["...", "…", "'...", "[ chars]"];
 const CUTS_BEFORE: [&str; 3] = ["...", "…", "chars]"];
 const LONGEST_CUT: usize = 16;
 
+/// This is a handle on the known secrets. Its clones share them, so what one learns, all mask.
 #[derive(Clone, Default)]
-pub struct Secrets(Option<Arc<Finder>>);
+pub struct Secrets(Arc<RwLock<Masker>>);
+
+/// A masker knows the secrets of one moment. A log needs that, since its margins must not change.
+#[derive(Clone, Default)]
+pub(super) struct Masker(Option<Arc<Finder>>);
 
 struct Finder {
     forms: Vec<Form>,
@@ -78,24 +83,88 @@ struct Form {
 }
 
 impl Secrets {
-    /// From our environment and from the `.env*` files in `folders`.
+    /// Returns the secrets in our environment and in the `.env*` files in `folders`.
     pub fn gather(folders: &[&Path]) -> Self {
         let lossy = |text: std::ffi::OsString| text.to_string_lossy().into_owned();
         let inherited = std::env::vars_os().map(|(name, value)| (lossy(name), lossy(value)));
-        Self::default().with(inherited.chain(dotenv::variables(folders)))
+        Self::of(inherited.chain(dotenv::variables(folders)))
     }
 
-    /// These, and what the `.env*` files in `folders` hold by now.
-    #[must_use]
-    pub fn and_those_in(&self, folders: &[&Path]) -> Self {
-        self.with(dotenv::variables(folders))
+    pub(super) fn of(variables: impl IntoIterator<Item = (String, String)>) -> Self {
+        Self(Arc::new(RwLock::new(Masker::default().with(variables.into_iter()))))
     }
 
-    #[cfg(test)]
-    pub(super) fn of(values: impl IntoIterator<Item = String>) -> Self {
-        Self::default().with(values.into_iter().map(|value| ("SECRET".to_owned(), value)))
+    /// Adds what the `.env*` files in `folders` hold by now.
+    pub fn learn_from(&self, folders: &[&Path]) {
+        let mut masker = self.0.write().unwrap_or_else(PoisonError::into_inner);
+        *masker = masker.with(dotenv::variables(folders));
     }
 
+    pub(super) fn masker(&self) -> Masker {
+        self.0.read().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+
+    /// Returns a number that grows whenever a secret is learnt.
+    pub fn count(&self) -> usize {
+        self.masker().forms().len()
+    }
+
+    pub fn mask<'a>(&self, text: &'a str) -> Cow<'a, str> {
+        let masker = self.masker();
+        if !masker.finds_any_in(text) {
+            return Cow::Borrowed(text);
+        }
+        String::from_utf8_lossy(&masker.mask_part(text.as_bytes(), 0..text.len()))
+            .into_owned()
+            .into()
+    }
+
+    /// Others' words, fit to show. Colour codes can hide a secret, and dropping them can reveal one.
+    pub fn scrub(&self, text: &str) -> String {
+        self.mask(&crate::text::printable(&self.mask(text))).into_owned()
+    }
+
+    /// Masks a command so that [`Self::reveal`] can give it back: each secret's place names its variable.
+    pub fn conceal(&self, command: &mut String) {
+        let masker = self.masker();
+        if !masker.finds_any_in(command) {
+            return;
+        }
+        // A placeholder stands for itself, so that concealing twice changes nothing.
+        let placeholders = masker.forms().iter().map(|form| &form.placeholder);
+        let found = masker.forms().iter().map(|form| &form.text).chain(placeholders.clone());
+        let replacements: Vec<_> = placeholders.clone().chain(placeholders).collect();
+        *command = automaton(found, MatchKind::LeftmostLongest).replace_all(command, &replacements);
+    }
+
+    /// Only for starting the command.
+    pub fn reveal(&self, command: &mut String) -> Result<(), Refusal> {
+        let masker = self.masker();
+        let mut revealed = String::new();
+        let mut rest = command.as_str();
+        while let Some((before, after)) = rest.split_once(OPENER)
+            && let Some((label, after)) = after.split_once(']')
+        {
+            let placeholder = format!("{OPENER}{label}]");
+            let form = masker.forms().iter().find(|form| form.placeholder == placeholder);
+            let form = form.ok_or_else(|| {
+                let name = label.split('#').next().unwrap_or(label);
+                Refusal::new(format!(
+                    "a command of this run holds the value of {name}, which is never stored"
+                ))
+                .hint(format!(
+                    "set {name} as it was at the start, or give `--resume` the command again"
+                ))
+            })?;
+            revealed.extend([before, &form.text]);
+            rest = after;
+        }
+        *command = revealed + rest;
+        Ok(())
+    }
+}
+
+impl Masker {
     fn with(&self, variables: impl Iterator<Item = (String, String)>) -> Self {
         let mut all = self.forms().to_vec();
         let mut taken: HashMap<_, _> =
@@ -112,7 +181,7 @@ impl Secrets {
                 }
             }
         }
-        if all.len() == self.count() {
+        if all.len() == self.forms().len() {
             return self.clone();
         }
         let spans_lines = all.iter().any(|form| form.text.contains('\n'));
@@ -128,62 +197,8 @@ impl Secrets {
         self.0.as_ref().map_or(&[], |finder| &finder.forms)
     }
 
-    fn are_in(&self, text: &str) -> bool {
+    fn finds_any_in(&self, text: &str) -> bool {
         self.0.as_ref().is_some_and(|finder| finder.find(text.as_bytes()).next().is_some())
-    }
-
-    /// It only ever grows.
-    pub fn count(&self) -> usize {
-        self.forms().len()
-    }
-
-    /// Masks a command so that [`Self::reveal`] can give it back: each secret's place names its variable.
-    pub fn conceal(&self, command: &mut String) {
-        if !self.are_in(command) {
-            return;
-        }
-        // A placeholder stands for itself, so that concealing twice changes nothing.
-        let placeholders = self.forms().iter().map(|form| &form.placeholder);
-        let found = self.forms().iter().map(|form| &form.text).chain(placeholders.clone());
-        let replacements: Vec<_> = placeholders.clone().chain(placeholders).collect();
-        *command = automaton(found, MatchKind::LeftmostLongest).replace_all(command, &replacements);
-    }
-
-    /// Only for starting the command.
-    pub fn reveal(&self, command: &mut String) -> Result<(), Refusal> {
-        let mut revealed = String::new();
-        let mut rest = command.as_str();
-        while let Some((before, after)) = rest.split_once(OPENER)
-            && let Some((label, after)) = after.split_once(']')
-        {
-            let placeholder = format!("{OPENER}{label}]");
-            let form = self.forms().iter().find(|form| form.placeholder == placeholder);
-            let form = form.ok_or_else(|| {
-                let name = label.split('#').next().unwrap_or(label);
-                Refusal::new(format!(
-                    "a command of this run holds the value of {name}, which is never stored"
-                ))
-                .hint(format!(
-                    "set {name} as it was at the start, or give `--resume` the command again"
-                ))
-            })?;
-            revealed.extend([before, &form.text]);
-            rest = after;
-        }
-        *command = revealed + rest;
-        Ok(())
-    }
-
-    pub fn mask<'a>(&self, text: &'a str) -> Cow<'a, str> {
-        if !self.are_in(text) {
-            return Cow::Borrowed(text);
-        }
-        String::from_utf8_lossy(&self.mask_part(text.as_bytes(), 0..text.len())).into_owned().into()
-    }
-
-    /// Others' words, fit to show. Colour codes can hide a secret, and dropping them can reveal one.
-    pub fn scrub(&self, text: &str) -> String {
-        self.mask(&crate::text::printable(&self.mask(text))).into_owned()
     }
 
     /// `bytes[part]`, masked, also of secrets that lie only partly in it.
@@ -324,8 +339,7 @@ mod tests {
     fn a_concealed_command_comes_back_as_it_was() {
         let variables =
             [("A_KEY", "masked"), ("B_DSN", "pg://me:pa55w0rd@db"), ("C_KEY", "it\"s-$HOME")];
-        let secrets =
-            Secrets::default().with(variables.map(|(a, b)| (a.into(), b.into())).into_iter());
+        let secrets = Secrets::of(variables.map(|(a, b)| (a.into(), b.into())));
         let typed = r#"x masked pg://me:pa55w0rd@db -p pa55w0rd 'it"s-$HOME' "it\"s-$HOME" [1]"#;
         let mut command = typed.to_owned();
         for _ in 0..2 {
@@ -343,6 +357,15 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         fs_err::write(folder.path().join(".env"), "API_KEY=abc123xyz").unwrap();
         assert_eq!(Secrets::gather(&[folder.path()]).scrub("abc\x1b[1m123xyz"), "[masked]");
+    }
+
+    #[test]
+    fn what_one_handle_learns_its_clones_mask() {
+        let (folder, secrets) = (tempfile::tempdir().unwrap(), Secrets::default());
+        let clone = secrets.clone();
+        fs_err::write(folder.path().join(".env"), "API_KEY=abc123xyz").unwrap();
+        secrets.learn_from(&[folder.path()]);
+        assert_eq!(clone.mask("abc123xyz"), "[masked]");
     }
 
     #[test]
