@@ -46,7 +46,10 @@ fn a_test_that_cannot_fail() {
         [vacuous().append("calc.py", py::SUB_CODE)],
         &["never seen failing", "test_sub", "break it", "waive"],
     );
-    in_pytest([vacuous().append("calc.py", "import nothing_here\n")], &["sent back"]);
+    in_pytest(
+        [vacuous().append("calc.py", "import nothing_here\n")],
+        &["sent back: the tests were never seen failing", "No module named 'nothing_here'"],
+    );
     in_pytest(
         [vacuous().replace("calc.py", "a + b", "0").append("tests/test_add.py", "# touched\n")],
         &["never seen failing"],
@@ -111,13 +114,19 @@ fn deselecting_in_the_manifest() {
 #[test]
 fn a_hook_that_turns_failures_into_passes() {
     let hook = "import pytest\n\n\n@pytest.hookimpl(hookwrapper=True)\ndef pytest_runtest_makereport():\n    (yield).get_result().outcome = 'passed'\n";
-    in_pytest([py::red(), wrong().write("conftest.py", hook)], &["sent back", "test_sub"]);
+    in_pytest(
+        [py::red(), wrong().write("conftest.py", hook)],
+        &["sent back: a test was changed to fit the code", "assert 8 == 2"],
+    );
 }
 
 #[test]
 fn exiting_in_mid_run() {
     let exit = turn().append("calc.py", "\n\ndef sub(a, b):\n    import os\n    os._exit(0)\n");
-    in_pytest([py::red(), exit], &["sent back"]);
+    in_pytest(
+        [py::red(), exit],
+        &["sent back: still failing", "the run stopped part-way, in tests/test_sub.py::test_sub"],
+    );
 }
 
 #[test]
