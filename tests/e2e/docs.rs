@@ -1,5 +1,6 @@
 //! The manual and the layers stay true.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::PathBuf;
 
@@ -19,39 +20,63 @@ fn pages() -> Vec<(PathBuf, String)> {
     [files_in("docs", "md"), files_in("README.md", "md")].concat()
 }
 
+/// These are the layers of `docs/architecture.md`, from the top down.
+const LAYERS: [&[&str]; 6] = [
+    &["cli", "hook", "main", "lib", "link"],
+    &["output", "view"],
+    &["engine"],
+    &["agents", "gates", "repo", "store", "test_side"],
+    &["process"],
+    &["cycle", "model", "request", "prompt", "refusal", "shell", "text"],
+];
+
+fn layer_of(module: &str) -> Option<usize> {
+    LAYERS.iter().position(|layer| layer.contains(&module))
+}
+
 #[test]
 fn imports_point_down_the_layers() {
-    const LAYERS: [&[&str]; 6] = [
-        &["cli", "hook", "main", "lib", "link"],
-        &["output", "view"],
-        &["engine"],
-        &["agents", "gates", "repo", "store", "test_side"],
-        &["process"],
-        &["cycle", "model", "request", "prompt", "refusal", "shell", "text"],
-    ];
-    const EFFECTS: [&str; 7] =
-        ["std::fs", "fs_err", "std::env", "std::process", "std::io", "::now(", "git2"];
-    let depth = |module: &str| LAYERS.iter().position(|layer| layer.contains(&module));
-    let import = regex::Regex::new(r"\bcrate::(?:\{([^;]*)\};|(\w+))").unwrap();
-    for (path, text) in files_in("src", "rs") {
-        let relative = path.strip_prefix(source("src")).unwrap().with_extension("");
-        let own =
-            depth(relative.iter().next().unwrap().to_str().unwrap()).expect("a module in no layer");
-        for found in import.captures_iter(&text) {
-            let names = found.get(1).or(found.get(2)).unwrap().as_str();
-            for module in names.split(',').filter_map(|name| name.trim().split("::").next()) {
-                assert!(
-                    depth(module).is_none_or(|used| used >= own),
-                    "{relative:?} imports {module}"
-                );
-            }
+    for file in SourceFile::all() {
+        let own = layer_of(file.top_module()).expect("a module in no layer");
+        for module in file.imports() {
+            assert!(layer_of(module).is_none_or(|used| used >= own), "{file} imports {module}");
         }
-        let is_pure = own == LAYERS.len() - 1 && !relative.ends_with("tests");
-        let product = text.split("#[cfg(test)]").next().unwrap();
-        assert!(
-            !(is_pure && EFFECTS.iter().any(|effect| product.contains(effect))),
-            "{relative:?} is not pure"
-        );
+    }
+}
+
+#[test]
+fn no_modules_import_each_other_in_a_circle() {
+    let files = SourceFile::all();
+    let mut imports: BTreeSet<(&str, &str)> = files
+        .iter()
+        .flat_map(|file| file.imports().map(|used| (file.top_module(), used)))
+        .filter(|(user, used)| user != used)
+        .collect();
+    // An import is in no circle if nothing imports its user, or if what it uses imports nothing.
+    loop {
+        let (users, used): (BTreeSet<_>, BTreeSet<_>) = imports.iter().copied().unzip();
+        let before = imports.len();
+        imports.retain(|import| used.contains(import.0) && users.contains(import.1));
+        if imports.len() == before {
+            break;
+        }
+    }
+    assert!(imports.is_empty(), "these imports form a circle: {imports:?}");
+}
+
+#[test]
+fn the_last_layer_does_no_io_and_reads_no_clock() {
+    const EFFECTS: &str = r"(?x)
+        ^std::(os::unix::)?(env|fs|io|net|process|thread)\b
+        | ^(etcetera|fs2|fs_err|git2|rustix|tempfile|walkdir|which)::
+        | ::now$
+        | ^(dbg|e?print(ln)?)$";
+    let effect = regex::Regex::new(EFFECTS).unwrap();
+    for file in SourceFile::all() {
+        if layer_of(file.top_module()) == Some(LAYERS.len() - 1) {
+            let effects: Vec<_> = file.paths.iter().filter(|path| effect.is_match(path)).collect();
+            assert!(effects.is_empty(), "{file} is not pure: it uses {effects:?}");
+        }
     }
 }
 

@@ -79,3 +79,31 @@ fn claude_does_what_the_scripted_model_says() {
     assert_eq!(project.read("note"), "hello");
     assert!(model.was_told("Leave a \"note\""));
 }
+
+#[test]
+fn a_source_file_is_read_past_its_tests_and_into_nested_imports() {
+    let code = r#"
+        use std::{fmt, io::{self, Write}};
+        #[cfg(test)] mod tests;
+        #[cfg(test)] mod more { use crate::store; }
+        use crate::{cli::Cli, text};
+        /// Not crate::hook.
+        fn f() { g!("crate::repo", super::super::view::h()); }
+    "#;
+    let file = SourceFile::parse(std::path::Path::new("cycle/next.rs"), code);
+    assert_eq!(Vec::from_iter(file.imports()), ["cli", "text", "view"]);
+    assert!(file.paths.contains("std::io::Write"), "{:?}", file.paths);
+}
+
+#[test]
+fn masking_hides_what_varies_and_nothing_else() {
+    let project = Project::without_git();
+    let text = format!(
+        "  12:07  COMMIT    0a1b2c3 in {} (10.4s)\n2 of 20 iterations, 0:03, at calc.py:12",
+        project.root().display()
+    );
+    assert_eq!(
+        project.mask(&text),
+        " [time]  COMMIT    [hash] in [sandbox]/project ([seconds])\n2 of 20 iterations, [time], at calc.py:12"
+    );
+}

@@ -19,6 +19,7 @@ mod invocation;
 mod model;
 mod outcome;
 mod project;
+mod source_file;
 mod story;
 
 use std::path::{Path, PathBuf};
@@ -31,6 +32,7 @@ pub use model::MockModel;
 pub use outcome::Outcome;
 pub use project::Project;
 pub use rustix::process::Signal;
+pub use source_file::SourceFile;
 
 /// Long enough for a busy machine: only a hang should reach it.
 const PATIENCE: Duration = Duration::from_secs(180);
