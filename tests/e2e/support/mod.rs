@@ -19,6 +19,7 @@ mod invocation;
 mod model;
 mod outcome;
 mod project;
+mod recording;
 mod source_file;
 mod story;
 

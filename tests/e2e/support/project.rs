@@ -82,6 +82,11 @@ impl Project {
         self.sandbox.path().join(path)
     }
 
+    /// Returns the temporary folder that holds the project and its home.
+    pub(super) fn sandbox(&self) -> &str {
+        self.sandbox.path().to_str().unwrap()
+    }
+
     /// A new folder beside the project.
     pub(super) fn new_folder(&self, prefix: &str) -> PathBuf {
         TempDir::with_prefix_in(prefix, &self.sandbox).unwrap().keep()

@@ -25,8 +25,7 @@ impl Project {
     pub fn mask(&self, text: &str) -> String {
         static PATTERNS: LazyLock<[(Regex, &str); MASKS.len()]> =
             LazyLock::new(|| MASKS.map(|(pattern, mask)| (Regex::new(pattern).unwrap(), mask)));
-        let sandbox = self.root().parent().unwrap().to_str().unwrap();
-        PATTERNS.iter().fold(text.replace(sandbox, "[sandbox]"), |text, (pattern, mask)| {
+        PATTERNS.iter().fold(text.replace(self.sandbox(), "[sandbox]"), |text, (pattern, mask)| {
             pattern.replace_all(&text, *mask).into_owned()
         })
     }
