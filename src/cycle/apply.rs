@@ -51,6 +51,7 @@ impl Run {
             }
             Step::Begin(criteria, route) => self.begin(criteria, route),
             Step::Red(route, progress) => {
+                self.pass_gate_trial();
                 self.lane.cycle.route = route;
                 match progress {
                     Progress::WorkToDo => self.open_turn(Phase::Green),
@@ -146,6 +147,7 @@ impl Run {
     }
 
     pub fn end(&mut self, ending: Ending) {
+        self.call_off_gate_trial();
         if self.agents_ending().is_some() {
             if ending.status.is_finished() {
                 self.summary = self.lane.turn.claim().map(|(_, summary)| summary.clone());
@@ -201,6 +203,7 @@ impl Run {
 
     /// The edits stay, and the agent gets another turn if the limits allow.
     fn reject(&mut self, rejection: Rejection) {
+        self.call_off_gate_trial();
         let turn = std::mem::replace(&mut self.lane.turn, Turn::Open);
         if self.lane.phase != Phase::Red {
             self.lane.phase = self.working_phase();

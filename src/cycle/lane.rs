@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Phase, Turn};
 use crate::model::{
-    CommitId, Concern, Evidence, Finding, LeftOut, Record, Rejection, RepoPath, Scope, Thread,
+    CommitId, Concern, Evidence, Finding, Gates, LeftOut, Record, Rejection, RepoPath, Scope, Thread,
     TreeId,
 };
 
@@ -48,6 +48,9 @@ pub struct Cycle {
     /// Why the last turn was sent back.
     pub rejection: Option<Rejection>,
     pub stall: Stall,
+    /// The run's fixed gates, while those that RED set up are on trial in their place.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub gates_before_trial: Option<Gates>,
     /// Set by VALIDATE, for COMMIT.
     pub verified: Option<Verified>,
 }

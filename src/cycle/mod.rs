@@ -5,6 +5,7 @@
 
 mod apply;
 mod facts;
+mod gate_trial;
 mod lane;
 mod limits;
 mod ownership;

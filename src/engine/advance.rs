@@ -97,7 +97,6 @@ impl Engine<'_> {
     }
 
     pub(super) fn take_steps(&mut self) -> Result<()> {
-        let gates_before = self.run.gates.clone();
         self.prepare_facts()?;
         let mut rules = self.test_side_rules()?;
         while self.run.status == Status::InProgress {
@@ -117,10 +116,6 @@ impl Engine<'_> {
                     }
                 }
             }
-        }
-        // Gates that RED set up are fixed only once it has passed.
-        if self.run.lane.phase == Phase::Red && self.run.lane.cycle.rejection.is_some() {
-            self.run.gates = gates_before;
         }
         // A snapshot is nothing beside a real runner. Other gates pay for one once they have littered.
         let has_runner = !self.facts.reports.values().all(Report::is_one_test);
@@ -181,6 +176,7 @@ impl Engine<'_> {
 
     /// Adds the gates that RED has set up to those that are fixed already.
     fn find_gates(&mut self) -> Result<()> {
+        self.run.begin_gate_trial();
         let (gates, project) = (&mut self.run.gates, self.project);
         let folder = project.root().join(gates.folder.to_path());
         let folder = if gates.commands.is_empty() { &project.folder } else { &folder };

@@ -46,6 +46,7 @@ impl<'a> Engine<'a> {
         }
         let mut engine = Self::new(project, locked, run, listener)?;
         engine.saved = Some(engine.run.clone());
+        engine.run.call_off_gate_trial();
         (engine.origin, engine.death) = (origin, death);
         Ok(engine)
     }

@@ -37,7 +37,7 @@ impl Judge<'_> {
     /// The work tree holds the agent's unfinished edits, so the starting tree is tested in a replay.
     fn in_mid_cycle(&self) -> Result<BTreeMap<GateKind, Report>, Need> {
         let mut reports = self.facts.baseline.reports().clone();
-        if self.run.gates.command(GateKind::Test).is_none() {
+        if self.run.fixed_gates().command(GateKind::Test).is_none() {
             return Ok(reports);
         }
         let base = &self.run.lane.base;
