@@ -6,8 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use super::{Phase, Turn};
 use crate::model::{
-    CommitId, Concern, Evidence, Finding, Gates, LeftOut, Record, Rejection, RepoPath, Scope, Thread,
-    TreeId,
+    CommitId, Concern, Evidence, Finding, Gates, LeftOut, Record, Rejection, RepoPath, Scope,
+    Thread, TreeId,
 };
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -28,6 +28,9 @@ pub struct Lane {
     pub unfinished: BTreeSet<RepoPath>,
     /// The new files that `snapshot` was taken without.
     pub left_out: Vec<LeftOut>,
+    /// The number of the last batch of the agent's notes that was taken in.
+    #[serde(default)]
+    pub notes_read: u32,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]

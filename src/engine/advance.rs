@@ -38,7 +38,7 @@ impl Engine<'_> {
         self.guarded(|engine| {
             engine.ensure_same_branch()?;
             let changed_tree = engine.observe()?;
-            let notes = engine.project.notes(&engine.secrets)?;
+            let (notes, batch) = engine.project.notes(&engine.run, &engine.secrets)?;
             let has_news = changed_tree || !notes.is_empty();
             let is_over = match engine.run.lane.turn {
                 Turn::Open if engine.run.agent == Agent::None => {
@@ -51,10 +51,11 @@ impl Engine<'_> {
             };
             if is_over {
                 engine.run.end_turn(TurnEnd { changed_tree, ..end }, notes);
+                engine.run.lane.notes_read = batch;
             }
             engine.save()?;
             process::crash_point("after-turn");
-            engine.project.store.clear_notes()?;
+            engine.project.store.clear_read_notes(engine.run.lane.notes_read)?;
             engine.take_steps()
         })
     }

@@ -105,11 +105,12 @@ impl Project {
         Ok(run)
     }
 
-    /// Tidied again: the agent's shell may know fewer secrets than we do, and can write the file itself.
-    pub(super) fn notes(&self, secrets: &Secrets) -> Result<Vec<AgentNote>> {
-        let mut notes = self.store.notes()?;
+    /// Returns the notes that `run` has not taken in, and the number of their last batch. They are
+    /// masked again, since the agent's shell may know fewer secrets and can write the file itself.
+    pub(super) fn notes(&self, run: &Run, secrets: &Secrets) -> Result<(Vec<AgentNote>, u32)> {
+        let (mut notes, batch) = self.store.notes_after(run.lane.notes_read)?;
         notes.iter_mut().for_each(|note| tidy(note, secrets));
-        Ok(notes)
+        Ok((notes, batch))
     }
 }
 

@@ -8,7 +8,7 @@ use chrono::Utc;
 use super::absence::Since;
 use super::project::no_run;
 use super::{Choices, Draft, Engine, Event, Listener, Project, settings};
-use crate::cycle::{Ending, Phase, Run, Status, Turn};
+use crate::cycle::{Ending, Phase, Run, Status};
 use crate::gates::Config;
 use crate::model::{
     Agent, Baseline, Concern, ConcernKind, Criterion, Evidence, EvidenceKind, GateKind, RepoPath,
@@ -78,10 +78,6 @@ impl<'a> Engine<'a> {
             self.catch_up(since)?;
         }
         self.project.store.clear_stop()?;
-        if self.run.lane.turn != Turn::Open {
-            // They were taken in when the turn ended.
-            self.project.store.clear_notes()?;
-        }
         self.run.resume(guidance.map(|text| self.secrets.mask(&text).into_owned()));
         self.save()?;
         self.emit(Event::Resumed);
