@@ -34,13 +34,6 @@ pub(super) trait Adapter {
 
     /// Makes a warm process's next prompt start a fresh conversation.
     fn forget(&mut self) {}
-
-    fn reports_cost(&self) -> bool {
-        false
-    }
-
-    /// How a user gives it credentials.
-    fn sign_in(&self) -> &'static str;
 }
 
 pub(super) struct Launch<'a> {

@@ -8,8 +8,27 @@ use serde_json::{Value, json};
 
 use super::access::prefixes_to_allow;
 use super::adapter::{Adapter, Fields, HostEvent, Launch, Meter, Trouble, after_seconds};
+use super::hosts::Host;
 use crate::model::Usage;
 use crate::process::Job;
+
+pub(super) const HOST: Host = Host {
+    name: "claude",
+    adapter: || Box::<Claude>::default(),
+    reports_cost: true,
+    sign_in: "run `claude auth login`, or set ANTHROPIC_API_KEY to a valid key",
+    shell_variable: "CLAUDECODE",
+    session_variables: &[
+        "CLAUDE_PID",
+        "CLAUDE_CODE_ENTRYPOINT",
+        "CLAUDE_CODE_SESSION_ID",
+        "CLAUDE_CODE_SSE_PORT",
+        "CLAUDE_PROJECT_DIR",
+        "CLAUDE_PLUGIN_ROOT",
+        "CLAUDE_PLUGIN_DATA",
+        "CLAUDE_ENV_FILE",
+    ],
+};
 
 /// A longer wait is ours to make, and to show.
 const LONGEST_RETRY_SECONDS: u64 = 10;
@@ -17,7 +36,7 @@ const LONGEST_RETRY_SECONDS: u64 = 10;
 const PLAN_USAGE_INTERVAL: Duration = Duration::from_secs(60);
 
 #[derive(Default)]
-pub(super) struct Claude {
+struct Claude {
     meter: Meter,
     /// To be sent before the next prompt.
     preamble: String,
@@ -86,14 +105,6 @@ impl Adapter for Claude {
     fn forget(&mut self) {
         self.preamble = format!("{}\n", user_message("/clear"));
         self.is_clearing = true;
-    }
-
-    fn reports_cost(&self) -> bool {
-        true
-    }
-
-    fn sign_in(&self) -> &'static str {
-        "run `claude auth login`, or set ANTHROPIC_API_KEY to a valid key"
     }
 }
 

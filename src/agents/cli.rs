@@ -4,8 +4,9 @@ use anyhow::Result;
 
 use super::access::Access;
 use super::adapter::{Adapter, HostEvent, Launch, Trouble};
+use super::hosts::Host;
 use super::{AgentEnv, AgentEvent, Denial, How, OnEvent, TurnRequest, TurnResult};
-use crate::model::{Host, Thread, Usage};
+use crate::model::{Thread, Usage};
 use crate::process::{Exit, Heard, Interrupted, Job, Running, check_interrupted};
 use crate::refusal::Refusal;
 
@@ -13,7 +14,7 @@ const MAX_DENIALS: usize = 10;
 const MAX_COMPLAINT_BYTES: usize = 64 * 1024;
 
 pub(super) struct CliAgent {
-    host: Host,
+    host: &'static Host,
     args: Vec<String>,
     adapter: Box<dyn Adapter>,
     warm: Option<Warm>,
@@ -47,8 +48,8 @@ enum StreamEnd {
 }
 
 impl CliAgent {
-    pub fn new(host: Host, args: &[String]) -> Self {
-        Self { host, args: args.into(), adapter: super::adapter(host), warm: None }
+    pub fn new(host: &'static Host, args: &[String]) -> Self {
+        Self { host, args: args.into(), adapter: (host.adapter)(), warm: None }
     }
 
     pub fn turn(
@@ -155,7 +156,7 @@ impl CliAgent {
             }
             return Ok(warm.process);
         }
-        let mut job = env.settle(Job::program(self.host.program()));
+        let mut job = env.settle(Job::program(self.host.name));
         // In a warm process they would be wrong from its second turn on.
         if !self.adapter.stays_warm() {
             job = turn.with_variables(job);
@@ -165,12 +166,12 @@ impl CliAgent {
     }
 
     fn explain(&self, trouble: Trouble, message: &str) -> How {
-        let name = self.host.program();
+        let name = self.host.name;
         let (cause, hint) = match trouble {
             Trouble::Limit { until } => {
                 return How::Wait { why: crate::text::one_line(message), until };
             }
-            Trouble::Credentials => ("could not sign in", self.adapter.sign_in().to_owned()),
+            Trouble::Credentials => ("could not sign in", self.host.sign_in.to_owned()),
             Trouble::Balance => ("has no credit left", "add credit to its account".to_owned()),
             Trouble::Other => ("failed", format!("check that `{name}` works here by itself")),
         };

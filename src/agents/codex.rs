@@ -5,9 +5,19 @@ use chrono::{DateTime, Utc};
 use serde_json::Value;
 
 use super::adapter::{Adapter, Fields, HostEvent, Launch, Meter, Trouble, folder};
+use super::hosts::Host;
 use super::usage_log::UsageLog;
 use crate::model::Usage;
 use crate::process::{Exit, Job};
+
+pub(super) const HOST: Host = Host {
+    name: "codex",
+    adapter: || Box::<Codex>::default(),
+    reports_cost: false,
+    sign_in: "run `codex login`, or give its provider a valid key",
+    shell_variable: "CODEX_THREAD_ID",
+    session_variables: &["CODEX_SESSION_ID"],
+};
 
 /// Given with `-c`, which the user's own flags override.
 const SETTINGS: [&str; 5] = [
@@ -22,7 +32,7 @@ const SETTINGS: [&str; 5] = [
 ];
 
 #[derive(Default)]
-pub(super) struct Codex {
+struct Codex {
     meter: Meter,
     usage_log: Option<UsageLog>,
     limit_resets: Option<DateTime<Utc>>,
@@ -74,10 +84,6 @@ impl Adapter for Codex {
 
     fn exited(&mut self, _exit: Exit) -> Vec<HostEvent> {
         Vec::from_iter(self.follow_journal())
-    }
-
-    fn sign_in(&self) -> &'static str {
-        "run `codex login`, or give its provider a valid key"
     }
 }
 

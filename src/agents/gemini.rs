@@ -7,9 +7,19 @@ use serde_json::{Value, json};
 
 use super::access::{Access, READ_ONLY, prefixes_to_allow};
 use super::adapter::{Adapter, Fields, HostEvent, Launch, Meter, Trouble, folder};
+use super::hosts::Host;
 use super::usage_log::UsageLog;
 use crate::model::Usage;
 use crate::process::{Exit, Job};
+
+pub(super) const HOST: Host = Host {
+    name: "gemini",
+    adapter: || Box::<Gemini>::default(),
+    reports_cost: false,
+    sign_in: "run `gemini` once to sign in, or set GEMINI_API_KEY to a valid key",
+    shell_variable: "GEMINI_CLI",
+    session_variables: &["GEMINI_SESSION_ID", "GEMINI_PROJECT_DIR"],
+};
 
 const SHELL: &str = "run_shell_command";
 /// Dots only in its last part, so it cannot lead out of the project. Gemini refuses nested repeats.
@@ -18,7 +28,7 @@ const EXIT_NOT_SIGNED_IN: i32 = 41;
 const MAX_SAID_BYTES: usize = 1024 * 1024;
 
 #[derive(Default)]
-pub(super) struct Gemini {
+struct Gemini {
     /// Of this process, whose result is not a total for the conversation.
     meter: Meter,
     usage_log: Option<UsageLog>,
@@ -90,10 +100,6 @@ impl Adapter for Gemini {
         let error = self.error.take().or(unsigned);
         let trouble = error.map(|message| HostEvent::Trouble(trouble(exit, &message), message));
         [self.follow_journal(), said.map(HostEvent::Said), trouble].into_iter().flatten().collect()
-    }
-
-    fn sign_in(&self) -> &'static str {
-        "run `gemini` once to sign in, or set GEMINI_API_KEY to a valid key"
     }
 }
 

@@ -8,6 +8,7 @@ mod codex;
 mod command;
 mod conversation;
 mod gemini;
+mod hosts;
 mod opencode;
 mod package_managers;
 #[cfg(test)]
@@ -21,18 +22,18 @@ use std::time::Duration;
 use anyhow::Result;
 use chrono::{DateTime, Utc};
 
-use crate::model::{Agent, Host, Thread, Usage};
+use crate::model::{Agent, Thread, Usage};
 use crate::process::{Job, Secrets};
 use crate::refusal::Refusal;
 use crate::text;
-use adapter::Adapter;
 pub use conversation::{ApiError, Conversation};
+use hosts::{HOSTS, Host};
+pub use hosts::{first_on_path, host_names, is_agents_shell, named};
 
-/// What the session that started us, if any, has set. A nested CLI would take it for its own.
-const OUTER_SESSION: &str = "CLAUDECODE CLAUDE_PID CLAUDE_CODE_ENTRYPOINT CLAUDE_CODE_SESSION_ID \
-    CLAUDE_CODE_SSE_PORT CLAUDE_PROJECT_DIR CLAUDE_PLUGIN_ROOT CLAUDE_PLUGIN_DATA CLAUDE_ENV_FILE \
-    CODEX_SESSION_ID CODEX_THREAD_ID GEMINI_CLI GEMINI_SESSION_ID GEMINI_PROJECT_DIR \
-    OPENCODE OPENCODE_PID AUTO_LOOP_PHASE AUTO_LOOP_CRITERION AUTO_LOOP_ITERATION";
+/// We set this for every child.
+const CHILD_VARIABLE: &str = "AUTO_LOOP_CHILD";
+/// These describe a turn. Inherited, they would describe a turn of the run that started us.
+const TURN_VARIABLES: [&str; 3] = ["AUTO_LOOP_PHASE", "AUTO_LOOP_CRITERION", "AUTO_LOOP_ITERATION"];
 const MAX_LINE_CHARS: usize = 200;
 const MAX_SAID_CHARS: usize = 2000;
 
@@ -108,23 +109,10 @@ enum Worker {
 
 type OnEvent<'a> = dyn FnMut(AgentEvent) -> ControlFlow<()> + 'a;
 
-fn adapter(host: Host) -> Box<dyn Adapter> {
-    match host {
-        Host::Claude => Box::<claude::Claude>::default(),
-        Host::Codex => Box::<codex::Codex>::default(),
-        Host::Gemini => Box::<gemini::Gemini>::default(),
-        Host::Opencode => Box::<opencode::Opencode>::default(),
-    }
-}
-
 /// An agent CLI's arguments as a user gives them to us, quoted for a shell.
 pub fn as_flags(args: &[String]) -> String {
     let flag = |arg: &String| format!("--agent-arg={}", shlex::try_quote(arg).unwrap_or_default());
     args.iter().map(flag).collect::<Vec<_>>().join(" ")
-}
-
-pub fn first_on_path() -> Option<Host> {
-    Host::ALL.into_iter().find(|host| which::which(host.program()).is_ok())
 }
 
 pub fn reports_tokens(agent: &Agent) -> bool {
@@ -132,7 +120,7 @@ pub fn reports_tokens(agent: &Agent) -> bool {
 }
 
 pub fn reports_cost(agent: &Agent) -> bool {
-    matches!(agent, Agent::Cli { host, .. } if adapter(*host).reports_cost())
+    matches!(agent, Agent::Cli { host, .. } if Host::named(&host.0).is_ok_and(|it| it.reports_cost))
 }
 
 /// Refuses a limit on something that the agent does not report, or an agent that is not installed.
@@ -147,7 +135,7 @@ pub fn ensure_usable(agent: &Agent, cost: Option<f64>, tokens: Option<u64>) -> R
         let cause = format!("--max-cost cannot be kept: {name} reports tokens, but no cost");
         return Err(Refusal::new(cause).hint("use --max-tokens instead"));
     }
-    if matches!(agent, Agent::Cli { .. }) && which::which(name).is_err() {
+    if matches!(agent, Agent::Cli { .. }) && which::which(Host::named(name)?.name).is_err() {
         return Err(Refusal::new(format!("{name} is not on PATH"))
             .hint("install it, or choose another with --agent or --agent-cmd"));
     }
@@ -159,7 +147,9 @@ pub fn open(agent: &Agent, setup: &Setup) -> Result<Option<ChildAgent>> {
     let worker = match agent {
         Agent::None | Agent::Conversation { .. } => return Ok(None),
         Agent::Command { command } => Worker::Command(command.clone()),
-        Agent::Cli { host, args } => Worker::CliAgent(Box::new(cli::CliAgent::new(*host, args))),
+        Agent::Cli { host, args } => {
+            Worker::CliAgent(Box::new(cli::CliAgent::new(Host::named(&host.0)?, args)))
+        }
     };
     let (root, work) = (setup.root.into(), setup.work.into());
     Ok(Some(ChildAgent { env: AgentEnv { root, work, secrets: setup.secrets.clone() }, worker }))
@@ -192,8 +182,10 @@ struct AgentEnv {
 
 impl AgentEnv {
     fn settle(&self, job: Job) -> Job {
-        let job = OUTER_SESSION.split(' ').fold(job, Job::env_remove);
-        let job = job.dir(&self.root).env("PWD", &self.root).env("AUTO_LOOP_CHILD", "1");
+        let of_hosts =
+            HOSTS.iter().flat_map(|it| it.session_variables.iter().chain([&it.shell_variable]));
+        let job = of_hosts.chain(&TURN_VARIABLES).fold(job, Job::env_remove);
+        let job = job.dir(&self.root).env("PWD", &self.root).env(CHILD_VARIABLE, "1");
         match path_that_finds_us() {
             Some(path) => job.env("PATH", path),
             None => job,
@@ -241,13 +233,18 @@ mod tests {
     }
 
     #[test]
+    fn a_checkpoint_names_its_host_and_no_other_program() {
+        let stored = |host| serde_json::json!({ "kind": "cli", "host": host, "args": [] });
+        assert_eq!(serde_json::json!(named("codex")), stored("codex"));
+        let shell: Agent = serde_json::from_value(stored("sh")).unwrap();
+        assert!(ensure_usable(&shell, None, None).unwrap_err().cause.contains("knows no agent"));
+    }
+
+    #[test]
     fn a_limit_that_cannot_be_kept_is_refused_with_one_that_can() {
         let hint = |agent, cost, tokens| ensure_usable(&agent, cost, tokens).unwrap_err().hints;
-        for host in [Host::Codex, Host::Gemini] {
-            assert!(
-                hint(Agent::Cli { host, args: vec![] }, Some(1.0), None)[0]
-                    .contains("--max-tokens")
-            );
+        for host in ["codex", "gemini"] {
+            assert!(hint(named(host).unwrap(), Some(1.0), None)[0].contains("--max-tokens"));
         }
         assert!(
             hint(Agent::Command { command: "x".into() }, None, Some(1))[0].contains("--max-time")

@@ -8,15 +8,25 @@ use serde_json::{Map, Value};
 use super::AgentEnv;
 use super::access::{Access, READ_ONLY};
 use super::adapter::{Adapter, Fields, HostEvent, Launch, Trouble, after_seconds};
+use super::hosts::Host;
 use crate::model::Usage;
 use crate::process::Job;
+
+pub(super) const HOST: Host = Host {
+    name: "opencode",
+    adapter: || Box::<Opencode>::default(),
+    reports_cost: true,
+    sign_in: "run `opencode auth login`, or give its provider a valid key",
+    shell_variable: "OPENCODE",
+    session_variables: &["OPENCODE_PID"],
+};
 
 /// OpenCode itself keeps these to the project.
 const FILE_COMMANDS: [&str; 4] = ["rm", "mv", "cp", "mkdir"];
 const CONFIG_TIMEOUT: Duration = Duration::from_secs(60);
 
 #[derive(Default)]
-pub(super) struct Opencode {
+struct Opencode {
     users_permissions: Option<Value>,
 }
 
@@ -58,18 +68,10 @@ impl Adapter for Opencode {
             _ => Vec::new(),
         }
     }
-
-    fn reports_cost(&self) -> bool {
-        true
-    }
-
-    fn sign_in(&self) -> &'static str {
-        "run `opencode auth login`, or give its provider a valid key"
-    }
 }
 
 fn users_permissions(env: &AgentEnv) -> Result<Value> {
-    let job = env.settle(Job::program("opencode")).args(["debug", "config"]);
+    let job = env.settle(Job::program(HOST.name)).args(["debug", "config"]);
     let printed = job.timeout(CONFIG_TIMEOUT).capture()?;
     let config: Value = serde_json::from_slice(&printed.stdout).with_context(|| {
         format!("cannot read its settings: {}", String::from_utf8_lossy(&printed.stderr))

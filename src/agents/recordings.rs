@@ -7,11 +7,15 @@ use proptest::test_runner::{Config, RngSeed};
 use serde_json::{Value, json};
 
 use super::adapter::{Adapter, HostEvent, Trouble};
-use crate::model::Host::{self, Claude, Codex, Gemini, Opencode};
+use super::hosts::{HOSTS, Host};
 use crate::process::Exit;
 
-fn folder(host: Host) -> PathBuf {
-    [env!("CARGO_MANIFEST_DIR"), "fixtures/hosts", host.program()].iter().collect()
+fn adapter_of(host: &str) -> Box<dyn Adapter> {
+    (Host::named(host).unwrap().adapter)()
+}
+
+fn folder(host: &str) -> PathBuf {
+    [env!("CARGO_MANIFEST_DIR"), "fixtures/hosts", host].iter().collect()
 }
 
 fn lines(path: PathBuf) -> Vec<Value> {
@@ -19,13 +23,13 @@ fn lines(path: PathBuf) -> Vec<Value> {
     text.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
 }
 
-fn feed(adapter: &mut dyn Adapter, host: Host, name: &str) -> Vec<HostEvent> {
+fn feed(adapter: &mut dyn Adapter, host: &str, name: &str) -> Vec<HostEvent> {
     let lines = lines(folder(host).join(format!("{name}.jsonl")));
     lines.iter().flat_map(|line| adapter.read(line)).collect()
 }
 
-fn play(host: Host, name: &str, exit_code: i32) -> Vec<HostEvent> {
-    let mut adapter = super::adapter(host);
+fn play(host: &str, name: &str, exit_code: i32) -> Vec<HostEvent> {
+    let mut adapter = adapter_of(host);
     [feed(&mut *adapter, host, name), adapter.exited(Exit::Code(exit_code))].concat()
 }
 
@@ -41,9 +45,9 @@ macro_rules! only {
 #[test]
 fn a_turn_gives_its_thread_actions_last_words_and_tokens() {
     for (host, edit, tokens) in [
-        (Codex, "Edit /project/hello.txt", 480),
-        (Gemini, "Write hello.txt", 625),
-        (Opencode, "Write hello.txt", 480),
+        ("codex", "Edit /project/hello.txt", 480),
+        ("gemini", "Write hello.txt", 625),
+        ("opencode", "Write hello.txt", 480),
     ] {
         let reports = play(host, "edit-and-commands", 0);
         assert!(matches!(&reports[0], HostEvent::Thread(id) if id.len() > 20));
@@ -60,27 +64,27 @@ fn a_turn_gives_its_thread_actions_last_words_and_tokens() {
 
 #[test]
 fn running_totals_are_counted_once() {
-    let reports = play(Claude, "three-turns-one-process", 0);
+    let reports = play("claude", "three-turns-one-process", 0);
     let spent =
         only!(reports, HostEvent::Spent(more) => (more.tokens, (more.cost_usd * 1e6).round()));
     assert_eq!(spent, [(1100, 6000.0); 3]);
 
-    let mut codex = super::adapter(Codex);
-    feed(&mut *codex, Codex, "edit-and-commands");
+    let mut codex = adapter_of("codex");
+    feed(&mut *codex, "codex", "edit-and-commands");
     assert_eq!(
-        only!(feed(&mut *codex, Codex, "resumed"), HostEvent::Spent(more) => more.tokens),
+        only!(feed(&mut *codex, "codex", "resumed"), HostEvent::Spent(more) => more.tokens),
         [120]
     );
 }
 
 #[test]
 fn claude_counts_on_from_totals_that_a_kill_set_back() {
-    let mut claude = super::adapter(Claude);
-    feed(&mut *claude, Claude, "three-turns-one-process");
+    let mut claude = adapter_of("claude");
+    feed(&mut *claude, "claude", "three-turns-one-process");
     let session = json!({ "model_usage": { "m": { "inputTokens": 1000, "outputTokens": 100 } } });
     let answer = json!({ "request_id": "opening-usage", "response": { "session": session } });
     assert_eq!(claude.read(&json!({ "type": "control_response", "response": answer })), []);
-    let resumed = feed(&mut *claude, Claude, "resumed");
+    let resumed = feed(&mut *claude, "claude", "resumed");
     assert_eq!(only!(resumed, HostEvent::Spent(more) => more.tokens), [1100]);
 }
 
@@ -90,24 +94,24 @@ fn errors_are_told_apart() {
     let [credentials, balance, other] =
         [Trouble::Credentials, Trouble::Balance, Trouble::Other].map(Some);
     for (host, name, exit_code, expected) in [
-        (Claude, "error-401", 1, credentials),
-        (Claude, "error-billing", 1, balance),
-        (Claude, "error-429", 1, limit),
-        (Claude, "error-429-long-retry-after", 1, limit),
-        (Claude, "error-529", 1, limit),
-        (Claude, "resume-unknown-session", 1, other),
-        (Claude, "max-turns", 1, None),
-        (Codex, "401", 1, credentials),
-        (Codex, "429-quota", 1, balance),
-        (Codex, "429", 1, limit),
-        (Codex, "429-usage-limit", 1, limit),
-        (Codex, "500", 1, limit),
-        (Codex, "unreachable-bounded", 1, other),
-        (Gemini, "400-bad-key", 144, credentials),
-        (Gemini, "401", 145, credentials),
-        (Gemini, "429-daily-quota", 173, limit),
-        (Opencode, "401", 1, credentials),
-        (Opencode, "429", 1, limit),
+        ("claude", "error-401", 1, credentials),
+        ("claude", "error-billing", 1, balance),
+        ("claude", "error-429", 1, limit),
+        ("claude", "error-429-long-retry-after", 1, limit),
+        ("claude", "error-529", 1, limit),
+        ("claude", "resume-unknown-session", 1, other),
+        ("claude", "max-turns", 1, None),
+        ("codex", "401", 1, credentials),
+        ("codex", "429-quota", 1, balance),
+        ("codex", "429", 1, limit),
+        ("codex", "429-usage-limit", 1, limit),
+        ("codex", "500", 1, limit),
+        ("codex", "unreachable-bounded", 1, other),
+        ("gemini", "400-bad-key", 144, credentials),
+        ("gemini", "401", 145, credentials),
+        ("gemini", "429-daily-quota", 173, limit),
+        ("opencode", "401", 1, credentials),
+        ("opencode", "429", 1, limit),
     ] {
         let reports = play(host, name, exit_code);
         let first = only!(reports, HostEvent::Trouble(trouble, _) => *trouble).first().copied();
@@ -123,15 +127,15 @@ fn errors_are_told_apart() {
 fn the_agents_own_words_are_never_an_error() {
     let words = "API Error: 401 Invalid API key. You've hit your usage limit. Quota exceeded.";
     for (host, line) in [
-        (Claude, json!({ "type": "result", "is_error": false, "result": words })),
+        ("claude", json!({ "type": "result", "is_error": false, "result": words })),
         (
-            Codex,
+            "codex",
             json!({ "type": "item.completed", "item": { "type": "agent_message", "text": words } }),
         ),
-        (Gemini, json!({ "type": "message", "role": "assistant", "content": words })),
-        (Opencode, json!({ "type": "text", "part": { "text": words } })),
+        ("gemini", json!({ "type": "message", "role": "assistant", "content": words })),
+        ("opencode", json!({ "type": "text", "part": { "text": words } })),
     ] {
-        let mut adapter = super::adapter(host);
+        let mut adapter = adapter_of(host);
         let reports = [adapter.read(&line), adapter.exited(Exit::Code(0))].concat();
         assert!(matches!(reports[..], [HostEvent::Said(_) | HostEvent::Done]), "{host:?}");
     }
@@ -140,13 +144,13 @@ fn the_agents_own_words_are_never_an_error() {
 #[test]
 fn a_denial_says_what_would_allow_it() {
     assert_eq!(
-        only!(play(Claude, "permission-denied", 0), HostEvent::Denied(it) => it.allow.clone()),
+        only!(play("claude", "permission-denied", 0), HostEvent::Denied(it) => it.allow.clone()),
         [
             "--agent-arg='--allowedTools=Bash(python3 *)'",
             "--agent-arg='--allowedTools=Bash(git add *)'"
         ],
     );
-    let reports = play(Opencode, "ended-by-permission-prompt", 0);
+    let reports = play("opencode", "ended-by-permission-prompt", 0);
     let denied = only!(reports, HostEvent::Denied(it) => (&*it.what, &*it.allow));
     assert_eq!(denied, [("Write /home/user/out.txt", "--agent-arg=--auto")]);
 }
@@ -180,8 +184,8 @@ proptest! {
 
     #[test]
     fn no_stream_causes_a_panic_or_a_refund(junk in any_json(), rarity in 1..24usize, mut seen in 0..24usize) {
-        for host in Host::ALL {
-            let mut adapter = super::adapter(host);
+        for host in HOSTS.iter().map(|host| host.name) {
+            let mut adapter = adapter_of(host);
             let files = fs_err::read_dir(folder(host)).unwrap().map(|file| file.unwrap().path());
             for mut line in std::collections::BTreeSet::from_iter(files).into_iter().flat_map(lines) {
                 mutate(&mut line, &junk, rarity, &mut seen);

@@ -8,7 +8,8 @@ use std::time::Duration;
 use clap::builder::{NonEmptyStringValueParser as Text, PossibleValuesParser};
 use clap::{ArgGroup, Args, Parser, Subcommand};
 
-use crate::model::{Host, Limits};
+use crate::agents;
+use crate::model::Limits;
 
 const TEMPLATE: &str = "\
 {about}
@@ -308,7 +309,7 @@ pub struct CompleteFlags {
 }
 
 fn agent_names() -> PossibleValuesParser {
-    Host::ALL.map(Host::program).into_iter().chain(["none"]).collect::<Vec<_>>().into()
+    agents::host_names().into_iter().chain(["none"]).collect::<Vec<_>>().into()
 }
 
 fn limit<T: std::str::FromStr>(text: &str) -> Result<T, &'static str> {

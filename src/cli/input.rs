@@ -8,6 +8,7 @@ use clap::CommandFactory;
 
 use super::args::{Cli, Driving, GateFlags};
 use super::{Caller, Invocation};
+use crate::agents;
 use crate::cycle::Mode;
 use crate::engine::Choices;
 use crate::model::{Agent, GateKind};
@@ -42,7 +43,7 @@ impl Invocation {
     pub(super) fn choices(&self, driving: Driving, gates: GateFlags) -> Result<Choices> {
         let command = driving.agent_cmd.map(|command| Agent::Command { command });
         let agent =
-            match (&self.caller, command.or(driving.agent.as_deref().and_then(Agent::named))) {
+            match (&self.caller, command.or(driving.agent.as_deref().and_then(agents::named))) {
                 (Caller::Conversation { session_id }, None) => {
                     Some(Agent::Conversation { session_id: session_id.clone() })
                 }

@@ -19,7 +19,7 @@ use crate::output::{Exit, Screen};
 use crate::process::Interrupted;
 use crate::refusal::Refusal;
 use crate::text::one_line;
-use crate::view;
+use crate::{agents, view};
 
 /// An invocation is one command's surroundings: its folder, who gave it, and where its output goes.
 pub struct Invocation {
@@ -93,10 +93,7 @@ fn about_stray_word(error: clap::Error) -> clap::Error {
 
 impl Caller {
     fn of_this_shell() -> Self {
-        const AGENT_VARIABLES: [&str; 5] =
-            ["AUTO_LOOP_CHILD", "CLAUDECODE", "CODEX_THREAD_ID", "GEMINI_CLI", "OPENCODE"];
-        let is_set = |name| std::env::var_os(name).is_some_and(|value| !value.is_empty());
-        if AGENT_VARIABLES.into_iter().any(is_set) { Self::AgentsShell } else { Self::Terminal }
+        if agents::is_agents_shell() { Self::AgentsShell } else { Self::Terminal }
     }
 }
 

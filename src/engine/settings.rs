@@ -12,7 +12,7 @@ use super::Project;
 use crate::agents;
 use crate::cycle::{Mode, Run};
 use crate::gates::{self, Config};
-use crate::model::{Agent, Criterion, Evidence, EvidenceKind, GateKind, Gates, Host, Measure};
+use crate::model::{Agent, Criterion, Evidence, EvidenceKind, GateKind, Gates, Measure};
 use crate::process::Secrets;
 use crate::refusal::Refusal;
 use crate::request::{self, Format, Item, Request};
@@ -120,10 +120,9 @@ impl Choices {
 
     /// Ours, else `fallback`'s, else the first on PATH.
     pub(super) fn pick_agent(&self, fallback: &Self, run: &mut Run) -> Result<(), Refusal> {
-        let on_path = || agents::first_on_path().map(|host| Agent::Cli { host, args: Vec::new() });
-        let chosen = self.agent.clone().or(fallback.agent.clone()).or_else(on_path);
+        let chosen = self.agent.clone().or(fallback.agent.clone()).or_else(agents::first_on_path);
         let agent = chosen.ok_or_else(|| {
-            let names = Host::ALL.map(Host::program).join(", ");
+            let names = agents::host_names().join(", ");
             Refusal::new(format!("no agent was found on PATH ({names})"))
                 .hint("install one, name another with `--agent-cmd CMD`, or do the turns yourself with `--agent none`")
         })?;

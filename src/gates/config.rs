@@ -10,7 +10,8 @@ use serde::{Deserialize, Deserializer};
 use toml::Value;
 
 use super::detect::ProjectDir;
-use crate::model::{Agent, GateKind, Host, Limits, RepoPath};
+use crate::agents;
+use crate::model::{Agent, GateKind, Limits, RepoPath};
 use crate::refusal::Refusal;
 use crate::text::{clip, one_line, short};
 
@@ -143,9 +144,9 @@ fn duration<'de, D: Deserializer<'de>>(source: D) -> Result<Option<Duration>, D:
 }
 
 fn agent<'de, D: Deserializer<'de>>(source: D) -> Result<Option<Agent>, D::Error> {
-    let hosts = Host::ALL.map(Host::program).join(", ");
+    let hosts = agents::host_names().join(", ");
     let expected = format!("one of {hosts}, none; for another, set `agent_cmd`");
-    checked(source, &expected, |value| Agent::named(value.as_str()?))
+    checked(source, &expected, |value| agents::named(value.as_str()?))
 }
 
 fn file_command<'de, D: Deserializer<'de>>(source: D) -> Result<Option<String>, D::Error> {

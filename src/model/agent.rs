@@ -4,28 +4,10 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-/// An agent CLI that auto-loop can drive, in the order that PATH is searched.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Host {
-    Claude,
-    Codex,
-    Gemini,
-    Opencode,
-}
-
-impl Host {
-    pub const ALL: [Self; 4] = [Self::Claude, Self::Codex, Self::Gemini, Self::Opencode];
-
-    pub fn program(self) -> &'static str {
-        match self {
-            Self::Claude => "claude",
-            Self::Codex => "codex",
-            Self::Gemini => "gemini",
-            Self::Opencode => "opencode",
-        }
-    }
-}
+/// A host name stands for an agent CLI. The table in `agents` says which there are.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct HostName(pub String);
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
@@ -36,7 +18,7 @@ pub enum Agent {
         command: String,
     },
     Cli {
-        host: Host,
+        host: HostName,
         args: Vec<String>,
     },
     /// The Claude Code conversation that owns the run.
@@ -46,13 +28,6 @@ pub enum Agent {
 }
 
 impl Agent {
-    /// As `--agent` spells it.
-    pub fn named(name: &str) -> Option<Self> {
-        let host = Host::ALL.into_iter().find(|host| host.program() == name);
-        let cli = host.map(|host| Self::Cli { host, args: Vec::new() });
-        cli.or((name == "none").then_some(Self::None))
-    }
-
     /// Whether auto-loop starts it for each turn.
     pub fn is_child(&self) -> bool {
         matches!(self, Self::Command { .. } | Self::Cli { .. })
@@ -72,11 +47,11 @@ impl Agent {
     }
 
     /// In one word.
-    pub fn name(&self) -> &'static str {
+    pub fn name(&self) -> &str {
         match self {
             Self::None => "none",
             Self::Command { .. } => "command",
-            Self::Cli { host, .. } => host.program(),
+            Self::Cli { host, .. } => &host.0,
             Self::Conversation { .. } => "conversation",
         }
     }
@@ -88,7 +63,7 @@ impl fmt::Display for Agent {
             Self::None => f.write_str("none: each turn ends with `auto-loop step`"),
             Self::Command { command } => f.write_str(command),
             Self::Cli { host, args } => {
-                f.write_str(host.program())?;
+                f.write_str(&host.0)?;
                 args.iter().try_for_each(|arg| write!(f, " {arg}"))
             }
             Self::Conversation { .. } => f.write_str("a Claude Code conversation"),

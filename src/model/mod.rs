@@ -13,7 +13,7 @@ mod rejection;
 mod report;
 mod review;
 
-pub use agent::{Agent, Host, Thread, Usage};
+pub use agent::{Agent, HostName, Thread, Usage};
 pub use agent_note::{AgentNote, Claim, Record};
 pub use attempt::{Attempt, AttemptOutcome};
 pub use baseline::Baseline;
