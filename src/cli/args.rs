@@ -9,7 +9,7 @@ use clap::builder::{NonEmptyStringValueParser as Text, PossibleValuesParser};
 use clap::{ArgGroup, Args, Parser, Subcommand};
 
 use crate::agents;
-use crate::model::Limits;
+use crate::gates::config;
 
 const TEMPLATE: &str = "\
 {about}
@@ -324,9 +324,9 @@ fn item_id(text: &str) -> Result<u32, &'static str> {
 
 fn dollars(text: &str) -> Result<f64, &'static str> {
     let amount = text.trim_start_matches('$').parse::<f64>().ok();
-    amount.filter(Limits::is_cost).ok_or("give an amount above 0, such as 5 or 0.50")
+    amount.filter(config::is_cost).ok_or("give an amount above 0, such as 5 or 0.50")
 }
 
 fn time(text: &str) -> Result<Duration, &'static str> {
-    Limits::parse_time(text).ok_or("give a time above 0 with its unit, such as 90s, 30m or 2h")
+    config::parse_time(text).ok_or("give a time above 0 with its unit, such as 90s, 30m or 2h")
 }

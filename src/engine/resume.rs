@@ -9,9 +9,8 @@ use super::absence::Since;
 use super::project::no_run;
 use super::{Choices, Draft, Engine, Event, Listener, Project, settings};
 use crate::cycle::{Ending, Phase, Run, Status};
-use crate::gates::Config;
 use crate::model::{
-    Agent, Baseline, Concern, ConcernKind, Criterion, Evidence, EvidenceKind, GateKind, RepoPath,
+    Baseline, Concern, ConcernKind, Criterion, Evidence, EvidenceKind, GateKind, RepoPath,
 };
 use crate::process;
 use crate::refusal::Refusal;
@@ -153,20 +152,7 @@ impl<'a> Engine<'a> {
     /// The recorded agent, limits and gates, unless new ones are given.
     fn choose_again(&mut self, choices: &Choices) -> Result<()> {
         let (run, project) = (&mut self.run, self.project);
-        let recorded = match &run.agent {
-            // The conversation is not here, so something else must take over.
-            Agent::Conversation { .. } => {
-                Choices::from_config(&Config::load(project.root(), &project.folder)?, run.mode)
-            }
-            Agent::Cli { args, .. } => Choices {
-                agent: Some(run.agent.clone()),
-                agent_args: args.clone(),
-                ..Choices::default()
-            },
-            agent => Choices { agent: Some(agent.clone()), ..Choices::default() },
-        };
-        choices.apply_to(run);
-        choices.pick_agent(&recorded, run)?;
+        choices.resolve(&Choices::recorded(run, project)?, run)?;
         let before = run.gates.clone();
         choices.gates.iter().for_each(|(kind, command)| run.gates.set(*kind, command));
         for command in run.commands() {

@@ -1,4 +1,5 @@
-//! From what was typed to a run that has not begun: flags, else `auto-loop.toml`, else detection.
+//! This module makes a run that has not begun. Each setting comes from the flags, else from
+//! `auto-loop.toml`, else from detection.
 
 use std::cmp;
 use std::collections::{BTreeMap, HashSet};
@@ -18,7 +19,7 @@ use crate::refusal::Refusal;
 use crate::request::{self, Format, Item, Request};
 use crate::text::one_line;
 
-/// What the user chose. `None` leaves a setting as it is.
+/// Choices are the settings from one source, such as the flags. `None` leaves a setting as it is.
 #[derive(Debug, Clone, Default)]
 pub struct Choices {
     pub gates: BTreeMap<GateKind, String>,
@@ -35,10 +36,10 @@ pub struct Choices {
     pub gate_timeout: Option<Duration>,
 }
 
-/// The run that a start would write.
+/// A draft is the run that a start would write.
 pub struct Draft {
     pub run: Run,
-    /// Why it could not be driven. A start refuses; a dry run only says so.
+    /// This says why the run could not be driven. A start refuses; a dry run only warns.
     pub obstacle: Option<Refusal>,
 }
 
@@ -64,18 +65,15 @@ impl Draft {
         run.max_iterations = mode.default_limit(run.open_criteria().count());
 
         let config = Config::load(root, folder)?;
-        let from_file = Choices::from_config(&config, mode);
         run.gates = gates::resolve(root, folder, &choices.gates, &config)?;
-        from_file.apply_to(&mut run);
-        choices.apply_to(&mut run);
-        let obstacle = choices.pick_agent(&from_file, &mut run).err();
+        let obstacle = choices.resolve(&Choices::from_config(&config, mode), &mut run).err();
         run.commands().for_each(|command| secrets.conceal(command));
         Ok(Self { run, obstacle })
     }
 }
 
 impl Choices {
-    pub(super) fn from_config(config: &Config, mode: Mode) -> Self {
+    fn from_config(config: &Config, mode: Mode) -> Self {
         let limit = if mode == Mode::Iterate { config.max_attempts } else { config.max_iterations };
         let command = config.agent_cmd.clone().map(|command| Agent::Command { command });
         Self {
@@ -93,7 +91,22 @@ impl Choices {
         }
     }
 
-    /// Whether these would loosen what the user set for a run.
+    /// Returns the agent that a resumed run falls back on: the one that it had.
+    pub(super) fn recorded(run: &Run, project: &Project) -> Result<Self> {
+        let (agent, agent_args) = match &run.agent {
+            // The conversation is not here, so something else must take over.
+            Agent::Conversation { .. } => {
+                let config = Config::load(project.root(), &project.folder)?;
+                let from_file = Self::from_config(&config, run.mode);
+                (from_file.agent, from_file.agent_args)
+            }
+            Agent::Cli { args, .. } => (Some(run.agent.clone()), args.clone()),
+            agent => (Some(agent.clone()), Vec::new()),
+        };
+        Ok(Self { agent, agent_args, ..Self::default() })
+    }
+
+    /// Tells whether these could loosen what the user set for a run.
     pub fn loosen(&self) -> bool {
         let times = [self.max_time, self.turn_timeout, self.gate_timeout];
         self.max_iterations.is_some()
@@ -104,34 +117,39 @@ impl Choices {
             || !self.agent_args.is_empty()
     }
 
-    /// Everything but the gates and the agent.
-    pub(super) fn apply_to(&self, run: &mut Run) {
+    /// Sets all of `run`'s settings but its gates: to these choices, else to `fallback`'s, else as
+    /// they are. Refuses an agent that cannot be driven within the limits that result.
+    pub(super) fn resolve(&self, fallback: &Self, run: &mut Run) -> Result<(), Refusal> {
         let (options, limits) = (&mut run.options, &mut run.limits);
-        run.max_iterations = self.max_iterations.unwrap_or(run.max_iterations);
-        options.refactor = self.refactor.unwrap_or(options.refactor);
-        options.approve |= self.approve;
-        options.notify = self.notify.clone().or(options.notify.take());
-        limits.max_cost = self.max_cost.or(limits.max_cost);
-        limits.max_tokens = self.max_tokens.or(limits.max_tokens);
-        limits.max_time = self.max_time.or(limits.max_time);
-        limits.turn_timeout = self.turn_timeout.unwrap_or(limits.turn_timeout);
-        limits.gate_timeout = self.gate_timeout.unwrap_or(limits.gate_timeout);
+        for layer in [fallback, self] {
+            run.max_iterations = layer.max_iterations.unwrap_or(run.max_iterations);
+            options.refactor = layer.refactor.unwrap_or(options.refactor);
+            options.approve |= layer.approve;
+            options.notify = layer.notify.clone().or(options.notify.take());
+            limits.max_cost = layer.max_cost.or(limits.max_cost);
+            limits.max_tokens = layer.max_tokens.or(limits.max_tokens);
+            limits.max_time = layer.max_time.or(limits.max_time);
+            limits.turn_timeout = layer.turn_timeout.unwrap_or(limits.turn_timeout);
+            limits.gate_timeout = layer.gate_timeout.unwrap_or(limits.gate_timeout);
+        }
+        let agent = self.resolve_agent(fallback)?;
+        if agent.name() != run.agent.name() {
+            run.lane.thread = None;
+        }
+        run.agent = agent;
+        self.ensure_budget_can_be_kept(run)
     }
 
-    /// Ours, else `fallback`'s, else the first on PATH.
-    pub(super) fn pick_agent(&self, fallback: &Self, run: &mut Run) -> Result<(), Refusal> {
+    /// Returns the agent of these choices, else `fallback`'s, else the first on PATH.
+    fn resolve_agent(&self, fallback: &Self) -> Result<Agent, Refusal> {
         let chosen = self.agent.clone().or(fallback.agent.clone()).or_else(agents::first_on_path);
-        let agent = chosen.ok_or_else(|| {
+        let mut agent = chosen.ok_or_else(|| {
             let names = agents::host_names().join(", ");
             Refusal::new(format!("no agent was found on PATH ({names})"))
                 .hint("install one, name another with `--agent-cmd CMD`, or do the turns yourself with `--agent none`")
         })?;
         let is_fallbacks = fallback.agent.as_ref().is_none_or(|other| other.name() == agent.name());
-        if agent.name() != run.agent.name() {
-            run.lane.thread = None;
-        }
-        run.agent = agent;
-        match &mut run.agent {
+        match &mut agent {
             Agent::Cli { args, .. } if !self.agent_args.is_empty() => {
                 args.clone_from(&self.agent_args)
             }
@@ -144,8 +162,12 @@ impl Choices {
                     ));
             }
         }
-        // A budget from the file or the checkpoint gives way to one that is chosen in its place,
-        // and does not keep the user from working in person.
+        Ok(agent)
+    }
+
+    /// A budget from the file or the checkpoint gives way to one that is chosen in its place, and
+    /// does not keep the user from working in person.
+    fn ensure_budget_can_be_kept(&self, run: &Run) -> Result<(), Refusal> {
         let is_replaced =
             !run.agent.is_child() || self.max_tokens.is_some() || self.max_time.is_some();
         if is_replaced {
@@ -156,7 +178,7 @@ impl Choices {
     }
 }
 
-/// The gates, fit to be shown and stored: only the runner that runs them sees a secret's value.
+/// Returns the gates with their secrets concealed, so that they can be shown and stored.
 pub(super) fn concealed_gates(
     root: &Path,
     folder: &Path,
@@ -192,7 +214,8 @@ pub(super) fn measure(description: &str) -> Measure {
     }
 }
 
-/// The agent's list, without its ticks, its checks, its repeats, or gates that must pass anyway.
+/// Returns the agent's list, without its ticks, its checks, its repeats, or gates that must pass
+/// anyway.
 pub(super) fn agents_plan(project: &Project, secrets: &Secrets) -> Result<Vec<Criterion>> {
     let text = plan_text(project)?;
     let items = plan_items(&text)?;
@@ -210,7 +233,7 @@ pub(super) fn as_one_criterion(request: &str, secrets: &Secrets) -> Vec<Criterio
     criteria(&[open(one_line(request))], secrets)
 }
 
-/// The list is the user's now, ticks and checks included.
+/// Returns the list that the user approved. It is theirs now, so its ticks and checks count.
 pub(super) fn approved_plan(project: &Project, secrets: &Secrets) -> Result<Vec<Criterion>> {
     let text = plan_text(project)?;
     // They may have added plain items to the boxes.

@@ -11,7 +11,7 @@ use toml::Value;
 
 use super::detect::ProjectDir;
 use crate::agents;
-use crate::model::{Agent, GateKind, Limits, RepoPath};
+use crate::model::{Agent, GateKind, RepoPath};
 use crate::refusal::Refusal;
 use crate::text::{clip, one_line, short};
 
@@ -92,6 +92,16 @@ impl Config {
     }
 }
 
+/// Tells whether `usd` can be a budget, in this file or in a flag.
+pub fn is_cost(usd: &f64) -> bool {
+    usd.is_finite() && *usd > 0.0
+}
+
+/// Reads a time limit, from this file or from a flag.
+pub fn parse_time(text: &str) -> Option<Duration> {
+    humantime::parse_duration(text).ok().filter(|time| !time.is_zero())
+}
+
 fn refusal(error: &toml::de::Error, text: &str, file: &str) -> Refusal {
     let offset = error.span().map_or(0, |span| span.start);
     let index = text.bytes().take(offset).filter(|&byte| byte == b'\n').count();
@@ -133,13 +143,13 @@ fn count<'de, D: Deserializer<'de>, T: TryFrom<NonZeroU64>>(
 
 fn dollars<'de, D: Deserializer<'de>>(source: D) -> Result<Option<f64>, D::Error> {
     checked(source, "a number of dollars, more than 0", |value| {
-        value.clone().try_into().ok().filter(Limits::is_cost)
+        value.clone().try_into().ok().filter(is_cost)
     })
 }
 
 fn duration<'de, D: Deserializer<'de>>(source: D) -> Result<Option<Duration>, D::Error> {
     checked(source, r#"a time longer than 0, such as "30m" or "2h""#, |value| {
-        Limits::parse_time(value.as_str()?)
+        parse_time(value.as_str()?)
     })
 }
 

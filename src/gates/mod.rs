@@ -1,7 +1,7 @@
 //! The project's own test, lint, typecheck and build commands: finding them, and running them.
 
 mod classify;
-mod config;
+pub mod config;
 mod detect;
 mod files;
 mod lint_file;

@@ -18,17 +18,6 @@ pub struct Limits {
     pub gate_timeout: Duration,
 }
 
-/// What a flag and `auto-loop.toml` both accept.
-impl Limits {
-    pub fn is_cost(usd: &f64) -> bool {
-        usd.is_finite() && *usd > 0.0
-    }
-
-    pub fn parse_time(text: &str) -> Option<Duration> {
-        humantime::parse_duration(text).ok().filter(|time| !time.is_zero())
-    }
-}
-
 impl Default for Limits {
     fn default() -> Self {
         let timeout = Duration::from_secs(30 * 60);
