@@ -25,6 +25,7 @@ pub mod process;
 
 // Pure: no I/O, no clock.
 pub mod cycle;
+pub mod ecosystems;
 pub mod model;
 pub mod prompt;
 pub mod refusal;

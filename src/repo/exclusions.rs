@@ -7,77 +7,12 @@ use anyhow::Result;
 
 use super::trees::Version;
 use super::{Repo, WorkTree};
+use crate::ecosystems::{self, Language, ToolFolder, tool_folder_named};
 use crate::model::{ExclusionReason, LeftOut, RepoPath, TreeId};
 
 const MAX_FILE_BYTES: u64 = 10 * 1024 * 1024;
 /// Enough for a key that follows a chain of certificates.
 const OPENING_BYTES: usize = 16 * 1024;
-
-/// What a tool keeps in a folder that it made.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum ToolFolder {
-    Dependencies,
-    /// Facts about an installed project, which it needs in order to run.
-    Metadata,
-    CargoTarget,
-    Cache,
-}
-
-/// What the name alone tells.
-pub(super) fn tool_folder_named(name: &str) -> Option<ToolFolder> {
-    match name {
-        "node_modules" | "bower_components" | ".venv" | "__pypackages__" | ".pnpm-store" => {
-            Some(ToolFolder::Dependencies)
-        }
-        "__pycache__"
-        | ".pytest_cache"
-        | ".mypy_cache"
-        | ".ruff_cache"
-        | ".hypothesis"
-        | ".tox"
-        | ".nox"
-        | ".eggs"
-        | ".cache"
-        | ".nyc_output"
-        | ".next"
-        | ".turbo"
-        | ".parcel-cache"
-        | ".vite"
-        | ".vite-temp"
-        | ".gradle"
-        | ".terraform"
-        | ".ipynb_checkpoints"
-        | ".coverage"
-        | ".eslintcache"
-        | ".phpunit.cache"
-        | ".phpunit.result.cache"
-        | ".DS_Store" => Some(ToolFolder::Cache),
-        ".nuxt" | ".svelte-kit" | ".dart_tool" => Some(ToolFolder::Metadata),
-        _ => match name.rsplit_once('.')?.1 {
-            "egg-info" => Some(ToolFolder::Metadata),
-            "pyc" | "tsbuildinfo" => Some(ToolFolder::Cache),
-            _ => None,
-        },
-    }
-}
-
-/// A folder's name (None: any), the files that give it away (`../` for one beside it), its kind.
-const MARKS: &[(Option<&str>, &[&str], ToolFolder)] = &[
-    (None, &["pyvenv.cfg", "conda-meta"], ToolFolder::Dependencies),
-    (Some("venv"), &["bin/activate", "bin/python"], ToolFolder::Dependencies),
-    (Some("vendor"), &["autoload.php"], ToolFolder::Dependencies),
-    (Some("bundle"), &["../../Gemfile.lock"], ToolFolder::Dependencies),
-    (Some("deps"), &["../mix.exs"], ToolFolder::Dependencies),
-    (Some("target"), &["../Cargo.toml", ".rustc_info.json"], ToolFolder::CargoTarget),
-    (Some("target"), &["../pom.xml", "../build.sbt"], ToolFolder::Cache),
-    (Some("build"), &["../build.gradle", "../build.gradle.kts"], ToolFolder::Cache),
-    (Some("_build"), &["../mix.exs", "../dune-project"], ToolFolder::Cache),
-    (Some(".build"), &["../Package.swift"], ToolFolder::Cache),
-    (Some("obj"), &["project.assets.json"], ToolFolder::Metadata),
-    (Some("coverage"), &["lcov.info", "coverage-final.json", ".resultset.json"], ToolFolder::Cache),
-    (Some("htmlcov"), &["index.html"], ToolFolder::Cache),
-    (None, &["CACHEDIR.TAG", "CMakeCache.txt"], ToolFolder::Cache),
-];
 
 pub(super) fn is_our_state(path: &RepoPath) -> bool {
     matches!(path.as_str().split('/').next(), Some(".auto-loop" | ".director-mode"))
@@ -137,16 +72,10 @@ impl<'a> ExclusionCheck<'a> {
         if let Some(&known) = self.folders.get(folder) {
             return known;
         }
-        let name = folder.file_name();
-        let by_marks = || {
-            let mut kinds = MARKS.iter().filter(|(named, ..)| named.is_none_or(|it| it == name));
-            let found = kinds.find(|(_, marks, _)| marks.iter().any(|it| self.has(folder, it)));
-            found.map(|&(.., made)| made)
-        };
-        let made = tool_folder_named(name).or_else(by_marks);
-        let made = made.filter(|_| self.before.entry(folder).is_none());
-        self.folders.insert(folder.clone(), made);
-        made
+        let kind = ecosystems::tool_folder(folder.file_name(), |mark| self.has(folder, mark));
+        let kind = kind.filter(|_| self.before.entry(folder).is_none());
+        self.folders.insert(folder.clone(), kind);
+        kind
     }
 
     fn is_submodule(&self, path: &RepoPath) -> bool {
@@ -195,7 +124,14 @@ impl<'a> ExclusionCheck<'a> {
 fn is_secret(path: &RepoPath, opening: &str) -> bool {
     const SHAREABLE: [&str; 8] =
         ["example", "sample", "template", "tmpl", "tpl", "dist", "defaults", "schema"];
-    const SOURCE: [&str; 8] = ["js", "mjs", "cjs", "ts", "py", "rb", "go", "md"];
+    // `.env.js` is code that reads secrets, but `.env.sh` sets them.
+    const READERS: [Language; 5] = [
+        Language::JavaScript,
+        Language::TypeScript,
+        Language::Python,
+        Language::Ruby,
+        Language::Go,
+    ];
     let (name, extension) = (path.file_name(), path.extension());
     let holds_private_key = opening.contains("PRIVATE KEY");
     if name.split(['.', '-', '_']).any(|word| SHAREABLE.contains(&word)) && !holds_private_key {
@@ -210,7 +146,9 @@ fn is_secret(path: &RepoPath, opening: &str) -> bool {
             let is_public = opening.contains("CERTIFICATE") || opening.contains("PUBLIC KEY");
             holds_private_key || !is_public
         }
-        _ if name.starts_with(".env.") || name.starts_with(".env-") => !SOURCE.contains(&extension),
+        _ if name.starts_with(".env.") || name.starts_with(".env-") => {
+            extension != "md" && !Language::of(extension).is_some_and(|it| READERS.contains(&it))
+        }
         (_, "json") => holds_private_key && opening.contains("\"private_key\""),
         _ => holds_private_key && opening.trim_start().starts_with("-----BEGIN "),
     }

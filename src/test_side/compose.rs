@@ -5,9 +5,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::Result;
 
 use super::classifier::FileClassifier;
-use super::conventions::{is_lock_file, kind};
+use super::conventions::kind;
 use super::rust::{self, Source};
 use super::{FileKind, TestSideRules, texts};
+use crate::ecosystems::is_lock_file;
 use crate::model::{FileRole, RepoPath, TreeId};
 use crate::repo::Repo;
 use crate::repo::{Edits, TreeItem, Version};

@@ -1,16 +1,9 @@
 //! What a path alone says about a file, by the conventions of common ecosystems.
 
 use super::FileKind;
+use crate::ecosystems::{Language, is_javascript, is_lock_file};
 use crate::model::FileRole;
 use crate::shell::TaskRunner;
-
-const JAVASCRIPT: &[&str] = &["js", "jsx", "mjs", "cjs", "ts", "tsx", "mts", "cts"];
-/// Languages that name a test after its class: `ParserTest.java`.
-const CLASS_NAMED: &[&str] = &["java", "kt", "scala", "groovy", "cs", "fs", "php", "swift", "hs"];
-const OTHER_SOURCE: &[&str] = &[
-    "py", "rs", "go", "rb", "sh", "bash", "zsh", "bats", "c", "cc", "cpp", "cxx", "m", "ex", "exs",
-    "erl", "dart", "lua", "pl", "t", "r", "R", "jl", "zig", "nim", "ml", "clj", "cr", "feature",
-];
 
 const TEST_FOLDERS: &[&str] =
     &["test", "tests", "Tests", "__tests__", "e2e", "cypress", "androidTest"];
@@ -114,36 +107,9 @@ const MANIFESTS: &[&str] = &[
 ];
 const MANIFEST_STARTS: &[&str] =
     &["vite.config.", "babel.config.", "tsconfig.", "build.gradle", "settings.gradle"];
-const LOCK_FILES: &[&str] = &[
-    "Cargo.lock",
-    "uv.lock",
-    "poetry.lock",
-    "pdm.lock",
-    "Pipfile.lock",
-    "package-lock.json",
-    "npm-shrinkwrap.json",
-    "yarn.lock",
-    "pnpm-lock.yaml",
-    "bun.lock",
-    "bun.lockb",
-    "deno.lock",
-    "go.sum",
-    "go.work.sum",
-    "Gemfile.lock",
-    "composer.lock",
-    "mix.lock",
-    "pubspec.lock",
-    "Package.resolved",
-    "packages.lock.json",
-    "gradle.lockfile",
-];
 
 pub(super) fn is_source(path: &str) -> bool {
     Parts::of(path).is_source()
-}
-
-pub(super) fn is_javascript(extension: &str) -> bool {
-    JAVASCRIPT.contains(&extension)
 }
 
 struct Parts<'a> {
@@ -162,7 +128,7 @@ impl<'a> Parts<'a> {
     }
 
     fn is_source(&self) -> bool {
-        [JAVASCRIPT, CLASS_NAMED, OTHER_SOURCE].iter().any(|kind| kind.contains(&self.extension))
+        Language::of(self.extension).is_some()
     }
 
     /// The folders below the outermost test folder, if the file is in one.
@@ -175,7 +141,7 @@ impl<'a> Parts<'a> {
             // Also the home of specifications.
             (_, "spec" | "specs") => {
                 ["rb", "lua", "cr"].contains(&self.extension)
-                    || (at == 0 && JAVASCRIPT.contains(&self.extension))
+                    || (at == 0 && is_javascript(self.extension))
                     || self.folders.get(at + 1).is_some_and(|next| HELPER_WORDS.contains(next))
             }
             ([], "t") => true,
@@ -240,12 +206,12 @@ impl<'a> Parts<'a> {
             "bats" | "feature" => true,
             "py" if self.stem == "testing" => false,
             "py" => self.stem.starts_with("test") || ends(&["_test", "_tests"]),
-            extension if JAVASCRIPT.contains(&extension) => {
+            extension if is_javascript(extension) => {
                 ends(&[".test", ".spec", ".cy", ".test-d", ".e2e-spec", "_test", "-test"])
                     || (self.folders.is_empty() && self.stem.starts_with("test-"))
                     || matches!(self.stem, "test" | "tests")
             }
-            extension if CLASS_NAMED.contains(&extension) => {
+            extension if Language::of(extension) == Some(Language::ClassNamed) => {
                 ends(&["Test", "Tests"]) && !self.folders.contains(&"main")
             }
             _ => self.is_source() && (is_named_like_a_test(self.name) || ends(&["_spec"])),
@@ -307,8 +273,8 @@ pub(super) fn only_sounds_like_a_test(path: &str, texts: impl Fn() -> [String; 2
     ];
     let parts = Parts::of(path);
     let is_doubtful = matches!(parts.extension, "py" | "rb")
-        || CLASS_NAMED.contains(&parts.extension)
-        || (JAVASCRIPT.contains(&parts.extension) && !parts.stem.contains('.'));
+        || Language::of(parts.extension) == Some(Language::ClassNamed)
+        || (is_javascript(parts.extension) && !parts.stem.contains('.'));
     let has_sign = |text: &String| SIGNS.iter().any(|sign| text.contains(sign));
     is_doubtful && parts.below_test_folder().is_none() && !texts().iter().any(has_sign)
 }
@@ -322,10 +288,6 @@ pub(super) fn is_named_like_a_test(name: &str) -> bool {
 
 pub(super) fn is_linter_config(name: &str) -> bool {
     LINTER_CONFIG_STARTS.iter().any(|start| name.trim_start_matches('.').starts_with(start))
-}
-
-pub(super) fn is_lock_file(name: &str) -> bool {
-    LOCK_FILES.contains(&name)
 }
 
 pub(super) fn is_snapshot(path: &str) -> bool {

@@ -23,6 +23,7 @@ use globset::{GlobBuilder, GlobSet};
 use self::classifier::FileClassifier;
 use self::commands::Purpose;
 use self::rust::Source;
+use crate::ecosystems;
 use crate::model::{
     Change, Changes, Criterion, Edit, FileRole, GateKind, Gates, Measure, RepoPath, TreeId,
 };
@@ -90,7 +91,7 @@ impl TestSideRules {
 
     /// Of the files that a test run writes, lock files and test snapshots are part of the work.
     pub fn belongs_in_commit(&self, path: &RepoPath) -> bool {
-        conventions::is_lock_file(path.file_name()) || conventions::is_snapshot(path.as_str())
+        ecosystems::is_lock_file(path.file_name()) || conventions::is_snapshot(path.as_str())
     }
 
     /// Whether this edit of a gate's is a new file that no commit should hold.

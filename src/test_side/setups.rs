@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::manifests::values_of;
+use crate::ecosystems::is_javascript;
 use crate::model::RepoPath;
 use crate::repo::Version;
 
@@ -31,6 +32,6 @@ pub(super) fn named_in(version: &Version, folder: &RepoPath) -> BTreeSet<RepoPat
 }
 
 pub(super) fn without_extension(path: &RepoPath) -> RepoPath {
-    let is_script = super::conventions::is_javascript(path.extension());
+    let is_script = is_javascript(path.extension());
     if is_script { path.to_path().with_extension("").as_path().into() } else { path.clone() }
 }

@@ -8,15 +8,12 @@ use std::rc::Rc;
 
 use super::Frame;
 use super::survey::Survey;
+use crate::ecosystems::{self, Language};
 use crate::gates::files::project_files;
 use crate::process::{self, EnvChanges};
 
 const LARGEST_SOURCE: u64 = 1 << 20;
 const MOST_CACHED: usize = 8;
-const SOURCE_EXTENSIONS: [&str; 18] = [
-    "py", "js", "mjs", "cjs", "jsx", "ts", "mts", "tsx", "rs", "go", "sh", "bash", "rb", "java",
-    "kt", "php", "c", "cs",
-];
 
 pub struct Project<'a> {
     pub root: &'a Path,
@@ -57,7 +54,7 @@ impl<'a> Project<'a> {
     pub fn source_files(&self) -> impl Iterator<Item = &Path> {
         self.files_named(|name| {
             let extension = name.rsplit_once('.').map(|(_, extension)| extension);
-            extension.is_none_or(|extension| SOURCE_EXTENSIONS.contains(&extension))
+            extension.is_none_or(|extension| Language::of(extension).is_some())
         })
     }
 
@@ -96,8 +93,9 @@ impl<'a> Project<'a> {
     }
 
     pub fn owns(&self, file: &Path) -> bool {
-        let is_installed = |part: &OsStr| part == "node_modules" || part == "site-packages";
-        file.starts_with(self.root) && !file.iter().any(is_installed) && file.is_file()
+        let is_installed = |part: &OsStr| part.to_str().is_some_and(ecosystems::holds_packages);
+        file.strip_prefix(self.root).is_ok_and(|below| !below.iter().any(is_installed))
+            && file.is_file()
     }
 
     pub fn survey(&self) -> &Survey {

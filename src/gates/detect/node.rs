@@ -1,11 +1,11 @@
 //! npm, pnpm, Yarn and Bun.
 
 use std::collections::BTreeSet;
-use std::path::Path;
 
 use serde_json::Value;
 
 use super::{Build, Found, Lint, ProjectDir, Test, Typecheck, script};
+use crate::ecosystems::is_javascript;
 use crate::shell::program_name;
 
 const LOCK_FILES: [(&str, &str); 6] = [
@@ -65,10 +65,7 @@ pub fn by_test_files(place: &ProjectDir) -> Option<Found> {
 }
 
 fn uses_node_test(place: &ProjectDir) -> bool {
-    let is_script = |name: &str| {
-        let extension = Path::new(name).extension().unwrap_or_default();
-        ["js", "mjs", "cjs", "ts", "mts"].iter().any(|known| extension == *known)
-    };
+    let is_script = |name: &str| name.rsplit_once('.').is_some_and(|(_, it)| is_javascript(it));
     let files = place.files(|name| is_script(name) && name.contains("test"));
     let mut files = files.into_iter().chain(place.files(is_script));
     files.any(|file| place.read(file).contains("node:test"))

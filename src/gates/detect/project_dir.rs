@@ -4,16 +4,13 @@ use std::path::{Path, PathBuf};
 
 use walkdir::{DirEntry, WalkDir};
 
+use crate::ecosystems::project_manifests;
 use crate::gates::files::{MOST_FILES, is_foreign_folder};
 use crate::model::RepoPath;
 
 /// Bounds on the search for test files, so that a huge tree does not slow a start.
 const MAX_DEPTH: usize = 5;
 const MOST_MATCHES: usize = 50;
-
-/// A folder that holds one of these is a project of its own, or a virtual environment.
-const BOUNDARIES: [&str; 6] =
-    ["Cargo.toml", "go.mod", "package.json", "pyproject.toml", "setup.py", "pyvenv.cfg"];
 
 #[derive(Debug, Clone)]
 pub struct ProjectDir<'a> {
@@ -116,7 +113,7 @@ impl<'a> ProjectDir<'a> {
         let here = self.path();
         let is_other_project = |entry: &DirEntry| {
             entry.file_type().is_dir()
-                && BOUNDARIES.iter().any(|name| entry.path().join(name).exists())
+                && project_manifests().any(|name| entry.path().join(name).exists())
         };
         WalkDir::new(&here)
             .max_depth(self.depth)

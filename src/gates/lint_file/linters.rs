@@ -1,12 +1,13 @@
 //! The per-file linter that the project has set up, if it has one.
 
 use super::{Target, job_in};
+use crate::ecosystems::Language;
 use crate::gates::detect::python_tools::{Environment, Tool};
 
 pub fn run(target: &Target, text: &str) -> Option<String> {
     let path = target.place.path().join(target.name);
-    let job = match target.extension() {
-        "py" | "pyi" => {
+    let job = match Language::of(target.extension())? {
+        Language::Python => {
             let ruff = "check --no-fix --no-cache --force-exclude --quiet --output-format concise - --stdin-filename";
             let linters = [(Tool::Ruff, ruff), (Tool::Flake8, "- --stdin-display-name")];
             target.nearest.upwards().find_map(|place| {
@@ -16,7 +17,7 @@ pub fn run(target: &Target, text: &str) -> Option<String> {
                 Some(job_in(&place, &program).args(arguments.split(' ')))
             })?
         }
-        "js" | "mjs" | "cjs" | "jsx" | "ts" | "tsx" | "mts" | "cts" => {
+        Language::JavaScript | Language::TypeScript => {
             let is_config =
                 |name: String| name.starts_with("eslint.config.") || name.starts_with(".eslintrc");
             let place = target.nearest.upwards().find(|place| place.names().any(is_config))?;

@@ -1,16 +1,17 @@
 //! Each language's own parser.
 
 use super::{Parsed, Said, Target, job_in};
+use crate::ecosystems::Language;
 use crate::gates::detect::ProjectDir;
 use crate::gates::detect::python_tools::{Environment, system_python};
 
 pub fn parse(target: &Target, text: &str) -> Parsed {
-    let parsed = match target.extension() {
-        "py" | "pyi" => python(target, text),
-        "js" | "mjs" | "cjs" => javascript(target, text),
-        "jsx" | "ts" | "tsx" | "mts" | "cts" => typescript(target, text),
-        "rs" => rust(target, text),
-        "go" => go(target, text),
+    let parsed = match Language::of(target.extension()) {
+        Some(Language::Python) => python(target, text),
+        Some(Language::JavaScript) if target.extension() != "jsx" => javascript(target, text),
+        Some(Language::JavaScript | Language::TypeScript) => typescript(target, text),
+        Some(Language::Rust) => rust(target, text),
+        Some(Language::Go) => go(target, text),
         _ => None,
     };
     parsed.unwrap_or(Parsed::Unknown)

@@ -10,6 +10,7 @@ use roxmltree::Node;
 use walkdir::WalkDir;
 
 use super::{Completeness, RawOutcome, RawResult, RunnerOutput, record};
+use crate::ecosystems;
 use crate::gates::classify::Symptom;
 use crate::gates::files::project_files;
 use crate::model::Unit;
@@ -55,7 +56,9 @@ impl<'a> Files<'a> {
 
     fn stamps(&self) -> BTreeMap<PathBuf, Stamp> {
         let walk = WalkDir::new(&self.base).max_depth(self.depth).into_iter();
-        walk.filter_entry(|it| it.file_name() != ".git" && it.file_name() != "node_modules")
+        // Reports are build output, so only the folders that cannot hold one are passed over.
+        let is_passed_over = |name: &str| name == ".git" || ecosystems::holds_packages(name);
+        walk.filter_entry(|it| !it.file_name().to_str().is_some_and(is_passed_over))
             .flatten()
             .filter(|it| it.path().strip_prefix(&self.base).is_ok_and(|it| self.glob.is_match(it)))
             .filter_map(|entry| {

@@ -11,9 +11,10 @@ use anyhow::Result;
 use walkdir::WalkDir;
 
 use super::relocate::Relocation;
+use crate::ecosystems::{ToolFolder, tool_folder_named};
 use crate::model::RepoPath;
 use crate::repo::WorkTree;
-use crate::repo::exclusions::{ExclusionCheck, ToolFolder, is_our_state, tool_folder_named};
+use crate::repo::exclusions::{ExclusionCheck, is_our_state};
 use crate::repo::work_tree::status::{self, Ignored, Tracking};
 
 /// Files that do not fit are left behind; tests that need them cannot be replayed.
