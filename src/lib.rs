@@ -31,4 +31,5 @@ pub mod prompt;
 pub mod refusal;
 pub mod request;
 pub mod shell;
+pub mod syntax;
 pub mod text;

@@ -27,7 +27,7 @@ const LAYERS: [&[&str]; 6] = [
     &["engine"],
     &["agents", "gates", "repo", "store", "test_side"],
     &["process"],
-    &["cycle", "ecosystems", "model", "request", "prompt", "refusal", "shell", "text"],
+    &["cycle", "ecosystems", "model", "request", "prompt", "refusal", "shell", "syntax", "text"],
 ];
 
 fn layer_of(module: &str) -> Option<usize> {

@@ -1,0 +1,149 @@
+//! Go, with the `testing` package and testify.
+
+use super::{Import, Language, TestItem, enclosing_type, has_child, is_named_like_an_assertion};
+use crate::syntax::assertions::{failure, named};
+use crate::syntax::{Assertion, Grade, Kind, Node};
+
+pub const GO: Language = Language {
+    extensions: &["go"],
+    grammar: || tree_sitter_go::LANGUAGE.into(),
+    prepare: |text| text.into(),
+    kind,
+    module_name: |path| path.folder().file_name().to_owned(),
+    owner,
+    imports,
+    has_only_boolean_conditions: true,
+    catches_all: |_| false,
+    suppressions: &["nolint", "lint:ignore", "lint:file-ignore", "nosec", "revive:disable"],
+    directives: &[
+        "go:",
+        "+build",
+        "+kubebuilder",
+        "+k8s",
+        "cgo ",
+        "include <",
+        "include \"",
+        "coverage-ignore",
+    ],
+    doc_tests,
+    is_inline_test: |_| false,
+    test_item,
+    is_setup,
+    assertions,
+    may_assert: |call| {
+        is_named_like_an_assertion(call) || call.arguments().iter().any(|it| it.text() == "t")
+    },
+    skips: &["Skip", "Skipf", "SkipNow"],
+    is_inline_snapshot: |_| false,
+    mocked: |_| Vec::new(),
+};
+
+fn kind(node: tree_sitter::Node) -> Kind {
+    match node.kind() {
+        "comment" => Kind::Comment,
+        "identifier" | "field_identifier" | "type_identifier" | "package_identifier" => {
+            Kind::Identifier
+        }
+        "interpreted_string_literal" | "raw_string_literal" | "rune_literal" => Kind::String,
+        "int_literal" | "float_literal" => Kind::Number,
+        "true" | "false" => Kind::Boolean,
+        "nil" => Kind::Null,
+        "literal_value" if has_child(node, "keyed_element") => Kind::Map,
+        "literal_value" => Kind::List,
+        "keyed_element" => Kind::Pair,
+        "parenthesized_expression"
+        | "expression_statement"
+        | "expression_list"
+        | "literal_element" => Kind::Wrapper,
+        "unary_expression" => Kind::Unary,
+        "binary_expression" => Kind::Binary,
+        "selector_expression" | "qualified_type" => Kind::Member,
+        "index_expression" => Kind::Index,
+        "call_expression" => Kind::Call,
+        "argument_list" => Kind::Arguments,
+        "short_var_declaration" | "assignment_statement" | "const_spec" | "var_spec" => {
+            Kind::Binding
+        }
+        "block" | "statement_list" => Kind::Block,
+        "if_statement" => Kind::If,
+        "expression_switch_statement" => Kind::Switch,
+        "expression_case" => Kind::Case,
+        "for_statement" => Kind::Loop,
+        "return_statement" => Kind::Return,
+        "import_declaration" | "package_clause" => Kind::Import,
+        "const_declaration" | "var_declaration" | "var_spec_list" | "type_declaration" => {
+            Kind::Declaration
+        }
+        "function_declaration" | "method_declaration" => Kind::Function,
+        "func_literal" => Kind::Lambda,
+        "parameter_list" => Kind::Parameters,
+        "type_spec" | "type_alias" => Kind::Type,
+        "field_declaration" | "method_elem" => Kind::Field,
+        _ => Kind::Other,
+    }
+}
+
+fn owner(node: Node) -> Option<Node> {
+    let receiver = node.field("receiver").into_iter().flat_map(Node::descendants);
+    receiver.into_iter().find(|it| it.grammar_name() == "type_identifier").or(enclosing_type(node))
+}
+
+fn imports(node: Node) -> Vec<Import> {
+    let Some(path) = node.field("path").filter(|_| node.grammar_name() == "import_spec") else {
+        return Vec::new();
+    };
+    let path = path.value();
+    let name = match node.field("name").map(Node::text) {
+        Some("." | "_") => "*",
+        alias => alias.or(path.rsplit('/').next()).unwrap_or_default(),
+    };
+    vec![Import::new(name, name, node.text().to_owned())]
+}
+
+/// An example's expected output is a comment.
+fn doc_tests<'a>(lines: &[&'a str]) -> Vec<Vec<&'a str>> {
+    let lines = lines.iter().map(|it| it.trim_start_matches('/').trim());
+    let output: Vec<_> = lines
+        .skip_while(|it| !it.starts_with("Output:") && !it.starts_with("Unordered output:"))
+        .collect();
+    Vec::from_iter((!output.is_empty()).then_some(output))
+}
+
+fn test_item(node: Node) -> Option<TestItem> {
+    let name =
+        node.field("name").filter(|it| node.is(Kind::Function) && it.text() != "TestMain")?;
+    ["Test", "Example", "Fuzz"]
+        .iter()
+        .any(|it| name.text().starts_with(it))
+        .then_some(TestItem::Test { name })
+}
+
+fn is_setup(node: Node) -> bool {
+    let name = node.field("name").map_or("", Node::text);
+    ["TestMain", "init", "SetupTest", "SetupSuite"].contains(&name)
+        || node.text().starts_with("//go:build")
+}
+
+fn assertions(node: Node) -> Vec<Assertion> {
+    if node.is(Kind::Function) && !node.doc_tests().is_empty() {
+        return Grade::Exact.once();
+    }
+    if !node.is(Kind::Call) {
+        return Vec::new();
+    }
+    let mut values = node.arguments();
+    values.retain(|it| it.text() != "t");
+    match (node.chain_start().text(), node.last_name()) {
+        ("assert" | "require", "New") => Vec::new(),
+        ("assert" | "require" | "is", name) => named(name.trim_end_matches('f'), &values, false),
+        (
+            "t" | "tt" | "tb" | "b" | "f",
+            "Error" | "Errorf" | "Fatal" | "Fatalf" | "Fail" | "FailNow",
+        ) => failure(node),
+        (
+            "s" | "suite",
+            name @ ("Equal" | "True" | "False" | "Nil" | "NotNil" | "NoError" | "Len"),
+        ) => named(name, &values, false),
+        _ => Vec::new(),
+    }
+}

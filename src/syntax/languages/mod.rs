@@ -1,0 +1,101 @@
+//! What is particular to each language. A new one is a file here and an entry in `LANGUAGES`.
+
+mod go;
+mod javascript;
+mod python;
+pub mod rust;
+
+use std::borrow::Cow;
+
+use super::{Assertion, Kind, Node};
+use crate::model::RepoPath;
+
+const LANGUAGES: [&Language; 4] = [&python::PYTHON, &javascript::JAVASCRIPT, &rust::RUST, &go::GO];
+
+/// The table for one language.
+pub struct Language {
+    pub(super) extensions: &'static [&'static str],
+    pub(super) grammar: fn() -> tree_sitter::Language,
+    /// Returns the text for the parser to read. It must keep every position.
+    pub(super) prepare: fn(&str) -> Cow<str>,
+    pub(super) kind: fn(tree_sitter::Node) -> Kind,
+    /// Returns the name by which other code refers to a file.
+    pub(super) module_name: fn(&RepoPath) -> String,
+    /// Returns the name of the type that a definition belongs to.
+    pub(super) owner: fn(Node) -> Option<Node>,
+    pub(super) imports: fn(Node) -> Vec<Import>,
+    pub(super) has_only_boolean_conditions: bool,
+    /// Returns whether this clause or statement catches every error, failed assertions too.
+    pub(crate) catches_all: fn(Node) -> bool,
+
+    /// Comments that start so silence a linter or a type checker.
+    pub(super) suppressions: &'static [&'static str],
+    /// Comments that start so steer a tool in some other way.
+    pub(super) directives: &'static [&'static str],
+    /// Returns the examples that a runner would find in a comment's lines.
+    pub(super) doc_tests: for<'a> fn(&[&'a str]) -> Vec<Vec<&'a str>>,
+
+    /// Returns whether this item of a file of code is there for tests alone.
+    pub(super) is_inline_test: fn(Node) -> bool,
+    pub(super) test_item: fn(Node) -> Option<TestItem>,
+    /// Returns whether this statement reaches the tests around it though none of them names it.
+    pub(super) is_setup: fn(Node) -> bool,
+    /// Returns the assertions that this node itself makes.
+    pub(super) assertions: fn(Node) -> Vec<Assertion>,
+    /// Returns whether a call of a function that we cannot see looks like an assertion.
+    pub(super) may_assert: fn(Node) -> bool,
+    /// These names keep a test from running, or from failing.
+    pub(super) skips: &'static [&'static str],
+    pub(super) is_inline_snapshot: fn(Node) -> bool,
+    /// Returns the arguments that name what this call replaces with a mock.
+    pub(crate) mocked: fn(Node) -> Vec<Node>,
+}
+
+pub(super) enum TestItem<'a> {
+    Test { name: Node<'a> },
+    Group { name: Node<'a>, body: Node<'a>, modifiers: Vec<Node<'a>> },
+}
+
+/// One name that an import binds.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Import {
+    /// This is `*` for a glob.
+    pub name: String,
+    /// What the thing is called where it comes from.
+    pub item: String,
+    /// Source text that imports this name alone.
+    pub statement: String,
+}
+
+impl Language {
+    pub fn of(path: &RepoPath) -> Option<&'static Self> {
+        LANGUAGES.into_iter().find(|language| language.extensions.contains(&path.extension()))
+    }
+}
+
+impl Import {
+    fn new(name: &str, item: &str, statement: String) -> Self {
+        Self { name: name.to_owned(), item: item.to_owned(), statement }
+    }
+}
+
+/// Returns the file's stem, or its folder's name if the stem is `index`.
+fn stem_or_folder(path: &RepoPath, index: &str) -> String {
+    match path.file_name().split('.').next() {
+        Some(stem) if stem != index => stem.to_owned(),
+        _ => path.folder().file_name().to_owned(),
+    }
+}
+
+fn enclosing_type(node: Node) -> Option<Node> {
+    node.ancestors().find(|it| it.is(Kind::Type))?.field("name")
+}
+
+fn has_child(node: tree_sitter::Node, kind: &str) -> bool {
+    node.named_children(&mut node.walk()).any(|child| child.kind() == kind)
+}
+
+fn is_named_like_an_assertion(call: Node) -> bool {
+    let name = call.last_name().trim_start_matches('_');
+    ["assert", "expect", "verify"].iter().any(|start| name.starts_with(start))
+}

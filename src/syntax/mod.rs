@@ -1,0 +1,27 @@
+//! Reads source text as syntax trees, and answers questions about a change to it.
+//!
+//! A [`Source`] is one file, in terms that all languages share. A [`Diff`] is a change, and most
+//! questions are its methods. Only the files in `languages` know a grammar.
+
+mod assertions;
+mod diff;
+mod languages;
+mod old_tests;
+mod pairing;
+mod prose;
+mod replay;
+mod source;
+mod suite;
+mod symbols;
+#[cfg(test)]
+pub(crate) mod tests;
+mod tokens;
+mod weakening;
+
+pub use assertions::{Assertion, Grade};
+pub use diff::{Diff, FileVersions};
+pub use languages::{Import, Language, rust};
+pub use old_tests::{NewTest, TestEdit, TestFate};
+pub use source::{Kind, MAX_BYTES, Node, Source};
+pub use suite::{Suite, Test};
+pub use symbols::{Renames, Symbol, SymbolEdit, SymbolFate, SymbolKind};
