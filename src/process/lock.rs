@@ -10,8 +10,17 @@ pub struct FileLock(File);
 
 impl FileLock {
     pub fn wait_for(file: File) -> io::Result<Self> {
+        Self::wait(file, FileExt::lock_exclusive)
+    }
+
+    /// Waits for a lock that others may hold too, as long as theirs are also shared.
+    pub fn wait_for_shared(file: File) -> io::Result<Self> {
+        Self::wait(file, FileExt::lock_shared)
+    }
+
+    fn wait(file: File, lock: fn(&std::fs::File) -> io::Result<()>) -> io::Result<Self> {
         loop {
-            match FileExt::lock_exclusive(file.file()) {
+            match lock(file.file()) {
                 Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
                 locked => return locked.map(|()| Self(file)),
             }

@@ -10,17 +10,19 @@ use std::time::SystemTime;
 use anyhow::Result;
 use fs_err::os::unix::fs::OpenOptionsExt;
 use fs_err::{File, OpenOptions};
-use rustix::fs::{FlockOperation, OFlags, flock};
+use rustix::fs::OFlags;
+
+use super::FileLock;
 
 const STARTED: u8 = b'(';
 const ENDED: u8 = b')';
 
 /// Notes the end when it is dropped.
-pub(super) struct OnDuty(File);
+pub(super) struct OnDuty(FileLock);
 
 impl OnDuty {
     pub fn note_in(marker: &Path) -> io::Result<Self> {
-        let mut file = lock(marker, OpenOptions::new().create(true), FlockOperation::LockShared)?;
+        let mut file = FileLock::wait_for_shared(open(marker, OpenOptions::new().create(true))?)?;
         file.write_all(&[STARTED])?;
         Ok(Self(file))
     }
@@ -36,9 +38,9 @@ impl Drop for OnDuty {
 /// ended: what was written later is not a child's work. `None` if none ran, or if its watchdog
 /// died with it, as in a power cut.
 pub fn last_death(marker: &Path) -> Result<Option<SystemTime>> {
-    let mut file = match lock(marker, &mut OpenOptions::new(), FlockOperation::LockExclusive) {
+    let mut file = match open(marker, &mut OpenOptions::new()) {
         Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
-        file => file?,
+        file => FileLock::wait_for(file?)?,
     };
     let mut notes = Vec::new();
     file.read_to_end(&mut notes)?;
@@ -50,11 +52,9 @@ pub fn last_death(marker: &Path) -> Result<Option<SystemTime>> {
     Ok(None)
 }
 
-fn lock(marker: &Path, options: &mut OpenOptions, how: FlockOperation) -> io::Result<File> {
+fn open(marker: &Path, options: &mut OpenOptions) -> io::Result<File> {
     let no_links = OFlags::NOFOLLOW.bits().cast_signed();
-    let file = options.read(true).append(true).custom_flags(no_links).open(marker)?;
-    rustix::io::retry_on_intr(|| flock(&file, how))?;
-    Ok(file)
+    options.read(true).append(true).custom_flags(no_links).open(marker)
 }
 
 #[cfg(test)]
