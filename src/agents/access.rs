@@ -38,7 +38,8 @@ pub(super) struct Access {
 impl Access {
     pub fn of(root: &Path, gates: &[String]) -> Self {
         let commands: Vec<_> = gates.iter().flat_map(|gate| simple_commands(gate)).collect();
-        let words: BTreeSet<_> = commands.iter().flatten().map(|word| program_name(word)).collect();
+        let words: BTreeSet<_> =
+            commands.iter().flat_map(|it| &it.1).map(|word| program_name(word)).collect();
         let mut managers =
             PackageManager::shown(|it| words.contains(it) || root.join(it).is_file());
         // A new project, whose language the agent has yet to choose.
@@ -48,9 +49,8 @@ impl Access {
 
         let mut prefixes: BTreeSet<_> =
             AgentNote::COMMANDS.map(|ours| format!("auto-loop {ours}")).into();
-        for words in &commands {
-            let program = words.iter().position(|word| !is_assignment(word)).unwrap_or(0);
-            prefixes.extend([prefix(words), prefix(&words[program..])]);
+        for (program, words) in &commands {
+            prefixes.extend([prefix(words), prefix(&words[*program..])]);
         }
         prefixes.extend(managers.iter().flat_map(|manager| manager.commands()));
         Self { prefixes, caches: PackageManager::caches(&managers) }
@@ -60,8 +60,7 @@ impl Access {
 /// The prefixes that would allow a command that was denied: each program and its first argument.
 pub(super) fn prefixes_to_allow(command: &str) -> Vec<String> {
     let is_subcommand = |word: &str| word.bytes().all(|byte| byte.is_ascii_lowercase());
-    let short = |words: Vec<&str>| {
-        let program = words.iter().position(|word| !is_assignment(word)).unwrap_or(0);
+    let short = |(program, words): (usize, Vec<&str>)| {
         let has_subcommand = words.get(program + 1).is_some_and(|word| is_subcommand(word));
         words[..=program + usize::from(has_subcommand)].join(" ")
     };
@@ -78,22 +77,19 @@ fn prefix(words: &[&str]) -> String {
     words[..after_verb.into_iter().chain(at_variable).min().unwrap_or(words.len())].join(" ")
 }
 
-fn is_assignment(word: &str) -> bool {
-    word.split_once('=').is_some_and(|(name, _)| !name.contains(['-', '/', '\'', '"']))
-}
-
-/// The words of each command in a shell line, as typed, up to its first redirection.
-/// Hosts match their rules against that text, quotes included.
-fn simple_commands(line: &str) -> Vec<Vec<&str>> {
-    const KEYWORDS: [&str; 12] =
-        ["if", "then", "elif", "else", "fi", "while", "until", "do", "done", "{", "}", "!"];
-    let is_redirection =
-        |word: &str| word.trim_start_matches(|c: char| c.is_ascii_digit()).starts_with(['<', '>']);
-    let trimmed = shell::commands(line).into_iter().map(|command| {
-        let words = command.words.into_iter().skip_while(|word| KEYWORDS.contains(word));
-        words.take_while(|word| !is_redirection(word)).collect::<Vec<_>>()
-    });
-    trimmed.filter(|words| words.first().is_some_and(|first| *first != "for")).collect()
+/// Returns the assignments and the words of each command in a shell line, as typed. Hosts match
+/// their rules against that text, quotes included.
+fn simple_commands(line: &str) -> Vec<(usize, Vec<&str>)> {
+    let commands = shell::commands(line).into_iter();
+    let commands = commands.filter(|it| it.program.is_some_and(|program| program.typed != "for"));
+    commands
+        .map(|it| {
+            (
+                it.env.len(),
+                it.env.iter().copied().chain(it.words()).map(|word| word.typed).collect(),
+            )
+        })
+        .collect()
 }
 
 #[cfg(test)]

@@ -10,6 +10,7 @@ use crate::model::{
     Rejection, RepoPath, ReviewItem,
 };
 use crate::refusal::Refusal;
+use crate::shell;
 use crate::text::{count, some_of};
 
 impl Run {
@@ -30,7 +31,9 @@ impl Run {
                 self.trunk.known_missing.extend(lacking.iter().map(|missing| missing.name.clone()));
                 let mut reason = Missing::explain(&lacking);
                 let starts = |command: &String| {
-                    lacking.iter().any(|missing| command.split(' ').next() == Some(&missing.name))
+                    lacking
+                        .iter()
+                        .any(|missing| shell::first_command(command).first() == Some(&missing.name))
                 };
                 for (kind, _) in self.gates.commands.iter().filter(|(_, command)| starts(command)) {
                     reason = reason

@@ -1,23 +1,10 @@
 //! What a line in the agent's shell does. No verdict goes by this.
 
 use crate::model::AgentNote;
+use crate::shell::{self, Command, Sequel, program_name};
 
-const LAUNCHERS: [&str; 14] = [
-    "npx",
-    "bunx",
-    "pnpm exec",
-    "uv run",
-    "poetry run",
-    "pipenv run",
-    "pdm run",
-    "bundle exec",
-    "python -m",
-    "python3 -m",
-    "env",
-    "time",
-    "yarn",
-    "pnpm",
-];
+/// These start a runner, and are also commands of their own.
+const STARTERS: [&str; 5] = ["python -m", "python3 -m", "pnpm exec", "pnpm", "yarn"];
 const RUNNERS: [&str; 23] = [
     "pytest",
     "unittest",
@@ -52,42 +39,38 @@ pub fn exits_as_tests_do(line: &str, gate: Option<&str>) -> bool {
     if gate == Some(line.trim()) {
         return true;
     }
-    let line = line.replace("2>&1", "");
-    let steps: Vec<_> = line.trim().split("&&").collect();
-    let Some((last, before)) = steps.split_last() else { return false };
-    let only_prepares = |step: &&str| {
-        matches!(step.split_whitespace().next(), Some("cd" | "export" | "source" | "."))
+    let commands = shell::commands(line);
+    let Some((last, before)) = commands.split_last() else { return false };
+    let only_prepares = |command: &Command| {
+        let program = command.program.map(|word| word.typed);
+        command.followed_by == Sequel::And
+            && matches!(program, Some("cd" | "export" | "source" | "."))
     };
-    if steps.iter().any(|step| step.contains(['|', ';', '&', '\n']))
-        || !before.iter().all(only_prepares)
-    {
-        return false;
-    }
-    let words = shlex::split(last).unwrap_or_default();
-    let words: Vec<_> = words.iter().map(String::as_str).collect();
-    !words.iter().any(|word| NON_RUNNING_FLAGS.contains(word)) && runs_tests(&words, gate)
+    let decides = last.followed_by == Sequel::Nothing && !last.is_negated;
+    decides && before.iter().all(only_prepares) && runs_tests(&last.launched(), gate)
 }
 
-fn runs_tests(mut words: &[&str], gate: Option<&str>) -> bool {
-    loop {
-        if RUNNERS.into_iter().chain(gate).any(|runner| after(runner, words).is_some()) {
-            return true;
-        }
-        let after_assignment = words.split_first().filter(|(first, _)| first.contains('='));
-        let after_launcher = || LAUNCHERS.into_iter().find_map(|launcher| after(launcher, words));
-        match after_assignment.map(|(_, rest)| rest).or_else(after_launcher) {
-            Some(rest) => words = rest,
-            None => return false,
-        }
-    }
+fn runs_tests(words: &[String], gate: Option<&str>) -> bool {
+    let started = STARTERS.into_iter().filter_map(|starter| after(starter.split(' '), words));
+    let is_runner = |words| RUNNERS.iter().any(|runner| after(runner.split(' '), words).is_some());
+    let is_gate = || match &shell::commands(gate.unwrap_or_default())[..] {
+        [gate] => after(gate.launched().iter().map(String::as_str), words).is_some(),
+        _ => false,
+    };
+    !words.iter().any(|word| NON_RUNNING_FLAGS.contains(&word.as_str()))
+        && (started.chain([words]).any(is_runner) || is_gate())
 }
 
-/// What follows `command`, if `words` begin with it, from whatever folder.
-fn after<'a, 'b>(command: &str, words: &'a [&'b str]) -> Option<&'a [&'b str]> {
-    command.split_whitespace().try_fold(words, |words, expected| {
+/// Returns the rest of `words` if they begin with `command`, from whatever folder.
+fn after<'a, 'b>(
+    mut command: impl Iterator<Item = &'b str>,
+    words: &'a [String],
+) -> Option<&'a [String]> {
+    let rest = command.try_fold(words, |words, expected| {
         let (word, rest) = words.split_first()?;
-        (word.rsplit('/').next() == expected.rsplit('/').next()).then_some(rest)
-    })
+        (program_name(word) == program_name(expected)).then_some(rest)
+    });
+    rest.filter(|rest| rest.len() < words.len())
 }
 
 /// Whether the line is one of the agent's own commands, with nothing in it that a shell would act on.
@@ -139,6 +122,7 @@ mod tests {
             "pytest || true",
             "pytest; echo done",
             "pytest &",
+            "! pytest",
             "ruff check && pytest",
             "pytest && git push",
             "grep pytest setup.cfg",

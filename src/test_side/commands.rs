@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Component, Path, PathBuf};
 
 use crate::model::RepoPath;
-use crate::shell::{self, Recipes, TaskRunner};
+use crate::shell::{self, Command, Recipes, Sequel, TaskRunner};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Purpose {
@@ -23,30 +23,6 @@ pub(super) struct Calls {
 }
 
 type Read<'a> = &'a dyn Fn(&RepoPath) -> Option<String>;
-
-const INTERPRETERS: &[&str] = &[
-    "sh", "bash", "dash", "zsh", "source", ".", "python", "node", "tsx", "ts-node", "ruby", "perl",
-    "php", "lua", "Rscript",
-];
-/// Words that only lead up to the real program.
-const LAUNCHERS: &[&str] = &[
-    "env",
-    "exec",
-    "time",
-    "timeout",
-    "cross-env",
-    "npx",
-    "uv",
-    "poetry",
-    "pipenv",
-    "pdm",
-    "bundle",
-    "run",
-    "if",
-    "then",
-    "do",
-    "!",
-];
 
 impl Calls {
     /// Adds what `commands` call in one version of the project.
@@ -73,34 +49,17 @@ struct Tracer<'a> {
     seen: BTreeSet<(RepoPath, String)>,
 }
 
-/// Where a command stands in its line.
-#[derive(Clone, Copy)]
-struct Position {
-    is_piped: bool,
-    /// Its exit code is the line's.
-    is_last: bool,
-}
-
 impl Tracer<'_> {
     fn line(&mut self, line: &str, folder: &RepoPath) {
         let mut folder = folder.clone();
-        let commands = shell::commands(line).into_iter().map(|it| (it.unquoted(), it.is_piped));
-        let commands: Vec<_> = commands.filter(|(words, _)| !words.is_empty()).collect();
-        for (at, (words, is_piped)) in commands.iter().enumerate() {
-            let words: Vec<_> =
-                words.iter().map(String::as_str).filter(|it| *it != "2>&1").collect();
-            let leads_up = |word: &&str| {
-                LAUNCHERS.contains(word)
-                    || word.contains('=')
-                    || word.starts_with(|first: char| first == '-' || first.is_ascii_digit())
-            };
-            let start = words.iter().position(|word| !leads_up(word)).unwrap_or(words.len());
-            let [program, arguments @ ..] = &words[start..] else { continue };
+        for command in shell::commands(line) {
+            let words = command.launched();
+            let words: Vec<_> = words.iter().map(String::as_str).collect();
+            let [program, arguments @ ..] = &words[..] else { continue };
             let operands: Vec<_> =
                 arguments.iter().copied().filter(|it| !it.starts_with('-')).collect();
-            let name = shell::program_name(program);
-            let is_interpreter = INTERPRETERS.contains(&name) || name.starts_with("python");
-            let position = Position { is_piped: *is_piped, is_last: at + 1 == commands.len() };
+            let (name, is_interpreter) =
+                (shell::program_name(program), shell::is_interpreter(program));
             match (name, arguments) {
                 ("cd", [to]) => folder = self.resolve(&folder, to).unwrap_or(folder),
                 ("npm" | "pnpm" | "yarn" | "bun", _) => self.package_script(&operands, &folder),
@@ -108,9 +67,9 @@ impl Tracer<'_> {
                 ("just", _) => self.recipes(TaskRunner::Just, arguments, &folder),
                 ("sh" | "bash", ["-c", inner, ..]) => self.line(inner, &folder),
                 (_, ["-c" | "-m" | "-p" | "-r" | "--test", ..]) if is_interpreter => {}
-                _ if is_interpreter => self.script(&operands, position, &folder),
+                _ if is_interpreter => self.script(&operands, &command, &folder),
                 _ if program.contains(['/', '.']) => {
-                    self.script(&[&[*program], &operands[..]].concat(), position, &folder);
+                    self.script(&[&[*program], &operands[..]].concat(), &command, &folder);
                 }
                 _ => {}
             }
@@ -118,17 +77,18 @@ impl Tracer<'_> {
     }
 
     /// A command may also run the product, to look at what it does; that is no judge.
-    fn script(&mut self, words: &[&str], position: Position, folder: &RepoPath) {
+    fn script(&mut self, words: &[&str], command: &Command, folder: &RepoPath) {
         let [script, operands @ ..] = words else { return };
         let Some(path) = self.resolve(folder, script) else { return };
         let script = if Path::new(script).is_absolute() { path.as_str() } else { script };
-        let is_bare = operands.is_empty() && !position.is_piped;
+        let is_bare = operands.is_empty() && !command.is_piped && !command.is_redirected();
+        let is_last = command.followed_by == Sequel::Nothing;
         let is_judge = has_word(script, TEST_WORDS)
             || match self.purpose {
                 Purpose::Check => has_word(script, JUDGE_WORDS) && is_bare,
                 Purpose::Lint => has_word(script, JUDGE_WORDS),
                 Purpose::Build => false,
-                Purpose::Test => has_word(script, JUDGE_WORDS) || (position.is_last && is_bare),
+                Purpose::Test => has_word(script, JUDGE_WORDS) || (is_last && is_bare),
             };
         if is_judge {
             note(&mut self.calls.scripts, path, self.purpose);

@@ -8,6 +8,7 @@ use crate::cycle::{Mode, Need, Route, Step};
 use crate::model::{
     Concern, ConcernKind, Criterion, Edit, Entry, EvidenceKind, FileRole, GateKind, Measure, Scope,
 };
+use crate::shell;
 use crate::text::some_of;
 
 impl Judge<'_> {
@@ -112,8 +113,10 @@ impl Judge<'_> {
         let changes = self.facts.changes_since(&run.trunk.start)?;
         let edited = changes.paths(|it| it.role.is_test_side() && it.edit != Edit::Added);
         let added = changes.paths(|it| it.role == FileRole::RunnerConfig && it.edit == Edit::Added);
-        let first_words = gates.command(GateKind::Test).unwrap_or_default().split(' ').take(2);
+        let first_words = shell::first_command(gates.command(GateKind::Test).unwrap_or_default());
         let lacked_script = first_words
+            .iter()
+            .take(2)
             .filter(|word| word.contains(['.', '/']))
             .map(|script| gates.folder.to_path().join(script.trim_start_matches("./")))
             .any(|script| added.iter().any(|file| file.to_path() == script));

@@ -25,6 +25,7 @@ use self::search::Reach;
 use super::Config;
 use crate::model::GateKind::{self, Build, Lint, Test, Typecheck};
 use crate::model::Gates;
+use crate::shell;
 
 /// None if the folder is not a project of this kind.
 type Detector = fn(&ProjectDir) -> Option<Found>;
@@ -73,14 +74,11 @@ pub fn resolve(
             gates.set(kind, line.trim());
         }
     }
+    let program = |line| shell::first_command(line).into_iter().next();
     let is_same_tool = gates.command(Test).map(program) == found.command(Test).map(program);
     let junit = config.junit.as_deref().or(found.junit.filter(|_| is_same_tool));
     gates.junit = junit.filter(|glob| !glob.is_empty()).map(str::to_owned);
     Ok(gates)
-}
-
-fn program(line: &str) -> &str {
-    line.split(' ').next().unwrap_or(line)
 }
 
 #[derive(Default)]

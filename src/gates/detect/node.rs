@@ -47,7 +47,8 @@ pub fn detect_known_runner(place: &ProjectDir) -> Option<Found> {
     const OTHERS: [&str; 6] = ["cargo", "go", "pytest", "unittest", "manage.py", "make"];
     let (found, manifest) = (detect(place)?, place.json(MANIFEST));
     let line = manifest["scripts"]["test"].as_str().or(found.command(Test))?;
-    let calls = |any: &[&str]| script::words(line).any(|word| any.contains(&program_name(word)));
+    let calls =
+        |any: &[&str]| script::words(line).iter().any(|word| any.contains(&program_name(word)));
     (calls(&KNOWN) && !calls(&OTHERS)).then_some(found)
 }
 
@@ -159,16 +160,19 @@ impl Package<'_> {
         const CALLERS: [&str; 7] = ["npm", "pnpm", "yarn", "bun", "run-s", "run-p", "npm-run-all"];
         let scripts = || self.manifest["scripts"].as_object().into_iter().flat_map(|s| s.keys());
         let mut seen = BTreeSet::new();
-        let mut waiting = vec![name];
+        let mut waiting = vec![name.to_owned()];
         while let Some(name) = waiting.pop() {
-            let Some(text) = self.script(name).filter(|_| seen.insert(name)) else { continue };
+            let Some(text) = self.script(&name).filter(|_| seen.insert(name)) else { continue };
             if !script::only_checks(text) {
                 return false;
             }
-            for word in script::words(text).skip_while(|word| !CALLERS.contains(word)) {
+            for word in
+                script::words(text).into_iter().skip_while(|word| !CALLERS.contains(&word.as_str()))
+            {
                 match word.strip_suffix('*') {
-                    Some(start) => waiting
-                        .extend(scripts().filter(|s| s.starts_with(start)).map(String::as_str)),
+                    Some(start) => {
+                        waiting.extend(scripts().filter(|s| s.starts_with(start)).cloned())
+                    }
                     None => waiting.push(word),
                 }
             }

@@ -1,5 +1,6 @@
 //! The environment that a gate runs in, and the plugins that it points to.
 
+use std::collections::BTreeSet;
 use std::ffi::{OsStr, OsString};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::Write;
@@ -13,6 +14,7 @@ use tempfile::TempDir;
 use super::RUNNERS;
 use crate::process::{EnvChanges, variable};
 use crate::repo::Checkout;
+use crate::shell::{self, Command};
 
 /// The list of selected files, in the records folder. Without it, everything runs.
 pub const SELECTED: &str = "selected";
@@ -149,15 +151,16 @@ impl RunnerEnv {
 /// No shim stands before `.venv/bin/pytest`, so a PYTHONPATH that the line sets must keep ours.
 pub fn keeping_our_pythonpath(line: &str) -> String {
     const ASSIGNMENT: &str = "PYTHONPATH=";
-    let is_for_the_shell = |before: &str| {
-        let command = before.rsplit(['&', ';', '|', '(', '\n']).next().unwrap_or_default();
-        let program = command.split_whitespace().rfind(|word| !word.contains('='));
-        (command.is_empty() || command.ends_with(char::is_whitespace))
-            && program.is_none_or(|word| word.ends_with("env") || word.ends_with("export"))
-    };
+    let mut commands = shell::commands(line);
+    let is_shell = |command: &&Command| command.words().any(|word| word.typed == "-c");
+    commands.extend(
+        commands.iter().filter(is_shell).flat_map(Command::inner_commands).collect::<Vec<_>>(),
+    );
+    let exports = commands.iter().flat_map(Command::exports);
+    let starts: BTreeSet<_> =
+        exports.filter(|it| it.typed.starts_with(ASSIGNMENT)).map(|it| it.at).collect();
     let mut kept = line.to_owned();
-    for (at, _) in line.rmatch_indices(ASSIGNMENT).filter(|(at, _)| is_for_the_shell(&line[..*at]))
-    {
+    for at in starts.into_iter().rev() {
         kept.insert_str(at + ASSIGNMENT.len(), "\"$AUTO_LOOP_PYTHONPATH\":");
     }
     kept
@@ -219,6 +222,7 @@ mod tests {
         for start in ["", "CI=1 ", "cd a && ", "a || (", "export ", "env A=1 ", "PYTHONPATH=a b;"] {
             assert!(gets_ours(start), "{start}");
         }
+        assert!(keeping_our_pythonpath("sh -c 'cd a && PYTHONPATH=b c'").contains("=\"$AUTO_LOOP"));
         for start in ["MY", "docker run -e ", "make test ", "run --set="] {
             assert!(!gets_ours(start), "{start}");
         }
