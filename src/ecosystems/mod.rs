@@ -106,3 +106,10 @@ pub fn is_lock_file(name: &str) -> bool {
 pub fn project_manifests() -> impl Iterator<Item = &'static str> {
     ECOSYSTEMS.iter().flat_map(|it| it.manifests).copied()
 }
+
+/// Reads JSON that may hold comments and trailing commas, as TypeScript's and Deno's settings do.
+/// Anything else gives null.
+pub fn parse_jsonc(text: &str) -> serde_json::Value {
+    let text = text.trim_start_matches('\u{feff}');
+    jsonc_parser::parse_to_serde_value(text, &Default::default()).unwrap_or_default()
+}

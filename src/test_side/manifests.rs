@@ -2,9 +2,11 @@
 
 use std::collections::BTreeSet;
 
+use roxmltree::{Document, Node, ParsingOptions};
 use serde_json::Value;
 
 use super::commands::{TEST_WORDS, has_word};
+use crate::ecosystems::parse_jsonc;
 use crate::model::{Edit, RepoPath};
 use crate::shell::{Recipes, TaskRunner};
 
@@ -34,13 +36,7 @@ pub(super) fn runner_settings(path: &RepoPath, text: &str, tasks: &[&str]) -> St
             let keys = ["script-shell", "node-options", "ignore-scripts"];
             squeeze(text.lines().filter(|line| keys.iter().any(|key| line.starts_with(key))))
         }
-        "pom.xml" => {
-            let steers = |part: &&str| part.contains("surefire") && part.contains("<configuration");
-            let plugins = text.split("<plugin>").filter_map(|rest| rest.split("</plugin>").next());
-            squeeze(
-                plugins.filter(steers).chain(text.lines().filter(|it| it.contains("skipTests"))),
-            )
-        }
+        "pom.xml" => maven_project(text),
         name if TaskRunner::any_reads(name) => called_recipes(&Recipes::parse(text), tasks),
         name if name.starts_with("vite.config.") || name.starts_with("build.gradle") => {
             squeeze(test_blocks(text))
@@ -128,17 +124,33 @@ fn pyproject(mut manifest: Value) -> String {
     )
 }
 
-/// What is checked, and how strictly. The file may hold comments, so it is not read as JSON.
+/// Returns what TypeScript checks, and how strictly.
 fn typescript(text: &str) -> String {
-    let text: String =
-        text.split_inclusive('\n').filter(|it| !it.trim().starts_with('/')).collect();
-    let steers = |key: &&str| {
-        matches!(*key, "include" | "exclude" | "checkJs")
+    let settings = parse_jsonc(text);
+    let is_strictness = |key: &&String| {
+        *key == "checkJs"
             || key.starts_with("strict")
             || (key.starts_with("no") && key.contains(char::is_uppercase) && *key != "noEmit")
     };
-    let keys: BTreeSet<_> = text.split('"').filter(steers).collect();
-    squeeze(keys.into_iter().flat_map(|key| [key].into_iter().chain(values_of(&text, key))))
+    let options = settings["compilerOptions"].as_object().into_iter().flat_map(|it| it.keys());
+    let options = options.filter(is_strictness).map(|key| format!("/compilerOptions/{key}"));
+    let pointers: BTreeSet<_> = options.chain(["/include".into(), "/exclude".into()]).collect();
+    // They become one piece, so that a longer `exclude` does not count as a mere addition.
+    squeeze(pick(&settings, pointers).lines())
+}
+
+/// Returns Surefire's configuration, and each setting that speaks of `skipTests`.
+fn maven_project(text: &str) -> String {
+    let options = ParsingOptions { allow_dtd: true, ..ParsingOptions::default() };
+    let Ok(project) = Document::parse_with_options(text, options) else { return String::new() };
+    let source = |node: Node| text.get(node.range()).unwrap_or_default();
+    let steers = |node: &Node| {
+        let is_configured = || node.descendants().any(|it| it.has_tag_name("configuration"));
+        let is_setting = node.is_element() && node.first_element_child().is_none();
+        (node.has_tag_name("plugin") && source(*node).contains("surefire") && is_configured())
+            || (is_setting && source(*node).contains("skipTests"))
+    };
+    squeeze(project.descendants().filter(steers).map(source))
 }
 
 /// What follows each use of `key` as a key or a flag, in JSON, JavaScript, YAML or a command line:

@@ -139,6 +139,8 @@ fn only_keys_that_steer_the_runner_are_its_settings() {
     let pyproject = "[project]\ndependencies = []\n[tool.pytest.ini_options]\n";
     let cargo = "[package]\nname = 'a'\n[dependencies]\n";
     let vite = "export default { plugins: [], test: { include: ['a'], coverage: {} } }";
+    let pom = "<project xmlns='urn:pom'><properties><a>1</a></properties><plugin>\
+               <artifactId>surefire</artifactId><configuration><x>2</x></configuration></plugin></project>";
     let tsconfig = "{ \"compilerOptions\": {\n  \"strict\": true,\n  \"module\": \"node16\" },\n\"exclude\": [\"dist\"] }";
     let makefile = "SRC = a.c\ntest: app\n\t./app --selftest\napp: $(SRC)\n\tcc $(SRC)\n";
     for (path, text, old, new, steers) in [
@@ -181,6 +183,11 @@ fn only_keys_that_steer_the_runner_are_its_settings() {
         ("tsconfig.json", tsconfig, "true", "false", true),
         ("tsconfig.json", tsconfig, "\"strict", "// \"strict", true),
         ("tsconfig.json", tsconfig, "[\"dist", "[\"bad.ts\", \"dist", true),
+        ("tsconfig.json", tsconfig, "\"strict\": true,", "/* \"strict\": true, */", true),
+        ("tsconfig.json", tsconfig, "true,", "true, // not \"noImplicitAny\": false", false),
+        ("pom.xml", pom, "2", "3", true),
+        ("pom.xml", pom, "<a>1</a>", "<skipTests>true</skipTests>", true),
+        ("pom.xml", pom, "<a>1</a>", "<a>4</a><!-- never set skipTests -->", false),
         ("tsconfig.json", tsconfig, "node16", "nodenext", false),
         ("lint.sh", "ruff check", "ruff check", "true", true),
     ] {

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde_json::Value;
 
 use super::{Build, Found, Lint, ProjectDir, Test, Typecheck, script};
-use crate::ecosystems::is_javascript;
+use crate::ecosystems::{is_javascript, parse_jsonc};
 use crate::shell::program_name;
 
 const LOCK_FILES: [(&str, &str); 6] = [
@@ -126,9 +126,9 @@ impl Package<'_> {
     }
 
     fn tsc(&self) -> Option<String> {
-        let settings = self.place.read("tsconfig.json");
+        let settings = parse_jsonc(&self.place.read("tsconfig.json"));
         // With project references, `--noEmit` would pass without checking them.
-        let is_checkable = !settings.is_empty() && !settings.contains("\"references\"");
+        let is_checkable = settings.is_object() && settings["references"].is_null();
         Some(self.program("tsc").filter(|_| is_checkable)? + " --noEmit")
     }
 

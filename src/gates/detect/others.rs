@@ -1,10 +1,11 @@
 //! Ecosystems in which one plain command is the rule.
 
 use super::{Found, Lint, ProjectDir, Test};
+use crate::ecosystems::parse_jsonc;
 
 pub fn deno(place: &ProjectDir) -> Option<Found> {
     let file = ["deno.json", "deno.jsonc"].into_iter().find(|file| place.has(file))?;
-    let settings = place.json(file);
+    let settings = parse_jsonc(&place.read(file));
     let has_task = settings["tasks"]["test"].as_str().is_some_and(super::script::only_checks);
     let test = if has_task { "deno task test" } else { "deno test" };
     let lint = settings.get("lint").map(|_| "deno lint".to_owned());

@@ -100,9 +100,15 @@ impl<'a> ProjectDir<'a> {
         serde_json::from_str(&self.read(name)).unwrap_or_default()
     }
 
-    /// Whether the TOML or INI `file` has `table`, or one below it.
-    pub fn has_table(&self, file: &str, table: &str) -> bool {
-        let header = format!("[{table}");
+    /// Returns a file's TOML as JSON values, which can be indexed without a check at each level.
+    /// It is null if there is no such file, or it is not TOML.
+    pub fn toml(&self, name: &str) -> serde_json::Value {
+        toml::from_str(&self.read(name)).unwrap_or_default()
+    }
+
+    /// Tells whether the INI `file` has `section`, or one below it.
+    pub fn has_section(&self, file: &str, section: &str) -> bool {
+        let header = format!("[{section}");
         self.read(file).lines().any(|line| {
             line.trim().strip_prefix(&header).is_some_and(|rest| rest.starts_with([']', '.']))
         })

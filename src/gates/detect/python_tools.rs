@@ -1,5 +1,7 @@
 //! A Python project's interpreter, linter and type checker.
 
+use serde_json::Value;
+
 use super::{ProjectDir, is_on_path};
 
 pub const PYPROJECT: &str = "pyproject.toml";
@@ -65,15 +67,14 @@ impl Environment {
 
 /// uv installs dependency groups unasked, but no extra.
 fn extra_with_pytest(place: &ProjectDir) -> Option<String> {
-    let manifest: toml::Table = place.read(PYPROJECT).parse().ok()?;
-    let has_pytest = |needs: &toml::Value| needs.to_string().contains("pytest");
-    let groups =
-        [manifest.get("dependency-groups"), manifest.get("tool").and_then(|it| it.get("uv"))];
-    if groups.into_iter().flatten().any(has_pytest) {
+    let manifest = place.toml(PYPROJECT);
+    let has_pytest = |needs: &Value| needs.to_string().contains("pytest");
+    if has_pytest(&manifest["dependency-groups"]) || has_pytest(&manifest["tool"]["uv"]) {
         return None;
     }
-    let extras = manifest.get("project")?.get("optional-dependencies")?.as_table()?.iter();
-    let size = |(_, needs): &(_, &toml::Value)| needs.as_array().map(Vec::len);
+    let extras = manifest["project"]["optional-dependencies"].as_object()?.iter();
+    let size =
+        |(name, needs): &(&String, &Value)| (needs.as_array().map(Vec::len), (*name).clone());
     let (name, _) = extras.filter(|(_, needs)| has_pytest(needs)).min_by_key(size)?;
     shlex::try_quote(name).ok().map(Into::into)
 }
@@ -101,8 +102,8 @@ impl Tool {
     }
 
     pub fn is_configured(self, place: &ProjectDir) -> bool {
-        let in_pyproject = || place.has_table(PYPROJECT, &format!("tool.{}", self.name()));
-        let in_ini = |file| place.has_table(file, self.name());
+        let in_pyproject = || place.toml(PYPROJECT)["tool"][self.name()].is_object();
+        let in_ini = |file| place.has_section(file, self.name());
         match self {
             Self::Ruff => place.has_any(&["ruff.toml", ".ruff.toml"]) || in_pyproject(),
             Self::Flake8 => place.has(".flake8") || in_ini("setup.cfg") || in_ini("tox.ini"),

@@ -8,7 +8,7 @@ pub fn detect(place: &ProjectDir) -> Option<Found> {
     if !place.has(MANIFEST) {
         return None;
     }
-    let manifest: toml::Table = place.read(MANIFEST).parse().unwrap_or_default();
+    let manifest = place.toml(MANIFEST);
     // Left alone, cargo would take only the root package.
     let takes_all = manifest.get("workspace").is_some_and(|workspace| {
         workspace.get("members").is_some() && workspace.get("default-members").is_none()
@@ -23,6 +23,7 @@ pub fn detect(place: &ProjectDir) -> Option<Found> {
 }
 
 fn configures_clippy(place: &ProjectDir) -> bool {
+    let manifest = place.toml(MANIFEST);
     place.has_any(&["clippy.toml", ".clippy.toml"])
-        || ["lints.clippy", "workspace.lints.clippy"].iter().any(|t| place.has_table(MANIFEST, t))
+        || [&manifest, &manifest["workspace"]].iter().any(|it| it["lints"]["clippy"].is_object())
 }

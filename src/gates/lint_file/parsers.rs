@@ -52,10 +52,9 @@ fn python_version(place: &ProjectDir) -> Option<String> {
         minor.split(|c: char| !c.is_ascii_digit()).next()?.parse::<u32>().ok()
     };
     let declared = |place: ProjectDir| {
-        let manifest = place.read("pyproject.toml");
-        let required = manifest
-            .lines()
-            .find(|line| line.starts_with("requires-python") || line.starts_with("python ="));
+        let manifest = place.toml("pyproject.toml");
+        let keys = ["/project/requires-python", "/tool/poetry/dependencies/python"];
+        let required = keys.into_iter().find_map(|key| manifest.pointer(key)?.as_str());
         version(&place.read(".python-version")).max(required.and_then(version))
     };
     place.upwards().find_map(declared).map(|minor| minor.to_string())
