@@ -3,9 +3,10 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
+use super::gate_rules::{self, Rule};
 use super::package_managers::PackageManager;
 use crate::model::AgentNote;
-use crate::shell::{self, program_name};
+use crate::shell::{self, Command, program_name};
 
 /// For the hosts that do not allow these by themselves.
 pub(super) const READ_ONLY: [&str; 12] = [
@@ -23,23 +24,21 @@ pub(super) const READ_ONLY: [&str; 12] = [
     "git show",
 ];
 
-/// After one of these words a command has said what it does, and the rest only selects.
-const VERBS: &str = "test check build lint clippy vet nextest unittest --test \
-    pytest jest vitest mocha rspec phpunit ruff mypy pyright eslint tsc";
-
 #[derive(Debug, PartialEq, Eq)]
 pub(super) struct Access {
     /// A command that starts with these words may be run.
     pub prefixes: BTreeSet<String>,
+    /// So may one that starts with this text: an interpreter, and the start of a script's path.
+    pub scripts: BTreeSet<String>,
     /// Folders outside the project that the package managers write to.
     pub caches: BTreeSet<PathBuf>,
 }
 
 impl Access {
     pub fn of(root: &Path, gates: &[String]) -> Self {
-        let commands: Vec<_> = gates.iter().flat_map(|gate| simple_commands(gate)).collect();
-        let words: BTreeSet<_> =
-            commands.iter().flat_map(|it| &it.1).map(|word| program_name(word)).collect();
+        let commands: Vec<_> = gates.iter().flat_map(|gate| shell::commands(gate)).collect();
+        let words = commands.iter().flat_map(Command::words);
+        let words: BTreeSet<_> = words.map(|word| program_name(word.typed)).collect();
         let mut managers =
             PackageManager::shown(|it| words.contains(it) || root.join(it).is_file());
         // A new project, whose language the agent has yet to choose.
@@ -49,47 +48,28 @@ impl Access {
 
         let mut prefixes: BTreeSet<_> =
             AgentNote::COMMANDS.map(|ours| format!("auto-loop {ours}")).into();
-        for (program, words) in &commands {
-            prefixes.extend([prefix(words), prefix(&words[*program..])]);
+        let mut scripts = BTreeSet::new();
+        for rule in gates.iter().flat_map(|gate| gate_rules::rules(gate)) {
+            match rule {
+                Rule::Words(words) => prefixes.insert(words),
+                Rule::Scripts(start) => scripts.insert(start),
+            };
         }
         prefixes.extend(managers.iter().flat_map(|manager| manager.commands()));
-        Self { prefixes, caches: PackageManager::caches(&managers) }
+        Self { prefixes, scripts, caches: PackageManager::caches(&managers) }
     }
 }
 
 /// The prefixes that would allow a command that was denied: each program and its first argument.
 pub(super) fn prefixes_to_allow(command: &str) -> Vec<String> {
     let is_subcommand = |word: &str| word.bytes().all(|byte| byte.is_ascii_lowercase());
-    let short = |(program, words): (usize, Vec<&str>)| {
-        let has_subcommand = words.get(program + 1).is_some_and(|word| is_subcommand(word));
-        words[..=program + usize::from(has_subcommand)].join(" ")
+    let short = |command: &Command| {
+        let program = command.program.filter(|it| !["cd", "for"].contains(&it.typed))?;
+        let subcommand = command.args.first().filter(|word| is_subcommand(word.typed));
+        let words = command.env.iter().chain([&program]).chain(subcommand);
+        Some(words.map(|word| word.typed).collect::<Vec<_>>().join(" "))
     };
-    let prefixes = simple_commands(command).into_iter().map(short);
-    prefixes.filter(|prefix| !prefix.starts_with("cd ") && prefix != "cd").collect()
-}
-
-/// Enough of a gate to let the agent run one test with it, and no other program.
-fn prefix(words: &[&str]) -> String {
-    let is_verb = |word: &&str| VERBS.split(' ').any(|verb| verb == program_name(word));
-    let is_variable = |word: &&str| word.trim_start_matches('"').starts_with('$');
-    let after_verb = words.iter().position(is_verb).map(|at| at + 1);
-    let at_variable = words.iter().skip(1).position(is_variable).map(|at| at + 1);
-    words[..after_verb.into_iter().chain(at_variable).min().unwrap_or(words.len())].join(" ")
-}
-
-/// Returns the assignments and the words of each command in a shell line, as typed. Hosts match
-/// their rules against that text, quotes included.
-fn simple_commands(line: &str) -> Vec<(usize, Vec<&str>)> {
-    let commands = shell::commands(line).into_iter();
-    let commands = commands.filter(|it| it.program.is_some_and(|program| program.typed != "for"));
-    commands
-        .map(|it| {
-            (
-                it.env.len(),
-                it.env.iter().copied().chain(it.words()).map(|word| word.typed).collect(),
-            )
-        })
-        .collect()
+    shell::commands(command).iter().filter_map(short).collect()
 }
 
 #[cfg(test)]
@@ -100,25 +80,6 @@ mod tests {
         let root = tempfile::tempdir().unwrap();
         files.iter().for_each(|file| fs_err::write(root.path().join(file), "").unwrap());
         Access::of(root.path(), &[gate.into()]).prefixes
-    }
-
-    #[test]
-    fn a_gate_allows_its_own_commands_and_no_others() {
-        for (gate, expected) in [
-            ("deno test --allow-read", &["deno test"][..]),
-            ("node --test tests/", &["node --test"]),
-            ("sh run.sh >out 2>&1", &["sh run.sh"]),
-            ("sh -c 'a; b \"c\"'", &["sh -c 'a; b \"c\"'"]),
-            (
-                "cd web && CI=1 make test|tee log",
-                &["CI=1 make test", "cd web", "make test", "tee log"],
-            ),
-            ("for t in *.sh; do sh $t || exit; done", &["exit", "sh"]),
-        ] {
-            let mut prefixes = allowed(&[], gate);
-            prefixes.retain(|prefix| !prefix.starts_with("auto-loop "));
-            assert_eq!(Vec::from_iter(prefixes), expected, "{gate}");
-        }
     }
 
     #[test]

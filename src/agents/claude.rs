@@ -56,6 +56,9 @@ impl Adapter for Claude {
             .args(["--print", "--verbose", "--permission-mode=acceptEdits"])
             .args(["--input-format=stream-json", "--output-format=stream-json"])
             .args(launch.access.prefixes.iter().map(|prefix| allow_commands([prefix])))
+            .args(
+                launch.access.scripts.iter().map(|start| format!("--allowedTools={}", rule(start))),
+            )
             // Either would go on working after the turn, while the tree is judged.
             .env("CLAUDE_CODE_DISABLE_BACKGROUND_TASKS", "1")
             .env("CLAUDE_CODE_DISABLE_CRON", "1");
@@ -212,11 +215,13 @@ fn retry(line: &Value) -> HostEvent {
 }
 
 fn allow_commands(prefixes: impl IntoIterator<Item: AsRef<str>>) -> String {
-    let rules = prefixes.into_iter().map(|prefix| {
-        let literal = prefix.as_ref().replace('\\', r"\\").replace('(', r"\(").replace(')', r"\)");
-        format!("Bash({literal} *)")
-    });
+    let rules = prefixes.into_iter().map(|prefix| rule(&format!("{} ", prefix.as_ref())));
     format!("--allowedTools={}", rules.collect::<Vec<_>>().join(","))
+}
+
+/// Returns the rule for the commands that begin with the text `start`.
+fn rule(start: &str) -> String {
+    format!("Bash({}*)", start.replace('\\', r"\\").replace('(', r"\(").replace(')', r"\)"))
 }
 
 fn denial(denial: &Value) -> HostEvent {

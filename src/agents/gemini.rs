@@ -149,7 +149,7 @@ fn tokens(tokens: u64) -> Usage {
 fn policy(access: &Access) -> Result<String> {
     // It has no tool to delete or move a file.
     let file_commands = format!("(?:rm|mkdir -p|mv {PLAIN_PATH}) {PLAIN_PATH}\"");
-    let mut rules = [
+    let mut rules = vec![
         json!({ "toolName": ["write_file", "replace"] }),
         json!({ "toolName": SHELL, "commandPrefix": access.prefixes, "allowRedirection": true }),
         // A redirection anywhere in a line needs the consent of each of its commands.
@@ -157,6 +157,9 @@ fn policy(access: &Access) -> Result<String> {
         json!({ "toolName": SHELL, "commandPrefix": READ_ONLY }),
         json!({ "toolName": SHELL, "commandRegex": file_commands }),
     ];
+    rules.extend(access.scripts.iter().map(|start| {
+        json!({ "toolName": SHELL, "commandRegex": regex::escape(start), "allowRedirection": true })
+    }));
     for rule in &mut rules {
         (rule["decision"], rule["priority"]) = ("allow".into(), 0.into());
     }

@@ -7,6 +7,7 @@ mod cli;
 mod codex;
 mod command;
 mod conversation;
+mod gate_rules;
 mod gemini;
 mod hosts;
 mod opencode;

@@ -85,6 +85,7 @@ fn permissions(access: &Access, users: &Value) -> Value {
     let prefixes = access.prefixes.iter().map(String::as_str).chain(READ_ONLY).chain(FILE_COMMANDS);
     let mut bash = Map::from_iter([("*".into(), "ask".into())]);
     bash.extend(prefixes.map(|prefix| (format!("{prefix} *"), "allow".into())));
+    bash.extend(access.scripts.iter().map(|start| (format!("{start}*"), "allow".into())));
     let mut edit = Map::from_iter([("*".into(), "allow".into()), (".git/*".into(), "ask".into())]);
 
     for (ours, theirs) in [(&mut bash, &users["bash"]), (&mut edit, &users["edit"])] {
@@ -139,7 +140,11 @@ mod tests {
 
     #[test]
     fn the_users_own_rules_have_the_last_word() {
-        let access = Access { prefixes: ["npm install".into()].into(), caches: [].into() };
+        let access = Access {
+            prefixes: ["npm install".into()].into(),
+            scripts: [].into(),
+            caches: [].into(),
+        };
         let users = json!({ "bash": { "*": "ask", "npm *": "deny", "ls *": "deny" } });
         let all = permissions(&access, &users);
         let rules: Vec<_> = all["bash*"].as_object().unwrap().iter().collect();

@@ -125,7 +125,8 @@ impl Word<'_> {
 
 pub fn is_interpreter(program: &str) -> bool {
     let name = program_name(program);
-    INTERPRETERS.contains(&name) || name.starts_with("python")
+    let without_version = name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
+    INTERPRETERS.contains(&name) || without_version == "python"
 }
 
 pub fn is_launcher(word: &str) -> bool {

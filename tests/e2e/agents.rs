@@ -76,6 +76,27 @@ fn proves_one_criterion_and_waives_another(host: &str) {
     assert!(!remembers("The test passes."), "the next criterion kept the conversation");
 }
 
+/// Codex is left out, since its sandbox lets any command run.
+#[test]
+fn a_gate_that_loops_over_scripts_allows_those_and_no_other_command() {
+    for host in ["claude", "gemini", "opencode"] {
+        let steps = json!([
+            { "shell": "sh -c 'touch anything' x.sh" },
+            { "shell": "sh tests/mark.sh" },
+            { "text": "Done." },
+        ]);
+        let (project, _model) = project(host, &steps);
+        project.write("tests/mark.sh", "[ -z \"$AUTO_LOOP_CHILD\" ] || touch marked\n");
+        project.commit_all("Note who runs the tests");
+
+        let gate = "for t in tests/*.sh; do sh $t || exit; done";
+        project.run(["--agent", host, "--test", gate, "--max-iterations", "1", REQUEST]);
+
+        let was_made = |name| project.root().join(name).exists();
+        assert_eq!((was_made("marked"), was_made("anything")), (true, false), "{host}");
+    }
+}
+
 fn blocks_on_a_bad_key(host: &str) {
     let (project, _model) = project(host, &then_silence(json!({ "error": 401, "times": 3 })));
     let outcome = project.run(["--agent", host, REQUEST]).exits(6);
