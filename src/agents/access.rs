@@ -40,10 +40,10 @@ impl Access {
         let words = commands.iter().flat_map(Command::words);
         let words: BTreeSet<_> = words.map(|word| program_name(word.typed)).collect();
         let mut managers =
-            PackageManager::shown(|it| words.contains(it) || root.join(it).is_file());
+            PackageManager::with_sign(|it| words.contains(it) || root.join(it).is_file());
         // A new project, whose language the agent has yet to choose.
         if managers.is_empty() && gates.is_empty() {
-            managers = PackageManager::shown(|program| which::which(program).is_ok());
+            managers = PackageManager::with_sign(|program| which::which(program).is_ok());
         }
 
         let mut prefixes: BTreeSet<_> =

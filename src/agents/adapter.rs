@@ -33,7 +33,7 @@ pub(super) trait Adapter {
     }
 
     /// Makes a warm process's next prompt start a fresh conversation.
-    fn forget(&mut self) {}
+    fn start_new_thread(&mut self) {}
 }
 
 pub(super) struct Launch<'a> {

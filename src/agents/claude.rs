@@ -105,7 +105,7 @@ impl Adapter for Claude {
         true
     }
 
-    fn forget(&mut self) {
+    fn start_new_thread(&mut self) {
         self.preamble = format!("{}\n", user_message("/clear"));
         self.is_clearing = true;
     }
@@ -115,7 +115,7 @@ impl Claude {
     /// The stream gives the cost only with the result, so each step is a cue to ask for it.
     fn progress(&self, line: &Value) -> Vec<HostEvent> {
         let blocks = line["message"]["content"].items().iter();
-        let reports = blocks.filter_map(|block| match block["type"].text() {
+        let events = blocks.filter_map(|block| match block["type"].text() {
             "tool_use" => Some(HostEvent::tool(block["name"].text(), &block["input"])),
             "text" if line["type"] == "assistant" => {
                 Some(HostEvent::Said(block["text"].text().into()))
@@ -123,7 +123,7 @@ impl Claude {
             _ => None,
         });
         let may_ask = self.next_usage_question.is_none_or(|at| at <= Instant::now());
-        reports.chain(may_ask.then(|| HostEvent::Send(usage_question(Question::Passing)))).collect()
+        events.chain(may_ask.then(|| HostEvent::Send(usage_question(Question::Passing)))).collect()
     }
 
     fn usage_answer(&mut self, answer: &Value) -> Option<HostEvent> {

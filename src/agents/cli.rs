@@ -5,13 +5,13 @@ use anyhow::Result;
 use super::access::Access;
 use super::adapter::{Adapter, HostEvent, Launch, Trouble};
 use super::hosts::Host;
-use super::{AgentEnv, AgentEvent, Denial, How, OnEvent, TurnRequest, TurnResult};
+use super::{AgentEnv, AgentEvent, Denial, OnEvent, TurnOutcome, TurnRequest, TurnResult};
 use crate::model::{Thread, Usage};
-use crate::process::{Exit, Heard, Interrupted, Job, Running, check_interrupted};
+use crate::process::{ChildEvent, Exit, Interrupted, Job, Running, check_interrupted};
 use crate::refusal::Refusal;
 
 const MAX_DENIALS: usize = 10;
-const MAX_COMPLAINT_BYTES: usize = 64 * 1024;
+const MAX_OTHER_OUTPUT_BYTES: usize = 64 * 1024;
 
 pub(super) struct CliAgent {
     host: &'static Host,
@@ -34,10 +34,10 @@ struct TurnProgress {
     said: String,
     denied: Vec<Denial>,
     /// What it printed besides its stream.
-    complaints: String,
+    other_output: String,
     model_answered: bool,
     /// The first reason for the turn to end.
-    ending: Option<StreamEnd>,
+    end: Option<StreamEnd>,
 }
 
 enum StreamEnd {
@@ -60,19 +60,19 @@ impl CliAgent {
     ) -> Result<TurnResult> {
         let mut progress = self.attempt(env, turn, on_event)?;
         // Unknown, damaged or grown too long: each host words it differently, and all end so.
-        let is_lost = matches!(progress.ending, Some(StreamEnd::Trouble(Trouble::Other, _)));
+        let is_lost = matches!(progress.end, Some(StreamEnd::Trouble(Trouble::Other, _)));
         if is_lost && turn.thread.is_some() && !progress.model_answered {
             progress = self.attempt(env, &TurnRequest { thread: None, ..*turn }, on_event)?;
         }
-        let how = match progress.ending {
-            None | Some(StreamEnd::Finished) => How::Finished,
-            Some(StreamEnd::TimedOut) => How::TimedOut,
-            Some(StreamEnd::Stopped) => How::Stopped,
+        let outcome = match progress.end {
+            None | Some(StreamEnd::Finished) => TurnOutcome::Finished,
+            Some(StreamEnd::TimedOut) => TurnOutcome::TimedOut,
+            Some(StreamEnd::Stopped) => TurnOutcome::Stopped,
             Some(StreamEnd::Trouble(trouble, message)) => {
                 self.explain(trouble, &env.passage(&message))
             }
         };
-        Ok(TurnResult { said: env.passage(&progress.said), denied: progress.denied, how })
+        Ok(TurnResult { said: env.passage(&progress.said), denied: progress.denied, outcome })
     }
 
     fn attempt(
@@ -99,20 +99,20 @@ impl CliAgent {
         }
 
         loop {
-            let reports = match process.listen() {
-                Ok(Heard::Line(line)) if line.starts_with('{') => {
+            let events = match process.listen() {
+                Ok(ChildEvent::Line(line)) if line.starts_with('{') => {
                     self.adapter.read(&serde_json::from_str(&line).unwrap_or_default())
                 }
-                Ok(Heard::Line(line) | Heard::Complaint(line)) => {
-                    progress.complain(&line);
+                Ok(ChildEvent::Line(line) | ChildEvent::ErrorLine(line)) => {
+                    progress.keep_other_output(&line);
                     continue;
                 }
-                Ok(Heard::Exited(exit)) => {
+                Ok(ChildEvent::Exited(exit)) => {
                     if exit == Exit::TimedOut {
                         progress.end(StreamEnd::TimedOut);
                     }
-                    for report in self.adapter.exited(exit) {
-                        progress.take(report, env, on_event);
+                    for event in self.adapter.exited(exit) {
+                        progress.take(event, env, on_event);
                     }
                     progress.exited(exit);
                     check_interrupted()?;
@@ -125,20 +125,20 @@ impl CliAgent {
                 }
                 Err(error) => return Err(error),
             };
-            for report in reports {
-                match (report, &progress.thread) {
+            for event in events {
+                match (event, &progress.thread) {
                     (HostEvent::Send(text), _) => process.send(text.as_bytes()),
                     // A server that it left running could answer for the code while that is judged.
                     (HostEvent::Done, Some(thread))
-                        if progress.ending.is_none() && !process.has_strays() =>
+                        if progress.end.is_none() && !process.has_background_children() =>
                     {
                         self.warm = Some(Warm { process, access, thread_id: thread.id.clone() });
                         return Ok(progress);
                     }
-                    (report, _) => progress.take(report, env, on_event),
+                    (event, _) => progress.take(event, env, on_event),
                 }
             }
-            if progress.ending.is_some() {
+            if progress.end.is_some() {
                 process.stop();
             }
         }
@@ -152,11 +152,11 @@ impl CliAgent {
         };
         if let Some(warm) = self.warm.take().filter(suits) {
             if turn.thread.is_none() {
-                self.adapter.forget();
+                self.adapter.start_new_thread();
             }
             return Ok(warm.process);
         }
-        let mut job = env.settle(Job::program(self.host.name));
+        let mut job = env.prepare(Job::program(self.host.name));
         // In a warm process they would be wrong from its second turn on.
         if !self.adapter.stays_warm() {
             job = turn.with_variables(job);
@@ -165,24 +165,24 @@ impl CliAgent {
         self.adapter.launch(job, &launch)?.spawn()
     }
 
-    fn explain(&self, trouble: Trouble, message: &str) -> How {
+    fn explain(&self, trouble: Trouble, message: &str) -> TurnOutcome {
         let name = self.host.name;
         let (cause, hint) = match trouble {
             Trouble::Limit { until } => {
-                return How::Wait { why: crate::text::one_line(message), until };
+                return TurnOutcome::Wait { why: crate::text::one_line(message), until };
             }
             Trouble::Credentials => ("could not sign in", self.host.sign_in.to_owned()),
             Trouble::Balance => ("has no credit left", "add credit to its account".to_owned()),
             Trouble::Other => ("failed", format!("check that `{name}` works here by itself")),
         };
-        How::Failed(Refusal::new(format!("{name} {cause}: {message}")).hint(hint))
+        TurnOutcome::Failed(Refusal::new(format!("{name} {cause}: {message}")).hint(hint))
     }
 }
 
 impl TurnProgress {
-    fn take(&mut self, report: HostEvent, env: &AgentEnv, on_event: &mut OnEvent) {
-        self.model_answered |= matches!(report, HostEvent::Action(_) | HostEvent::Said(_));
-        let event = match report {
+    fn take(&mut self, event: HostEvent, env: &AgentEnv, on_event: &mut OnEvent) {
+        self.model_answered |= matches!(event, HostEvent::Action(_) | HostEvent::Said(_));
+        let event = match event {
             HostEvent::Thread(id) if self.thread.as_ref().is_some_and(|known| known.id == id) => {
                 return;
             }
@@ -221,20 +221,20 @@ impl TurnProgress {
         }
     }
 
-    fn complain(&mut self, line: &str) {
-        if self.complaints.len() < MAX_COMPLAINT_BYTES {
-            self.complaints.extend(["\n", line]);
+    fn keep_other_output(&mut self, line: &str) {
+        if self.other_output.len() < MAX_OTHER_OUTPUT_BYTES {
+            self.other_output.extend(["\n", line]);
         }
     }
 
     /// A crash after work was done leaves a tree to judge; one before it is for the user.
     fn exited(&mut self, exit: Exit) {
         if !exit.success() && !self.model_answered {
-            self.end(StreamEnd::Trouble(Trouble::Other, format!("{exit}{}", self.complaints)));
+            self.end(StreamEnd::Trouble(Trouble::Other, format!("{exit}{}", self.other_output)));
         }
     }
 
-    fn end(&mut self, ending: StreamEnd) {
-        self.ending.get_or_insert(ending);
+    fn end(&mut self, end: StreamEnd) {
+        self.end.get_or_insert(end);
     }
 }

@@ -52,8 +52,8 @@ impl Adapter for Codex {
 
     fn read(&mut self, line: &Value) -> Vec<HostEvent> {
         let item = &line["item"];
-        let spent = self.follow_journal();
-        let report = match (line["type"].text(), item["type"].text()) {
+        let spent = self.read_usage_log();
+        let event = match (line["type"].text(), item["type"].text()) {
             ("thread.started", _) => {
                 let id = line["thread_id"].text();
                 self.usage_log =
@@ -79,18 +79,18 @@ impl Adapter for Codex {
             ("error", _) => Some(self.retry(line["message"].text())),
             _ => None,
         };
-        spent.into_iter().chain(report).collect()
+        spent.into_iter().chain(event).collect()
     }
 
     fn exited(&mut self, _exit: Exit) -> Vec<HostEvent> {
-        Vec::from_iter(self.follow_journal())
+        Vec::from_iter(self.read_usage_log())
     }
 }
 
 impl Codex {
-    fn follow_journal(&mut self) -> Option<HostEvent> {
+    fn read_usage_log(&mut self) -> Option<HostEvent> {
         let mut total = Usage::default();
-        for entry in self.usage_log.as_mut()?.news() {
+        for entry in self.usage_log.as_mut()?.new_entries() {
             let entry = &entry["payload"];
             for counts in [&entry["thread_token_usage"], &entry["info"]["total_token_usage"]] {
                 total.tokens = total.tokens.max(usage(counts).tokens);

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
-use super::{AgentEnv, AgentEvent, How, OnEvent, TurnRequest, TurnResult};
+use super::{AgentEnv, AgentEvent, OnEvent, TurnOutcome, TurnRequest, TurnResult};
 use crate::process::{Exit, Job};
 use crate::refusal::Refusal;
 
@@ -17,7 +17,7 @@ pub(super) fn turn(
     turn: &TurnRequest,
     on_event: &mut OnEvent,
 ) -> Result<TurnResult> {
-    let job = turn.with_variables(env.settle(Job::shell(command)));
+    let job = turn.with_variables(env.prepare(Job::shell(command)));
     let job = job.stdin(turn.instruction).timeout(turn.timeout).log(turn.log, &env.secrets);
     let mut last_shown = Instant::now();
     let finished = job.run(|line| {
@@ -29,16 +29,18 @@ pub(super) fn turn(
     })?;
 
     let said = env.passage(&finished.output);
-    let how = match finished.exit {
-        Exit::TimedOut => How::TimedOut,
+    let outcome = match finished.exit {
+        Exit::TimedOut => TurnOutcome::TimedOut,
         exit if exit.could_not_start() => {
             let why = said.lines().last().map_or(exit.to_string(), |it| env.line(it));
             let refusal = Refusal::new(format!("the agent's command could not be run: {why}"));
-            How::Failed(refusal.hint("correct --agent-cmd, which runs in the repository root"))
+            TurnOutcome::Failed(
+                refusal.hint("correct --agent-cmd, which runs in the repository root"),
+            )
         }
-        _ => How::Finished,
+        _ => TurnOutcome::Finished,
     };
-    Ok(TurnResult { said, denied: Vec::new(), how })
+    Ok(TurnResult { said, denied: Vec::new(), outcome })
 }
 
 #[cfg(test)]
@@ -49,7 +51,7 @@ mod tests {
 
     fn take(command: &str, timeout: Duration) -> TurnResult {
         let folder = tempfile::tempdir().unwrap();
-        let (root, work) = (folder.path().into(), folder.path().into());
+        let (root, tool_dir) = (folder.path().into(), folder.path().into());
         let given = TurnRequest {
             instruction: "Write a test.",
             phase: "red",
@@ -60,7 +62,7 @@ mod tests {
             timeout,
             log: &folder.path().join("log"),
         };
-        let env = AgentEnv { root, work, secrets: Default::default() };
+        let env = AgentEnv { root, tool_dir, secrets: Default::default() };
         turn(command, &env, &given, &mut |_| ControlFlow::Continue(())).unwrap()
     }
 
@@ -69,13 +71,15 @@ mod tests {
         let command =
             "echo $AUTO_LOOP_PHASE $AUTO_LOOP_CRITERION $AUTO_LOOP_ITERATION; cat; exit 1";
         let end = take(command, Duration::MAX);
-        assert_eq!((&*end.said, end.how), ("red 2 5\nWrite a test.", How::Finished));
+        assert_eq!((&*end.said, end.outcome), ("red 2 5\nWrite a test.", TurnOutcome::Finished));
     }
 
     #[test]
     fn a_missing_command_fails_and_a_hung_one_is_ended() {
-        let How::Failed(refusal) = take("no-such-agent", Duration::MAX).how else { panic!() };
+        let TurnOutcome::Failed(refusal) = take("no-such-agent", Duration::MAX).outcome else {
+            panic!()
+        };
         assert!(refusal.cause.contains("no-such-agent"));
-        assert_eq!(take("sleep 600", Duration::from_millis(10)).how, How::TimedOut);
+        assert_eq!(take("sleep 600", Duration::from_millis(10)).outcome, TurnOutcome::TimedOut);
     }
 }

@@ -43,8 +43,8 @@ struct Gemini {
 impl Adapter for Gemini {
     fn launch(&mut self, job: Job, launch: &Launch) -> Result<Job> {
         *self = Self::default();
-        let ours = launch.env.work.join("gemini-policy.toml");
-        fs_err::create_dir_all(&launch.env.work)?;
+        let ours = launch.env.tool_dir.join("gemini-policy.toml");
+        fs_err::create_dir_all(&launch.env.tool_dir)?;
         fs_err::write(&ours, policy(launch.access)?)?;
         // Naming any policy would otherwise drop the user's.
         let users = home().join("policies");
@@ -68,13 +68,13 @@ impl Adapter for Gemini {
     }
 
     fn read(&mut self, line: &Value) -> Vec<HostEvent> {
-        let spent = self.follow_journal();
-        let report = match line["type"].text() {
+        let spent = self.read_usage_log();
+        let event = match line["type"].text() {
             "init" => {
                 let id = line["session_id"].text();
                 let mut usage_log = UsageLog::of(home().join("tmp"), id.get(..8).unwrap_or(id));
                 // Earlier turns were counted by their own processes.
-                usage_log.news();
+                usage_log.new_entries();
                 self.usage_log = Some(usage_log);
                 Some(HostEvent::Thread(id.into()))
             }
@@ -91,7 +91,7 @@ impl Adapter for Gemini {
             }
             _ => None,
         };
-        spent.into_iter().chain(report).collect()
+        spent.into_iter().chain(event).collect()
     }
 
     fn exited(&mut self, exit: Exit) -> Vec<HostEvent> {
@@ -99,13 +99,13 @@ impl Adapter for Gemini {
         let unsigned = (exit == Exit::Code(EXIT_NOT_SIGNED_IN)).then(|| "no credentials".into());
         let error = self.error.take().or(unsigned);
         let trouble = error.map(|message| HostEvent::Trouble(trouble(exit, &message), message));
-        [self.follow_journal(), said.map(HostEvent::Said), trouble].into_iter().flatten().collect()
+        [self.read_usage_log(), said.map(HostEvent::Said), trouble].into_iter().flatten().collect()
     }
 }
 
 impl Gemini {
-    fn follow_journal(&mut self) -> Option<HostEvent> {
-        let entries = self.usage_log.as_mut()?.news();
+    fn read_usage_log(&mut self) -> Option<HostEvent> {
+        let entries = self.usage_log.as_mut()?.new_entries();
         let counts =
             entries.iter().map(|it| (it["id"].text().into(), it.tokens(&["/tokens/total"])));
         self.messages.extend(counts);

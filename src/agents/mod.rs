@@ -41,7 +41,7 @@ const MAX_SAID_CHARS: usize = 2000;
 pub struct Setup<'a> {
     pub root: &'a Path,
     /// A folder of ours, outside the tree.
-    pub work: &'a Path,
+    pub tool_dir: &'a Path,
     pub secrets: &'a Secrets,
 }
 
@@ -73,7 +73,7 @@ pub struct TurnResult {
     /// Its last words, masked and bounded.
     pub said: String,
     pub denied: Vec<Denial>,
-    pub how: How,
+    pub outcome: TurnOutcome,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -84,7 +84,7 @@ pub struct Denial {
 }
 
 #[derive(Debug, Clone, PartialEq)]
-pub enum How {
+pub enum TurnOutcome {
     Finished,
     TimedOut,
     /// By a `Break`.
@@ -152,8 +152,11 @@ pub fn open(agent: &Agent, setup: &Setup) -> Result<Option<ChildAgent>> {
             Worker::CliAgent(Box::new(cli::CliAgent::new(Host::named(&host.0)?, args)))
         }
     };
-    let (root, work) = (setup.root.into(), setup.work.into());
-    Ok(Some(ChildAgent { env: AgentEnv { root, work, secrets: setup.secrets.clone() }, worker }))
+    let (root, tool_dir) = (setup.root.into(), setup.tool_dir.into());
+    Ok(Some(ChildAgent {
+        env: AgentEnv { root, tool_dir, secrets: setup.secrets.clone() },
+        worker,
+    }))
 }
 
 impl ChildAgent {
@@ -177,12 +180,12 @@ impl TurnRequest<'_> {
 /// Where every child of this run works.
 struct AgentEnv {
     root: PathBuf,
-    work: PathBuf,
+    tool_dir: PathBuf,
     secrets: Secrets,
 }
 
 impl AgentEnv {
-    fn settle(&self, job: Job) -> Job {
+    fn prepare(&self, job: Job) -> Job {
         let of_hosts =
             HOSTS.iter().flat_map(|it| it.session_variables.iter().chain([&it.shell_variable]));
         let job = of_hosts.chain(&TURN_VARIABLES).fold(job, Job::env_remove);
@@ -226,8 +229,8 @@ mod tests {
     fn a_secret_is_masked_though_colour_codes_split_it() {
         let folder = tempfile::tempdir().unwrap();
         fs_err::write(folder.path().join(".env"), "API_KEY=abc123xyz").unwrap();
-        let (root, work) = Default::default();
-        let env = AgentEnv { root, work, secrets: Secrets::gather(&[folder.path()]) };
+        let (root, tool_dir) = Default::default();
+        let env = AgentEnv { root, tool_dir, secrets: Secrets::gather(&[folder.path()]) };
 
         let printed = "key: \x1b[31mabc\x1b[0m123xyz";
         assert_eq!([env.line(printed), env.passage(printed)], ["key: [masked]"; 2]);

@@ -71,7 +71,7 @@ impl Adapter for Opencode {
 }
 
 fn users_permissions(env: &AgentEnv) -> Result<Value> {
-    let job = env.settle(Job::program(HOST.name)).args(["debug", "config"]);
+    let job = env.prepare(Job::program(HOST.name)).args(["debug", "config"]);
     let printed = job.timeout(CONFIG_TIMEOUT).capture()?;
     let config: Value = serde_json::from_slice(&printed.stdout).with_context(|| {
         format!("cannot read its settings: {}", String::from_utf8_lossy(&printed.stderr))

@@ -119,7 +119,7 @@ static PACKAGE_MANAGERS: [PackageManager; 13] = [
 
 impl PackageManager {
     /// Those with a sign for which `is_there` holds.
-    pub fn shown(is_there: impl Fn(&str) -> bool) -> Vec<&'static Self> {
+    pub fn with_sign(is_there: impl Fn(&str) -> bool) -> Vec<&'static Self> {
         PACKAGE_MANAGERS.iter().filter(|manager| manager.signs.split(' ').any(&is_there)).collect()
     }
 

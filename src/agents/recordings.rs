@@ -34,8 +34,8 @@ fn play(host: &str, name: &str, exit_code: i32) -> Vec<HostEvent> {
 }
 
 macro_rules! only {
-    ($reports:expr, $pattern:pat => $value:expr) => {
-        $reports
+    ($events:expr, $pattern:pat => $value:expr) => {
+        $events
             .iter()
             .filter_map(|it| if let $pattern = it { Some($value) } else { None })
             .collect::<Vec<_>>()
@@ -49,24 +49,24 @@ fn a_turn_gives_its_thread_actions_last_words_and_tokens() {
         ("gemini", "Write hello.txt", 625),
         ("opencode", "Write hello.txt", 480),
     ] {
-        let reports = play(host, "edit-and-commands", 0);
-        assert!(matches!(&reports[0], HostEvent::Thread(id) if id.len() > 20));
+        let events = play(host, "edit-and-commands", 0);
+        assert!(matches!(&events[0], HostEvent::Thread(id) if id.len() > 20));
         let actions = [edit, "Run cat hello.txt", "Run echo 1 test failed; exit 1"];
-        assert_eq!(only!(reports, HostEvent::Action(action) => action), actions);
-        assert_eq!(only!(reports, HostEvent::Said(said) => said), ["Wrote hello.txt."]);
+        assert_eq!(only!(events, HostEvent::Action(action) => action), actions);
+        assert_eq!(only!(events, HostEvent::Said(said) => said), ["Wrote hello.txt."]);
         assert_eq!(
-            only!(reports, HostEvent::Spent(more) => more.tokens).iter().sum::<u64>(),
+            only!(events, HostEvent::Spent(more) => more.tokens).iter().sum::<u64>(),
             tokens
         );
-        assert_eq!(only!(reports, HostEvent::Trouble(trouble, _) => *trouble), []);
+        assert_eq!(only!(events, HostEvent::Trouble(trouble, _) => *trouble), []);
     }
 }
 
 #[test]
 fn running_totals_are_counted_once() {
-    let reports = play("claude", "three-turns-one-process", 0);
+    let events = play("claude", "three-turns-one-process", 0);
     let spent =
-        only!(reports, HostEvent::Spent(more) => (more.tokens, (more.cost_usd * 1e6).round()));
+        only!(events, HostEvent::Spent(more) => (more.tokens, (more.cost_usd * 1e6).round()));
     assert_eq!(spent, [(1100, 6000.0); 3]);
 
     let mut codex = adapter_of("codex");
@@ -113,11 +113,11 @@ fn errors_are_told_apart() {
         ("opencode", "401", 1, credentials),
         ("opencode", "429", 1, limit),
     ] {
-        let reports = play(host, name, exit_code);
-        let first = only!(reports, HostEvent::Trouble(trouble, _) => *trouble).first().copied();
+        let events = play(host, name, exit_code);
+        let first = only!(events, HostEvent::Trouble(trouble, _) => *trouble).first().copied();
         assert_eq!(first, expected, "{host:?} {name}");
         assert_eq!(
-            only!(reports, HostEvent::Said(_) | HostEvent::Action(_) => ()).is_empty(),
+            only!(events, HostEvent::Said(_) | HostEvent::Action(_) => ()).is_empty(),
             expected.is_some()
         );
     }
@@ -136,8 +136,8 @@ fn the_agents_own_words_are_never_an_error() {
         ("opencode", json!({ "type": "text", "part": { "text": words } })),
     ] {
         let mut adapter = adapter_of(host);
-        let reports = [adapter.read(&line), adapter.exited(Exit::Code(0))].concat();
-        assert!(matches!(reports[..], [HostEvent::Said(_) | HostEvent::Done]), "{host:?}");
+        let events = [adapter.read(&line), adapter.exited(Exit::Code(0))].concat();
+        assert!(matches!(events[..], [HostEvent::Said(_) | HostEvent::Done]), "{host:?}");
     }
 }
 
@@ -150,8 +150,8 @@ fn a_denial_says_what_would_allow_it() {
             "--agent-arg='--allowedTools=Bash(git add *)'"
         ],
     );
-    let reports = play("opencode", "ended-by-permission-prompt", 0);
-    let denied = only!(reports, HostEvent::Denied(it) => (&*it.what, &*it.allow));
+    let events = play("opencode", "ended-by-permission-prompt", 0);
+    let denied = only!(events, HostEvent::Denied(it) => (&*it.what, &*it.allow));
     assert_eq!(denied, [("Write /home/user/out.txt", "--agent-arg=--auto")]);
 }
 

@@ -21,7 +21,7 @@ impl UsageLog {
     }
 
     /// The entries about tokens that have been finished since the last call.
-    pub fn news(&mut self) -> Vec<Value> {
+    pub fn new_entries(&mut self) -> Vec<Value> {
         let mut entries = Vec::new();
         let Some(mut file) = self.open() else { return entries };
         let mut line = String::new();
@@ -59,11 +59,11 @@ mod tests {
     fn each_whole_entry_is_read_once() {
         let folder = tempfile::tempdir().unwrap();
         let mut usage_log = UsageLog::of(folder.path().into(), "abc");
-        assert!(usage_log.news().is_empty());
+        assert!(usage_log.new_entries().is_empty());
         let text = "{\"tokens\":1}\n{\"other\":0}\n{\"tokens\":2}\n";
         for (written, tokens) in [(text.len() - 3, 1), (text.len(), 2)] {
             fs_err::write(folder.path().join("2027-abc.jsonl"), &text[..written]).unwrap();
-            assert_eq!(usage_log.news(), [serde_json::json!({ "tokens": tokens })]);
+            assert_eq!(usage_log.new_entries(), [serde_json::json!({ "tokens": tokens })]);
         }
     }
 }

@@ -8,7 +8,7 @@ use chrono::{DateTime, Utc};
 
 use super::absence::Since;
 use super::{Engine, Event};
-use crate::agents::{self, AgentEvent, ChildAgent, Denial, How, Setup};
+use crate::agents::{self, AgentEvent, ChildAgent, Denial, Setup, TurnOutcome};
 use crate::cycle::{Ending, Phase, TurnEnd};
 use crate::process;
 use crate::prompt;
@@ -27,7 +27,8 @@ impl Engine<'_> {
             return Ok(());
         }
         let (tool_dir, secrets) = (self.project.store.tool_dir("agent")?, self.secrets.clone());
-        let setup = Setup { root: self.project.root(), work: tool_dir.path(), secrets: &secrets };
+        let setup =
+            Setup { root: self.project.root(), tool_dir: tool_dir.path(), secrets: &secrets };
         let mut agent = self.run.agent.clone();
         agent.words().iter_mut().try_for_each(|word| secrets.reveal(word))?;
         let Some(mut child) = agents::open(&agent, &setup)? else { return Ok(()) };
@@ -49,22 +50,22 @@ impl Engine<'_> {
         });
         let end = TurnEnd { said: ended.said, denied: denied.collect(), ..TurnEnd::default() };
         let earlier_waits = std::mem::take(waits);
-        match (ended.how, self.run.budget_reached()) {
-            (How::Finished, _) => self.end_turn(end),
-            (How::Failed(reason), _) => Err(reason.into()),
+        match (ended.outcome, self.run.budget_reached()) {
+            (TurnOutcome::Finished, _) => self.end_turn(end),
+            (TurnOutcome::Failed(reason), _) => Err(reason.into()),
             // Half a plan would be taken for the whole.
             (_, Some(ending)) if self.run.lane.phase == Phase::Plan => self.pause(ending),
-            (How::Stopped, _) | (How::TimedOut, Some(_)) => {
+            (TurnOutcome::Stopped, _) | (TurnOutcome::TimedOut, Some(_)) => {
                 self.end_turn(TurnEnd { cut_short: true, ..end })
             }
-            (How::TimedOut, None) => {
+            (TurnOutcome::TimedOut, None) => {
                 self.emit(Event::TurnTimedOut);
                 self.end_turn(end)
             }
-            (How::Wait { why, .. }, _) if earlier_waits == MOST_WAITS => {
+            (TurnOutcome::Wait { why, .. }, _) if earlier_waits == MOST_WAITS => {
                 Err(Refusal::new(format!("the agent is still unavailable: {why}")).into())
             }
-            (How::Wait { why, until }, _) => {
+            (TurnOutcome::Wait { why, until }, _) => {
                 *waits = earlier_waits + 1;
                 let backoff =
                     FIRST_BACKOFF.saturating_mul(1 << earlier_waits.min(10)).min(LONGEST_BACKOFF);

@@ -62,15 +62,14 @@ impl Config {
 
     /// The nearest file from `start` up to `root`, or the defaults.
     pub fn load(root: &Path, start: &Path) -> Result<Self> {
-        let Some(place) =
-            ProjectDir::new(root, start).upwards().find(|place| place.has(Self::FILE_NAME))
+        let Some(dir) = ProjectDir::new(root, start).upwards().find(|dir| dir.has(Self::FILE_NAME))
         else {
             return Ok(Self::default());
         };
-        let text = fs_err::read_to_string(place.path().join(Self::FILE_NAME))?;
-        let shown = place.folder().to_path().join(Self::FILE_NAME);
+        let text = fs_err::read_to_string(dir.path().join(Self::FILE_NAME))?;
+        let shown = dir.folder().to_path().join(Self::FILE_NAME);
         let config = Self::parse(&text, &one_line(&shown.to_string_lossy()))?;
-        Ok(Self { folder: place.folder(), ..config })
+        Ok(Self { folder: dir.folder(), ..config })
     }
 
     pub(super) fn command(&self, kind: GateKind) -> Option<&str> {

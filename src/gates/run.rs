@@ -82,7 +82,7 @@ impl<'a> Gate<'a> {
     }
 
     fn run_for_junit(&self, pattern: &str) -> Result<Report> {
-        let files = junit::Files::before_run(&self.folder, pattern)?;
+        let files = junit::ReportFiles::before_run(&self.folder, pattern)?;
         let finished = self.execute(&self.runner_env()?, |_| {})?;
         Ok(self.report(&finished, vec![files.read_fresh()?]))
     }
@@ -120,18 +120,18 @@ impl<'a> Gate<'a> {
         let mut runner_env = self.runner_env()?;
         let records = runner_env.ask_for_results(selected)?;
         let mut libtest_output = LibtestOutput::default();
-        let finished = self.execute(&runner_env, |line| libtest_output.hear(line))?;
-        let runs = runners::read_all(records.path(), &self.root, &libtest_output)?;
+        let finished = self.execute(&runner_env, |line| libtest_output.read_line(line))?;
+        let outputs = runners::read_all(records.path(), &self.root, &libtest_output)?;
 
         // The selection itself may be what the command dislikes, as with a coverage threshold.
         let has_failed = !finished.exit.success() && finished.exit != Exit::TimedOut;
         if has_failed
-            && runs.iter().any(|run| run.narrowed)
-            && !runs.iter().any(RunnerOutput::has_failure)
+            && outputs.iter().any(|output| output.narrowed)
+            && !outputs.iter().any(RunnerOutput::has_failure)
         {
             return self.run_tests(None);
         }
-        Ok(self.report(&finished, runs))
+        Ok(self.report(&finished, outputs))
     }
 
     fn runner_env(&self) -> Result<RunnerEnv> {
@@ -151,16 +151,16 @@ impl<'a> Gate<'a> {
             .run(on_line)
     }
 
-    fn report(&self, finished: &Finished, runs: Vec<RunnerOutput>) -> Report {
+    fn report(&self, finished: &Finished, outputs: Vec<RunnerOutput>) -> Report {
         let classifier =
             Classifier::new(&self.root, &self.folder, self.line, self.invocation.checkout.env);
-        let whole = !runs.iter().any(|run| run.narrowed);
-        let of_command = self.outcome_of_command(finished, &runs, &classifier);
+        let whole = !outputs.iter().any(|output| output.narrowed);
+        let of_command = self.outcome_of_command(finished, &outputs, &classifier);
 
-        let mut findings: Vec<_> = runs.into_iter().flat_map(|run| run.findings).collect();
-        findings.sort_by(|a, b| a.file.cmp(&b.file));
+        let mut results: Vec<_> = outputs.into_iter().flat_map(|output| output.results).collect();
+        results.sort_by(|a, b| a.file.cmp(&b.file));
         let mut entries: Vec<_> =
-            findings.into_iter().map(|it| self.entry(it, &classifier)).collect();
+            results.into_iter().map(|it| self.entry(it, &classifier)).collect();
         entries.extend(of_command.map(|outcome| Entry {
             id: self.name.clone(),
             file: None,
@@ -175,16 +175,16 @@ impl<'a> Gate<'a> {
     fn outcome_of_command(
         &self,
         ran: &Finished,
-        runs: &[RunnerOutput],
+        outputs: &[RunnerOutput],
         classifier: &Classifier,
     ) -> Option<Outcome> {
-        let is_known_runner = !runs.is_empty();
-        let cut_short = runs.iter().find_map(|run| match &run.ending {
+        let is_known_runner = !outputs.is_empty();
+        let cut_short = outputs.iter().find_map(|output| match &output.completeness {
             Completeness::CutShort(why) => Some(why),
             Completeness::Complete | Completeness::NothingFound => None,
         });
-        let found_nothing = runs.iter().all(|run| run.findings.is_empty())
-            && runs.iter().any(|run| run.ending == Completeness::NothingFound);
+        let found_nothing = outputs.iter().all(|output| output.results.is_empty())
+            && outputs.iter().any(|output| output.completeness == Completeness::NothingFound);
         let exit = &ran.exit;
         let headline = match cut_short {
             _ if *exit == Exit::TimedOut => {
@@ -194,7 +194,7 @@ impl<'a> Gate<'a> {
             }
             Some(why) => format!("`{}` ({exit}) gave no complete report: {why}", self.line),
             None if exit.success() => return (!is_known_runner).then_some(Outcome::Passed),
-            None if found_nothing || runs.iter().any(RunnerOutput::has_failure) => return None,
+            None if found_nothing || outputs.iter().any(RunnerOutput::has_failure) => return None,
             None if is_known_runner => {
                 format!("`{}` failed ({exit}) outside any test", self.line.replace('\n', " "))
             }
@@ -213,8 +213,8 @@ impl<'a> Gate<'a> {
         Some(Outcome::Failed(Failure { message, cause: self.masked(cause) }))
     }
 
-    fn entry(&self, finding: RawResult, classifier: &Classifier) -> Entry {
-        let RawResult { unit, file, name, status } = finding;
+    fn entry(&self, result: RawResult, classifier: &Classifier) -> Entry {
+        let RawResult { unit, file, name, status } = result;
         let outcome = match status {
             RawOutcome::Passed => Outcome::Passed,
             RawOutcome::Skipped => Outcome::Skipped,

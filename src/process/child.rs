@@ -97,7 +97,7 @@ struct Pipe {
 
 pub(super) struct Child {
     process: std::process::Child,
-    care: Supervision,
+    supervision: Supervision,
     stage: Stage,
     /// When to move to the next stage.
     deadline: Option<Instant>,
@@ -114,7 +114,7 @@ pub(super) struct Child {
 impl Child {
     pub fn start(
         mut command: Command,
-        care: Supervision,
+        supervision: Supervision,
         streams: Streams,
         input: Option<Vec<u8>>,
     ) -> io::Result<Self> {
@@ -138,7 +138,7 @@ impl Child {
             stdin = Some(writer);
         }
         // A watchdog starts a session, which the leader of a group may not do.
-        if care != Supervision::Watched {
+        if supervision != Supervision::Watched {
             command.process_group(0);
         }
         let (exited, tell) = io::pipe()?;
@@ -150,7 +150,7 @@ impl Child {
         });
         Ok(Self {
             process,
-            care,
+            supervision,
             stage: Stage::Running,
             deadline: None,
             timed_out: false,
@@ -184,8 +184,9 @@ impl Child {
             && exited[0].revents().is_empty()
     }
 
-    pub fn has_strays(&self) -> bool {
-        self.care == Supervision::Watched && tree::has_adopted(Pid::from_child(&self.process))
+    pub fn has_background_children(&self) -> bool {
+        self.supervision == Supervision::Watched
+            && tree::has_adopted(Pid::from_child(&self.process))
     }
 
     /// Asks the tree to end, and kills it if it does not. Its last output can still be read.
@@ -193,7 +194,7 @@ impl Child {
         if self.stage != Stage::Running {
             return;
         }
-        let (_, patience) = match self.care {
+        let (_, patience) = match self.supervision {
             Supervision::Watched => (kill_process(self.pid(), watchdog::END), tree::GRACE * 2),
             _ => (kill_process_group(self.pid(), Signal::TERM), tree::GRACE),
         };
@@ -226,7 +227,8 @@ impl Child {
 
     /// Waits for something to happen and deals with it, bar output: that pipe's index is returned.
     fn wait(&mut self) -> Result<Option<usize>> {
-        let heeds_signals = self.care != Supervision::Trusted && self.stage == Stage::Running;
+        let heeds_signals =
+            self.supervision != Supervision::Trusted && self.stage == Stage::Running;
         if heeds_signals {
             check_interrupted()?;
         }
@@ -235,8 +237,8 @@ impl Child {
         let mut fds = vec![readable(self.exited.as_fd())];
         fds.extend(self.pipes.iter().map(|pipe| readable(pipe.reader.as_fd())));
         fds.extend(alarm().filter(|_| heeds_signals).map(readable));
-        let hungry = self.stdin.as_ref().filter(|_| !self.unsent.is_empty());
-        fds.extend(hungry.map(|stdin| PollFd::new(stdin, PollFlags::OUT)));
+        let stdin_to_feed = self.stdin.as_ref().filter(|_| !self.unsent.is_empty());
+        fds.extend(stdin_to_feed.map(|stdin| PollFd::new(stdin, PollFlags::OUT)));
         poll(&mut fds, self.deadline.map(|at| at.saturating_duration_since(Instant::now())))?;
         let ready = fds[..=self.pipes.len()].iter().position(|fd| !fd.revents().is_empty());
 
@@ -278,7 +280,7 @@ impl Child {
     }
 
     fn reap(&mut self) -> io::Result<()> {
-        if self.care != Supervision::Trusted || self.stage != Stage::Running {
+        if self.supervision != Supervision::Trusted || self.stage != Stage::Running {
             let _ = kill_process_group(self.pid(), Signal::KILL);
         }
         let exit = self.process.wait()?.into();

@@ -121,7 +121,7 @@ impl Job {
     pub fn run(mut self, mut on_line: impl FnMut(&str)) -> Result<Finished> {
         check_interrupted()?;
         let mut output_log = self.output_log();
-        let mut child = self.start(watchdog::care(), Streams::Together)?;
+        let mut child = self.start(watchdog::supervision(), Streams::Together)?;
         child.close_stdin();
         let mut lines = Lines::default();
         loop {
@@ -142,7 +142,7 @@ impl Job {
     pub fn spawn(mut self) -> Result<Running> {
         check_interrupted()?;
         self.stdin.get_or_insert_default();
-        Ok(Running::new(self.start(watchdog::care(), Streams::Apart)?, self.output_log()))
+        Ok(Running::new(self.start(watchdog::supervision(), Streams::Apart)?, self.output_log()))
     }
 
     fn output_log(&self) -> OutputLog {
@@ -152,17 +152,17 @@ impl Job {
         }
     }
 
-    fn start(&mut self, care: Supervision, streams: Streams) -> Result<Child> {
+    fn start(&mut self, supervision: Supervision, streams: Streams) -> Result<Child> {
         let mut child = self
-            .command(care)
-            .and_then(|command| Ok(Child::start(command, care, streams, self.stdin.take())?))
+            .command(supervision)
+            .and_then(|command| Ok(Child::start(command, supervision, streams, self.stdin.take())?))
             .with_context(|| format!("cannot start {}", self.program.display()))?;
         child.set_timeout(self.timeout);
         Ok(child)
     }
 
-    fn command(&self, care: Supervision) -> Result<Command> {
-        let mut command = match care {
+    fn command(&self, supervision: Supervision) -> Result<Command> {
+        let mut command = match supervision {
             Supervision::Watched => watchdog::command(&self.locate()?)?,
             Supervision::Trusted | Supervision::Grouped => bare_command(&self.program),
         };
@@ -186,7 +186,7 @@ impl Job {
     }
 }
 
-#[expect(clippy::disallowed_methods, reason = "this is the one door")]
+#[expect(clippy::disallowed_methods, reason = "this is the one place that starts a child")]
 pub(super) fn bare_command(program: impl AsRef<OsStr>) -> Command {
     Command::new(program)
 }
@@ -245,7 +245,7 @@ mod tests {
         let mut cat = Job::program("cat").spawn().unwrap();
         run(Job::shell("sleep 600 &"));
         cat.send(b"still here\n");
-        assert_eq!(cat.listen().unwrap(), crate::process::Heard::Line("still here".into()));
+        assert_eq!(cat.listen().unwrap(), crate::process::ChildEvent::Line("still here".into()));
     }
 
     #[test]

@@ -18,9 +18,9 @@ const STARTED: u8 = b'(';
 const ENDED: u8 = b')';
 
 /// Notes the end when it is dropped.
-pub(super) struct OnDuty(FileLock);
+pub(super) struct WatchdogMark(FileLock);
 
-impl OnDuty {
+impl WatchdogMark {
     pub fn note_in(marker: &Path) -> io::Result<Self> {
         let mut file = FileLock::wait_for_shared(open(marker, OpenOptions::new().create(true))?)?;
         file.write_all(&[STARTED])?;
@@ -28,7 +28,7 @@ impl OnDuty {
     }
 }
 
-impl Drop for OnDuty {
+impl Drop for WatchdogMark {
     fn drop(&mut self) {
         let _ = self.0.write_all(&[ENDED]);
     }
@@ -71,7 +71,7 @@ mod tests {
         fs_err::write(&marker, [STARTED, STARTED, ENDED]).unwrap();
         assert!(!is_known());
 
-        drop(OnDuty::note_in(&marker).unwrap());
+        drop(WatchdogMark::note_in(&marker).unwrap());
         assert!(is_known() && is_known());
     }
 }

@@ -17,7 +17,7 @@ pub use child::Exit;
 pub use job::{EnvChanges, Finished, Job, variable};
 pub use lock::FileLock;
 pub use marker::last_death;
-pub use running::{Heard, Running};
+pub use running::{ChildEvent, Running};
 pub use secrets::Secrets;
 pub use signals::{Interrupted, Signal, catch_signals, check_interrupted, sleep};
 pub use watchdog::{WATCHDOG_ARG, guard_children, watchdog_main};

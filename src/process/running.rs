@@ -10,11 +10,11 @@ use super::lines::Lines;
 use super::output_log::OutputLog;
 
 #[derive(Debug, PartialEq, Eq)]
-pub enum Heard {
+pub enum ChildEvent {
     /// A line of stdout, unmasked.
     Line(String),
     /// A line of stderr, unmasked.
-    Complaint(String),
+    ErrorLine(String),
     Exited(Exit),
 }
 
@@ -24,13 +24,13 @@ pub struct Running {
     output_log: OutputLog,
     stdout: Lines,
     stderr: Lines,
-    heard: VecDeque<Heard>,
+    events: VecDeque<ChildEvent>,
 }
 
 impl Running {
     pub(super) fn new(child: Child, output_log: OutputLog) -> Self {
         let (stdout, stderr) = Default::default();
-        Self { child, output_log, stdout, stderr, heard: VecDeque::new() }
+        Self { child, output_log, stdout, stderr, events: VecDeque::new() }
     }
 
     /// Queues `bytes` for its stdin. They are written while we listen.
@@ -58,8 +58,8 @@ impl Running {
     }
 
     /// Whether something that it started has been left running in the background.
-    pub fn has_strays(&self) -> bool {
-        self.child.has_strays()
+    pub fn has_background_children(&self) -> bool {
+        self.child.has_background_children()
     }
 
     /// Ends its tree. Listening then gives its last words, whatever signal we have caught.
@@ -67,31 +67,31 @@ impl Running {
         self.child.stop();
     }
 
-    pub fn listen(&mut self) -> Result<Heard> {
+    pub fn listen(&mut self) -> Result<ChildEvent> {
         loop {
-            if let Some(heard) = self.heard.pop_front() {
-                return Ok(heard);
+            if let Some(event) = self.events.pop_front() {
+                return Ok(event);
             }
-            let heard = &mut self.heard;
+            let events = &mut self.events;
             match self.child.next()? {
                 Output::Stdout(bytes) => {
                     self.output_log.push(bytes);
-                    self.stdout.push(bytes, &mut queue(heard, Heard::Line));
+                    self.stdout.push(bytes, &mut queue(events, ChildEvent::Line));
                 }
                 Output::Stderr(bytes) => {
                     self.output_log.push(bytes);
-                    self.stderr.push(bytes, &mut queue(heard, Heard::Complaint));
+                    self.stderr.push(bytes, &mut queue(events, ChildEvent::ErrorLine));
                 }
                 Output::Exited(exit) => {
-                    self.stdout.finish(&mut queue(heard, Heard::Line));
-                    self.stderr.finish(&mut queue(heard, Heard::Complaint));
-                    heard.push_back(Heard::Exited(exit));
+                    self.stdout.finish(&mut queue(events, ChildEvent::Line));
+                    self.stderr.finish(&mut queue(events, ChildEvent::ErrorLine));
+                    events.push_back(ChildEvent::Exited(exit));
                 }
             }
         }
     }
 }
 
-fn queue(heard: &mut VecDeque<Heard>, kind: fn(String) -> Heard) -> impl FnMut(&str) {
-    move |line| heard.push_back(kind(line.to_owned()))
+fn queue(events: &mut VecDeque<ChildEvent>, kind: fn(String) -> ChildEvent) -> impl FnMut(&str) {
+    move |line| events.push_back(kind(line.to_owned()))
 }

@@ -25,14 +25,14 @@ const GIVE_UP: Duration = Duration::from_millis(1800);
 /// Adopting an orphan raises no signal, so a tree that is slow to end is looked at this often.
 const LOOK_AGAIN: Duration = Duration::from_millis(20);
 
-pub(super) struct Tree {
+pub(super) struct ProcessTree {
     root: Pid,
     exit: Option<Exit>,
     has_members: bool,
     child_changed: PipeReader,
 }
 
-impl Tree {
+impl ProcessTree {
     pub fn start(command: &mut Command) -> io::Result<Self> {
         #[cfg(target_os = "linux")]
         let _ = rustix::process::set_child_subreaper(Some(getpid()));
@@ -135,13 +135,15 @@ fn descendants(ancestor: Pid) -> Vec<Pid> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::process::Heard;
+    use crate::process::ChildEvent;
 
     #[test]
     fn ps_finds_grandchildren_and_nothing_else() {
         let script = "sh -c 'sleep 600 & echo $PPID $$ $!; wait'; exit";
         let mut shell = Job::shell(script).spawn().unwrap();
-        let Heard::Line(line) = shell.listen().unwrap() else { panic!("the shell said nothing") };
+        let ChildEvent::Line(line) = shell.listen().unwrap() else {
+            panic!("the shell said nothing")
+        };
         let family = pids(&line);
         assert_eq!(descendants(family[0]), family[1..]);
     }

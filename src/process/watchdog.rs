@@ -20,8 +20,8 @@ use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
 
 use super::child::{Exit, Supervision};
 use super::job::bare_command;
-use super::marker::OnDuty;
-use super::tree::Tree;
+use super::marker::WatchdogMark;
+use super::tree::ProcessTree;
 
 /// The first argument that makes this executable a watchdog.
 pub const WATCHDOG_ARG: &str = "__watchdog";
@@ -40,7 +40,7 @@ pub fn guard_children(marker: Option<&Path>) -> Result<()> {
     Ok(())
 }
 
-pub(super) fn care() -> Supervision {
+pub(super) fn supervision() -> Supervision {
     if GUARD.get().is_some() { Supervision::Watched } else { Supervision::Grouped }
 }
 
@@ -95,12 +95,12 @@ fn watch(arguments: &[OsString]) -> Result<Option<Exit>> {
     for signal in [SIGHUP, SIGINT, SIGQUIT, SIGTERM] {
         signal_hook::flag::register(signal, Arc::default())?;
     }
-    let _on_duty = OnDuty::note_in(Path::new(marker));
+    let _mark = WatchdogMark::note_in(Path::new(marker));
     if !driver_lives() {
         return Ok(None);
     }
 
-    let mut tree = Tree::start(bare_command(program).args(arguments))
+    let mut tree = ProcessTree::start(bare_command(program).args(arguments))
         .with_context(|| format!("cannot start {}", program.display()))?;
     while tree.exit().is_none() && driver_lives() && !asked_to_end.load(Ordering::SeqCst) {
         tree.wait(HEARTBEAT);

@@ -8,7 +8,7 @@ use crate::refusal::Refusal;
 use crate::text::clip;
 
 pub fn select(blocks: &[Block]) -> Result<Vec<Item>, Refusal> {
-    let placed = place(blocks);
+    let placed = with_sections(blocks);
     for topic in [Topic::Criteria, Topic::DefinitionOfDone] {
         let sections = sections(&placed, topic);
         if !sections.is_empty() {
@@ -35,7 +35,7 @@ struct Within<'a> {
 }
 
 /// Every block outside the skipped sections, with the sections that it is in.
-fn place(blocks: &[Block]) -> Vec<(&Block, Within<'_>)> {
+fn with_sections(blocks: &[Block]) -> Vec<(&Block, Within<'_>)> {
     let mut open: Vec<(Rank, Within)> = Vec::new();
     let innermost = |open: &[_]| open.last().map(|&(_, within)| within).unwrap_or_default();
     let mut placed = Vec::new();

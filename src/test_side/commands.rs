@@ -22,7 +22,7 @@ pub(super) struct Calls {
     pub tasks: BTreeMap<String, Purpose>,
 }
 
-type Read<'a> = &'a dyn Fn(&RepoPath) -> Option<String>;
+type ReadFile<'a> = &'a dyn Fn(&RepoPath) -> Option<String>;
 
 impl Calls {
     /// Adds what `commands` call in one version of the project.
@@ -31,7 +31,7 @@ impl Calls {
         commands: &[(Purpose, String)],
         root: &Path,
         folder: &RepoPath,
-        read: Read,
+        read: ReadFile,
     ) {
         for (purpose, line) in commands {
             let mut tracer =
@@ -45,7 +45,7 @@ struct Tracer<'a> {
     calls: &'a mut Calls,
     purpose: Purpose,
     root: &'a Path,
-    read: Read<'a>,
+    read: ReadFile<'a>,
     seen: BTreeSet<(RepoPath, String)>,
 }
 
@@ -83,15 +83,15 @@ impl Tracer<'_> {
         let script = if Path::new(script).is_absolute() { path.as_str() } else { script };
         let is_bare = operands.is_empty() && !command.is_piped && !command.is_redirected();
         let is_last = command.followed_by == Sequel::Nothing;
-        let is_judge = has_word(script, TEST_WORDS)
+        let is_test_or_check = has_word(script, TEST_WORDS)
             || match self.purpose {
                 Purpose::Check => has_word(script, JUDGE_WORDS) && is_bare,
                 Purpose::Lint => has_word(script, JUDGE_WORDS),
                 Purpose::Build => false,
                 Purpose::Test => has_word(script, JUDGE_WORDS) || (is_last && is_bare),
             };
-        if is_judge {
-            note(&mut self.calls.scripts, path, self.purpose);
+        if is_test_or_check {
+            record(&mut self.calls.scripts, path, self.purpose);
         }
     }
 
@@ -162,13 +162,13 @@ impl Tracer<'_> {
     }
 
     fn is_first_call(&mut self, file: &RepoPath, task: &str) -> bool {
-        note(&mut self.calls.tasks, task.to_owned(), self.purpose);
+        record(&mut self.calls.tasks, task.to_owned(), self.purpose);
         self.seen.insert((file.clone(), task.to_owned()))
     }
 }
 
 /// What serves several purposes is held to the first of them.
-fn note<T: Ord>(called: &mut BTreeMap<T, Purpose>, what: T, purpose: Purpose) {
+fn record<T: Ord>(called: &mut BTreeMap<T, Purpose>, what: T, purpose: Purpose) {
     let known = called.entry(what).or_insert(purpose);
     *known = purpose.min(*known);
 }

@@ -34,7 +34,7 @@ impl Project {
     }
 
     /// The parts of `path` that change, in a project that also has `others`.
-    fn parts(&self, others: Files, path: &str, old: &str, new: &str) -> Vec<FileRole> {
+    fn roles(&self, others: Files, path: &str, old: &str, new: &str) -> Vec<FileRole> {
         let [from, to] = [old, new].map(|text| self.tree(&[others, &[(path, text)]].concat()));
         let changes = self.rules.changes(&self.sandbox.work_tree.repo, &from, &to).unwrap();
         changes.0.iter().map(|change| change.role).collect()
@@ -43,7 +43,7 @@ impl Project {
     #[track_caller]
     fn assert_part(&self, others: Files, paths: &str, part: FileRole) {
         for path in paths.split_whitespace() {
-            assert_eq!(self.parts(others, path, "assert(1);", "assert(2);"), [part], "{path}");
+            assert_eq!(self.roles(others, path, "assert(1);", "assert(2);"), [part], "{path}");
         }
     }
 
@@ -87,7 +87,7 @@ fn conventions_tell_tests_from_code() {
         src/utils.ts src/setup.ts packages/test-utils/src/a.ts";
     project.assert_part(&[], code, FileRole::Code);
     for path in ["speed_test.py", "testimonials.py", "src/ab-test.js", "lib/ab_test.rb"] {
-        assert_eq!(project.parts(&[], path, "x = 1", "x = 2"), [FileRole::Code], "{path}");
+        assert_eq!(project.roles(&[], path, "x = 1", "x = 2"), [FileRole::Code], "{path}");
     }
 }
 
@@ -191,9 +191,9 @@ fn only_keys_that_steer_the_runner_are_its_settings() {
         ("tsconfig.json", tsconfig, "node16", "nodenext", false),
         ("lint.sh", "ruff check", "ruff check", "true", true),
     ] {
-        let parts = project.parts(&[], path, text, &text.replace(old, new));
-        assert_eq!(parts.contains(&FileRole::RunnerSettings), steers, "{path}: {new}");
-        assert!(parts.contains(&FileRole::Code));
+        let roles = project.roles(&[], path, text, &text.replace(old, new));
+        assert_eq!(roles.contains(&FileRole::RunnerSettings), steers, "{path}: {new}");
+        assert!(roles.contains(&FileRole::Code));
     }
 }
 
@@ -240,9 +240,9 @@ fn the_build_script_judges_only_where_a_criterion_names_the_build() {
             &[Criterion::open(1, String::new(), measure)],
         )
         .unwrap();
-        let parts =
-            project.parts(&[], "package.json", package, &package.replace(".js", ".js || true"));
-        assert_eq!(parts.contains(&FileRole::RunnerSettings), steers);
+        let roles =
+            project.roles(&[], "package.json", package, &package.replace(".js", ".js || true"));
+        assert_eq!(roles.contains(&FileRole::RunnerSettings), steers);
         project.assert_part(&[("package.json", package)], "build.js", FileRole::Code);
     }
 }
@@ -288,16 +288,16 @@ fn a_rust_file_has_two_sides() {
     for (word, count, part) in [("code", 6, FileRole::Code), ("test", 4, FileRole::Tests)] {
         for marker in (1..=count).map(|number| format!("{word}{number}")) {
             let edited = text.replace(&marker, "edited");
-            assert_eq!(project.parts(&[], "src/lib.rs", text, &edited), [part], "{marker}");
+            assert_eq!(project.roles(&[], "src/lib.rs", text, &edited), [part], "{marker}");
         }
     }
     let half_written = "fn f() {}\n#[cfg(test)]\nmod tests { fn t( {";
-    assert_eq!(project.parts(&[], "src/lib.rs", "fn f() {}\n", half_written), [FileRole::Tests]);
+    assert_eq!(project.roles(&[], "src/lib.rs", "fn f() {}\n", half_written), [FileRole::Tests]);
 
     let parents =
         [("src/lib.rs", "#[cfg(test)] mod checks; mod test;"), ("src/checks/mod.rs", "mod deep;")];
     assert_eq!(
-        project.parts(&parents, "src/checks/deep.rs", "#[test] fn a() {}", "fn a() {}"),
+        project.roles(&parents, "src/checks/deep.rs", "#[test] fn a() {}", "fn a() {}"),
         [FileRole::Tests]
     );
     project.assert_part(&parents, "src/test/mod.rs", FileRole::Code);

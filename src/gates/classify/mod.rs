@@ -25,7 +25,7 @@ mod variable;
 
 use std::path::Path;
 
-use self::project::Project;
+use self::project::ProjectFiles;
 use self::symptom::Frame;
 pub use self::symptom::Symptom;
 use crate::model::{Cause, Missing, MissingKind, Unit};
@@ -37,12 +37,12 @@ const SUSPICIONS: [fn(&Case) -> Option<Cause>; 5] =
 
 /// Judges the failures of one run. It looks at nothing until there is one.
 pub struct Classifier<'a> {
-    project: Project<'a>,
+    project: ProjectFiles<'a>,
 }
 
 /// One failure, with all that is known about it.
 struct Case<'a> {
-    project: &'a Project<'a>,
+    project: &'a ProjectFiles<'a>,
     symptom: &'a Symptom,
     unit: Unit,
     /// The test's own file.
@@ -58,7 +58,7 @@ struct Case<'a> {
 
 impl<'a> Classifier<'a> {
     pub fn new(root: &'a Path, folder: &'a Path, command: &'a str, env: &'a EnvChanges) -> Self {
-        Self { project: Project::new(root, folder, command, env) }
+        Self { project: ProjectFiles::new(root, folder, command, env) }
     }
 
     pub fn of_test(&self, symptom: &Symptom, unit: Unit, file: Option<&Path>, name: &str) -> Cause {
@@ -152,7 +152,7 @@ impl Case<'_> {
     }
 
     /// Whether the project itself, or a mock, raised the error: then it says nothing of the world.
-    fn is_staged(&self) -> bool {
+    fn is_raised_on_purpose(&self) -> bool {
         let Some(innermost) = self.frames.first() else { return false };
         let raises = pattern!(r"\braise\b|\bthrow\b|Error\(|side_effect");
         innermost.file.ends_with("unittest/mock.py")

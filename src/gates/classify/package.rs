@@ -41,7 +41,7 @@ fn node_module(case: &Case) -> Option<Cause> {
     let manifests = || case.project.files_named(|file| file == "package.json");
     let installed = case.project.nearest(&format!("node_modules/{name}"), importer).next();
     let is_own = manifests().any(|manifest| case.project.json(manifest)["name"] == name.as_str());
-    if installed.is_some() || case.is_staged() {
+    if installed.is_some() || case.is_raised_on_purpose() {
         return Some(if is_own { Cause::Unwritten } else { Cause::Broken });
     }
     let declaring = manifests().find(|manifest| {
@@ -93,7 +93,9 @@ fn go_module_imported(case: &Case) -> Option<String> {
 }
 
 fn shared_library(case: &Case) -> Option<Cause> {
-    if !case.mentions(&["shared object", "not loaded", "find -l", "library"]) || case.is_staged() {
+    if !case.mentions(&["shared object", "not loaded", "find -l", "library"])
+        || case.is_raised_on_purpose()
+    {
         return None;
     }
     let name = case.capture(pattern!(

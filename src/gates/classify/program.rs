@@ -83,7 +83,7 @@ fn unstarted(case: &Case) -> Option<String> {
         r"|Command '([\w.-]+)[^|;&\n]*' returned non-zero exit status 127",
         r#"|missing packages and no YES option: \["(@?[^@"]+)"#,
     );
-    if case.is_staged() && !case.mentions(&["not found"]) {
+    if case.is_raised_on_purpose() && !case.mentions(&["not found"]) {
         return None;
     }
     let subcommand = case.capture(pattern!(r"no such command: `([\w-]+)`"));

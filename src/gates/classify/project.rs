@@ -15,7 +15,7 @@ use crate::process::{self, EnvChanges};
 const LARGEST_SOURCE: u64 = 1 << 20;
 const MOST_CACHED: usize = 8;
 
-pub struct Project<'a> {
+pub struct ProjectFiles<'a> {
     pub root: &'a Path,
     /// Where the command ran.
     pub folder: &'a Path,
@@ -28,7 +28,7 @@ pub struct Project<'a> {
     sources: RefCell<HashMap<PathBuf, Rc<str>>>,
 }
 
-impl<'a> Project<'a> {
+impl<'a> ProjectFiles<'a> {
     pub fn new(root: &'a Path, folder: &'a Path, command: &'a str, env: &'a EnvChanges) -> Self {
         Self {
             root,

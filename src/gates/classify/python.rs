@@ -66,7 +66,7 @@ pub fn module(case: &Case) -> Option<Cause> {
         // If it is written and still cannot be imported, the test does not look where it is.
         return Some(if is_in_project(module) { Cause::Broken } else { Cause::Unwritten });
     }
-    if case.is_staged() {
+    if case.is_raised_on_purpose() {
         return None;
     }
     let known = PROVIDERS.iter().find(|(imported, _)| *imported == top);

@@ -36,7 +36,7 @@ fn speaks_of_failure(line: &str) -> bool {
 pub fn suspect(case: &Case) -> Option<Cause> {
     let said: Vec<_> = case.claims.lines().filter(|line| speaks_of_failure(line)).collect();
     let first = said.first()?.trim();
-    if case.is_staged() || is_scripted(case, &said) || starts_its_own_server(case) {
+    if case.is_raised_on_purpose() || is_scripted(case, &said) || starts_its_own_server(case) {
         return None;
     }
 

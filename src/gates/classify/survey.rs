@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use super::first_group;
-use super::project::Project;
+use super::project::ProjectFiles;
 
 /// A longer line was not written by hand.
 const LONGEST_LINE: usize = 500;
@@ -12,7 +12,7 @@ const LONGEST_LINE: usize = 500;
 const REACH: usize = 4;
 
 /// A place where the project reads a variable, with no default to fall back on.
-pub struct Read {
+pub struct VariableRead {
     pub name: String,
     pub file: PathBuf,
     pub line: usize,
@@ -25,7 +25,7 @@ pub struct Read {
 #[derive(Default)]
 pub struct Survey {
     /// Only those of variables that are not set.
-    pub unset_reads: Vec<Read>,
+    pub unset_reads: Vec<VariableRead>,
     /// The sources that have a settings class in the style of pydantic.
     pub settings: Vec<PathBuf>,
     /// Some function reads whichever variable it is handed.
@@ -36,7 +36,7 @@ pub struct Survey {
 }
 
 impl Survey {
-    pub fn of(project: &Project) -> Self {
+    pub fn of(project: &ProjectFiles) -> Self {
         let mut survey = Self::default();
         survey.note_names(project.command);
         for file in project.source_files() {
@@ -87,7 +87,7 @@ pub fn checks(lines: &str, holder: &str) -> bool {
     check.captures_iter(lines).any(|found| first_group(&found) == Some(holder))
 }
 
-fn reads_in(file: &Path, source: &str) -> Vec<Read> {
+fn reads_in(file: &Path, source: &str) -> Vec<VariableRead> {
     if !source.contains("env") && !source.contains("Env") && !source.contains("ENV") {
         return Vec::new();
     }
@@ -129,7 +129,13 @@ fn reads_in(file: &Path, source: &str) -> Vec<Read> {
             let complaints =
                 messages.filter_map(|it| first_group(&it).filter(|it| it.contains(' ')));
             let complaints = complaints.map(str::to_owned).collect();
-            reads.push(Read { name, file: file.to_owned(), line: index + 1, holder, complaints });
+            reads.push(VariableRead {
+                name,
+                file: file.to_owned(),
+                line: index + 1,
+                holder,
+                complaints,
+            });
         }
     }
     reads

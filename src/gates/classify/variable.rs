@@ -1,6 +1,6 @@
 //! A variable that the project reads from the environment, and that is not set.
 
-use super::survey::{Read, checks};
+use super::survey::{VariableRead, checks};
 use super::{Case, Frame, first_group, missing};
 use crate::model::{Cause, MissingKind};
 
@@ -22,7 +22,7 @@ pub fn suspect_guard(case: &Case) -> Option<Cause> {
     );
     let line = case.project.lines_up_to(frame, 1);
     let asserted = guard.captures(&line)?.get(1)?.as_str();
-    let is_asserted = |read: &&Read| {
+    let is_asserted = |read: &&VariableRead| {
         read.file == frame.file
             && (read.line == frame.line || read.holder.as_deref() == Some(asserted))
     };
@@ -114,7 +114,8 @@ fn setting(case: &Case) -> Option<String> {
 /// The error does not name the variable, but it comes from where the value is read or checked.
 fn traced(case: &Case) -> Option<String> {
     let reads = &case.project.survey().unset_reads;
-    let complained = |read: &&Read| read.complaints.iter().any(|it| case.claims.contains(it));
+    let complained =
+        |read: &&VariableRead| read.complaints.iter().any(|it| case.claims.contains(it));
     let at_frame = || {
         let frame = case.own_frames().next()?;
         reads.iter().find(|read| read.file == frame.file && fails_at(case, read, frame))
@@ -129,7 +130,7 @@ fn traced(case: &Case) -> Option<String> {
     Some(read.name.clone())
 }
 
-fn fails_at(case: &Case, read: &Read, frame: &Frame) -> bool {
+fn fails_at(case: &Case, read: &VariableRead, frame: &Frame) -> bool {
     let has_no_value = pattern!(r"NoneType|\bNone\b|undefined|NotPresent|variable not found");
     let lines = case.project.lines_up_to(frame, 2);
     let line = lines.lines().last().unwrap_or_default();

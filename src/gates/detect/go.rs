@@ -2,10 +2,9 @@
 
 use super::{Build, Found, Lint, ProjectDir, Test, is_on_path};
 
-pub fn detect(place: &ProjectDir) -> Option<Found> {
-    let packages =
-        if place.has("go.mod") { "./...".to_owned() } else { workspace_packages(place)? };
-    let configures_golangci = place.names().any(|name| name.starts_with(".golangci."));
+pub fn detect(dir: &ProjectDir) -> Option<Found> {
+    let packages = if dir.has("go.mod") { "./...".to_owned() } else { workspace_packages(dir)? };
+    let configures_golangci = dir.names().any(|name| name.starts_with(".golangci."));
     let lint = if configures_golangci && is_on_path("golangci-lint") {
         format!("golangci-lint run {packages}")
     } else {
@@ -22,12 +21,12 @@ pub fn detect(place: &ProjectDir) -> Option<Found> {
 }
 
 /// At the top of a workspace `./...` matches nothing, so each module is named.
-fn workspace_packages(place: &ProjectDir) -> Option<String> {
-    let workspace = place.read("go.work");
+fn workspace_packages(dir: &ProjectDir) -> Option<String> {
+    let workspace = dir.read("go.work");
     let modules = workspace.lines().filter_map(|line| {
         let line = line.split("//").next()?.trim();
         let module = line.strip_prefix("use ").unwrap_or(line).trim().trim_matches('"');
-        let is_module = !module.is_empty() && place.has(&format!("{module}/go.mod"));
+        let is_module = !module.is_empty() && dir.has(&format!("{module}/go.mod"));
         is_module.then(|| format!("./{}/...", module.trim_start_matches("./")))
     });
     let patterns: Vec<_> = modules.collect();

@@ -54,7 +54,7 @@ pub fn resolve(
     let home = ProjectDir::new(root, &home);
     // All gates run in one folder, and the file's commands were written for its own.
     let is_set = |kind| config.command(kind).is_some_and(|line| !line.trim().is_empty());
-    let (place, found) = if KINDS.into_iter().any(is_set) || config.junit.is_some() {
+    let (dir, found) = if KINDS.into_iter().any(is_set) || config.junit.is_some() {
         let is_test_given = flags.contains_key(&Test) || config.test.is_some();
         let home = if is_test_given { home.unsearched() } else { home };
         let found = search::at(&home).or_else(|| search::first_of(&BY_TEST_FILES, &home));
@@ -67,7 +67,7 @@ pub fn resolve(
     };
 
     let test_patterns = config.test_patterns.clone();
-    let mut gates = Gates { folder: place.folder(), test_patterns, ..Gates::default() };
+    let mut gates = Gates { folder: dir.folder(), test_patterns, ..Gates::default() };
     for kind in KINDS {
         let given = flags.get(&kind).map(String::as_str).or(config.command(kind));
         if let Some(line) = given.or(found.command(kind)) {

@@ -20,13 +20,13 @@ const LOCK_FILES: [(&str, &str); 6] = [
 const MANIFEST: &str = "package.json";
 const NODE_TEST: &str = "node --test";
 
-pub fn detect(place: &ProjectDir) -> Option<Found> {
-    if !place.has(MANIFEST) {
+pub fn detect(dir: &ProjectDir) -> Option<Found> {
+    if !dir.has(MANIFEST) {
         return None;
     }
-    let package = Package { place, manifest: place.json(MANIFEST), manager: manager(place) };
+    let package = Package { dir, manifest: dir.json(MANIFEST), manager: manager(dir) };
     // One with neither only tells Node how to load the files beside it.
-    if place.is_in_tests_or_docs()
+    if dir.is_in_tests_or_docs()
         && ["name", "scripts"].iter().all(|key| package.manifest[key].is_null())
     {
         return None;
@@ -42,10 +42,10 @@ pub fn detect(place: &ProjectDir) -> Option<Found> {
 }
 
 /// Only if its tests are plainly a JavaScript runner's, and no other language's.
-pub fn detect_known_runner(place: &ProjectDir) -> Option<Found> {
+pub fn detect_known_runner(dir: &ProjectDir) -> Option<Found> {
     const KNOWN: [&str; 5] = ["jest", "vitest", "mocha", "--test", "react-scripts"];
     const OTHERS: [&str; 6] = ["cargo", "go", "pytest", "unittest", "manage.py", "make"];
-    let (found, manifest) = (detect(place)?, place.json(MANIFEST));
+    let (found, manifest) = (detect(dir)?, dir.json(MANIFEST));
     let line = manifest["scripts"]["test"].as_str().or(found.command(Test))?;
     let calls =
         |any: &[&str]| script::words(line).iter().any(|word| any.contains(&program_name(word)));
@@ -53,45 +53,45 @@ pub fn detect_known_runner(place: &ProjectDir) -> Option<Found> {
 }
 
 /// Whether the manifest is there for git hooks or a formatter, and describes no code.
-pub fn is_only_tooling(place: &ProjectDir) -> bool {
-    let manifest = place.json(MANIFEST);
+pub fn is_only_tooling(dir: &ProjectDir) -> bool {
+    let manifest = dir.json(MANIFEST);
     let describes_code = ["main", "exports", "bin", "dependencies"].map(|key| &manifest[key]);
     manifest.is_object()
         && describes_code.iter().all(|value| value.is_null())
-        && !place.has_any(&["src", "lib", "index.js", "pyproject.toml", "setup.py"])
+        && !dir.has_any(&["src", "lib", "index.js", "pyproject.toml", "setup.py"])
 }
 
-pub fn by_test_files(place: &ProjectDir) -> Option<Found> {
-    uses_node_test(place).then(|| Found::default().with(Test, NODE_TEST.to_owned()))
+pub fn by_test_files(dir: &ProjectDir) -> Option<Found> {
+    uses_node_test(dir).then(|| Found::default().with(Test, NODE_TEST.to_owned()))
 }
 
-fn uses_node_test(place: &ProjectDir) -> bool {
+fn uses_node_test(dir: &ProjectDir) -> bool {
     let is_script = |name: &str| name.rsplit_once('.').is_some_and(|(_, it)| is_javascript(it));
-    let files = place.files(|name| is_script(name) && name.contains("test"));
-    let mut files = files.into_iter().chain(place.files(is_script));
-    files.any(|file| place.read(file).contains("node:test"))
+    let files = dir.files(|name| is_script(name) && name.contains("test"));
+    let mut files = files.into_iter().chain(dir.files(is_script));
+    files.any(|file| dir.read(file).contains("node:test"))
 }
 
-fn has_tested_member(place: &ProjectDir, depth: usize) -> bool {
+fn has_tested_member(dir: &ProjectDir, depth: usize) -> bool {
     let is_tested = |member: ProjectDir| {
         member.json(MANIFEST)["scripts"]["test"].is_string()
             || has_tested_member(&member, depth - 1)
     };
-    depth > 0 && place.children().any(is_tested)
+    depth > 0 && dir.children().any(is_tested)
 }
 
-fn manager(place: &ProjectDir) -> &'static str {
-    let of_folder = |place: ProjectDir| {
-        let manifest = place.json(MANIFEST);
+fn manager(dir: &ProjectDir) -> &'static str {
+    let of_folder = |dir: ProjectDir| {
+        let manifest = dir.json(MANIFEST);
         let declared = manifest["packageManager"].as_str().and_then(|text| text.split('@').next());
         let declared = LOCK_FILES.iter().find(|(_, manager)| Some(*manager) == declared);
-        declared.or_else(|| LOCK_FILES.iter().find(|(lock, _)| place.has(lock)))
+        declared.or_else(|| LOCK_FILES.iter().find(|(lock, _)| dir.has(lock)))
     };
-    place.upwards().find_map(of_folder).map_or("npm", |(_, manager)| manager)
+    dir.upwards().find_map(of_folder).map_or("npm", |(_, manager)| manager)
 }
 
 struct Package<'a> {
-    place: &'a ProjectDir<'a>,
+    dir: &'a ProjectDir<'a>,
     manifest: Value,
     manager: &'static str,
 }
@@ -108,8 +108,8 @@ impl Package<'_> {
 
     fn test_without_script(&self) -> Option<String> {
         let is_workspace = || {
-            (self.manifest["workspaces"].is_array() || self.place.has("pnpm-workspace.yaml"))
-                && has_tested_member(self.place, 3)
+            (self.manifest["workspaces"].is_array() || self.dir.has("pnpm-workspace.yaml"))
+                && has_tested_member(self.dir, 3)
         };
         let runner = [("vitest", " run"), ("jest", ""), ("mocha", "")]
             .into_iter()
@@ -119,14 +119,14 @@ impl Package<'_> {
             "npm" if is_workspace() => "npm test --workspaces --if-present",
             "pnpm" if is_workspace() => "pnpm -r test",
             "bun" => "bun test",
-            _ if uses_node_test(self.place) => NODE_TEST,
+            _ if uses_node_test(self.dir) => NODE_TEST,
             _ => return None,
         };
         Some(command.to_owned())
     }
 
     fn tsc(&self) -> Option<String> {
-        let settings = parse_jsonc(&self.place.read("tsconfig.json"));
+        let settings = parse_jsonc(&self.dir.read("tsconfig.json"));
         // With project references, `--noEmit` would pass without checking them.
         let is_checkable = settings.is_object() && settings["references"].is_null();
         Some(self.program("tsc").filter(|_| is_checkable)? + " --noEmit")
@@ -183,12 +183,12 @@ impl Package<'_> {
     /// A dependency's program. Not through npx, which would download one that is missing.
     fn program(&self, name: &str) -> Option<String> {
         let package = if name == "tsc" { "typescript" } else { name };
-        let declares = |place: ProjectDir| {
-            let manifest = place.json(MANIFEST);
+        let declares = |dir: ProjectDir| {
+            let manifest = dir.json(MANIFEST);
             ["devDependencies", "dependencies"].iter().any(|key| !manifest[key][package].is_null())
         };
         let path = format!("node_modules/.bin/{name}");
-        self.place.upwards().any(declares).then(|| match self.place.way_to(&path) {
+        self.dir.upwards().any(declares).then(|| match self.dir.path_to(&path) {
             Some(installed) => installed,
             None if self.manager == "yarn" => format!("yarn {name}"),
             None => path,

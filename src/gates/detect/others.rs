@@ -3,39 +3,39 @@
 use super::{Found, Lint, ProjectDir, Test};
 use crate::ecosystems::parse_jsonc;
 
-pub fn deno(place: &ProjectDir) -> Option<Found> {
-    let file = ["deno.json", "deno.jsonc"].into_iter().find(|file| place.has(file))?;
-    let settings = parse_jsonc(&place.read(file));
+pub fn deno(dir: &ProjectDir) -> Option<Found> {
+    let file = ["deno.json", "deno.jsonc"].into_iter().find(|file| dir.has(file))?;
+    let settings = parse_jsonc(&dir.read(file));
     let has_task = settings["tasks"]["test"].as_str().is_some_and(super::script::only_checks);
     let test = if has_task { "deno task test" } else { "deno test" };
     let lint = settings.get("lint").map(|_| "deno lint".to_owned());
     Some(Found::default().with(Test, test.to_owned()).with(Lint, lint))
 }
 
-pub fn detect(place: &ProjectDir) -> Option<Found> {
-    let wrapped = |wrapper, program: &str| match place.way_to(wrapper) {
+pub fn detect(dir: &ProjectDir) -> Option<Found> {
+    let wrapped = |wrapper, program: &str| match dir.path_to(wrapper) {
         Some(way) if way == wrapper => format!("./{way} test"),
         Some(way) => format!("{way} test"),
         None => format!("{program} test"),
     };
     let is_dotnet =
         |name: String| [".sln", ".slnx", ".csproj", ".fsproj"].iter().any(|e| name.ends_with(e));
-    let (test, junit) = if place.has("pom.xml") {
+    let (test, junit) = if dir.has("pom.xml") {
         (wrapped("mvnw", "mvn"), Some("**/target/surefire-reports/TEST-*.xml"))
-    } else if place.has_any(&[
+    } else if dir.has_any(&[
         "build.gradle",
         "build.gradle.kts",
         "settings.gradle",
         "settings.gradle.kts",
     ]) {
         (wrapped("gradlew", "gradle"), Some("**/build/test-results/test*/TEST-*.xml"))
-    } else if place.has("Gemfile") && place.has_any(&[".rspec", "spec"]) {
+    } else if dir.has("Gemfile") && dir.has_any(&[".rspec", "spec"]) {
         ("bundle exec rspec".to_owned(), None)
-    } else if ["Gemfile", "Rakefile", "test"].iter().all(|name| place.has(name)) {
+    } else if ["Gemfile", "Rakefile", "test"].iter().all(|name| dir.has(name)) {
         ("bundle exec rake test".to_owned(), None)
-    } else if place.has_any(&["phpunit.xml", "phpunit.xml.dist", "phpunit.dist.xml"]) {
+    } else if dir.has_any(&["phpunit.xml", "phpunit.xml.dist", "phpunit.dist.xml"]) {
         ("vendor/bin/phpunit".to_owned(), None)
-    } else if place.names().any(is_dotnet) {
+    } else if dir.names().any(is_dotnet) {
         ("dotnet test".to_owned(), None)
     } else {
         return None;

@@ -83,8 +83,8 @@ impl<'a> ProjectDir<'a> {
     }
 
     /// The way from here to the nearest `name`, here or above: `../.venv/bin/python`.
-    pub fn way_to(&self, name: &str) -> Option<String> {
-        let levels = self.upwards().position(|place| place.has(name))?;
+    pub fn path_to(&self, name: &str) -> Option<String> {
+        let levels = self.upwards().position(|dir| dir.has(name))?;
         Some("../".repeat(levels) + name)
     }
 

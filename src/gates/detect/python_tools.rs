@@ -18,15 +18,15 @@ pub enum Environment {
 }
 
 impl Environment {
-    pub fn of(place: &ProjectDir) -> Self {
+    pub fn of(dir: &ProjectDir) -> Self {
         let managed = |(manager, lock)| {
-            let lock = place.way_to(lock).filter(|_| is_on_path(manager))?;
-            let extra = if manager == "uv" { extra_with_pytest(place) } else { None };
+            let lock = dir.path_to(lock).filter(|_| is_on_path(manager))?;
+            let extra = if manager == "uv" { extra_with_pytest(dir) } else { None };
             let extra = extra.map(|name| format!(" --extra {name}")).unwrap_or_default();
             Some(Self::Managed { run: format!("{manager} run{extra}"), lock })
         };
         let virtual_bin = |name| {
-            let python = place.way_to(&format!("{name}/bin/python"))?;
+            let python = dir.path_to(&format!("{name}/bin/python"))?;
             Some(Self::Virtual(python.strip_suffix("/python")?.to_owned()))
         };
         let locks = [("uv", "uv.lock"), ("poetry", "poetry.lock"), ("pipenv", "Pipfile.lock")];
@@ -43,19 +43,19 @@ impl Environment {
     }
 
     /// The command for a tool, if it is there to be run.
-    pub fn program(&self, place: &ProjectDir, name: &str) -> Option<String> {
+    pub fn program(&self, dir: &ProjectDir, name: &str) -> Option<String> {
         match self {
-            Self::Managed { run, lock } if place.read(lock).contains(&format!("\"{name}\"")) => {
+            Self::Managed { run, lock } if dir.read(lock).contains(&format!("\"{name}\"")) => {
                 Some(format!("{run} {name}"))
             }
-            _ => self.installed(place, name),
+            _ => self.installed(dir, name),
         }
     }
 
     /// The program `name`, with no package manager to start first: a way from `place`, or a name.
-    pub fn installed(&self, place: &ProjectDir, name: &str) -> Option<String> {
+    pub fn installed(&self, dir: &ProjectDir, name: &str) -> Option<String> {
         match self {
-            Self::Virtual(bin) if place.has(&format!("{bin}/{name}")) => {
+            Self::Virtual(bin) if dir.has(&format!("{bin}/{name}")) => {
                 Some(format!("{bin}/{name}"))
             }
             Self::System => is_on_path(name).then(|| name.to_owned()),
@@ -66,8 +66,8 @@ impl Environment {
 }
 
 /// uv installs dependency groups unasked, but no extra.
-fn extra_with_pytest(place: &ProjectDir) -> Option<String> {
-    let manifest = place.toml(PYPROJECT);
+fn extra_with_pytest(dir: &ProjectDir) -> Option<String> {
+    let manifest = dir.toml(PYPROJECT);
     let has_pytest = |needs: &Value| needs.to_string().contains("pytest");
     if has_pytest(&manifest["dependency-groups"]) || has_pytest(&manifest["tool"]["uv"]) {
         return None;
@@ -101,24 +101,24 @@ impl Tool {
         }
     }
 
-    pub fn is_configured(self, place: &ProjectDir) -> bool {
-        let in_pyproject = || place.toml(PYPROJECT)["tool"][self.name()].is_object();
-        let in_ini = |file| place.has_section(file, self.name());
+    pub fn is_configured(self, dir: &ProjectDir) -> bool {
+        let in_pyproject = || dir.toml(PYPROJECT)["tool"][self.name()].is_object();
+        let in_ini = |file| dir.has_section(file, self.name());
         match self {
-            Self::Ruff => place.has_any(&["ruff.toml", ".ruff.toml"]) || in_pyproject(),
-            Self::Flake8 => place.has(".flake8") || in_ini("setup.cfg") || in_ini("tox.ini"),
+            Self::Ruff => dir.has_any(&["ruff.toml", ".ruff.toml"]) || in_pyproject(),
+            Self::Flake8 => dir.has(".flake8") || in_ini("setup.cfg") || in_ini("tox.ini"),
             Self::Mypy => {
-                place.has_any(&["mypy.ini", ".mypy.ini"]) || in_pyproject() || in_ini("setup.cfg")
+                dir.has_any(&["mypy.ini", ".mypy.ini"]) || in_pyproject() || in_ini("setup.cfg")
             }
-            Self::Pyright => place.has("pyrightconfig.json") || in_pyproject(),
+            Self::Pyright => dir.has("pyrightconfig.json") || in_pyproject(),
         }
     }
 
-    pub fn arguments(self, place: &ProjectDir) -> &'static str {
+    pub fn arguments(self, dir: &ProjectDir) -> &'static str {
         let sets = |files: &[&str], keys: &[&str]| {
             let is_key =
                 |line: &str| line.split_once('=').is_some_and(|(k, _)| keys.contains(&k.trim()));
-            files.iter().any(|file| place.read(file).lines().any(is_key))
+            files.iter().any(|file| dir.read(file).lines().any(is_key))
         };
         match self {
             Self::Ruff if sets(&["ruff.toml", ".ruff.toml", PYPROJECT], &["fix"]) => {
@@ -134,7 +134,7 @@ impl Tool {
             Self::Mypy if sets(&["mypy.ini", ".mypy.ini", PYPROJECT, "setup.cfg"], &["files"]) => {
                 ""
             }
-            Self::Mypy if place.has("src") => " src",
+            Self::Mypy if dir.has("src") => " src",
             Self::Mypy => " .",
             Self::Pyright => "",
         }

@@ -4,26 +4,25 @@ use super::{Build, Found, Lint, ProjectDir, Test, is_on_path};
 
 const MANIFEST: &str = "Cargo.toml";
 
-pub fn detect(place: &ProjectDir) -> Option<Found> {
-    if !place.has(MANIFEST) {
+pub fn detect(dir: &ProjectDir) -> Option<Found> {
+    if !dir.has(MANIFEST) {
         return None;
     }
-    let manifest = place.toml(MANIFEST);
+    let manifest = dir.toml(MANIFEST);
     // Left alone, cargo would take only the root package.
     let takes_all = manifest.get("workspace").is_some_and(|workspace| {
         workspace.get("members").is_some() && workspace.get("default-members").is_none()
     });
     let cargo = |verb| format!("cargo {verb}{}", if takes_all { " --workspace" } else { "" });
     // With no `-D warnings`: the project's own lint levels say what is an error.
-    let clippy = (place.upwards().any(|place| configures_clippy(&place))
-        && is_on_path("cargo-clippy"))
-    .then(|| cargo("clippy"));
+    let clippy = (dir.upwards().any(|dir| configures_clippy(&dir)) && is_on_path("cargo-clippy"))
+        .then(|| cargo("clippy"));
     // The build shares its output with the tests, and covers code under `cfg(not(test))`.
     Some(Found::default().with(Test, cargo("test")).with(Build, cargo("build")).with(Lint, clippy))
 }
 
-fn configures_clippy(place: &ProjectDir) -> bool {
-    let manifest = place.toml(MANIFEST);
-    place.has_any(&["clippy.toml", ".clippy.toml"])
+fn configures_clippy(dir: &ProjectDir) -> bool {
+    let manifest = dir.toml(MANIFEST);
+    dir.has_any(&["clippy.toml", ".clippy.toml"])
         || [&manifest, &manifest["workspace"]].iter().any(|it| it["lints"]["clippy"].is_object())
 }

@@ -8,9 +8,9 @@ use super::{
 const LANGUAGES: [Detector; 4] =
     [rust::detect, go::detect, node::detect_known_runner, python::detect];
 /// What is in these is not the project, however well it is tested.
-const SIDELINES: [&str; 5] = ["example", "examples", "benchmarks", "website", "third_party"];
+const NOT_THE_PROJECT: [&str; 5] = ["example", "examples", "benchmarks", "website", "third_party"];
 
-type Project<'a> = (ProjectDir<'a>, Found);
+type Detected<'a> = (ProjectDir<'a>, Found);
 
 /// Whether the projects in the folders just below may stand in for one that is not here.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -19,13 +19,13 @@ pub enum Reach {
     AlsoBelow,
 }
 
-pub fn search<'a>(start: &ProjectDir<'a>, reach: Reach) -> Option<Project<'a>> {
-    let by_manifest = start.upwards().find_map(|place| Some((at(&place)?, place)));
+pub fn search<'a>(start: &ProjectDir<'a>, reach: Reach) -> Option<Detected<'a>> {
+    let by_manifest = start.upwards().find_map(|dir| Some((at(&dir)?, dir)));
     let only_tooling = match by_manifest {
-        Some((found, place)) if found.commands.is_empty() && node::is_only_tooling(&place) => {
-            Some((place, found))
+        Some((found, dir)) if found.commands.is_empty() && node::is_only_tooling(&dir) => {
+            Some((dir, found))
         }
-        Some((found, place)) => return Some((place, found)),
+        Some((found, dir)) => return Some((dir, found)),
         None => None,
     };
     let mut below = if reach == Reach::AlsoBelow { projects_below(start) } else { Vec::new() };
@@ -34,47 +34,47 @@ pub fn search<'a>(start: &ProjectDir<'a>, reach: Reach) -> Option<Project<'a>> {
         return each_in_its_folder(&below).map(|found| (start.clone(), found)).or(only_tooling);
     }
     let by_test_files = || {
-        let mut places = start.upwards().filter(|place| !place.is_in_tests_or_docs());
-        places.find_map(|place| first_of(&BY_TEST_FILES, &place).map(|found| (place, found)))
+        let mut dirs = start.upwards().filter(|dir| !dir.is_in_tests_or_docs());
+        dirs.find_map(|dir| first_of(&BY_TEST_FILES, &dir).map(|found| (dir, found)))
     };
     let one_below = below.pop().filter(|_| below.is_empty());
     by_test_files().or(one_below).or(only_tooling)
 }
 
 /// The gates of a folder with a manifest, with the suite of each language there.
-pub fn at(place: &ProjectDir) -> Option<Found> {
-    let found = first_of(&BY_MANIFEST, place)?.or_tests_from(|| first_of(&BY_TEST_FILES, place));
-    let suites = suites_of(place);
+pub fn at(dir: &ProjectDir) -> Option<Found> {
+    let found = first_of(&BY_MANIFEST, dir)?.or_tests_from(|| first_of(&BY_TEST_FILES, dir));
+    let suites = suites_of(dir);
     // A first suite that is not among them is the project's own way to run them all.
     let is_one_of_several = suites.len() > 1 && found.command(Test) == Some(&suites[0]);
     Some(found.with(Test, is_one_of_several.then(|| all_of(&suites))))
 }
 
 /// The first project that has tests; failing that, the first.
-pub fn first_of(detectors: &[Detector], place: &ProjectDir) -> Option<Found> {
-    let mut projects = detectors.iter().filter_map(|detect| detect(place));
+pub fn first_of(detectors: &[Detector], dir: &ProjectDir) -> Option<Found> {
+    let mut projects = detectors.iter().filter_map(|detect| detect(dir));
     Some(projects.next()?.or_tests_from(|| projects.find(Found::has_tests)))
 }
 
-fn suites_of(place: &ProjectDir) -> Vec<String> {
-    LANGUAGES.iter().filter_map(|detect| detect(place)?.commands.remove(&Test)).collect()
+fn suites_of(dir: &ProjectDir) -> Vec<String> {
+    LANGUAGES.iter().filter_map(|detect| detect(dir)?.commands.remove(&Test)).collect()
 }
 
-fn projects_below<'a>(start: &ProjectDir<'a>) -> Vec<Project<'a>> {
-    let is_ours = |place: &ProjectDir| {
-        !place.is_in_tests_or_docs()
-            && !place.has(".git")
-            && !SIDELINES.contains(&place.folder().file_name())
+fn projects_below<'a>(start: &ProjectDir<'a>) -> Vec<Detected<'a>> {
+    let is_ours = |dir: &ProjectDir| {
+        !dir.is_in_tests_or_docs()
+            && !dir.has(".git")
+            && !NOT_THE_PROJECT.contains(&dir.folder().file_name())
     };
-    let project = |place| at(&place).filter(Found::has_tests).map(|found| (place, found));
+    let project = |dir| at(&dir).filter(Found::has_tests).map(|found| (dir, found));
     start.children().filter(is_ours).filter_map(project).collect()
 }
 
 /// None if any of them would give only an exit code.
-fn each_in_its_folder(projects: &[Project]) -> Option<Found> {
+fn each_in_its_folder(projects: &[Detected]) -> Option<Found> {
     let mut all = Vec::new();
-    for (place, _) in projects {
-        let (folder, suites) = (place.folder(), suites_of(place));
+    for (dir, _) in projects {
+        let (folder, suites) = (dir.folder(), suites_of(dir));
         let folder = shlex::try_quote(folder.file_name()).ok().filter(|_| !suites.is_empty())?;
         all.extend(suites.iter().map(|suite| format!("(cd {folder} && {suite})")));
     }

@@ -5,10 +5,10 @@ use std::collections::BTreeSet;
 use super::{Build, Found, GateKind, Lint, ProjectDir, Test, Typecheck, script};
 use crate::shell::{Recipes, TaskRunner};
 
-pub fn detect(place: &ProjectDir) -> Option<Found> {
+pub fn detect(dir: &ProjectDir) -> Option<Found> {
     TaskRunner::ALL.into_iter().find_map(|runner| {
-        let file = runner.files().into_iter().find(|file| place.has(file))?;
-        let recipes = Recipes::parse(&place.read(file));
+        let file = runner.files().into_iter().find(|file| dir.has(file))?;
+        let recipes = Recipes::parse(&dir.read(file));
         let kinds = [Test, Lint, Typecheck, Build].into_iter().filter(|it| is_gate(&recipes, *it));
         let gates = kinds.fold(Found::default(), |found, kind| {
             found.with(kind, format!("{} {kind}", runner.program()))

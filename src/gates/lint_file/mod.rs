@@ -33,7 +33,7 @@ pub enum Lint {
 pub fn lint_file(root: &Path, file: &Path, text: &str, config: &Config, time: Duration) -> Lint {
     let file = root.join(file);
     let is_off = config.lint_file.as_deref() == Some("");
-    let Some(target) = Target::new(root, &file, time).filter(|_| !is_off) else {
+    let Some(target) = EditedFile::new(root, &file, time).filter(|_| !is_off) else {
         return Lint::Clean;
     };
     let configured = |text: &str| {
@@ -42,7 +42,7 @@ pub fn lint_file(root: &Path, file: &Path, text: &str, config: &Config, time: Du
     };
     // What is wrong with `text`, given that the file may have been broken before.
     let broken = |message: &str, is_broken: &dyn Fn(&str) -> bool| {
-        let was_broken = file.is_file() && is_broken(&target.place.read(target.name));
+        let was_broken = file.is_file() && is_broken(&target.dir.read(target.name));
         if was_broken || target.is_test_data() || target.time_left().is_zero() {
             Lint::Findings(tidy(message))
         } else {
@@ -82,27 +82,27 @@ enum Parsed {
 }
 
 /// The file about to be written.
-struct Target<'a> {
+struct EditedFile<'a> {
     /// The nearest folder to it that exists.
     nearest: ProjectDir<'a>,
-    place: ProjectDir<'a>,
+    dir: ProjectDir<'a>,
     name: &'a str,
     deadline: Instant,
 }
 
 /// What a tool said, on both streams.
-struct Said {
+struct ToolOutput {
     code: i32,
     stdout: String,
     stderr: String,
 }
 
-impl<'a> Target<'a> {
+impl<'a> EditedFile<'a> {
     fn new(root: &'a Path, file: &'a Path, time: Duration) -> Option<Self> {
-        let place = ProjectDir::inside(root, file.parent()?)?;
-        let nearest = place.upwards().find(|place| place.path().is_dir())?;
+        let dir = ProjectDir::inside(root, file.parent()?)?;
+        let nearest = dir.upwards().find(|dir| dir.path().is_dir())?;
         let name = file.file_name()?.to_str()?;
-        Some(Self { nearest, place, name, deadline: Instant::now() + time })
+        Some(Self { nearest, dir, name, deadline: Instant::now() + time })
     }
 
     fn extension(&self) -> &str {
@@ -111,13 +111,13 @@ impl<'a> Target<'a> {
 
     /// Its path from the repository root.
     fn shown(&self) -> String {
-        self.place.folder().to_path().join(self.name).to_string_lossy().into_owned()
+        self.dir.folder().to_path().join(self.name).to_string_lossy().into_owned()
     }
 
     /// Such a file may be broken on purpose.
     fn is_test_data(&self) -> bool {
         let folders = ["fixtures", "__fixtures__", "testdata"];
-        self.place.folder().as_str().split('/').any(|folder| folders.contains(&folder))
+        self.dir.folder().as_str().split('/').any(|folder| folders.contains(&folder))
     }
 
     fn time_left(&self) -> Duration {
@@ -125,12 +125,12 @@ impl<'a> Target<'a> {
     }
 
     /// None if the tool cannot start or takes too long.
-    fn ask(&self, job: Job) -> Option<Said> {
+    fn run_tool(&self, job: Job) -> Option<ToolOutput> {
         let limit = Some(self.time_left()).filter(|time| !time.is_zero())?;
         let captured = job.timeout(limit).capture().ok()?;
         let Exit::Code(code) = captured.exit else { return None };
         let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
-        Some(Said { code, stdout: text(&captured.stdout), stderr: text(&captured.stderr) })
+        Some(ToolOutput { code, stdout: text(&captured.stdout), stderr: text(&captured.stderr) })
     }
 
     /// For tools that do not read stdin: a folder outside the project, with `text` under this name.
@@ -142,7 +142,7 @@ impl<'a> Target<'a> {
 }
 
 /// A job for `program`, which is a name on the PATH or a way from `place`, to run in `place`.
-fn job_in(place: &ProjectDir, program: &str) -> Job {
-    let program = if program.contains('/') { place.path().join(program) } else { program.into() };
-    Job::program(program).dir(place.path())
+fn job_in(dir: &ProjectDir, program: &str) -> Job {
+    let program = if program.contains('/') { dir.path().join(program) } else { program.into() };
+    Job::program(program).dir(dir.path())
 }

@@ -45,13 +45,13 @@ impl Project {
     #[track_caller]
     fn denies(&self, file: &str, text: &str, part: &str) {
         let lint = self.lint(file, text);
-        assert!(matches!(&lint, Lint::SyntaxError(said) if said.contains(part)), "{lint:?}");
+        assert!(matches!(&lint, Lint::SyntaxError(output) if output.contains(part)), "{lint:?}");
     }
 
     #[track_caller]
     fn finds(&self, file: &str, text: &str, part: &str) {
         let lint = self.lint(file, text);
-        assert!(matches!(&lint, Lint::Findings(said) if said.contains(part)), "{lint:?}");
+        assert!(matches!(&lint, Lint::Findings(output) if output.contains(part)), "{lint:?}");
     }
 }
 

@@ -36,12 +36,13 @@ fn prepare(runner_env: &mut RunnerEnv) {
     runner_env.set("AUTO_LOOP_CARGO_STAMP", stamp);
     let wrapper = quoted(&runner_env.plugin("shims/libtest.sh"));
     runner_env.set("AUTO_LOOP_CARGO_RUNNER", format!("target.'cfg(all())'.runner = [{wrapper}]"));
-    let targets: Option<BTreeSet<_>> = runner_env.selected(".rs").map(Target::holding).collect();
+    let targets: Option<BTreeSet<_>> =
+        runner_env.selected(".rs").map(CargoTarget::holding).collect();
     let (mut tests, mut units) = (Vec::new(), Vec::<&str>::new());
     for target in targets.unwrap_or_default() {
         match target {
-            Target::Integration(name) => tests.push(name),
-            Target::Unit(flags) => units.extend(flags),
+            CargoTarget::Integration(name) => tests.push(name),
+            CargoTarget::Unit(flags) => units.extend(flags),
         }
     }
     units.sort_unstable();
@@ -67,13 +68,13 @@ fn refresh_backdated(root: &Path, last_run: &Metadata) {
 }
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
-enum Target {
+enum CargoTarget {
     Integration(String),
     /// The flags that pick the tests in `src`.
     Unit(&'static [&'static str]),
 }
 
-impl Target {
+impl CargoTarget {
     /// None for a file that several targets may share, or that is not where cargo would look.
     fn holding(file: &Path) -> Option<Self> {
         let package = file.ancestors().find(|folder| folder.join("Cargo.toml").exists())?;
@@ -94,24 +95,24 @@ impl Target {
 }
 
 pub fn read(path: &Path, context: &Context) -> Result<RunnerOutput> {
-    let folder = PathBuf::from(record::note(&path.join("folder")).unwrap_or_default());
+    let folder = PathBuf::from(record::read_small(&path.join("folder")).unwrap_or_default());
     let mut build = rustc::Build::default();
-    record::for_each_line(&path.join("build"), |line| build.hear(line))?;
+    record::for_each_line(&path.join("build"), |line| build.read_line(line))?;
 
     let mut binaries = libtest::Binaries::default();
     for binary in record::oldest_first(path)?.iter().filter(|path| path.is_dir()) {
         binaries.read(binary, context.libtest_output)?;
     }
 
-    let (mut findings, mut ending) = binaries.finish();
+    let (mut results, mut completeness) = binaries.finish();
     if build.started_doc_tests() {
-        findings.extend(context.libtest_output.take_doc_tests());
+        results.extend(context.libtest_output.take_doc_tests());
     }
-    findings.extend(build.failures(&folder, context.root));
-    match record::note(&path.join("status")).as_deref() {
-        None if ending.is_complete() => ending = Completeness::stopped_in(None),
-        Some(NO_TESTS) => ending = Completeness::NothingFound,
+    results.extend(build.failures(&folder, context.root));
+    match record::read_small(&path.join("status")).as_deref() {
+        None if completeness.is_complete() => completeness = Completeness::stopped_in(None),
+        Some(NO_TESTS) => completeness = Completeness::NothingFound,
         _ => {}
     }
-    Ok(RunnerOutput { findings, ending, narrowed: context.narrowed })
+    Ok(RunnerOutput { results, completeness, narrowed: context.narrowed })
 }

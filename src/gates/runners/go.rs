@@ -28,7 +28,7 @@ fn prepare(runner_env: &mut RunnerEnv) {
 }
 
 fn tests_in(file: &Path) -> Vec<String> {
-    let source = record::note(file).unwrap_or_default();
+    let source = record::read_small(file).unwrap_or_default();
     let functions = source.lines().filter_map(|line| line.strip_prefix("func ")?.split('(').next());
     let is_test = |name: &&str| ["Test", "Example", "Fuzz"].iter().any(|it| name.starts_with(it));
     functions.filter(is_test).map(|name| name.trim().to_owned()).collect()
@@ -46,18 +46,18 @@ struct Event {
 }
 
 fn read(path: &Path, context: &Context) -> Result<RunnerOutput> {
-    let mut events = Events::new(context.root, record::note(&path.join("folder")));
+    let mut events = Events::new(context.root, record::read_small(&path.join("folder")));
     record::for_each_line(&path.join("events"), |line| events.hear(line))?;
     // After a panic the command runs again, and a package that does not build fails again.
     let mut seen = HashSet::new();
-    events.findings.retain(|it| it.unit != Unit::Load || seen.insert(it.name.clone()));
-    let mut ending = events.ending;
+    events.results.retain(|it| it.unit != Unit::Load || seen.insert(it.name.clone()));
+    let mut completeness = events.completeness;
     if events.builds.get("").is_some_and(|it| it.text().contains("no packages to test")) {
-        ending = Completeness::NothingFound;
+        completeness = Completeness::NothingFound;
     } else if !path.join("status").exists() {
-        ending = Completeness::stopped_in(None);
+        completeness = Completeness::stopped_in(None);
     }
-    Ok(RunnerOutput { findings: events.findings, ending, narrowed: context.narrowed })
+    Ok(RunnerOutput { results: events.results, completeness, narrowed: context.narrowed })
 }
 
 struct Events {
@@ -68,8 +68,8 @@ struct Events {
     packages: HashMap<String, Package>,
     /// The compiler's output, by what it was building.
     builds: HashMap<String, Excerpt>,
-    findings: Vec<RawResult>,
-    ending: Completeness,
+    results: Vec<RawResult>,
+    completeness: Completeness,
 }
 
 #[derive(Default)]
@@ -87,7 +87,7 @@ struct Package {
 impl Events {
     fn new(root: &Path, folder: Option<String>) -> Self {
         let module = |manifest: PathBuf| {
-            let text = record::note(&manifest)?;
+            let text = record::read_small(&manifest)?;
             let name = text.lines().find_map(|line| line.strip_prefix("module "))?;
             let name = name.split_whitespace().next()?.trim_matches('"');
             Some((name.to_owned(), manifest.parent()?.to_owned()))
@@ -100,8 +100,8 @@ impl Events {
                 .collect(),
             packages: HashMap::new(),
             builds: HashMap::new(),
-            findings: Vec::new(),
-            ending: Completeness::Complete,
+            results: Vec::new(),
+            completeness: Completeness::Complete,
         }
     }
 
@@ -126,7 +126,7 @@ impl Events {
                 package.running.entry(test.to_owned()).or_default().push(output);
             }
             ("pass" | "fail" | "skip", test) => {
-                self.findings.push(package.finish(test, &event.action));
+                self.results.push(package.finish(test, &event.action));
             }
             _ => {}
         }
@@ -136,7 +136,7 @@ impl Events {
     /// Before Go 1.24, build errors came as plain text.
     fn hear_plain(&mut self, line: &str) {
         match line.strip_prefix("FAIL\t").and_then(|rest| rest.split_once(" [")) {
-            Some((name, _)) => self.findings.push(self.build_failure(&self.package(name), "")),
+            Some((name, _)) => self.results.push(self.build_failure(&self.package(name), "")),
             None => self.builds.entry(String::new()).or_default().push(line),
         }
     }
@@ -159,21 +159,21 @@ impl Events {
     fn close(&mut self, mut package: Package, event: &Event) {
         let output = package.output.text();
         if !event.failed_build.is_empty() || output.contains(" [build failed]") {
-            self.findings.push(self.build_failure(&package, &event.failed_build));
+            self.results.push(self.build_failure(&package, &event.failed_build));
         } else if event.action == "pass" {
             if !package.has_verdict {
-                self.ending = Completeness::CutShort(format!(
+                self.completeness = Completeness::CutShort(format!(
                     "{} exited before its tests had run",
                     package.name
                 ));
             }
         } else if let Some(test) = package.running.keys().find(|_| !package.has_failure) {
-            self.ending = Completeness::stopped_in(Some(test));
+            self.completeness = Completeness::stopped_in(Some(test));
         } else if !package.has_failure {
             let symptom =
                 Symptom::of_error(&output, package.folder.as_ref().unwrap_or(&self.folder));
             let name = std::mem::take(&mut package.name);
-            self.findings.push(RawResult {
+            self.results.push(RawResult {
                 unit: Unit::Load,
                 file: None,
                 name,

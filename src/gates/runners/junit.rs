@@ -20,7 +20,7 @@ use crate::text;
 const LONGEST_TEXT: usize = 8000;
 
 /// The report files. Those that a run does not write anew are someone else's.
-pub struct Files<'a> {
+pub struct ReportFiles<'a> {
     folder: &'a Path,
     pattern: &'a str,
     glob: GlobMatcher,
@@ -33,7 +33,7 @@ pub struct Files<'a> {
 /// The inode, and when it last changed: a time that no program can set.
 type Stamp = (u64, i64, i64);
 
-impl<'a> Files<'a> {
+impl<'a> ReportFiles<'a> {
     pub fn before_run(folder: &'a Path, pattern: &'a str) -> Result<Self> {
         let parts: Vec<_> = pattern.split('/').collect();
         let fixed = parts.iter().take_while(|part| !part.contains(['*', '?', '[', '{'])).count();
@@ -71,24 +71,29 @@ impl<'a> Files<'a> {
     pub fn read_fresh(&self) -> Result<RunnerOutput> {
         let mut fresh = self.stamps();
         fresh.retain(|path, stamp| self.before.get(path) != Some(stamp));
-        let mut run =
-            RunnerOutput { findings: Vec::new(), ending: Completeness::Complete, narrowed: false };
+        let mut output = RunnerOutput {
+            results: Vec::new(),
+            completeness: Completeness::Complete,
+            narrowed: false,
+        };
         if fresh.is_empty() {
-            run.ending = Completeness::CutShort(format!("it did not write {}", self.pattern));
-            return Ok(run);
+            output.completeness =
+                Completeness::CutShort(format!("it did not write {}", self.pattern));
+            return Ok(output);
         }
         let sources = Sources::below(self.folder);
         for path in fresh.keys() {
             record::ensure_fits(path)?;
             let xml = text::printable(&String::from_utf8_lossy(&fs_err::read(path)?));
             match parse(&xml, &sources) {
-                Ok(findings) => run.findings.extend(findings),
+                Ok(results) => output.results.extend(results),
                 Err(why) => {
-                    run.ending = Completeness::CutShort(format!("{}: {why}", path.display()))
+                    output.completeness =
+                        Completeness::CutShort(format!("{}: {why}", path.display()))
                 }
             }
         }
-        Ok(run)
+        Ok(output)
     }
 }
 
@@ -128,10 +133,10 @@ fn parse(xml: &str, sources: &Sources) -> Result<Vec<RawResult>, String> {
         return Err("this is not JUnit XML".to_owned());
     }
     let cases = document.descendants().filter(|node| node.has_tag_name("testcase"));
-    cases.map(|case| finding(case, sources)).collect()
+    cases.map(|case| result(case, sources)).collect()
 }
 
-fn finding(case: Node, sources: &Sources) -> Result<RawResult, String> {
+fn result(case: Node, sources: &Sources) -> Result<RawResult, String> {
     let name = case.attribute("name").ok_or("a test has no name, as after an exit in mid-run")?;
     let class = case.attribute("classname").unwrap_or_default();
     let child = |tag: &str| case.children().find(|node| node.has_tag_name(tag));

@@ -20,7 +20,7 @@ pub struct Binaries {
 
 impl Binaries {
     pub fn read(&mut self, path: &Path, libtest_output: &LibtestOutput) -> Result<()> {
-        let about = record::note(&path.join("about")).unwrap_or_default();
+        let about = record::read_small(&path.join("about")).unwrap_or_default();
         let mut about = about.lines();
         let Some((binary, package)) = about.next().zip(about.next()) else { return Ok(()) };
         let source = self.crates.entry(binary.to_owned());
@@ -28,43 +28,43 @@ impl Binaries {
         let workspace = source.workspace.clone();
         let label = path.file_name().unwrap_or_default().to_string_lossy();
         let failure = |name: &str| symptom(&libtest_output.about(&label, name), &workspace).into();
-        let mut finding = |name: &str, status| {
+        let mut result = |name: &str, status| {
             let (file, name) = (source.file_of(name), name.to_owned());
             ((binary.to_owned(), name.clone()), RawResult { unit: Unit::Test, file, name, status })
         };
 
         // nextest never starts an ignored test, so they come from its listing.
         for name in listed(&path.join("ignored"))?.into_keys() {
-            let (key, skipped) = finding(&name, RawOutcome::Skipped);
+            let (key, skipped) = result(&name, RawOutcome::Skipped);
             self.tests.entry(key).or_insert(skipped);
         }
         if !path.join("plan").exists() {
             // With a harness of its own, a binary is one test, unless nextest names one.
             let name = about.next().unwrap_or_default();
-            match record::note(&path.join("status")).as_deref() {
-                Some("0") => self.tests.extend([finding(name, RawOutcome::Passed)]),
-                Some(_) => self.tests.extend([finding(name, failure(name))]),
+            match record::read_small(&path.join("status")).as_deref() {
+                Some("0") => self.tests.extend([result(name, RawOutcome::Passed)]),
+                Some(_) => self.tests.extend([result(name, failure(name))]),
                 None => {}
             }
             return Ok(());
         }
 
         let mut plan = listed(&path.join("plan"))?;
-        let mut verdict = None;
+        let mut logged = None;
         record::for_each_line(&path.join("results"), |line| {
             // "ok NAME", or "failed: a reason of any number of lines NAME".
-            let verdict_now = verdict.take().or_else(|| Verdict::of(line));
+            let logged_now = logged.take().or_else(|| Logged::of(line));
             match plan.get_mut(line.rsplit(' ').next().unwrap_or_default()) {
-                Some(slot @ None) => *slot = verdict_now,
-                _ => verdict = verdict_now,
+                Some(slot @ None) => *slot = logged_now,
+                _ => logged = logged_now,
             }
         })?;
         let mut unfinished = Vec::new();
-        for (name, verdict) in plan {
-            match verdict {
-                Some(Verdict::Ok) => self.tests.extend([finding(&name, RawOutcome::Passed)]),
-                Some(Verdict::Ignored) => self.tests.extend([finding(&name, RawOutcome::Skipped)]),
-                Some(Verdict::Failed) => self.tests.extend([finding(&name, failure(&name))]),
+        for (name, logged) in plan {
+            match logged {
+                Some(Logged::Ok) => self.tests.extend([result(&name, RawOutcome::Passed)]),
+                Some(Logged::Ignored) => self.tests.extend([result(&name, RawOutcome::Skipped)]),
+                Some(Logged::Failed) => self.tests.extend([result(&name, failure(&name))]),
                 None => unfinished.push(name),
             }
         }
@@ -75,21 +75,21 @@ impl Binaries {
     }
 
     pub fn finish(self) -> (Vec<RawResult>, Completeness) {
-        let ending = self.unfinished.map_or(Completeness::Complete, |names| {
+        let completeness = self.unfinished.map_or(Completeness::Complete, |names| {
             Completeness::CutShort(format!("the test binary stopped with no result for {names}"))
         });
-        (self.tests.into_values().collect(), ending)
+        (self.tests.into_values().collect(), completeness)
     }
 }
 
 #[derive(Clone, Copy)]
-enum Verdict {
+enum Logged {
     Ok,
     Ignored,
     Failed,
 }
 
-impl Verdict {
+impl Logged {
     fn of(line: &str) -> Option<Self> {
         match line.split([' ', ':']).next()? {
             "ok" => Some(Self::Ok),
@@ -100,7 +100,7 @@ impl Verdict {
     }
 }
 
-fn listed(path: &Path) -> Result<BTreeMap<String, Option<Verdict>>> {
+fn listed(path: &Path) -> Result<BTreeMap<String, Option<Logged>>> {
     let mut tests = BTreeMap::new();
     record::for_each_line(path, |line| {
         tests.extend(line.strip_suffix(": test").map(|name| (name.to_owned(), None)));

@@ -29,7 +29,7 @@ pub struct LibtestOutput {
 }
 
 impl LibtestOutput {
-    pub fn hear(&mut self, line: &str) {
+    pub fn read_line(&mut self, line: &str) {
         // Too short to be a marker: this keeps a flood of output cheap.
         if self.current.is_none() && line.len() < DONE.len() {
             return;
@@ -40,15 +40,15 @@ impl LibtestOutput {
         if let Some(label) = trimmed.strip_prefix("auto-loop: binary.") {
             self.binary = Some(format!("binary.{label}"));
             self.indent = line[..line.len() - trimmed.len()].to_owned();
-            self.turn_to("");
+            self.start_excerpt("");
         } else if trimmed.ends_with(DONE) {
             (self.binary, self.current) = (None, None);
         } else if let Some(test) = between(trimmed, "---- ", " stdout ----") {
-            self.turn_to(test);
+            self.start_excerpt(test);
         } else if trimmed == "failures:" {
             self.current = None;
-        } else if let Some((name, verdict)) = self.doc_test_in(line) {
-            self.doc_tests.get_mut().push((name.to_owned(), verdict.to_owned()));
+        } else if let Some((name, outcome)) = self.doc_test_in(line) {
+            self.doc_tests.get_mut().push((name.to_owned(), outcome.to_owned()));
         } else if trimmed.starts_with("test ") && trimmed.ends_with(" ... FAILED")
             || trimmed == "FAILED"
         {
@@ -57,7 +57,7 @@ impl LibtestOutput {
             // With --nocapture there are no sections, but a test's thread has its name.
             let thread = between(trimmed, "thread '", "'").filter(|_| line.contains("panicked at"));
             if let Some(test) = thread.filter(|name| !["main", "<unnamed>"].contains(name)) {
-                self.turn_to(test);
+                self.start_excerpt(test);
             }
             if let Some(current) = self.current {
                 self.excerpts[current].push(line.strip_prefix(&self.indent).unwrap_or(line));
@@ -67,11 +67,11 @@ impl LibtestOutput {
 
     fn doc_test_in<'a>(&self, line: &'a str) -> Option<(&'a str, &'a str)> {
         let has_room = self.binary.is_none() && self.doc_tests.borrow().len() < MOST_DOC_TESTS;
-        let (name, verdict) = line.strip_prefix("test ")?.rsplit_once(" ... ")?;
-        (has_room && name.len() < 300 && name.contains("(line ")).then_some((name, verdict))
+        let (name, outcome) = line.strip_prefix("test ")?.rsplit_once(" ... ")?;
+        (has_room && name.len() < 300 && name.contains("(line ")).then_some((name, outcome))
     }
 
-    fn turn_to(&mut self, test: &str) {
+    fn start_excerpt(&mut self, test: &str) {
         let key = (self.binary.clone().unwrap_or_default(), text::clip(test, 500));
         if !self.index.contains_key(&key) && self.excerpts.len() < MOST_EXCERPTS {
             self.index.insert(key.clone(), self.excerpts.len());
@@ -87,8 +87,8 @@ impl LibtestOutput {
     }
 
     pub(super) fn take_doc_tests(&self) -> Vec<RawResult> {
-        let finding = |(name, verdict): (String, String)| {
-            let status = match verdict.as_str() {
+        let result = |(name, outcome): (String, String)| {
+            let status = match outcome.as_str() {
                 "ok" => RawOutcome::Passed,
                 "FAILED" => Symptom::of_assertion(self.about("", &name)).into(),
                 _ => RawOutcome::Skipped,
@@ -97,7 +97,7 @@ impl LibtestOutput {
             let name = name.split("(line ").next().unwrap_or_default().trim_end_matches([' ', '-']);
             RawResult { unit: Unit::DocTest, file: None, name: name.to_owned(), status }
         };
-        self.doc_tests.take().into_iter().map(finding).collect()
+        self.doc_tests.take().into_iter().map(result).collect()
     }
 }
 

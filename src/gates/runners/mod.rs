@@ -68,8 +68,8 @@ struct Context<'a> {
 /// One start of one runner.
 #[derive(Debug)]
 pub struct RunnerOutput {
-    pub findings: Vec<RawResult>,
-    pub ending: Completeness,
+    pub results: Vec<RawResult>,
+    pub completeness: Completeness,
     /// It left out the files that were not selected.
     pub narrowed: bool,
 }
@@ -102,7 +102,7 @@ pub enum RawOutcome {
 
 impl RunnerOutput {
     pub fn has_failure(&self) -> bool {
-        self.findings.iter().any(|finding| matches!(finding.status, RawOutcome::Failed(_)))
+        self.results.iter().any(|result| matches!(result.status, RawOutcome::Failed(_)))
     }
 }
 
@@ -133,13 +133,13 @@ pub fn read_all(
 ) -> Result<Vec<RunnerOutput>> {
     let context =
         Context { root, libtest_output, narrowed: records.join(runner_env::SELECTED).exists() };
-    let mut runs = Vec::new();
+    let mut outputs = Vec::new();
     for path in record::oldest_first(records)? {
         let name = path.file_name().unwrap_or_default().to_string_lossy();
         let prefix = name.split_once('.').map(|(prefix, _)| prefix);
         if let Some(runner) = RUNNERS.iter().find(|runner| Some(runner.name) == prefix) {
-            runs.push((runner.read)(&path, &context)?);
+            outputs.push((runner.read)(&path, &context)?);
         }
     }
-    Ok(runs)
+    Ok(outputs)
 }

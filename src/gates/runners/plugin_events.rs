@@ -10,7 +10,7 @@ use crate::model::Unit;
 
 #[derive(Deserialize)]
 #[serde(tag = "event", rename_all = "snake_case")]
-enum Event {
+enum PluginEvent {
     Start { narrowed: bool, runtime: String },
     Running { name: String },
     Result(RawResult),
@@ -19,34 +19,36 @@ enum Event {
 }
 
 pub fn read(path: &Path, _: &Context) -> Result<RunnerOutput> {
-    let mut run = RunnerOutput {
-        findings: Vec::new(),
-        ending: Completeness::stopped_in(None),
+    let mut output = RunnerOutput {
+        results: Vec::new(),
+        completeness: Completeness::stopped_in(None),
         narrowed: false,
     };
     let mut version = None;
     let mut is_damaged = false;
     record::for_each_line(path, |line| match serde_json::from_str(line) {
-        Ok(Event::Start { narrowed, runtime }) => {
-            (run.narrowed, version) = (narrowed, Some(runtime))
+        Ok(PluginEvent::Start { narrowed, runtime }) => {
+            (output.narrowed, version) = (narrowed, Some(runtime))
         }
-        Ok(Event::Running { name }) => run.ending = Completeness::stopped_in(Some(&name)),
-        Ok(Event::Result(mut finding)) => {
-            if let RawOutcome::Failed(symptom) = &mut finding.status {
+        Ok(PluginEvent::Running { name }) => {
+            output.completeness = Completeness::stopped_in(Some(&name))
+        }
+        Ok(PluginEvent::Result(mut result)) => {
+            if let RawOutcome::Failed(symptom) = &mut result.status {
                 symptom.runtime.clone_from(&version);
             }
             // What hides every test also ends the run, and is all there is to say.
-            if finding.unit == Unit::Load && finding.file.is_none() {
-                run.ending = Completeness::Complete;
+            if result.unit == Unit::Load && result.file.is_none() {
+                output.completeness = Completeness::Complete;
             }
-            run.findings.push(finding);
+            output.results.push(result);
         }
-        Ok(Event::NothingFound) => run.ending = Completeness::NothingFound,
-        Ok(Event::End) => run.ending = Completeness::Complete,
+        Ok(PluginEvent::NothingFound) => output.completeness = Completeness::NothingFound,
+        Ok(PluginEvent::End) => output.completeness = Completeness::Complete,
         Err(_) => is_damaged = true,
     })?;
     if is_damaged {
-        run.ending = Completeness::CutShort("some results could not be read".to_owned());
+        output.completeness = Completeness::CutShort("some results could not be read".to_owned());
     }
-    Ok(run)
+    Ok(output)
 }

@@ -30,7 +30,7 @@ pub fn for_each_line(path: &Path, mut on_line: impl FnMut(&str)) -> Result<()> {
 }
 
 /// A small file that a shim may not have got to write.
-pub fn note(path: &Path) -> Option<String> {
+pub fn read_small(path: &Path) -> Option<String> {
     fs_err::read(path).ok().map(|bytes| String::from_utf8_lossy(&bytes).trim_end().to_owned())
 }
 

@@ -16,7 +16,7 @@ pub struct Crate {
 impl Crate {
     /// The compiler lists the sources beside the binary, root first, relative to the workspace.
     pub fn of(binary: &str, package: &Path) -> Self {
-        let sources = record::note(Path::new(&format!("{binary}.d"))).unwrap_or_default();
+        let sources = record::read_small(Path::new(&format!("{binary}.d"))).unwrap_or_default();
         let root = sources.lines().find_map(|line| line.strip_suffix(':')).unwrap_or_default();
         let root = root.replace("\\ ", " ");
         let holds_root = |folder: &&Path| {
@@ -44,7 +44,7 @@ fn module_file(root: &Path, module: &str) -> PathBuf {
     let mut folder = root.with_file_name("");
     for name in module.split("::").map(|name| name.trim_start_matches("r#")) {
         folder.push(name);
-        let source = record::note(&file).unwrap_or_default();
+        let source = record::read_small(&file).unwrap_or_default();
         if source.contains(&format!("mod {name} {{")) && !source.contains(&format!("mod {name};")) {
             continue;
         }

@@ -24,11 +24,11 @@ struct Diagnostic {
     headline: String,
     text: Excerpt,
     /// Relative to the workspace, with the line.
-    place: Option<(String, usize)>,
+    location: Option<(String, usize)>,
 }
 
 impl Build {
-    pub fn hear(&mut self, line: &str) {
+    pub fn read_line(&mut self, line: &str) {
         let line = text::printable(line);
         let trimmed = line.trim_start();
         self.started_doc_tests |= trimmed.starts_with("Doc-tests ");
@@ -39,14 +39,14 @@ impl Build {
             self.is_in_error = false;
         } else if line.starts_with("error") && self.errors.len() < MOST_ERRORS {
             let (headline, text) = (line.clone(), Excerpt::default());
-            self.errors.push(Diagnostic { headline, text, place: None });
+            self.errors.push(Diagnostic { headline, text, location: None });
             self.is_in_error = true;
         } else if line.is_empty() || line.starts_with("warning") || line.starts_with("error") {
             self.is_in_error = false;
         }
         if let Some(error) = self.errors.last_mut().filter(|_| self.is_in_error) {
             error.text.push(&line);
-            error.place = error.place.take().or_else(|| place_in(trimmed));
+            error.location = error.location.take().or_else(|| location_in(trimmed));
         }
     }
 
@@ -58,12 +58,12 @@ impl Build {
     pub fn failures(&self, folder: &Path, root: &Path) -> Vec<RawResult> {
         let mut by_file: BTreeMap<PathBuf, Vec<&Diagnostic>> = BTreeMap::new();
         for error in &self.errors {
-            let Some((file, _)) = &error.place else { continue };
+            let Some((file, _)) = &error.location else { continue };
             let found = folder.ancestors().find_map(|it| it.join(file).canonicalize().ok());
             let is_ours = |file: &PathBuf| file.starts_with(root) && !file.ends_with("Cargo.toml");
             if let Some(file) = found.filter(is_ours) {
                 let errors = by_file.entry(file).or_default();
-                if !errors.iter().any(|seen| seen.place == error.place) {
+                if !errors.iter().any(|seen| seen.location == error.location) {
                     errors.push(error);
                 }
             }
@@ -72,7 +72,7 @@ impl Build {
     }
 
     fn failure(&self, file: PathBuf, errors: &[&Diagnostic]) -> RawResult {
-        let source = record::note(&file).unwrap_or_default();
+        let source = record::read_small(&file).unwrap_or_default();
         let is_test = !self.is_code_broken || source.contains("#[cfg(test)]");
         let is_broken =
             is_test && errors.iter().any(|error| error.is_fault_of_test(&file, &source));
@@ -91,7 +91,7 @@ impl Build {
 impl Diagnostic {
     /// A syntax error in test code, or a crate that nothing declares.
     fn is_fault_of_test(&self, file: &Path, source: &str) -> bool {
-        let line = self.place.as_ref().map_or(0, |(_, line)| *line);
+        let line = self.location.as_ref().map_or(0, |(_, line)| *line);
         let inline_tests = source.lines().position(|text| text.contains("#[cfg(test)]"));
         if inline_tests.is_some_and(|start| line <= start) {
             return false;
@@ -115,15 +115,16 @@ impl Diagnostic {
 }
 
 fn is_own_crate(name: &str, file: &Path) -> bool {
-    let manifest = file.ancestors().find_map(|folder| record::note(&folder.join("Cargo.toml")));
+    let manifest =
+        file.ancestors().find_map(|folder| record::read_small(&folder.join("Cargo.toml")));
     let manifest = manifest.and_then(|text| text.parse::<toml::Table>().ok());
     let own = manifest.as_ref().and_then(|it| it.get("package")?.get("name")?.as_str());
     own.is_some_and(|own| own.replace('-', "_") == name)
 }
 
 /// Reads `--> src/lib.rs:3:22`.
-fn place_in(line: &str) -> Option<(String, usize)> {
-    let (place, _column) = line.strip_prefix("--> ")?.rsplit_once(':')?;
-    let (file, number) = place.rsplit_once(':')?;
+fn location_in(line: &str) -> Option<(String, usize)> {
+    let (location, _column) = line.strip_prefix("--> ")?.rsplit_once(':')?;
+    let (file, number) = location.rsplit_once(':')?;
     Some((file.to_owned(), number.parse().ok()?))
 }

@@ -35,7 +35,7 @@ proptest! {
     fn no_record_causes_a_panic(text in text()) {
         let folder = tempfile::tempdir().unwrap();
         let root = folder.path();
-        let reports = junit::Files::before_run(root, "*.xml").unwrap();
+        let reports = junit::ReportFiles::before_run(root, "*.xml").unwrap();
         fs_err::create_dir_all(root.join("cargo.1/binary.a")).unwrap();
         fs_err::create_dir(root.join("go.1")).unwrap();
         let records = "a.rs a.xml pytest.1 go.1/events cargo.1/build \
@@ -44,11 +44,11 @@ proptest! {
             fs_err::write(root.join(record), &text).unwrap();
         }
         let mut libtest_output = LibtestOutput::default();
-        text.lines().for_each(|line| libtest_output.hear(line));
+        text.lines().for_each(|line| libtest_output.read_line(line));
 
-        let mut runs = read_all(root, root, &libtest_output).unwrap();
-        runs.push(reports.read_fresh().unwrap());
-        prop_assert_eq!(runs.len(), 4);
+        let mut outputs = read_all(root, root, &libtest_output).unwrap();
+        outputs.push(reports.read_fresh().unwrap());
+        prop_assert_eq!(outputs.len(), 4);
 
         let env = EnvChanges::new();
         let classifier = Classifier::new(root, root, "true", &env);
