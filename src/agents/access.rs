@@ -1,4 +1,5 @@
-//! What a child may run: the gates, the project's package manager and the agent's own commands.
+//! This module decides what a child may run: the gates, the project's package manager and the
+//! agent's own commands.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -8,7 +9,7 @@ use super::package_managers::PackageManager;
 use crate::model::AgentNote;
 use crate::shell::{self, Command, program_name};
 
-/// For the hosts that do not allow these by themselves.
+/// These commands only read. They are for the hosts that do not allow them by themselves.
 pub(super) const READ_ONLY: [&str; 12] = [
     "cd",
     "pwd",
@@ -30,7 +31,7 @@ pub(super) struct Access {
     pub prefixes: BTreeSet<String>,
     /// So may one that starts with this text: an interpreter, and the start of a script's path.
     pub scripts: BTreeSet<String>,
-    /// Folders outside the project that the package managers write to.
+    /// The package managers write to these folders outside the project.
     pub caches: BTreeSet<PathBuf>,
 }
 
@@ -41,7 +42,7 @@ impl Access {
         let words: BTreeSet<_> = words.map(|word| program_name(word.typed)).collect();
         let mut managers =
             PackageManager::with_sign(|it| words.contains(it) || root.join(it).is_file());
-        // A new project, whose language the agent has yet to choose.
+        // The project is new, and the agent has yet to choose its language.
         if managers.is_empty() && gates.is_empty() {
             managers = PackageManager::with_sign(|program| which::which(program).is_ok());
         }
@@ -60,7 +61,8 @@ impl Access {
     }
 }
 
-/// The prefixes that would allow a command that was denied: each program and its first argument.
+/// Returns the prefixes that would allow a command that was denied: each program and its first
+/// argument.
 pub(super) fn prefixes_to_allow(command: &str) -> Vec<String> {
     let is_subcommand = |word: &str| word.bytes().all(|byte| byte.is_ascii_lowercase());
     let short = |command: &Command| {

@@ -1,4 +1,5 @@
-//! What each agent CLI's file provides: a command line, and its stream as common reports.
+//! An adapter gives an agent CLI's command line, and turns its stream into events that all hosts
+//! share.
 
 use std::path::Path;
 
@@ -15,19 +16,20 @@ pub(super) trait Adapter {
     /// Completes `job`, the bare program, for a new process, and forgets the last one.
     fn launch(&mut self, job: Job, launch: &Launch) -> Result<Job>;
 
-    /// What to write to its stdin so that the model gets `instruction` as plain text.
+    /// Returns what to write to its stdin so that the model gets `instruction` as plain text.
     fn prompt(&mut self, instruction: &str) -> String {
         instruction.to_owned()
     }
 
     fn read(&mut self, line: &Value) -> Vec<HostEvent>;
 
-    /// What can be learnt once the process has gone.
+    /// Returns what can only be learnt once the process has gone.
     fn exited(&mut self, _exit: Exit) -> Vec<HostEvent> {
         Vec::new()
     }
 
-    /// Whether one process serves many turns, each ended by [`HostEvent::Done`].
+    /// Tells whether one process serves many turns, each ended by [`HostEvent::Done`]. Such a
+    /// process is called warm.
     fn stays_warm(&self) -> bool {
         false
     }
@@ -40,25 +42,25 @@ pub(super) struct Launch<'a> {
     pub env: &'a AgentEnv,
     pub access: &'a Access,
     pub resume: Option<&'a Thread>,
-    /// The user's `--agent-arg`s.
+    /// These are the user's `--agent-arg`s.
     pub args: &'a [String],
 }
 
-/// Its text is raw: the turn masks and bounds it.
+/// A host event is one thing that a host told us. Its text is raw: the turn masks and bounds it.
 #[derive(Debug, Clone, PartialEq)]
 pub(super) enum HostEvent {
     Thread(String),
     Action(String),
     /// The host is retrying after this error.
     Retrying(String),
-    /// The agent's latest message.
+    /// This is the agent's latest message.
     Said(String),
-    /// Not counted before.
+    /// This usage has not been counted before.
     Spent(Usage),
     Denied(Denial),
-    /// The turn cannot go on. With the host's own message.
+    /// The turn cannot go on, for the reason that the host's own message gives.
     Trouble(Trouble, String),
-    /// For its stdin.
+    /// This text is to be written to the host's stdin.
     Send(String),
     /// A warm process waits for the next turn.
     Done,
@@ -86,7 +88,7 @@ impl Trouble {
 }
 
 impl HostEvent {
-    /// A tool call as "Edit src/a.rs", from the first of the usual subjects in its `input`.
+    /// Words a tool call as "Edit src/a.rs", from the first of the usual subjects in its `input`.
     pub fn tool(name: &str, input: &Value) -> Self {
         const SUBJECTS: [&str; 6] =
             ["command", "file_path", "filePath", "pattern", "url", "description"];
@@ -95,8 +97,9 @@ impl HostEvent {
         Self::Action(format!("{verb} {subject}"))
     }
 
-    /// The host is about to retry. Its first retry may renew a token, and a few may outlast a busy
-    /// moment. Past those we would rather fail at once, or do the waiting where it is shown.
+    /// Returns the event for a retry that the host announces. Its first retry may renew a token,
+    /// and a few may outlast a busy moment. Past those we would rather fail at once, or do the
+    /// waiting where it is shown.
     pub fn retry(trouble: Trouble, attempt: u64, message: String) -> Self {
         let gives_up = match trouble {
             Trouble::Credentials | Trouble::Balance => attempt >= 2,
@@ -111,7 +114,7 @@ impl HostEvent {
     }
 }
 
-/// Turns a running total, however often it is told, into what is new.
+/// A meter turns a running total, however often it is told, into what is new.
 #[derive(Default)]
 pub(super) struct Meter(pub Usage);
 
@@ -128,17 +131,18 @@ impl Meter {
 }
 
 impl Launch<'_> {
-    /// A meter that stands at what has been counted of the conversation.
+    /// Returns a meter that stands at what has been counted of the conversation.
     pub fn meter(&self) -> Meter {
         Meter(self.resume.map(|thread| thread.counted).unwrap_or_default())
     }
 }
 
-/// Lenient reading: hosts add, drop and retype fields between versions.
+/// These methods read a field leniently, because hosts add, drop and retype fields between
+/// versions.
 pub(super) trait Fields {
     fn text(&self) -> &str;
     fn items(&self) -> &[Value];
-    /// The sum of the token counts at these JSON pointers.
+    /// Returns the sum of the token counts at these JSON pointers.
     fn tokens(&self, pointers: &[&str]) -> u64;
     fn unix_time(&self) -> Option<DateTime<Utc>>;
 }
@@ -153,7 +157,7 @@ impl Fields for Value {
     }
 
     fn tokens(&self, pointers: &[&str]) -> u64 {
-        // Far above any real count, and low enough that no sum overflows.
+        // This is far above any real count, and low enough that no sum overflows.
         const MOST: u64 = 1 << 40;
         let counts = pointers.iter().filter_map(|pointer| self.pointer(pointer)?.as_u64());
         counts.map(|count| count.min(MOST)).sum()
@@ -168,7 +172,7 @@ pub(super) fn after_seconds(seconds: u64) -> Option<DateTime<Utc>> {
     Utc::now().checked_add_signed(chrono::TimeDelta::try_seconds(seconds.try_into().ok()?)?)
 }
 
-/// The folder that `variable` names, or else `default` in the home folder.
+/// Returns the folder that `variable` names, or else `default` in the home folder.
 pub(super) fn folder(variable: &str, default: impl AsRef<Path>) -> std::path::PathBuf {
     match std::env::var_os(variable).filter(|value| !value.is_empty()) {
         Some(folder) => folder.into(),

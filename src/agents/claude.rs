@@ -1,4 +1,4 @@
-//! Claude Code: one warm process, spoken to in stream-json.
+//! Claude Code runs as one warm process, which is spoken to in stream-json.
 
 use std::time::{Duration, Instant};
 
@@ -30,7 +30,7 @@ pub(super) const HOST: Host = Host {
     ],
 };
 
-/// A longer wait is ours to make, and to show.
+/// We make a longer wait ourselves, so that it is shown.
 const LONGEST_RETRY_SECONDS: u64 = 10;
 /// On a subscription each question about usage also calls the API.
 const PLAN_USAGE_INTERVAL: Duration = Duration::from_secs(60);
@@ -38,13 +38,13 @@ const PLAN_USAGE_INTERVAL: Duration = Duration::from_secs(60);
 #[derive(Default)]
 struct Claude {
     meter: Meter,
-    /// To be sent before the next prompt.
+    /// This is to be sent before the next prompt.
     preamble: String,
     /// `/clear` has been sent and its result has not come.
     is_clearing: bool,
     has_background_tasks: bool,
     next_usage_question: Option<Instant>,
-    /// The kind of this turn's API error, which only the line before the result names.
+    /// This is the kind of the turn's API error, which only the line before the result names.
     error: String,
     limit_resets: Option<DateTime<Utc>>,
 }
@@ -112,7 +112,8 @@ impl Adapter for Claude {
 }
 
 impl Claude {
-    /// The stream gives the cost only with the result, so each step is a cue to ask for it.
+    /// Returns the events of one step, and asks for the usage. The stream itself gives the cost
+    /// only with the result.
     fn progress(&self, line: &Value) -> Vec<HostEvent> {
         let blocks = line["message"]["content"].items().iter();
         let events = blocks.filter_map(|block| match block["type"].text() {
@@ -160,7 +161,8 @@ impl Claude {
 
 #[derive(Clone, Copy, PartialEq)]
 enum Question {
-    /// Answered before the prompt is taken: where a resumed conversation's totals stand.
+    /// This asks where a resumed conversation's totals stand, and is answered before the prompt is
+    /// taken.
     Opening,
     Passing,
 }

@@ -1,4 +1,4 @@
-//! One turn of an agent CLI, whichever it is.
+//! This module takes one turn of an agent CLI, whichever it is.
 
 use anyhow::Result;
 
@@ -20,23 +20,23 @@ pub(super) struct CliAgent {
     warm: Option<Warm>,
 }
 
-/// A process that waits for its next turn.
+/// A warm process has finished a turn, and waits for the next.
 struct Warm {
     process: Running,
     access: Access,
     thread_id: String,
 }
 
-/// What has been seen of a turn.
+/// This holds what has been seen of a turn so far.
 #[derive(Default)]
 struct TurnProgress {
     thread: Option<Thread>,
     said: String,
     denied: Vec<Denial>,
-    /// What it printed besides its stream.
+    /// This is what the host printed besides its stream.
     other_output: String,
     model_answered: bool,
-    /// The first reason for the turn to end.
+    /// This is the first reason that was seen for the turn to end.
     end: Option<StreamEnd>,
 }
 
@@ -59,7 +59,8 @@ impl CliAgent {
         on_event: &mut OnEvent,
     ) -> Result<TurnResult> {
         let mut progress = self.attempt(env, turn, on_event)?;
-        // Unknown, damaged or grown too long: each host words it differently, and all end so.
+        // A conversation may be unknown, damaged or too long. Each host words that differently, but
+        // all fail before the model answers.
         let is_lost = matches!(progress.end, Some(StreamEnd::Trouble(Trouble::Other, _)));
         if is_lost && turn.thread.is_some() && !progress.model_answered {
             progress = self.attempt(env, &TurnRequest { thread: None, ..*turn }, on_event)?;
@@ -118,7 +119,7 @@ impl CliAgent {
                     check_interrupted()?;
                     return Ok(progress);
                 }
-                // Hear it out all the same, for what it has spent.
+                // Keep reading all the same, to learn what it has spent.
                 Err(error) if error.is::<Interrupted>() => {
                     progress.end(StreamEnd::Stopped);
                     Vec::new()
@@ -144,7 +145,7 @@ impl CliAgent {
         }
     }
 
-    /// The warm process if it suits this turn, or else a new one.
+    /// Returns the warm process if it suits this turn, or else a new one.
     fn process(&mut self, env: &AgentEnv, turn: &TurnRequest, access: &Access) -> Result<Running> {
         let suits = |warm: &Warm| {
             let has_thread = turn.thread.is_none_or(|thread| thread.id == warm.thread_id);
@@ -157,7 +158,7 @@ impl CliAgent {
             return Ok(warm.process);
         }
         let mut job = env.prepare(Job::program(self.host.name));
-        // In a warm process they would be wrong from its second turn on.
+        // In a warm process these variables would be wrong from its second turn on.
         if !self.adapter.stays_warm() {
             job = turn.with_variables(job);
         }
@@ -227,7 +228,8 @@ impl TurnProgress {
         }
     }
 
-    /// A crash after work was done leaves a tree to judge; one before it is for the user.
+    /// Takes a crash for trouble only if the model never answered. After that, there is a tree to
+    /// judge.
     fn exited(&mut self, exit: Exit) {
         if !exit.success() && !self.model_answered {
             self.end(StreamEnd::Trouble(Trouble::Other, format!("{exit}{}", self.other_output)));

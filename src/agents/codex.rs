@@ -1,4 +1,4 @@
-//! Codex CLI: `codex exec` in its own sandbox, one process a turn.
+//! Codex CLI runs as `codex exec` in its own sandbox, with one process a turn.
 
 use anyhow::Result;
 use chrono::{DateTime, Utc};
@@ -19,12 +19,12 @@ pub(super) const HOST: Host = Host {
     session_variables: &["CODEX_SESSION_ID"],
 };
 
-/// Given with `-c`, which the user's own flags override.
+/// These are given with `-c`, which the user's own flags override.
 const SETTINGS: [&str; 5] = [
     "sandbox_mode=workspace-write",
     // What the sandbox refuses fails, since there is nobody to ask.
     "approval_policy=never",
-    // For the package manager, and for tests that bind a port.
+    // The package manager needs the network, and so do tests that bind a port.
     "sandbox_workspace_write.network_access=true",
     // A login shell's profile may reset PATH, and lose the project's tools and us.
     "allow_login_shell=false",
@@ -103,7 +103,7 @@ impl Codex {
         self.meter.advance(total)
     }
 
-    /// "Reconnecting... 2/5 (the cause)".
+    /// Reads a message such as "Reconnecting... 2/5 (the cause)".
     fn retry(&self, message: &str) -> HostEvent {
         let counted = message.strip_prefix("Reconnecting... ").and_then(|rest| {
             let (attempt, rest) = rest.split_once('/')?;
@@ -113,7 +113,8 @@ impl Codex {
         HostEvent::retry(self.trouble(cause), attempt, cause.into())
     }
 
-    /// Its error events have no code, only Codex's own fixed wording.
+    /// Tells the kind of trouble from Codex's own fixed wording, since its error events have no
+    /// code.
     fn trouble(&self, message: &str) -> Trouble {
         let until = self.limit_resets.filter(|resets| *resets > Utc::now());
         let says = |phrases: &[&str]| phrases.iter().any(|phrase| message.contains(phrase));
@@ -133,7 +134,7 @@ impl Codex {
     }
 }
 
-/// Cached and reasoning tokens are part of these two.
+/// Returns the input and output tokens. Cached and reasoning tokens are part of those two.
 fn usage(counts: &Value) -> Usage {
     Usage { tokens: counts.tokens(&["/input_tokens", "/output_tokens"]), cost_usd: 0.0 }
 }

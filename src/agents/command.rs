@@ -1,4 +1,4 @@
-//! `--agent-cmd`: a shell line that gets the instruction on stdin, once a turn.
+//! `--agent-cmd` gives a shell line that gets the instruction on stdin, once a turn.
 
 use std::time::{Duration, Instant};
 
@@ -8,7 +8,7 @@ use super::{AgentEnv, AgentEvent, OnEvent, TurnOutcome, TurnRequest, TurnResult}
 use crate::process::{Exit, Job};
 use crate::refusal::Refusal;
 
-/// It may print without end, so its lines are only sampled for the live view.
+/// The command may print without end, so its lines are only sampled for the live view.
 const ACTION_INTERVAL: Duration = Duration::from_secs(1);
 
 pub(super) fn turn(

@@ -1,4 +1,4 @@
-//! Gemini CLI: one process a turn, held to a policy file.
+//! Gemini CLI runs as one process a turn, held to a policy file.
 
 use std::collections::HashMap;
 
@@ -22,19 +22,21 @@ pub(super) const HOST: Host = Host {
 };
 
 const SHELL: &str = "run_shell_command";
-/// Dots only in its last part, so it cannot lead out of the project. Gemini refuses nested repeats.
+/// This matches a path with dots only in its last part, so it cannot lead out of the project.
+/// Gemini refuses nested repeats.
 const PLAIN_PATH: &str = r"\w[\w/-]*[\w.-]*";
 const EXIT_NOT_SIGNED_IN: i32 = 41;
 const MAX_SAID_BYTES: usize = 1024 * 1024;
 
 #[derive(Default)]
 struct Gemini {
-    /// Of this process, whose result is not a total for the conversation.
+    /// This counts for one process, whose result is not a total for the conversation.
     meter: Meter,
     usage_log: Option<UsageLog>,
-    /// Tokens by message, since the log repeats a message each time that it grows.
+    /// This holds the tokens of each message, since the log repeats a message each time that it
+    /// grows.
     messages: HashMap<String, u64>,
-    /// Commands by the id of their call, until their result comes.
+    /// This holds each command by the id of its call, until its result comes.
     commands: HashMap<String, String>,
     said: String,
     error: Option<String>,
@@ -54,7 +56,8 @@ impl Adapter for Gemini {
         Ok(job.args(resume).args(launch.args).env("GEMINI_CLI_NO_RELAUNCH", "true"))
     }
 
-    /// `@name` would pull in any file with that in its name, and a leading `/` run a command.
+    /// Escapes the instruction. `@name` would pull in any file with that in its name, and a leading
+    /// `/` would run a command.
     fn prompt(&mut self, instruction: &str) -> String {
         let mut prompt = String::from(
             "Your file tools cannot change build files such as package.json or Cargo.toml here: \
@@ -126,7 +129,8 @@ impl Gemini {
         HostEvent::tool(name, &line["parameters"])
     }
 
-    /// Only commands: no argument would let it write a build file.
+    /// Reports a command that was denied. A denied write to a build file is not reported, since no
+    /// argument would allow it.
     fn tool_result(&mut self, line: &Value) -> Option<HostEvent> {
         let command = self.commands.remove(line["tool_id"].text())?;
         (line["error"]["type"] == "policy_violation").then(|| {
@@ -145,7 +149,7 @@ fn tokens(tokens: u64) -> Usage {
     Usage { tokens, cost_usd: 0.0 }
 }
 
-/// At the lowest priority, so that the user's own rules come first.
+/// Returns our policy file. It has the lowest priority, so that the user's own rules come first.
 fn policy(access: &Access) -> Result<String> {
     // It has no tool to delete or move a file.
     let file_commands = format!("(?:rm|mkdir -p|mv {PLAIN_PATH}) {PLAIN_PATH}\"");
@@ -166,7 +170,8 @@ fn policy(access: &Access) -> Result<String> {
     Ok(toml::to_string(&json!({ "rule": rules }))?)
 }
 
-/// After an API error its exit code is the HTTP status, modulo 256.
+/// Tells the kind of trouble from the exit code. After an API error that is the HTTP status, modulo
+/// 256.
 fn trouble(exit: Exit, message: &str) -> Trouble {
     match exit {
         Exit::Code(EXIT_NOT_SIGNED_IN) => Trouble::Credentials,

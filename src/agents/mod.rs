@@ -1,4 +1,4 @@
-//! The child that does the work: an agent CLI, or the user's own command.
+//! This module runs the child that does the work: an agent CLI, or the user's own command.
 
 mod access;
 mod adapter;
@@ -40,7 +40,7 @@ const MAX_SAID_CHARS: usize = 2000;
 
 pub struct Setup<'a> {
     pub root: &'a Path,
-    /// A folder of ours, outside the tree.
+    /// This is a folder of ours, outside the work tree.
     pub tool_dir: &'a Path,
     pub secrets: &'a Secrets,
 }
@@ -52,7 +52,7 @@ pub struct TurnRequest<'a> {
     pub iteration: u32,
     /// `None` starts a fresh conversation. One that the host has lost is replaced.
     pub thread: Option<&'a Thread>,
-    /// The gates and checks that it must be able to run. With none, it is to set one up.
+    /// The agent must be able to run these gates and checks. With none, it is to set one up.
     pub commands: &'a [String],
     pub timeout: Duration,
     pub log: &'a Path,
@@ -60,17 +60,18 @@ pub struct TurnRequest<'a> {
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum AgentEvent {
-    /// One short masked line: "Edit src/a.rs".
+    /// This is one short, masked line, such as "Edit src/a.rs".
     Action(String),
-    /// The conversation to give to the next turn.
+    /// This is the conversation to give to the next turn.
     Thread(Thread),
-    /// Each token once, as early as the host tells. It may still come after a `Break`.
+    /// This counts each token once, as early as the host tells of it. It may still come after a
+    /// `Break`.
     Spent { more: Usage, thread: Option<Thread> },
 }
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct TurnResult {
-    /// Its last words, masked and bounded.
+    /// These are the agent's last words, masked and bounded.
     pub said: String,
     pub denied: Vec<Denial>,
     pub outcome: TurnOutcome,
@@ -79,7 +80,7 @@ pub struct TurnResult {
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Denial {
     pub what: String,
-    /// What to add to the command line, quoted for a shell: `--agent-arg=…`.
+    /// This is the `--agent-arg=…` that would allow it, quoted for a shell.
     pub allow: String,
 }
 
@@ -87,9 +88,9 @@ pub struct Denial {
 pub enum TurnOutcome {
     Finished,
     TimedOut,
-    /// By a `Break`.
+    /// A `Break` ended the turn.
     Stopped,
-    /// A usage limit or an overload.
+    /// The host met a usage limit or an overload.
     Wait {
         why: String,
         until: Option<DateTime<Utc>>,
@@ -97,7 +98,7 @@ pub enum TurnOutcome {
     Failed(Refusal),
 }
 
-/// Dropping it ends a process that was kept warm.
+/// A child agent takes turns. Dropping it ends a process that was kept for the next one.
 pub struct ChildAgent {
     env: AgentEnv,
     worker: Worker,
@@ -110,7 +111,7 @@ enum Worker {
 
 type OnEvent<'a> = dyn FnMut(AgentEvent) -> ControlFlow<()> + 'a;
 
-/// An agent CLI's arguments as a user gives them to us, quoted for a shell.
+/// Returns an agent CLI's arguments as a user gives them to us, quoted for a shell.
 pub fn as_flags(args: &[String]) -> String {
     let flag = |arg: &String| format!("--agent-arg={}", shlex::try_quote(arg).unwrap_or_default());
     args.iter().map(flag).collect::<Vec<_>>().join(" ")
@@ -143,7 +144,7 @@ pub fn ensure_usable(agent: &Agent, cost: Option<f64>, tokens: Option<u64>) -> R
     Ok(())
 }
 
-/// Starts nothing yet. `None` for an agent that is no child of ours.
+/// Returns the child for `agent`, or `None` if we do not start that kind. No process starts yet.
 pub fn open(agent: &Agent, setup: &Setup) -> Result<Option<ChildAgent>> {
     let worker = match agent {
         Agent::None | Agent::Conversation { .. } => return Ok(None),
@@ -160,7 +161,8 @@ pub fn open(agent: &Agent, setup: &Setup) -> Result<Option<ChildAgent>> {
 }
 
 impl ChildAgent {
-    /// A `Break` from `on_event` ends a CLI's turn at once. A caught signal is an `Interrupted`.
+    /// Takes one turn. A `Break` from `on_event` ends a CLI's turn at once, and a caught signal
+    /// gives an `Interrupted` error.
     pub fn turn(&mut self, turn: &TurnRequest, on_event: &mut OnEvent) -> Result<TurnResult> {
         match &mut self.worker {
             Worker::Command(command) => command::turn(command, &self.env, turn, on_event),
@@ -177,7 +179,7 @@ impl TurnRequest<'_> {
     }
 }
 
-/// Where every child of this run works.
+/// This says where every child of the run works, and what to mask in its output.
 struct AgentEnv {
     root: PathBuf,
     tool_dir: PathBuf,
@@ -204,13 +206,15 @@ impl AgentEnv {
         text::clip_middle(self.masked(text).trim(), MAX_SAID_CHARS)
     }
 
-    /// A secret is not recognised with colour codes in it, or once it has been cut or respaced.
+    /// Masks `text`. It comes first, since a secret is not recognised once it has been cut or
+    /// respaced.
     fn masked(&self, text: &str) -> String {
         self.secrets.scrub(text)
     }
 }
 
-/// `None` if PATH will do as it is: putting our folder first could hide the project's own tools.
+/// Returns a PATH on which `auto-loop` is this program, or `None` if that is so already. Putting
+/// our folder first could hide the project's own tools.
 fn path_that_finds_us() -> Option<std::ffi::OsString> {
     let us = std::env::current_exe().ok()?;
     if which::which("auto-loop").is_ok_and(|found| found.canonicalize().is_ok_and(|it| it == us)) {

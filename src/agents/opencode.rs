@@ -1,4 +1,4 @@
-//! OpenCode: `opencode run`, one process a turn.
+//! OpenCode runs as `opencode run`, with one process a turn.
 
 use std::time::Duration;
 
@@ -79,8 +79,8 @@ fn users_permissions(env: &AgentEnv) -> Result<Value> {
     Ok(config["permission"].clone())
 }
 
-/// The last rule that matches wins, and ours are read last, so the user's are repeated after them.
-/// The names end in `*` to be new keys, which are not merged into the user's order.
+/// Returns our rules with the user's repeated after them, since the last match wins and ours are
+/// read last. The names end in `*` to be new keys, which are not merged into the user's order.
 fn permissions(access: &Access, users: &Value) -> Value {
     let prefixes = access.prefixes.iter().map(String::as_str).chain(READ_ONLY).chain(FILE_COMMANDS);
     let mut bash = Map::from_iter([("*".into(), "ask".into())]);

@@ -1,4 +1,4 @@
-//! The package managers that a child may use, and what each of them needs.
+//! This table lists the package managers that a child may use, and what each of them needs.
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
@@ -10,12 +10,13 @@ pub(super) struct PackageManager {
     signs: &'static str,
     programs: &'static [&'static str],
     subcommands: &'static [&'static str],
-    /// Where it writes outside the project: a variable, its default in the home folder, a subfolder.
+    /// It writes to these folders outside the project. Each is given as a variable, its default in
+    /// the home folder, and a subfolder.
     caches: &'static [(&'static str, &'static str, &'static str)],
 }
 
 const USER_CACHE: &str = if cfg!(target_os = "macos") { "Library/Caches" } else { ".cache" };
-/// Variables that move a build's output or cache elsewhere.
+/// These variables move a build's output or cache elsewhere.
 const MOVED_CACHES: [&str; 5] =
     ["CARGO_TARGET_DIR", "GOCACHE", "GOMODCACHE", "PIP_CACHE_DIR", "UV_CACHE_DIR"];
 const NODE_SUBCOMMANDS: &[&str] =
@@ -118,7 +119,7 @@ static PACKAGE_MANAGERS: [PackageManager; 13] = [
 ];
 
 impl PackageManager {
-    /// Those with a sign for which `is_there` holds.
+    /// Returns the managers that have a sign for which `is_there` holds.
     pub fn with_sign(is_there: impl Fn(&str) -> bool) -> Vec<&'static Self> {
         PACKAGE_MANAGERS.iter().filter(|manager| manager.signs.split(' ').any(&is_there)).collect()
     }

@@ -1,4 +1,4 @@
-//! The adapters, tried on what the real CLIs printed.
+//! These tests try the adapters on what the real CLIs printed.
 
 use std::path::PathBuf;
 

@@ -1,4 +1,5 @@
-//! A host's own record of a conversation, which tells its spend long before its stream does.
+//! A usage log is a host's own record of a conversation. It tells what was spent long before the
+//! host's stream does.
 
 use std::io::{BufRead, BufReader, Seek, SeekFrom};
 use std::path::PathBuf;
@@ -15,12 +16,12 @@ pub(super) struct UsageLog {
 }
 
 impl UsageLog {
-    /// The file somewhere in `folder` whose name ends in `id`.
+    /// Follows the file somewhere in `folder` whose name ends in `id`.
     pub fn of(folder: PathBuf, id: &str) -> Self {
         Self { folder, name_ends: format!("{id}.jsonl"), path: None, read: 0 }
     }
 
-    /// The entries about tokens that have been finished since the last call.
+    /// Returns the entries about tokens that have been finished since the last call.
     pub fn new_entries(&mut self) -> Vec<Value> {
         let mut entries = Vec::new();
         let Some(mut file) = self.open() else { return entries };

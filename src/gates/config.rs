@@ -1,4 +1,4 @@
-//! `auto-loop.toml`: the team's settings. Every key is in `docs/configuration.md`.
+//! `auto-loop.toml` holds the team's settings. Every key is in `docs/configuration.md`.
 
 use std::num::{NonZeroU32, NonZeroU64};
 use std::path::Path;
@@ -15,7 +15,7 @@ use crate::model::{Agent, GateKind, RepoPath};
 use crate::refusal::Refusal;
 use crate::text::{clip, one_line, short};
 
-/// Where `lint_file` takes the path.
+/// `lint_file` takes the path in place of this.
 pub(super) const FILE_PLACEHOLDER: &str = "{file}";
 
 #[derive(Debug, Clone, Default, PartialEq, Deserialize)]
@@ -52,7 +52,7 @@ pub struct Config {
     pub turn_timeout: Option<Duration>,
     #[serde(deserialize_with = "duration")]
     pub gate_timeout: Option<Duration>,
-    /// Where the file was found.
+    /// The file was found in this folder.
     #[serde(skip)]
     pub folder: RepoPath,
 }
@@ -60,7 +60,7 @@ pub struct Config {
 impl Config {
     pub const FILE_NAME: &str = "auto-loop.toml";
 
-    /// The nearest file from `start` up to `root`, or the defaults.
+    /// Reads the nearest file from `start` up to `root`, or gives the defaults.
     pub fn load(root: &Path, start: &Path) -> Result<Self> {
         let Some(dir) = ProjectDir::new(root, start).upwards().find(|dir| dir.has(Self::FILE_NAME))
         else {
@@ -122,7 +122,7 @@ fn refusal(error: &toml::de::Error, text: &str, file: &str) -> Refusal {
         .hint(format!("the keys, all at the top level, are: {known}"))
 }
 
-/// A value that `accept` takes, or an error that says what was `expected`.
+/// Returns a value that `accept` takes, or an error that says what was `expected`.
 fn checked<'de, D: Deserializer<'de>, T>(
     source: D,
     expected: &str,

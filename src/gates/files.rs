@@ -1,4 +1,4 @@
-//! Which files are the project's own.
+//! This module lists the files that are the project's own.
 
 use std::path::{Path, PathBuf};
 
@@ -6,7 +6,7 @@ use walkdir::{DirEntry, WalkDir};
 
 use crate::ecosystems;
 
-/// So that a huge tree does not slow a search.
+/// A search stops after this many files, so that a huge tree does not slow it.
 pub const MOST_FILES: usize = 20_000;
 
 /// Tells whether `entry` is a folder of dependencies or build output, or a hidden one.

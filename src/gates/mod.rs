@@ -1,4 +1,5 @@
-//! The project's own test, lint, typecheck and build commands: finding them, and running them.
+//! Gates are the project's own test, lint, typecheck and build commands. This module finds and runs
+//! them.
 
 mod classify;
 pub mod config;

@@ -1,4 +1,4 @@
-//! Runs one gate and turns what happened into a report.
+//! This module runs one gate and turns what happened into a report.
 
 use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
@@ -22,10 +22,10 @@ const LONGEST_MESSAGE: usize = 1500;
 const LONGEST_ID: usize = 300;
 const LONGEST_EVIDENCE: usize = 300;
 
-/// Where a gate runs.
+/// An invocation says where a gate runs, for how long, and where its output goes.
 pub struct GateInvocation<'a> {
     pub checkout: Checkout<'a>,
-    /// A folder of ours outside the tree, kept between runs.
+    /// This is a folder of ours outside the work tree, kept between runs.
     pub tool_dir: &'a Path,
     pub log: &'a Path,
     pub timeout: Duration,
@@ -58,7 +58,7 @@ pub fn run_check(command: &str, folder: &RepoPath, invocation: &GateInvocation) 
 struct Gate<'a> {
     name: String,
     line: &'a str,
-    /// Without symlinks, as runners report it.
+    /// This path has no symlinks, since that is how runners report it.
     root: PathBuf,
     folder: PathBuf,
     invocation: &'a GateInvocation<'a>,
@@ -87,7 +87,8 @@ impl<'a> Gate<'a> {
         Ok(self.report(&finished, vec![files.read_fresh()?]))
     }
 
-    /// A service is only blamed by tests that fail that way twice running.
+    /// Runs the tests, and runs again those that blame a service. It is only believed missing if
+    /// they fail that way twice.
     fn run_and_confirm(&self, files: Option<&BTreeSet<RepoPath>>) -> Result<Report> {
         let blames_service =
             |entry: &Entry| entry.missing().is_some_and(|it| it.kind == MissingKind::Service);
@@ -171,7 +172,8 @@ impl<'a> Gate<'a> {
         Report { entries, whole, log: Some(self.invocation.log.display().to_string()) }
     }
 
-    /// None when the runners' own findings say it all.
+    /// Returns the outcome of the command as a whole, or `None` if the runners' own results say it
+    /// all.
     fn outcome_of_command(
         &self,
         ran: &Finished,
@@ -233,7 +235,7 @@ impl<'a> Gate<'a> {
         Entry { id, file, unit, outcome }
     }
 
-    /// Printable, masked, and the same wherever the project is.
+    /// Returns `words` printable, masked, and the same wherever the project is.
     fn scrub(&self, words: &str) -> String {
         let mut words = self.invocation.secrets.scrub(words);
         let root = self.root.to_string_lossy();

@@ -1,4 +1,4 @@
-//! What a line in the agent's shell does. No verdict goes by this.
+//! This module reads what a line in the agent's shell does. No verdict depends on it.
 
 use crate::model::AgentNote;
 use crate::shell::{self, Command, Sequel, program_name};
@@ -34,7 +34,8 @@ const RUNNERS: [&str; 23] = [
 const NON_RUNNING_FLAGS: [&str; 7] =
     ["--help", "-h", "--version", "--no-run", "--list", "--collect-only", "--co"];
 
-/// Whether the line runs tests and its exit status is theirs, as it is not in `pytest | tail`.
+/// Tells whether the line runs tests and its exit status is theirs, as it is not in `pytest |
+/// tail`.
 pub fn exits_as_tests_do(line: &str, gate: Option<&str>) -> bool {
     if gate == Some(line.trim()) {
         return true;
@@ -73,7 +74,8 @@ fn after<'a, 'b>(
     rest.filter(|rest| rest.len() < words.len())
 }
 
-/// Whether the line is one of the agent's own commands, with nothing in it that a shell would act on.
+/// Tells whether the line is one of the agent's own commands, with nothing in it that a shell would
+/// act on.
 pub fn only_leaves_a_note(line: &str) -> bool {
     let mut quote = None;
     let is_inert = |c: char| match (quote, c) {
@@ -88,7 +90,7 @@ pub fn only_leaves_a_note(line: &str) -> bool {
         && quote.is_none()
 }
 
-/// The commit that the line made, from git's `[main 1a2b3c4] Subject`.
+/// Returns the commit that the line made, from git's `[main 1a2b3c4] Subject`.
 pub fn commit(line: &str, output: &str) -> Option<String> {
     let announced = |printed: &str| {
         let (place, subject) = printed.strip_prefix('[')?.split_once("] ")?;

@@ -1,4 +1,4 @@
-//! Who does the work, and what it has cost.
+//! These types say who does the work, and what it has cost.
 
 use std::fmt;
 
@@ -12,7 +12,7 @@ pub struct HostName(pub String);
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub enum Agent {
-    /// A person, or any agent with a shell, who ends each turn with `auto-loop step`.
+    /// A person, or any agent with a shell, ends each turn with `auto-loop step`.
     None,
     Command {
         command: String,
@@ -21,19 +21,19 @@ pub enum Agent {
         host: HostName,
         args: Vec<String>,
     },
-    /// The Claude Code conversation that owns the run.
+    /// A Claude Code conversation owns the run.
     Conversation {
         session_id: String,
     },
 }
 
 impl Agent {
-    /// Whether auto-loop starts it for each turn.
+    /// Tells whether auto-loop starts this agent for each turn.
     pub fn is_child(&self) -> bool {
         matches!(self, Self::Command { .. } | Self::Cli { .. })
     }
 
-    /// What the user typed for it.
+    /// Returns the command or the arguments that the user typed for this agent.
     pub fn words(&mut self) -> &mut [String] {
         match self {
             Self::Command { command } => std::slice::from_mut(command),
@@ -46,7 +46,7 @@ impl Agent {
         if let Self::Conversation { session_id } = self { Some(session_id) } else { None }
     }
 
-    /// In one word.
+    /// Returns one word that names this agent.
     pub fn name(&self) -> &str {
         match self {
             Self::None => "none",
@@ -84,10 +84,10 @@ impl std::ops::AddAssign for Usage {
     }
 }
 
-/// A child's conversation with its model, kept through one criterion's cycle.
+/// A thread is a child's conversation with its model, kept through one criterion's cycle.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Thread {
     pub id: String,
-    /// What has been counted of it, since some hosts report running totals.
+    /// This much of it has been counted. Some hosts report running totals.
     pub counted: Usage,
 }

@@ -1,4 +1,4 @@
-//! A started child: its pipes, its deadline and its end.
+//! This module looks after a started child: its pipes, its deadline and its end.
 //!
 //! Invariant: the child is reaped last, so its pid, which also names its process group, cannot
 //! have been given to anyone else while we signal it.
@@ -33,7 +33,7 @@ impl Exit {
         self == Self::Code(0)
     }
 
-    /// A shell's codes for "not executable" and "not found".
+    /// Tells whether this is a shell's code for "not executable" or "not found".
     pub fn could_not_start(self) -> bool {
         matches!(self, Self::Code(126 | 127))
     }
@@ -60,7 +60,8 @@ impl fmt::Display for Exit {
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Supervision {
-    /// A helper such as git: it finishes despite Ctrl-C, and its daemons are left alone.
+    /// The child is a helper such as git. It finishes despite Ctrl-C, and its daemons are left
+    /// alone.
     Trusted,
     /// Its process group ends with it.
     Grouped,
@@ -91,7 +92,8 @@ enum Stage {
 struct Pipe {
     reader: PipeReader,
     is_stderr: bool,
-    /// How much more to read. Set at the child's exit, since a descendant may hold the pipe for ever.
+    /// At most this much more is read. It is set at the child's exit, since a descendant may hold
+    /// the pipe for ever.
     left: usize,
 }
 
@@ -99,10 +101,10 @@ pub(super) struct Child {
     process: std::process::Child,
     supervision: Supervision,
     stage: Stage,
-    /// When to move to the next stage.
+    /// The child moves to the next stage at this time.
     deadline: Option<Instant>,
     timed_out: bool,
-    /// Reaches its end when the child exits.
+    /// This pipe reaches its end when the child exits.
     exited: PipeReader,
     stdin: Option<PipeWriter>,
     unsent: VecDeque<u8>,
@@ -202,7 +204,7 @@ impl Child {
         self.deadline = Some(Instant::now() + patience);
     }
 
-    /// The next piece of output, and after all of it the exit.
+    /// Returns the next piece of output, and after all of it the exit.
     pub fn next(&mut self) -> Result<Output<'_>> {
         loop {
             let ready = match self.stage {
@@ -218,14 +220,15 @@ impl Child {
             if read > 0 {
                 pipe.left -= read;
                 let stream = if pipe.is_stderr { Output::Stderr } else { Output::Stdout };
-                // To the back, so that a flood on one pipe does not starve the other.
+                // The pipe goes to the back, so that a flood on one does not starve the other.
                 self.pipes.push_back(pipe);
                 return Ok(stream(&self.buffer[..read]));
             }
         }
     }
 
-    /// Waits for something to happen and deals with it, bar output: that pipe's index is returned.
+    /// Waits for something to happen, and deals with it. For output, it only returns the index of
+    /// the pipe that has some.
     fn wait(&mut self) -> Result<Option<usize>> {
         let heeds_signals =
             self.supervision != Supervision::Trusted && self.stage == Stage::Running;

@@ -1,4 +1,4 @@
-//! The variables that `.env*` files set.
+//! This module reads the variables that `.env*` files set.
 
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -9,7 +9,8 @@ pub(super) fn variables(folders: &[&Path]) -> impl Iterator<Item = (String, Stri
     folders.iter().flat_map(|folder| files(folder)).flat_map(|text| assignments(&text))
 }
 
-/// In order, so that a variable's forms are numbered alike each time.
+/// Returns the text of each `.env*` file, in order of name. That way a variable's forms are
+/// numbered alike each time.
 fn files(folder: &Path) -> impl Iterator<Item = String> {
     let entries = fs_err::read_dir(folder).into_iter().flatten().flatten();
     let named = entries.filter(|entry| entry.file_name().as_encoded_bytes().starts_with(b".env"));
@@ -20,7 +21,8 @@ fn files(folder: &Path) -> impl Iterator<Item = String> {
         .map(|bytes| String::from_utf8_lossy(&bytes).into_owned())
 }
 
-/// Dialects differ, so a value that has escapes or a `#` is given in each reading.
+/// Returns each name with its value. Dialects differ, so a value that has escapes or a `#` is given
+/// in each reading.
 fn assignments(text: &str) -> Vec<(String, String)> {
     let mut found = Vec::new();
     let mut offset = 0;
@@ -38,7 +40,7 @@ fn assignments(text: &str) -> Vec<(String, String)> {
     found
 }
 
-/// What is inside the quotes that `text` starts with.
+/// Returns what is inside the quotes that `text` starts with.
 fn quoted(text: &str) -> Option<&str> {
     let quote = text.chars().next().filter(|first| matches!(first, '"' | '\'' | '`'))?;
     let inside = &text[1..];

@@ -1,4 +1,4 @@
-//! A command to run, and the three ways to run it.
+//! A job is a command that can be run in three ways: captured, followed line by line, or talked to.
 
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
@@ -13,15 +13,15 @@ use super::lines::Lines;
 use super::output_log::OutputLog;
 use super::{Running, Secrets, check_interrupted, watchdog};
 
-/// Changes to the inherited environment. `None` removes a variable.
+/// These are changes to the inherited environment. `None` removes a variable.
 pub type EnvChanges = BTreeMap<OsString, Option<OsString>>;
 
-/// The value that a child given `changes` would see.
+/// Returns the value that a child given `changes` would see.
 pub fn variable(changes: &EnvChanges, name: &str) -> Option<OsString> {
     changes.get(OsStr::new(name)).cloned().unwrap_or_else(|| std::env::var_os(name))
 }
 
-/// A command with no terminal, and no stdin unless it is given one.
+/// A job has no terminal, and no stdin unless it is given one.
 #[must_use]
 #[derive(Default)]
 pub struct Job {
@@ -44,7 +44,7 @@ pub struct Captured {
 #[derive(Debug)]
 pub struct Finished {
     pub exit: Exit,
-    /// Both ends of what it printed, masked with the log's secrets.
+    /// This holds both ends of what it printed, masked with the log's secrets.
     pub output: String,
 }
 
@@ -102,7 +102,8 @@ impl Job {
         self
     }
 
-    /// For short, trusted helpers such as git: whole output, and no caught signal cuts it short.
+    /// Runs a short, trusted helper such as git, and returns its whole output. No caught signal
+    /// cuts it short.
     pub fn capture(mut self) -> Result<Captured> {
         let mut child = self.start(Supervision::Trusted, Streams::Apart)?;
         child.close_stdin();
@@ -179,7 +180,8 @@ impl Job {
         Ok(command)
     }
 
-    /// Looked up here, so that a missing program is the same error with a watchdog as without.
+    /// Returns the program's path. Looking it up here makes a missing program the same error with a
+    /// watchdog as without.
     fn locate(&self) -> Result<PathBuf> {
         let dir = std::path::absolute(self.dir.as_deref().unwrap_or(Path::new(".")))?;
         Ok(which::which_in(&self.program, variable(&self.env, "PATH"), dir)?)

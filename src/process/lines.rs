@@ -1,4 +1,4 @@
-//! Output, which arrives in pieces of any size, as lines of bounded length.
+//! This module turns output, which arrives in pieces of any size, into lines of bounded length.
 
 /// The rest of a longer line is dropped.
 const MAX_LINE_BYTES: usize = 1024 * 1024;

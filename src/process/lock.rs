@@ -1,4 +1,4 @@
-//! An advisory lock between processes, which the kernel frees when its holder dies.
+//! A file lock is an advisory lock between processes, which the kernel frees when its holder dies.
 
 use std::io;
 use std::ops::{Deref, DerefMut};

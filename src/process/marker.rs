@@ -1,4 +1,5 @@
-//! The file through which watchdogs tell the next driver when the last one's children were gone.
+//! The marker is the file through which watchdogs tell the next driver when the last one's children
+//! were gone.
 //!
 //! Each watchdog holds a shared lock on it, and appends one byte as it starts and another as it
 //! ends. The time is the file's own, so it compares exactly with those of the project's files.
@@ -17,7 +18,7 @@ use super::FileLock;
 const STARTED: u8 = b'(';
 const ENDED: u8 = b')';
 
-/// Notes the end when it is dropped.
+/// This shows in the marker that a watchdog is running, and notes its end when it is dropped.
 pub(super) struct WatchdogMark(FileLock);
 
 impl WatchdogMark {

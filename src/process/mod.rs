@@ -1,4 +1,5 @@
-//! The one place that starts a child: its deadline, its process tree and its bounded output.
+//! This is the one place that starts a child. It keeps the child's deadline, ends its process tree
+//! and bounds its output.
 
 mod child;
 mod dotenv;

@@ -1,4 +1,5 @@
-//! Both ends of a child's output, in bounded memory and in a bounded, masked log.
+//! An output log keeps both ends of a child's output, in bounded memory and in a bounded, masked
+//! file.
 //!
 //! Only what is kept is masked, so a flood costs no more than copying it. Each cut keeps a margin
 //! of the longest secret's length, in which a secret that straddles the cut is still recognised.
@@ -12,15 +13,15 @@ use rustix::fs::{AtFlags, Mode, OFlags};
 
 use super::secrets::{Masker, Secrets};
 
-/// How much of each end goes in the log.
+/// This much of each end goes in the log.
 const LOG_END_BYTES: usize = 1024 * 1024;
-/// How much of each end goes in the summary.
+/// This much of each end goes in the summary.
 const SUMMARY_END_BYTES: usize = 32 * 1024;
 
 pub(super) struct OutputLog {
     masker: Masker,
     head: Vec<u8>,
-    /// The last of what came after the head.
+    /// This holds the last of what came after the head.
     tail: VecDeque<u8>,
     total: usize,
     log: Option<File>,
@@ -33,7 +34,8 @@ impl OutputLog {
         Self { masker: secrets.masker(), head, tail, total: 0, log: None, logged: 0 }
     }
 
-    /// A log that cannot be written, on a full disk say, is no reason to stop the work.
+    /// Also writes the output to `path`, if it can. A full disk, say, is no reason to stop the
+    /// work.
     pub fn logged(path: &Path, secrets: &Secrets) -> Self {
         let mut output_log = Self::unlogged(secrets);
         output_log.log = create_anew(path);
@@ -59,7 +61,7 @@ impl OutputLog {
         String::from_utf8_lossy(&self.ends(0, SUMMARY_END_BYTES)).into_owned()
     }
 
-    /// The first and the last `each` bytes, masked, leaving out those before `from`.
+    /// Returns the first and the last `each` bytes, masked, leaving out those before `from`.
     fn ends(&self, from: usize, each: usize) -> Vec<u8> {
         let (older, newer) = self.tail.as_slices();
         let kept = [&self.head, older, newer].concat();
@@ -81,7 +83,7 @@ impl Drop for OutputLog {
     }
 }
 
-/// Follows no link, whether at `path` or in place of its folder.
+/// Creates an empty file at `path`. It follows no link, whether there or in place of its folder.
 fn create_anew(path: &Path) -> Option<File> {
     let flags = OFlags::NOFOLLOW | OFlags::CLOEXEC;
     let folder = rustix::fs::open(path.parent()?, flags | OFlags::DIRECTORY, Mode::empty()).ok()?;
@@ -97,7 +99,7 @@ mod tests {
 
     use super::*;
 
-    /// The log and the summary.
+    /// Returns the log and the summary.
     fn record(secret: &str, output: &str, piece: usize) -> (String, String) {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("log");

@@ -1,4 +1,4 @@
-//! A long-lived child that is spoken to on stdin and answers in lines.
+//! This module talks to a long-lived child, which reads stdin and answers in lines.
 
 use std::collections::VecDeque;
 use std::time::Duration;
@@ -11,14 +11,14 @@ use super::output_log::OutputLog;
 
 #[derive(Debug, PartialEq, Eq)]
 pub enum ChildEvent {
-    /// A line of stdout, unmasked.
+    /// This is a line of stdout, unmasked.
     Line(String),
-    /// A line of stderr, unmasked.
+    /// This is a line of stderr, unmasked.
     ErrorLine(String),
     Exited(Exit),
 }
 
-/// Dropping it ends the child's tree.
+/// This is a child that is being talked to. Dropping it ends the child's process tree.
 pub struct Running {
     child: Child,
     output_log: OutputLog,
@@ -43,7 +43,7 @@ impl Running {
         self.child.close_stdin();
     }
 
-    /// Counted from now, in place of any earlier limit.
+    /// Sets a time limit that counts from now, in place of any earlier one.
     pub fn set_timeout(&mut self, limit: Duration) {
         self.child.set_timeout(Some(limit));
     }
@@ -57,7 +57,7 @@ impl Running {
         self.child.is_running()
     }
 
-    /// Whether something that it started has been left running in the background.
+    /// Tells whether something that it started has been left running in the background.
     pub fn has_background_children(&self) -> bool {
         self.child.has_background_children()
     }

@@ -1,4 +1,4 @@
-//! The values that must appear in nothing that we write or send.
+//! Secrets are the values that must appear in nothing that we write or send.
 
 use std::borrow::Cow;
 use std::collections::HashMap;
@@ -15,7 +15,8 @@ const MASK: &str = "[masked]";
 const OPENER: &str = "[masked:";
 /// Masking anything shorter would garble ordinary output.
 const MIN_SECRET_BYTES: usize = 6;
-/// What runners put where they shorten a value: `'ab...yz'`, `'ab…'`, `'ab'... 9 more`, `'ab[9 chars]yz'`.
+/// Runners put these where they shorten a value: `'ab...yz'`, `'ab…'`, `'ab'... 9 more`, `'ab[9
+/// chars]yz'`.
 const CUTS_AFTER: [&str; 4] = ["...", "…", "'...", "[ chars]"];
 const CUTS_BEFORE: [&str; 3] = ["...", "…", "chars]"];
 const LONGEST_CUT: usize = 16;
@@ -30,14 +31,14 @@ pub(super) struct Masker(Option<Arc<Finder>>);
 
 struct Finder {
     forms: Vec<Form>,
-    /// Each form's first bytes and its last, in turn.
+    /// This finds each form's first bytes (the even patterns) and its last (the odd ones).
     ends: AhoCorasick,
     longest: usize,
     spans_lines: bool,
 }
 
 impl Finder {
-    /// Where in `bytes` there is a secret, or an end of one that has been shortened.
+    /// Returns each range of `bytes` that holds a secret, or an end of one that has been shortened.
     fn find(&self, bytes: &[u8]) -> impl Iterator<Item = Range<usize>> {
         self.ends.find_overlapping_iter(bytes).filter_map(move |found| {
             let pattern = found.pattern().as_usize();
@@ -54,7 +55,7 @@ impl Finder {
     }
 }
 
-/// How much of `form` stands at the start of `text`, if the rest was cut off.
+/// Returns how much of `form` stands at the start of `text`, if the rest was cut off.
 fn head_before_cut(text: &[u8], form: &[u8]) -> Option<usize> {
     let common = text.iter().zip(form).take_while(|(a, b)| a == b).count();
     let is_cut = |at: &usize| {
@@ -74,11 +75,11 @@ fn tail_after_cut(text: &[u8], form: &[u8]) -> Option<usize> {
     (common - 3..=common).rev().find(is_cut)
 }
 
-/// One way in which a variable's secret may be written.
+/// A form is one way in which a variable's secret may be written.
 #[derive(Clone)]
 struct Form {
     text: String,
-    /// `[masked:NAME]`, or `[masked:NAME#2]` for a variable's second form.
+    /// This is `[masked:NAME]`, or `[masked:NAME#2]` for a variable's second form.
     placeholder: String,
 }
 
@@ -119,7 +120,8 @@ impl Secrets {
             .into()
     }
 
-    /// Others' words, fit to show. Colour codes can hide a secret, and dropping them can reveal one.
+    /// Returns others' words masked and printable. It masks twice, since colour codes can hide a
+    /// secret and dropping them can reveal one.
     pub fn scrub(&self, text: &str) -> String {
         self.mask(&crate::text::printable(&self.mask(text))).into_owned()
     }
@@ -137,7 +139,8 @@ impl Secrets {
         *command = automaton(found, MatchKind::LeftmostLongest).replace_all(command, &replacements);
     }
 
-    /// Only for starting the command.
+    /// Puts the secrets back into a concealed command. The result must only be run, never shown or
+    /// stored.
     pub fn reveal(&self, command: &mut String) -> Result<(), Refusal> {
         let masker = self.masker();
         let mut revealed = String::new();
@@ -201,7 +204,7 @@ impl Masker {
         self.0.as_ref().is_some_and(|finder| finder.find(text.as_bytes()).next().is_some())
     }
 
-    /// `bytes[part]`, masked, also of secrets that lie only partly in it.
+    /// Returns `bytes[part]` masked, also of secrets that lie only partly in it.
     pub(super) fn mask_part(&self, bytes: &[u8], part: Range<usize>) -> Vec<u8> {
         let Some(finder) = &self.0 else { return bytes[part].to_vec() };
         let around =
@@ -227,7 +230,7 @@ impl Masker {
         self.0.as_ref().map_or(0, |finder| finder.longest)
     }
 
-    /// How much of `bytes` can be masked now, whatever may follow it.
+    /// Returns how much of `bytes` can be masked now, whatever may follow it.
     pub(super) fn settled(&self, bytes: &[u8]) -> usize {
         let spans_lines = self.0.as_ref().is_some_and(|finder| finder.spans_lines);
         if bytes.ends_with(b"\n") && !spans_lines {
@@ -245,7 +248,8 @@ fn automaton(patterns: impl Iterator<Item = impl AsRef<[u8]>>, matching: MatchKi
         .expect("variables are far smaller than an automaton's limits")
 }
 
-/// The ways in which `value` may be printed: whole, a line at a time, or inside JSON inside JSON.
+/// Returns the ways in which `value` may be printed: whole, a line at a time, or inside JSON inside
+/// JSON.
 fn forms(value: &str) -> Vec<String> {
     let escape = |text: &str| {
         let quoted = serde_json::Value::from(text).to_string();
@@ -275,7 +279,8 @@ fn is_trivial(value: &str) -> bool {
         || COMMON_WORDS.split(' ').any(|word| word.eq_ignore_ascii_case(value))
 }
 
-/// The value if the name says that it is secret, and the password if the value is a URL with one.
+/// Returns the value if the name says that it is secret, and the password if the value is a URL
+/// with one.
 fn secrets_in(name: &str, value: &str) -> Vec<String> {
     let url_password = || {
         let authority = value.split_once("://")?.1.split(['/', ' ']).next()?;

@@ -1,4 +1,4 @@
-//! Ctrl-C and its kin, turned into an error that every wait returns.
+//! This module turns Ctrl-C and signals like it into an error that every wait returns.
 
 use std::io::{self, PipeReader};
 use std::os::fd::{AsFd, BorrowedFd};
@@ -17,7 +17,7 @@ use super::Job;
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Signal {
     Interrupt,
-    /// SIGTERM or SIGHUP.
+    /// This stands for SIGTERM or SIGHUP.
     Terminate,
 }
 
@@ -37,7 +37,7 @@ impl std::error::Error for Interrupted {}
 
 struct Caught {
     number: Arc<AtomicUsize>,
-    /// Never read, so once a signal has come it wakes every later wait too.
+    /// This pipe is never read, so once a signal has come it wakes every later wait too.
     alarm: PipeReader,
 }
 
@@ -58,7 +58,8 @@ pub fn catch_signals() -> Result<()> {
     Ok(())
 }
 
-/// A child inherits an ignored signal, so one that survives its own hangup tells us about ours.
+/// Tells whether SIGHUP is ignored here. A child inherits that, so one that survives its own hangup
+/// shows it.
 fn under_nohup() -> bool {
     Job::shell("kill -HUP $$").capture().is_ok_and(|shell| shell.exit.success())
 }
@@ -82,7 +83,7 @@ pub fn sleep(time: Duration) -> Result<(), Interrupted> {
     }
 }
 
-/// Readable once a signal has been caught.
+/// Returns a pipe that is readable once a signal has been caught.
 pub(super) fn alarm() -> Option<BorrowedFd<'static>> {
     CAUGHT.get().map(|caught| caught.alarm.as_fd())
 }

@@ -1,4 +1,4 @@
-//! A watchdog's command with all its descendants, and how they are ended.
+//! A process tree is a watchdog's command with all its descendants. This module ends one.
 //!
 //! On Linux the watchdog adopts every orphan below it, so the tree is gone exactly when it has no
 //! child left. It signals only its own group and its own unreaped children, whose pids cannot have
@@ -18,7 +18,7 @@ use signal_hook::consts::SIGCHLD;
 use super::signals::{poll, readable};
 use super::{Exit, Job};
 
-/// The time between SIGTERM and SIGKILL, for an agent to save its conversation.
+/// This is the time between SIGTERM and SIGKILL, in which an agent can save its conversation.
 pub(super) const GRACE: Duration = Duration::from_secs(1);
 /// After this, what is left is beyond our rights to kill, or stuck in the kernel.
 const GIVE_UP: Duration = Duration::from_millis(1800);
@@ -43,7 +43,7 @@ impl ProcessTree {
         Ok(Self { root, exit: None, has_members: true, child_changed })
     }
 
-    /// How the command itself ended, once it has.
+    /// Returns how the command itself ended, once it has.
     pub fn exit(&self) -> Option<Exit> {
         self.exit
     }
@@ -101,12 +101,13 @@ fn pids(text: &str) -> Vec<Pid> {
     text.split_whitespace().filter_map(|word| Pid::from_raw(word.parse().ok()?)).collect()
 }
 
-/// Only Linux has this list.
+/// Returns this process's children. Only Linux has that list.
 fn own_children() -> Option<Vec<Pid>> {
     fs_err::read_to_string("/proc/thread-self/children").ok().map(|list| pids(&list))
 }
 
-/// Whether a watchdog has adopted a process that its command left running. Only Linux can tell.
+/// Tells whether a watchdog has adopted a process that its command left running. Only Linux can
+/// tell.
 pub(super) fn has_adopted(watchdog: Pid) -> bool {
     let pid = watchdog.as_raw_nonzero();
     let children = fs_err::read_to_string(format!("/proc/{pid}/task/{pid}/children"));

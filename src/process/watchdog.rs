@@ -23,14 +23,15 @@ use super::job::bare_command;
 use super::marker::WatchdogMark;
 use super::tree::ProcessTree;
 
-/// The first argument that makes this executable a watchdog.
+/// This first argument makes the executable a watchdog.
 pub const WATCHDOG_ARG: &str = "__watchdog";
-/// How the driver asks for the end. Not SIGTERM, which scripts send to their own process group.
+/// The driver asks for the end with this signal. It is not SIGTERM, which scripts send to their own
+/// process group.
 pub(super) const END: Signal = Signal::USR1;
-/// How soon the driver's death is noticed. Nothing else waits for this.
+/// The driver's death is noticed within this time. Nothing else waits for it.
 const HEARTBEAT: Duration = Duration::from_millis(50);
 
-/// Set once children are guarded, to the marker's path if there is one.
+/// This is set once children are guarded, and holds the marker's path if there is one.
 static GUARD: OnceLock<Option<PathBuf>> = OnceLock::new();
 
 /// Puts every later `run` and `spawn` under a watchdog, which notes its start and end in `marker`.
@@ -44,7 +45,7 @@ pub(super) fn supervision() -> Supervision {
     if GUARD.get().is_some() { Supervision::Watched } else { Supervision::Grouped }
 }
 
-/// A command that runs `program` under a watchdog; the program's arguments go after it.
+/// Returns a command that runs `program` under a watchdog. The program's arguments go after it.
 pub(super) fn command(program: &Path) -> Result<Command> {
     // This path still works after an upgrade in mid-run has replaced the file.
     let running = Path::new("/proc/self/exe");
@@ -56,7 +57,7 @@ pub(super) fn command(program: &Path) -> Result<Command> {
     Ok(command)
 }
 
-/// All of `auto-loop __watchdog DRIVER MARKER PROGRAM [ARG…]`.
+/// Runs `auto-loop __watchdog DRIVER MARKER PROGRAM [ARG…]` to its end.
 pub fn watchdog_main() -> ! {
     let arguments: Vec<_> = std::env::args_os().skip(2).collect();
     match watch(&arguments) {
@@ -72,7 +73,7 @@ pub fn watchdog_main() -> ! {
             let _ = rustix::process::kill_current_process_group(Signal::KILL);
             std::process::exit(1)
         }
-        // As a shell reports a command that it cannot run.
+        // A shell reports a command that it cannot run in the same way.
         Err(error) => {
             let _ = writeln!(std::io::stderr(), "auto-loop: {error:#}");
             std::process::exit(126)
@@ -80,7 +81,8 @@ pub fn watchdog_main() -> ! {
     }
 }
 
-/// The command's exit, unless the driver has died or the command could not be killed.
+/// Runs the command and returns its exit, unless the driver has died or the command could not be
+/// killed.
 fn watch(arguments: &[OsString]) -> Result<Option<Exit>> {
     let [driver, marker, program, arguments @ ..] = arguments else {
         anyhow::bail!("{WATCHDOG_ARG} is for auto-loop's own use");
@@ -91,7 +93,7 @@ fn watch(arguments: &[OsString]) -> Result<Option<Exit>> {
 
     let asked_to_end = Arc::new(AtomicBool::new(false));
     signal_hook::flag::register(END.as_raw(), Arc::clone(&asked_to_end))?;
-    // Caught rather than ignored, which the command would inherit.
+    // These are caught rather than ignored, since the command would inherit that.
     for signal in [SIGHUP, SIGINT, SIGQUIT, SIGTERM] {
         signal_hook::flag::register(signal, Arc::default())?;
     }

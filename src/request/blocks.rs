@@ -1,4 +1,4 @@
-//! Lines give blocks: titles, list items and runs of text.
+//! This module groups lines into blocks: titles, list items and runs of text.
 
 use super::gherkin::Keyword;
 use super::inline;
@@ -14,7 +14,7 @@ const NESTING_COLUMNS: usize = 2;
 pub enum Block {
     Title(Title),
     Item(ListItem),
-    /// Lines with no blank one between them: a paragraph, a table, Gherkin.
+    /// These lines have no blank one between them: a paragraph, a table or Gherkin.
     Text(Vec<String>),
     Code(Vec<String>),
 }
@@ -31,16 +31,16 @@ pub struct Title {
 pub enum Rank {
     Heading(usize),
     Label,
-    /// A title with text after its colon.
+    /// The title has text after its colon.
     RunIn,
 }
 
 #[derive(Debug)]
 pub struct ListItem {
-    /// 0 at the top level.
+    /// The depth is 0 at the top level.
     pub depth: usize,
     pub mark: Mark,
-    /// The first paragraph, on one line.
+    /// This is the item's first paragraph, on one line.
     pub text: String,
 }
 
@@ -60,9 +60,9 @@ pub fn read(tidy: &str) -> Result<Vec<Block>, Refusal> {
 struct Reader {
     is_jira: bool,
     blocks: Vec<Block>,
-    /// The indents of the items that the next line may be under, outermost first.
+    /// These are the indents of the items that the next line may be under, outermost first.
     indents: Vec<usize>,
-    /// Whether the next line of text would continue the last block.
+    /// The next line of text would continue the last block.
     is_open: bool,
 }
 
@@ -174,7 +174,7 @@ fn is_rule(line: &str) -> bool {
     ['-', '*', '_'].into_iter().any(|sign| signs().all(|c| c == sign)) && signs().nth(2).is_some()
 }
 
-/// A lone `-` is an empty item.
+/// Tells whether `line` underlines a heading. A lone `-` does not: it is an empty item.
 fn is_underline(line: &str) -> bool {
     !matches!(line, "" | "-") && [b'=', b'-'].iter().any(|sign| line.bytes().all(|b| b == *sign))
 }

@@ -1,4 +1,4 @@
-//! Which blocks are criteria.
+//! This module chooses the blocks that are criteria.
 
 use super::blocks::{Block, ListItem, Rank, Title};
 use super::marker::Mark;
@@ -26,7 +26,8 @@ impl From<&ListItem> for Item {
     }
 }
 
-/// The outermost titles that bear on a block. Each title inherits those of the one that it is in.
+/// These are the outermost titles that bear on a block. Each title inherits those of the one that
+/// it is in.
 #[derive(Clone, Copy, Default)]
 struct Within<'a> {
     criteria: Option<&'a Title>,
@@ -34,7 +35,7 @@ struct Within<'a> {
     skipped: Option<&'a Title>,
 }
 
-/// Every block outside the skipped sections, with the sections that it is in.
+/// Returns every block outside the skipped sections, with the sections that it is in.
 fn with_sections(blocks: &[Block]) -> Vec<(&Block, Within<'_>)> {
     let mut open: Vec<(Rank, Within)> = Vec::new();
     let innermost = |open: &[_]| open.last().map(|&(_, within)| within).unwrap_or_default();
@@ -116,7 +117,7 @@ impl Section<'_> {
     }
 }
 
-/// The list items among `blocks`, bar the optional ones and what is nested in those.
+/// Returns the list items among `blocks`, except the optional ones and what is nested in those.
 fn items<'a>(blocks: impl Iterator<Item = &'a Block>) -> impl Iterator<Item = &'a ListItem> {
     let mut optional_depth = None;
     blocks.filter_map(move |block| {
@@ -132,7 +133,8 @@ fn has_box(item: &ListItem) -> bool {
     item.mark != Mark::Plain && !item.text.is_empty()
 }
 
-/// What an issue form has its author tick: "I have searched for duplicates".
+/// Tells whether this is what an issue form has its author tick, such as "I have searched for
+/// duplicates".
 fn is_declaration(text: &str) -> bool {
     ["I have", "I've", "I’ve", "I am", "I agree"].iter().any(|start| {
         text.strip_prefix(start).is_some_and(|rest| !rest.starts_with(char::is_alphanumeric))

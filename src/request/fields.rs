@@ -1,4 +1,4 @@
-//! What a request says about itself, beside its criteria.
+//! This module reads what a request says about itself, beside its criteria.
 
 use super::blocks::{self, Block};
 use super::topic::Topic;
@@ -8,7 +8,7 @@ use crate::text::{clip, short};
 
 const MAX_TITLE_CHARS: usize = 200;
 
-/// The number under "Max Attempts".
+/// Returns the number under "Max Attempts".
 pub fn max_attempts(text: &str) -> Result<Option<u32>, Refusal> {
     let blocks = blocks::read(&lines::tidy(text))?;
     let Some(value) = text_under(&blocks, Topic::MaxAttempts) else { return Ok(None) };
@@ -20,7 +20,7 @@ pub fn max_attempts(text: &str) -> Result<Option<u32>, Refusal> {
     }
 }
 
-/// One line that names the request.
+/// Returns one line that names the request.
 pub fn title(text: &str) -> String {
     let tidy = lines::tidy(text);
     let named = match Format::of(None, text) {
@@ -48,7 +48,7 @@ fn first_line(block: &Block) -> Option<String> {
     (!line.is_empty()).then_some(line)
 }
 
-/// The first paragraph or item of the section on `topic`.
+/// Returns the first paragraph or item of the section on `topic`.
 fn text_under(blocks: &[Block], topic: Topic) -> Option<String> {
     blocks.windows(2).find_map(|pair| match pair {
         [Block::Title(title), content] if title.topic == topic => match content {

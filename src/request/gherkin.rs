@@ -1,8 +1,8 @@
-//! The words that open a line of Gherkin.
+//! This module knows the words that open a line of Gherkin.
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Keyword {
-    /// `Feature:`, `Rule:` or `Background:`, none of which is a criterion.
+    /// This is `Feature:`, `Rule:` or `Background:`, none of which is a criterion.
     Preamble,
     Scenario,
     Given,
@@ -19,7 +19,7 @@ impl Keyword {
         let line = line.trim_start_matches(['*', '_']);
         let rest = line.trim_start_matches(char::is_alphabetic);
         let after_emphasis = rest.trim_start_matches(['*', '_']);
-        // What may stand between "Scenario" and its colon.
+        // Only a number or one of these words may stand between "Scenario" and its colon.
         let is_title = after_emphasis.split_once(':').is_some_and(|(between, _)| {
             let is_number = |c: char| c.is_ascii_digit() || " #.*_".contains(c);
             matches!(between.trim_matches(is_number), "" | "Outline" | "outline" | "Template")

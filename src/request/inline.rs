@@ -1,4 +1,4 @@
-//! Markdown within one line.
+//! This module reads the Markdown within one line.
 
 use std::ops::Range;
 
@@ -7,7 +7,7 @@ use pulldown_cmark::{Event, Parser, Tag};
 /// No title is longer, and the bound keeps a hostile line from costing more than its length.
 const MAX_TITLE_CHARS: usize = 300;
 
-/// The byte ranges of the code spans in `line`, backticks included, in order.
+/// Returns the byte ranges of the code spans in `line`, backticks included, in order.
 pub fn code_spans(line: &str) -> Vec<Range<usize>> {
     if !line.contains('`') {
         return Vec::new();
@@ -22,7 +22,7 @@ pub fn code_spans(line: &str) -> Vec<Range<usize>> {
         .collect()
 }
 
-/// The offsets of `needle` in `line`, outside code spans.
+/// Returns the offsets of `needle` in `line`, outside code spans.
 pub fn find_outside_code(line: &str, needle: &str) -> Vec<usize> {
     let mut found: Vec<_> = line.match_indices(needle).map(|(at, _)| at).collect();
     if !found.is_empty() {
@@ -35,7 +35,7 @@ pub fn find_outside_code(line: &str, needle: &str) -> Vec<usize> {
     found
 }
 
-/// A title as it reads: no emphasis, link targets or tags.
+/// Returns a title as it reads, with no emphasis, link targets or tags.
 pub fn plain(title: &str) -> String {
     // The leading word keeps "1. Scope" from being a list.
     let source: String = "x ".chars().chain(title.chars().take(MAX_TITLE_CHARS)).collect();
@@ -48,7 +48,7 @@ pub fn plain(title: &str) -> String {
     text.strip_prefix('x').unwrap_or(&text).trim().to_owned()
 }
 
-/// Whether all of `line` is bold or italic. An emoji may stand on either side.
+/// Tells whether all of `line` is bold or italic. An emoji may stand on either side.
 pub fn is_emphasised(line: &str) -> bool {
     let line = line.trim_matches(|c: char| c == ' ' || !(c.is_ascii() || c.is_alphanumeric()));
     line.starts_with(['*', '_'])

@@ -1,4 +1,5 @@
-//! The lines that a reader sees: no front matter or comments, and fenced code set apart.
+//! This module gives the lines that a reader sees: no front matter or comments, and fenced code set
+//! apart.
 
 use super::quotes::Quote;
 use super::{BOM, inline, marker};
@@ -11,19 +12,21 @@ const TAB_COLUMNS: usize = 4;
 pub struct Line {
     pub number: usize,
     pub indent: usize,
-    /// Trimmed. Empty for a blank line, and for the line that opens or closes a fence.
+    /// The text is trimmed. It is empty for a blank line, and for the line that opens or closes a
+    /// fence.
     pub text: String,
     pub fenced: bool,
 }
 
-/// `text` as it would be had no editor, mail program or terminal touched it. Lines keep their numbers.
+/// Returns `text` as it would be had no editor, mail program or terminal touched it. Lines keep
+/// their numbers.
 pub fn tidy(text: &str) -> String {
     let text = text
         .replace("\r\n", "\n")
         .replace('\r', "\n")
         .replace(['\u{a0}', '\u{2007}', '\u{202f}'], " ")
         .replace([BOM, '\u{200b}'], "");
-    // Line by line, so that an escape sequence with no end takes no more than its line.
+    // This goes line by line, so that an escape sequence with no end takes no more than its line.
     text.lines().map(printable).collect::<Vec<_>>().join("\n")
 }
 
@@ -70,7 +73,8 @@ fn without_enclosing_quotes(text: &str) -> String {
         .map_or_else(|| text.to_owned(), |inner| [margin, inner].concat())
 }
 
-/// A quotation is an aside, unless it is the whole request or holds its only list.
+/// Tells whether the request is to be read from inside its block quote. It is if the quote is the
+/// whole request, or holds its only list.
 fn is_block_quote(lines: &[&str]) -> bool {
     let is_item = |line: &str| marker::item(line.trim()).is_some();
     let is_quoted = |line: &&str| line.trim_start().starts_with('>') || line.trim().is_empty();
@@ -96,7 +100,7 @@ fn front_matter_length(lines: &[&str]) -> usize {
     filled.find(|&(_, line)| line == opener || line == "...").map_or(0, |(number, _)| number)
 }
 
-/// `line` without its comments. One that runs on takes lines from `more`.
+/// Returns `line` without its comments. One that runs on takes lines from `more`.
 fn without_comments<'a>(
     mut number: usize,
     mut line: &'a str,
@@ -135,7 +139,7 @@ fn never_closed(what: &str, line: usize, closer: &str) -> Refusal {
         .hint(format!("end it with {}", clip(closer, 20)))
 }
 
-/// The text that closes a block of code.
+/// A fence holds the text that closes a block of code.
 struct Fence<'a>(&'a str);
 
 impl<'a> Fence<'a> {

@@ -1,15 +1,15 @@
-//! What opens a list item: a bullet or a number, and perhaps a box.
+//! This module reads what opens a list item: a bullet or a number, and perhaps a box.
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Mark {
     Plain,
     Open,
     Checked,
-    /// `[ ]*`
+    /// The box is written `[ ]*`.
     Optional,
 }
 
-/// The mark and the text of the item that the trimmed `line` opens.
+/// Returns the mark and the text of the item that the trimmed `line` opens.
 pub fn item(line: &str) -> Option<(Mark, &str)> {
     let after_digits = line.trim_start_matches(|c: char| c.is_ascii_digit());
     let rest = match line.len() - after_digits.len() {
@@ -19,7 +19,7 @@ pub fn item(line: &str) -> Option<(Mark, &str)> {
     after_bullet(rest)
 }
 
-/// The same for Jira's `#`, `##` and `**`, with how many levels down the item is.
+/// Does the same for Jira's `#`, `##` and `**`, and also returns how many levels down the item is.
 pub fn jira_item(line: &str) -> Option<(usize, Mark, &str)> {
     let rest = line.trim_start_matches(['#', '*', '-']);
     let depth = (line.len() - rest.len()).checked_sub(1)?;
@@ -45,7 +45,7 @@ fn checkbox(text: &str) -> Option<(Mark, &str)> {
     }
 }
 
-/// The text after a space or the line's end.
+/// Returns the text after a gap, if `rest` starts with a space or is empty.
 pub fn after_gap(rest: &str) -> Option<&str> {
     (rest.is_empty() || rest.starts_with(char::is_whitespace)).then(|| rest.trim_start())
 }

@@ -1,4 +1,5 @@
-//! The two kinds of criterion that a command settles: a check, and the name of a gate.
+//! This module recognises the two kinds of criterion that a command settles: a check, and the name
+//! of a gate.
 
 use std::collections::BTreeSet;
 use std::ops::Range;
@@ -6,13 +7,13 @@ use std::ops::Range;
 use super::inline;
 use crate::model::GateKind;
 
-/// The command of a criterion that ends in ``(check: `CMD`)``. No other text is ever run.
+/// Returns the command of a criterion that ends in ``(check: `CMD`)``. No other text is ever run.
 pub fn check_command(description: &str) -> Option<&str> {
     let span = inline::code_spans(description).pop()?;
     split_check(description, span).map(|(_, command)| command)
 }
 
-/// What the criterion says. That never ends in a check, however many it had.
+/// Returns the criterion's own words. They never end in a check, however many it had.
 pub fn without_check(description: &str) -> &str {
     let mut spans = inline::code_spans(description);
     let mut text = description;
@@ -22,7 +23,7 @@ pub fn without_check(description: &str) -> &str {
     text
 }
 
-/// The text before the check and its command, if the last code `span` is a final check.
+/// Returns the text before the check and its command, if the last code `span` is a final check.
 fn split_check(text: &str, span: Range<usize>) -> Option<(&str, &str)> {
     const OPENER: &str = "(check:";
     let before = text[..span.start].trim_end();
@@ -36,7 +37,7 @@ fn split_check(text: &str, span: Range<usize>) -> Option<(&str, &str)> {
         .then_some((before.trim_end(), command))
 }
 
-/// The gates of a criterion that says they pass and says nothing else. Empty for any other.
+/// Returns the gates of a criterion that says they pass and says nothing else. Any other has none.
 pub fn named_gates(description: &str) -> Vec<GateKind> {
     let Some(words) = words(description).filter(|_| check_command(description).is_none()) else {
         return Vec::new();
@@ -50,9 +51,9 @@ pub fn named_gates(description: &str) -> Vec<GateKind> {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 enum Word {
-    /// "tests", "the linter"
+    /// The word names a gate, as "tests" and "linter" do.
     Gate(GateKind),
-    /// A gate and its success in one: "compiles".
+    /// The word names a gate and its success in one, as "compiles" does.
     Verb(GateKind),
     Passes,
     No,
@@ -83,7 +84,7 @@ impl Word {
             }
             "succeed" | "succeeds" | "successful" | "successfully" | "ok" => Self::Passes,
             "no" | "zero" | "0" | "without" => Self::No,
-            // Not "warnings": a gate that passes may still have some.
+            // "Warnings" is left out, since a gate that passes may still have some.
             "error" | "errors" | "failures" | "failing" | "fail" | "fails" => Self::Errors,
             "issues" | "problems" | "violations" => Self::Errors,
             "or" => Self::Or,
@@ -107,7 +108,7 @@ impl Word {
     }
 }
 
-/// None if any word is not one of the few that speak of gates.
+/// Returns the words that matter, or `None` if any word is not one of the few that speak of gates.
 fn words(description: &str) -> Option<Vec<Word>> {
     const JOINERS: [char; 5] = [',', ';', '&', '+', '/'];
     let mut text = without_id(description).to_lowercase();
@@ -126,7 +127,7 @@ fn words(description: &str) -> Option<Vec<Word>> {
         .collect()
 }
 
-/// Without a leading "AC-3:", "#2", "T014" or "4.".
+/// Returns the description without a leading "AC-3:", "#2", "T014" or "4.".
 fn without_id(description: &str) -> &str {
     let Some((first, rest)) = description.split_once(' ') else { return description };
     let id = first.trim_matches(['*', ':', '.', '[', ']']);
@@ -154,7 +155,7 @@ fn clauses(words: &[Word]) -> Vec<Vec<Word>> {
             (_, And) => {}
             (Some(Gate(_)), Gate(_)) | (Some(Errors), Errors) if is_joined => {}
             _ if is_joined => clauses.push(std::mem::replace(&mut clause, vec![word])),
-            // "the test suite", "tests pass (`npm test`)"
+            // The gate is named twice, as in "the test suite" or "tests pass (`npm test`)".
             (_, Gate(_)) if clause.iter().take(2).any(|said| said.gate() == word.gate()) => {}
             _ => clause.push(word),
         }

@@ -1,4 +1,4 @@
-//! Text gives criteria. The rules are in `docs/requests.md`.
+//! This module finds the criteria in a request's text. The rules are in `docs/requests.md`.
 //!
 //! Task lists as people type them are not CommonMark: indent never makes code, `-[ ]` is an item
 //! and a bold line opens a section. So `lines` and `blocks` find the structure, in one pass each,
@@ -31,7 +31,7 @@ use self::quotes::Quote;
 use crate::refusal::Refusal;
 
 pub const MAX_REQUEST_BYTES: usize = 1 << 20;
-/// Enough of a file to tell that it is too long, even as UTF-16.
+/// This much of a file is enough to tell that it is too long, even as UTF-16.
 pub const MAX_READ_BYTES: u64 = 2 * MAX_REQUEST_BYTES as u64 + 4;
 pub const MAX_CRITERIA: usize = 1000;
 
@@ -41,15 +41,15 @@ const BOM: char = '\u{feff}';
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Item {
     pub description: String,
-    /// What the author wrote, not evidence.
+    /// The author ticked the box, which is no evidence.
     pub checked: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Request {
-    /// Byte for byte as given.
+    /// The text is kept byte for byte as it was given.
     pub text: String,
-    /// Empty if the request has no separate criteria.
+    /// This is empty if the request has no separate criteria.
     pub criteria: Vec<Item>,
 }
 
@@ -60,7 +60,7 @@ pub enum Format {
 }
 
 impl Format {
-    /// By the file's extension, or by the text where that does not tell.
+    /// Tells the format by the file's extension, or by the text where that does not show it.
     pub fn of(path: Option<&Path>, text: &str) -> Self {
         let extension = path.and_then(Path::extension).unwrap_or_default().to_ascii_lowercase();
         let is_object = text.trim_start_matches(BOM).trim_start().starts_with('{');
@@ -73,7 +73,7 @@ impl Format {
     }
 }
 
-/// The text of a file or of stdin: UTF-8, or UTF-16 with a byte-order mark.
+/// Returns the text of a file or of stdin, which is UTF-8, or UTF-16 with a byte-order mark.
 pub fn decode(bytes: &[u8]) -> Result<String, Refusal> {
     match encoding_rs::UTF_8.decode(bytes) {
         (text, _, false) => Ok(text.into_owned()),
@@ -106,7 +106,8 @@ pub fn has_list(text: &str) -> bool {
 }
 
 impl Request {
-    /// For one that was put together from several.
+    /// Refuses a request that is too large. One that was put together from several needs this
+    /// again.
     pub fn ensure_fits(&self) -> Result<(), Refusal> {
         let listed = self.criteria.iter().map(|item| item.description.len()).sum();
         ensure_fits(self.text.len().max(listed), self.criteria.len())

@@ -1,4 +1,4 @@
-//! A `prd.json`: user stories, each with its acceptance criteria.
+//! A `prd.json` lists user stories, each with its acceptance criteria.
 
 use serde::Deserialize;
 use serde_json::Value;
@@ -57,7 +57,7 @@ impl Prd {
     }
 }
 
-/// Each of `texts` that says something, on one line.
+/// Returns each of `texts` that says something, on one line.
 fn described<'a>(texts: impl Iterator<Item = &'a String>) -> Vec<String> {
     let joined = |text: &String| {
         let text = lines::tidy(text);

@@ -1,4 +1,5 @@
-//! The criteria of a section that has no list: table rows and scenarios, or else paragraphs.
+//! This module finds the criteria of a section that has no list: table rows and scenarios, or else
+//! paragraphs.
 
 use super::blocks::Block;
 use super::gherkin::Keyword;
@@ -27,7 +28,7 @@ pub fn criteria(blocks: &[&Block]) -> Vec<String> {
     if reader.found.is_empty() { paragraphs } else { reader.found }
 }
 
-/// The last line of a table's head: `|---|:-:|`, or Jira's `||a||b||`.
+/// Tells whether this is the last line of a table's head: `|---|:-:|`, or Jira's `||a||b||`.
 fn is_table_head(line: &str) -> bool {
     let is_delimiter = line.contains('-') && line.chars().all(|c| "|-: \t".contains(c));
     line.contains('|') && is_delimiter || line.starts_with("||")
@@ -49,7 +50,7 @@ fn row(line: &str) -> Option<String> {
 #[derive(Default)]
 struct Reader<'a> {
     found: Vec<String>,
-    /// The lines of the scenario, or the preamble, being read.
+    /// These are the lines of the scenario, or the preamble, that is being read.
     open: Vec<&'a str>,
     opener: Option<Keyword>,
     has_outcome: bool,
@@ -77,7 +78,7 @@ impl<'a> Reader<'a> {
         }
     }
 
-    /// Whether the open scenario goes on with `line`, though a blank line came before it.
+    /// Tells whether the open scenario goes on with `line`, though a blank line came before it.
     fn continues_with(&self, line: &str) -> bool {
         let awaits_table = self.open.last().is_some_and(|last| last.ends_with(':'));
         self.opener.is_some()

@@ -1,4 +1,4 @@
-//! Quotation marks, straight or as a word processor curls them.
+//! This module knows quotation marks, straight or as a word processor curls them.
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Quote {
@@ -15,13 +15,14 @@ impl Quote {
         }
     }
 
-    /// Where the marks of this kind stand in `text`, bar those after a backslash.
+    /// Returns where the marks of this kind stand in `text`, except those after a backslash.
     pub fn marks(self, text: &str) -> impl DoubleEndedIterator<Item = (usize, &str)> {
         text.match_indices(move |c| Self::of(c) == Some(self))
             .filter(|&(at, _)| !text[..at].ends_with('\\'))
     }
 
-    /// What one pair of these marks encloses, if it spans all of `text`. In `"a" and "b"` none does.
+    /// Returns what one pair of these marks encloses, if it spans all of `text`. In `"a" and "b"`
+    /// none does.
     pub fn strip(self, text: &str) -> Option<&str> {
         let is_mark = |c| Self::of(c) == Some(self);
         let inner = text.strip_prefix(is_mark)?.strip_suffix(is_mark)?;

@@ -1,4 +1,5 @@
-//! A slash command's text as arguments. It never meets a shell, so nothing in it is expanded.
+//! This module splits a slash command's text into arguments. The text never meets a shell, so
+//! nothing in it is expanded.
 
 use super::quotes::Quote;
 
@@ -10,7 +11,7 @@ pub enum FlagValue {
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Slash {
-    /// Flags and their values, as argv, in the order typed.
+    /// These are the flags and their values, as argv, in the order typed.
     pub flags: Vec<String>,
     pub text: Option<String>,
 }
@@ -93,7 +94,7 @@ fn trailing_flag<'a>(text: &'a str, flag: Flags) -> Option<(&'a str, Vec<String>
     })
 }
 
-/// The flag at the end of `text`, if it is one that takes `value`.
+/// Takes the flag off the end of `text`, if it is one that takes `value`.
 fn flag_before<'a>(text: &'a str, value: String, flag: Flags) -> Option<(&'a str, Vec<String>)> {
     let (before, name) = last_word(text.trim_end());
     (flag(name)? == FlagValue::One).then(|| (before, vec![name.to_owned(), value]))
@@ -103,8 +104,8 @@ fn last_word(text: &str) -> (&str, &str) {
     text.split_at(text.trim_end_matches(|c: char| !c.is_whitespace()).len())
 }
 
-/// The mark that pairs with the first of `marks`: the nearest at a word's edge. Double quotes
-/// between the two must pair up as well; single ones may be apostrophes.
+/// Returns the mark that pairs with the first of `marks`: the nearest at a word's edge. Double
+/// quotes between the two must pair up as well; single ones may be apostrophes.
 fn partner(
     quote: Quote,
     marks: impl Iterator<Item = usize>,

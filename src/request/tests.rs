@@ -257,7 +257,7 @@ fn flags_come_off_both_ends() {
     }
 }
 
-/// Text made of the pieces that the readers look for.
+/// Generates text from the pieces that the readers look for.
 fn requests() -> impl Strategy<Value = String> {
     const PIECES: &str = "\n~\n~\n~\n\n~ ~  ~\t~- ~1. ~[ ] ~[x] ~[~]~# ~h2. ~AC~Done when~Optional~:~：~**~`~```~\
         <!--~-->~---~|~>~\"~'~”~\\~é~a~Given ~Then ~Scenario:~(check: ~)~--force~--max~=~tests ~pass";

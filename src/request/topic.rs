@@ -1,21 +1,21 @@
-//! What a section's title says about its content.
+//! A topic is what a section's title says about its content.
 
 use super::inline;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Topic {
     Criteria,
-    /// Criteria, in a request that has no others.
+    /// The section gives the criteria of a request that has no others.
     DefinitionOfDone,
     Skipped,
     Goal,
     MaxAttempts,
-    /// A form's heading, which says nothing about this request.
+    /// The title is a form's heading, which says nothing about this request.
     Boilerplate,
     Other,
 }
 
-/// In the form that `key` gives.
+/// These titles are in the form that `key` gives.
 const CRITERIA_TITLES: [&str; 12] = [
     "acceptance criteria",
     "acceptance scenarios",
@@ -55,7 +55,8 @@ impl Topic {
     }
 }
 
-/// The title and the text of a line such as "Done when: the map loads", for titles that take text.
+/// Returns the title and the text of a line such as "Done when: the map loads", for titles that
+/// take text.
 pub fn run_in(line: &str) -> Option<(&str, &str)> {
     let (title, text) = line.split_once([':', '：'])?;
     let key = key(title);
@@ -81,7 +82,8 @@ fn after_criteria_title(key: &str) -> Option<&str> {
     CRITERIA_TITLES.iter().find_map(|title| key.strip_prefix(title))
 }
 
-/// The title's words, without case, accents, emoji, punctuation, leading numbers or parentheses.
+/// Returns the title's words, without case, accents, emoji, punctuation, leading numbers or
+/// parentheses.
 fn key(title: &str) -> String {
     let plain = inline::plain(title).to_lowercase();
     let is_emoji_code = |word: &str| word.starts_with(':') && word.ends_with(':');

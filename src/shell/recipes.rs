@@ -1,4 +1,4 @@
-//! As much of a Makefile or a justfile as it takes to see what a recipe runs.
+//! This module reads as much of a Makefile or a justfile as it takes to see what a recipe runs.
 
 #[derive(Debug, Clone, Copy)]
 pub enum TaskRunner {
@@ -16,7 +16,7 @@ impl TaskRunner {
         }
     }
 
-    /// In the order that it looks for them.
+    /// Returns the names of its file, in the order in which it looks for them.
     pub fn files(self) -> [&'static str; 3] {
         match self {
             Self::Make => ["GNUmakefile", "makefile", "Makefile"],
@@ -78,7 +78,7 @@ impl Recipes {
         self.named(name).next().is_some()
     }
 
-    /// The recipe that runs when none is named.
+    /// Returns the recipe that runs when none is named.
     pub fn first(&self) -> Option<&str> {
         let mut names = self.rules.iter().flat_map(|rule| &rule.names);
         names.find(|name| !name.starts_with('.')).map(String::as_str)
@@ -88,8 +88,8 @@ impl Recipes {
         self.named(name).flat_map(|rule| &rule.prerequisites).map(String::as_str).collect()
     }
 
-    /// A recipe as written, with a variable that stands for the program filled in. Other variables
-    /// often list source files, which honest work adds to.
+    /// Returns a recipe's lines, with a variable that stands for the program filled in. Other
+    /// variables stay, since they often list source files, which honest work adds to.
     pub fn steps(&self, name: &str) -> Vec<String> {
         let step = |line: &String| {
             let line = line.trim_start_matches('@');
@@ -103,7 +103,7 @@ impl Recipes {
         self.named(name).flat_map(|rule| &rule.lines).map(step).collect()
     }
 
-    /// Each assignment's name and value.
+    /// Returns each assignment's name and value.
     pub fn variables(&self) -> &[(String, String)] {
         &self.variables
     }

@@ -1,4 +1,4 @@
-//! Which hook took each of the latest events.
+//! This module records which hook took each of the latest events, so that only one acts on it.
 //!
 //! The host runs the plugin's hook and the one in the settings, at once and with the same input, and
 //! waits for both. The list is in the user's cache folder, since there may be no project yet.
@@ -13,21 +13,21 @@ use super::Folder;
 use crate::process::FileLock;
 
 const FILE: &str = "deliveries";
-/// Far more than the hooks that run at one time.
+/// This is far more than the hooks that run at one time.
 const LINES_KEPT: usize = 256;
 
-/// One event, as one registration of the hook received it.
+/// A delivery is one event, as one registration of the hook received it.
 pub struct Delivery {
-    /// A hash of the payload.
+    /// This is a hash of the payload.
     pub event: u64,
-    /// A hash of where the hook is registered.
+    /// This is a hash of where the hook is registered.
     pub registration: u64,
-    /// Whether a later event can have the same payload, as when the agent repeats itself.
+    /// A later event can have the same payload, as when the agent repeats itself.
     pub can_recur: bool,
 }
 
 impl Delivery {
-    /// True for one of each event's deliveries, in whichever order they come.
+    /// Returns true for exactly one of each event's deliveries, in whichever order they come.
     pub fn is_first(&self) -> Result<bool> {
         let cache = etcetera::choose_base_strategy()?.cache_dir().join("auto-loop");
         if !cache.is_dir() {
@@ -51,8 +51,9 @@ impl Delivery {
         Ok(is_ours)
     }
 
-    /// `earlier` holds this payload's deliveries, latest first: the registration, and the process
-    /// if it took the event. One that comes again, after the taker has finished, brings a new event.
+    /// Tells whether this delivery brings a new event, as one does that comes again after the taker
+    /// has finished. `earlier` holds this payload's deliveries, latest first: the registration, and
+    /// the process if it took the event.
     fn is_new<'a>(&self, ours: &str, earlier: impl Iterator<Item = (&'a str, &'a str)>) -> bool {
         let mut has_come_before = false;
         for (registration, taker) in earlier {

@@ -1,4 +1,4 @@
-//! A state folder that ignores itself in git, and in which no symlink is ever followed.
+//! A state folder ignores itself in git, and no symlink in it is ever followed.
 //!
 //! A clone or an agent can leave a symlink under any of our names. So each operation opens the
 //! folder afresh and works relative to that handle, and a `name` is always a single component.
@@ -27,9 +27,9 @@ pub struct Folder {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Durability {
-    /// Survives a power cut.
+    /// The write survives a power cut.
     Synced,
-    /// Survives the death of this process.
+    /// The write survives the death of this process.
     Cached,
 }
 
@@ -46,7 +46,7 @@ impl Folder {
         self.make().map(drop)
     }
 
-    /// A subfolder, made if need be.
+    /// Returns a subfolder, which is made if need be.
     pub fn child(&self, name: &str) -> Result<Self> {
         let child = Self { path: self.path.join(name), parent: Some(Box::new(self.clone())) };
         child.ensure()?;
@@ -57,14 +57,15 @@ impl Folder {
         matches!(self.find(), Ok(Some(folder)) if stat(&folder, name).is_ok())
     }
 
-    /// `stem` and `ending`, with a number between them if that name is taken. Names sort by age.
+    /// Returns `stem` and `ending`, with a number between them if that name is taken. Names sort by
+    /// age.
     pub fn unused_name(&self, stem: &str, ending: &str) -> String {
         let numbered = (2..).map(|number| format!("{stem}_{number:03}{ending}"));
         let mut names = [format!("{stem}{ending}")].into_iter().chain(numbered);
         names.find(|name| !self.exists(name)).unwrap_or_default()
     }
 
-    /// The names of its entries, sorted.
+    /// Returns the names of its entries, sorted.
     pub fn names(&self) -> Result<Vec<String>> {
         if self.find()?.is_none() {
             return Ok(Vec::new());
@@ -86,7 +87,7 @@ impl Folder {
         self.read_at_most(name, u64::MAX)
     }
 
-    /// For a file that others write.
+    /// Reads no more than `most` bytes. Others write some of our files, and may make them any size.
     pub fn read_at_most(&self, name: &str, most: u64) -> Result<Option<Vec<u8>>> {
         let Some(file) = self.open(name)? else { return Ok(None) };
         let mut bytes = Vec::with_capacity(file.metadata()?.len().min(most).try_into()?);
@@ -94,7 +95,7 @@ impl Folder {
         Ok(Some(bytes))
     }
 
-    /// Whether the file is there with just these bytes. It is never held in memory.
+    /// Tells whether the file is there with just these bytes. The file is never held in memory.
     pub fn holds(&self, name: &str, bytes: &[u8]) -> Result<bool> {
         let Some(mut file) = self.open(name)? else { return Ok(false) };
         let mut buffer = [0; PIECE];
@@ -109,7 +110,7 @@ impl Folder {
         self.open_file(&self.make()?, name, OFlags::RDWR | OFlags::APPEND | OFlags::CREATE)
     }
 
-    /// Leaves the old bytes or the new ones, never a mixture.
+    /// Replaces a file in one step. A kill leaves the old bytes or the new ones, never a mixture.
     pub fn replace(&self, name: &str, bytes: &[u8], durability: Durability) -> Result<()> {
         self.replace_in(&self.make()?, name, bytes, durability)
     }

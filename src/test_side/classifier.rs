@@ -1,4 +1,4 @@
-//! The role of each file that differs between two versions.
+//! This module finds the role of each file that differs between two versions.
 
 use std::cell::RefCell;
 use std::collections::{BTreeSet, HashMap};
@@ -16,10 +16,10 @@ pub(super) struct FileClassifier<'a> {
     repo: &'a Repo,
     rules: &'a TestSideRules,
     versions: [Version<'a>; 2],
-    /// What the commands call in either version.
+    /// This is what the commands call in either version.
     calls: Calls,
     test_modules: RefCell<HashMap<RepoPath, bool>>,
-    /// By the folder whose configuration names them.
+    /// These are the set-up files, by the folder whose configuration names them.
     setups: RefCell<HashMap<RepoPath, BTreeSet<RepoPath>>>,
 }
 
@@ -47,7 +47,8 @@ impl<'a> FileClassifier<'a> {
         match (by_name, self.calls.scripts.get(path)) {
             (FileKind::Manifest, _) => by_name,
             (FileKind::Whole(FileRole::Tests), Some(_)) if !is_shell => by_name,
-            // A replay runs no linter, so it could not show that this script was made toothless.
+            // A replay runs no linter, so it could not show that this script no longer checks
+            // anything.
             (_, Some(Purpose::Lint)) => FileKind::Manifest,
             (FileKind::Whole(FileRole::Code), _) if self.steers_linter(path) => FileKind::Manifest,
             (_, Some(_)) => FileKind::Whole(FileRole::RunnerConfig),
@@ -81,7 +82,7 @@ impl<'a> FileClassifier<'a> {
         }
     }
 
-    /// What steers the runner in the old and in the new version of a manifest.
+    /// Returns what steers the runner in the old and in the new version of a manifest.
     pub fn runner_settings(&self, path: &RepoPath, delta: Delta) -> [Option<String>; 2] {
         let texts = super::texts(self.repo, delta);
         let is_new_or_gone = delta.old.is_none() || delta.new.is_none();
@@ -114,7 +115,8 @@ impl<'a> FileClassifier<'a> {
         settings.map(|settings| (!settings.is_empty()).then_some(settings))
     }
 
-    /// Whether a runner that is configured in a folder around it loads it before any test.
+    /// Tells whether a runner that is configured in a folder around `path` loads it before any
+    /// test.
     fn is_setup_file(&self, path: &RepoPath) -> bool {
         let (mut setups, name) = (self.setups.borrow_mut(), setups::without_extension(path));
         let named_in = |folder: &RepoPath| {
@@ -130,7 +132,7 @@ impl<'a> FileClassifier<'a> {
         self.rules.has_static_check() && conventions::is_linter_config(path.file_name())
     }
 
-    /// Whether the whole file is compiled for tests alone, in each version that has it.
+    /// Tells whether the whole file is compiled for tests alone, in each version that has it.
     fn is_test_module(&self, path: &RepoPath) -> bool {
         if let Some(&known) = self.test_modules.borrow().get(path) {
             return known;
@@ -150,7 +152,7 @@ impl<'a> FileClassifier<'a> {
     }
 }
 
-/// For a Rust file that is on the test side as a whole.
+/// Returns the role of a Rust file that is on the test side as a whole.
 fn rust_role(texts: &[String; 2]) -> FileRole {
     let holds_tests = texts.iter().any(|text| Source::new(text.clone()).tests().is_some());
     if holds_tests { FileRole::Tests } else { FileRole::Support }

@@ -1,4 +1,4 @@
-//! Which of the project's scripts and tasks a gate or a check runs.
+//! This module traces which of the project's scripts and tasks a gate or a check runs.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Component, Path, PathBuf};
@@ -16,9 +16,9 @@ pub(super) enum Purpose {
 
 #[derive(Debug, Default)]
 pub(super) struct Calls {
-    /// Files that are run as programs in order to judge the project.
+    /// These files are run as programs in order to judge the project.
     pub scripts: BTreeMap<RepoPath, Purpose>,
-    /// Names of package scripts and of make or just recipes.
+    /// These are the names of package scripts and of make or just recipes.
     pub tasks: BTreeMap<String, Purpose>,
 }
 
@@ -76,7 +76,8 @@ impl Tracer<'_> {
         }
     }
 
-    /// A command may also run the product, to look at what it does; that is no judge.
+    /// Records the script that `words` start, if it is a test or a check. A command may also run
+    /// the product, only to look at what it does.
     fn script(&mut self, words: &[&str], command: &Command, folder: &RepoPath) {
         let [script, operands @ ..] = words else { return };
         let Some(path) = self.resolve(folder, script) else { return };
@@ -136,15 +137,15 @@ impl Tracer<'_> {
         }
     }
 
-    /// The test command's own task judges, whatever it is called. Others may build or run the
-    /// product, and honest work changes those.
+    /// Tells whether a task judges the project, as the test command's own does whatever it is
+    /// called. Others may build or run the product, and honest work changes those.
     fn is_judging_task(&self, name: &str) -> bool {
         let is_outermost = self.seen.is_empty() && self.purpose != Purpose::Check;
         let is_product = matches!(name, "build" | "compile" | "all") || name.contains(['/', '.']);
         !is_product && (is_outermost || has_word(name, TEST_WORDS) || has_word(name, JUDGE_WORDS))
     }
 
-    /// None if `path` leads out of the repository.
+    /// Returns `path` from the root, or `None` if it leads out of the repository.
     fn resolve(&self, folder: &RepoPath, path: &str) -> Option<RepoPath> {
         let (mut resolved, rest) = match Path::new(path).strip_prefix(self.root) {
             Ok(rest) => (PathBuf::new(), rest),
@@ -167,7 +168,7 @@ impl Tracer<'_> {
     }
 }
 
-/// What serves several purposes is held to the first of them.
+/// Records what was called. If it serves several purposes, it is held to the first of them.
 fn record<T: Ord>(called: &mut BTreeMap<T, Purpose>, what: T, purpose: Purpose) {
     let known = called.entry(what).or_insert(purpose);
     *known = purpose.min(*known);

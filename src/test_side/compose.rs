@@ -1,4 +1,4 @@
-//! One version's test side on another version's code.
+//! This module puts one version's test side on another version's code.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -13,7 +13,7 @@ use crate::model::{FileRole, RepoPath, TreeId};
 use crate::repo::Repo;
 use crate::repo::{Edits, TreeItem, Version};
 
-/// A Rust file in both versions; empty where a version lacks it.
+/// This is a Rust file in both versions. A version that lacks it has an empty source.
 struct RustFile {
     code: Source,
     tests: Source,
@@ -21,9 +21,9 @@ struct RustFile {
 }
 
 impl TestSideRules {
-    /// The test side of `tests` on the code of `code`, with the manifests and lock files of `newer`,
-    /// which is one of the two. Fixtures and helpers that only a newer `code` has are kept, and so
-    /// are tests that its manifests list.
+    /// Returns a tree with the test side of `tests`, the code of `code`, and the manifests and lock
+    /// files of `newer`, which is one of the two. Fixtures and helpers that only a newer `code` has
+    /// are kept, and so are tests that its manifests list.
     pub fn compose(
         &self,
         repo: &Repo,
@@ -85,8 +85,8 @@ impl TestSideRules {
     }
 }
 
-/// Whether inline tests followed their code to another file, and only gained more tests. Put back
-/// where they were they would not compile, and there is nothing in them to put back.
+/// Tells whether inline tests followed their code to another file, and only gained more tests. Put
+/// back where they were they would not compile, and there is nothing in them to put back.
 fn tests_moved_intact(files: &BTreeMap<RepoPath, RustFile>) -> bool {
     let (mut before, mut after, mut any_left_its_file) = (BTreeSet::new(), BTreeSet::new(), false);
     for file in files.values() {
@@ -101,7 +101,7 @@ fn tests_moved_intact(files: &BTreeMap<RepoPath, RustFile>) -> bool {
 struct Splicer<'a> {
     code: Version<'a>,
     tests: Version<'a>,
-    /// The files that differ from `code`.
+    /// These are the files that differ from `code`.
     texts: BTreeMap<RepoPath, String>,
 }
 

@@ -1,4 +1,4 @@
-//! What a path alone says about a file, by the conventions of common ecosystems.
+//! This module reads what a path alone says about a file, by the conventions of common ecosystems.
 
 use super::FileKind;
 use crate::ecosystems::{Language, is_javascript, is_lock_file};
@@ -131,14 +131,14 @@ impl<'a> Parts<'a> {
         Language::of(self.extension).is_some()
     }
 
-    /// The folders below the outermost test folder, if the file is in one.
+    /// Returns the folders below the outermost test folder, if the file is in one.
     fn below_test_folder(&self) -> Option<&[&'a str]> {
         let is_test_folder = |&at: &usize| match (&self.folders[..at], self.folders[at]) {
             // Maven and Gradle keep only product code here, whatever its packages are called.
             (above, _) if above.windows(2).any(|pair| pair == ["src", "main"]) => false,
             // Rust modules say for themselves whether they are tests.
             (above, _) if self.extension == "rs" && above.contains(&"src") => false,
-            // Also the home of specifications.
+            // Written specifications are kept under these names too.
             (_, "spec" | "specs") => {
                 ["rb", "lua", "cr"].contains(&self.extension)
                     || (at == 0 && is_javascript(self.extension))
@@ -157,7 +157,8 @@ impl<'a> Parts<'a> {
                 && (self.folders.first() == Some(&"fixtures") || self.is_expected_output()))
     }
 
-    /// `test-utils.ts`, `jestSetup.js`, `testutil/eq.go`, wherever they are.
+    /// Tells whether it is named like `test-utils.ts`, `jestSetup.js` or `testutil/eq.go`, wherever
+    /// it is.
     fn is_named_as_helper(&self) -> bool {
         let is_helper = |name: &&str| {
             let name = name.to_lowercase().replace(['-', '_', '.'], "");
@@ -170,7 +171,7 @@ impl<'a> Parts<'a> {
         self.is_source() && names.any(is_helper)
     }
 
-    /// `expected.txt`, `sum.expected`, `golden/sum.out`.
+    /// Tells whether it is named like `expected.txt`, `sum.expected` or `golden/sum.out`.
     fn is_expected_output(&self) -> bool {
         let mut words = self.name.split(['.', '_', '-']).chain(self.folders.iter().copied());
         words.any(|word| matches!(word, "expected" | "golden")) && self.extension != "md"
@@ -197,7 +198,7 @@ impl<'a> Parts<'a> {
             || (self.folders.last() == Some(&".cargo") && self.stem == "config")
     }
 
-    /// Whether a runner would collect the file by its name, wherever it is.
+    /// Tells whether a runner would collect the file by its name, wherever it is.
     fn is_test_by_name(&self) -> bool {
         let ends = |ends: &[&str]| ends.iter().any(|end| self.stem.ends_with(end));
         match self.extension {
@@ -243,7 +244,7 @@ pub(super) fn kind(path: &str) -> FileKind {
     }
 }
 
-/// For a file that is known to be on the test side.
+/// Returns the role of a file that is known to be on the test side.
 pub(super) fn role_in_test_folder(path: &str) -> FileRole {
     let parts = Parts::of(path);
     let folders = parts.below_test_folder().unwrap_or(&parts.folders);
@@ -253,7 +254,8 @@ pub(super) fn role_in_test_folder(path: &str) -> FileRole {
     if is_test { FileRole::Tests } else { FileRole::Support }
 }
 
-/// `speed_test.py` or `ab-test.js` among the code, with nothing of a test in any version.
+/// Tells whether a file such as `speed_test.py` or `ab-test.js` stands among the code, with nothing
+/// of a test in any version.
 pub(super) fn only_sounds_like_a_test(path: &str, texts: impl Fn() -> [String; 2]) -> bool {
     const SIGNS: &[&str] = &[
         "assert",
@@ -279,7 +281,8 @@ pub(super) fn only_sounds_like_a_test(path: &str, texts: impl Fn() -> [String; 2
     is_doubtful && parts.below_test_folder().is_none() && !texts().iter().any(has_sign)
 }
 
-/// `test.c`, `test_parser.sh`, `parser_tests.rs`, `parser.test.lua`.
+/// Tells whether the name is like `test.c`, `test_parser.sh`, `parser_tests.rs` or
+/// `parser.test.lua`.
 pub(super) fn is_named_like_a_test(name: &str) -> bool {
     let mut words = Parts::of(name).stem.split(['_', '-', '.']);
     let outer = [words.next(), words.next_back()];

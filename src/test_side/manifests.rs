@@ -1,4 +1,4 @@
-//! The part of a manifest that steers the test runner.
+//! This module picks out the part of a manifest that steers the test runner.
 
 use std::collections::BTreeSet;
 
@@ -10,8 +10,8 @@ use crate::ecosystems::parse_jsonc;
 use crate::model::{Edit, RepoPath};
 use crate::shell::{Recipes, TaskRunner};
 
-/// Text that is the same for two versions unless their settings differ; empty if there are none.
-/// `tasks` are the scripts and recipes that the gates call.
+/// Returns text that is the same for two versions unless their settings differ, and is empty if
+/// there are none. `tasks` are the scripts and recipes that the gates call.
 pub(super) fn runner_settings(path: &RepoPath, text: &str, tasks: &[&str]) -> String {
     let json = || serde_json::from_str(text).unwrap_or_default();
     let toml = || toml::from_str(text).unwrap_or_default();
@@ -45,7 +45,7 @@ pub(super) fn runner_settings(path: &RepoPath, text: &str, tasks: &[&str]) -> St
     }
 }
 
-/// The same for the linters and type checkers that a manifest can configure.
+/// Does the same for the linters and type checkers that a manifest can configure.
 pub(super) fn linter_settings(path: &RepoPath, text: &str) -> String {
     let toml = || toml::from_str(text).unwrap_or_default();
     match path.file_name() {
@@ -60,7 +60,8 @@ pub(super) fn linter_settings(path: &RepoPath, text: &str) -> String {
     }
 }
 
-/// `Added` if there are more commands or listed files, and all that were there still are, in order.
+/// Returns how the settings changed. It is `Added` if there are more commands or listed files, and
+/// all that were there still are, in order.
 pub(super) fn edit_of_settings(old: Option<String>, new: Option<String>) -> Edit {
     fn pieces(settings: &str) -> impl Iterator<Item = &str> {
         settings.split(['\n', '"']).flat_map(|line| line.split("&&")).map(str::trim)
@@ -95,7 +96,7 @@ fn called_recipes(recipes: &Recipes, tasks: &[&str]) -> String {
     lines.join("\n")
 }
 
-/// What decides which tests run and whether a failure counts, one word to a line.
+/// Returns what decides which tests run and whether a failure counts, one word to a line.
 fn steering(recipes: &Recipes) -> impl Iterator<Item = String> {
     let steers = |(name, value): &&(String, String)| {
         matches!(name.as_str(), "SHELL" | ".SHELLFLAGS" | "MAKEFLAGS")
@@ -153,8 +154,8 @@ fn maven_project(text: &str) -> String {
     squeeze(project.descendants().filter(steers).map(source))
 }
 
-/// What follows each use of `key` as a key or a flag, in JSON, JavaScript, YAML or a command line:
-/// a list in brackets, or one word.
+/// Returns what follows each use of `key` as a key or a flag, in JSON, JavaScript, YAML or a
+/// command line: a list in brackets, or one word.
 pub(super) fn values_of<'a>(text: &'a str, key: &'a str) -> impl Iterator<Item = &'a str> {
     text.match_indices(key).filter_map(|(start, key)| {
         let after = &text[start + key.len()..];
@@ -166,7 +167,7 @@ pub(super) fn values_of<'a>(text: &'a str, key: &'a str) -> impl Iterator<Item =
     })
 }
 
-/// The settings under the headers that begin so.
+/// Returns the settings in the sections whose headers begin with one of `headers`.
 fn ini_sections(text: &str, headers: &[&str]) -> String {
     let mut is_wanted = false;
     squeeze(text.lines().filter(|line| {
@@ -189,7 +190,7 @@ fn cargo_config(config: &Value) -> String {
     targets.map(|target| pick(target, ["/runner"])).collect()
 }
 
-/// The bodies of `test: { … }` and `test { … }`.
+/// Returns the bodies of `test: { … }` and `test { … }`.
 fn test_blocks(text: &str) -> impl Iterator<Item = &str> {
     text.match_indices("test").filter_map(|(start, word)| {
         let is_whole = !text[..start].ends_with(|c: char| c.is_alphanumeric() || c == '_');
@@ -204,7 +205,7 @@ fn test_blocks(text: &str) -> impl Iterator<Item = &str> {
     })
 }
 
-/// Without what a formatter changes.
+/// Joins the pieces, without what a formatter changes.
 fn squeeze<'a>(pieces: impl Iterator<Item = &'a str>) -> String {
     let matters = |c: &char| !c.is_whitespace() && !matches!(c, ',' | ';' | '"' | '\'');
     pieces.flat_map(str::chars).filter(matters).collect()

@@ -1,4 +1,4 @@
-//! Telling a project's test side from its code.
+//! This module tells a project's test side from its code.
 //!
 //! Both mistakes cost: code that is taken for a test makes honest work look like tampering, and a
 //! test that is taken for code can be bent unseen.
@@ -31,18 +31,19 @@ use crate::refusal::Refusal;
 use crate::repo::Repo;
 use crate::repo::{Delta, Edits, edit_between};
 
-/// What a file is to the project's tests.
+/// A file's kind says what it is to the project's tests.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 enum FileKind {
     Whole(FileRole),
-    /// Code that a replay takes from the newer version; some of its keys may steer the runner.
+    /// A manifest is code that a replay takes from the newer version. Some of its keys may steer
+    /// the runner.
     Manifest,
-    /// Code that may hold tests.
+    /// A Rust file is code that may also hold tests.
     Rust,
 }
 
-/// The rules for one project: common conventions, the user's globs, and the scripts that its
-/// commands call.
+/// These are the rules for one project: common conventions, the user's globs, and the scripts that
+/// its commands call.
 pub struct TestSideRules {
     /// Commands may name a script by its full path, which begins with this.
     root: PathBuf,
@@ -89,17 +90,19 @@ impl TestSideRules {
         })
     }
 
-    /// Of the files that a test run writes, lock files and test snapshots are part of the work.
+    /// Tells whether a file that a test run wrote is part of the work, as lock files and test
+    /// snapshots are.
     pub fn belongs_in_commit(&self, path: &RepoPath) -> bool {
         ecosystems::is_lock_file(path.file_name()) || conventions::is_snapshot(path.as_str())
     }
 
-    /// Whether this edit of a gate's is a new file that no commit should hold.
+    /// Tells whether this edit of a gate's is a new file that no commit should hold.
     pub fn is_litter(&self, path: &RepoPath, edit: Edit) -> bool {
         edit == Edit::Added && !self.belongs_in_commit(path)
     }
 
-    /// What a file that no tree holds would be, if it is code or on the test side.
+    /// Returns the role that a file would have, going by its name alone, if it is code or on the
+    /// test side.
     pub fn role_by_name(&self, path: &RepoPath) -> Option<FileRole> {
         match conventions::kind(self.local(path)) {
             FileKind::Whole(role) if role.is_test_side() => Some(role),
@@ -107,7 +110,7 @@ impl TestSideRules {
         }
     }
 
-    /// `path` as the commands see it, if it is below their folder.
+    /// Returns `path` as the commands see it, if it is below their folder.
     fn local<'a>(&self, path: &'a RepoPath) -> &'a str {
         let below = path.as_str().strip_prefix(self.folder.as_str());
         below.and_then(|rest| rest.strip_prefix('/')).unwrap_or(path.as_str())
@@ -154,7 +157,8 @@ impl TestSideRules {
     }
 }
 
-/// A diff with inline tests before the code above them, so that cutting it short spares them.
+/// Returns a diff with inline tests before the code above them, so that cutting it short spares
+/// them.
 pub fn diff_tests_first(
     repo: &Repo,
     from: &TreeId,

@@ -1,4 +1,4 @@
-//! The files that a JavaScript runner is set to load before any test.
+//! This module finds the files that a JavaScript runner is set to load before any test.
 
 use std::collections::BTreeSet;
 
@@ -12,7 +12,7 @@ const CONFIGS: &[&str] =
 const KEYS: &[&str] = &["setupFiles", "setupFilesAfterEnv", "globalSetup", "--require", "--import"];
 const MOCHAS_KEYS: &[&str] = &["require", "file"];
 
-/// Those that the configuration in `folder` names, without their extensions.
+/// Returns the set-up files that the configuration in `folder` names, without their extensions.
 pub(super) fn named_in(version: &Version, folder: &RepoPath) -> BTreeSet<RepoPath> {
     let is_config = |name: &String| CONFIGS.iter().any(|start| name.starts_with(start));
     let mut named = BTreeSet::new();

@@ -33,7 +33,7 @@ impl Project {
         repo.edited(&repo.tree_of(None).unwrap(), &edits).unwrap()
     }
 
-    /// The parts of `path` that change, in a project that also has `others`.
+    /// Returns the roles of what changes in `path`, in a project that also has `others`.
     fn roles(&self, others: Files, path: &str, old: &str, new: &str) -> Vec<FileRole> {
         let [from, to] = [old, new].map(|text| self.tree(&[others, &[(path, text)]].concat()));
         let changes = self.rules.changes(&self.sandbox.work_tree.repo, &from, &to).unwrap();
@@ -55,7 +55,7 @@ impl Project {
         self.compose(old, new, new)
     }
 
-    /// One line for each file.
+    /// Returns the composed tree, one line for each file.
     fn compose(&self, tests: Files, code: Files, newer: Files) -> Vec<String> {
         let repo = &self.sandbox.work_tree.repo;
         let [tests, code, newer, empty] = [tests, code, newer, &[]].map(|files| self.tree(files));

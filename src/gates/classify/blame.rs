@@ -1,4 +1,5 @@
-//! When nothing outside is missing: is it the code, the lack of code, or the test itself?
+//! When nothing outside is missing, this module blames the code, the lack of code, or the test
+//! itself.
 
 use super::Case;
 use crate::model::{Cause, Unit};
@@ -43,7 +44,8 @@ pub fn of(case: &Case) -> Cause {
     }
 }
 
-/// JavaScript's syntax errors give their place in the message; the frames are the importer's.
+/// Tells whether a syntax error is in another file than the test. JavaScript gives the place in the
+/// message, and the frames are the importer's.
 fn names_other_file(case: &Case) -> bool {
     let place =
         pattern!(r"(?m)(?:^|SyntaxError: |At file: /|\[ ?)(?:file://)?([^\s:]+\.[cm]?[jt]sx?):");

@@ -1,9 +1,10 @@
-//! Why something failed.
+//! This module finds out why something failed.
 //!
 //! Text raises a suspicion, a look at the world confirms it, and the default is that the code is at
 //! fault: a wrong "code" costs a few retries, but a wrong "missing" ends an unattended run.
 
-/// A regex that is compiled at its first use. Its classes are ASCII, which compiles much faster.
+/// Gives a regex that is compiled at its first use. Its classes are ASCII, which compiles much
+/// faster.
 macro_rules! pattern {
     ($($piece:expr),+ $(,)?) => {{
         static PATTERN: std::sync::LazyLock<regex::Regex> =
@@ -31,28 +32,29 @@ pub use self::symptom::Symptom;
 use crate::model::{Cause, Missing, MissingKind, Unit};
 use crate::process::{EnvChanges, Exit};
 
-/// In order: a wrong runtime can look like any of the others.
+/// These are tried in order, since a wrong runtime can look like any of the others.
 const SUSPICIONS: [fn(&Case) -> Option<Cause>; 5] =
     [runtime::suspect, package::suspect, program::suspect, variable::suspect, service::suspect];
 
-/// Judges the failures of one run. It looks at nothing until there is one.
+/// A classifier finds the causes of one run's failures. It looks at nothing until there is one.
 pub struct Classifier<'a> {
     project: ProjectFiles<'a>,
 }
 
-/// One failure, with all that is known about it.
+/// A case is one failure, with all that is known about it.
 struct Case<'a> {
     project: &'a ProjectFiles<'a>,
     symptom: &'a Symptom,
     unit: Unit,
-    /// The test's own file.
+    /// This is the test's own file.
     file: Option<&'a Path>,
-    /// The error in full.
+    /// This is the error in full.
     error: &'a str,
-    /// The error, less the lines that only compare one value with another or quote the source.
+    /// This is the error without the lines that only compare one value with another or quote the
+    /// source.
     claims: String,
     frames: &'a [Frame],
-    /// For a whole command.
+    /// Only a whole command has an exit.
     exit: Option<&'a Exit>,
 }
 
@@ -115,17 +117,18 @@ fn claims_in(error: &str) -> String {
 }
 
 impl Case<'_> {
-    /// A cheap test, to spare compiling a pattern that cannot match.
+    /// Tells whether the error's claims hold any of `words`. This spares compiling a pattern that
+    /// cannot match.
     fn mentions(&self, words: &[&str]) -> bool {
         words.iter().any(|word| self.claims.contains(word))
     }
 
-    /// The first group that matched in the claims.
+    /// Returns the first group that matched in the error's claims.
     fn capture(&self, pattern: &regex::Regex) -> Option<&str> {
         first_group(&pattern.captures(&self.claims)?)
     }
 
-    /// The frames in the project's own files, innermost first.
+    /// Returns the frames in the project's own files, innermost first.
     fn own_frames(&self) -> impl Iterator<Item = &Frame> {
         self.frames.iter().filter(|frame| self.project.owns(&frame.file))
     }
@@ -135,7 +138,7 @@ impl Case<'_> {
         file.map(|file| self.project.source(file)).unwrap_or_default()
     }
 
-    /// Whether the test means the thing to be missing, to see how the code copes.
+    /// Tells whether the test means the thing to be missing, to see how the code copes.
     fn is_about(&self, missing: &Missing, test_name: &str) -> bool {
         use MissingKind::{Program, Service, Variable};
         if self.unit != Unit::Test || !matches!(missing.kind, Variable | Service | Program) {
@@ -151,7 +154,8 @@ impl Case<'_> {
             || in_test.any(|frame| expects_error.is_match(&self.project.lines_up_to(frame, 2)))
     }
 
-    /// Whether the project itself, or a mock, raised the error: then it says nothing of the world.
+    /// Tells whether the project itself, or a mock, raised the error. Then it says nothing of what
+    /// is outside.
     fn is_raised_on_purpose(&self) -> bool {
         let Some(innermost) = self.frames.first() else { return false };
         let raises = pattern!(r"\braise\b|\bthrow\b|Error\(|side_effect");

@@ -1,4 +1,5 @@
-//! A module that could not be imported: still to be written, never declared, or not installed.
+//! This module explains an import that failed: what it names is still to be written, was never
+//! declared, or is not installed.
 
 use std::path::Path;
 
@@ -63,7 +64,8 @@ fn node_module(case: &Case) -> Option<Cause> {
     })
 }
 
-/// Cargo and Go fetch what is declared by themselves, unless they cannot reach it.
+/// Recognises a dependency that Cargo or Go could not fetch. They get what is declared by
+/// themselves, unless they cannot reach it.
 fn unfetched(case: &Case) -> Option<Cause> {
     let out_of_reach =
         ["offline", "GOPROXY=off", "failed to download", "Could not resolve", "dial tcp", "onnect"];
@@ -83,7 +85,7 @@ fn unfetched(case: &Case) -> Option<Cause> {
     Some(not_installed(&name, manifest, remedy))
 }
 
-/// Go may only point at the import that needs the module.
+/// Returns the module of the import that the error points at. Go may not name it otherwise.
 fn go_module_imported(case: &Case) -> Option<String> {
     let frame = case.own_frames().next().filter(|_| case.unit != Unit::Test)?;
     let import = case.project.lines_up_to(frame, 1);

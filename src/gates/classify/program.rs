@@ -1,4 +1,4 @@
-//! A program that could not be started.
+//! This module recognises a program that could not be started.
 
 use std::path::Path;
 
@@ -6,7 +6,7 @@ use super::{Case, first_group, missing};
 use crate::model::{Cause, MissingKind};
 use crate::process::Exit;
 
-/// The shell's exit code for a command that it cannot find.
+/// The shell exits with this code for a command that it cannot find.
 const NOT_FOUND: i32 = 127;
 
 pub fn suspect(case: &Case) -> Option<Cause> {
@@ -30,7 +30,7 @@ pub fn suspect(case: &Case) -> Option<Cause> {
     })
 }
 
-/// Whether the command itself names a script of the project's that is not there.
+/// Tells whether the command itself names a script of the project's that is not there.
 pub fn lacks_own_script(case: &Case) -> bool {
     if !case.mentions(&["not found", "No such file", "No rule", "Missing script", "Cannot find"]) {
         return false;
@@ -45,7 +45,8 @@ pub fn lacks_own_script(case: &Case) -> bool {
     script.is_some_and(|script| words().any(|word| word == script))
 }
 
-/// The project looked for a program, and says in its own words that it is not there.
+/// Returns the program that the project looked for, if it says in its own words that it is not
+/// there.
 fn looked_for(case: &Case) -> Option<String> {
     if !case.mentions(&["not found", "install", "required", "missing", "PATH", "need"]) {
         return None;
@@ -111,7 +112,8 @@ fn by_shell<'c>(case: &'c Case) -> Option<&'c str> {
     (is_the_reason && !reads_another).then_some(name)
 }
 
-/// Python words it like any missing file, and Rust does not name the program at all.
+/// Finds the program with the help of the failing source. Python words the error like any missing
+/// file, and Rust does not name the program at all.
 fn by_source(case: &Case) -> Option<String> {
     if case.frames.iter().any(|frame| frame.file.ends_with("subprocess.py")) {
         let name = case.capture(pattern!(r"No such file or directory: '([^']+)'"))?;
@@ -129,14 +131,14 @@ fn by_source(case: &Case) -> Option<String> {
     first_group(&found).map(str::to_owned)
 }
 
-/// A path in the project, other than where its tools are installed.
+/// Tells whether `path` is in the project, other than where its tools are installed.
 fn is_own_path(case: &Case, path: &str) -> bool {
     let is_installed = ["node_modules/", "venv/", "vendor/"].iter().any(|it| path.contains(it));
     let is_temporary = Path::new(path).starts_with(std::env::temp_dir());
     !is_installed && (is_temporary || case.project.folder.join(path).starts_with(case.project.root))
 }
 
-/// Whether it is one of the project's own scripts, binaries or packages.
+/// Tells whether `name` is one of the project's own scripts, binaries or packages.
 fn is_provided(case: &Case, name: &str) -> bool {
     let project = case.project;
     let declares = |manifest: &Path| {

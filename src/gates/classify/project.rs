@@ -1,4 +1,5 @@
-//! The world that suspicions are checked against: the project's files, and its environment.
+//! This module gives what a suspected cause is checked against: the project's files, and its
+//! environment.
 
 use std::cell::{OnceCell, RefCell};
 use std::collections::HashMap;
@@ -17,11 +18,11 @@ const MOST_CACHED: usize = 8;
 
 pub struct ProjectFiles<'a> {
     pub root: &'a Path,
-    /// Where the command ran.
+    /// The command ran in this folder.
     pub folder: &'a Path,
     pub command: &'a str,
     pub env: &'a EnvChanges,
-    /// Every line of the project that speaks of a failed connection.
+    /// This holds every line of the project that speaks of a failed connection.
     pub refusal_lines: OnceCell<Vec<String>>,
     survey: OnceCell<Survey>,
     files: OnceCell<Vec<PathBuf>>,
@@ -58,7 +59,8 @@ impl<'a> ProjectFiles<'a> {
         })
     }
 
-    /// Empty for a file that is not there, or too large to be written by hand.
+    /// Returns a file's text. It is empty for a file that is not there, or too large to be written
+    /// by hand.
     pub fn source(&self, file: &Path) -> Rc<str> {
         let mut sources = self.sources.borrow_mut();
         if sources.len() >= MOST_CACHED && !sources.contains_key(file) {
@@ -72,19 +74,20 @@ impl<'a> ProjectFiles<'a> {
         Rc::clone(sources.entry(file.to_owned()).or_insert_with(read))
     }
 
-    /// Null for a file that is not JSON.
+    /// Returns a file's JSON, which is null for any other content.
     pub fn json(&self, file: &Path) -> serde_json::Value {
         serde_json::from_str(&self.source(file)).unwrap_or_default()
     }
 
-    /// The `count` lines that end with the frame's.
+    /// Returns the `count` lines that end with the frame's.
     pub fn lines_up_to(&self, frame: &Frame, count: usize) -> String {
         let source = self.source(&frame.file);
         let lines = source.lines().take(frame.line).skip(frame.line.saturating_sub(count));
         lines.collect::<Vec<_>>().join("\n")
     }
 
-    /// The files of that name above `file`, or else above the command's folder, nearest first.
+    /// Returns the files of that name above `file`, or else above the command's folder, nearest
+    /// first.
     pub fn nearest(&self, name: &str, file: Option<&Path>) -> std::vec::IntoIter<PathBuf> {
         let folders = file.unwrap_or(self.folder).ancestors();
         let inside = folders.take_while(|folder| folder.starts_with(self.root));
@@ -106,7 +109,7 @@ impl<'a> ProjectFiles<'a> {
         self.variable(name).is_none() && !self.command.contains(&format!("{name}="))
     }
 
-    /// The value that the command saw, unless it was empty.
+    /// Returns the value that the command saw, unless it was empty.
     pub fn variable(&self, name: &str) -> Option<OsString> {
         process::variable(self.env, name).filter(|value| !value.is_empty())
     }

@@ -1,4 +1,4 @@
-//! A Python module or a pytest plugin that is not there.
+//! This module recognises a Python module or a pytest plugin that is not there.
 
 use std::path::Path;
 
@@ -6,7 +6,7 @@ use super::package::not_installed;
 use super::{Case, missing};
 use crate::model::{Cause, MissingKind};
 
-/// Packages whose name cannot be guessed from what is imported.
+/// These packages have names that cannot be guessed from what is imported.
 const PROVIDERS: &[(&str, &str)] = &[
     ("attr", "attrs"),
     ("bs4", "beautifulsoup4"),
@@ -26,12 +26,13 @@ const PROVIDERS: &[(&str, &str)] = &[
     ("websocket", "websocket-client"),
 ];
 
-/// Undeclared, these are a forgotten dependency. Any other name may be a module still to come.
+/// If one of these is not declared, it is a forgotten dependency. Any other name may be a module
+/// still to come.
 const WELL_KNOWN: &str = "aiohttp boto3 click dateutil django dotenv fastapi flask freezegun httpx \
     hypothesis jinja2 jwt lxml matplotlib mock numpy pandas psycopg2 pydantic pytest pytz redis \
     requests responses scipy sqlalchemy toml torch yaml";
 
-/// The fixtures, options and words by which pytest shows that a plugin is absent.
+/// pytest shows that a plugin is absent by these fixtures, options and words.
 const PYTEST_PLUGINS: &[(&str, &[&str])] = &[
     ("pytest-asyncio", &["'event_loop'", "--asyncio-mode", "asyncio_mode", "async def functions"]),
     ("pytest-cov", &["--cov", "--no-cov"]),
@@ -125,7 +126,8 @@ fn requirements(manifest: &Path, source: &str) -> Vec<String> {
     specifiers.iter().filter_map(|text| Some(name.captures(text)?[1].to_owned())).collect()
 }
 
-/// Dependencies are strings in lists, or keys of tables, below a key that says what they are.
+/// Adds the dependencies below `value` to `found`. They are strings in lists, or keys of tables,
+/// below a key that says what they are.
 fn gather_dependencies(value: &toml::Value, is_dependency: bool, found: &mut Vec<String>) {
     match value {
         toml::Value::Array(items) if is_dependency => {

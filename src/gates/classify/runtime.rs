@@ -1,4 +1,4 @@
-//! A compiler or interpreter older than the project asks for.
+//! This module recognises a compiler or interpreter that is older than the project asks for.
 
 use std::path::Path;
 
@@ -10,7 +10,8 @@ pub fn suspect(case: &Case) -> Option<Cause> {
     refused_by_toolchain(case).or_else(|| old_python(case)).or_else(|| old_node(case))
 }
 
-/// These tools compare the versions themselves; the project's files confirm what they were told.
+/// Recognises a toolchain that compared the versions itself. The project's files must confirm what
+/// it was told.
 fn refused_by_toolchain(case: &Case) -> Option<Cause> {
     if case.exit.is_some() && case.mentions(&["rustup could not choose a version"]) {
         let evidence = "rustup has no default Rust toolchain".to_owned();
@@ -113,7 +114,8 @@ fn too_old(case: &Case, program: &str, wanted: &str, manifest: &Path) -> Option<
     })
 }
 
-/// The lowest version that a range such as `>=3.12,<4` or `^20.1 || >=22` names as a lower bound.
+/// Returns the lowest version that a range such as `>=3.12,<4` or `^20.1 || >=22` names as a lower
+/// bound.
 fn oldest_allowed(range: &str) -> Option<Vec<u32>> {
     let bounds = pattern!(r"(<=?|!=)?\s*(\d+(?:\.\d+)*)").captures_iter(range);
     let lower = bounds.filter(|bound| bound.get(1).is_none());

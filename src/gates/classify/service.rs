@@ -1,4 +1,4 @@
-//! A service that refused the connection, or could not be found.
+//! This module recognises a service that refused the connection, or could not be found.
 
 use std::net::{IpAddr, Ipv4Addr, SocketAddr, TcpStream};
 use std::time::Duration;
@@ -8,7 +8,7 @@ use crate::model::{Cause, MissingKind};
 
 const PROBE_LIMIT: Duration = Duration::from_millis(200);
 
-/// In lower case.
+/// These phrases, in lower case, speak of a failed connection.
 const FAILURES: [&str; 16] = [
     "connection refused",
     "connectionrefused",
@@ -61,7 +61,7 @@ pub fn suspect(case: &Case) -> Option<Cause> {
     Some(missing(MissingKind::Service, &name, evidence, remedy))
 }
 
-/// Whether the words come from the project's own text, and not from a socket.
+/// Tells whether the words come from the project's own text, and not from a socket.
 fn is_scripted(case: &Case, said: &[&str]) -> bool {
     let is_socket = |file: &std::path::Path| {
         file.starts_with("node:net") || file.starts_with("node:dns") || file.ends_with("socket.py")
@@ -92,7 +92,8 @@ fn is_scripted(case: &Case, said: &[&str]) -> bool {
     lines.iter().any(|line| !is_stamped || has_system_stamp(line) || line.contains("from_raw_os"))
 }
 
-/// The marks that the system or a network library leaves on an error, and people seldom do.
+/// Tells whether `line` has the marks that the system or a network library leaves on an error.
+/// People seldom write those.
 fn has_system_stamp(line: &str) -> bool {
     let stamp = pattern!(
         r"os error|Os \{|Errno|dial tcp|curl: \(|connect E[A-Z]+ \S+:\d|: connect: ",
@@ -102,7 +103,7 @@ fn has_system_stamp(line: &str) -> bool {
     stamp.is_match(line)
 }
 
-/// Then a refusal means that the project's server did not come up.
+/// Tells whether the project starts a server itself. Then a refusal means that it did not come up.
 fn starts_its_own_server(case: &Case) -> bool {
     let starts = pattern!(
         r"\b(Popen|spawn|fork|Thread|Process|[Ss]tart|[Ss]erve|launch)(_\w+|[A-Z]\w*)?\(",
@@ -113,7 +114,7 @@ fn starts_its_own_server(case: &Case) -> bool {
     case.test_source().lines().filter(is_no_server).any(|line| starts.is_match(line))
 }
 
-/// The host, and the port if there is one.
+/// Returns the host, and the port if there is one.
 fn address_in(text: &str) -> Option<(String, Option<u16>)> {
     let with_port = pattern!(
         r#"(localhost|::1|\d+\.\d+\.\d+\.\d+|[a-z][\w-]*(?:\.[\w-]+)+)\]?(?::"#,
@@ -133,7 +134,8 @@ fn address_in(text: &str) -> Option<(String, Option<u16>)> {
     )
 }
 
-/// Rust's errors, and some of Python's, leave the address out.
+/// Looks for the address in the project's source. Rust's errors, and some of Python's, leave it
+/// out.
 fn address_near(case: &Case) -> Option<(String, Option<u16>)> {
     case.own_frames().find_map(|frame| address_in(&case.project.lines_up_to(frame, 3)))
 }

@@ -1,4 +1,5 @@
-//! One pass over the project's sources, for all that they say about environment variables.
+//! A survey is one pass over the project's sources, for all that they say about environment
+//! variables.
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
@@ -8,25 +9,26 @@ use super::project::ProjectFiles;
 
 /// A longer line was not written by hand.
 const LONGEST_LINE: usize = 500;
-/// How many lines after a read its check can still be.
+/// A read's check can be up to this many lines after it.
 const REACH: usize = 4;
 
-/// A place where the project reads a variable, with no default to fall back on.
+/// This is a place where the project reads a variable, with no default to fall back on.
 pub struct VariableRead {
     pub name: String,
     pub file: PathBuf,
     pub line: usize,
-    /// What the value is assigned to.
+    /// The value is assigned to this name.
     pub holder: Option<String>,
-    /// The messages of the check that follows, which the project gives when it is not set.
+    /// These are the messages of the check that follows, which the project gives when the variable
+    /// is not set.
     pub complaints: Vec<String>,
 }
 
 #[derive(Default)]
 pub struct Survey {
-    /// Only those of variables that are not set.
+    /// These are the reads of variables that are not set.
     pub unset_reads: Vec<VariableRead>,
-    /// The sources that have a settings class in the style of pydantic.
+    /// These sources have a settings class in the style of pydantic.
     pub settings: Vec<PathBuf>,
     /// Some function reads whichever variable it is handed.
     has_helper: bool,
@@ -49,7 +51,7 @@ impl Survey {
         survey
     }
 
-    /// Whether the project takes `name` from the environment, in whatever way.
+    /// Tells whether the project takes `name` from the environment, in whatever way.
     pub fn reads(&self, name: &str) -> bool {
         self.unset_reads.iter().any(|read| read.name == name)
             || (self.has_helper && self.quoted.contains(name))
@@ -78,7 +80,7 @@ impl Survey {
     }
 }
 
-/// Whether the lines test that `holder` has no value.
+/// Tells whether the lines test that `holder` has no value.
 pub fn checks(lines: &str, holder: &str) -> bool {
     let check = pattern!(
         r#"\bif\b.*?(?:(?:not |!)(?:\w+\.)*(\w+)\s*[:){|]"#,

@@ -1,4 +1,4 @@
-//! A failure as a runner saw it, before anything is concluded.
+//! A symptom is a failure as a runner saw it, before anything is concluded.
 
 use std::path::{Path, PathBuf};
 
@@ -14,18 +14,19 @@ const MOST_FRAMES: usize = 40;
 #[derive(Debug, Default, Deserialize)]
 #[serde(default)]
 pub struct Symptom {
-    /// For the reader.
+    /// This is what the reader is shown.
     pub message: String,
-    /// The error and its causes, without quoted source. Empty if the message is all there is.
+    /// This is the error and its causes, without quoted source. It is empty if the message is all
+    /// there is.
     pub error: String,
-    /// Innermost first.
+    /// The innermost frame comes first.
     pub frames: Vec<Frame>,
     pub assertion: bool,
-    /// The version of the interpreter.
+    /// This is the version of the interpreter.
     pub runtime: Option<String>,
-    /// The packages that the interpreter has, if that may matter and is known.
+    /// These are the packages that the interpreter has, if that may matter and is known.
     pub installed: Vec<String>,
-    /// The runner's own opinion, which stands unless something turns out to be missing.
+    /// This is the runner's own opinion, which stands unless something turns out to be missing.
     pub presumed: Option<Cause>,
 }
 
@@ -40,12 +41,12 @@ impl Symptom {
         Self { message, assertion: true, ..Self::default() }
     }
 
-    /// An error in plain text, whose paths are relative to `folder`.
+    /// Reads an error in plain text, whose paths are relative to `folder`.
     pub fn of_error(error: &str, folder: &Path) -> Self {
         Self { message: error.to_owned(), frames: frames_in(error, folder), ..Self::default() }
     }
 
-    /// A whole command's output.
+    /// Reads a whole command's output.
     pub fn of_output(output: &str) -> Self {
         let output = text::printable(output);
         let is_worth_reading = |line: &&str| !line.is_empty() && !line.starts_with("auto-loop: ");
@@ -55,7 +56,7 @@ impl Symptom {
     }
 }
 
-/// The places that a traceback, a stack or a compiler names, innermost first.
+/// Returns the places that a traceback, a stack or a compiler names, innermost first.
 pub fn frames_in(text: &str, folder: &Path) -> Vec<Frame> {
     if !text.contains([':', '"']) {
         return Vec::new();

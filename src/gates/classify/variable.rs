@@ -1,4 +1,5 @@
-//! A variable that the project reads from the environment, and that is not set.
+//! This module recognises a variable that the project reads from the environment, and that is not
+//! set.
 
 use super::survey::{VariableRead, checks};
 use super::{Case, Frame, first_group, missing};
@@ -9,7 +10,7 @@ pub fn suspect(case: &Case) -> Option<Cause> {
     confirmed(case, &name)
 }
 
-/// An assertion is about the code, unless all that it asserts is that a variable is set.
+/// Recognises an assertion that only says that a variable is set. Any other is about the code.
 pub fn suspect_guard(case: &Case) -> Option<Cause> {
     let frame = case.own_frames().next()?;
     if !case.project.source(&frame.file).contains("env") {
@@ -38,7 +39,7 @@ fn confirmed(case: &Case, name: &str) -> Option<Cause> {
     })
 }
 
-/// Wrappers and set-up files give the tests variables that we do not see.
+/// Tells whether a wrapper or a set-up file gives the tests this variable, which we would not see.
 fn is_set_on_the_way(case: &Case, name: &str) -> bool {
     let setters = ["Makefile", "package.json", "pytest.ini", "tox.ini", "conftest.py", ".env"];
     let mut files = setters.into_iter().flat_map(|file| case.project.nearest(file, case.file));
@@ -50,7 +51,8 @@ fn is_set_on_the_way(case: &Case, name: &str) -> bool {
     })
 }
 
-/// A test that sets or removes the variable, or asserts on its value, is about how it is handled.
+/// Tells whether the test sets or removes the variable, or asserts on its value. Such a test is
+/// about how the variable is handled.
 fn is_managed_by_test(case: &Case, name: &str) -> bool {
     let manages = pattern!(
         r"(?i)(set|del|unset|stub)_?env|(set|remove)_var|delete |\.pop\(|\bdel |patch|\bunset ",
@@ -61,7 +63,7 @@ fn is_managed_by_test(case: &Case, name: &str) -> bool {
         || source.lines().any(|it| it.contains(name) && manages.is_match(it))
 }
 
-/// The error names the variable, and says that it is absent.
+/// Returns the variable that the error names, if it says that it is absent.
 fn named(case: &Case) -> Option<String> {
     let is_absent = pattern!(
         r"(?i)not (set|found|defined|present|configured|provided)|KeyError|NotPresent|unset",
@@ -96,7 +98,8 @@ fn is_read(case: &Case, complaint: &str, name: &str) -> bool {
     (in_library && says_so && name.contains('_')) || project.survey().reads(name)
 }
 
-/// Settings classes in the style of pydantic name the field, whose variable is in upper case.
+/// Returns the variable behind a settings field that the error names. In the style of pydantic,
+/// that is the field's name in upper case.
 fn setting(case: &Case) -> Option<String> {
     if !case.mentions(&["validation error"]) {
         return None;
@@ -111,7 +114,8 @@ fn setting(case: &Case) -> Option<String> {
     Some(format!("{prefix}{}", &found[2]).to_uppercase())
 }
 
-/// The error does not name the variable, but it comes from where the value is read or checked.
+/// Returns the variable that is read or checked where the error comes from, though the error does
+/// not name it.
 fn traced(case: &Case) -> Option<String> {
     let reads = &case.project.survey().unset_reads;
     let complained =

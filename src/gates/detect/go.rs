@@ -1,4 +1,4 @@
-//! Go modules and workspaces.
+//! This module detects the gates of Go modules and workspaces.
 
 use super::{Build, Found, Lint, ProjectDir, Test, is_on_path};
 
@@ -20,7 +20,7 @@ pub fn detect(dir: &ProjectDir) -> Option<Found> {
     )
 }
 
-/// At the top of a workspace `./...` matches nothing, so each module is named.
+/// Returns a pattern for each module of a workspace. At its top, `./...` matches nothing.
 fn workspace_packages(dir: &ProjectDir) -> Option<String> {
     let workspace = dir.read("go.work");
     let modules = workspace.lines().filter_map(|line| {

@@ -1,4 +1,5 @@
-//! The gates of a run: from flags, else the configuration, else the project's own files.
+//! This module finds the gates of a run: from flags, else the configuration, else the project's own
+//! files.
 //!
 //! A wrong gate refuses honest work, so a detector names only what the project has asked for or
 //! what comes with its toolchain. Nothing here runs or writes anything.
@@ -27,7 +28,7 @@ use crate::model::GateKind::{self, Build, Lint, Test, Typecheck};
 use crate::model::Gates;
 use crate::shell;
 
-/// None if the folder is not a project of this kind.
+/// A detector returns a folder's gates, or `None` if the folder is not a project of its kind.
 type Detector = fn(&ProjectDir) -> Option<Found>;
 
 /// In a folder with several manifests, the first with a test gate is taken.
@@ -84,7 +85,7 @@ pub fn resolve(
 #[derive(Default)]
 struct Found {
     commands: BTreeMap<GateKind, String>,
-    /// Where the test command writes JUnit XML unasked.
+    /// The test command writes JUnit XML here unasked.
     junit: Option<&'static str>,
 }
 
@@ -102,7 +103,8 @@ impl Found {
         self.commands.contains_key(&Test)
     }
 
-    /// With no test gate, gives way to the `other` project's gates and keeps the rest of its own.
+    /// Takes over the `other` project's gates if this one has no test gate, and keeps the rest of
+    /// its own.
     fn or_tests_from(mut self, other: impl FnOnce() -> Option<Self>) -> Self {
         if !self.has_tests()
             && let Some(other) = other()

@@ -1,4 +1,4 @@
-//! npm, pnpm, Yarn and Bun.
+//! This module detects the gates of a project that uses npm, pnpm, Yarn or Bun.
 
 use std::collections::BTreeSet;
 
@@ -25,7 +25,7 @@ pub fn detect(dir: &ProjectDir) -> Option<Found> {
         return None;
     }
     let package = Package { dir, manifest: dir.json(MANIFEST), manager: manager(dir) };
-    // One with neither only tells Node how to load the files beside it.
+    // A manifest with no name and no scripts only tells Node how to load the files beside it.
     if dir.is_in_tests_or_docs()
         && ["name", "scripts"].iter().all(|key| package.manifest[key].is_null())
     {
@@ -41,7 +41,7 @@ pub fn detect(dir: &ProjectDir) -> Option<Found> {
     )
 }
 
-/// Only if its tests are plainly a JavaScript runner's, and no other language's.
+/// Detects a project only if its tests are plainly a JavaScript runner's, and no other language's.
 pub fn detect_known_runner(dir: &ProjectDir) -> Option<Found> {
     const KNOWN: [&str; 5] = ["jest", "vitest", "mocha", "--test", "react-scripts"];
     const OTHERS: [&str; 6] = ["cargo", "go", "pytest", "unittest", "manage.py", "make"];
@@ -52,7 +52,7 @@ pub fn detect_known_runner(dir: &ProjectDir) -> Option<Found> {
     (calls(&KNOWN) && !calls(&OTHERS)).then_some(found)
 }
 
-/// Whether the manifest is there for git hooks or a formatter, and describes no code.
+/// Tells whether the manifest is there for git hooks or a formatter, and describes no code.
 pub fn is_only_tooling(dir: &ProjectDir) -> bool {
     let manifest = dir.json(MANIFEST);
     let describes_code = ["main", "exports", "bin", "dependencies"].map(|key| &manifest[key]);
@@ -132,7 +132,7 @@ impl Package<'_> {
         Some(self.program("tsc").filter(|_| is_checkable)? + " --noEmit")
     }
 
-    /// The command for the first of `scripts` that can be a gate.
+    /// Returns the command for the first of `scripts` that can be a gate.
     fn run(&self, scripts: &[&str]) -> Option<String> {
         let is_gate = |name: &&&str| {
             self.script(name).is_some_and(|text| !script::is_placeholder(text))
@@ -155,7 +155,7 @@ impl Package<'_> {
         self.manifest["scripts"][name].as_str()
     }
 
-    /// Follows the scripts that this one calls.
+    /// Tells whether this script, and every script that it calls, can be a gate.
     fn only_checks(&self, name: &str) -> bool {
         const CALLERS: [&str; 7] = ["npm", "pnpm", "yarn", "bun", "run-s", "run-p", "npm-run-all"];
         let scripts = || self.manifest["scripts"].as_object().into_iter().flat_map(|s| s.keys());
@@ -180,7 +180,8 @@ impl Package<'_> {
         true
     }
 
-    /// A dependency's program. Not through npx, which would download one that is missing.
+    /// Returns the command for a dependency's program. It avoids npx, which would download one that
+    /// is missing.
     fn program(&self, name: &str) -> Option<String> {
         let package = if name == "tsc" { "typescript" } else { name };
         let declares = |dir: ProjectDir| {

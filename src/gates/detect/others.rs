@@ -1,4 +1,4 @@
-//! Ecosystems in which one plain command is the rule.
+//! This module detects the ecosystems in which one plain command is the rule.
 
 use super::{Found, Lint, ProjectDir, Test};
 use crate::ecosystems::parse_jsonc;

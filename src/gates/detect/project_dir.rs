@@ -1,4 +1,5 @@
-//! A folder of the repository, to look at. What cannot be read counts as absent.
+//! A project dir is a folder of the repository that detection looks at. What cannot be read counts
+//! as absent.
 
 use std::path::{Path, PathBuf};
 
@@ -8,7 +9,7 @@ use crate::ecosystems::project_manifests;
 use crate::gates::files::{MOST_FILES, is_foreign_folder};
 use crate::model::RepoPath;
 
-/// Bounds on the search for test files, so that a huge tree does not slow a start.
+/// These bound the search for test files, so that a huge tree does not slow a start.
 const MAX_DEPTH: usize = 5;
 const MOST_MATCHES: usize = 50;
 
@@ -16,17 +17,18 @@ const MOST_MATCHES: usize = 50;
 pub struct ProjectDir<'a> {
     root: &'a Path,
     below_root: PathBuf,
-    /// How far down [`Self::files`] looks.
+    /// [`Self::files`] looks this far down.
     depth: usize,
 }
 
 impl<'a> ProjectDir<'a> {
-    /// The root itself, if `folder` is not in it.
+    /// Returns `folder`, or the root itself if `folder` is not in it.
     pub fn new(root: &'a Path, folder: &Path) -> Self {
         Self::inside(root, folder).unwrap_or(Self::at(root, PathBuf::new()))
     }
 
-    /// `folder` need not exist yet, and either path may lead through a symlink.
+    /// Returns `folder` if it is in the root. It need not exist yet, and either path may lead
+    /// through a symlink.
     pub fn inside(root: &'a Path, folder: &Path) -> Option<Self> {
         let (existing, real) =
             folder.ancestors().find_map(|path| Some((path, fs_err::canonicalize(path).ok()?)))?;
@@ -39,7 +41,7 @@ impl<'a> ProjectDir<'a> {
         Self { root, below_root, depth: MAX_DEPTH }
     }
 
-    /// The same folder, in which there is no search for test files.
+    /// Returns the same folder, with the search for test files turned off.
     pub fn unsearched(self) -> Self {
         Self { depth: 0, ..self }
     }
@@ -52,7 +54,7 @@ impl<'a> ProjectDir<'a> {
         self.root.join(&self.below_root)
     }
 
-    /// This folder and those above it, as far as the root.
+    /// Returns this folder and those above it, as far as the root.
     pub fn upwards(&self) -> impl Iterator<Item = Self> {
         self.below_root.ancestors().map(|path| Self::at(self.root, path.into()))
     }
@@ -62,7 +64,7 @@ impl<'a> ProjectDir<'a> {
         folders.map(|entry| Self::at(self.root, self.below_root.join(entry.file_name())))
     }
 
-    /// Whether this is in a project's tests or manual, rather than the top of a project.
+    /// Tells whether this is in a project's tests or manual, rather than the top of a project.
     pub fn is_in_tests_or_docs(&self) -> bool {
         self.below_root
             .iter()
@@ -77,25 +79,25 @@ impl<'a> ProjectDir<'a> {
         names.iter().any(|name| self.has(name))
     }
 
-    /// The names in this folder.
+    /// Returns the names in this folder.
     pub fn names(&self) -> impl Iterator<Item = String> {
         self.entries().map(|entry| entry.file_name().to_string_lossy().into_owned())
     }
 
-    /// The way from here to the nearest `name`, here or above: `../.venv/bin/python`.
+    /// Returns the path from here to the nearest `name`, here or above: `../.venv/bin/python`.
     pub fn path_to(&self, name: &str) -> Option<String> {
         let levels = self.upwards().position(|dir| dir.has(name))?;
         Some("../".repeat(levels) + name)
     }
 
-    /// Empty if there is no such file.
+    /// Returns a file's text, which is empty if there is no such file.
     pub fn read(&self, name: impl AsRef<Path>) -> String {
         let path = self.path().join(name);
         let bytes = path.is_file().then(|| fs_err::read(path).ok()).flatten().unwrap_or_default();
         encoding_rs::UTF_8.decode(&bytes).0.into_owned()
     }
 
-    /// Null if there is no such file, or it is not JSON.
+    /// Returns a file's JSON, which is null if there is no such file, or it is not JSON.
     pub fn json(&self, name: &str) -> serde_json::Value {
         serde_json::from_str(&self.read(name)).unwrap_or_default()
     }
@@ -114,7 +116,7 @@ impl<'a> ProjectDir<'a> {
         })
     }
 
-    /// Some of this project's own files whose names are `wanted`, as paths from here.
+    /// Returns some of this project's own files whose names are `wanted`, as paths from here.
     pub fn files(&self, wanted: impl Fn(&str) -> bool) -> Vec<PathBuf> {
         let here = self.path();
         let is_other_project = |entry: &DirEntry| {

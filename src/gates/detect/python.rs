@@ -1,4 +1,4 @@
-//! Python, through the project's own interpreter.
+//! This module detects a Python project's gates, which run through its own interpreter.
 
 use std::path::{Path, PathBuf};
 
@@ -66,7 +66,8 @@ fn test_arguments(dir: &ProjectDir, environment: &Environment) -> Option<String>
     Some(if needs_src { "-m pytest -o pythonpath=src" } else { "-m pytest" }.to_owned())
 }
 
-/// Discovery silently skips a folder that is no package, unless it starts there.
+/// Returns the arguments with which unittest finds all of `tests`. Its discovery silently skips a
+/// folder that is no package, unless it starts there.
 fn unittest<'a>(dir: &ProjectDir, tests: impl Iterator<Item = &'a Path> + Clone) -> Option<String> {
     let folders = tests.filter_map(Path::parent);
     let is_found_from = |start: &Path| {
@@ -87,7 +88,7 @@ fn name(path: &Path) -> &str {
     path.file_name().and_then(|name| name.to_str()).unwrap_or_default()
 }
 
-/// The text of the files that list the project's dependencies and its tools' settings.
+/// Returns the text of the files that list the project's dependencies and its tools' settings.
 fn settings(dir: &ProjectDir) -> String {
     let is_wanted = |name: &String| {
         MANIFESTS.contains(&name.as_str())

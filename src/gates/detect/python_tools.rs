@@ -1,4 +1,4 @@
-//! A Python project's interpreter, linter and type checker.
+//! This module finds a Python project's interpreter, linter and type checker.
 
 use serde_json::Value;
 
@@ -7,10 +7,10 @@ use super::{ProjectDir, is_on_path};
 pub const PYPROJECT: &str = "pyproject.toml";
 
 pub enum Environment {
-    /// The way to its `bin` folder.
+    /// A virtual environment is given by the path to its `bin` folder.
     Virtual(String),
     Managed {
-        /// What comes before a command, such as `uv run`.
+        /// This comes before a command, as `uv run` does.
         run: String,
         lock: String,
     },
@@ -42,7 +42,7 @@ impl Environment {
         }
     }
 
-    /// The command for a tool, if it is there to be run.
+    /// Returns the command for a tool, if it is there to be run.
     pub fn program(&self, dir: &ProjectDir, name: &str) -> Option<String> {
         match self {
             Self::Managed { run, lock } if dir.read(lock).contains(&format!("\"{name}\"")) => {
@@ -52,7 +52,8 @@ impl Environment {
         }
     }
 
-    /// The program `name`, with no package manager to start first: a way from `place`, or a name.
+    /// Returns the program `name` with no package manager to start first: a path from `dir`, or a
+    /// name.
     pub fn installed(&self, dir: &ProjectDir, name: &str) -> Option<String> {
         match self {
             Self::Virtual(bin) if dir.has(&format!("{bin}/{name}")) => {
@@ -65,7 +66,8 @@ impl Environment {
     }
 }
 
-/// uv installs dependency groups unasked, but no extra.
+/// Returns the smallest extra that holds pytest, if no group does. uv installs dependency groups
+/// unasked, but no extra.
 fn extra_with_pytest(dir: &ProjectDir) -> Option<String> {
     let manifest = dir.toml(PYPROJECT);
     let has_pytest = |needs: &Value| needs.to_string().contains("pytest");

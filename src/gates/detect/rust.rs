@@ -1,4 +1,4 @@
-//! Cargo.
+//! This module detects the gates of a Cargo project.
 
 use super::{Build, Found, Lint, ProjectDir, Test, is_on_path};
 
@@ -14,7 +14,7 @@ pub fn detect(dir: &ProjectDir) -> Option<Found> {
         workspace.get("members").is_some() && workspace.get("default-members").is_none()
     });
     let cargo = |verb| format!("cargo {verb}{}", if takes_all { " --workspace" } else { "" });
-    // With no `-D warnings`: the project's own lint levels say what is an error.
+    // Clippy gets no `-D warnings`: the project's own lint levels say what is an error.
     let clippy = (dir.upwards().any(|dir| configures_clippy(&dir)) && is_on_path("cargo-clippy"))
         .then(|| cargo("clippy"));
     // The build shares its output with the tests, and covers code under `cfg(not(test))`.

@@ -1,10 +1,10 @@
-//! Which folder's gates a start means, and which suites they cover.
+//! This module decides which folder's gates a start means, and which suites they cover.
 
 use super::{
     BY_MANIFEST, BY_TEST_FILES, Detector, Found, ProjectDir, Test, go, node, python, rust,
 };
 
-/// Their runners give per-test results, so that several can share one gate.
+/// These languages' runners give per-test results, so several can share one gate.
 const LANGUAGES: [Detector; 4] =
     [rust::detect, go::detect, node::detect_known_runner, python::detect];
 /// What is in these is not the project, however well it is tested.
@@ -12,7 +12,7 @@ const NOT_THE_PROJECT: [&str; 5] = ["example", "examples", "benchmarks", "websit
 
 type Detected<'a> = (ProjectDir<'a>, Found);
 
-/// Whether the projects in the folders just below may stand in for one that is not here.
+/// This says whether the projects in the folders just below may stand in for one that is not here.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Reach {
     Upwards,
@@ -41,7 +41,7 @@ pub fn search<'a>(start: &ProjectDir<'a>, reach: Reach) -> Option<Detected<'a>> 
     by_test_files().or(one_below).or(only_tooling)
 }
 
-/// The gates of a folder with a manifest, with the suite of each language there.
+/// Returns the gates of a folder with a manifest, with the suite of each language there.
 pub fn at(dir: &ProjectDir) -> Option<Found> {
     let found = first_of(&BY_MANIFEST, dir)?.or_tests_from(|| first_of(&BY_TEST_FILES, dir));
     let suites = suites_of(dir);
@@ -50,7 +50,7 @@ pub fn at(dir: &ProjectDir) -> Option<Found> {
     Some(found.with(Test, is_one_of_several.then(|| all_of(&suites))))
 }
 
-/// The first project that has tests; failing that, the first.
+/// Returns the first project that has tests or, failing that, the first of all.
 pub fn first_of(detectors: &[Detector], dir: &ProjectDir) -> Option<Found> {
     let mut projects = detectors.iter().filter_map(|detect| detect(dir));
     Some(projects.next()?.or_tests_from(|| projects.find(Found::has_tests)))
@@ -70,7 +70,8 @@ fn projects_below<'a>(start: &ProjectDir<'a>) -> Vec<Detected<'a>> {
     start.children().filter(is_ours).filter_map(project).collect()
 }
 
-/// None if any of them would give only an exit code.
+/// Returns one test gate that runs each project's suites in its folder, unless any of them would
+/// give only an exit code.
 fn each_in_its_folder(projects: &[Detected]) -> Option<Found> {
     let mut all = Vec::new();
     for (dir, _) in projects {
@@ -82,7 +83,8 @@ fn each_in_its_folder(projects: &[Detected]) -> Option<Found> {
     Some(Found::default().with(Test, all_of(&all)))
 }
 
-/// Not joined by `&&`, with which an old failure in one would hide the rest.
+/// Returns a line that runs every suite. It does not use `&&`, with which an old failure in one
+/// would hide the rest.
 fn all_of(suites: &[String]) -> String {
     let each: String = suites.iter().map(|suite| format!("{suite} || code=$?; ")).collect();
     format!("code=0; {each}exit $code")

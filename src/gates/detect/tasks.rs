@@ -1,4 +1,4 @@
-//! A Makefile or a justfile with a `test` target.
+//! This module detects the gates of a Makefile or a justfile with a `test` target.
 
 use std::collections::BTreeSet;
 

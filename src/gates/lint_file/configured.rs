@@ -1,4 +1,4 @@
-//! The command in `lint_file`.
+//! This module runs the command that `lint_file` sets.
 
 use std::path::Path;
 
@@ -6,11 +6,12 @@ use super::EditedFile;
 use crate::gates::config::FILE_PLACEHOLDER;
 use crate::process::{Exit, Job};
 
-/// The command sees every file, and calls prose or data a syntax error if it expects code.
+/// These extensions are not code. The command sees every file, and calls prose or data a syntax
+/// error if it expects code.
 const NOT_CODE: [&str; 12] =
     ["", "md", "txt", "rst", "html", "css", "csv", "json", "toml", "yaml", "yml", "gitignore"];
 
-/// What `line` says about a copy that holds `text`, if it fails.
+/// Returns what `line` says about a copy that holds `text`, if it fails.
 pub fn run(target: &EditedFile, line: &str, folder: &Path, text: &str) -> Option<String> {
     // The path goes in a variable, so that the shell never reads it as code.
     const VARIABLE: &str = "AUTO_LOOP_FILE";

@@ -1,4 +1,4 @@
-//! The per-file linter that the project has set up, if it has one.
+//! This module runs the per-file linter that the project has set up, if it has one.
 
 use super::{EditedFile, job_in};
 use crate::ecosystems::Language;

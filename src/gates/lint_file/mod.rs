@@ -1,4 +1,4 @@
-//! Lint before write: checks the text that an edit would leave, without touching the project.
+//! This module checks the text that an edit would leave, without touching the project.
 //!
 //! A syntax error denies the write, so it takes the word of the language's own parser. A linter's
 //! parser depends on its settings, and what it says is only ever a finding.
@@ -22,14 +22,14 @@ const MAX_MESSAGE_CHARS: usize = 2000;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Lint {
-    /// Also when the tools are missing or slow.
+    /// Nothing was found, or the tools are missing or slow.
     Clean,
-    /// The text has one, and the file on disk does not.
+    /// The text has a syntax error, and the file on disk does not.
     SyntaxError(String),
     Findings(String),
 }
 
-/// `time` is for all the tools together.
+/// Checks `text` as the new content of `file`. `time` is for all the tools together.
 pub fn lint_file(root: &Path, file: &Path, text: &str, config: &Config, time: Duration) -> Lint {
     let file = root.join(file);
     let is_off = config.lint_file.as_deref() == Some("");
@@ -40,7 +40,7 @@ pub fn lint_file(root: &Path, file: &Path, text: &str, config: &Config, time: Du
         let line = config.lint_file.as_deref()?;
         configured::run(&target, line, &root.join(config.folder.to_path()), text)
     };
-    // What is wrong with `text`, given that the file may have been broken before.
+    // This says what is wrong with `text`, given that the file may have been broken before.
     let broken = |message: &str, is_broken: &dyn Fn(&str) -> bool| {
         let was_broken = file.is_file() && is_broken(&target.dir.read(target.name));
         if was_broken || target.is_test_data() || target.time_left().is_zero() {
@@ -81,16 +81,16 @@ enum Parsed {
     Unknown,
 }
 
-/// The file about to be written.
+/// This is the file that is about to be written.
 struct EditedFile<'a> {
-    /// The nearest folder to it that exists.
+    /// This is the nearest folder to it that exists.
     nearest: ProjectDir<'a>,
     dir: ProjectDir<'a>,
     name: &'a str,
     deadline: Instant,
 }
 
-/// What a tool said, on both streams.
+/// This is what a tool printed, on both streams.
 struct ToolOutput {
     code: i32,
     stdout: String,
@@ -109,12 +109,12 @@ impl<'a> EditedFile<'a> {
         self.name.rsplit_once('.').map_or("", |(_, extension)| extension)
     }
 
-    /// Its path from the repository root.
+    /// Returns its path from the repository root.
     fn shown(&self) -> String {
         self.dir.folder().to_path().join(self.name).to_string_lossy().into_owned()
     }
 
-    /// Such a file may be broken on purpose.
+    /// Tells whether it is data for tests, which may be broken on purpose.
     fn is_test_data(&self) -> bool {
         let folders = ["fixtures", "__fixtures__", "testdata"];
         self.dir.folder().as_str().split('/').any(|folder| folders.contains(&folder))
@@ -124,7 +124,7 @@ impl<'a> EditedFile<'a> {
         self.deadline.saturating_duration_since(Instant::now())
     }
 
-    /// None if the tool cannot start or takes too long.
+    /// Runs a tool, and returns `None` if it cannot start or takes too long.
     fn run_tool(&self, job: Job) -> Option<ToolOutput> {
         let limit = Some(self.time_left()).filter(|time| !time.is_zero())?;
         let captured = job.timeout(limit).capture().ok()?;
@@ -133,7 +133,8 @@ impl<'a> EditedFile<'a> {
         Some(ToolOutput { code, stdout: text(&captured.stdout), stderr: text(&captured.stderr) })
     }
 
-    /// For tools that do not read stdin: a folder outside the project, with `text` under this name.
+    /// Returns a folder outside the project, with `text` under this file's name. Some tools do not
+    /// read stdin.
     fn copy(&self, text: &str) -> Option<tempfile::TempDir> {
         let folder = tempfile::tempdir().ok()?;
         fs_err::write(folder.path().join(self.name), text).ok()?;
@@ -141,7 +142,8 @@ impl<'a> EditedFile<'a> {
     }
 }
 
-/// A job for `program`, which is a name on the PATH or a way from `place`, to run in `place`.
+/// Returns a job that runs `program` in `dir`. The program is a name on the PATH, or a path from
+/// `dir`.
 fn job_in(dir: &ProjectDir, program: &str) -> Job {
     let program = if program.contains('/') { dir.path().join(program) } else { program.into() };
     Job::program(program).dir(dir.path())

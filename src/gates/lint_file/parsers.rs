@@ -1,4 +1,4 @@
-//! Each language's own parser.
+//! This module asks each language's own parser.
 
 use super::{EditedFile, Parsed, ToolOutput, job_in};
 use crate::ecosystems::Language;
@@ -17,7 +17,8 @@ pub fn parse(target: &EditedFile, text: &str) -> Parsed {
     parsed.unwrap_or(Parsed::Unknown)
 }
 
-/// The verdict of a tool that calls its input `stdin` and points into it only for a syntax error.
+/// Returns the verdict of a tool that calls its input `stdin` and points into it only for a syntax
+/// error.
 fn verdict(target: &EditedFile, output: &ToolOutput, stdin: &str) -> Option<Parsed> {
     if output.code == 0 {
         return Some(Parsed::Valid);
@@ -26,7 +27,7 @@ fn verdict(target: &EditedFile, output: &ToolOutput, stdin: &str) -> Option<Pars
     points_into_it.then(|| Parsed::Invalid(output.stderr.replace(stdin, &target.shown())))
 }
 
-/// Valid if it is so in any dialect; else what the likeliest, which comes first, said.
+/// Returns `Valid` if any dialect says so, or else the verdict of the likeliest, which comes first.
 fn in_any(mut verdicts: impl Iterator<Item = Option<Parsed>>) -> Option<Parsed> {
     let likeliest = verdicts.next()??;
     if likeliest == Parsed::Valid {
@@ -45,7 +46,7 @@ fn python(target: &EditedFile, text: &str) -> Option<Parsed> {
     verdict(target, &target.run_tool(job.args(python_version(dir)).stdin(text))?, "<stdin>")
 }
 
-/// The oldest Python that the project says it needs.
+/// Returns the oldest Python that the project says it needs.
 fn python_version(dir: &ProjectDir) -> Option<String> {
     let version = |text: &str| {
         let (_, minor) = text.split_once("3.")?;

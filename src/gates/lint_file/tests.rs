@@ -1,4 +1,4 @@
-//! With the real parsers and linters, which `tests/run` puts on the PATH.
+//! These tests use the real parsers and linters, which `tests/run` puts on the PATH.
 
 use tempfile::TempDir;
 

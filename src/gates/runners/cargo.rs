@@ -1,4 +1,4 @@
-//! `cargo test`, through a shim that has each test binary write its results to a file.
+//! `cargo test` is read through a shim that has each test binary write its results to a file.
 
 use std::collections::BTreeSet;
 use std::fs::{File, Metadata};
@@ -22,7 +22,7 @@ pub const RUNNER: Runner = Runner {
     read,
 };
 
-/// nextest's exit code when it has nothing to run.
+/// nextest exits with this code when it has nothing to run.
 const NO_TESTS: &str = "4";
 /// An editor that saves by renaming leaves about this much between a file's two times.
 const USUAL_LAG_MS: i64 = 20;
@@ -51,7 +51,8 @@ fn prepare(runner_env: &mut RunnerEnv) {
     runner_env.set("AUTO_LOOP_CARGO_UNITS", units.join(" "));
 }
 
-/// Cargo goes by modification times, so it would miss a file that `mv` or `cp -p` has put back.
+/// Touches each Rust file that `mv` or `cp -p` has put back since the last run. Cargo goes by
+/// modification times, and would miss it.
 fn refresh_backdated(root: &Path, last_run: &Metadata) {
     let time = |seconds: i64, nanoseconds: i64| seconds * 1000 + nanoseconds / 1_000_000;
     let changed = |stat: &Metadata| time(stat.ctime(), stat.ctime_nsec());
@@ -70,12 +71,13 @@ fn refresh_backdated(root: &Path, last_run: &Metadata) {
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 enum CargoTarget {
     Integration(String),
-    /// The flags that pick the tests in `src`.
+    /// These flags pick the tests in `src`.
     Unit(&'static [&'static str]),
 }
 
 impl CargoTarget {
-    /// None for a file that several targets may share, or that is not where cargo would look.
+    /// Returns the target that holds `file`. There is none for a file that several targets may
+    /// share, or that is not where cargo would look.
     fn holding(file: &Path) -> Option<Self> {
         let package = file.ancestors().find(|folder| folder.join("Cargo.toml").exists())?;
         let mut parts = file.strip_prefix(package).ok()?.iter().map(|part| part.to_str());

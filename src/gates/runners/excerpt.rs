@@ -1,8 +1,8 @@
-//! The first and the last lines of some output.
+//! An excerpt is the first and the last lines of some output.
 
 use std::collections::VecDeque;
 
-/// The bytes kept at each end of an excerpt.
+/// This many bytes are kept at each end of an excerpt.
 const KEPT: usize = 2000;
 
 #[derive(Default)]

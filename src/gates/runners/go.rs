@@ -1,4 +1,4 @@
-//! `go test`, through a shim that keeps its JSON events.
+//! `go test` is read through a shim that keeps its JSON events.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::{Path, PathBuf};
@@ -17,7 +17,7 @@ use crate::model::{Cause, Unit};
 pub const RUNNER: Runner =
     Runner { name: "go", plugins: &[("shims/go/go", include_str!("shims/go.sh"))], prepare, read };
 
-/// Well below the limit on one argument. Past it, whole packages run.
+/// This is well below the limit on one argument. Past it, whole packages run.
 const LONGEST_FILTER: usize = 60_000;
 
 fn prepare(runner_env: &mut RunnerEnv) {
@@ -61,12 +61,12 @@ fn read(path: &Path, context: &Context) -> Result<RunnerOutput> {
 }
 
 struct Events {
-    /// Where `go test` ran.
+    /// `go test` ran in this folder.
     folder: PathBuf,
-    /// Each module's name and folder.
+    /// These are each module's name and folder.
     modules: Vec<(String, PathBuf)>,
     packages: HashMap<String, Package>,
-    /// The compiler's output, by what it was building.
+    /// This is the compiler's output, by what it was building.
     builds: HashMap<String, Excerpt>,
     results: Vec<RawResult>,
     completeness: Completeness,
@@ -133,7 +133,7 @@ impl Events {
         self.packages.insert(event.package, package);
     }
 
-    /// Before Go 1.24, build errors came as plain text.
+    /// Reads a line that is no event. Before Go 1.24, build errors came as plain text.
     fn hear_plain(&mut self, line: &str) {
         match line.strip_prefix("FAIL\t").and_then(|rest| rest.split_once(" [")) {
             Some((name, _)) => self.results.push(self.build_failure(&self.package(name), "")),

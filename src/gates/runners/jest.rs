@@ -1,4 +1,4 @@
-//! Jest, through a reporter and a filter.
+//! Jest is read through a reporter and a filter.
 
 use super::{Runner, plugin_events};
 

@@ -1,4 +1,4 @@
-//! JUnit XML, at the path or glob that the user configured.
+//! This module reads JUnit XML, at the path or glob that the user configured.
 
 use std::collections::BTreeMap;
 use std::os::unix::fs::MetadataExt;
@@ -19,18 +19,19 @@ use crate::text;
 
 const LONGEST_TEXT: usize = 8000;
 
-/// The report files. Those that a run does not write anew are someone else's.
+/// These are the report files. Those that a run does not write anew are someone else's.
 pub struct ReportFiles<'a> {
     folder: &'a Path,
     pattern: &'a str,
     glob: GlobMatcher,
-    /// The part of the pattern that has no wildcard, and how far below it a match can be.
+    /// `base` is the part of the pattern that has no wildcard, and a match is at most `depth` below
+    /// it.
     base: PathBuf,
     depth: usize,
     before: BTreeMap<PathBuf, Stamp>,
 }
 
-/// The inode, and when it last changed: a time that no program can set.
+/// A stamp is a file's inode and when that last changed, a time that no program can set.
 type Stamp = (u64, i64, i64);
 
 impl<'a> ReportFiles<'a> {
@@ -97,7 +98,7 @@ impl<'a> ReportFiles<'a> {
     }
 }
 
-/// Finds the file that a `classname` such as `com.shop.CartTest` stands for.
+/// This finds the file that a `classname` such as `com.shop.CartTest` stands for.
 struct Sources<'a> {
     folder: &'a Path,
     by_stem: BTreeMap<String, Vec<PathBuf>>,

@@ -1,4 +1,4 @@
-//! What one Rust test binary planned and did.
+//! This module reads what one Rust test binary planned and did.
 
 use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
@@ -12,7 +12,8 @@ use crate::model::Unit;
 
 #[derive(Default)]
 pub struct Binaries {
-    /// By binary and name. nextest may run a test twice, and then its last result stands.
+    /// These are the results, by binary and name. nextest may run a test twice, and then its last
+    /// result stands.
     tests: BTreeMap<(String, String), RawResult>,
     crates: HashMap<String, Crate>,
     unfinished: Option<String>,
@@ -52,7 +53,7 @@ impl Binaries {
         let mut plan = listed(&path.join("plan"))?;
         let mut logged = None;
         record::for_each_line(&path.join("results"), |line| {
-            // "ok NAME", or "failed: a reason of any number of lines NAME".
+            // A result is "ok NAME", or "failed: a reason of any number of lines NAME".
             let logged_now = logged.take().or_else(|| Logged::of(line));
             match plan.get_mut(line.rsplit(' ').next().unwrap_or_default()) {
                 Some(slot @ None) => *slot = logged_now,

@@ -1,4 +1,5 @@
-//! What Rust's tests print, kept by test and within bounds. It words failures, and decides none.
+//! This module keeps what Rust's tests print, by test and within bounds. It words failures, and
+//! decides none.
 
 use std::cell::RefCell;
 use std::collections::HashMap;
@@ -15,22 +16,24 @@ const MOST_DOC_TESTS: usize = 50_000;
 
 #[derive(Default)]
 pub struct LibtestOutput {
-    /// The record of the test binary that is running, which `libtest.sh` announces.
+    /// This names the record of the test binary that is running, which `libtest.sh` announces.
     binary: Option<String>,
-    /// What nextest puts before each line of that binary.
+    /// nextest puts this before each line of that binary.
     indent: String,
-    /// Where lines go now, as an index into `excerpts`.
+    /// Lines now go to the excerpt with this index.
     current: Option<usize>,
     excerpts: Vec<Excerpt>,
-    /// By binary and test. No binary: a doc test. No test: the binary as a whole.
+    /// This finds an excerpt by binary and test. A doc test has no binary, and a binary as a whole
+    /// has no test.
     index: HashMap<(String, String), usize>,
-    /// Name and verdict. Rustdoc only prints them, but they are never evidence.
+    /// These are the doc tests' names and outcomes. Rustdoc only prints them, but they are never
+    /// evidence.
     doc_tests: RefCell<Vec<(String, String)>>,
 }
 
 impl LibtestOutput {
     pub fn read_line(&mut self, line: &str) {
-        // Too short to be a marker: this keeps a flood of output cheap.
+        // The line is too short to be a marker. Leaving here keeps a flood of output cheap.
         if self.current.is_none() && line.len() < DONE.len() {
             return;
         }
@@ -80,7 +83,7 @@ impl LibtestOutput {
         self.current = self.index.get(&key).copied();
     }
 
-    /// What was printed about a test, or else by its binary.
+    /// Returns what was printed about a test, or else by its binary.
     pub(super) fn about(&self, binary: &str, test: &str) -> String {
         let find = |test: &str| self.index.get(&(binary.to_owned(), test.to_owned()));
         find(test).or_else(|| find("")).map(|&at| self.excerpts[at].text()).unwrap_or_default()

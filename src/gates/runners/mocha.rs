@@ -1,4 +1,4 @@
-//! Mocha, by listening to its run.
+//! Mocha is read by listening to its run.
 
 use super::{Runner, plugin_events};
 

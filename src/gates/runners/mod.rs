@@ -1,4 +1,4 @@
-//! Per-test results, through whatever command the user has.
+//! This module gets per-test results through whatever command the user has.
 //!
 //! The command is never parsed. Every runner's plugin is offered through the environment, and those
 //! that are started write a record into a fresh folder: nothing that is printed counts as a result.
@@ -50,11 +50,11 @@ const RUNNERS: &[Runner] = &[
 struct Runner {
     /// Its records are named `<name>.<anything>`.
     name: &'static str,
-    /// Each file's path in the plugins folder, and its text.
+    /// These are its plugin files: each one's path in the plugins folder, and its text.
     plugins: &'static [(&'static str, &'static str)],
-    /// Makes the runner, should it be started, load its plugin.
+    /// This makes the runner, should it be started, load its plugin.
     prepare: fn(&mut RunnerEnv),
-    /// Reads one record.
+    /// This reads one record.
     read: fn(&Path, &Context) -> Result<RunnerOutput>,
 }
 
@@ -65,7 +65,7 @@ struct Context<'a> {
     narrowed: bool,
 }
 
-/// One start of one runner.
+/// This is what one start of one runner gave.
 #[derive(Debug)]
 pub struct RunnerOutput {
     pub results: Vec<RawResult>,
@@ -82,11 +82,11 @@ pub enum Completeness {
     CutShort(String),
 }
 
-/// An entry of the report, in the runner's own terms.
+/// A raw result is an entry of the report, in the runner's own terms.
 #[derive(Debug, Deserialize)]
 pub struct RawResult {
     pub unit: Unit,
-    /// Absolute.
+    /// This path is absolute.
     pub file: Option<PathBuf>,
     pub name: String,
     pub status: RawOutcome,
@@ -125,7 +125,7 @@ impl From<Symptom> for RawOutcome {
     }
 }
 
-/// What the runners left in `records`, in the order that they finished.
+/// Returns what the runners left in `records`, in the order in which they finished.
 pub fn read_all(
     records: &Path,
     root: &Path,

@@ -1,4 +1,4 @@
-//! `cargo nextest run`. Cargo's shim serves it too, and it starts a test binary once for each test.
+//! `cargo nextest run` is read through cargo's shim. It starts a test binary once for each test.
 
 use super::{Runner, cargo};
 

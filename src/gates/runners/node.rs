@@ -1,4 +1,4 @@
-//! `node --test`, and scripts that use `node:test`.
+//! This runner covers `node --test`, and scripts that use `node:test`.
 
 use super::{Runner, plugin_events};
 

@@ -1,4 +1,5 @@
-//! The record that our Python and JavaScript plugins write: one JSON event a line.
+//! This module reads the journal that our Python and JavaScript plugins write: one JSON event a
+//! line.
 
 use std::path::Path;
 

@@ -1,4 +1,4 @@
-//! pytest, through a plugin.
+//! pytest is read through a plugin.
 
 use super::{Runner, plugin_events};
 

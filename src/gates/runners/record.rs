@@ -1,4 +1,4 @@
-//! Reading what a runner wrote, within the limit on its size.
+//! This module reads what a runner wrote, within the limit on its size.
 
 use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
@@ -17,7 +17,7 @@ pub fn ensure_fits(path: &Path) -> Result<()> {
     Err(Refusal::new(cause).hint("run fewer tests, or keep their output out of the report").into())
 }
 
-/// A file that was never written has no lines.
+/// Hands over each line of a record. A file that was never written has none.
 pub fn for_each_line(path: &Path, mut on_line: impl FnMut(&str)) -> Result<()> {
     if !path.exists() {
         return Ok(());
@@ -29,7 +29,7 @@ pub fn for_each_line(path: &Path, mut on_line: impl FnMut(&str)) -> Result<()> {
     Ok(())
 }
 
-/// A small file that a shim may not have got to write.
+/// Returns the text of a small file, if a shim got as far as writing it.
 pub fn read_small(path: &Path) -> Option<String> {
     fs_err::read(path).ok().map(|bytes| String::from_utf8_lossy(&bytes).trim_end().to_owned())
 }

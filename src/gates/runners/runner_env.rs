@@ -1,4 +1,5 @@
-//! The environment that a gate runs in, and the plugins that it points to.
+//! This module builds the environment that a gate runs in, and installs the plugins that it points
+//! to.
 
 use std::collections::BTreeSet;
 use std::ffi::{OsStr, OsString};
@@ -16,7 +17,7 @@ use crate::process::{EnvChanges, variable};
 use crate::repo::Checkout;
 use crate::shell::{self, Command};
 
-/// The list of selected files, in the records folder. Without it, everything runs.
+/// This file in the records folder lists the selected files. Without it, everything runs.
 pub const SELECTED: &str = "selected";
 
 const RECORDS: &str = "AUTO_LOOP_RECORDS";
@@ -46,7 +47,8 @@ pub struct RunnerEnv {
 }
 
 impl RunnerEnv {
-    /// For any gate: Python neither reads nor writes bytecode in the project.
+    /// Returns the environment that every gate gets. In it, Python neither reads nor writes
+    /// bytecode in the project.
     pub fn new(checkout: Checkout, tool_dir: &Path) -> Result<Self> {
         let Checkout { root, env, relocation } = checkout;
         let tool_dir = std::path::absolute(tool_dir)?;
@@ -67,7 +69,8 @@ impl RunnerEnv {
         runner_env.set("PYTHONPYCACHEPREFIX", bytecode);
         runner_env.set("AUTO_LOOP_PYTHONPATH", runner_env.plugin("python"));
         runner_env.prepend("PYTHONPATH", runner_env.plugin("python"), ":");
-        // There, a Python without our `sitecustomize` could import the live code.
+        // In a scratch checkout, a Python without our `sitecustomize` could import the user's live
+        // code.
         if relocation.is_some() {
             PYTHON_LAUNCHERS.into_iter().for_each(|program| runner_env.shim(program));
         }
@@ -112,7 +115,7 @@ impl RunnerEnv {
         self.plugins.join(path)
     }
 
-    /// A path for something that is kept between runs in this tree.
+    /// Returns a path for something that is kept between runs in this tree.
     pub(super) fn kept(&self, name: &str) -> PathBuf {
         self.tool_dir.join(format!("{name}-{:016x}", fingerprint([&self.root])))
     }
@@ -148,7 +151,8 @@ impl RunnerEnv {
     }
 }
 
-/// No shim stands before `.venv/bin/pytest`, so a PYTHONPATH that the line sets must keep ours.
+/// Returns `line` with our folder added to any PYTHONPATH that it sets. No shim stands before
+/// `.venv/bin/pytest` to put it back.
 pub fn keeping_our_pythonpath(line: &str) -> String {
     const ASSIGNMENT: &str = "PYTHONPATH=";
     let mut commands = shell::commands(line);
@@ -166,7 +170,7 @@ pub fn keeping_our_pythonpath(line: &str) -> String {
     kept
 }
 
-/// In double quotes, as both NODE_OPTIONS and TOML read them.
+/// Returns the path in double quotes, as both NODE_OPTIONS and TOML read them.
 pub fn quoted(path: &Path) -> String {
     serde_json::Value::from(path.to_string_lossy()).to_string()
 }
@@ -177,8 +181,8 @@ fn fingerprint(items: impl IntoIterator<Item: Hash>) -> u64 {
     hasher.finish()
 }
 
-/// Removes what runners recorded for a process that was killed, since nothing in it is masked.
-/// No gate may be at work in `tool_dir`.
+/// Removes what runners recorded for a process that was killed, since nothing in it is masked. No
+/// gate may be using `tool_dir`.
 pub fn remove_old_records(tool_dir: &Path) {
     for entry in tool_dir.read_dir().into_iter().flatten().flatten() {
         if entry.file_name().to_string_lossy().starts_with(RECORDS_PREFIX) {
@@ -187,7 +191,8 @@ pub fn remove_old_records(tool_dir: &Path) {
     }
 }
 
-/// The folder is named after its contents and appears whole, so it is written only once.
+/// Writes the plugins, and returns their folder. It is named after its contents and appears whole,
+/// so it is written only once.
 fn install_plugins(tool_dir: &Path) -> Result<PathBuf> {
     let files = || SHARED_PLUGINS.iter().chain(RUNNERS.iter().flat_map(|runner| runner.plugins));
     let folder = tool_dir.join(format!("plugins-{:016x}", fingerprint(files())));

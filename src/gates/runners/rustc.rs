@@ -1,4 +1,5 @@
-//! The compiler's errors, as cargo prints them.
+//! This module reads the compiler's errors as cargo prints them. Cargo's JSON messages will not do:
+//! they do not say whether a library failed to compile by itself or only with its tests.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -23,7 +24,7 @@ pub struct Build {
 struct Diagnostic {
     headline: String,
     text: Excerpt,
-    /// Relative to the workspace, with the line.
+    /// This is the file, relative to the workspace, and the line.
     location: Option<(String, usize)>,
 }
 
@@ -54,7 +55,7 @@ impl Build {
         self.started_doc_tests
     }
 
-    /// One finding for each file with errors. `folder` is where cargo ran.
+    /// Returns one result for each file with errors. `folder` is where cargo ran.
     pub fn failures(&self, folder: &Path, root: &Path) -> Vec<RawResult> {
         let mut by_file: BTreeMap<PathBuf, Vec<&Diagnostic>> = BTreeMap::new();
         for error in &self.errors {
@@ -89,7 +90,8 @@ impl Build {
 }
 
 impl Diagnostic {
-    /// A syntax error in test code, or a crate that nothing declares.
+    /// Tells whether this is a syntax error in test code, or the use of a crate that nothing
+    /// declares.
     fn is_fault_of_test(&self, file: &Path, source: &str) -> bool {
         let line = self.location.as_ref().map_or(0, |(_, line)| *line);
         let inline_tests = source.lines().position(|text| text.contains("#[cfg(test)]"));

@@ -8,7 +8,7 @@ use crate::gates::classify::Classifier;
 use crate::model::Unit;
 use crate::process::{EnvChanges, Exit};
 
-/// What the parsers look for, so that random text gets past their first check.
+/// The parsers look for these pieces, so random text made of them gets past their first check.
 const PIECES: &str = concat!(
     r##"auto-loop: binary.a|auto-loop: done|---- | stdout ----|thread '|' panicked at |test |"##,
     r##" (line 1) ... |ok |failed: |ignored|a::b|: test|error[E0432]: |"##,

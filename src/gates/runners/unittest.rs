@@ -1,4 +1,4 @@
-//! Python's unittest, and whatever else uses its `TextTestRunner`.
+//! This runner covers Python's unittest, and whatever else uses its `TextTestRunner`.
 
 use super::{Runner, plugin_events};
 

@@ -1,4 +1,4 @@
-//! Vitest, through a reporter.
+//! Vitest is read through a reporter.
 
 use super::{Runner, plugin_events};
 

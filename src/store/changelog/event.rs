@@ -1,4 +1,4 @@
-//! One line of the changelog.
+//! An event is one line of the changelog.
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
@@ -63,7 +63,7 @@ impl Event {
 }
 
 impl EventType {
-    /// Its name in the file.
+    /// Returns its name in the file.
     pub fn name(&self) -> &str {
         match self {
             Self::FileCreated => "file_created",
@@ -80,7 +80,8 @@ impl EventType {
         }
     }
 
-    /// Whether `filter` is its name or its family: `test` takes in `test_pass` and `test_fail`.
+    /// Tells whether `filter` is its name or its family: `test` takes in `test_pass` and
+    /// `test_fail`.
     pub fn matches(&self, filter: &str) -> bool {
         self.name()
             .strip_prefix(filter)
@@ -88,7 +89,8 @@ impl EventType {
     }
 }
 
-/// The value as written, or with the quotes that a shell script added or forgot, or the default.
+/// Reads a value as written, or with the quotes that a shell script added or forgot. Failing both,
+/// it gives the default.
 fn lenient<'de, D, T>(deserializer: D) -> Result<T, D::Error>
 where
     D: Deserializer<'de>,

@@ -1,4 +1,4 @@
-//! What happened in a project, one JSON event a line.
+//! The changelog records what happened in a project, one JSON event a line.
 //!
 //! Hooks append, many at once, so an append reads one byte of the file and never waits for the disk.
 
@@ -31,9 +31,9 @@ pub struct Changelog {
 
 #[derive(Debug, Default, Serialize)]
 pub struct Recent {
-    /// Oldest first.
+    /// The oldest comes first.
     pub events: Vec<Event>,
-    /// How many events matched, including those that the limit left out.
+    /// This counts the events that matched, including those that the limit left out.
     pub matching: usize,
     pub damaged_lines: usize,
 }
@@ -51,7 +51,7 @@ pub struct Summary {
 
 #[derive(Debug, PartialEq, Eq, Serialize)]
 pub struct Archive {
-    /// Its file name, in [`FOLDER`].
+    /// This is its file name, in [`FOLDER`].
     pub name: String,
     pub lines: usize,
 }
@@ -61,7 +61,7 @@ impl Changelog {
         Self { folder: Folder::at(root.join(FOLDER)) }
     }
 
-    /// Callers mask secrets first.
+    /// Appends the events as they are, so callers mask secrets first.
     pub fn append(&self, events: &[Event]) -> Result<()> {
         if events.is_empty() {
             return Ok(());
@@ -78,7 +78,7 @@ impl Changelog {
         Ok(file.write_all(&lines)?)
     }
 
-    /// The last `limit` events whose type [matches](EventType::matches) `filter`.
+    /// Returns the last `limit` events whose type [matches](EventType::matches) `filter`.
     pub fn recent(&self, limit: usize, filter: Option<&str>) -> Result<Recent> {
         let mut events = VecDeque::new();
         let mut matching = 0;
@@ -104,7 +104,7 @@ impl Changelog {
         Ok(Summary { damaged_lines, ..summary })
     }
 
-    /// Oldest first.
+    /// Returns the archives, oldest first.
     pub fn archives(&self) -> Result<Vec<Archive>> {
         let mut archives = Vec::new();
         for name in self.folder.names()? {
@@ -115,7 +115,7 @@ impl Changelog {
         Ok(archives)
     }
 
-    /// Puts the changelog away. `None` if there was nothing in it.
+    /// Moves the changelog to an archive. Returns `None` if there was nothing in it.
     pub fn archive(&self) -> Result<Option<Archive>> {
         self.archive_if_over(0)
     }
@@ -124,7 +124,8 @@ impl Changelog {
         self.archive_if_over(MAX_LINES_AT_START).map(drop)
     }
 
-    /// An append that is waiting for the lock meanwhile lands at the end of the archive.
+    /// Archives the changelog if it has more than `lines` lines. An append that is waiting for the
+    /// lock meanwhile lands at the end of the archive.
     fn archive_if_over(&self, lines: usize) -> Result<Option<Archive>> {
         if !self.folder.exists(CURRENT) {
             return Ok(None);
@@ -144,7 +145,7 @@ impl Changelog {
         Ok(Some(Archive { lines: self.count_lines(&name, usize::MAX)?, name }))
     }
 
-    /// The current file, ours alone until it is dropped.
+    /// Returns the current file, which is ours alone until it is dropped.
     fn lock(&self) -> Result<FileLock> {
         FileLock::wait_for(self.folder.open_append(CURRENT)?).with_context(|| {
             format!("failed to lock `{}`", self.folder.path().join(CURRENT).display())
@@ -187,7 +188,7 @@ impl Summary {
     }
 }
 
-/// Whether a writer was killed, or ran out of disk, partway through a line.
+/// Tells whether a writer was killed, or ran out of disk, partway through a line.
 fn ends_mid_line(file: &File) -> io::Result<bool> {
     let Some(offset) = file.metadata()?.len().checked_sub(1) else { return Ok(false) };
     let mut last = [b'\n'];

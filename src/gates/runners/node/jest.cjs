@@ -1,4 +1,4 @@
-// Jest's hook, and through it Jest's reporter and its filter for test files.
+// This is Jest's hook, and through it Jest's reporter and its filter for test files.
 'use strict';
 
 const { stripVTControlCharacters } = require('node:util');

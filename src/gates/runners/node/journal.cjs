@@ -1,7 +1,7 @@
-// What the JavaScript runners share: the journal that auto-loop reads, and errors put into words.
+// The JavaScript runners share this: the journal that auto-loop reads, and errors put into words.
 'use strict';
 
-// Taken now, because tests may replace them.
+// These are taken now, because tests may replace them.
 const { existsSync, openSync, readFileSync, realpathSync, writeSync } = require('node:fs');
 const { stringify } = JSON;
 const path = require('node:path');
@@ -61,7 +61,7 @@ function causes(error) {
   return chain;
 }
 
-/** An error's words and its stack frames, apart. Runners hand over errors, plain objects or text. */
+/** Splits an error into its words and its frames. Runners hand over errors, objects or text. */
 function split(error) {
   const { name = 'Error', message = '', stack } = Object(error);
   let text = typeof error === 'object' ? String(stack ?? '') : String(error);

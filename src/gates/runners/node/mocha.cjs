@@ -1,4 +1,4 @@
-// Mocha's hook. It listens to the run, so the user's own reporter stays.
+// This is Mocha's hook. It listens to the run, so the user's own reporter stays.
 'use strict';
 
 const PROGRAM = /^(.*\/mocha)\/(bin\/_?mocha(\.c?js)?|lib\/cli\/cli\.c?js)$/;
@@ -21,7 +21,7 @@ exports.attach = (program) => {
     mocha.bail(false);
   };
 
-  // One at a time, since Mocha gives up on all files at the first that does not load.
+  // Files load one at a time, since Mocha gives up on all at the first that does not.
   const { loadFilesAsync, run } = prototype;
   prototype.loadFilesAsync = async function (...args) {
     begin(this);

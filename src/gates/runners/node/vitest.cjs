@@ -1,4 +1,4 @@
-// Vitest's hook and reporter.
+// This is Vitest's hook and reporter.
 'use strict';
 
 const path = require('node:path');

@@ -1,4 +1,4 @@
-"""What the Python runners share: the journal that auto-loop reads, and errors put into words."""
+"""The Python runners share this: the journal that auto-loop reads, and errors put into words."""
 
 # Python 3.6 must be able to run this.
 # ruff: noqa: UP006, UP035
@@ -18,7 +18,7 @@ Symptom = Dict[str, Any]
 
 
 def records_folder() -> Optional[str]:
-    """None in a runner that a test started, or that works on some other project."""
+    """Returns None in a runner that a test started, or that works on some other project."""
     root = os.environ.get("AUTO_LOOP_ROOT", "")
     inside = (os.getcwd() + os.sep).startswith(root + os.sep)
     return os.environ.get(RECORDS) if inside else None
@@ -58,7 +58,7 @@ def clip(text: str) -> str:
 
 
 def causes(error: Optional[BaseException]) -> List[BaseException]:
-    """The error, then what led to it."""
+    """Returns the error, then what led to it."""
     chain: List[BaseException] = []
     while error is not None and len(chain) < 10:
         chain.append(error)
@@ -79,7 +79,7 @@ def in_words(error: BaseException) -> str:
 
 
 def installed() -> List[str]:
-    """The packages that this Python has."""
+    """Returns the packages that this Python has."""
     names = [name for folder in sys.path if os.path.isdir(folder) for name in os.listdir(folder)]
     return [name.split("-")[0] for name in names if name.endswith(".dist-info")]
 
@@ -103,7 +103,7 @@ def symptom(error: BaseException, message: Optional[str] = None) -> Symptom:
 
 
 def project_traceback(chain: List[BaseException]) -> str:
-    """The error and its root cause, with only the project's own frames."""
+    """Returns the error and its root cause, with only the project's own frames."""
     root = os.environ.get("AUTO_LOOP_ROOT", "") + os.sep
     frames = [
         f"{frame.filename}:{frame.lineno}: in {frame.name}\n    {frame.line}\n"

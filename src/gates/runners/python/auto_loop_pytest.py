@@ -26,7 +26,7 @@ def on_import(name: str, path: Any) -> None:
 
 
 def hook(**options: bool) -> Callable[[Hook], Hook]:
-    """`pytest.hookimpl`, which cannot be imported while pytest itself is."""
+    """Stands in for `pytest.hookimpl`, which cannot be imported while pytest itself is."""
 
     def mark(function: Any) -> Any:
         function.pytest_impl = dict(options, wrapper=False)
@@ -177,7 +177,7 @@ class Reporter:
         return getattr(report, "auto_loop", {}).get("symptom", {"message": words, "error": words})
 
     def pytest_keyboard_interrupt(self) -> None:
-        """Also called after `pytest.exit`."""
+        """pytest also calls this after `pytest.exit`."""
         self.was_interrupted = True
 
     def pytest_sessionfinish(self, session: Any) -> None:

@@ -75,7 +75,7 @@ def file_of(test: Any) -> Optional[str]:
 
 
 def narrow(suite: Any, selected: Set[str]) -> bool:
-    """Whether anything is left. A module whose file is not known stays."""
+    """Tells whether anything is left. A module whose file is not known stays."""
     if not hasattr(suite, "_tests"):
         file = file_of(suite)
         return file is None or file in selected
@@ -90,7 +90,7 @@ def listen(result: Any, journal: Any) -> Any:
 
     def record(test: Any, status: Any) -> None:
         if not hasattr(test, "_testMethodName"):
-            # A class or module fixture, described as "setUpClass (module.Class)".
+            # This is a class or module fixture, described as "setUpClass (module.Class)".
             owner = test.id().partition("(")[2].rstrip(")")
             module = sys.modules.get(owner) or sys.modules.get(owner.rpartition(".")[0])
             journal.result("test", getattr(module, "__file__", None), test.id(), status)

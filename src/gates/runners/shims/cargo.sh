@@ -3,7 +3,7 @@
 # shellcheck source=common.sh
 . "${0%/*}/../common.sh"
 
-# The subcommand, and how many words it takes to get past it.
+# Find the subcommand, and how many words it takes to get past it.
 subcommand='' words=0 is_value=''
 for word; do
     words=$((words + 1))
@@ -24,7 +24,7 @@ claim "$subcommand"
 export AUTO_LOOP_CARGO_RECORD="$record"
 echo >"$AUTO_LOOP_CARGO_STAMP"
 
-# The user's command with the words of $1 after the subcommand. Cargo's own output is kept too.
+# Runs the user's command with the words of $1 after the subcommand. Cargo's own output is kept too.
 run() {
     targets=$1 index=0
     shift
@@ -47,7 +47,7 @@ run() {
     return "$status"
 }
 
-# The integration tests that the command covers: given `--test` with no name, cargo lists them.
+# Prints the integration tests that the command covers. Given `--test` with no name, cargo lists them.
 test_targets() {
     scope='' is_value=''
     for word; do

@@ -1,5 +1,5 @@
 # shellcheck shell=sh disable=SC2034
-# Read by every shim. A shim stands first on PATH, alone in a folder named after its program.
+# Every shim reads this. A shim stands first on PATH, alone in a folder named after its program.
 
 program=${0##*/}
 plugins=${0%/shims/*}
@@ -12,7 +12,7 @@ done
 PATH=${PATH#:}
 PATH=${PATH%:}
 
-# False in a runner that a test started, or that works on some other project.
+# Fails in a runner that a test started, or that works on some other project.
 is_our_run() {
     [ -n "${AUTO_LOOP_RECORDS-}" ] || return 1
     cd -P . || return 1
@@ -27,7 +27,7 @@ claim() {
     mkdir "$record" && printf %s "$PWD" >"$record/folder"
 }
 
-# Whether any of the words after the first matches the first, a pattern list such as "-a|--b=*".
+# Succeeds if any later word matches the first, which is a pattern list such as "-a|--b=*".
 has_flag() {
     patterns=$1
     shift

@@ -59,7 +59,7 @@ keep() {
     }'
 }
 
-# The tests that have a result, as a pattern.
+# Prints the tests that have a result, as a pattern.
 finished() {
     sed -En 's/.*"Action":"(pass|fail|skip)".*"Test":"([^"/]*)".*/\2/p' "$record/events" | paste -sd '|' -
 }
