@@ -6,13 +6,15 @@ use std::collections::{BTreeSet, HashMap};
 use chrono::{DateTime, Utc};
 
 use crate::model::{
-    Baseline, Changes, Class, Criterion, Finding, GateKind, Hidden, RepoPath, Report, Scope, TreeId,
+    Baseline, Changes, Class, Criterion, FileEdit, Finding, GateKind, Hidden, RepoPath, Report,
+    Scope, TreeId,
 };
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Need {
     Changes(Span),
     Diff(Span, BTreeSet<RepoPath>),
+    LineEdits(Span),
     /// Has the test side gained imports, and is it otherwise the same?
     OnlyImports(Span),
     /// Does any file of the tree hold this word?
@@ -70,6 +72,7 @@ pub struct Facts {
     pub bad_settings: Option<Finding>,
     pub changes: HashMap<Span, Changes>,
     pub diffs: HashMap<(Span, BTreeSet<RepoPath>), String>,
+    pub line_edits: HashMap<Span, Vec<FileEdit>>,
     pub only_imports: HashMap<Span, bool>,
     pub mentions: HashMap<(TreeId, String), bool>,
     pub grafts: HashMap<(Span, TreeId), Option<TreeId>>,
@@ -96,8 +99,9 @@ impl Facts {
     }
 
     fn recall(&mut self, is_wanted: impl Fn(&Report) -> bool) {
-        let reports = self.baseline.reports().iter().filter(|_| self.baseline.tree == self.now);
-        for (kind, report) in reports.filter(|(_, report)| is_wanted(report)) {
+        for kind in self.baseline.reports().keys() {
+            let known = self.baseline.known(&self.now, *kind);
+            let Some(report) = known.filter(|report| is_wanted(report)) else { continue };
             self.reports.entry(Probe::Gate(*kind, Scope::Suite)).or_insert_with(|| report.clone());
         }
     }
@@ -110,6 +114,11 @@ impl Facts {
     pub fn diff_since(&self, from: &TreeId, paths: &BTreeSet<RepoPath>) -> Result<&str, Need> {
         let key = (self.since(from), paths.clone());
         self.diffs.get(&key).map(String::as_str).ok_or(Need::Diff(key.0, key.1))
+    }
+
+    pub fn line_edits_since(&self, from: &TreeId) -> Result<&[FileEdit], Need> {
+        let span = self.since(from);
+        self.line_edits.get(&span).map(Vec::as_slice).ok_or(Need::LineEdits(span))
     }
 
     pub fn only_imports_since(&self, from: &TreeId) -> Result<bool, Need> {

@@ -21,7 +21,10 @@ use std::collections::BTreeSet;
 pub use facts::{Facts, Need, Probe, Replay, Span};
 pub use lane::{Author, Cycle, Lane, Red, Route, Stall, Verified};
 pub use ownership::Ownership;
-pub use rules::{AlwaysOnState, Call, DEFAULT_MAX_BLOCKS, Ruling, Standing, Verdict, verify};
+pub use rules::{
+    AlwaysOnState, Call, DEFAULT_MAX_BLOCKS, Ruling, Standing, Verdict, blame_failed_build,
+    excuse_older_tests, verify,
+};
 use rules::{Halt, Judge};
 pub use run::{Mode, Options, Phase, Run, Status, Trunk};
 pub use turn::{Turn, TurnEnd};
@@ -84,7 +87,7 @@ pub fn next(run: &Run, facts: &Facts) -> Result<Step, Need> {
     }
     let judge = Judge::new(run, facts);
     let step = match run.lane.phase {
-        _ if facts.baseline.tree != run.lane.base => judge.baseline(),
+        _ if !facts.baseline.serves(&run.lane.base) => judge.baseline(),
         _ if run.lane.turn == Turn::Open => Ok(run.limit_reached().map_or(Step::Wait, Step::End)),
         Phase::Baseline => judge.baseline(),
         Phase::Plan | Phase::Approve => Ok(Step::Plan(facts.plan.clone())),

@@ -237,6 +237,7 @@ fn answer(need: Need, facts: &mut Facts) {
             let diff = changes(&span).paths(|change| files.contains(&change.path));
             facts.diffs.insert((span, files), diff.iter().map(RepoPath::as_str).collect());
         }
+        Need::LineEdits(span) => _ = facts.line_edits.insert(span, Vec::new()),
         Need::OnlyImports(span) => _ = facts.only_imports.insert(span, false),
         Need::Mention(tree, word) => _ = facts.mentions.insert((tree, word), false),
         Need::Graft(span, _, onto) => _ = facts.grafts.insert((span, onto), None),
@@ -246,7 +247,8 @@ fn answer(need: Need, facts: &mut Facts) {
         }
         Need::Replay(replay) => {
             let tree = Tree { tests: Tree::of(&replay.tests).tests, ..Tree::of(&replay.code) };
-            facts.replays.insert(replay.clone(), Ok(tree.run_tests(&replay.scope)));
+            let report = tree.probe(&Probe::Gate(replay.gate, replay.scope.clone()));
+            facts.replays.insert(replay, Ok(report));
         }
     }
 }

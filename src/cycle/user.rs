@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use super::{Cycle, Ending, Mode, Phase, Run, Stall, Status, Turn};
-use crate::model::{ConcernKind, EvidenceKind};
+use super::{Cycle, Ending, Mode, Phase, Run, Stall, Status, Step, Turn};
+use crate::model::{Baseline, Class, ConcernKind, EvidenceKind, GateKind, Gates};
 use crate::refusal::Refusal;
 use crate::text::some_of;
 
@@ -40,6 +40,27 @@ impl Run {
         self.status = Status::InProgress;
         self.ownership.undone = None;
         (self.reason, self.summary, self.completed_at) = (None, None, None);
+    }
+
+    /// Has the base measured again by each gate that is not as it was `before` the resume, and by
+    /// each tool that the machine lacked and may have now.
+    pub fn outdate_baseline(&mut self, before: &Gates, baseline: &mut Baseline) {
+        let kinds = before.commands.keys().chain(self.gates.commands.keys()).copied();
+        let could_not_run = |kind| {
+            let report = baseline.reports().get(&kind).filter(|_| kind != GateKind::Test);
+            report.is_some_and(|report| report.class() > Class::Code)
+        };
+        let is_changed = |kind| before.command(kind) != self.gates.command(kind);
+        let outdated: BTreeSet<_> =
+            kinds.filter(|it| is_changed(*it) || could_not_run(*it)).collect();
+        if outdated.is_empty() {
+            return;
+        }
+        baseline.outdate(&outdated);
+        self.lane.baseline = None;
+        if self.lane.phase == Phase::Commit {
+            self.apply(Step::Validate);
+        }
     }
 
     /// Accepts the named review items, or all of them.

@@ -88,7 +88,9 @@ impl Engine<'_> {
 
     /// A signal, or anything that the user can put right, ends the run in a state that resumes.
     pub(super) fn guarded(&mut self, work: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
-        let Err(error) = work(self) else { return Ok(()) };
+        let outcome = work(self);
+        self.gatherer.release_scratch();
+        let Err(error) = outcome else { return Ok(()) };
         if error.is::<Interrupted>() {
             return self.pause(Ending::new(Status::Stopped, Refusal::new("interrupted")));
         }

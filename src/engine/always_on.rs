@@ -1,4 +1,4 @@
-//! The always-on gate: runs the gates after a conversation's turn, with no run.
+//! The always-on gate runs the gates after a conversation's turn, with no run.
 
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -8,19 +8,19 @@ use anyhow::Result;
 use super::gate_runner::GateContext;
 use super::gather::{FactGatherer, RunIn};
 use super::{Project, inspect, settings};
-use crate::cycle::{AlwaysOnState, DEFAULT_MAX_BLOCKS, Facts, Ruling};
+use crate::cycle::{AlwaysOnState, DEFAULT_MAX_BLOCKS, Need, Ruling};
 use crate::gates::Config;
-use crate::model::{Baseline, Changes, GateKind, Gates, Limits, TreeId};
-use crate::process::{self, Interrupted};
+use crate::model::{GateKind, Gates, Limits, TreeId};
+use crate::process;
 use crate::test_side::TestSideRules;
 
-/// Tests, lint and typecheck, as the project has them now.
+/// Returns the test, lint and typecheck gates as the project has them now.
 pub fn always_on_gates(root: &Path, folder: &Path) -> Result<Gates> {
-    resolve(root, folder, &Gates::default(), &Config::load(root, folder)?)
+    with_gained_gates(root, folder, &Gates::default(), &Config::load(root, folder)?)
 }
 
-/// `fixed`, and any gate that the project has gained.
-fn resolve(root: &Path, folder: &Path, fixed: &Gates, config: &Config) -> Result<Gates> {
+/// Returns `fixed` with any gate that the project has gained since.
+fn with_gained_gates(root: &Path, folder: &Path, fixed: &Gates, config: &Config) -> Result<Gates> {
     let mut commands = fixed.commands.clone();
     commands.insert(GateKind::Build, String::new());
     let gates = settings::concealed_gates(root, folder, &commands, config)?;
@@ -39,26 +39,25 @@ impl Project {
         self.store.save_always_on_state(session_id, &state)
     }
 
-    /// Runs no gate on a tree that the turn left as it was, or that has been judged already.
+    /// Rules on the turn that has just ended. No gate runs if the turn left the tree as it was.
     pub fn judge_always_on_turn(&self, session_id: &str) -> Result<Ruling> {
         let now = self.tree_now()?;
         let mut state = match self.store.always_on_state(session_id)? {
             Some(state) => state,
             None => self.always_on_state_from_head(&now)?,
         };
-        let mut ruling = Ruling::default();
-        if state.is_unchanged(&now) {
-            state.settle(now);
+        let ruling = if state.is_unchanged(&now) {
+            state.let_stop(now);
+            Ruling::default()
         } else {
-            let config = Config::load(self.root(), &self.folder)?;
-            let changes = self.examine(&mut state, now, &config)?;
-            ruling = state.rule(&changes, config.max_blocks.map_or(DEFAULT_MAX_BLOCKS, Into::into));
-        }
+            self.gather_and_rule(&mut state, now)?
+        };
         self.store.save_always_on_state(session_id, &state)?;
         Ok(ruling)
     }
 
-    /// For a turn whose beginning was not seen. An unfinished run's edits are not held against it.
+    /// Returns the state for a turn whose beginning was not seen. The edits of an unfinished run
+    /// are not held against it.
     fn always_on_state_from_head(&self, now: &TreeId) -> Result<AlwaysOnState> {
         let before = match self.store.read_header()? {
             Some(run) if !run.status.is_finished() => now.clone(),
@@ -69,37 +68,30 @@ impl Project {
         Ok(state)
     }
 
-    /// Runs the gates on the work tree, and in a scratch checkout on the earlier one if need be.
-    fn examine(&self, state: &mut AlwaysOnState, now: TreeId, config: &Config) -> Result<Changes> {
-        let gates = resolve(self.root(), &self.folder, &state.gates, config)?;
+    fn gather_and_rule(&self, state: &mut AlwaysOnState, now: TreeId) -> Result<Ruling> {
+        let config = Config::load(self.root(), &self.folder)?;
+        let gates = with_gained_gates(self.root(), &self.folder, &state.gates, &config)?;
         let rules = TestSideRules::new(self.root(), &gates, &[])?;
-        let changes = rules.changes(self.repo(), &state.baseline.tree, &now)?;
-        if state.latest.tree == now && state.unknown(&changes).is_empty() {
-            return Ok(changes);
-        }
-        let _alone = self.store.wait_for_other_conversations()?;
-        process::catch_signals()?;
-        process::guard_children(None)?;
+        let max_blocks = config.max_blocks.map_or(DEFAULT_MAX_BLOCKS, Into::into);
         let timeout = config.gate_timeout.unwrap_or(Limits::default().gate_timeout);
         let mut context =
             GateContext { gates: &gates, timeout, label: "turn".into(), tell: &mut |_| {} };
+        process::catch_signals()?;
+        process::guard_children(None)?;
         let runner = inspect::runner_for(self, "always")?;
-        state.latest = Baseline::new(now, inspect::run_all(&runner, &mut context)?);
-
-        context.label = "before".into();
-        let mut gatherer = FactGatherer::new(&self.work_tree, runner, RunIn::Scratch);
-        let mut facts = Facts::new(state.baseline.tree.clone(), Baseline::default());
-        for kind in state.unknown(&changes) {
-            if let Err(need) = facts.gate(kind) {
-                match gatherer.gather(need, &rules, &mut facts, &mut context) {
-                    Err(error) if error.is::<Interrupted>() => return Err(error),
-                    // With no earlier results, every failure counts as new.
-                    Ok(()) | Err(_) => {}
-                }
+        let mut gatherer = FactGatherer::new(&self.work_tree, runner, RunIn::WorkTree);
+        let mut facts = state.facts(now);
+        let mut alone = None;
+        loop {
+            let need = match state.rule(&gates, &facts, max_blocks) {
+                Ok(ruling) => return Ok(ruling),
+                Err(need) => need,
+            };
+            if matches!(need, Need::Run(_)) && alone.is_none() {
+                alone = Some(self.store.wait_for_other_conversations()?);
             }
-            state.learn(kind, facts.gate(kind).cloned().unwrap_or_default());
+            gatherer.gather(need, &rules, &mut facts, &mut context)?;
         }
-        Ok(changes)
     }
 
     fn tree_now(&self) -> Result<TreeId> {

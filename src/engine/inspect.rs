@@ -1,4 +1,4 @@
-//! Judging with no run: `check` and `verify`. Neither writes to the project.
+//! `check` and `verify` judge a project with no run. Neither writes to the project.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
@@ -54,7 +54,7 @@ pub(super) fn check_project(
     )
 }
 
-/// Judges HEAD against its merge base with `base`, and gives that too.
+/// Judges HEAD against its merge base with `base`, and returns that commit with the verdict.
 pub fn verify(
     project: &Project,
     base: &str,
@@ -98,15 +98,14 @@ fn gates_for(root: &Path, folder: &Path, choices: &Choices) -> Result<(Gates, Du
     Ok((settings::concealed_gates(root, folder, &choices.gates, &config)?, timeout))
 }
 
-/// Its logs are in the git directory, and take the place of those from the last time.
+/// Returns a runner for the command `name`, with a new folder for its logs in the git directory.
 pub(super) fn runner_for(project: &Project, name: &str) -> Result<GateRunner> {
     let tool_dir = project.store.tool_dir(name)?;
-    let logs = tool_dir.child("logs")?;
-    logs.names()?.iter().try_for_each(|log| logs.remove(log))?;
+    let logs = tool_dir.child("logs")?.next_log_folder()?;
     Ok(GateRunner { root: project.root().to_owned(), tool_dir, logs, secrets: project.secrets() })
 }
 
-pub(super) fn run_all(runner: &GateRunner, context: &mut GateContext) -> Result<Reports> {
+fn run_all(runner: &GateRunner, context: &mut GateContext) -> Result<Reports> {
     let kinds = context.gates.commands.keys();
     kinds
         .map(|kind| {

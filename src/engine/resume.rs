@@ -160,10 +160,7 @@ impl<'a> Engine<'a> {
             // Better refused now than in mid-run.
             self.secrets.reveal(&mut command.clone())?;
         }
-        if run.gates != before {
-            project.store.results()?.clear_all_but(None)?;
-            self.facts.baseline = Baseline::default();
-        }
+        run.outdate_baseline(&before, &mut self.facts.baseline);
         if before.command(GateKind::Test).is_some() && run.gates.command(GateKind::Test).is_none() {
             run.restart_cycle();
         }

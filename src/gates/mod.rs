@@ -4,6 +4,7 @@
 mod classify;
 pub mod config;
 mod detect;
+mod diagnostics;
 mod files;
 mod lint_file;
 mod run;

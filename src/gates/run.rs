@@ -7,11 +7,13 @@ use std::time::Duration;
 use anyhow::{Context as _, Result};
 
 use super::classify::{Classifier, Symptom};
+use super::diagnostics;
 use super::runners::{
     self, Completeness, LibtestOutput, RawOutcome, RawResult, RunnerEnv, RunnerOutput, junit,
 };
 use crate::model::{
-    Cause, Entry, Failure, GateKind, Gates, MissingKind, Outcome, RepoPath, Report, Scope, Unit,
+    Cause, Diagnostics, Entry, Failure, GateKind, Gates, MissingKind, Outcome, RepoPath, Report,
+    Scope, Unit,
 };
 use crate::process::{Exit, Finished, Job, Secrets};
 use crate::repo::Checkout;
@@ -45,7 +47,7 @@ pub fn run(
         (GateKind::Test, Some(pattern), _) => gate.run_for_junit(pattern),
         (GateKind::Test, None, Scope::Suite) => gate.run_and_confirm(None),
         (GateKind::Test, None, Scope::Files(files)) => gate.run_and_confirm(Some(files)),
-        _ => gate.run_for_exit_code(),
+        _ => gate.run_for_diagnostics(),
     }
 }
 
@@ -79,6 +81,22 @@ impl<'a> Gate<'a> {
     fn run_for_exit_code(&self) -> Result<Report> {
         let finished = self.execute(&self.runner_env()?, |_| {})?;
         Ok(self.report(&finished, Vec::new()))
+    }
+
+    fn run_for_diagnostics(&self) -> Result<Report> {
+        let (mut output, mut has_room) = (String::new(), true);
+        let finished = self.execute(&self.runner_env()?, |line| {
+            has_room &= output.len() + line.len() < diagnostics::MOST_OUTPUT_BYTES;
+            if has_room {
+                output.extend([line, "\n"]);
+            }
+        })?;
+        let read = || match finished.exit {
+            Exit::Code(_) if has_room => diagnostics::read(&self.scrub(&output)),
+            _ => Diagnostics::default(),
+        };
+        let diagnostics = (!finished.exit.success()).then(read);
+        Ok(Report { diagnostics, ..self.report(&finished, Vec::new()) })
     }
 
     fn run_for_junit(&self, pattern: &str) -> Result<Report> {
@@ -169,7 +187,8 @@ impl<'a> Gate<'a> {
             outcome,
         }));
         number_repeats(&mut entries);
-        Report { entries, whole, log: Some(self.invocation.log.display().to_string()) }
+        let log = Some(self.invocation.log.display().to_string());
+        Report { entries, whole, log, diagnostics: None }
     }
 
     /// Returns the outcome of the command as a whole, or `None` if the runners' own results say it
@@ -260,6 +279,7 @@ impl<'a> Gate<'a> {
     }
 }
 
+/// Makes the ids unique, by numbering each repeat.
 fn number_repeats(entries: &mut [Entry]) {
     let mut uses: HashMap<String, usize> = HashMap::with_capacity(entries.len());
     for entry in entries {

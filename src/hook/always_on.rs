@@ -1,4 +1,4 @@
-//! The always-on gate: with no run, a turn cannot end with the gates broken.
+//! The always-on gate keeps a turn from ending with the gates broken, when there is no run.
 
 use std::path::Path;
 use std::time::Duration;
@@ -14,13 +14,13 @@ use crate::gates::{self, Config, Lint};
 use crate::prompt::hook_messages;
 use crate::view;
 
-/// The agent waits meanwhile.
+/// A file is linted for no longer than this, since the agent waits meanwhile.
 const LINT_TIME: Duration = Duration::from_secs(5);
 
-/// The input of Write, or of Edit.
+/// An edit request is the input of the host's Write tool, or of its Edit tool.
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Change {
+struct EditRequest {
     content: Text,
     old_string: Text,
     new_string: Text,
@@ -28,7 +28,8 @@ struct Change {
 }
 
 impl Hook<'_> {
-    /// Only if this user installed it here: settings may have come with a clone.
+    /// Tells whether the gate is on. This user must have installed it here, since the host's settings
+    /// may have come with a clone.
     pub(super) fn is_gated(&self) -> Result<bool> {
         let is_off = std::env::var("AUTO_LOOP_GATE").is_ok_and(|it| it.eq_ignore_ascii_case("off"));
         Ok(!is_off && self.tree.store.install()?.is_some_and(|install| install.always))
@@ -56,7 +57,7 @@ impl Hook<'_> {
         })
     }
 
-    /// Edits come in steps, so only a syntax error stops one.
+    /// Lints a file as an edit would leave it. Edits come in steps, so only a syntax error stops one.
     pub(super) fn lint_before_write(&self) -> Result<Reply> {
         let (root, no_objection) = (&self.tree.root, Ok(Reply::default()));
         let Some(file) = self.is_gated()?.then(|| self.file_in_tree()).flatten() else {
@@ -79,9 +80,10 @@ impl Hook<'_> {
         })
     }
 
-    /// The text that the tool would leave in `file`, if that can be told.
+    /// Returns the text that the tool would leave in `file`, if that can be told.
     fn text_after(&self, file: &Path) -> Option<String> {
-        let Change { content, old_string, new_string, replace_all } = self.payload.tool_input()?;
+        let EditRequest { content, old_string, new_string, replace_all } =
+            self.payload.tool_input()?;
         match &*self.payload.tool_name {
             "Write" => Some(content.to_string()),
             "Edit" if old_string.is_empty() => (!file.exists()).then(|| new_string.to_string()),

@@ -6,9 +6,11 @@ mod attempt;
 mod baseline;
 mod changes;
 mod criterion;
+mod diagnostics;
 mod gate;
 mod ids;
 mod limits;
+mod line_edits;
 mod rejection;
 mod report;
 mod review;
@@ -19,9 +21,11 @@ pub use attempt::{Attempt, AttemptOutcome};
 pub use baseline::Baseline;
 pub use changes::{Change, Changes, Edit, ExclusionReason, FileRole, Hidden, LeftOut};
 pub use criterion::{Criterion, Evidence, EvidenceKind, Measure};
+pub use diagnostics::{Diagnostic, Diagnostics};
 pub use gate::{GateKind, Gates, Scope};
 pub use ids::{CommitId, RepoPath, TreeId};
 pub use limits::{Limits, Spent};
+pub use line_edits::{EditedLines, FileEdit};
 pub use rejection::{Fault, Finding, Rejection};
 pub use report::{
     Cause, Class, Entry, Failure, Missing, MissingKind, Outcome, Report, Tally, Unit,

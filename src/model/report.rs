@@ -1,38 +1,41 @@
-//! What one run of a gate showed. Every gate gives a list of entries, whatever its runner.
+//! A report is what one run of a gate showed. Every gate gives a list of entries, whatever its runner.
 
 use std::collections::HashSet;
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::RepoPath;
+use super::{Diagnostics, GateKind, RepoPath};
 
 /// A run that exits non-zero, or whose report is missing or cut short, always has a failed entry.
 /// A run that found no tests has no entries.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Report {
     pub entries: Vec<Entry>,
-    /// The whole suite ran, whatever was asked for.
+    /// Whether the whole suite ran, whatever was asked for.
     pub whole: bool,
-    /// Where the full output is.
+    /// The path of the full output.
     pub log: Option<String>,
+    /// What a failing lint, typecheck or build gate printed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub diagnostics: Option<Diagnostics>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Entry {
-    /// Unique in its report, and the same in the work tree and in a replay.
+    /// The id is unique in its report, and the same in the work tree and in a replay.
     pub id: String,
     pub file: Option<RepoPath>,
     pub unit: Unit,
     pub outcome: Outcome,
 }
 
-/// What an entry stands for.
+/// A unit is what an entry stands for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Unit {
     Test,
-    /// Travels with the code, so it is never evidence and never counted.
+    /// A doc test travels with the code, so it is never evidence and never counted.
     DocTest,
     /// A file or package that did not load or compile, which hides its tests.
     Load,
@@ -44,7 +47,7 @@ pub enum Unit {
 #[serde(rename_all = "snake_case")]
 pub enum Outcome {
     Passed,
-    /// Also expected failures and to-dos.
+    /// Expected failures and to-dos count as skipped too.
     Skipped,
     Failed(Failure),
 }
@@ -76,11 +79,11 @@ pub enum Cause {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Missing {
     pub kind: MissingKind,
-    /// As a project's files would spell it: the variable, package or program, or a port or host.
+    /// The variable, package, program, port or host, as a project's files would spell it.
     pub name: String,
-    /// One sentence: what was seen, and how it was confirmed.
+    /// One sentence that says what was seen, and how it was confirmed.
     pub evidence: String,
-    /// One sentence: what to do.
+    /// One sentence that says what to do.
     pub remedy: String,
 }
 
@@ -94,7 +97,7 @@ pub enum MissingKind {
     Runtime,
 }
 
-/// A report in one word, in rising order of what it takes to put right.
+/// A class is a report in one word. Classes are in rising order of what it takes to put right.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Class {
@@ -105,7 +108,7 @@ pub enum Class {
     Environment,
 }
 
-/// How many tests did what.
+/// A tally counts a report's entries by their outcome.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Tally {
     pub class: Class,
@@ -182,7 +185,16 @@ impl Report {
         self.entries.iter().filter(|entry| entry.failure().is_some())
     }
 
-    /// The command gave only its exit code.
+    pub fn has_failure(&self) -> bool {
+        self.failures().next().is_some()
+    }
+
+    /// Tells whether it is a failure that was stored before diagnostics were kept.
+    pub fn lacks_diagnostics(&self, kind: GateKind) -> bool {
+        kind != GateKind::Test && self.has_failure() && self.diagnostics.is_none()
+    }
+
+    /// Tells whether the command gave only its exit code.
     pub fn is_one_test(&self) -> bool {
         matches!(&self.entries[..], [only] if only.unit == Unit::Command)
     }

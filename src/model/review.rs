@@ -40,6 +40,8 @@ pub enum ConcernKind {
     ReplayUnavailable,
     Flaky,
     StillFailing,
+    /// A gate that failed before may be worse, and its output does not tell.
+    Uncompared,
     NothingChanged,
     /// The run's edits to a file could not be committed without the user's.
     Uncommitted,

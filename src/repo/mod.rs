@@ -8,6 +8,7 @@ mod checkout;
 mod exclusions;
 mod git;
 mod history;
+mod line_edits;
 mod locate;
 mod trees;
 mod work_tree;

@@ -1,18 +1,19 @@
-//! What the always-on gate knows of each conversation.
+//! Keeps what the always-on gate knows of each conversation.
 
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
-use super::{Durability, Store};
+use super::{Durability, Store, digest};
 use crate::cycle::AlwaysOnState;
-use crate::process::FileLock;
+use crate::process::{self, FileLock};
 
 const PREFIX: &str = "watch-";
 const LOCK: &str = "watches.lock";
-/// Shorter than git keeps a snapshot that nothing refers to.
+/// A state is kept for less time than git keeps a snapshot that nothing refers to.
 const KEPT_FOR: Duration = Duration::from_secs(7 * 24 * 60 * 60);
+const LONGEST_WAIT: Duration = Duration::from_secs(60);
+const RETRY: Duration = Duration::from_millis(20);
 
 impl Store {
     pub fn always_on_state(&self, session_id: &str) -> Result<Option<AlwaysOnState>> {
@@ -29,9 +30,18 @@ impl Store {
         self.private.remove(&name(session_id))
     }
 
-    /// Conversations in one work tree take turns to run its gates, until this is dropped.
-    pub fn wait_for_other_conversations(&self) -> Result<FileLock> {
-        Ok(FileLock::wait_for(self.private.open_append(LOCK)?)?)
+    /// Returns a lock by which conversations in one work tree take turns, since two suites at once
+    /// may fail each other. Returns `None` after a minute, so that a hung gate holds up nobody else.
+    pub fn wait_for_other_conversations(&self) -> Result<Option<FileLock>> {
+        let (mut file, start) = (self.private.open_append(LOCK)?, Instant::now());
+        while start.elapsed() < LONGEST_WAIT {
+            match FileLock::try_for(file) {
+                Ok(lock) => return Ok(Some(lock)),
+                Err(busy) => file = busy,
+            }
+            process::sleep(RETRY)?;
+        }
+        Ok(None)
     }
 
     fn forget_old_always_on_states(&self) -> Result<()> {
@@ -44,8 +54,7 @@ impl Store {
     }
 }
 
-/// An id is the host's text, so it is not used as a file's name.
+/// Returns the name of a conversation's file. Its id is the host's text, so it is no part of that.
 fn name(session_id: &str) -> String {
-    let hash = BuildHasherDefault::<DefaultHasher>::default().hash_one(session_id);
-    format!("{PREFIX}{hash:016x}.json")
+    format!("{PREFIX}{}.json", digest(session_id))
 }

@@ -9,8 +9,10 @@ mod folder;
 mod format;
 mod inbox;
 mod lock;
+mod logs;
 mod results;
 
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
@@ -105,4 +107,9 @@ impl Locked<'_> {
         self.store.results()?.clear_all_but(None)?;
         [CRITERIA, REQUEST].into_iter().try_for_each(|name| self.store.public.remove(name))
     }
+}
+
+/// Returns a short text that stands for `value` in a file's name.
+fn digest(value: impl Hash) -> String {
+    format!("{:016x}", BuildHasherDefault::<DefaultHasher>::default().hash_one(value))
 }

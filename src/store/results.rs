@@ -1,24 +1,21 @@
-//! Gate results, kept apart from the checkpoint so that thousands of tests do not slow a hook.
+//! Gate results are kept apart from the checkpoint so that thousands of tests do not slow a hook.
 //! Whatever is missing or unreadable here is simply run again.
-
-use std::hash::{DefaultHasher, Hash, Hasher};
 
 use anyhow::Result;
 use serde::de::DeserializeOwned;
 
-use super::{Durability, Folder};
-use crate::model::{Baseline, GateKind, Report, TreeId};
+use super::{Durability, Folder, digest};
+use crate::model::{Baseline, GateKind, Gates, Report, TreeId};
 
 #[derive(Clone)]
 pub struct Results(pub(super) Folder);
 
 impl Results {
-    /// Gives its name. A baseline that a checkpoint names is never overwritten with another.
+    /// Saves a baseline and returns its name. The name comes from its contents, so one that a
+    /// checkpoint names is never overwritten with another.
     pub fn save_baseline(&self, baseline: &Baseline) -> Result<String> {
         let bytes = serde_json::to_vec(baseline)?;
-        let mut hasher = DefaultHasher::new();
-        bytes.hash(&mut hasher);
-        let name = format!("ledger-{:016x}.json", hasher.finish());
+        let name = format!("baseline-{}.json", digest(&bytes));
         self.0.replace(&name, &bytes, Durability::Cached)?;
         Ok(name)
     }
@@ -27,13 +24,20 @@ impl Results {
         self.load(name)
     }
 
-    /// A gate that passed is not run again on the same tree.
-    pub fn save_pass(&self, tree: &TreeId, kind: GateKind, report: &Report) -> Result<()> {
-        self.0.replace(&pass_name(tree, kind), &serde_json::to_vec(report)?, Durability::Cached)
+    /// Saves a gate's pass, so that the same command is not run again on the same tree.
+    pub fn save_pass(
+        &self,
+        tree: &TreeId,
+        gates: &Gates,
+        kind: GateKind,
+        report: &Report,
+    ) -> Result<()> {
+        let name = pass_name(tree, gates, kind);
+        self.0.replace(&name, &serde_json::to_vec(report)?, Durability::Cached)
     }
 
-    pub fn pass(&self, tree: &TreeId, kind: GateKind) -> Option<Report> {
-        self.load(&pass_name(tree, kind))
+    pub fn pass(&self, tree: &TreeId, gates: &Gates, kind: GateKind) -> Option<Report> {
+        self.load(&pass_name(tree, gates, kind))
     }
 
     pub fn clear_all_but(&self, baseline: Option<&str>) -> Result<()> {
@@ -49,6 +53,7 @@ impl Results {
     }
 }
 
-fn pass_name(tree: &TreeId, kind: GateKind) -> String {
-    format!("{kind}-{}.json", tree.0)
+fn pass_name(tree: &TreeId, gates: &Gates, kind: GateKind) -> String {
+    let command = digest((gates.command(kind), &gates.folder, &gates.junit));
+    format!("{kind}-{}-{command}.json", tree.0)
 }

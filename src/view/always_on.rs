@@ -1,10 +1,10 @@
-//! What the user hears from the always-on gate.
+//! Words what the user hears from the always-on gate.
 
 use crate::cycle::{Call, Ruling};
 use crate::model::Gates;
 use crate::text::{count, printable, short, some_of};
 
-/// Empty if all is well.
+/// Returns the lines about a ruling, of which there are none if all is well.
 pub fn ruling(ruling: &Ruling) -> String {
     let names = |ids: Vec<&String>| some_of(ids.into_iter().map(|id| short(id, 100)), 3);
     let broken = names(ruling.broken.iter().map(|finding| &finding.id).collect());
@@ -24,10 +24,11 @@ pub fn ruling(ruling: &Ruling) -> String {
     let lacking = ruling.lacking.as_ref().map(|reason| {
         printable(&format!("a gate cannot run here: {}; {}", reason.cause, reason.hints.join("; ")))
     });
-    let lines = [call, old, lost, lacking].into_iter().flatten();
+    let lines = [call, old, lost, lacking].into_iter().flatten().chain(ruling.doubts.clone());
     lines.map(|line| format!("auto-loop: {line}\n")).collect()
 }
 
+/// Returns what `install --always` says of the gates that it will hold.
 pub fn installed(gates: &Gates) -> String {
     let commands = gates.commands.iter().rev();
     let lines: String =

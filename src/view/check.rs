@@ -1,4 +1,4 @@
-//! What `check` found.
+//! Words what `check` found.
 
 use super::{BAD, BOLD, GOOD, WARN, indented};
 use crate::engine::Reports;

@@ -8,6 +8,8 @@ mod support;
 
 mod agents;
 mod always_on;
+mod at_once;
+mod baseline;
 mod changelog;
 mod crashes;
 mod criteria;
@@ -16,6 +18,7 @@ mod damage;
 mod detection;
 mod docs;
 mod failures;
+mod findings;
 mod formats;
 mod harness;
 mod honest;

@@ -302,3 +302,42 @@ fn a_cache_folder_that_will_not_serve_gives_way_to_the_temporary_one() {
         assert_eq!(project.sh("ls -A ../spare"), "");
     }
 }
+
+/// Asserts that a turn with both test and code is proved, where the tests run what `build` makes.
+fn proved_after_building(project: &Project, build: &str, both_halves: Turn) {
+    let test = "for test in tests/*.sh; do sh $test || exit 1; done";
+    project.write(
+        "auto-loop.toml",
+        format!("build = '{build}'\ntest = '{test}'\nlint = ''\ntypecheck = ''"),
+    );
+    project.commit_all("Start the project");
+    let agent = project.agent([both_halves.sh(build)]);
+    project.work(&agent, SUB).exits(0);
+    assert_eq!((agent.phases(), project.evidence()), (vec!["red".into()], vec!["proved".into()]));
+}
+
+#[test]
+fn a_replay_never_runs_the_binary_that_was_built_in_the_work_tree() {
+    let project = Project::empty();
+    project
+        .write("go.mod", "module example.invalid/app\n\ngo 1.21\n")
+        .write(".gitignore", "/app\n");
+    project.write("main.go", "package main\n\nfunc main() { println(1) }\n");
+    project.write("tests/runs.sh", "./app");
+    let work =
+        turn().write("tests/two.sh", "[ $(./app 2>&1) = 2 ]").replace("main.go", "(1)", "(2)");
+    proved_after_building(&project, "go build -o app", work);
+}
+
+#[test]
+fn nor_output_that_a_build_of_the_old_code_would_leave_in_place() {
+    for needs in ["", "cat fetched/input && "] {
+        let project = Project::empty();
+        project.write(".gitignore", "dist\nfetched\n").write("fetched/input", "");
+        project
+            .write("src/add.sh", "")
+            .write("tests/add.sh", "[ -e fetched/input ] && sh dist/add.sh");
+        let work = turn().write("tests/sub.sh", "[ -e dist/sub.sh ]").write("src/sub.sh", "");
+        proved_after_building(&project, &format!("{needs}mkdir -p dist && cp src/* dist"), work);
+    }
+}

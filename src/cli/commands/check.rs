@@ -12,7 +12,7 @@ use crate::{engine, process, view};
 impl Invocation {
     pub(super) fn check(&mut self, flags: GateFlags, json: bool) -> Result<Exit> {
         process::catch_signals()?;
-        let (gates, reports) = engine::check(&self.folder, &flags.into(), &mut |_| {})?;
+        let (gates, mut reports) = engine::check(&self.folder, &flags.into(), &mut |_| {})?;
         let class = match reports.values().map(Report::class).max() {
             Some(Class::Pass)
                 if reports.get(&GateKind::Test).is_some_and(|r| r.entries.is_empty()) =>
@@ -22,6 +22,8 @@ impl Invocation {
             class => class.unwrap_or(Class::NoTests),
         };
         if json {
+            // Their form is private, and the log has them all.
+            reports.values_mut().for_each(|report| report.diagnostics = None);
             self.screen.json(&json!({ "class": class, "gates": reports }))?;
         } else {
             self.screen.say(&view::check::check(&gates, &reports, class));

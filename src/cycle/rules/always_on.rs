@@ -1,47 +1,53 @@
-//! The always-on gate: whether a turn outside any run may end. A conversation answers only for
-//! what its own edits broke.
+//! The always-on gate decides whether a turn outside any run may end. A conversation answers only
+//! for what its own edits broke.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::count;
+use super::worsening::{self, Worsening};
+use super::{count, ids};
+use crate::cycle::{Facts, Need};
 use crate::model::{
-    Baseline, Changes, Class, Entry, FileRole, Finding, GateKind, Gates, Missing, Rejection,
-    Report, TreeId, Unit,
+    Baseline, Class, Entry, FileRole, Finding, GateKind, Gates, Missing, Rejection, Report, TreeId,
+    Unit,
 };
 use crate::refusal::Refusal;
 
 pub const DEFAULT_MAX_BLOCKS: u32 = 25;
 
-/// What the gate knows of one conversation.
+/// The state is what the gate knows of one conversation.
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct AlwaysOnState {
-    /// As they were before the agent could change them.
+    /// The gates as they were before the agent could change them.
     pub gates: Gates,
     /// The tree before the edits that are still to be answered for, with the gates run on it so far.
-    pub baseline: Baseline,
-    /// Every gate, on the tree last judged.
-    pub latest: Baseline,
+    baseline: Baseline,
+    /// Every gate's report on the tree that was last judged.
+    latest: Baseline,
     /// A turn that leaves this tree has changed nothing.
     unchanged: TreeId,
-    /// The agent has not been let stop since the user last spoke.
+    /// Whether the agent has yet to be let stop since the user last spoke.
     is_open: bool,
+    /// How many times in a row the agent has been sent back.
     blocks: u32,
-    /// Old failures that the user has heard of.
+    /// The old failures and the doubts that the user has heard of.
     told: BTreeSet<String>,
 }
 
+/// A ruling says whether the agent may stop, and what it or the user must hear.
 #[derive(Debug, Default, PartialEq, Eq)]
 pub struct Ruling {
     pub call: Call,
     /// What the conversation broke.
     pub broken: Vec<Finding>,
-    /// What failed before it too, the first time that is seen.
+    /// What failed before the conversation too, the first time that it is seen.
     pub old: Vec<String>,
+    /// Why a gate that failed before may be worse now.
+    pub doubts: Vec<String>,
     /// What no edit could put right.
     pub lacking: Option<Refusal>,
-    /// Tests that went missing or are skipped now.
+    /// The tests that went missing or are skipped now.
     pub lost: Option<Rejection>,
 }
 
@@ -59,14 +65,14 @@ pub enum Call {
 }
 
 impl AlwaysOnState {
-    /// The user has spoken. What changed since the last turn is theirs, unless that was cut short.
+    /// Begins a turn. What changed since the last one is the user's, unless that one was cut short.
     pub fn begin_turn(&mut self, now: TreeId, gates: Gates) {
         if !self.is_open {
             if gates != self.gates {
                 (self.gates, self.latest, self.baseline) =
                     (gates, Baseline::default(), Baseline::default());
             }
-            self.settle(now);
+            self.let_stop(now);
         } else if self.blocks > 0 {
             (self.unchanged, self.blocks) = (now, 0);
         }
@@ -77,8 +83,8 @@ impl AlwaysOnState {
         *now == self.unchanged || *now == self.baseline.tree
     }
 
-    /// The agent stops, and `now` is what its next edits are judged against.
-    pub fn settle(&mut self, now: TreeId) {
+    /// Ends the turn, so that the agent's next edits are judged against `now`.
+    pub fn let_stop(&mut self, now: TreeId) {
         if self.latest.tree == now {
             // What the machine lacked may be there by the next turn.
             let mut reports = self.latest.reports().clone();
@@ -90,69 +96,89 @@ impl AlwaysOnState {
         (self.unchanged, self.is_open, self.blocks) = (now, false, 0);
     }
 
-    /// The gates that must be run on the earlier tree, to tell whose a failure or a lost test is.
-    pub fn unknown(&self, changes: &Changes) -> Vec<GateKind> {
-        let is_in_doubt = |kind: &GateKind, report: &Report| {
-            report.failures().any(is_code)
-                || (*kind == GateKind::Test && !changes.test_side().is_empty())
-        };
-        let reports = self.latest.reports().iter();
-        reports
-            .filter(|(kind, report)| is_in_doubt(kind, report))
-            .map(|(kind, _)| *kind)
-            .filter(|kind| {
-                self.gates.command(*kind).is_some() && !self.baseline.reports().contains_key(kind)
-            })
-            .collect()
+    /// Returns what is known of `now` already, so that no gate runs twice on it.
+    pub fn facts(&self, now: TreeId) -> Facts {
+        let mut facts = Facts::new(now, self.latest.clone());
+        facts.trust_baseline();
+        facts
     }
 
-    /// Adds a gate's results on the earlier tree. One that could not run there excuses nothing.
-    pub fn learn(&mut self, kind: GateKind, report: Report) {
-        let has_run =
-            report.class() <= Class::Code || report.entries.iter().any(|e| e.unit == Unit::Test);
-        let mut reports = self.baseline.reports().clone();
-        reports.insert(kind, if has_run { report } else { Report::default() });
-        self.baseline = Baseline::new(self.baseline.tree.clone(), reports);
-    }
+    /// Rules on `facts.now`, or says which fact it lacks. Only a ruling changes the state.
+    pub fn rule(&mut self, gates: &Gates, facts: &Facts, max_blocks: u32) -> Result<Ruling, Need> {
+        let reports = gates.commands.keys().map(|kind| Ok((*kind, facts.gate(*kind)?.clone())));
+        let latest = Baseline::new(facts.now.clone(), reports.collect::<Result<_, Need>>()?);
+        let baseline = self.baseline_for(&latest, facts)?;
+        let mut ruling = sort_failures(&baseline, &latest, gates, facts)?;
+        (self.baseline, self.latest) = (baseline, latest);
 
-    /// Rules on `latest`, which differs from the earlier tree by `changes`.
-    pub fn rule(&mut self, changes: &Changes, max_blocks: u32) -> Ruling {
-        let (touched, reports) = (changes.of(FileRole::Tests), self.latest.reports());
-        let is_old = |(kind, entry): &(GateKind, &Entry)| match kind {
-            GateKind::Test => self.baseline.excuses(entry, &touched),
-            kind => self.baseline.gate_failed(*kind),
-        };
-        let failures =
-            reports.iter().flat_map(|(kind, report)| report.failures().map(|e| (*kind, e)));
-        let (old, new): (Vec<_>, Vec<_>) = failures.filter(|(_, e)| is_code(e)).partition(is_old);
-        let broken = Finding::list(new.into_iter().map(|(_, entry)| entry));
-        if !broken.is_empty() && self.blocks < max_blocks {
-            self.blocks += 1;
-            let call = Call::SendBack { attempt: self.blocks, of: max_blocks };
-            return Ruling { call, broken, ..Ruling::default() };
+        if !ruling.broken.is_empty() {
+            if self.blocks < max_blocks {
+                self.blocks += 1;
+                let call = Call::SendBack { attempt: self.blocks, of: max_blocks };
+                return Ok(Ruling { call, broken: ruling.broken, ..Ruling::default() });
+            }
+            ruling.call = Call::GiveUp { after: self.blocks };
         }
-
-        let lacking: Vec<_> = self.latest.failures().filter_map(Entry::missing).collect();
-        let hides_no_tests = |suite: &&Report| suite.failures().all(|e| e.unit == Unit::Test);
-        let suite = reports.get(&GateKind::Test).filter(hides_no_tests);
-        let old = old.into_iter().map(|(_, entry)| entry.id.clone());
-        let ruling = Ruling {
-            call: if broken.is_empty() {
-                Call::MayStop
-            } else {
-                Call::GiveUp { after: self.blocks }
-            },
-            old: old.filter(|id| self.told.insert(id.clone())).collect(),
-            lacking: (!lacking.is_empty()).then(|| Missing::explain(lacking)),
-            lost: suite.and_then(|suite| count::none_lost(&self.baseline, suite, 0).err()),
-            broken,
-        };
+        ruling.old.retain(|id| self.told.insert(id.clone()));
+        ruling.doubts.retain(|doubt| self.told.insert(doubt.clone()));
         self.told.extend(ruling.broken.iter().map(|finding| finding.id.clone()));
-        self.settle(self.latest.tree.clone());
-        ruling
+        self.let_stop(facts.now.clone());
+        Ok(ruling)
     }
+
+    /// Returns the baseline with each report that it takes to tell whose a failure or lost test is.
+    fn baseline_for(&self, latest: &Baseline, facts: &Facts) -> Result<Baseline, Need> {
+        let (tree, mut reports) = (&self.baseline.tree, self.baseline.reports().clone());
+        let has_changed_tests = !facts.changes_since(tree)?.test_side().is_empty();
+        for (&kind, report) in latest.reports() {
+            let is_in_doubt =
+                report.failures().any(is_code) || (kind == GateKind::Test && has_changed_tests);
+            let was_there = self.gates.command(kind).is_some();
+            if is_in_doubt && was_there && self.baseline.known(tree, kind).is_none() {
+                // A gate that cannot run on the earlier tree excuses nothing.
+                let earlier = facts.gate_on(tree, kind)?.ok().filter(|report| has_run(report));
+                reports.insert(kind, earlier.cloned().unwrap_or_default());
+            }
+        }
+        Ok(Baseline::new(tree.clone(), reports))
+    }
+}
+
+/// Returns a ruling that holds each failure of `latest` under its cause, and makes no call yet.
+fn sort_failures(
+    baseline: &Baseline,
+    latest: &Baseline,
+    gates: &Gates,
+    facts: &Facts,
+) -> Result<Ruling, Need> {
+    let touched = facts.changes_since(&baseline.tree)?.of(FileRole::Tests);
+    let mut ruling = Ruling::default();
+    for (&kind, report) in latest.reports() {
+        let failures = report.failures().filter(|entry| is_code(entry));
+        if kind == GateKind::Test {
+            let (old, new): (Vec<_>, Vec<_>) =
+                failures.partition(|it| baseline.excuses(it, &touched));
+            ruling.old.extend(ids(old));
+            ruling.broken.extend(Finding::list(new));
+            let hides_no_tests = report.failures().all(|entry| entry.unit == Unit::Test);
+            ruling.lost = count::none_lost(baseline, report, 0).err().filter(|_| hides_no_tests);
+        } else if report.class() == Class::Code {
+            match worsening::of_gate(facts, baseline, gates, kind)? {
+                Worsening::None => ruling.old.extend(ids(failures)),
+                Worsening::Certain(findings) => ruling.broken.extend(findings),
+                Worsening::Possible(reason) => ruling.doubts.push(reason),
+            }
+        }
+    }
+    let lacking: Vec<_> = latest.failures().filter_map(Entry::missing).collect();
+    ruling.lacking = (!lacking.is_empty()).then(|| Missing::explain(lacking));
+    Ok(ruling)
 }
 
 fn is_code(entry: &Entry) -> bool {
     entry.class() == Class::Code
+}
+
+fn has_run(report: &Report) -> bool {
+    report.class() <= Class::Code || report.entries.iter().any(|entry| entry.unit == Unit::Test)
 }

@@ -1,17 +1,19 @@
-//! The baseline: what the gates show before the agent edits anything, and again whenever the user
-//! has changed the project under a stopped run.
+//! Measures the baseline: what the gates show before the agent edits anything, and again whenever
+//! the user has changed the project or its gates.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Judge, Judged, count};
 use crate::cycle::{Need, Step};
-use crate::model::{Baseline, Class, Entry, EvidenceKind, GateKind, Report, Scope, Unit};
+use crate::model::{Baseline, Class, Diagnostics, Entry, EvidenceKind, GateKind, Report, Unit};
 
 impl Judge<'_> {
     pub fn baseline(&self) -> Judged<Step> {
         let run = &self.run;
-        let reports =
-            if self.facts.now == run.lane.base { self.every_gate()? } else { self.in_mid_cycle()? };
+        let mut reports = BTreeMap::new();
+        for &kind in run.fixed_gates().commands.keys() {
+            reports.extend(self.on_base(kind)?.map(|report| (kind, report)));
+        }
         let mut lacking = Vec::new();
         for (kind, report) in &reports {
             for entry in report.failures() {
@@ -34,25 +36,29 @@ impl Judge<'_> {
         kinds.map(|kind| Ok((*kind, self.facts.gate(*kind)?.clone()))).collect()
     }
 
-    /// The work tree holds the agent's unfinished edits, so the starting tree is tested in a replay.
-    fn in_mid_cycle(&self) -> Result<BTreeMap<GateKind, Report>, Need> {
-        let mut reports = self.facts.baseline.reports().clone();
-        if self.run.fixed_gates().command(GateKind::Test).is_none() {
-            return Ok(reports);
-        }
-        let base = &self.run.lane.base;
-        let any_passed = |entries: &[Entry]| entries.iter().any(Entry::passed);
-        let works = |report: &Report| any_passed(&report.entries) || report.class() <= Class::Pass;
-        match self.facts.replay(base, base, &Scope::Suite)? {
-            Ok(report) if works(report) || !any_passed(self.facts.baseline.tests()) => {
-                reports.insert(GateKind::Test, report.clone());
+    /// Returns what a gate shows on the cycle's base, if that can be found out.
+    fn on_base(&self, kind: GateKind) -> Result<Option<Report>, Need> {
+        let (facts, base) = (self.facts, &self.run.lane.base);
+        let earlier = facts.baseline.reports().get(&kind);
+        let report = match facts.baseline.known(base, kind) {
+            Some(known) => Some(known),
+            None if facts.now == *base => Some(facts.gate(kind)?),
+            // The work tree holds unfinished edits. Where the scratch checkout does not work, the
+            // earlier report is the best that there is.
+            None => {
+                let in_scratch = facts.gate_on(base, kind)?.ok();
+                in_scratch.filter(|it| is_credible(kind, it, earlier)).or(earlier)
             }
-            // The scratch checkout does not work here; the earlier results are the best there is.
-            Ok(_) | Err(_) => {}
+        };
+        let mut report = report.cloned();
+        if let Some(report) = report.as_mut().filter(|report| report.lacks_diagnostics(kind)) {
+            // They cannot be had, which incomplete diagnostics say.
+            report.diagnostics = Some(Diagnostics::default());
         }
-        Ok(reports)
+        Ok(report)
     }
 
+    /// Returns the proved criteria whose tests the user has deleted since the last baseline.
     fn evidence_removed_from(&self, baseline: &Baseline) -> BTreeSet<u32> {
         let earlier = &self.facts.baseline;
         let hides_tests = baseline.tests().iter().any(|entry| entry.unit == Unit::Load);
@@ -69,4 +75,13 @@ impl Judge<'_> {
             .map(|criterion| criterion.id)
             .collect()
     }
+}
+
+/// Tells whether a report from the scratch checkout is about the tree, and not about that checkout.
+fn is_credible(kind: GateKind, report: &Report, earlier: Option<&Report>) -> bool {
+    let works = |report: &Report| match kind {
+        GateKind::Test => report.entries.iter().any(Entry::passed) || report.class() <= Class::Pass,
+        _ => report.class() <= Class::Code,
+    };
+    works(report) || !earlier.is_some_and(|it| works(it) && !it.entries.is_empty())
 }

@@ -14,10 +14,12 @@ mod replay;
 mod unreplayed;
 mod validate;
 mod verify;
+mod worsening;
 
 use std::collections::BTreeSet;
 
 pub use always_on::{AlwaysOnState, Call, DEFAULT_MAX_BLOCKS, Ruling};
+pub use replay::{blame_failed_build, excuse_older_tests};
 pub use verify::{Standing, Verdict, verify};
 
 use super::{Facts, Need, Run};

@@ -2,9 +2,11 @@
 
 use std::collections::{BTreeSet, HashSet};
 
-use super::lacks_code;
+use super::{files, lacks_code};
 use crate::cycle::{Facts, Need, Replay};
-use crate::model::{Entry, FileRole, GateKind, RepoPath, Report, Scope, TreeId, Unit};
+use crate::model::{
+    Changes, Class, Edit, Entry, FileRole, GateKind, RepoPath, Report, Scope, TreeId, Unit,
+};
 use crate::text::{clip_middle, one_line};
 
 pub enum Replayed<'a> {
@@ -85,6 +87,27 @@ fn trusted<'a>(
             Err(why) => Replayed::Unavailable(why.to_owned()),
         },
     )
+}
+
+/// Makes a failed build the result of today's tests, unless they found fault with the code
+/// themselves. Otherwise they passed, or could not start, without having tried that code.
+pub fn blame_failed_build(report: &mut Report, build: &Report, replay: &Replay, facts: &Facts) {
+    let is_of_todays_tests = replay.gate == GateKind::Test && replay.tests == facts.now;
+    let is_news = build.has_failure() && !facts.baseline.gate_failed(GateKind::Build);
+    let has_own_verdict = matches!(report.class(), Class::Code | Class::NoTests);
+    if is_of_todays_tests && is_news && !has_own_verdict {
+        let unloaded = build.failures().map(|entry| Entry { unit: Unit::Load, ..entry.clone() });
+        report.entries = unloaded.collect();
+    }
+}
+
+/// Drops a failure outside any test from a replay of older tests, if the runner answered for each
+/// file that `changes` has edited since. Old tests cover less of new code, through no fault of theirs.
+pub fn excuse_older_tests(report: &mut Report, changes: &Changes) {
+    let older = changes.paths(|it| it.role.is_test_side() && it.edit != Edit::Added);
+    if !changes.test_side().is_empty() && older.is_subset(&files(&report.entries)) {
+        report.entries.retain(|entry| !entry.failed_outside_tests());
+    }
 }
 
 fn failing_ids(report: &Report) -> HashSet<&str> {

@@ -6,8 +6,7 @@ use super::guards::Audit;
 use super::{Judge, Judged, ids};
 use crate::cycle::{Mode, Need, Route, Step, Verified};
 use crate::model::{
-    Baseline, Concern, ConcernKind, Criterion, Evidence, EvidenceKind, Fault, GateKind, Measure,
-    Rejection,
+    Baseline, Concern, ConcernKind, Criterion, Evidence, EvidenceKind, GateKind, Measure, Rejection,
 };
 use crate::text::some_of;
 
@@ -19,7 +18,7 @@ impl Judge<'_> {
         if cycle.route == Route::Commands {
             self.criteria_hold()?;
         }
-        self.other_gates_pass()?;
+        audit.concerns.extend(self.other_gates_hold()?);
         let mut reports = self.every_gate()?;
         if let Some(kept) = reports.get_mut(&GateKind::Test) {
             let suite = self.facts.gate(GateKind::Test)?;
@@ -60,17 +59,6 @@ impl Judge<'_> {
             Verified { tree, evidence, concerns: audit.concerns, baseline: None },
             baseline,
         ))
-    }
-
-    fn other_gates_pass(&self) -> Judged<()> {
-        for kind in self.run.gates.commands.keys().filter(|kind| **kind != GateKind::Test) {
-            let report = self.facts.gate(*kind)?;
-            if report.failures().next().is_some() && !self.facts.baseline.gate_failed(*kind) {
-                self.block_on_missing(report.failures())?;
-                return Err(Rejection::of(Fault::Gate(*kind), report.failures(), report).into());
-            }
-        }
-        Ok(())
     }
 
     fn evidence_for(&self, criterion: &Criterion, proof: Option<Evidence>) -> Evidence {

@@ -1,18 +1,20 @@
 //! Gathers the facts that the rules ask for.
 
 mod replay;
+mod scratch;
 
 use std::collections::{BTreeSet, HashMap};
 
 use anyhow::Result;
 
+use self::scratch::{HeldScratch, ScratchRun};
 use super::gate_runner::{GateContext, GateRunner};
 use super::{Project, Task};
-use crate::cycle::{Facts, Need, Probe, Span};
+use crate::cycle::{Facts, Need, Probe, Replay, Span};
 use crate::gates;
 use crate::model::{Class, GateKind, RepoPath, Report, Scope, TreeId};
 use crate::process::{Interrupted, Secrets};
-use crate::repo::{Checkout, Repo, Scratch, WorkTree};
+use crate::repo::{Repo, WorkTree};
 use crate::store::Results;
 use crate::test_side::{self, TestSideRules};
 use crate::text::clip;
@@ -27,9 +29,8 @@ pub struct FactGatherer<'a> {
     run_in: RunIn,
     /// A command has run in the work tree since the engine last looked at it.
     pub has_run_live: bool,
-    scratch: Option<Scratch>,
-    /// Different versions often compose to the same tree.
-    replayed: HashMap<(TreeId, Scope, BTreeSet<RepoPath>, GateKind), Report>,
+    scratch: Option<HeldScratch>,
+    replayed: HashMap<Replay, ScratchRun>,
 }
 
 /// Where the tree that is being judged is.
@@ -83,6 +84,10 @@ impl<'a> FactGatherer<'a> {
                 let diff = if paths.is_empty() { String::new() } else { self.diff(&span, &paths)? };
                 facts.diffs.insert((span, paths), diff);
             }
+            Need::LineEdits(span) => {
+                let edits = self.repo.line_edits(&span.from, &span.to)?;
+                facts.line_edits.insert(span, edits);
+            }
             Need::OnlyImports(span) => {
                 let is_all = rules.only_gained_imports(self.repo, &span.from, &span.to)?;
                 facts.only_imports.insert(span, is_all);
@@ -128,9 +133,13 @@ impl<'a> FactGatherer<'a> {
     /// Forgets what was run for an earlier turn.
     pub fn begin_judgement(&mut self) {
         self.replayed.clear();
-        // It borrowed the dependencies as they were, and the turn may have installed more.
-        self.scratch = None;
         self.has_run_live = false;
+    }
+
+    /// Frees the scratch checkout for other commands. The next judgement must borrow anew anyway,
+    /// since a turn may install dependencies.
+    pub fn release_scratch(&mut self) {
+        self.scratch = None;
     }
 
     /// Lets go of the scratch checkout and removes it.
@@ -142,7 +151,9 @@ impl<'a> FactGatherer<'a> {
     fn probe(&mut self, probe: &Probe, now: &TreeId, context: &mut GateContext) -> Result<Report> {
         let (task, scope) = match probe {
             Probe::Gate(kind, scope) => {
-                if let Some(passed) = self.results.as_ref().and_then(|all| all.pass(now, *kind)) {
+                let passed =
+                    self.results.as_ref().and_then(|it| it.pass(now, context.gates, *kind));
+                if let Some(passed) = passed {
                     return Ok(Report { whole: true, ..passed });
                 }
                 let scope = self.within(now, scope)?;
@@ -160,32 +171,17 @@ impl<'a> FactGatherer<'a> {
                 self.runner.run(task, &scope, self.runner.here(), context)?
             }
             RunIn::Scratch => {
-                let (scratch, runner) = self.check_out(now, &BTreeSet::new())?;
-                runner.run(task, &scope, scratch, context)?
+                let replay = Replay { scope: scope.clone(), ..Replay::of(now, GateKind::Test) };
+                self.run_in_scratch(task, &replay, now, context)?.report
             }
         };
         if let (Probe::Gate(kind, _), Some(results)) = (probe, &self.results)
             && (report.whole || scope == Scope::Suite)
             && report.class() == Class::Pass
         {
-            results.save_pass(now, *kind, &report)?;
+            results.save_pass(now, context.gates, *kind, &report)?;
         }
         Ok(report)
-    }
-
-    /// The scratch checkout holding `tree`, and the runner to run it on.
-    fn check_out(
-        &mut self,
-        tree: &TreeId,
-        withheld: &BTreeSet<RepoPath>,
-    ) -> Result<(Checkout<'_>, &GateRunner)> {
-        let scratch = match &mut self.scratch {
-            Some(scratch) => scratch,
-            empty => empty.insert(self.work_tree.scratch()?),
-        };
-        scratch.check_out(tree)?;
-        scratch.withhold(withheld)?;
-        Ok((scratch.checkout(), &self.runner))
     }
 
     /// Without the files that `tree` lacks.

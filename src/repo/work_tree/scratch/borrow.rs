@@ -165,6 +165,11 @@ impl<'a> Borrower<'a> {
     }
 }
 
+/// Tells whether a copy still has the date that it was given, and so has not been written to.
+pub(super) fn is_backdated(copy: &Metadata) -> bool {
+    copy.modified().ok().and_then(|time| time.elapsed().ok()) > Some(BACKDATING / 2)
+}
+
 /// How to lend the entry `name` of a folder that is itself lent as `loan`.
 fn loan_inside(folder: &Path, name: &str, loan: Loan) -> Option<Loan> {
     let by_name = Loan::of(tool_folder_named(name));

@@ -1,89 +1,65 @@
-//! A checkout in the user's cache folder, where any tree can be run without touching theirs.
+//! A scratch is a checkout in the user's cache folder, where any tree can be run without touching theirs.
 //!
 //! A bare checkout would often run the live code without a sign, through an editable install or a
 //! workspace link. So it borrows what git does not hold, with every path to the live tree moved.
 
 mod borrow;
+mod pool;
 mod relocate;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::env;
 use std::ffi::OsString;
-use std::fs::DirBuilder;
 use std::os::unix::ffi::OsStringExt;
-use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use etcetera::BaseStrategy;
-use fs_err::File;
 use git2::{Repository, RepositoryInitOptions};
+use walkdir::WalkDir;
 
-use self::borrow::{Borrower, Loan, remove};
+use self::borrow::{Borrower, Loan, is_backdated, remove};
+use self::pool::{Pool, Slot};
 pub use self::relocate::Relocation;
 use super::{WorkTree, digest, git};
 use crate::model::{RepoPath, TreeId};
-use crate::process::{EnvChanges, FileLock, Job};
+use crate::process::{EnvChanges, Job};
 use crate::repo::Checkout;
 
-/// Locked while held. It borrows the user's files as they were when it was taken, so take it anew
-/// after each turn; the checkout and its build folder last from one holder to the next.
+/// A scratch is locked while it is held. It borrows the user's files as they were when it was taken,
+/// so take it anew after each turn. The checkout and its build folder last from one holder to the next.
 pub struct Scratch {
     live: WorkTree,
-    home: PathBuf,
+    slot: Slot,
     root: PathBuf,
     env: EnvChanges,
     loans: BTreeMap<RepoPath, Loan>,
     /// Dependencies are large and seldom written to, so they are compared once for each holder.
     mirrored: BTreeSet<RepoPath>,
-    _lock: FileLock,
-}
-
-/// Locks the folder itself, which needs no file that could be deleted from under its holder.
-fn lock(home: &Path) -> Result<FileLock> {
-    loop {
-        DirBuilder::new().recursive(true).mode(0o700).create(home)?;
-        ensure!(is_our_folder(home), "{} belongs to someone else", home.display());
-        let lock = FileLock::wait_for(File::open(home)?)?;
-        let locked = lock.metadata()?.ino();
-        if home.metadata().is_ok_and(|current| current.ino() == locked) {
-            return Ok(lock);
-        }
-    }
-}
-
-/// Anyone can make a name in the temporary folder before we do.
-fn is_our_folder(path: &Path) -> bool {
-    let user = rustix::process::geteuid().as_raw();
-    path.symlink_metadata().is_ok_and(|found| found.is_dir() && found.uid() == user)
 }
 
 impl WorkTree {
+    /// Takes a scratch checkout that no other command is using.
     pub fn scratch(&self) -> Result<Scratch> {
-        let mut homes = self.scratch_homes()?.into_iter();
-        let (lock, home) = homes
-            .find_map(|home| Some((lock(&home).ok()?, home)))
+        let slot = self.scratch_pools()?.iter().find_map(|pool| pool.take().ok())
             .context("there is no folder for a scratch checkout; set XDG_CACHE_HOME to one outside the repository")?;
-        let home = fs_err::canonicalize(home)?;
         // Some tools take the project's name from its folder.
-        let root = home.join("checkout").join(self.root.file_name().unwrap_or_default());
+        let root = slot.folder.join("checkout").join(self.root.file_name().unwrap_or_default());
         self.prepare_repository(&root)?;
         let loans = self.loans()?;
-        let env = environment(&Relocation::new(&self.root, &root), &home, &loans);
+        let env = environment(&Relocation::new(&self.root, &root), &slot.folder, &loans);
         let live = Self::discover(&self.root)?.context("the repository is gone")?;
-        Ok(Scratch { live, home, root, env, loans, mirrored: BTreeSet::new(), _lock: lock })
+        Ok(Scratch { live, slot, root, env, loans, mirrored: BTreeSet::new() })
     }
 
+    /// Removes the scratch checkouts that are not in use.
     pub fn remove_scratch(&self) -> Result<()> {
-        for home in self.scratch_homes()?.iter().filter(|home| is_our_folder(home)) {
-            let _lock = lock(home)?;
-            remove(home)?;
-        }
-        Ok(())
+        self.scratch_pools()?.iter().try_for_each(Pool::remove_free_slots)
     }
 
-    /// Best first. Inside the repository, tools that look upwards would find the live code.
-    fn scratch_homes(&self) -> Result<Vec<PathBuf>> {
+    /// Returns the places for the pool, best first. None is inside the repository, where tools that
+    /// look upwards would find the live code.
+    fn scratch_pools(&self) -> Result<Vec<Pool>> {
         let key = digest(self.root.as_os_str(), 16)?;
         let cache = etcetera::choose_base_strategy().ok().map(|folders| folders.cache_dir());
         let in_cache = cache.map(|cache| cache.join("auto-loop").join(&key));
@@ -92,15 +68,15 @@ impl WorkTree {
             let existing = home.ancestors().find_map(|path| path.canonicalize().ok());
             existing.is_some_and(|real| !real.starts_with(&self.root))
         };
-        Ok(homes.filter(is_outside).collect())
+        Ok(homes.filter(is_outside).map(Pool).collect())
     }
 
-    /// Tests that call git need a repository around them. This one shares our objects, which
+    /// Makes `root` a repository, for tests that call git. It shares our objects, which
     /// `git clone --shared` will not do for a shallow clone.
     fn prepare_repository(&self, root: &Path) -> Result<()> {
         let (git_dir, shared) = (root.join(".git"), self.repo.git.commondir());
         let head = self.head()?.map(|head| head.0);
-        // Written last, so that a repository that was left half made is made again.
+        // The stamp is written last, so that a repository that was left half made is made again.
         let stamp = git_dir.join("made-for");
         let made_for = head.clone().unwrap_or_default();
         if fs_err::read_to_string(&stamp).is_ok_and(|stamp| stamp == made_for) {
@@ -159,7 +135,7 @@ impl Scratch {
         self.mirrored.retain(|path| borrowed.contains(path));
 
         let relocation = Relocation::new(&self.live.root, &self.root);
-        let mut borrower = Borrower::new(&relocation, cargo_target(&self.home));
+        let mut borrower = Borrower::new(&relocation, cargo_target(&self.slot.folder));
         for (path, &loan) in loans {
             if loan != Loan::Mirror || self.mirrored.insert(path.clone()) {
                 borrower.borrow(&path.to_path(), loan)?;
@@ -173,7 +149,34 @@ impl Scratch {
         files.iter().try_for_each(|file| remove(&self.root.join(file.to_path())))
     }
 
-    /// The live repository's git, for its filters, with our work tree and index.
+    /// Returns the copied files and folders that a build could have made. Submodules and settings in
+    /// dot files, such as `.env`, are never among them.
+    pub fn possible_build_output(&self) -> BTreeSet<RepoPath> {
+        let submodules = self.live.submodule_paths();
+        let is_input = |path: &RepoPath| {
+            let is_file = self.live.root.join(path.to_path()).is_file();
+            submodules.contains(path) || (is_file && path.file_name().starts_with('.'))
+        };
+        let copies = self.loans.iter().filter(|(_, loan)| **loan == Loan::Copy);
+        copies.map(|(path, _)| path.clone()).filter(|path| !is_input(path)).collect()
+    }
+
+    /// Returns the files at or below these copied paths that were written since the checkout.
+    pub fn written_in(&self, copies: &BTreeSet<RepoPath>) -> BTreeSet<RepoPath> {
+        let walk =
+            |path: &RepoPath| WalkDir::new(self.root.join(path.to_path())).follow_root_links(false);
+        let entries = copies.iter().flat_map(walk).flatten();
+        entries
+            .filter(|it| {
+                it.path()
+                    .symlink_metadata()
+                    .is_ok_and(|found| found.is_file() && !is_backdated(&found))
+            })
+            .filter_map(|file| file.path().strip_prefix(&self.root).ok().map(RepoPath::from))
+            .collect()
+    }
+
+    /// Returns the live repository's git, for its filters, with our work tree and index.
     fn git(&self) -> Job {
         let off = ["core.sparseCheckout", "index.sparse", "core.fsmonitor", "core.untrackedCache"];
         let job = self.live.git_on(&self.root.join(".git/index")).dir(&self.root);
@@ -181,7 +184,7 @@ impl Scratch {
         job.args(off.iter().flat_map(|key| ["-c".to_owned(), format!("{key}=false")]))
     }
 
-    /// Like `git clean -ffdx`, sparing `borrowed`.
+    /// Removes what `git clean -ffdx` would, apart from `borrowed`.
     fn remove_strays(&self, borrowed: &BTreeSet<RepoPath>) -> Result<()> {
         let around: BTreeSet<_> = borrowed.iter().flat_map(RepoPath::folders).collect();
         let listing = git::output(self.git().args(["ls-files", "--others", "--directory", "-z"]))?;
@@ -202,7 +205,8 @@ impl Scratch {
     }
 }
 
-/// Its own: with a shared one, the user's next run would use the scratch's binary.
+/// Returns the scratch's own build folder. With a shared one, the user's next run would use the
+/// scratch's binary.
 fn cargo_target(home: &Path) -> PathBuf {
     home.join("target")
 }

@@ -1,0 +1,72 @@
+//! The pool holds a work tree's scratch checkouts, each in a numbered slot with a lock of its own.
+//!
+//! Nobody waits for a slot: whoever finds them all taken adds one. So the pool is as large as the
+//! most commands that have replayed at once, and a lone command always gets the first, warm one.
+
+use std::fs::DirBuilder;
+use std::io::ErrorKind;
+use std::os::unix::fs::{DirBuilderExt, MetadataExt};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, ensure};
+use fs_err::File;
+
+use super::borrow::remove;
+use crate::process::FileLock;
+
+pub struct Pool(pub PathBuf);
+
+/// A slot is a folder that is this process's alone until it is dropped.
+pub struct Slot {
+    pub folder: PathBuf,
+    _lock: FileLock,
+}
+
+impl Pool {
+    /// Takes the first slot that is free.
+    pub fn take(&self) -> Result<Slot> {
+        let mut number = 1;
+        loop {
+            let folder = self.0.join(number.to_string());
+            let mut private = DirBuilder::new();
+            private.recursive(true).mode(0o700).create(&self.0)?;
+            ensure!(is_our_folder(&self.0), "{} belongs to someone else", self.0.display());
+            match private.create(&folder).and_then(|()| try_lock(&folder)) {
+                Ok(Some(lock)) => {
+                    return Ok(Slot { folder: fs_err::canonicalize(folder)?, _lock: lock });
+                }
+                Ok(None) => number += 1,
+                // Another process is emptying the pool.
+                Err(error) if error.kind() == ErrorKind::NotFound => {}
+                Err(error) => return Err(error.into()),
+            }
+        }
+    }
+
+    /// Removes every slot that is free, and the pool itself if that leaves it empty.
+    pub fn remove_free_slots(&self) -> Result<()> {
+        if !is_our_folder(&self.0) {
+            return Ok(());
+        }
+        for slot in self.0.read_dir().into_iter().flatten().flatten() {
+            if let Ok(Some(_lock)) = try_lock(&slot.path()) {
+                remove(&slot.path())?;
+            }
+        }
+        fs_err::remove_dir(&self.0).ok();
+        Ok(())
+    }
+}
+
+/// Locks the folder itself, which needs no file that could be deleted from under its holder.
+fn try_lock(folder: &Path) -> std::io::Result<Option<FileLock>> {
+    let Ok(lock) = FileLock::try_for(File::open(folder)?) else { return Ok(None) };
+    let is_still_there = folder.metadata()?.ino() == lock.metadata()?.ino();
+    Ok(is_still_there.then_some(lock))
+}
+
+/// Tells whether this user owns the folder, since anyone can make a name in the temporary folder.
+fn is_our_folder(path: &Path) -> bool {
+    let user = rustix::process::geteuid().as_raw();
+    path.symlink_metadata().is_ok_and(|found| found.is_dir() && found.uid() == user)
+}
