@@ -3,11 +3,12 @@
 use std::collections::BTreeSet;
 
 use super::{
-    Cycle, Ending, Mode, Phase, Progress, Route, Run, Stall, Status, Step, Turn, TurnEnd, Verified,
+    Committed, Cycle, Ending, Mode, Phase, Progress, Route, Run, Stall, Status, Step, Turn,
+    TurnEnd, Verified,
 };
 use crate::model::{
-    AgentNote, Attempt, AttemptOutcome, Claim, CommitId, Concern, ConcernKind, Missing, Record,
-    Rejection, RepoPath, ReviewItem,
+    AgentNote, Attempt, AttemptOutcome, Claim, Concern, ConcernKind, Missing, Record, Rejection,
+    RepoPath, ReviewItem,
 };
 use crate::refusal::Refusal;
 use crate::shell;
@@ -68,10 +69,11 @@ impl Run {
             Step::Green | Step::Validate => {
                 (self.lane.phase, self.lane.cycle.verified) = (Phase::Validate, None);
             }
+            Step::Adopt(files) => self.ownership.adopt(&files),
             Step::Valid(verified, _) => {
                 (self.lane.phase, self.lane.cycle.verified) = (Phase::Commit, Some(verified));
             }
-            Step::Committed(verified, commit) => self.close_cycle(verified, commit),
+            Step::Committed(verified, committed) => self.close_cycle(&verified, committed),
             Step::Reopen(broken) => self.reopen(&broken),
             Step::Finish(concerns) => self.finish(concerns),
             Step::Reject(rejection) => self.reject(rejection),
@@ -227,19 +229,24 @@ impl Run {
         }
     }
 
-    fn close_cycle(&mut self, verified: Verified, commit: Option<CommitId>) {
-        for (id, mut evidence) in verified.evidence {
+    fn close_cycle(
+        &mut self,
+        verified: &Verified,
+        Committed { commit, files, concern }: Committed,
+    ) {
+        for (id, mut evidence) in verified.evidence().iter().cloned() {
             evidence.commit = evidence.commit.or(commit.clone());
             let criterion = self.acceptance_criteria.iter_mut().find(|c| c.id == id);
             criterion.into_iter().for_each(|criterion| criterion.close(evidence.clone()));
         }
-        verified.concerns.into_iter().for_each(|concern| self.raise(concern));
+        verified.concerns().iter().cloned().chain(concern).for_each(|concern| self.raise(concern));
+        self.files_changed.extend(files);
         if self.lane.cycle.turns > 0 {
             let met: Vec<_> = self.lane.cycle.criteria.iter().copied().collect();
             self.use_iteration(AttemptOutcome::Success, &met, "passed");
         }
         self.summary = self.lane.turn.claim().map(|(_, summary)| summary.clone());
-        (self.lane.base, self.lane.baseline) = (verified.tree, verified.baseline);
+        (self.lane.base, self.lane.baseline) = (verified.tree().clone(), verified.baseline.clone());
         (self.lane.cycle, self.lane.thread) = (Cycle::default(), None);
         (self.lane.phase, self.lane.turn) = (Phase::Decide, Turn::Skipped);
     }

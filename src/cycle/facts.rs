@@ -6,8 +6,8 @@ use std::collections::{BTreeSet, HashMap};
 use chrono::{DateTime, Utc};
 
 use crate::model::{
-    Baseline, Changes, Class, Criterion, FileEdit, Finding, GateKind, Hidden, RepoPath, Report,
-    Scope, TreeId,
+    Baseline, Changes, Class, Criterion, FileEdit, Finding, GateKind, Hidden, Leak, RepoPath,
+    Report, Scope, TreeId,
 };
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -23,6 +23,12 @@ pub enum Need {
     Graft(Span, BTreeSet<RepoPath>, TreeId),
     /// Edits made since then that git does not show.
     Hidden(DateTime<Utc>),
+    /// Which secrets' values has the change brought in, that HEAD does not hold?
+    Leaks(Span),
+    /// What would a clone of the run's commits hold?
+    Committed,
+    /// The gates have run in the work tree, so what they wrote there must be taken in.
+    Settle,
     Run(Probe),
     Replay(Replay),
 }
@@ -49,16 +55,27 @@ pub struct Replay {
     pub tests: TreeId,
     pub code: TreeId,
     pub scope: Scope,
-    /// Ignored files that the scratch checkout is not lent.
+    /// Files outside the tree that the scratch checkout would usually get, and does not.
     pub withheld: BTreeSet<RepoPath>,
+    /// Files outside the tree that it usually would not get, and does.
+    pub lent: BTreeSet<RepoPath>,
 }
 
 impl Replay {
     /// Returns the replay that runs a whole gate on `tree` as it stands.
     pub fn of(tree: &TreeId, gate: GateKind) -> Self {
         let (tests, code) = (tree.clone(), tree.clone());
-        Self { gate, tests, code, scope: Scope::Suite, withheld: BTreeSet::new() }
+        let (withheld, lent) = Default::default();
+        Self { gate, tests, code, scope: Scope::Suite, withheld, lent }
     }
+}
+
+/// What the run's commits hold.
+#[derive(Debug, Clone, Default)]
+pub struct CommittedState {
+    pub tree: TreeId,
+    /// The submodules that the run has moved to a commit which no remote is known to have.
+    pub unpublished: BTreeSet<RepoPath>,
 }
 
 #[derive(Debug, Default)]
@@ -77,6 +94,10 @@ pub struct Facts {
     pub mentions: HashMap<(TreeId, String), bool>,
     pub grafts: HashMap<(Span, TreeId), Option<TreeId>>,
     pub hidden: Option<Hidden>,
+    pub leaks: HashMap<Span, Vec<Leak>>,
+    pub committed: Option<CommittedState>,
+    /// Whether a gate has run in the work tree since `now` was last compared with it.
+    pub is_unsettled: bool,
     pub reports: HashMap<Probe, Report>,
     /// A report, or why there is none.
     pub replays: HashMap<Replay, Result<Report, String>>,
@@ -140,6 +161,20 @@ impl Facts {
 
     pub fn hidden_since(&self, time: DateTime<Utc>) -> Result<&Hidden, Need> {
         self.hidden.as_ref().ok_or(Need::Hidden(time))
+    }
+
+    pub fn leaks_since(&self, from: &TreeId) -> Result<&[Leak], Need> {
+        let span = self.since(from);
+        self.leaks.get(&span).map(Vec::as_slice).ok_or(Need::Leaks(span))
+    }
+
+    pub fn committed(&self) -> Result<&CommittedState, Need> {
+        self.committed.as_ref().ok_or(Need::Committed)
+    }
+
+    /// Returns the tree that is being judged, once what the gates wrote is known to be no part of it.
+    pub fn settled(&self) -> Result<&TreeId, Need> {
+        if self.is_unsettled { Err(Need::Settle) } else { Ok(&self.now) }
     }
 
     pub fn report(&self, probe: Probe) -> Result<&Report, Need> {

@@ -4,10 +4,9 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Phase, Turn};
+use super::{Phase, Turn, Verified};
 use crate::model::{
-    CommitId, Concern, Evidence, Finding, Gates, LeftOut, Record, Rejection, RepoPath, Scope,
-    Thread, TreeId,
+    CommitId, Finding, Gates, LeftOut, Record, Rejection, RepoPath, Scope, Thread, TreeId,
 };
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -96,16 +95,6 @@ pub enum Author {
     User,
 }
 
-/// Built only by a passing VALIDATE; COMMIT needs it.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Verified {
-    pub tree: TreeId,
-    pub evidence: Vec<(u32, Evidence)>,
-    pub concerns: Vec<Concern>,
-    /// Names the stored results of every gate on `tree`.
-    pub baseline: Option<String>,
-}
-
 /// Rejected turns in a row.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Stall {
@@ -120,14 +109,5 @@ impl Route {
 
     pub fn red_mut(&mut self) -> Option<&mut Red> {
         if let Self::Tests(red) = self { Some(red) } else { None }
-    }
-}
-
-impl Verified {
-    /// For a tree that differs only by what the gates themselves wrote.
-    pub fn move_to(&mut self, tree: &TreeId) {
-        let trees = self.evidence.iter_mut().filter_map(|(_, evidence)| evidence.tree.as_mut());
-        trees.filter(|old| **old == self.tree).for_each(|old| *old = tree.clone());
-        self.tree = tree.clone();
     }
 }

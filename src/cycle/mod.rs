@@ -18,18 +18,21 @@ mod user;
 
 use std::collections::BTreeSet;
 
-pub use facts::{Facts, Need, Probe, Replay, Span};
-pub use lane::{Author, Cycle, Lane, Red, Route, Stall, Verified};
-pub use ownership::Ownership;
+pub use facts::{CommittedState, Facts, Need, Probe, Replay, Span};
+pub use lane::{Author, Cycle, Lane, Red, Route, Stall};
+pub use ownership::{
+    AtWork, CommitPlan, FileUse, Fingerprint, GateOutput, Owner, Ownership, Remedy, Repeat, Rescue,
+    RescueSource, Safekeeping, SharedFile, Stash, Survival, Timeline, ToolCall, Trial, Write,
+};
 pub use rules::{
-    AlwaysOnState, Call, DEFAULT_MAX_BLOCKS, Ruling, Standing, Verdict, blame_failed_build,
-    excuse_older_tests, verify,
+    AlwaysOnState, Call, DEFAULT_MAX_BLOCKS, Ruling, Standing, Verdict, Verified,
+    blame_failed_build, excuse_older_tests, verify,
 };
 use rules::{Halt, Judge};
 pub use run::{Mode, Options, Phase, Run, Status, Trunk};
 pub use turn::{Turn, TurnEnd};
 
-use crate::model::{Baseline, CommitId, Concern, Criterion, Missing, Rejection};
+use crate::model::{Baseline, CommitId, Concern, Criterion, Missing, Rejection, RepoPath};
 use crate::refusal::Refusal;
 
 /// What happens next.
@@ -45,10 +48,12 @@ pub enum Step {
     Red(Route, Progress),
     Green,
     Validate,
+    /// The tests need these files, which were taken for a gate's output though a turn wrote them too.
+    Adopt(BTreeSet<RepoPath>),
     Valid(Verified, Baseline),
     Commit(Verified),
-    /// The engine's answer to `Commit`; there is no commit if nothing changed.
-    Committed(Verified, Option<CommitId>),
+    /// The engine's answer to `Commit`.
+    Committed(Verified, Committed),
     /// Checks that later work broke.
     Reopen(BTreeSet<u32>),
     Finish(Vec<Concern>),
@@ -56,6 +61,17 @@ pub enum Step {
     End(Ending),
     /// It is the agent's turn.
     Wait,
+}
+
+/// What came of committing a cycle's work.
+#[derive(Debug, Default)]
+pub struct Committed {
+    /// It is absent if nothing changed.
+    pub commit: Option<CommitId>,
+    /// The files that the cycle changed.
+    pub files: BTreeSet<RepoPath>,
+    /// The review item for those of them that had to stay uncommitted.
+    pub concern: Option<Concern>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -218,12 +218,13 @@ fn carry_out(step: Step, run: &mut Run, facts: &mut Facts) -> Step {
             (run.lane.baseline, facts.baseline) = (stored(baseline), baseline.clone());
             step
         }
-        Step::Valid(verified, baseline) => {
-            Step::Valid(Verified { baseline: stored(&baseline), ..verified }, baseline)
+        Step::Valid(mut verified, baseline) => {
+            verified.baseline = stored(&baseline);
+            Step::Valid(verified, baseline)
         }
         Step::Commit(verified) => {
             facts.baseline = serde_json::from_str(verified.baseline.as_ref().unwrap()).unwrap();
-            Step::Committed(verified, None)
+            Step::Committed(verified, Committed::default())
         }
         step => step,
     }
@@ -242,6 +243,9 @@ fn answer(need: Need, facts: &mut Facts) {
         Need::Mention(tree, word) => _ = facts.mentions.insert((tree, word), false),
         Need::Graft(span, _, onto) => _ = facts.grafts.insert((span, onto), None),
         Need::Hidden(_) => facts.hidden = Some(Default::default()),
+        Need::Leaks(span) => _ = facts.leaks.insert(span, Vec::new()),
+        Need::Committed => facts.committed = Some(CommittedState::default()),
+        Need::Settle => facts.is_unsettled = false,
         Need::Run(probe) => {
             _ = facts.reports.insert(probe.clone(), Tree::of(&facts.now).probe(&probe))
         }

@@ -175,6 +175,11 @@ impl Run {
         self.status == Status::InProgress && self.lane.turn == Turn::Open
     }
 
+    /// Whether the work tree may have changed since the last snapshot, by the run's own doing.
+    pub fn is_unseen(&self) -> bool {
+        self.status == Status::InProgress || self.ownership.unseen_until.is_some()
+    }
+
     pub fn is_driven_by(&self, session_id: &str) -> bool {
         self.status == Status::InProgress && self.agent.session_id() == Some(session_id)
     }

@@ -5,8 +5,11 @@ use anyhow::Result;
 use chrono::Utc;
 
 use super::gate_runner::GateContext;
+use super::gather::FactGatherer;
 use super::{Engine, Event, settings};
-use crate::cycle::{self, Ending, Need, Phase, Status, Step, Turn, TurnEnd};
+use crate::cycle::{
+    self, AtWork, Ending, Facts, Need, Phase, Probe, Status, Step, Timeline, Turn, TurnEnd,
+};
 use crate::gates::Config;
 use crate::model::{Agent, Baseline, Finding, GateKind, Report};
 use crate::process::{self, Interrupted};
@@ -23,21 +26,20 @@ impl Engine<'_> {
             return Ok(());
         }
         self.ensure_same_branch()?;
-        if self.run.agent.is_child() {
+        let timeline = if self.run.agent.is_child() {
             // Its driver has died.
-            let since = self.time_away();
-            self.catch_up(since)?;
+            self.timeline_while_away()?
         } else {
             self.count_time_away(Utc::now());
-            self.sweep_after_kill()?;
-        }
-        self.end_turn(TurnEnd { said: self.secrets.scrub(said), ..TurnEnd::default() })
+            self.timeline_of_turn()?
+        };
+        self.end_turn(TurnEnd { said: self.secrets.scrub(said), ..TurnEnd::default() }, &timeline)
     }
 
-    pub(super) fn end_turn(&mut self, end: TurnEnd) -> Result<()> {
+    pub(super) fn end_turn(&mut self, end: TurnEnd, timeline: &Timeline) -> Result<()> {
         self.guarded(|engine| {
             engine.ensure_same_branch()?;
-            let changed_tree = engine.observe()?;
+            let changed_tree = engine.take_in(timeline)?.has_work;
             let (notes, batch) = engine.project.notes(&engine.run, &engine.secrets)?;
             let has_news = changed_tree || !notes.is_empty();
             let is_over = match engine.run.lane.turn {
@@ -70,10 +72,7 @@ impl Engine<'_> {
 
     fn final_snapshot(&mut self) -> Result<()> {
         self.ensure_same_branch()?;
-        if self.run.lane.turn != Turn::Open {
-            self.sweep(&self.test_side_rules()?)?;
-        }
-        self.observe().map(drop)
+        self.take_in(&Timeline::of(self.unseen.unwrap_or(self.last_at_work()))).map(drop)
     }
 
     /// Takes as the agent's what it wrote after the run was paused, before it had heard of that.
@@ -82,7 +81,7 @@ impl Engine<'_> {
             return Ok(());
         }
         self.ensure_same_branch()?;
-        self.observe()?;
+        self.take_in(&self.timeline_of_turn()?)?;
         self.save()
     }
 
@@ -105,13 +104,15 @@ impl Engine<'_> {
         while self.run.status == Status::InProgress {
             process::check_interrupted()?;
             match cycle::next(&self.run, &self.facts) {
+                Err(Need::Settle) => self.settle()?,
+                Err(Need::Committed) => self.facts.committed = Some(self.committed_state()?),
                 Err(need) => self.gather(need, &rules)?,
                 Ok(Step::Wait) if self.project.store.is_asked_to_stop() => {
                     self.run.end(Ending::by_stop_file());
                 }
                 Ok(Step::Wait) => break,
                 Ok(step) => {
-                    let step = self.carry_out(step, &rules)?;
+                    let step = self.carry_out(step)?;
                     let has_new_checks = matches!(step, Step::Plan(_));
                     self.take(step)?;
                     if has_new_checks {
@@ -120,11 +121,7 @@ impl Engine<'_> {
                 }
             }
         }
-        // A snapshot is nothing beside a real runner. Other gates pay for one once they have littered.
-        let has_runner = !self.facts.reports.values().all(Report::is_one_test);
-        if has_runner || !self.run.ownership.gate_output.is_empty() {
-            self.sweep(&rules)?;
-        }
+        self.settle()?;
         if self.run.status != Status::InProgress {
             return self.wind_up();
         }
@@ -144,7 +141,7 @@ impl Engine<'_> {
             if run.lane.phase == Phase::Baseline { &run.lane.base } else { &run.lane.snapshot };
         self.facts.reset_to(now.clone());
         self.gatherer.begin_judgement();
-        self.rewrites = 0;
+        (self.rewrites, self.restarts) = (0, 0);
         if run.lane.turn.ended().is_none() {
             self.facts.trust_baseline();
             if run.lane.phase != Phase::Approve {
@@ -206,30 +203,38 @@ impl Engine<'_> {
     fn gather(&mut self, need: Need, rules: &TestSideRules) -> Result<()> {
         let is_slow = matches!(need, Need::Run(_) | Need::Replay(_));
         if is_slow && self.saved_phase() != Some(self.run.lane.phase) {
-            // So that `--status` shows what is taking the time.
+            // `--status` then shows what is taking the time.
             self.save()?;
         }
-        let Self { run, events, gatherer, facts, .. } = self;
-        let mut tally = None;
-        let mut tell = |event: Event| {
-            if let Event::Ran { task, result, .. } = &event {
-                tally = task.runs_the_tests().then_some(*result).or(tally);
-            }
-            events.emit(run, &event);
+        if is_slow {
+            self.unseen = Some(AtWork::Gates);
+        }
+        let probe = if let Need::Run(probe) = &need { Some(probe.clone()) } else { None };
+        self.with_gatherer(|gatherer, facts, context| {
+            gatherer.gather(need, rules, facts, context)
+        })?;
+        let tests = match probe {
+            Some(Probe::Gate(GateKind::Test, scope)) => self.facts.tests(&scope).ok(),
+            Some(probe @ Probe::Rerun(_)) => self.facts.report(probe).ok(),
+            _ => None,
         };
-        let label = format!("{:03}-{}", run.iteration(), run.lane.phase);
-        let mut context = GateContext {
-            gates: &run.gates,
-            timeout: run.limits.gate_timeout,
-            label,
-            tell: &mut tell,
-        };
-        gatherer.gather(need, rules, facts, &mut context)?;
-        run.last_test_result = tally.or(run.last_test_result);
+        self.run.last_test_result = tests.map(Report::tally).or(self.run.last_test_result);
         if is_slow {
             self.count_time();
         }
         Ok(())
+    }
+
+    /// Lets `work` run the project's commands, with their events told as the run's.
+    pub(super) fn with_gatherer<T>(
+        &mut self,
+        work: impl FnOnce(&mut FactGatherer, &mut Facts, &mut GateContext) -> T,
+    ) -> T {
+        let Self { run, events, gatherer, facts, .. } = self;
+        let label = format!("{:03}-{}", run.iteration(), run.lane.phase);
+        let (gates, timeout) = (&run.gates, run.limits.gate_timeout);
+        let tell = &mut |event| events.emit(run, &event);
+        work(gatherer, facts, &mut GateContext { gates, timeout, label, tell })
     }
 
     fn saved_phase(&self) -> Option<Phase> {
@@ -237,24 +242,29 @@ impl Engine<'_> {
     }
 
     /// Brings about a step's effects, which may turn it into another step.
-    fn carry_out(&mut self, step: Step, rules: &TestSideRules) -> Result<Step> {
-        match step {
-            Step::Baseline(baseline, removed) => {
-                self.run.lane.baseline =
-                    Some(self.project.store.results()?.save_baseline(&baseline)?);
-                self.set_baseline(baseline.clone());
-                self.sweep(rules)?;
-                Ok(Step::Baseline(baseline, removed))
+    fn carry_out(&mut self, mut step: Step) -> Result<Step> {
+        match &mut step {
+            Step::Baseline(baseline, _) => {
+                self.store_baseline(baseline.clone())?;
+                self.settle()?;
             }
-            Step::Unready(_) => self.sweep(rules).map(|_| step),
             Step::Plan(criteria) if self.run.lane.phase == Phase::Plan => {
-                self.locked.write_plan(&settings::checklist(&criteria))?;
-                Ok(Step::Plan(criteria))
+                self.locked.write_plan(&settings::checklist(criteria))?;
             }
-            Step::Valid(verified, baseline) => self.settle(verified, baseline, rules),
-            Step::Commit(verified) => self.commit(verified),
-            step => Ok(step),
+            Step::Adopt(files) => self.take_in_adopted(files)?,
+            Step::Valid(verified, baseline) => {
+                verified.baseline = Some(self.project.store.results()?.save_baseline(baseline)?);
+            }
+            Step::Commit(verified) => return self.commit(verified.clone()),
+            _ => {}
         }
+        Ok(step)
+    }
+
+    pub(super) fn store_baseline(&mut self, baseline: Baseline) -> Result<()> {
+        self.run.lane.baseline = Some(self.project.store.results()?.save_baseline(&baseline)?);
+        self.set_baseline(baseline);
+        Ok(())
     }
 
     /// Judges later runs against `baseline`.
@@ -275,6 +285,7 @@ impl Engine<'_> {
         after.into_iter().for_each(|event| self.emit(event));
         if is_cycle_over {
             self.note_unfinished()?;
+            self.settle()?;
             self.facts.trust_baseline();
         }
         Ok(())
@@ -292,6 +303,9 @@ impl Engine<'_> {
             self.gatherer.close()?;
         }
         self.save()?;
+        if self.run.status == Status::Completed {
+            self.project.end_safekeeping(&self.run)?;
+        }
         self.project.store.clear_stop()?;
         self.emit(Event::Ended { status: self.run.status });
         self.events.flush()

@@ -1,6 +1,5 @@
 //! The always-on gate runs the gates after a conversation's turn, with no run.
 
-use std::collections::BTreeSet;
 use std::path::Path;
 
 use anyhow::Result;
@@ -12,6 +11,7 @@ use crate::cycle::{AlwaysOnState, DEFAULT_MAX_BLOCKS, Need, Ruling};
 use crate::gates::Config;
 use crate::model::{GateKind, Gates, Limits, TreeId};
 use crate::process;
+use crate::repo::Omitted;
 use crate::test_side::TestSideRules;
 
 /// Returns the test, lint and typecheck gates as the project has them now.
@@ -95,6 +95,6 @@ impl Project {
     }
 
     fn tree_now(&self) -> Result<TreeId> {
-        Ok(self.work_tree.snapshot(&BTreeSet::new())?.tree)
+        Ok(self.work_tree.snapshot(&Omitted::default())?.tree)
     }
 }

@@ -5,129 +5,144 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::Result;
 
 use super::{Engine, Event};
-use crate::cycle::{Ownership, Span, Step, Verified};
-use crate::model::{
-    Baseline, CommitId, Concern, ConcernKind, Edit, Fault, Finding, Rejection, RepoPath,
+use crate::cycle::{
+    AtWork, CommitPlan, Committed, CommittedState, Owner, Phase, SharedFile, Span, Step, Survival,
+    Timeline, Verified,
 };
+use crate::model::{CommitId, Concern, ConcernKind, Fault, Finding, Rejection, RepoPath, TreeId};
 use crate::process;
 use crate::prompt;
-use crate::repo::{CommitInput, Committed, HookOptions};
-use crate::test_side::TestSideRules;
+use crate::repo::{HookOptions, Hooks};
 use crate::text::{clip_middle, some_of};
 
-/// Enough to tell a repository's habit.
+/// This many subjects are enough to tell a repository's habit.
 const SUBJECTS_READ: usize = 20;
-/// A formatter settles after one pass; whatever still rewrites files after more never will.
+/// A formatter settles after one pass, so whatever still rewrites files after more never will.
 const MOST_REWRITES: u32 = 2;
 
-/// What the gates did to the work tree.
-#[derive(PartialEq, Eq)]
-pub(super) enum Swept {
-    /// At most they added lock files and snapshots, which belong in the commit.
-    Harmless,
-    Rewritten,
-}
-
 impl Engine<'_> {
-    /// Takes in what the gates wrote. New files that do not belong in a commit are left out for good.
-    pub(super) fn sweep(&mut self, rules: &TestSideRules) -> Result<Swept> {
-        let (repo, before) = (self.project.repo(), self.run.lane.snapshot.clone());
-        if !self.gatherer.has_run_live {
-            return Ok(Swept::Harmless);
-        }
-        let after = self.project.work_tree.snapshot(&self.run.ownership.gate_output)?.tree;
-        self.gatherer.has_run_live = false;
-        if after == before {
-            return Ok(Swept::Harmless);
-        }
-        let is_litter = |(path, edit): &(_, _)| rules.is_litter(path, *edit);
-        let (litter, written): (BTreeMap<_, _>, _) =
-            repo.changed_paths(&before, &after)?.into_iter().partition(is_litter);
-        self.run.ownership.gate_output.extend(litter.into_keys());
-        let tree = repo.carry(&before, &after, &before, &|path| written.contains_key(path))?.tree;
-        let tests = rules.changes(repo, &before, &tree)?.test_side();
-        let is_rewritten = written.iter().any(|(path, edit)| {
-            *edit != Edit::Added && (tests.contains(path) || !rules.belongs_in_commit(path))
-        });
-        self.run.lane.snapshot = tree;
-        self.note_unfinished()?;
-        Ok(if is_rewritten { Swept::Rewritten } else { Swept::Harmless })
-    }
-
-    /// The gates must have passed on the tree as it will be committed.
-    pub(super) fn settle(
-        &mut self,
-        mut verified: Verified,
-        mut baseline: Baseline,
-        rules: &TestSideRules,
-    ) -> Result<Step> {
-        if self.run.lane.cycle.turns > 0 {
-            if self.sweep(rules)? == Swept::Rewritten && self.rewrites == 0 {
-                return Ok(self.validate_again());
-            }
-            verified.move_to(&self.run.lane.snapshot);
-            baseline.tree = verified.tree.clone();
-        }
-        verified.baseline = Some(self.project.store.results()?.save_baseline(&baseline)?);
-        Ok(Step::Valid(verified, baseline))
-    }
-
-    pub(super) fn commit(&mut self, mut verified: Verified) -> Result<Step> {
-        let files = self.project.repo().changed_files(&self.run.lane.base, &verified.tree)?;
+    pub(super) fn commit(&mut self, verified: Verified) -> Result<Step> {
+        let work_tree = &self.project.work_tree;
+        let files = self.project.repo().changed_files(&self.run.lane.base, verified.tree())?;
+        let mut concern = None;
         if !files.is_empty() {
-            match self.write_commit(&verified, &files)? {
-                Committed::Done { held, litter, .. } => {
-                    process::crash_point("after-commit");
-                    verified.concerns.extend(self.left_uncommitted(&verified, &held & &files)?);
-                    self.note_commit(&files - &held)?;
-                    self.run.ownership.gate_output.extend(litter);
-                    self.run.ownership.entangled.extend(held);
+            self.save()?;
+            process::crash_point("before-commit");
+            let log =
+                self.gatherer.runner.fresh_log(&format!("{:03}-commit", self.run.iteration()))?;
+            let options = HookOptions {
+                log: &log,
+                timeout: self.run.limits.gate_timeout,
+                secrets: &self.secrets.clone(),
+            };
+            let hooks = work_tree.prepare_commit(&options)?;
+            let plan = self.plan_commit(&verified, &files)?;
+            if let Some(tree) = work_tree.tree_for(&plan)? {
+                let history = work_tree.recent_subjects(SUBJECTS_READ)?;
+                let message = prompt::commit_message(&self.run, &verified, &files, &history);
+                match self.ask_hooks(&hooks, &tree, &message)? {
+                    Ok(message) => work_tree.commit(&plan, message, &hooks)?,
+                    Err(objection) => return Ok(objection),
                 }
-                Committed::HookRewrote if self.rewrites < MOST_REWRITES => {
-                    self.observe()?;
-                    return Ok(self.validate_again());
-                }
-                Committed::HookRewrote => {
-                    return Ok(refused("It rewrites files every time that it runs."));
-                }
-                Committed::HookRefused(output) => return Ok(refused(&clip_middle(&output, 4_000))),
             }
+            process::crash_point("after-commit");
+            self.run.ownership.close_commit(&plan);
+            concern = self.left_uncommitted(&plan, &plan.entangled() & &files)?;
+            self.note_commit(&files - &plan.entangled())?;
         }
         let commit = self.commit_holding(&verified)?;
-        self.run.files_changed.extend(files);
         self.advance_baseline(&verified);
-        Ok(Step::Committed(verified, commit))
+        Ok(Step::Committed(verified, Committed { commit, files, concern }))
     }
 
-    fn write_commit(
+    /// Returns what a clone of the run's commits would hold, taking entangled files as committed.
+    pub(super) fn committed_state(&self) -> Result<CommittedState> {
+        let (work_tree, run) = (&self.project.work_tree, &self.run);
+        let tree = self.project.repo().with_files_of(
+            &work_tree.head_tree()?,
+            &run.lane.base,
+            &run.ownership.entangled,
+        )?;
+        let moved = work_tree.unpublished_submodules(&run.trunk.start, &tree)?;
+        Ok(CommittedState { tree, unpublished: &moved & &run.files_changed })
+    }
+
+    fn plan_commit(&self, verified: &Verified, changed: &BTreeSet<RepoPath>) -> Result<CommitPlan> {
+        let (repo, work_tree) = (self.project.repo(), &self.project.work_tree);
+        let (head, base, ownership) =
+            (work_tree.head_tree()?, &self.run.lane.base, &self.run.ownership);
+        let (both, mut shared) = (changed & &ownership.user_dirty, BTreeMap::new());
+        if !both.is_empty() {
+            let conflicts =
+                repo.carry(base, verified.tree(), &head, &|file| both.contains(file))?.conflicts;
+            let staged = work_tree.staged()?;
+            for file in both {
+                let users_edits =
+                    self.users_edits_in(&file, verified.tree())?.unwrap_or(Survival::Intact);
+                let (is_staged, merges) = (staged.contains(&file), !conflicts.contains(&file));
+                shared.insert(file, SharedFile { is_staged, merges, users_edits });
+            }
+        }
+        Ok(ownership.plan_commit(
+            verified,
+            base,
+            repo.changed_files(&head, verified.tree())?,
+            &shared,
+        ))
+    }
+
+    /// Shows `tree` to the hooks. Returns the message as they left it, or the step to take instead.
+    fn ask_hooks(
         &mut self,
-        verified: &Verified,
-        files: &BTreeSet<RepoPath>,
-    ) -> Result<Committed> {
-        self.save()?;
-        process::crash_point("before-commit");
-        let run = &self.run;
-        let history = self.project.work_tree.recent_subjects(SUBJECTS_READ)?;
-        let message = prompt::commit_message(run, verified, files, &history);
-        let Ownership { user_dirty: users, entangled: held, gate_output: litter, .. } =
-            &run.ownership;
-        let base = &run.lane.base;
-        let work = CommitInput { base, now: &verified.tree, users, held, litter };
-        let log = self.gatherer.runner.fresh_log(&format!("{:03}-commit", run.iteration()))?;
-        let hooks =
-            HookOptions { log: &log, timeout: run.limits.gate_timeout, secrets: &self.secrets };
-        self.project.work_tree.commit(&work, &self.secrets.mask(&message), &hooks)
+        hooks: &Hooks,
+        tree: &TreeId,
+        message: &str,
+    ) -> Result<Result<Vec<u8>, Step>> {
+        let message = self.secrets.mask(message).into_owned();
+        if !hooks.any() {
+            return Ok(hooks.before_commit(tree, &message)?.message.map_err(|it| refused(&it)));
+        }
+        // What the user saved during the last replay must not be taken for a hook's doing.
+        if self.unseen.is_some() {
+            self.settle()?;
+            if self.run.lane.phase != Phase::Commit {
+                return Ok(Err(Step::Validate));
+            }
+        }
+        self.unseen = Some(AtWork::Hooks);
+        let answer = hooks.before_commit(tree, &message)?;
+        process::crash_point("after-commit-hooks");
+        let shown =
+            self.project.repo().changed_files(&self.project.work_tree.head_tree()?, tree)?;
+        let in_commit = &shown | &(&answer.staged - &self.run.ownership.user_dirty);
+        let timeline = Timeline::of(AtWork::Hooks);
+        let mut writes = self.find_writes(&timeline, &in_commit)?;
+        self.put_back(&mut writes)?;
+        let is_rewritten = !writes.files_of(&[Owner::Run]).is_empty();
+        // pre-commit fails if any file changes while it runs, even by the user's hand.
+        let is_disturbed = !writes.files_of(&[Owner::User]).is_empty();
+        let objection = match answer.message {
+            // The rest of the writes are taken in once the cycle has closed.
+            Ok(message) if !is_rewritten => return Ok(Ok(message)),
+            _ if (is_rewritten || is_disturbed) && self.rewrites < MOST_REWRITES => Step::Validate,
+            Ok(_) => refused("It rewrites files every time that it runs."),
+            Err(complaint) => refused(&complaint),
+        };
+        self.take_writes(writes, &timeline)?;
+        self.rewrites += 1;
+        self.facts.reset_to(self.run.lane.snapshot.clone());
+        Ok(Err(objection))
     }
 
     fn left_uncommitted(
         &self,
-        verified: &Verified,
+        plan: &CommitPlan,
         files: BTreeSet<RepoPath>,
     ) -> Result<Option<Concern>> {
         if files.is_empty() {
             return Ok(None);
         }
-        let span = Span { from: self.run.lane.base.clone(), to: verified.tree.clone() };
+        let span = Span { from: plan.base().clone(), to: plan.validated().clone() };
         let diff = self.gatherer.diff(&span, &files)?;
         let reason =
             format!("left uncommitted, since your own edits are there too: {}", some_of(&files, 5));
@@ -148,9 +163,9 @@ impl Engine<'_> {
     /// just before a kill, and the user built on that.
     fn commit_holding(&self, verified: &Verified) -> Result<Option<CommitId>> {
         let run = &self.run;
-        match verified.evidence.first() {
+        match verified.evidence().first() {
             _ if run.trunk.head != self.run.lane.cycle.head => Ok(run.trunk.head.clone()),
-            Some((criterion, _)) if run.lane.base != verified.tree => self.commit_of(*criterion),
+            Some((criterion, _)) if run.lane.base != *verified.tree() => self.commit_of(*criterion),
             _ => Ok(None),
         }
     }
@@ -162,19 +177,14 @@ impl Engine<'_> {
             .as_ref()
             .and_then(|name| self.gatherer.results.as_ref()?.baseline(name));
         self.set_baseline(baseline.unwrap_or_default());
-        if self.facts.now != verified.tree {
-            self.facts.reset_to(verified.tree.clone());
+        if self.facts.now != *verified.tree() {
+            self.facts.reset_to(verified.tree().clone());
         }
         self.rewrites = 0;
-    }
-
-    fn validate_again(&mut self) -> Step {
-        self.rewrites += 1;
-        self.facts.reset_to(self.run.lane.snapshot.clone());
-        Step::Validate
     }
 }
 
 fn refused(output: &str) -> Step {
-    Step::Reject(Rejection::new(Fault::Hook, vec![Finding::command("git hook", output)]))
+    let finding = Finding::command("git hook", clip_middle(output, 4_000));
+    Step::Reject(Rejection::new(Fault::Hook, vec![finding]))
 }

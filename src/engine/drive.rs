@@ -6,10 +6,9 @@ use std::time::Duration;
 use anyhow::Result;
 use chrono::{DateTime, Utc};
 
-use super::absence::Since;
 use super::{Engine, Event};
 use crate::agents::{self, AgentEvent, ChildAgent, Denial, Setup, TurnOutcome};
-use crate::cycle::{Ending, Phase, TurnEnd};
+use crate::cycle::{AtWork, Ending, Phase, Timeline, TurnEnd};
 use crate::process;
 use crate::prompt;
 use crate::refusal::Refusal;
@@ -49,18 +48,19 @@ impl Engine<'_> {
             format!("to allow {what}: auto-loop --resume {}", [&*kept, allow].join(" ").trim())
         });
         let end = TurnEnd { said: ended.said, denied: denied.collect(), ..TurnEnd::default() };
+        let by_agent = Timeline::of(AtWork::Agent);
         let earlier_waits = std::mem::take(waits);
         match (ended.outcome, self.run.budget_reached()) {
-            (TurnOutcome::Finished, _) => self.end_turn(end),
+            (TurnOutcome::Finished, _) => self.end_turn(end, &by_agent),
             (TurnOutcome::Failed(reason), _) => Err(reason.into()),
             // Half a plan would be taken for the whole.
             (_, Some(ending)) if self.run.lane.phase == Phase::Plan => self.pause(ending),
             (TurnOutcome::Stopped, _) | (TurnOutcome::TimedOut, Some(_)) => {
-                self.end_turn(TurnEnd { cut_short: true, ..end })
+                self.end_turn(TurnEnd { cut_short: true, ..end }, &by_agent)
             }
             (TurnOutcome::TimedOut, None) => {
                 self.emit(Event::TurnTimedOut);
-                self.end_turn(end)
+                self.end_turn(end, &by_agent)
             }
             (TurnOutcome::Wait { why, .. }, _) if earlier_waits == MOST_WAITS => {
                 Err(Refusal::new(format!("the agent is still unavailable: {why}")).into())
@@ -127,7 +127,7 @@ impl Engine<'_> {
     /// Spends no iteration. No agent is at work meanwhile, so edits are the user's.
     fn wait(&mut self, why: String, until: DateTime<Utc>) -> Result<()> {
         self.ensure_same_branch()?;
-        self.observe()?;
+        self.take_in(&Timeline::of(AtWork::Agent))?;
         let time = until.format("%F %T UTC");
         self.run.reason = Some(Refusal::new(format!("waiting until {time}: {why}")));
         self.save()?;
@@ -135,7 +135,7 @@ impl Engine<'_> {
         let ending = self.sleep_until(until);
         self.run.reason = None;
         self.ensure_same_branch()?;
-        self.catch_up(Since::Stop)?;
+        self.take_in(&Timeline::of(AtWork::Nobody))?;
         match ending? {
             Some(ending) => self.pause(ending),
             None => self.take_steps(),

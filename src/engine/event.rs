@@ -21,7 +21,20 @@ pub enum Event {
     Resumed,
     /// A checkpoint with no copy was taken on, and its evidence was not.
     Adopted,
-    /// The user changed these while the run was stopped.
+    /// The repository has no commit yet, and its first will take these files of the user's.
+    FirstCommit {
+        files: BTreeSet<RepoPath>,
+    },
+    /// A stash of the user's had been dropped, and is back.
+    StashRestored {
+        message: String,
+    },
+    /// The user's work in these files has been changed, and `command` brings it back.
+    Rescued {
+        files: BTreeSet<RepoPath>,
+        command: String,
+    },
+    /// The user changed these beside the run.
     UsersEdits {
         files: BTreeSet<RepoPath>,
     },

@@ -1,6 +1,6 @@
 //! `check` and `verify` judge a project with no run. Neither writes to the project.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::path::Path;
 use std::time::Duration;
 
@@ -14,6 +14,7 @@ use crate::gates::Config;
 use crate::model::{Baseline, CommitId, GateKind, Gates, Limits, Report, Scope};
 use crate::process::{self, Secrets};
 use crate::refusal::Refusal;
+use crate::repo::Omitted;
 use crate::store::Folder;
 use crate::test_side::TestSideRules;
 
@@ -73,7 +74,7 @@ pub fn verify(
     }
     let (before, head) = (repo.tree_of(Some(&fork))?, repo.tree_of(work_tree.head()?.as_ref())?);
     // Uncommitted edits are no part of the branch.
-    let is_clean = work_tree.snapshot(&BTreeSet::new())?.tree == head;
+    let is_clean = work_tree.snapshot(&Omitted::default())?.tree == head;
     let run_in = if is_clean { RunIn::WorkTree } else { RunIn::Scratch };
     let mut gatherer = FactGatherer::new(work_tree, runner_for(project, "verify")?, run_in);
     let (rules, mut facts) =

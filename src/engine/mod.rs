@@ -3,20 +3,20 @@
 //! Every step with an effect is recorded before it is taken and can be taken twice. That is all
 //! that crash recovery is.
 
-mod absence;
 mod advance;
 mod always_on;
 mod commit;
-mod custody;
 mod drive;
 mod event;
 mod event_sink;
 mod gate_runner;
 mod gather;
+mod in_place;
 mod inspect;
 mod project;
 mod resume;
 mod settings;
+mod settle;
 mod start;
 
 use std::time::{Instant, SystemTime};
@@ -25,20 +25,24 @@ pub use always_on::always_on_gates;
 use anyhow::Result;
 use chrono::Utc;
 pub use event::{Event, Task};
+pub use in_place::Undone;
 pub use inspect::{Reports, check, verify};
 pub use project::{Project, no_run};
-pub use resume::{Resumption, Undone};
+pub use resume::Resumption;
 pub use settings::{Choices, Draft};
 pub use start::{Existing, archive, start};
 
 use self::event_sink::EventSink;
 use self::gather::FactGatherer;
-use crate::cycle::{Facts, Run, Status};
+use crate::cycle::{AtWork, Facts, Run, Status};
 use crate::model::TreeId;
 use crate::process::{self, Secrets};
+use crate::repo::{IgnoredAt, Snapshot};
 use crate::store::{Locked, Origin};
 
-/// A work tree has one run, so a start that dies before its first save leaves no ref for good.
+/// The name of the ref that pins the run's trees.
+///
+/// Every run uses the same one, so a start that dies before its first save leaves no ref for good.
 const PIN: &str = "run";
 
 /// Told of everything that happens, with the run as it then stands.
@@ -58,6 +62,13 @@ pub struct Engine<'a> {
     death: Option<SystemTime>,
     /// How often a gate or hook has rewritten this turn's tree.
     rewrites: u32,
+    /// How often this turn has been judged anew because the user saved a file meanwhile.
+    restarts: u32,
+    /// The last snapshot that this process took.
+    last_seen: Option<Snapshot>,
+    /// What has run since, which may have written to the work tree.
+    unseen: Option<AtWork>,
+    was_ignored: IgnoredAt,
     /// The run as last saved.
     saved: Option<Run>,
     pinned: Vec<TreeId>,
@@ -80,6 +91,7 @@ impl<'a> Engine<'a> {
             facts: Facts::new(run.lane.snapshot.clone(), baseline.unwrap_or_default()),
             gatherer: FactGatherer::for_run(project, &secrets, results)?,
             events: EventSink::new(project, &secrets, listener),
+            was_ignored: locked.ignored()?,
             project,
             locked,
             run,
@@ -87,6 +99,9 @@ impl<'a> Engine<'a> {
             origin: Origin::Ours,
             death: None,
             rewrites: 0,
+            restarts: 0,
+            last_seen: None,
+            unseen: None,
             saved: None,
             pinned: Vec::new(),
             clock: Instant::now(),
@@ -147,6 +162,8 @@ impl<'a> Engine<'a> {
     fn pin_trees(&mut self) -> Result<()> {
         let mut trees: Vec<_> = self.run.earlier_trees().map(|tree| tree.clone()).collect();
         trees.push(self.run.lane.snapshot.clone());
+        let kept = self.run.ownership.safekeeping.iter();
+        trees.extend(kept.flat_map(|it| [&it.without_edits, &it.with_edits, &it.staged]).cloned());
         trees.retain(|tree| *tree != TreeId::default());
         trees.sort();
         trees.dedup();

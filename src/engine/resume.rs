@@ -1,18 +1,11 @@
 //! Taking up a run that exists: resume, accept and undo.
 
-use std::collections::BTreeSet;
-
 use anyhow::{Result, bail};
-use chrono::Utc;
 
-use super::absence::Since;
 use super::project::no_run;
 use super::{Choices, Draft, Engine, Event, Listener, Project, settings};
-use crate::cycle::{Ending, Phase, Run, Status};
-use crate::model::{
-    Baseline, Concern, ConcernKind, Criterion, Evidence, EvidenceKind, GateKind, RepoPath,
-};
-use crate::process;
+use crate::cycle::{Phase, Run, Status};
+use crate::model::{Baseline, Concern, ConcernKind, Criterion, Evidence, EvidenceKind, GateKind};
 use crate::refusal::Refusal;
 use crate::request::{self, Item, Request};
 use crate::store::{Checkpoint, Origin};
@@ -22,14 +15,6 @@ const MOST_GUIDANCE_KIB: usize = 64;
 pub struct Resumption {
     pub guidance: Option<String>,
     pub choices: Choices,
-}
-
-pub struct Undone {
-    pub files: BTreeSet<RepoPath>,
-    /// Those of them that the cycle had deleted.
-    pub deleted: BTreeSet<RepoPath>,
-    /// A ref that holds the files as they were.
-    pub kept_in: String,
 }
 
 impl<'a> Engine<'a> {
@@ -72,9 +57,9 @@ impl<'a> Engine<'a> {
                 }
                 settings::approved_plan(self.project, &self.secrets)?;
             }
-            let since = self.time_away();
+            let timeline = self.timeline_while_away()?;
             self.choose_again(&choices)?;
-            self.catch_up(since)?;
+            self.take_in(&timeline)?;
         }
         self.project.store.clear_stop()?;
         self.run.resume(guidance.map(|text| self.secrets.mask(&text).into_owned()));
@@ -92,52 +77,11 @@ impl<'a> Engine<'a> {
         }
         // On another branch, as after a merge, the work tree says nothing of the run's.
         if self.ensure_same_branch().is_ok() {
-            self.catch_up(Since::Stop)?;
+            self.catch_up()?;
         }
         self.run.close_review();
         if self.run.status == Status::NeedsReview { self.save() } else { self.wind_up() }?;
         Ok(Some(self.run.status))
-    }
-
-    /// Drops the unfinished cycle's edits, after keeping them where the user can get them back.
-    pub fn undo(&mut self) -> Result<Option<Undone>> {
-        self.ensure_ours()?;
-        if matches!(self.run.status, Status::Completed | Status::NeedsReview) {
-            return Ok(None);
-        }
-        self.ensure_same_branch()?;
-        let since = self.time_away();
-        self.catch_up(since)?;
-        let (repo, run) = (self.project.repo(), &self.run);
-        // A file in which the user's edits are mixed with the run's is not ours to change.
-        let files = &run.lane.unfinished - &run.ownership.entangled;
-        let mut undone = None;
-        if !files.is_empty() {
-            let clean = repo
-                .carry(&run.lane.snapshot, &run.lane.base, &run.lane.snapshot, &|file| {
-                    files.contains(file)
-                })?
-                .tree;
-            let name = format!("undo-{}", Utc::now().format("%Y%m%d-%H%M%S-%3f"));
-            let deleted = &files - &repo.existing(&run.lane.snapshot, &files)?;
-            let kept_in = self.project.work_tree.keep_as_commit(&name, &run.lane.snapshot)?;
-            // Stopped first, so that after a kill the missing edits count as the user's doing.
-            let seen = run.lane.snapshot.clone();
-            if self.run.status == Status::InProgress {
-                self.run.end(Ending::new(Status::Stopped, Refusal::new("the cycle was undone")));
-            }
-            self.save()?;
-            self.project.work_tree.unstage(&(&files - &self.run.ownership.user_dirty))?;
-            self.project.work_tree.restore(&seen, &clean)?;
-            process::crash_point("in-undo");
-            self.run.ownership.undone = Some(std::mem::replace(&mut self.run.lane.snapshot, clean));
-            self.run.drop_cycle();
-            self.note_unfinished()?;
-            self.project.store.clear_notes()?;
-            undone = Some(Undone { files, deleted, kept_in });
-        }
-        self.save()?;
-        Ok(undone)
     }
 
     pub(super) fn ensure_ours(&self) -> Result<()> {

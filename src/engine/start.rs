@@ -3,11 +3,11 @@
 use anyhow::{Result, bail};
 
 use super::{Draft, Engine, Event, Listener, PIN, Project, inspect};
-use crate::cycle::{Mode, Run};
+use crate::cycle::{Ending, Mode, Rescue, Run, Status};
 use crate::model::{Baseline, Class, Criterion, Measure};
 use crate::process;
 use crate::refusal::Refusal;
-use crate::store::Locked;
+use crate::store::{Locked, Origin};
 use crate::text::short;
 
 /// What to do about an unfinished run.
@@ -24,6 +24,11 @@ pub fn start<'a>(
     existing: Existing,
     listener: Listener<'a>,
 ) -> Result<Engine<'a>> {
+    let rescues = if existing == Existing::Archive && obstacle.is_none() {
+        last_audit(project)
+    } else {
+        Vec::new()
+    };
     let locked = project.store.lock()?;
     if existing == Existing::Refuse {
         ensure_vacant(project)?;
@@ -50,6 +55,9 @@ pub fn start<'a>(
     }
     if let Some(folder) = put_away(project, &locked)? {
         listener(&run, &Event::Archived { folder });
+        for Rescue { files, command, .. } in rescues {
+            listener(&run, &Event::Rescued { files, command });
+        }
     }
     locked.clear_leftovers()?;
 
@@ -61,18 +69,39 @@ pub fn start<'a>(
     }
     engine.save()?;
     engine.emit(Event::Started);
+    engine.announce_first_commit()?;
     process::crash_point("after-start");
     engine.guarded(Engine::take_steps)?;
     Ok(engine)
 }
 
-/// Gives the archive's folder, if there was a run.
-pub fn archive(project: &Project) -> Result<Option<String>> {
-    put_away(project, &project.store.lock()?)
+/// Returns the archive's folder, if there was a run, and the copies of the user's work that outlive it.
+pub fn archive(project: &Project) -> Result<(Option<String>, Vec<Rescue>)> {
+    let rescues = last_audit(project);
+    Ok((put_away(project, &project.store.lock()?)?, rescues))
+}
+
+/// Returns the rescues of a run that is about to be put away, with any that a kill left unmade.
+///
+/// A run that cannot be read can still be archived, so a failure here is passed over.
+fn last_audit(project: &Project) -> Vec<Rescue> {
+    let listener = &mut |_: &Run, _: &Event| {};
+    let Ok(mut engine) = Engine::open(project, listener) else { return Vec::new() };
+    if engine.run.is_unseen() && engine.ensure_ours().is_ok() && engine.catch_up().is_ok() {
+        if engine.run.status == Status::InProgress {
+            engine.run.end(Ending::new(Status::Stopped, Refusal::new("it was put away")));
+        }
+        engine.save().ok();
+    }
+    engine.into_run().ownership.rescues
 }
 
 fn put_away(project: &Project, locked: &Locked) -> Result<Option<String>> {
+    let ours = project.store.read().ok().flatten().filter(|found| found.origin != Origin::Foreign);
     let folder = locked.archive()?;
+    if let Some(found) = ours {
+        project.end_safekeeping(&found.run)?;
+    }
     if folder.is_some() {
         project.work_tree.unpin(PIN).ok();
         project.work_tree.remove_scratch()?;

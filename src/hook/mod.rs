@@ -219,7 +219,7 @@ impl<'a> Hook<'a> {
                 // A run blocks just as its turn ends, but the user may have stopped it long after.
                 if status == Status::Stopped {
                     // Nothing, not even another branch, keeps it from pausing.
-                    engine.take_in_idle_edits().ok();
+                    engine.catch_up().ok();
                 }
                 engine.pause(Ending::new(status, Refusal { cause, ..reason }))?;
             }

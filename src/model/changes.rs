@@ -1,6 +1,6 @@
 //! How two versions of the project differ, sorted into test side and code.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
@@ -95,8 +95,8 @@ impl Changes {
 pub struct Hidden {
     /// Tracked files that the index says not to look at, and ignored ones that steer the runner.
     pub edits: BTreeSet<RepoPath>,
-    /// New code and tests that git ignores.
-    pub new_ignored: BTreeMap<RepoPath, FileRole>,
+    /// New files that git ignores, bar dependencies, caches and those that say they are generated.
+    pub new_ignored: BTreeSet<RepoPath>,
 }
 
 /// A file or folder that stays out of snapshots and commits.
@@ -114,6 +114,8 @@ pub enum ExclusionReason {
     TooLarge,
     NestedRepository,
     SubmoduleEdits,
+    /// Git ignored the file when the run began, and its rule has gone since.
+    WasIgnored,
 }
 
 impl fmt::Display for LeftOut {
@@ -130,6 +132,21 @@ impl fmt::Display for ExclusionReason {
             Self::TooLarge => "over 10 MB",
             Self::NestedRepository => "a repository of its own",
             Self::SubmoduleEdits => "edits inside a submodule",
+            Self::WasIgnored => "you had it ignored",
         })
+    }
+}
+
+/// A leak is a secret's value in a file that could be committed.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Leak {
+    pub file: RepoPath,
+    /// The variable whose value it is.
+    pub variable: String,
+}
+
+impl fmt::Display for Leak {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} in {}", self.variable, self.file)
     }
 }

@@ -19,7 +19,7 @@ pub use agent::{Agent, HostName, Thread, Usage};
 pub use agent_note::{AgentNote, Claim, Record};
 pub use attempt::{Attempt, AttemptOutcome};
 pub use baseline::Baseline;
-pub use changes::{Change, Changes, Edit, ExclusionReason, FileRole, Hidden, LeftOut};
+pub use changes::{Change, Changes, Edit, ExclusionReason, FileRole, Hidden, Leak, LeftOut};
 pub use criterion::{Criterion, Evidence, EvidenceKind, Measure};
 pub use diagnostics::{Diagnostic, Diagnostics};
 pub use gate::{GateKind, Gates, Scope};

@@ -40,6 +40,8 @@ pub enum Fault {
     CannotFail,
     Skipped,
     FewerTests,
+    Secret,
+    RestsOnLeftovers,
     Hook,
 }
 
@@ -129,6 +131,10 @@ impl fmt::Display for Fault {
             Self::CannotFail => "the tests were changed and now pass without the work",
             Self::Skipped => "tests are newly skipped",
             Self::FewerTests => "fewer tests run than before",
+            Self::Secret => "the change holds the value of a secret",
+            Self::RestsOnLeftovers => {
+                "the tests pass only with files that an earlier test run left behind"
+            }
             Self::Hook => "a git hook refused the commit",
         })
     }

@@ -37,6 +37,8 @@ pub enum ConcernKind {
     RunnerSettings,
     /// Files changed that git does not show.
     HiddenEdits,
+    /// The commits pass only with files that they do not hold.
+    NeedsFiles,
     ReplayUnavailable,
     Flaky,
     StillFailing,
@@ -77,6 +79,7 @@ impl ConcernKind {
                 | Self::TestChanged
                 | Self::ReplayUnavailable
                 | Self::HiddenEdits
+                | Self::NeedsFiles
                 | Self::Flaky
                 | Self::StillFailing
                 | Self::NothingChanged

@@ -91,6 +91,11 @@ impl Job {
         self
     }
 
+    /// Asks the command to end as Ctrl-C does, where it would otherwise get SIGTERM.
+    pub fn end_with_sigint(self) -> Self {
+        self.env(watchdog::ENDS_WITH_SIGINT, "1")
+    }
+
     pub fn timeout(mut self, limit: Duration) -> Self {
         self.timeout = Some(limit);
         self

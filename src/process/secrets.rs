@@ -1,7 +1,7 @@
 //! Secrets are the values that must appear in nothing that we write or send.
 
 use std::borrow::Cow;
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::ops::Range;
 use std::path::Path;
 use std::sync::{Arc, PoisonError, RwLock};
@@ -28,6 +28,12 @@ pub struct Secrets(Arc<RwLock<Masker>>);
 /// A masker knows the secrets of one moment. A log needs that, since its margins must not change.
 #[derive(Clone, Default)]
 pub(super) struct Masker(Option<Arc<Finder>>);
+
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub struct Secret {
+    pub variable: String,
+    pub value: String,
+}
 
 struct Finder {
     forms: Vec<Form>,
@@ -118,6 +124,25 @@ impl Secrets {
         String::from_utf8_lossy(&masker.mask_part(text.as_bytes(), 0..text.len()))
             .into_owned()
             .into()
+    }
+
+    /// Returns how often each secret stands whole in `bytes`.
+    pub fn found_in(&self, bytes: &[u8]) -> BTreeMap<Secret, usize> {
+        let (masker, mut found) = (self.masker(), BTreeMap::new());
+        let Some(finder) = &masker.0 else { return found };
+        for start in
+            finder.ends.find_overlapping_iter(bytes).filter(|it| it.pattern().as_usize() % 2 == 0)
+        {
+            let Form { text, placeholder } = &finder.forms[start.pattern().as_usize() / 2];
+            if bytes[start.start()..].starts_with(text.as_bytes()) {
+                let variable =
+                    placeholder[OPENER.len()..].split(['#', ']']).next().unwrap_or_default();
+                *found
+                    .entry(Secret { variable: variable.to_owned(), value: text.clone() })
+                    .or_default() += 1;
+            }
+        }
+        found
     }
 
     /// Returns others' words masked and printable. It masks twice, since colour codes can hide a

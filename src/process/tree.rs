@@ -64,7 +64,8 @@ impl ProcessTree {
         };
     }
 
-    pub fn end(&mut self) {
+    /// Asks every member to end with `signal`, and kills those that outlast the grace.
+    pub fn end(&mut self, signal: Signal) {
         if !self.has_members {
             return;
         }
@@ -75,14 +76,14 @@ impl ProcessTree {
             let strays = descendants(getpid()).into_iter().filter(|pid| *pid != self.root);
             signal_each(strays.filter(has_left_group), Signal::KILL);
         }
-        let _ = rustix::process::kill_current_process_group(Signal::TERM);
+        let _ = rustix::process::kill_current_process_group(signal);
 
         let mut asked = HashSet::new();
         while self.has_members && start.elapsed() < GIVE_UP {
             let members = own_children().unwrap_or_else(|| descendants(getpid())).into_iter();
             if start.elapsed() < GRACE {
                 let unasked = members.filter(has_left_group).filter(|pid| asked.insert(*pid));
-                signal_each(unasked, Signal::TERM);
+                signal_each(unasked, signal);
             } else {
                 signal_each(members, Signal::KILL);
             }

@@ -28,6 +28,8 @@ pub const WATCHDOG_ARG: &str = "__watchdog";
 /// The driver asks for the end with this signal. It is not SIGTERM, which scripts send to their own
 /// process group.
 pub(super) const END: Signal = Signal::USR1;
+/// This variable makes a watchdog end its command with SIGINT. The command does not inherit it.
+pub(super) const ENDS_WITH_SIGINT: &str = "AUTO_LOOP_ENDS_WITH_SIGINT";
 /// The driver's death is noticed within this time. Nothing else waits for it.
 const HEARTBEAT: Duration = Duration::from_millis(50);
 
@@ -102,11 +104,12 @@ fn watch(arguments: &[OsString]) -> Result<Option<Exit>> {
         return Ok(None);
     }
 
-    let mut tree = ProcessTree::start(bare_command(program).args(arguments))
-        .with_context(|| format!("cannot start {}", program.display()))?;
+    let mut tree =
+        ProcessTree::start(bare_command(program).args(arguments).env_remove(ENDS_WITH_SIGINT))
+            .with_context(|| format!("cannot start {}", program.display()))?;
     while tree.exit().is_none() && driver_lives() && !asked_to_end.load(Ordering::SeqCst) {
         tree.wait(HEARTBEAT);
     }
-    tree.end();
+    tree.end(if std::env::var_os(ENDS_WITH_SIGINT).is_some() { Signal::INT } else { Signal::TERM });
     Ok(tree.exit().filter(|_| driver_lives()))
 }

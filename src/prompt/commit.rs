@@ -35,7 +35,7 @@ pub fn commit_message(
         _ => one_line(title),
     };
     let mut message = subject(&what, title, files, history) + "\n\n";
-    for (criterion, (id, evidence)) in run.in_hand().zip(&verified.evidence) {
+    for (criterion, (id, evidence)) in run.in_hand().zip(verified.evidence()) {
         let mut trailer = |key: &str, value: &str| {
             message += &format!("{key}: {}\n", short(value, 500));
         };

@@ -80,6 +80,8 @@ fn advice(fault: Fault) -> String {
         Fault::Bent => text!("fault/bent"),
         Fault::CannotFail => text!("fault/cannot-fail"),
         Fault::Skipped | Fault::FewerTests => text!("fault/lost"),
+        Fault::Secret => text!("fault/secret"),
+        Fault::RestsOnLeftovers => text!("fault/leftovers"),
         Fault::Hook => text!("fault/hook"),
     }
 }

@@ -61,6 +61,11 @@ impl<'a> ExclusionCheck<'a> {
         Some(LeftOut { path: path.clone(), why })
     }
 
+    /// Whether `path` is, or is within, something that a tool made.
+    pub fn is_a_tools(&mut self, path: &RepoPath) -> bool {
+        self.tool_folder_around(path).is_some() || self.tool_folder(path).is_some()
+    }
+
     /// The outermost folder around `path` that a tool made.
     pub fn tool_folder_around(&mut self, path: &RepoPath) -> Option<(RepoPath, ToolFolder)> {
         path.folders()
@@ -121,7 +126,8 @@ impl<'a> ExclusionCheck<'a> {
     }
 }
 
-fn is_secret(path: &RepoPath, opening: &str) -> bool {
+/// Whether a file with this name and these first bytes may hold a secret.
+pub fn is_secret(path: &RepoPath, opening: &str) -> bool {
     const SHAREABLE: [&str; 8] =
         ["example", "sample", "template", "tmpl", "tpl", "dist", "defaults", "schema"];
     // `.env.js` is code that reads secrets, but `.env.sh` sets them.
@@ -148,6 +154,11 @@ fn is_secret(path: &RepoPath, opening: &str) -> bool {
         }
         _ if name.starts_with(".env.") || name.starts_with(".env-") => {
             extension != "md" && !Language::of(extension).is_some_and(|it| READERS.contains(&it))
+        }
+        (_, "yaml" | "yml" | "json" | "toml" | "ini" | "cfg" | "properties" | "txt" | "tfvars")
+            if name.split('.').any(|word| ["secret", "secrets", "credentials"].contains(&word)) =>
+        {
+            true
         }
         (_, "json") => holds_private_key && opening.contains("\"private_key\""),
         _ => holds_private_key && opening.trim_start().starts_with("-----BEGIN "),

@@ -7,6 +7,16 @@ use super::Repo;
 use crate::model::{CommitId, TreeId};
 
 impl Repo {
+    /// Returns the commits that `to` has and `from` lacks.
+    pub fn commits_between(&self, from: Option<&CommitId>, to: &CommitId) -> Result<Vec<CommitId>> {
+        let mut walk = self.git.revwalk()?;
+        walk.push(self.oid(&to.0)?)?;
+        if let Some(from) = from.and_then(|from| self.find_commit(from).ok()) {
+            walk.hide(from.id())?;
+        }
+        Ok(walk.flatten().map(|id| CommitId(id.to_string())).collect())
+    }
+
     pub fn parent(&self, commit: &CommitId) -> Result<Option<CommitId>> {
         Ok(self.find_commit(commit)?.parent_ids().next().map(|id| CommitId(id.to_string())))
     }

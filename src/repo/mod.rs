@@ -17,11 +17,14 @@ use anyhow::Result;
 use git2::{Oid, Repository};
 
 pub use self::checkout::Checkout;
+pub use self::exclusions::is_secret;
 pub use self::locate::{Location, locate};
 pub use self::trees::{Delta, Edits, TreeItem, Version, edit_between};
 #[cfg(test)]
 pub use self::work_tree::tests::Sandbox;
-pub use self::work_tree::{CommitInput, Committed, HookOptions, Relocation, Scratch, WorkTree};
+pub use self::work_tree::{
+    HookOptions, Hooks, IgnoredAt, Omitted, Relocation, Scratch, Snapshot, WorkTree,
+};
 
 /// The objects of a repository. Nothing here depends on what is checked out.
 pub struct Repo {

@@ -9,6 +9,7 @@ use git2::{DiffFile, DiffFindOptions, Oid, Patch, Tree, TreeEntry};
 
 use super::{Repo, git};
 use crate::model::{Edit, RepoPath, TreeId};
+use crate::process::Job;
 use crate::text;
 
 const MAX_DIFF_CHARS: usize = 20_000;
@@ -102,23 +103,23 @@ impl Repo {
         Ok(self.deltas(from, to)?.into_keys().collect())
     }
 
-    /// Where those of `paths` that `to` lacks have gone, by git's measure of a rename.
+    /// Returns the new name of each of `paths` that `to` lacks, by git's measure of a rename.
     pub fn new_names(
         &self,
         from: &TreeId,
         to: &TreeId,
         paths: &BTreeSet<RepoPath>,
-    ) -> Result<BTreeSet<RepoPath>> {
+    ) -> Result<BTreeMap<RepoPath, RepoPath>> {
         if self.existing(to, paths)? == *paths {
-            return Ok(BTreeSet::new());
+            return Ok(BTreeMap::new());
         }
         let (from, to) = (self.version(from)?.tree, self.version(to)?.tree);
         let mut diff = self.git.diff_tree_to_tree(Some(&from), Some(&to), None)?;
         diff.find_similar(Some(DiffFindOptions::new().renames(true)))?;
         let path = |file: DiffFile| file.path_bytes().map(RepoPath::from_bytes);
         let renames = diff.deltas().filter(|delta| delta.status() == git2::Delta::Renamed);
-        let ours = renames.filter(|it| path(it.old_file()).is_some_and(|old| paths.contains(&old)));
-        Ok(ours.filter_map(|delta| path(delta.new_file())).collect())
+        let renames = renames.filter_map(|it| path(it.old_file()).zip(path(it.new_file())));
+        Ok(renames.filter(|(old, _)| paths.contains(old)).collect())
     }
 
     /// Those of `paths` that `tree` has.
@@ -149,9 +150,39 @@ impl Repo {
     /// Whether any text file in `tree` holds `word` as a word.
     pub fn mentions(&self, tree: &TreeId, word: &str) -> Result<bool> {
         let grep = ["grep", "--quiet", "-I", "--word-regexp", "--fixed-strings", "-e"];
-        let git = git::program().arg("--git-dir").arg(self.git.path());
-        let search = git.dir(self.git.path()).args(grep).args([word, &tree.0, "--"]);
+        let search = self.git().args(grep).args([word, &tree.0, "--"]);
         Ok(!word.is_empty() && search.capture()?.exit.success())
+    }
+
+    /// Whether any file in `tree` holds `text`, which is never put on a command line.
+    pub fn holds_text(&self, tree: &TreeId, text: &str) -> Result<bool> {
+        let search =
+            self.git().args(["grep", "--quiet", "--fixed-strings", "-f", "-", &tree.0, "--"]);
+        Ok(search.stdin(text).capture()?.exit.success())
+    }
+
+    /// Returns `tree` with `files` as `source` has them.
+    pub fn with_files_of(
+        &self,
+        tree: &TreeId,
+        source: &TreeId,
+        files: &BTreeSet<RepoPath>,
+    ) -> Result<TreeId> {
+        if files.is_empty() {
+            return Ok(tree.clone());
+        }
+        Ok(self.carry(tree, source, tree, &|file| files.contains(file))?.tree)
+    }
+
+    /// Returns a file's content, or None if `tree` lacks it.
+    pub fn read(&self, tree: &TreeId, file: &RepoPath) -> Result<Option<Vec<u8>>> {
+        let item = self.version(tree)?.entry(file);
+        // A submodule has no content, but it is there.
+        Ok(item.map(|item| self.content(item).unwrap_or_else(|| item.id.as_bytes().to_vec())))
+    }
+
+    fn git(&self) -> Job {
+        git::program().dir(self.git.path()).arg("--git-dir").arg(self.git.path())
     }
 
     pub fn version(&self, tree: &TreeId) -> Result<Version<'_>> {
@@ -166,7 +197,7 @@ impl Repo {
     }
 
     /// None for a folder or a submodule, and for a file that a partial clone has not fetched.
-    pub(super) fn content(&self, entry: TreeItem) -> Option<Vec<u8>> {
+    pub fn content(&self, entry: TreeItem) -> Option<Vec<u8>> {
         self.git.find_blob(entry.id).ok().map(|blob| blob.content().to_vec())
     }
 

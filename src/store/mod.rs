@@ -4,6 +4,7 @@ mod always_on;
 pub mod changelog;
 mod checkpoint;
 mod conversation;
+mod copies;
 mod deliveries;
 mod folder;
 mod format;

@@ -23,9 +23,10 @@ use globset::{GlobBuilder, GlobSet};
 use self::classifier::FileClassifier;
 use self::commands::Purpose;
 use self::rust::Source;
+use crate::cycle::FileUse;
 use crate::ecosystems;
 use crate::model::{
-    Change, Changes, Criterion, Edit, FileRole, GateKind, Gates, Measure, RepoPath, TreeId,
+    Change, Changes, Criterion, FileRole, GateKind, Gates, Measure, RepoPath, TreeId,
 };
 use crate::refusal::Refusal;
 use crate::repo::Repo;
@@ -90,15 +91,17 @@ impl TestSideRules {
         })
     }
 
-    /// Tells whether a file that a test run wrote is part of the work, as lock files and test
-    /// snapshots are.
-    pub fn belongs_in_commit(&self, path: &RepoPath) -> bool {
-        ecosystems::is_lock_file(path.file_name()) || conventions::is_snapshot(path.as_str())
-    }
-
-    /// Tells whether this edit of a gate's is a new file that no commit should hold.
-    pub fn is_litter(&self, path: &RepoPath, edit: Edit) -> bool {
-        edit == Edit::Added && !self.belongs_in_commit(path)
+    pub fn file_use(&self, path: &RepoPath) -> FileUse {
+        match self.role_by_name(path) {
+            _ if ecosystems::is_lock_file(path.file_name()) => FileUse::LockFile,
+            _ if conventions::is_snapshot(path.as_str()) => FileUse::TestSnapshot,
+            None if ["md", "txt", "rst", "adoc", "org"].contains(&path.extension()) => {
+                FileUse::Prose
+            }
+            None => FileUse::Other,
+            Some(FileRole::Support) if !conventions::is_source(path.as_str()) => FileUse::Other,
+            Some(_) => FileUse::Source,
+        }
     }
 
     /// Returns the role that a file would have, going by its name alone, if it is code or on the

@@ -2,10 +2,9 @@
 
 use std::collections::BTreeSet;
 use std::fmt::Write;
-use std::path::Path;
 
 use super::{BAD, BOLD, DIM, GOOD, WARN, basis, indented, spent};
-use crate::cycle::{Mode, Phase, Run, Status};
+use crate::cycle::{Mode, Phase, Rescue, Run, Status};
 use crate::engine::Undone;
 use crate::model::{Agent, Criterion, EvidenceKind, RepoPath, ReviewItem};
 use crate::text::{clip, count, printable, short, some_of};
@@ -25,28 +24,40 @@ pub fn board(run: &Run, driver: Option<u32>) -> String {
         let basis = basis(evidence, |id| short(id, 100));
         writeln!(text, "      {DIM}{basis}{}{DIM:#}", commit.unwrap_or_default()).ok();
     }
-    let sections = [attempts(run), review(run), uncommitted(run), outlook(run, driver)];
+    let sections = [
+        attempts(run),
+        review(run),
+        uncommitted(run),
+        rescues(&run.ownership.rescues),
+        outlook(run, driver),
+    ];
     sections
         .iter()
         .filter(|section| !section.is_empty())
         .fold(text, |text, section| text + "\n" + section)
 }
 
-/// What `--undo` dropped, and the way back.
-pub fn undone(Undone { files, deleted, kept_in }: &Undone, root: &Path) -> String {
-    let command = |start: &str, paths: Vec<String>| {
-        let words = shlex::try_join(paths.iter().map(String::as_str)).unwrap_or_default();
-        (!paths.is_empty()).then(|| printable(&format!("{start} -- {words}")))
-    };
-    let written = files.difference(deleted).map(|file| format!(":(top,literal){file}"));
-    let deleted = deleted.iter().map(|file| root.join(file.as_str()).display().to_string());
-    let commands = [
-        command(&format!("git restore --source={kept_in}"), written.collect()),
-        command("rm -f", deleted.collect()),
-    ];
-    let way_back = commands.into_iter().flatten().collect::<Vec<_>>().join(" && ");
+/// Returns what `--undo` dropped, and the way back.
+pub fn undone(Undone { files, way_back }: &Undone) -> String {
     let listed: String = files.iter().map(|file| indented(file.as_str(), "  ")).collect();
     format!("Dropped the unfinished cycle's edits to:\n{listed}To bring them back:\n  {way_back}\n")
+}
+
+/// Returns the commands that bring back work of the user's that the run has changed or removed.
+pub fn rescues(rescues: &[Rescue]) -> String {
+    let line = |Rescue { files, command, .. }: &Rescue| {
+        format!(
+            "  {DIM}{}{DIM:#}\n  {}\n",
+            short(&some_of(files, FILES_NAMED), 600),
+            printable(command)
+        )
+    };
+    let lines: String = rescues.iter().map(line).collect();
+    if lines.is_empty() {
+        lines
+    } else {
+        format!("{BOLD}To bring back your own earlier work{BOLD:#}\n{lines}")
+    }
 }
 
 pub(super) fn row(run: &Run, criterion: &Criterion) -> String {
@@ -116,9 +127,10 @@ fn review(run: &Run) -> String {
 
 /// What is in the work tree and in no commit, by whose it is.
 pub(super) fn leftovers(run: &Run) -> Vec<(&'static str, Vec<String>)> {
+    let overlooked = run.ownership.overlooked();
     let names = |files: &BTreeSet<RepoPath>| files.iter().map(ToString::to_string).collect();
     let unfit = run.lane.left_out.iter().map(|file| format!("{} ({})", file.path, file.why));
-    let litter = run.ownership.gate_output.iter().map(|file| format!("{file} (written by a gate)"));
+    let litter = overlooked.iter().map(|file| format!("{file} (written by a gate)"));
     let groups: [(_, Vec<_>); 4] = [
         ("the unfinished cycle's", names(&run.lane.unfinished)),
         ("yours", names(&(&run.ownership.user_dirty - &run.ownership.entangled))),

@@ -1,11 +1,13 @@
 //! What a run is about to do.
 
+use std::collections::BTreeSet;
+
 use humantime::format_duration;
 
 use super::{BOLD, DIM, warning};
 use crate::agents;
 use crate::cycle::{Mode, Run};
-use crate::model::{GateKind, Measure};
+use crate::model::{ExclusionReason, GateKind, Measure, RepoPath};
 use crate::text::{count, short, some_of};
 
 pub fn opening(run: &Run) -> String {
@@ -34,16 +36,36 @@ pub fn cautions(run: &Run) -> String {
         "your uncommitted work stays as it is, out of every commit: {}",
         some_of(&run.ownership.user_dirty, 5)
     );
+    let too_large = run.ownership.safekeeping.iter().flat_map(|kept| &kept.too_large);
+    let too_large = Some(some_of(too_large, 5)).filter(|names| !names.is_empty());
+    let too_large = too_large.map(|names| {
+        format!("these are past the limit of 1 GiB, so no copy of them is kept: {names}")
+    });
     let shared = "edits made here during a turn count as the agent's; to work alongside, use `git worktree add`";
     let detached = "HEAD is detached, so the commits will be on no branch";
     let has_no_plan = run.options.approve && !run.acceptance_criteria.is_empty();
     let notes = [
         has_no_plan.then_some("the request has its own criteria, so there is no plan to --approve"),
         (!run.ownership.user_dirty.is_empty()).then_some(yours.as_str()),
+        too_large.as_deref(),
         Some(shared),
         run.trunk.branch.is_none().then_some(detached),
     ];
     notes.into_iter().flatten().map(warning).collect()
+}
+
+/// Returns what the first commit of a new repository will take, and what it will not.
+pub(super) fn first_commit(run: &Run, files: &BTreeSet<RepoPath>) -> String {
+    let left_out = run.lane.left_out.iter().filter(|file| file.why != ExclusionReason::Cache);
+    let notes = [
+        ("there is no commit yet, so the first will take your files too", some_of(files, 20)),
+        ("it will leave out", some_of(left_out, 20)),
+    ];
+    notes
+        .iter()
+        .filter(|(_, names)| !names.is_empty())
+        .map(|(what, names)| warning(&format!("{what}: {names}")))
+        .collect()
 }
 
 pub(super) fn criteria(run: &Run) -> Vec<String> {

@@ -6,10 +6,11 @@ use chrono::Local;
 use super::{BAD, BOLD, DIM, GOOD, WARN, board, clock, opening, usage, warning};
 use crate::cycle::{Mode, Run};
 use crate::engine::{Event, Task};
-use crate::model::{Class, GateKind};
+use crate::model::{Agent, Class, GateKind};
 use crate::text::{short, some_of};
 
 const PANEL_ROWS: usize = 6;
+const FILES_NAMED: usize = 12;
 
 /// Empty for an event that only the panel, the changelog or the board shows.
 pub fn line(run: &Run, event: &Event, seconds: f64) -> String {
@@ -31,10 +32,17 @@ pub fn line(run: &Run, event: &Event, seconds: f64) -> String {
         Event::Adopted => {
             warning("this checkpoint was written elsewhere, so what it marks as done is unproved")
         }
-        Event::UsersEdits { files } => warning(&format!(
-            "your edits since the run stopped stay out of its commits: {}",
+        Event::FirstCommit { files } => opening::first_commit(run, files),
+        Event::StashRestored { message } => {
+            warning(&format!("the agent dropped a stash of yours, which is back on top: {message}"))
+        }
+        Event::Rescued { files, command } => warning(&format!(
+            "your earlier version of {} is kept: `{command}` brings it back",
             some_of(files, 5)
         )),
+        Event::UsersEdits { files } => {
+            warning(&format!("your own edits stay out of the run's commits: {}", some_of(files, 5)))
+        }
         Event::Reopened { criteria } => line(
             WARN,
             "reopened",
@@ -79,8 +87,11 @@ pub fn line(run: &Run, event: &Event, seconds: f64) -> String {
         Event::Rejected { rejected, reason } => {
             line(BAD, "rejected", &format!("{}: {reason}", rejected.title()))
         }
-        Event::Committed { commit, subject, .. } => {
+        Event::Committed { commit, subject, files } => {
+            // With no agent to watch, nothing else shows what was taken for the agent's work.
+            let named = (run.agent == Agent::None).then(|| aside(&some_of(files, FILES_NAMED)));
             line(GOOD, "COMMIT", &format!("{} {subject}", commit.short()))
+                + &named.unwrap_or_default()
         }
         Event::Review { id, reason } => line(WARN, "review", &format!("#{id} {reason}")),
         Event::Done { .. } => line(BOLD, "DECIDE", &run.progress()),

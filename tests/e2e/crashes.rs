@@ -39,12 +39,22 @@ struct Story {
     way: Way,
 }
 
+/// Whether the story's commits go through the real `pre-commit`, which puts the user's edits aside.
+#[derive(Clone, Copy, PartialEq)]
+enum Hooks {
+    None,
+    PreCommit,
+}
+
 impl Story {
-    fn new(way: Way) -> Self {
+    fn new(way: Way, hooks: Hooks) -> Self {
         let project = Project::shell();
         project.write("calc.sh", "# Sums.\n\n\n".to_owned() + &project.read("calc.sh"));
         project.write("auto-loop.toml", format!("test = '{GATE}'"));
         project.write("notes", "old\n").commit_all("Add notes");
+        if hooks == Hooks::PreCommit {
+            project.use_pre_commit("true");
+        }
         project.sh("echo stashed >notes; git stash -q; echo staged >notes; git add notes
             echo edited >>notes; echo mine >untracked");
         project.write("calc.sh", project.read("calc.sh").replace("Sums", "My sums"));
@@ -142,8 +152,8 @@ const SUB_CODE: &str = "sub() { echo $(($1 - $2)); }\n";
 const MUL_CODE: &str = "mul() { echo $(($1 * $2)); }\n";
 
 /// The ending, and how long each command took on the way.
-fn undisturbed(way: Way) -> (Value, Vec<Duration>) {
-    let (story, mut times) = (Story::new(way), Vec::new());
+fn undisturbed(way: Way, hooks: Hooks) -> (Value, Vec<Duration>) {
+    let (story, mut times) = (Story::new(way, hooks), Vec::new());
     story.play(|command| {
         let began = Instant::now();
         let outcome = command.run();
@@ -175,8 +185,8 @@ fn setting(name: &str) -> Option<u64> {
 }
 
 /// Aborts one command for each turn, at its `nth` visit to `point`. Tells whether any got there.
-fn abort_each_command(way: Way, point: &str, nth: u32, expected: &Value) -> bool {
-    let (story, mut aborted, mut is_recovery) = (Story::new(way), BTreeSet::new(), false);
+fn abort_each_command(way: Way, hooks: Hooks, point: &str, nth: u32, expected: &Value) -> bool {
+    let (story, mut aborted, mut is_recovery) = (Story::new(way, hooks), BTreeSet::new(), false);
     story.play(|command| {
         let has_begun = story.project.exists(".auto-loop/checkpoint.json");
         let turn = has_begun.then(|| story.project.checkpoint()["spent"]["turns"].as_u64());
@@ -194,9 +204,11 @@ fn abort_each_command(way: Way, point: &str, nth: u32, expected: &Value) -> bool
 /// In the first way that reaches each point; with `AUTO_LOOP_EVERY_VISIT`, in every way at every visit.
 #[test]
 fn an_abort_at_any_named_point_changes_nothing() {
-    let (expected, _) = undisturbed(Way::Child);
+    let [plain, hooked] =
+        [Hooks::None, Hooks::PreCommit].map(|it| (it, undisturbed(Way::Child, it).0));
     for point in crash_points().iter().filter(|point| !ELSEWHERE.contains(&point.as_str())) {
-        let reaches = |way, nth| abort_each_command(way, point, nth, &expected);
+        let (hooks, expected) = if point.contains("commit") { &hooked } else { &plain };
+        let reaches = |way, nth| abort_each_command(way, *hooks, point, nth, expected);
         let visits = if setting("AUTO_LOOP_EVERY_VISIT").is_some() {
             let visits = |way| (1..).take_while(|nth| reaches(way, *nth)).count();
             Way::ALL.map(visits).iter().sum()
@@ -209,8 +221,8 @@ fn an_abort_at_any_named_point_changes_nothing() {
 }
 
 /// `AUTO_LOOP_KILLS` is the least number for each way, and `AUTO_LOOP_SEED` picks the moments.
-fn kill_at_random(way: Way) {
-    let (expected, times) = undisturbed(way);
+fn kill_at_random(way: Way, hooks: Hooks) {
+    let (expected, times) = undisturbed(way, hooks);
     // A driver's one command is the whole run.
     let longest = times.iter().max().unwrap().div_f64(if times.len() == 1 { 2.0 } else { 1.0 });
     let mut state = setting("AUTO_LOOP_SEED").unwrap_or(1);
@@ -220,7 +232,7 @@ fn kill_at_random(way: Way) {
     };
     let (mut kills, mut runs) = (0, 0);
     while kills < setting("AUTO_LOOP_KILLS").unwrap_or(6) {
-        let (story, mut shown, mut streak) = (Story::new(way), String::new(), 0);
+        let (story, mut shown, mut streak) = (Story::new(way, hooks), String::new(), 0);
         story.play(|command| {
             // Mostly early, so that recovery takes its share; ever later, so that it gets through.
             let (mut running, began) = (command.spawn(), Instant::now());
@@ -245,22 +257,22 @@ fn kill_at_random(way: Way) {
 
 #[test]
 fn random_kills_of_a_driver_change_nothing() {
-    kill_at_random(Way::Child);
+    kill_at_random(Way::Child, Hooks::PreCommit);
 }
 
 #[test]
 fn random_kills_of_a_step_change_nothing_after_a_resume() {
-    kill_at_random(Way::StepsAndResume);
+    kill_at_random(Way::StepsAndResume, Hooks::None);
 }
 
 #[test]
 fn random_kills_of_a_step_change_nothing_after_another_step() {
-    kill_at_random(Way::StepsAlone);
+    kill_at_random(Way::StepsAlone, Hooks::PreCommit);
 }
 
 #[test]
 fn random_kills_of_a_hook_change_nothing() {
-    kill_at_random(Way::Conversation);
+    kill_at_random(Way::Conversation, Hooks::None);
 }
 
 fn abort_at(project: &Project, point: &str, args: &[&str]) {

@@ -238,19 +238,23 @@ fn the_user_may_finish_a_stopped_cycle_or_drop_an_old_test() {
         project.work(&project.agent([py::red().sh("touch .auto-loop/stop")]), SUB).exits(4);
         project
     };
-    let resume = |project: &Project, turn| {
+    let resume = |project: &Project, turn, exit| {
         let agent = project.agent([turn]);
-        project.run(["--resume", "--agent-cmd", agent.command()]).exits(0).stdout_lacks("rejected");
+        project
+            .run(["--resume", "--agent-cmd", agent.command()])
+            .exits(exit)
+            .stdout_lacks("rejected");
         assert_eq!(project.evidence(), ["proved"]);
     };
     let project = stopped();
     project.write("calc.py", project.read("calc.py") + py::SUB_CODE);
-    resume(&project, turn());
+    resume(&project, turn(), 3);
+    assert_eq!(project.review(), ["needs_files"]);
     assert_eq!(project.git(["status", "--short"]).trim(), "M calc.py");
 
     let project = stopped();
     project.sh("git rm -q tests/test_add.py; git commit -qm Drop");
-    resume(&project, py::green());
+    resume(&project, py::green(), 0);
 }
 
 #[test]

@@ -78,6 +78,8 @@ fn an_agents_argument_that_holds_one_reaches_only_the_agent() {
 #[test]
 fn test_names_messages_notes_and_diffs_are_masked() {
     let project = with_secret(Project::fixture("pytest"));
+    // The value may enter a commit only because the starting one holds it.
+    project.write("example", SECRET).commit_all("Add an example");
     let test =
         format!("import calc\n\ndef test_{SECRET}():\n    assert calc.key() == '{SECRET}'\n");
     // As from a shell whose host has taken the variable away.

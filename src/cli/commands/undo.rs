@@ -13,7 +13,7 @@ impl Invocation {
         let project = Project::require(&self.folder)?;
         let text = match self.with_engine(&project, |mut engine| engine.undo())? {
             None => "There are no unfinished edits to drop.\n".to_owned(),
-            Some(undone) => view::board::undone(&undone, project.root()),
+            Some(undone) => view::board::undone(&undone),
         };
         self.screen.say(&text);
         Ok(Exit::Ok)

@@ -1,22 +1,100 @@
-//! Whose uncommitted files are whose, in a work tree that the user and the run share.
+//! Decides whose files are whose, in a work tree that the user and the run share.
+//!
+//! A [`Timeline`] says who was at work when a file was written, [`Ownership::owner_of`] says whose
+//! that write is, and [`Ownership::plan_commit`] says what of it all goes into a commit.
 
-use std::collections::BTreeSet;
+mod commit_plan;
+#[cfg(test)]
+mod properties;
+mod safekeeping;
+mod survival;
+#[cfg(test)]
+mod tests;
+mod timeline;
+mod writes;
+
+use std::collections::{BTreeMap, BTreeSet};
 
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
+pub use self::commit_plan::{CommitPlan, SharedFile};
+pub use self::safekeeping::{Fingerprint, Remedy, Rescue, RescueSource, Safekeeping, Stash};
+pub use self::survival::Survival;
+pub use self::timeline::{AtWork, Timeline, ToolCall};
+pub use self::writes::{FileUse, Owner, Repeat, Trial, Write};
 use crate::model::{RepoPath, TreeId};
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Ownership {
     /// The files that hold uncommitted edits of the user's.
     pub user_dirty: BTreeSet<RepoPath>,
     /// The files in which the run's edits cannot be parted from the user's.
     pub entangled: BTreeSet<RepoPath>,
-    /// The files that only a gate wrote.
-    pub gate_output: BTreeSet<RepoPath>,
+    /// The files that a gate or a git hook has written.
+    pub gate_output: BTreeMap<RepoPath, GateOutput>,
+    /// What the gates have left since the last commit, ignored files included. No pass may rest on it.
+    pub leftovers: BTreeSet<RepoPath>,
+    /// It is absent until the user's work has first been copied.
+    pub safekeeping: Option<Safekeeping>,
+    /// Work of the user's that is no longer as they left it, and where its copy is.
+    pub rescues: Vec<Rescue>,
     /// The tree that `--undo` dropped, until the run resumes.
     pub undone: Option<TreeId>,
     /// When the run ended, if no snapshot could be taken then.
     pub unseen_until: Option<DateTime<Utc>>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum GateOutput {
+    /// Snapshots overlook the file for as long as it stays as the gate left it.
+    LeftOut {
+        /// It is absent in a run that began in format 1.
+        as_left: Option<Fingerprint>,
+        /// Whether a turn had written the file too, so that it may yet prove to be work.
+        was_in_a_turn: bool,
+    },
+    /// A turn has changed the file since. It is the agent's, unless a gate writes it again.
+    Reclaimed,
+    /// The tests fail without the turn's version, so it is the agent's whatever the gates do.
+    Needed,
+}
+
+impl Ownership {
+    /// Returns the files that snapshots overlook.
+    pub fn overlooked(&self) -> BTreeSet<RepoPath> {
+        self.gate_output_that(|output| matches!(output, GateOutput::LeftOut { .. }))
+    }
+
+    /// Returns the leftovers that a turn had written too.
+    pub fn disputed(&self) -> BTreeSet<RepoPath> {
+        let is_disputed =
+            |output: &GateOutput| matches!(output, GateOutput::LeftOut { was_in_a_turn: true, .. });
+        &self.gate_output_that(is_disputed) & &self.leftovers
+    }
+
+    /// Gives files that were taken for a gate's output back to the agent.
+    pub fn adopt(&mut self, files: &BTreeSet<RepoPath>) {
+        self.gate_output.extend(files.iter().map(|file| (file.clone(), GateOutput::Needed)));
+        self.leftovers.retain(|file| !files.contains(file));
+    }
+
+    /// Forgets the files that hold nothing uncommitted any more.
+    pub fn keep_only(&mut self, uncommitted: &BTreeSet<RepoPath>) {
+        self.user_dirty.retain(|file| uncommitted.contains(file));
+        self.entangled.retain(|file| uncommitted.contains(file));
+    }
+
+    /// Records that the run's edits to `files` are mixed with the user's.
+    pub fn entangle(&mut self, files: &BTreeSet<RepoPath>) {
+        self.user_dirty.extend(files.iter().cloned());
+        self.entangled.extend(files.iter().cloned());
+    }
+
+    fn gate_output_that(&self, is_wanted: impl Fn(&GateOutput) -> bool) -> BTreeSet<RepoPath> {
+        let wanted = self.gate_output.iter().filter(|(_, output)| is_wanted(output));
+        wanted.map(|(file, _)| file.clone()).collect()
+    }
 }

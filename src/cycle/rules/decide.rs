@@ -22,7 +22,7 @@ impl Judge<'_> {
         }
         let mut found = self.older_tests_that_fail()?;
         found.extend(self.hidden_edits()?);
-        found.extend(self.ignored_work()?);
+        found.extend(self.files_the_commits_need()?);
         found.extend(self.still_failing());
         found.extend(self.nothing_changed());
         found.extend(self.sent_back_in_vain()?);

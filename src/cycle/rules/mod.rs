@@ -8,9 +8,9 @@ mod count;
 mod decide;
 mod green;
 mod guards;
-mod hidden;
 mod red;
 mod replay;
+mod standalone;
 mod unreplayed;
 mod validate;
 mod verify;
@@ -20,6 +20,7 @@ use std::collections::BTreeSet;
 
 pub use always_on::{AlwaysOnState, Call, DEFAULT_MAX_BLOCKS, Ruling};
 pub use replay::{blame_failed_build, excuse_older_tests};
+pub use validate::Verified;
 pub use verify::{Standing, Verdict, verify};
 
 use super::{Facts, Need, Run};

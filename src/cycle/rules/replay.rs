@@ -1,12 +1,10 @@
 //! Replay: one version's test side on another version's code.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::HashSet;
 
 use super::{files, lacks_code};
 use crate::cycle::{Facts, Need, Replay};
-use crate::model::{
-    Changes, Class, Edit, Entry, FileRole, GateKind, RepoPath, Report, Scope, TreeId, Unit,
-};
+use crate::model::{Changes, Class, Edit, Entry, FileRole, GateKind, Report, Scope, TreeId, Unit};
 use crate::text::{clip_middle, one_line};
 
 pub enum Replayed<'a> {
@@ -40,17 +38,6 @@ pub fn of_old_tests<'a>(
     // The tests may have moved, so the scratch is tried on the files that hold them today.
     let today = scope.with(facts.changes_since(tests)?.of(FileRole::Tests));
     trusted(facts, facts.replay(tests, &facts.now, scope)?, &today, &counts)
-}
-
-/// Today's tests on today's code, without some ignored files. They should do as well as with them.
-pub fn without<'a>(
-    facts: &'a Facts,
-    files: &BTreeSet<RepoPath>,
-    scope: &Scope,
-) -> Result<Replayed<'a>, Need> {
-    let whole = Replay::of(&facts.now, GateKind::Test);
-    let replay = Replay { scope: scope.clone(), withheld: files.clone(), ..whole };
-    trusted(facts, facts.replayed(replay)?, scope, &|entry| !facts.baseline.failed(&entry.id))
 }
 
 /// A scratch checkout that is set up wrongly fails any test. So before a failure is believed,

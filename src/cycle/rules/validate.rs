@@ -2,19 +2,48 @@
 
 use std::collections::BTreeSet;
 
+use serde::{Deserialize, Serialize};
+
 use super::guards::Audit;
 use super::{Judge, Judged, ids};
-use crate::cycle::{Mode, Need, Route, Step, Verified};
+use crate::cycle::{Mode, Need, Route, Step};
 use crate::model::{
-    Baseline, Concern, ConcernKind, Criterion, Evidence, EvidenceKind, GateKind, Measure, Rejection,
+    Baseline, Concern, ConcernKind, Criterion, Evidence, EvidenceKind, Fault, Finding, GateKind,
+    Measure, Rejection, TreeId,
 };
 use crate::text::some_of;
+
+/// The proof that a tree passed VALIDATE. Its fields are private, so only this module can make one.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Verified {
+    tree: TreeId,
+    evidence: Vec<(u32, Evidence)>,
+    concerns: Vec<Concern>,
+    /// The name under which the results of every gate on `tree` are stored.
+    pub baseline: Option<String>,
+}
+
+impl Verified {
+    pub fn tree(&self) -> &TreeId {
+        &self.tree
+    }
+
+    /// Returns the evidence for each criterion in hand, by its id.
+    pub fn evidence(&self) -> &[(u32, Evidence)] {
+        &self.evidence
+    }
+
+    pub fn concerns(&self) -> &[Concern] {
+        &self.concerns
+    }
+}
 
 impl Judge<'_> {
     pub fn validate(&self) -> Judged<Step> {
         let cycle = &self.run.lane.cycle;
         let mut audit = Audit::default();
         let mut proof = None;
+        self.holds_no_secret()?;
         if cycle.route == Route::Commands {
             self.criteria_hold()?;
         }
@@ -32,7 +61,12 @@ impl Judge<'_> {
                     .push(Concern::new(ConcernKind::Flaky, reason).about(ids(flaky.clone())));
                 kept.forgive(&ids(flaky));
             }
+            self.facts.settled()?;
             proof = self.guard_tests(kept, &mut audit)?;
+        }
+        let tree = self.facts.settled()?.clone();
+        if let Some(adoption) = self.rests_on_no_leftover(proof.as_ref())? {
+            return Ok(adoption);
         }
         audit.concerns.extend(self.runner_settings_changed()?);
         audit.concerns.extend(self.check_changed()?);
@@ -53,12 +87,23 @@ impl Judge<'_> {
         {
             audit.concerns.push(self.for_review(ConcernKind::Waived, Some(&reason), &audit)?);
         }
-        let tree = self.facts.now.clone();
         let baseline = Baseline::new(tree.clone(), reports);
         Ok(Step::Valid(
             Verified { tree, evidence, concerns: audit.concerns, baseline: None },
             baseline,
         ))
+    }
+
+    /// Rejects a change that holds the value of a secret. No waiver lifts this.
+    fn holds_no_secret(&self) -> Judged<()> {
+        let leaks = self.facts.leaks_since(&self.run.lane.base)?.iter();
+        let leaks = leaks.filter(|leak| !self.run.ownership.entangled.contains(&leak.file));
+        let findings: Vec<_> = leaks.map(|leak| Finding::command(leak.to_string(), "")).collect();
+        if findings.is_empty() {
+            Ok(())
+        } else {
+            Err(Rejection::new(Fault::Secret, findings).into())
+        }
     }
 
     fn evidence_for(&self, criterion: &Criterion, proof: Option<Evidence>) -> Evidence {

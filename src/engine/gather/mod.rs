@@ -1,11 +1,13 @@
 //! Gathers the facts that the rules ask for.
 
+mod leaks;
 mod replay;
 mod scratch;
+mod trial;
 
 use std::collections::{BTreeSet, HashMap};
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 
 use self::scratch::{HeldScratch, ScratchRun};
 use super::gate_runner::{GateContext, GateRunner};
@@ -27,8 +29,8 @@ pub struct FactGatherer<'a> {
     pub runner: GateRunner,
     pub results: Option<Results>,
     run_in: RunIn,
-    /// A command has run in the work tree since the engine last looked at it.
-    pub has_run_live: bool,
+    /// The commands that have run in the work tree since the engine last looked at it.
+    pub ran_live: Vec<(Task, Scope)>,
     scratch: Option<HeldScratch>,
     replayed: HashMap<Replay, ScratchRun>,
 }
@@ -48,7 +50,7 @@ impl<'a> FactGatherer<'a> {
             runner,
             results: None,
             run_in,
-            has_run_live: false,
+            ran_live: Vec::new(),
             scratch: None,
             replayed: HashMap::new(),
         }
@@ -106,6 +108,11 @@ impl<'a> FactGatherer<'a> {
                     self.work_tree.hidden_since(&|file| rules.role_by_name(file), time.into())?,
                 )
             }
+            Need::Leaks(span) => {
+                let leaks = self.leaks(&span, &self.work_tree.head_tree()?)?;
+                facts.leaks.insert(span, leaks);
+            }
+            Need::Committed | Need::Settle => bail!("only a run can answer {need:?}"),
             Need::Run(probe) => {
                 let report = self.probe(&probe, &facts.now, context)?;
                 let probe = match probe {
@@ -113,6 +120,7 @@ impl<'a> FactGatherer<'a> {
                     probe => probe,
                 };
                 facts.reports.insert(probe, report);
+                facts.is_unsettled = !self.ran_live.is_empty();
             }
             Need::Replay(replay) => {
                 let report = match self.replay(&replay, rules, facts, context) {
@@ -133,7 +141,7 @@ impl<'a> FactGatherer<'a> {
     /// Forgets what was run for an earlier turn.
     pub fn begin_judgement(&mut self) {
         self.replayed.clear();
-        self.has_run_live = false;
+        self.ran_live.clear();
     }
 
     /// Frees the scratch checkout for other commands. The next judgement must borrow anew anyway,
@@ -167,7 +175,7 @@ impl<'a> FactGatherer<'a> {
         }
         let report = match self.run_in {
             RunIn::WorkTree => {
-                self.has_run_live = true;
+                self.ran_live.push((task.clone(), scope.clone()));
                 self.runner.run(task, &scope, self.runner.here(), context)?
             }
             RunIn::Scratch => {

@@ -18,7 +18,7 @@ impl FactGatherer<'_> {
         facts: &Facts,
         context: &mut GateContext,
     ) -> Result<Report> {
-        let Replay { gate, tests, code, scope, withheld } = replay;
+        let Replay { gate, tests, code, scope, withheld, lent } = replay;
         let newer = if *code == facts.now { code } else { tests };
         let tree = if tests == code {
             code.clone()
@@ -30,7 +30,12 @@ impl FactGatherer<'_> {
             return Ok(Report::default());
         }
         // Different versions often compose to the same tree.
-        let composed = Replay { scope, withheld: withheld.clone(), ..Replay::of(&tree, *gate) };
+        let composed = Replay {
+            scope,
+            withheld: withheld.clone(),
+            lent: lent.clone(),
+            ..Replay::of(&tree, *gate)
+        };
         let ScratchRun { build, mut report } = match self.replayed.get(&composed) {
             Some(ran) => ran.clone(),
             None => {

@@ -12,7 +12,7 @@ use crate::cycle::Replay;
 use crate::engine::Task;
 use crate::engine::gate_runner::{GateContext, GateRunner};
 use crate::model::{GateKind, RepoPath, Report, Scope, TreeId};
-use crate::repo::Scratch;
+use crate::repo::{Checkout, Scratch, WorkTree};
 
 const BUILD: Task = Task::Gate(GateKind::Build);
 
@@ -26,8 +26,8 @@ pub(super) struct HeldScratch {
 }
 
 struct Built {
-    tree: TreeId,
-    withheld: BTreeSet<RepoPath>,
+    /// The tree, what was withheld from it, and what was lent.
+    contents: (TreeId, BTreeSet<RepoPath>, BTreeSet<RepoPath>),
     report: Report,
 }
 
@@ -48,14 +48,7 @@ impl FactGatherer<'_> {
         context: &mut GateContext,
     ) -> Result<ScratchRun> {
         let runner = &self.runner;
-        let held = match &mut self.scratch {
-            Some(held) => held,
-            empty => {
-                let mut scratch = self.work_tree.scratch()?;
-                let build_output = find_build_output(&mut scratch, now, runner, context)?;
-                empty.insert(HeldScratch { scratch, build_output, built: None })
-            }
-        };
+        let held = hold(&mut self.scratch, self.work_tree, now, runner, context)?;
         let built = held.check_out_and_build(replay, runner, context)?;
         let build = built.report.clone();
         let leaves_it_clean = matches!(task, Task::Gate(kind) if kind != GateKind::Test);
@@ -68,25 +61,50 @@ impl FactGatherer<'_> {
     }
 }
 
+/// Returns the scratch checkout in `slot`, after taking one if the slot is empty.
+pub(super) fn hold<'a>(
+    slot: &'a mut Option<HeldScratch>,
+    work_tree: &WorkTree,
+    now: &TreeId,
+    runner: &GateRunner,
+    context: &mut GateContext,
+) -> Result<&'a mut HeldScratch> {
+    Ok(match slot {
+        Some(held) => held,
+        empty => {
+            let mut scratch = work_tree.scratch()?;
+            let build_output = find_build_output(&mut scratch, now, runner, context)?;
+            empty.insert(HeldScratch { scratch, build_output, built: None })
+        }
+    })
+}
+
 impl HeldScratch {
+    /// Checks `tree` out and builds nothing, for a caller that runs the gates itself.
+    pub(super) fn check_out(&mut self, tree: &TreeId) -> Result<Checkout<'_>> {
+        self.built = None;
+        self.scratch.check_out(tree)?;
+        Ok(self.scratch.checkout())
+    }
+
     fn check_out_and_build(
         &mut self,
-        Replay { code: tree, withheld, .. }: &Replay,
+        Replay { code: tree, withheld, lent, .. }: &Replay,
         runner: &GateRunner,
         context: &mut GateContext,
     ) -> Result<Built> {
-        if let Some(built) =
-            self.built.take().filter(|it| it.tree == *tree && it.withheld == *withheld)
-        {
+        let contents = (tree.clone(), withheld.clone(), lent.clone());
+        if let Some(built) = self.built.take().filter(|it| it.contents == contents) {
             return Ok(built);
         }
         self.scratch.check_out(tree)?;
-        self.scratch.withhold(&(withheld | &self.build_output))?;
+        self.scratch.withhold(tree, &(withheld | &self.build_output))?;
+        self.scratch.lend(lent)?;
         let report = match context.gates.command(GateKind::Build) {
             Some(_) => runner.run(BUILD, &Scope::Suite, self.scratch.checkout(), context)?,
             None => Report::default(),
         };
-        Ok(Built { tree: tree.clone(), withheld: withheld.clone(), report })
+        Ok(Built { contents, report })
     }
 }
 
@@ -104,7 +122,7 @@ fn find_build_output(
     }
     for withheld in [&suspects, &BTreeSet::new()] {
         scratch.check_out(now)?;
-        scratch.withhold(withheld)?;
+        scratch.withhold(now, withheld)?;
         let build = runner.run(BUILD, &Scope::Suite, scratch.checkout(), context)?;
         output.extend(scratch.written_in(&suspects));
         if !build.has_failure() {

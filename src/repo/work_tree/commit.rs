@@ -1,130 +1,57 @@
 //! Committing the run's work, and none of the user's.
 
-use std::collections::BTreeSet;
 use std::io::Write;
 
 use anyhow::{Context, Result};
 use git2::ObjectType;
 
-use super::hooks::{Approval, HookOptions, Hooks};
+use super::hooks::{HookOptions, Hooks};
 use super::lock_intent::LockIntent;
 use super::readiness::GitSettings;
 use super::{WorkTree, git};
-use crate::model::{CommitId, RepoPath, TreeId};
+use crate::cycle::CommitPlan;
+use crate::model::{CommitId, TreeId};
 use crate::process::crash_point;
 use crate::refusal::Refusal;
 use crate::repo::history;
-use crate::repo::trees::Edits;
 
 /// Past this, matching every path against them costs more than looking at every file.
 const MOST_PATHSPECS: usize = 100;
 
-/// The run's change, from `base` to `now`.
-pub struct CommitInput<'a> {
-    pub base: &'a TreeId,
-    pub now: &'a TreeId,
-    /// Every path where the user has uncommitted work.
-    pub users: &'a BTreeSet<RepoPath>,
-    /// Paths that an earlier commit had to leave out.
-    pub held: &'a BTreeSet<RepoPath>,
-    /// What `now` was taken without.
-    pub litter: &'a BTreeSet<RepoPath>,
-}
-
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Committed {
-    Done {
-        /// None if HEAD already held it all.
-        commit: Option<CommitId>,
-        /// Paths whose changes could not be told from the user's, and stay uncommitted.
-        held: BTreeSet<RepoPath>,
-        /// Untracked files that the hooks wrote.
-        litter: BTreeSet<RepoPath>,
-    },
-    /// What the hook said.
-    HookRefused(String),
-    /// A hook changed the project's files, so nothing was committed.
-    HookRewrote,
-}
-
 impl WorkTree {
-    /// Commits `work` onto HEAD. After a crash at any point, a second call finishes the job.
-    pub fn commit(
-        &self,
-        work: &CommitInput,
-        message: &str,
-        options: &HookOptions,
-    ) -> Result<Committed> {
-        self.ensure_at_rest()?;
-        let parent = self.head()?;
-        let head = self.repo.tree_of(parent.as_ref())?;
-        let (tree, held) = match parent {
-            Some(_) => self.without_users_work(work, &head)?,
-            None => (work.now.clone(), BTreeSet::new()),
-        };
-        if tree == head {
-            return Ok(Committed::Done { commit: None, held, litter: BTreeSet::new() });
-        }
+    /// Returns the tree that committing `plan` would put on HEAD, unless HEAD holds it all already.
+    pub fn tree_for(&self, plan: &CommitPlan) -> Result<Option<TreeId>> {
+        let (head, hunks) = (self.head_tree()?, plan.hunks());
+        let tree = self.repo.with_files_of(&head, plan.validated(), &plan.whole())?;
+        let tree =
+            self.repo.carry(plan.base(), plan.validated(), &tree, &|it| hunks.contains(it))?.tree;
+        Ok((tree != head).then_some(tree))
+    }
 
-        let settings = self.settings()?;
-        self.ensure_identity(&settings)?;
-        let hooks = Hooks::find(self, &settings)?;
-        let message = git2::message_prettify(message.replace('\0', ""), None)?;
-        let Approval { message, litter } =
-            match hooks.before_commit(&tree, work, message, options)? {
-                Ok(approval) => approval,
-                Err(objection) => return Ok(objection),
-            };
+    /// Commits `plan` onto HEAD. After a crash at any point, a second call finishes the job.
+    ///
+    /// `message` is as the hooks that come before a commit have left it.
+    pub fn commit(&self, plan: &CommitPlan, message: Vec<u8>, hooks: &Hooks) -> Result<()> {
+        let Some(tree) = self.tree_for(plan)? else { return Ok(()) };
+        let (parent, settings, options) = (self.head()?, &hooks.settings, hooks.options);
         crash_point("commit-approved");
         let commit = if settings.is_on("commit.gpgsign") {
             self.write_signed(&tree, parent.as_ref(), message, options)?
         } else {
-            self.write_unsigned(&tree, parent.as_ref(), &message, &settings)?
+            self.write_unsigned(&tree, parent.as_ref(), &message, settings)?
         };
         crash_point("commit-written");
 
         let branch = self.branch_ref()?.unwrap_or_else(|| "HEAD".to_owned());
         self.with_intent(&LockIntent::Advance(branch.clone(), commit.clone()), || {
             crash_point("commit-claimed");
-            self.advance(&branch, parent.as_ref(), &commit, &hooks)?;
+            self.advance(&branch, parent.as_ref(), &commit, hooks)?;
             crash_point("commit-ref-moved");
             self.catch_index_up(&commit)?;
             crash_point("commit-index-updated");
             Ok(())
         })?;
-        hooks.after_commit(options)?;
-        Ok(Committed::Done { commit: Some(commit), held, litter })
-    }
-
-    /// The tree to commit, and the paths that it has to leave out.
-    fn without_users_work(
-        &self,
-        work: &CommitInput,
-        head: &TreeId,
-    ) -> Result<(TreeId, BTreeSet<RepoPath>)> {
-        let mut held = work.held.clone();
-        let (mut whole, mut shared) = (Edits::new(), BTreeSet::new());
-        let changed = self.repo.deltas(work.base, work.now)?;
-        // Against HEAD and not the base: the agent may have committed something and taken it back.
-        for (path, delta) in self.repo.deltas(head, work.now)? {
-            if held.contains(&path) {
-                continue;
-            }
-            if !work.users.contains(&path) {
-                whole.insert(path, delta.new);
-            } else if changed.contains_key(&path) {
-                shared.insert(path);
-            }
-        }
-        let tree = self.repo.edited(head, &whole)?;
-        if shared.is_empty() {
-            return Ok((tree, held));
-        }
-        held.extend(&shared & &self.staged()?);
-        let mergeable = |path: &RepoPath| shared.contains(path) && !held.contains(path);
-        let carried = self.repo.carry(work.base, work.now, &tree, &mergeable)?;
-        held.extend(carried.conflicts);
-        Ok((carried.tree, held))
+        hooks.after_commit()
     }
 
     /// The identities go in as git worded them: `git2::Signature` refuses some that git allows.

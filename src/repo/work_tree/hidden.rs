@@ -1,6 +1,6 @@
 //! Edits that git does not show, and that a snapshot therefore lacks.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::io::Read;
 use std::path::Path;
 use std::time::SystemTime;
@@ -28,10 +28,7 @@ impl WorkTree {
         };
         let steering = ignored.iter().filter(|it| role_of(it) == Some(FileRole::RunnerConfig));
         let edits = self.unwatched()?.into_iter().chain(steering.cloned()).filter(is_written);
-        Ok(Hidden {
-            edits: edits.collect(),
-            new_ignored: self.made_after(time, &ignored, role_of)?,
-        })
+        Ok(Hidden { edits: edits.collect(), new_ignored: self.made_after(time, &ignored)? })
     }
 
     /// Tracked files that the index says not to look at.
@@ -44,13 +41,8 @@ impl WorkTree {
         Ok(unwatched.collect())
     }
 
-    /// The new code and tests at or below `paths`, bar dependencies and caches.
-    fn made_after(
-        &self,
-        time: SystemTime,
-        paths: &[RepoPath],
-        role_of: RoleByName,
-    ) -> Result<BTreeMap<RepoPath, FileRole>> {
+    /// Returns the new files at or below `paths`, bar dependencies and caches.
+    fn made_after(&self, time: SystemTime, paths: &[RepoPath]) -> Result<BTreeSet<RepoPath>> {
         let mut exclusions = ExclusionCheck::of_work_tree(self, &self.head_tree()?)?;
         let local = |entry: &DirEntry| {
             RepoPath::from(entry.path().strip_prefix(&self.root).unwrap_or(entry.path()))
@@ -59,9 +51,9 @@ impl WorkTree {
             let made = entry.metadata().ok().and_then(|it| it.created().or(it.modified()).ok());
             entry.file_type().is_file() && made > Some(time) && !says_it_is_generated(entry.path())
         };
-        let mut found = BTreeMap::new();
+        let mut found = BTreeSet::new();
         for path in paths.iter().filter(|path| !is_our_state(path)) {
-            if exclusions.tool_folder_around(path).is_some() {
+            if exclusions.is_a_tools(path) {
                 continue;
             }
             let walk = WalkDir::new(self.root.join(path.to_path())).follow_root_links(false);
@@ -69,8 +61,7 @@ impl WorkTree {
                 it.file_type().is_dir() && exclusions.tool_folder(&local(it)).is_some()
             };
             for entry in walk.into_iter().filter_entry(|it| !is_a_tools(it)).flatten() {
-                let file = local(&entry);
-                found.extend(role_of(&file).filter(|_| is_new(&entry)).map(|it| (file, it)));
+                found.extend(is_new(&entry).then(|| local(&entry)));
             }
         }
         Ok(found)

@@ -6,11 +6,13 @@ mod hidden;
 mod hooks;
 mod index;
 mod lock_intent;
+mod nested;
 mod pins;
 mod readiness;
 mod restore;
 mod scratch;
 mod snapshot;
+mod stashes;
 mod status;
 #[cfg(test)]
 pub mod tests;
@@ -22,9 +24,9 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use git2::{ErrorCode, ObjectType, Oid, Repository, RepositoryOpenFlags};
 
-pub use self::commit::{CommitInput, Committed};
-pub use self::hooks::HookOptions;
+pub use self::hooks::{HookOptions, Hooks};
 pub use self::scratch::{Relocation, Scratch};
+pub use self::snapshot::{IgnoredAt, Omitted, Snapshot};
 use super::{Repo, git};
 use crate::refusal::Refusal;
 

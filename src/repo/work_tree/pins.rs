@@ -5,7 +5,7 @@ use git2::{Oid, Signature};
 
 use super::lock_intent::LockIntent;
 use super::{WorkTree, digest};
-use crate::model::TreeId;
+use crate::model::{CommitId, TreeId};
 use crate::repo::trees::TreeItem;
 
 impl WorkTree {
@@ -24,14 +24,27 @@ impl WorkTree {
         self.with_intent(&LockIntent::DeleteRef(name), || Ok(pin.delete()?))
     }
 
+    /// Keeps `commits` alive, in place of those that were pinned under `name` before.
+    pub fn pin_commits(&self, name: &str, commits: &[&CommitId]) -> Result<()> {
+        if commits.is_empty() {
+            return self.unpin(name);
+        }
+        self.keep(name, &self.repo.tree_of(None)?, commits).map(drop)
+    }
+
     /// Keeps `tree` as a commit on top of HEAD, on no branch. Returns its ref.
     pub fn keep_as_commit(&self, name: &str, tree: &TreeId) -> Result<String> {
+        self.keep(name, tree, &Vec::from_iter(&self.head()?))
+    }
+
+    fn keep(&self, name: &str, tree: &TreeId, parents: &[&CommitId]) -> Result<String> {
         let us = Signature::now("auto-loop", "auto-loop@localhost")?;
         let tree = self.repo.git.find_tree(self.repo.oid(&tree.0)?)?;
-        let parent = self.head()?.map(|head| self.repo.find_commit(&head)).transpose()?;
+        let parents: Vec<_> =
+            parents.iter().map(|it| self.repo.find_commit(it)).collect::<Result<_>>()?;
         let message = format!("Keep the work tree: {name}\n");
         let commit =
-            self.repo.git.commit(None, &us, &us, &message, &tree, &Vec::from_iter(&parent))?;
+            self.repo.git.commit(None, &us, &us, &message, &tree, &Vec::from_iter(&parents))?;
         let name = self.own_ref(name)?;
         self.set_own_ref(&name, commit)?;
         Ok(name)

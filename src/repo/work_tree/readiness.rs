@@ -6,7 +6,6 @@ use std::env;
 use anyhow::Result;
 use git2::RepositoryState;
 
-use super::hooks::Hooks;
 use super::lock_intent::goes_away;
 use super::{WorkTree, git};
 use crate::refusal::Refusal;
@@ -38,7 +37,7 @@ impl WorkTree {
             return Err(Refusal::new("some files have unresolved conflicts").hint(remedy).into());
         }
         self.ensure_identity(&settings)?;
-        Hooks::find(self, &settings)?.ensure_runnable()?;
+        self.ensure_hooks_can_run(&settings)?;
         self.sweep_private_indexes();
         Ok(())
     }

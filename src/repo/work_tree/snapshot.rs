@@ -1,40 +1,69 @@
 //! The work tree as a tree object.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::os::unix::fs::MetadataExt;
 use std::time::{Duration, SystemTime};
 
 use anyhow::Result;
+use git2::{ObjectType, Oid};
+use serde::{Deserialize, Serialize};
 
 use super::WorkTree;
 use super::git;
 use super::index::PrivateIndex;
 use super::status::{self, Ignored, OnDisk, Tracking};
+use crate::cycle::Fingerprint;
 use crate::model::{ExclusionReason, LeftOut, RepoPath, TreeId};
 use crate::repo::exclusions::{ExclusionCheck, is_our_state};
-use crate::repo::trees::Delta;
+use crate::repo::trees::Edits;
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Snapshot {
     pub tree: TreeId,
     pub left_out: Vec<LeftOut>,
+    /// The files in `tree` that are uncommitted, each with the time of its last change.
+    pub uncommitted: BTreeMap<RepoPath, Option<SystemTime>>,
+    /// What git ignores, bar dependencies and caches. A folder that is ignored whole is one entry.
+    pub ignored: BTreeSet<RepoPath>,
+    /// The files that the user's index holds otherwise than HEAD does.
+    pub staged: Edits,
+}
+
+/// What a snapshot passes over, besides the files that must never enter git.
+#[derive(Debug, Default)]
+pub struct Omitted {
+    /// New files that are not worth hashing.
+    pub files: BTreeSet<RepoPath>,
+    pub was_ignored: IgnoredAt,
+}
+
+/// What git ignored at some time. It stays the user's own even if its ignore rule goes.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct IgnoredAt {
+    pub paths: BTreeSet<RepoPath>,
+    pub time: Option<SystemTime>,
 }
 
 impl WorkTree {
-    /// What `git add -A` would stage, less new files that are unfit or within `litter`. Walks the
-    /// work tree once, and leaves the user's index alone.
-    pub fn snapshot(&self, litter: &BTreeSet<RepoPath>) -> Result<Snapshot> {
+    /// Returns what `git add -A` would stage, less the new files that are excluded or omitted.
+    /// It walks the work tree once, and leaves the user's index alone.
+    pub fn snapshot(&self, omitted: &Omitted) -> Result<Snapshot> {
         let head = self.head_tree()?;
         let index = PrivateIndex::new(self)?;
-        let (state, listing): (Vec<_>, Vec<_>) = status::list(index.git(), Ignored::Omit)?
+        let (ignored, listing): (Vec<_>, Vec<_>) = status::list(index.git(), Ignored::List)?
             .into_iter()
-            .partition(|it| is_our_state(&it.path));
+            .partition(|it| it.tracking == Tracking::Ignored);
+        let (state, listing): (Vec<_>, Vec<_>) =
+            listing.into_iter().partition(|it| is_our_state(&it.path));
+        let mut exclusions = ExclusionCheck::of_work_tree(self, &head)?;
+        let ignored = ignored.into_iter().map(|it| it.path).filter(|path| !is_our_state(path));
+        let ignored = ignored.filter(|path| !exclusions.is_a_tools(path)).collect();
         if listing.is_empty() {
-            return Ok(Snapshot { tree: head, left_out: Vec::new() });
+            return Ok(Snapshot { tree: head, ignored, ..Snapshot::default() });
         }
 
-        let mut exclusions = ExclusionCheck::of_work_tree(self, &head)?;
         let (mut updated, mut removed, mut left_out) = (Vec::new(), Vec::new(), BTreeSet::new());
+        let mut uncommitted = BTreeMap::new();
         for listed in &listing {
             let path = &listed.path;
             if listed.on_disk == OnDisk::Gone {
@@ -42,13 +71,15 @@ impl WorkTree {
                 continue;
             }
             if listed.tracking != Tracking::Committed {
-                let unfit = exclusions.inspect(path, listed.is_repository);
-                if unfit.is_some() || path.is_within(litter) {
-                    left_out.extend(unfit);
+                let excluded = exclusions.inspect(path, listed.is_repository);
+                let excluded = excluded.or_else(|| self.uncovered(path, &omitted.was_ignored));
+                if excluded.is_some() || path.is_within(&omitted.files) {
+                    left_out.extend(excluded);
                     removed.extend((listed.tracking == Tracking::Added).then_some(path));
                     continue;
                 }
             }
+            uncommitted.insert(path.clone(), self.last_changed(path));
             if listed.has_edits_inside {
                 left_out
                     .insert(LeftOut { path: path.clone(), why: ExclusionReason::SubmoduleEdits });
@@ -72,29 +103,46 @@ impl WorkTree {
         if !state.is_empty() {
             tree = self.repo.carry(&tree, &head, &tree, &is_our_state)?.tree;
         }
-        Ok(Snapshot { tree, left_out: left_out.into_iter().collect() })
+        let staged = listing.iter().filter_map(|it| Some((it.path.clone(), it.staged?))).collect();
+        Ok(Snapshot {
+            tree,
+            left_out: left_out.into_iter().collect(),
+            uncommitted,
+            ignored,
+            staged,
+        })
     }
 
-    /// The files that are new in `to` only because an ignore rule went: they have lain in the work
-    /// tree, untouched, since before `time`.
-    pub fn uncovered(
-        &self,
-        from: &TreeId,
-        to: &TreeId,
-        time: SystemTime,
-    ) -> Result<BTreeSet<RepoPath>> {
-        let deltas = self.repo.deltas(from, to)?;
-        if !deltas.iter().any(|(path, it)| path.file_name() == ".gitignore" && it.old.is_some()) {
-            return Ok(BTreeSet::new());
+    /// Leaves out a file that is new only because its ignore rule has gone.
+    fn uncovered(&self, file: &RepoPath, ignored: &IgnoredAt) -> Option<LeftOut> {
+        let is_older = || self.created(file) <= ignored.time;
+        let was_there =
+            ignored.paths.contains(file) || (file.is_within(&ignored.paths) && is_older());
+        was_there.then(|| LeftOut { path: file.clone(), why: ExclusionReason::WasIgnored })
+    }
+
+    /// Returns when a file was made, or when it was last changed if the file system cannot tell.
+    pub fn created(&self, file: &RepoPath) -> Option<SystemTime> {
+        let found = self.root.join(file.to_path()).symlink_metadata().ok()?;
+        found.created().ok().or_else(|| self.last_changed(file))
+    }
+
+    /// Returns the file's fingerprint, and reads the file only if `earlier` is out of date.
+    pub fn fingerprint(&self, file: &RepoPath, earlier: Option<&Fingerprint>) -> Fingerprint {
+        let path = self.root.join(file.to_path());
+        let Ok(found) = path.symlink_metadata() else { return Fingerprint::default() };
+        let changed = found.ctime() * 1_000_000_000 + found.ctime_nsec();
+        match earlier {
+            Some(earlier) if earlier.changed == changed => earlier.clone(),
+            _ => {
+                let digest =
+                    found.is_file().then(|| Oid::hash_file(ObjectType::Blob, path).ok()).flatten();
+                Fingerprint {
+                    changed,
+                    digest: digest.map_or_else(|| changed.to_string(), |id| id.to_string()),
+                }
+            }
         }
-        // Renaming a folder leaves the times of its files as they were.
-        let gone = deltas.values().filter(|delta| delta.new.is_none());
-        let moved: BTreeSet<_> = gone.filter_map(|delta| Some(delta.old?.id)).collect();
-        let is_old = |path: &RepoPath| self.last_changed(path).is_some_and(|at| at < time);
-        let is_new =
-            |it: &Delta| it.old.is_none() && it.new.is_some_and(|new| !moved.contains(&new.id));
-        let added = deltas.into_iter().filter(|(_, delta)| is_new(delta));
-        Ok(added.map(|(path, _)| path).filter(is_old).collect())
     }
 
     /// When a file was last written or moved, or its folder if it is gone. No program can set this time.

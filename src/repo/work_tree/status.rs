@@ -7,6 +7,7 @@ use anyhow::Result;
 use super::{WorkTree, git};
 use crate::model::RepoPath;
 use crate::process::Job;
+use crate::repo::TreeItem;
 
 /// A path that differs between HEAD, the index and the work tree.
 pub(super) struct Listed {
@@ -16,6 +17,8 @@ pub(super) struct Listed {
     /// A submodule, or a folder with a repository of its own.
     pub is_repository: bool,
     pub has_edits_inside: bool,
+    /// What the index holds, if HEAD holds something else. The inner None is a staged deletion.
+    pub staged: Option<Option<TreeItem>>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -66,6 +69,7 @@ fn parse(record: &[u8]) -> Option<Listed> {
             // Git lists the files of any other untracked folder one by one.
             is_repository: folder.is_some() && tracking == Tracking::Untracked,
             has_edits_inside: false,
+            staged: None,
         })
     };
     let (fields, mode_on_disk) = match record.first()? {
@@ -81,6 +85,11 @@ fn parse(record: &[u8]) -> Option<Listed> {
         _ if *fields.get(mode_on_disk)? == b"000000" => OnDisk::Gone,
         _ => OnDisk::Changed,
     };
+    let in_index = || {
+        let text = |field: usize| str::from_utf8(fields[field]).ok();
+        let mode = i32::from_str_radix(text(4)?, 8).ok().filter(|mode| *mode != 0)?;
+        Some(TreeItem { id: text(7)?.parse().ok()?, mode })
+    };
     let is_added = kind == b"1" && (staged == b'A' || unstaged == b'A');
     Some(Listed {
         path: RepoPath::from_bytes(path),
@@ -88,6 +97,7 @@ fn parse(record: &[u8]) -> Option<Listed> {
         on_disk,
         is_repository: submodule.starts_with(b"S"),
         has_edits_inside: submodule.contains(&b'M') || submodule.contains(&b'U'),
+        staged: (kind == b"1" && staged != b'.').then(in_index),
     })
 }
 

@@ -8,6 +8,7 @@ use tempfile::TempDir;
 
 use super::lock_intent::LockIntent;
 use super::*;
+use crate::cycle::{Ownership, Verified};
 use crate::model::{ExclusionReason, RepoPath, TreeId};
 use crate::process::{Job, Secrets};
 
@@ -21,8 +22,6 @@ const CONFIGURE: &str = "git init -q --template= -b main $INIT; mkdir -p .git/ho
     git config user.name Test; git config user.email test@example.invalid
     git config core.hooksPath .git/hooks; git config core.excludesFile /dev/null
     git config commit.gpgsign false; git config core.autocrlf false";
-
-const FIVE_LINES: &str = "printf '1\\n2\\n3\\n4\\n5\\n'";
 
 impl Sandbox {
     pub fn new(init_options: &str) -> Self {
@@ -44,37 +43,30 @@ impl Sandbox {
     }
 
     fn snapshot(&self) -> TreeId {
-        self.work_tree.snapshot(&BTreeSet::new()).unwrap().tree
+        self.work_tree.snapshot(&Omitted::default()).unwrap().tree
     }
 
-    /// Commits what `edits` does, taking what is uncommitted before it as the user's.
-    fn commit(&self, edits: &str) -> Committed {
-        let base = self.snapshot();
-        let mut users = self.work_tree.staged().unwrap();
-        users.extend(
-            self.work_tree
-                .repo
-                .deltas(&self.work_tree.head_tree().unwrap(), &base)
-                .unwrap()
-                .into_keys(),
-        );
+    /// Commits what `edits` does, and then again, which must change nothing.
+    fn commit(&self, edits: &str) {
+        let (work_tree, base) = (&self.work_tree, self.snapshot());
         self.sh(edits);
-        let (now, none) = (self.snapshot(), BTreeSet::new());
-        let work =
-            CommitInput { base: &base, now: &now, users: &users, held: &none, litter: &none };
-        let log = self.work_tree.git_dir.join("hook.log");
-        let site = HookOptions {
-            log: &log,
-            timeout: Duration::from_secs(60),
-            secrets: &Secrets::default(),
-        };
-        let first = self.work_tree.commit(&work, "Work\n\nKey: value", &site).unwrap();
-        if let Committed::Done { held, .. } = &first {
-            let nothing_more =
-                Committed::Done { commit: None, held: held.clone(), litter: BTreeSet::new() };
-            assert_eq!(self.work_tree.commit(&work, "Again", &site).unwrap(), nothing_more);
+        let stored = serde_json::json!({ "tree": self.snapshot(), "evidence": [], "concerns": [] });
+        let verified: Verified = serde_json::from_value(stored).unwrap();
+        let (log, secrets) = (&work_tree.git_dir.join("hook.log"), &Secrets::default());
+        let options = HookOptions { log, timeout: Duration::from_secs(60), secrets };
+        let uncommitted =
+            work_tree.repo.changed_files(&work_tree.head_tree().unwrap(), verified.tree());
+        let plan = Ownership::default().plan_commit(
+            &verified,
+            &base,
+            uncommitted.unwrap(),
+            &Default::default(),
+        );
+        for message in ["Work\n\nKey: value\n", "Again\n"] {
+            work_tree
+                .commit(&plan, message.into(), &work_tree.prepare_commit(&options).unwrap())
+                .unwrap();
         }
-        first
     }
 }
 
@@ -119,7 +111,10 @@ fn excluded_files_are_named_and_never_stored() {
         for f in .env.example id_rsa.pub src/target/mod.rs src/env/mod.rs lib/coverage/a.py \
             old/node_modules/b litter; do echo fit > $f; done
         echo '-----BEGIN CERTIFICATE-----' > ca.pem; git init -q nested");
-    let snapshot = sandbox.work_tree.snapshot(&paths(&["litter"])).unwrap();
+    let snapshot = sandbox
+        .work_tree
+        .snapshot(&Omitted { files: paths(&["litter"]), ..Omitted::default() })
+        .unwrap();
 
     let named = |why| {
         let matching = snapshot.left_out.iter().filter(|it| it.why == why);
@@ -136,7 +131,10 @@ fn excluded_files_are_named_and_never_stored() {
     sandbox.sh("for f in .env deploy big; do if git cat-file -e $(git hash-object $f); then exit 1; fi; done");
 
     sandbox.sh("rm -rf nested; git add -A");
-    let staged = sandbox.work_tree.snapshot(&paths(&["litter"])).unwrap();
+    let staged = sandbox
+        .work_tree
+        .snapshot(&Omitted { files: paths(&["litter"]), ..Omitted::default() })
+        .unwrap();
     assert_eq!(staged.tree, snapshot.tree);
     let all = TreeId(sandbox.sh("git write-tree"));
     assert_eq!(
@@ -147,22 +145,6 @@ fn excluded_files_are_named_and_never_stored() {
             .unwrap(),
         staged.left_out
     );
-}
-
-#[test]
-fn a_commit_takes_the_runs_hunks_and_holds_what_it_cannot_part() {
-    let sandbox = Sandbox::with_commit(&format!(
-        "for f in apart clash staged other; do {FIVE_LINES} > $f; done"
-    ));
-    sandbox.sh("for f in apart clash staged other; do echo user >> $f; done; git add staged; echo user > new");
-    let committed = sandbox.commit(
-        "for f in apart staged; do { echo run; cat $f; } > t; mv t $f; done; echo run >> clash; echo run > own",
-    );
-    assert!(
-        matches!(committed, Committed::Done { held, .. } if held == paths(&["clash", "staged"]))
-    );
-    assert_eq!(sandbox.sh("git show --format= --numstat"), "1\t0\tapart\n1\t0\town");
-    assert_eq!(sandbox.sh("git status -s"), " M apart\n M clash\n M other\nMM staged\n?? new");
 }
 
 #[test]
@@ -203,27 +185,6 @@ fn commits_leave_every_kind_of_repository_clean() {
         sandbox.work_tree.unpin("run").unwrap();
         assert_eq!(sandbox.sh("git for-each-ref refs/auto-loop"), "");
     }
-}
-
-#[test]
-fn hooks_may_refuse_rewrite_or_leave_litter() {
-    let with_hook = |body: &str| {
-        let sandbox = Sandbox::with_commit("echo a > a");
-        sandbox
-            .sh(&format!("echo '{body}' > .git/hooks/pre-commit; chmod +x .git/hooks/pre-commit"));
-        sandbox.sh("echo user > users; git add users");
-        (sandbox.commit("echo b > b"), sandbox.sh("git status -s"))
-    };
-    let (refused, _) = with_hook("git diff --cached --name-only; exit 1");
-    assert!(
-        matches!(&refused, Committed::HookRefused(said) if said.trim_end().ends_with(":\nb")),
-        "{refused:?}"
-    );
-    assert_eq!(with_hook("echo c > b; exit 1").0, Committed::HookRewrote);
-    assert_eq!(with_hook("echo c > c; git add c").0, Committed::HookRewrote);
-    let (done, status) = with_hook("echo ran > log; git add users");
-    assert!(matches!(done, Committed::Done { litter, .. } if litter == paths(&["log"])));
-    assert_eq!(status, "A  users\n?? log");
 }
 
 #[test]

@@ -41,6 +41,12 @@ pub fn from_format_1(mut checkpoint: Map<String, Value>) -> Value {
             object.insert(name.into(), value);
         }
     }
+    // Format 1 listed the gates' files, and did not say how it had left them.
+    if let Some(files) = checkpoint.pointer_mut("/ownership/gate_output") {
+        let left_out = json!({ "left_out": { "as_left": null, "was_in_a_turn": false } });
+        let names = files.as_array().into_iter().flatten().filter_map(Value::as_str);
+        *files = names.map(|name| (name.to_owned(), left_out.clone())).collect();
+    }
     checkpoint
 }
 

@@ -81,6 +81,21 @@ impl Project {
             .collect()
     }
 
+    /// Returns the files in HEAD, with a space between them.
+    pub fn committed(&self) -> String {
+        self.sh("git ls-tree -r --name-only HEAD | xargs")
+    }
+
+    /// Returns the reasons of the items that wait for review, one a line.
+    pub fn reasons(&self) -> String {
+        self.checkpoint()["review"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|item| text(&item["reason"]) + "\n")
+            .collect()
+    }
+
     pub fn is_clean(&self) -> bool {
         self.git(["status", "--porcelain"]).is_empty()
     }

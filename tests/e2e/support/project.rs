@@ -68,6 +68,14 @@ impl Project {
         symlink(tool("node/node_modules"), self.path("node_modules")).unwrap();
     }
 
+    /// Installs the real `pre-commit`, with one hook that runs `command`.
+    pub fn use_pre_commit(&self, command: &str) {
+        let hook = serde_json::json!({ "id": "ours", "name": "ours", "entry": command, "language": "system", "pass_filenames": false });
+        let config = serde_json::json!({ "repos": [{ "repo": "local", "hooks": [hook] }] });
+        self.write(".pre-commit-config.yaml", config.to_string());
+        self.sh("git add .pre-commit-config.yaml; git commit -qm Hooks .pre-commit-config.yaml; pre-commit install");
+    }
+
     /// A folder outside the project that comes first on its PATH.
     pub fn bin(&self) -> PathBuf {
         self.outside("bin")

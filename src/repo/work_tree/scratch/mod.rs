@@ -4,6 +4,7 @@
 //! workspace link. So it borrows what git does not hold, with every path to the live tree moved.
 
 mod borrow;
+mod extras;
 mod pool;
 mod relocate;
 
@@ -142,11 +143,6 @@ impl Scratch {
             }
         }
         Ok(())
-    }
-
-    /// Takes borrowed files away until the next checkout.
-    pub fn withhold(&self, files: &BTreeSet<RepoPath>) -> Result<()> {
-        files.iter().try_for_each(|file| remove(&self.root.join(file.to_path())))
     }
 
     /// Returns the copied files and folders that a build could have made. Submodules and settings in

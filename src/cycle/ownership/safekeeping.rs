@@ -1,0 +1,91 @@
+//! The copies that a run keeps of the user's uncommitted work.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+
+use super::{AtWork, Ownership, Survival};
+use crate::model::{CommitId, RepoPath, TreeId};
+
+/// The user's uncommitted work, as they last left it.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Safekeeping {
+    /// This tree and the next differ by the user's edits, and by nothing else.
+    pub without_edits: TreeId,
+    pub with_edits: TreeId,
+    /// A tree of the staged files that differ from their copies in the work tree.
+    pub staged: TreeId,
+    /// The newest comes first.
+    pub stashes: Vec<Stash>,
+    /// The files that git's objects must not hold, such as `.env`. Each has a copy outside git.
+    pub copied: BTreeMap<RepoPath, Fingerprint>,
+    /// Whether any copy was ever made, even of a file that the user has since removed.
+    pub has_copied: bool,
+    /// Files of that kind that are past the limit, and so have no copy.
+    pub too_large: BTreeSet<RepoPath>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Stash {
+    pub commit: CommitId,
+    pub message: String,
+    /// Whether the user stashed only the run's own edits, which the agent may well write again.
+    pub holds_runs_work: bool,
+}
+
+/// Tells whether a file has changed without holding its content.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Fingerprint {
+    /// When the file was last changed, in nanoseconds. While this stays the same, so does the digest.
+    pub changed: i64,
+    /// It is empty for a file that is absent.
+    pub digest: String,
+}
+
+/// A rescue is a lasting copy of work that is no longer as the user left it.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Rescue {
+    pub files: BTreeSet<RepoPath>,
+    pub source: RescueSource,
+    /// The shell line that brings the work back, from any folder of the work tree.
+    pub command: String,
+}
+
+/// The version that a rescue holds. A file is rescued only once from each.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum RescueSource {
+    Edits(TreeId),
+    Staged(TreeId),
+    /// The digest under which the file's copy is stored.
+    Copy(String),
+}
+
+impl Ownership {
+    pub fn is_rescued(&self, file: &RepoPath, source: &RescueSource) -> bool {
+        self.rescues.iter().any(|rescue| rescue.source == *source && rescue.files.contains(file))
+    }
+}
+
+/// What is done about a change to the user's uncommitted work.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Remedy {
+    None,
+    /// A copy is kept, and every ending names it.
+    Rescue,
+    /// The user must also hear of it before the run completes.
+    RescueAndReview,
+}
+
+impl Remedy {
+    /// `by` is who made the change, and is absent where it may just as well have been the user.
+    pub fn for_change(left: Survival, by: Option<AtWork>) -> Self {
+        match (left, by) {
+            (Survival::Intact, _) | (_, Some(AtWork::Nobody)) | (Survival::Partly, None) => {
+                Self::None
+            }
+            (Survival::Gone, Some(AtWork::Agent)) => Self::RescueAndReview,
+            _ => Self::Rescue,
+        }
+    }
+}

@@ -1,0 +1,240 @@
+//! Notices when the user's uncommitted work is no longer as they left it, and makes its copy last.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+
+use anyhow::Result;
+
+use super::writes::Writes;
+use crate::cycle::{
+    AtWork, Owner, Remedy, Rescue, RescueSource, Safekeeping, Span, Survival, Timeline,
+};
+use crate::engine::{Engine, Event};
+use crate::model::{Concern, ConcernKind, Edit, RepoPath, TreeId};
+use crate::repo::Snapshot;
+use crate::text::{printable, some_of};
+
+/// A longer command is left to the board, which shows it whole.
+const LONGEST_COMMAND_IN_A_REASON: usize = 400;
+/// Larger files are compared whole, and not line by line.
+const MOST_BYTES_COMPARED: u64 = 1 << 20;
+
+/// The files that need one, each with its remedy.
+type Remedies = BTreeMap<RepoPath, Remedy>;
+
+impl Engine<'_> {
+    /// `moved` holds the user's files that the agent has renamed, which are not lost.
+    pub(super) fn rescue_lost_work(
+        &mut self,
+        writes: &Writes,
+        timeline: &Timeline,
+        moved: &BTreeMap<RepoPath, RepoPath>,
+    ) -> Result<()> {
+        let Some(kept) =
+            self.run.ownership.safekeeping.clone().filter(|_| !timeline.is_all_users())
+        else {
+            return Ok(());
+        };
+        let mut remedies = Remedies::new();
+        for (write, owner) in
+            writes.owned.iter().filter(|(write, _)| !moved.contains_key(&write.path))
+        {
+            let (file, is_deleted) = (&write.path, write.edit == Some(Edit::Deleted));
+            let by = match owner {
+                _ if timeline.is_surely_users(write.time, file, is_deleted) => Some(AtWork::Nobody),
+                Owner::User => None,
+                // A file that the gates rewrite is rewritten too when the agent runs them.
+                _ if self.run.ownership.gate_output.contains_key(file) => Some(AtWork::Gates),
+                // Until the first commit every file is the user's, and editing them is the job.
+                _ if self.run.trunk.head.is_none() && !is_deleted => Some(AtWork::Gates),
+                _ => Some(timeline.at(write.time, Some(file))),
+            };
+            remedies
+                .extend(write.users_edits.map(|left| (file.clone(), Remedy::for_change(left, by))));
+        }
+        self.rescue_edits(&kept, remedies, &writes.snapshot.tree)?;
+        self.rescue_staged(&kept, &writes.snapshot, timeline)?;
+        self.rescue_copies(&kept, timeline)
+    }
+
+    fn rescue_edits(&mut self, kept: &Safekeeping, remedies: Remedies, now: &TreeId) -> Result<()> {
+        let (repo, source) = (self.project.repo(), RescueSource::Edits(kept.with_edits.clone()));
+        let (files, to_review) = self.unrescued(remedies, &source);
+        if files.is_empty() {
+            return Ok(());
+        }
+        // Where they merge, the copy has the agent's work too, so that restoring it takes none away.
+        let merged =
+            repo.carry(&kept.without_edits, &kept.with_edits, now, &|file| files.contains(file))?;
+        let tree = repo.with_files_of(&merged.tree, &kept.with_edits, &merged.conflicts)?;
+        let command = self.keep_for_restoring(&self.rescue_name(), &tree, &files)?;
+        let diff = self.gatherer.diff(&Span { from: tree, to: now.clone() }, &to_review)?;
+        self.record(Rescue { files, source, command }, "uncommitted edits", to_review, diff);
+        Ok(())
+    }
+
+    fn rescue_staged(
+        &mut self,
+        kept: &Safekeeping,
+        snapshot: &Snapshot,
+        timeline: &Timeline,
+    ) -> Result<()> {
+        let (repo, work_tree) = (self.project.repo(), &self.project.work_tree);
+        let (head, mut remedies) = (work_tree.head_tree()?, Remedies::new());
+        for (file, delta) in repo.deltas(&repo.tree_of(None)?, &kept.staged)? {
+            if snapshot.staged.get(&file) != Some(&delta.new) {
+                let [before, theirs, now] =
+                    [&head, &kept.staged, &snapshot.tree].map(|it| repo.read(it, &file));
+                // Whatever the file on disk lacks of the staged text is nowhere else.
+                let left =
+                    match Survival::of(before?.as_deref(), theirs?.as_deref(), now?.as_deref()) {
+                        Survival::Intact => Survival::Intact,
+                        Survival::Partly | Survival::Gone => Survival::Gone,
+                    };
+                remedies.insert(
+                    file,
+                    Remedy::for_change(left, timeline.had_agent().then_some(AtWork::Agent)),
+                );
+            }
+        }
+        let source = RescueSource::Staged(kept.staged.clone());
+        let (files, to_review) = self.unrescued(remedies, &source);
+        if !files.is_empty() {
+            let tree = repo.with_files_of(&head, &kept.staged, &files)?;
+            let kept_in = work_tree.keep_as_commit(&self.rescue_name(), &tree)?;
+            let command = command_on(
+                &format!("git restore --staged --source={kept_in}"),
+                files.iter().map(pathspec),
+            );
+            self.record(Rescue { files, source, command }, "staged text", to_review, String::new());
+        }
+        Ok(())
+    }
+
+    fn rescue_copies(&mut self, kept: &Safekeeping, timeline: &Timeline) -> Result<()> {
+        let work_tree = &self.project.work_tree;
+        for (file, copied) in &kept.copied {
+            let (now, source) = (
+                work_tree.fingerprint(file, Some(copied)),
+                RescueSource::Copy(copied.digest.clone()),
+            );
+            if now.digest == copied.digest || self.run.ownership.is_rescued(file, &source) {
+                continue;
+            }
+            let (copy, path) = (
+                self.project.store.copies(&self.run.id)?.path(&copied.digest),
+                work_tree.root().join(file.to_path()),
+            );
+            let (time, is_deleted) = (work_tree.last_changed(file), now.digest.is_empty());
+            let by = match timeline.at(time, Some(file)) {
+                _ if timeline.is_surely_users(time, file, is_deleted) => Some(AtWork::Nobody),
+                AtWork::Nobody => None,
+                who => Some(who),
+            };
+            // No commit will show these files, so the user must hear of one changed line too.
+            let left = match (small_file(&copy), small_file(&path)) {
+                (Some(theirs), Some(now))
+                    if Survival::of(None, Some(&theirs), Some(&now)) == Survival::Intact =>
+                {
+                    Survival::Intact
+                }
+                _ => Survival::Gone,
+            };
+            let (files, to_review) =
+                self.unrescued([(file.clone(), Remedy::for_change(left, by))].into(), &source);
+            if !files.is_empty() {
+                let shown = |path: &Path| path.display().to_string();
+                let folder = path.parent().filter(|folder| !folder.exists());
+                let make_folder =
+                    folder.map(|folder| command_on("mkdir -p", [shown(folder)]) + " && ");
+                let command = make_folder.unwrap_or_default()
+                    + &command_on("cp -p", [shown(&copy), shown(&path)]);
+                self.record(
+                    Rescue { files, source, command },
+                    "uncommitted content",
+                    to_review,
+                    String::new(),
+                );
+            }
+        }
+        Ok(())
+    }
+
+    /// Returns the files that are still to be rescued from `source`, and those of them that need review.
+    fn unrescued(
+        &self,
+        mut remedies: Remedies,
+        source: &RescueSource,
+    ) -> (BTreeSet<RepoPath>, BTreeSet<RepoPath>) {
+        remedies.retain(|file, remedy| {
+            *remedy != Remedy::None && !self.run.ownership.is_rescued(file, source)
+        });
+        let to_review = remedies.iter().filter(|(_, remedy)| **remedy == Remedy::RescueAndReview);
+        (remedies.keys().cloned().collect(), to_review.map(|(file, _)| file.clone()).collect())
+    }
+
+    fn rescue_name(&self) -> String {
+        format!("{}-yours-{}", self.run.id, self.run.ownership.rescues.len() + 1)
+    }
+
+    fn record(&mut self, rescue: Rescue, what: &str, to_review: BTreeSet<RepoPath>, diff: String) {
+        if to_review.is_empty() {
+            self.emit(Event::Rescued {
+                files: rescue.files.clone(),
+                command: rescue.command.clone(),
+            });
+        } else {
+            let way_back = match &rescue.command {
+                command if command.len() <= LONGEST_COMMAND_IN_A_REASON => {
+                    format!("`{command}` brings that back")
+                }
+                _ => "`auto-loop --status` shows the command that brings that back".to_owned(),
+            };
+            let reason =
+                format!("the agent removed your {what} in {}; {way_back}", some_of(&to_review, 5));
+            self.run.raise(Concern {
+                diff,
+                ..Concern::new(ConcernKind::EditsLost, reason).in_files(to_review)
+            });
+        }
+        self.run.ownership.rescues.push(rescue);
+    }
+
+    /// Keeps `tree` under a lasting ref, and returns the command that makes `files` as it has them.
+    pub(super) fn keep_for_restoring(
+        &self,
+        name: &str,
+        tree: &TreeId,
+        files: &BTreeSet<RepoPath>,
+    ) -> Result<String> {
+        let kept_in = self.project.work_tree.keep_as_commit(name, tree)?;
+        let present = self.project.repo().existing(tree, files)?;
+        let absent = files
+            .difference(&present)
+            .map(|file| self.project.root().join(file.to_path()).display().to_string());
+        let commands = [
+            command_on(&format!("git restore --source={kept_in}"), present.iter().map(pathspec)),
+            command_on("rm -f", absent),
+        ];
+        Ok(Vec::from_iter(commands.into_iter().filter(|it| !it.is_empty())).join(" && "))
+    }
+}
+
+/// Returns a shell line that gives `paths` to `program`, or nothing if there are none.
+fn command_on(program: &str, paths: impl IntoIterator<Item = String>) -> String {
+    let paths = Vec::from_iter(paths);
+    let words = shlex::try_join(paths.iter().map(String::as_str)).unwrap_or_default();
+    if paths.is_empty() { String::new() } else { printable(&format!("{program} -- {words}")) }
+}
+
+/// Returns how git is told of just this file, from any folder.
+fn pathspec(file: &RepoPath) -> String {
+    format!(":(top,literal){file}")
+}
+
+fn small_file(path: &Path) -> Option<Vec<u8>> {
+    path.metadata()
+        .ok()
+        .filter(|found| found.len() <= MOST_BYTES_COMPARED)
+        .and_then(|_| fs_err::read(path).ok())
+}

@@ -1,0 +1,195 @@
+//! Keeps a copy of all the user's uncommitted work, in step with what they themselves do to it.
+
+use std::collections::BTreeSet;
+use std::time::SystemTime;
+
+use anyhow::Result;
+
+use crate::cycle::{AtWork, RescueSource, Run, Safekeeping, Span, Survival, Timeline};
+use crate::engine::{Engine, Project};
+use crate::model::{ExclusionReason, LeftOut, RepoPath, TreeId};
+use crate::repo::{self, Snapshot};
+
+/// The most that is copied of the files that git's objects must not hold.
+const MOST_COPIED_BYTES: u64 = 1 << 30;
+const MOST_COPIED_FILES: usize = 1_000;
+const STASHES_PIN: &str = "stashes";
+
+impl Engine<'_> {
+    pub(super) fn begin_safekeeping(&mut self, snapshot: &Snapshot) -> Result<()> {
+        self.run.ownership.safekeeping = Some(Safekeeping {
+            without_edits: self.project.work_tree.head_tree()?,
+            with_edits: self.run.lane.base.clone(),
+            ..Safekeeping::default()
+        });
+        self.keep_git_state(snapshot)?;
+        self.keep_files_outside_git(snapshot, &|_, _| true)
+    }
+
+    /// Takes up what the user has staged, stashed or written outside git since the last snapshot.
+    pub(super) fn renew_safekeeping(
+        &mut self,
+        snapshot: &Snapshot,
+        timeline: &Timeline,
+    ) -> Result<()> {
+        // Between a conversation's tool calls, nothing tells who has staged or stashed.
+        if timeline.is_all_users() || timeline.ends_with(AtWork::Nobody) {
+            self.keep_git_state(snapshot)?;
+        }
+        if !timeline.includes(AtWork::Nobody) {
+            return Ok(());
+        }
+        let since = Some(SystemTime::from(self.run.updated_at));
+        self.keep_files_outside_git(snapshot, &|file, time| {
+            time > since && timeline.at(time, Some(file)) == AtWork::Nobody
+        })
+    }
+
+    /// Records the user's new edits to `files`, which `now` has.
+    pub(super) fn keep_users_edits(
+        &mut self,
+        files: &BTreeSet<RepoPath>,
+        now: &TreeId,
+    ) -> Result<()> {
+        let (repo, seen, ownership) =
+            (self.project.repo(), &self.run.lane.snapshot, &mut self.run.ownership);
+        let Some(kept) = &mut ownership.safekeeping else { return Ok(()) };
+        // What the run has changed in these files meanwhile is no edit of the user's.
+        let without = repo
+            .carry(&kept.with_edits, seen, &kept.without_edits, &|file| files.contains(file))?
+            .tree;
+        kept.without_edits =
+            repo.with_files_of(&without, seen, &(files - &ownership.user_dirty))?;
+        kept.with_edits = repo.with_files_of(&kept.with_edits, now, files)?;
+        Ok(())
+    }
+
+    /// Records all that is uncommitted in `files` as the user's edits.
+    pub(super) fn keep_uncommitted(&mut self, files: &BTreeSet<RepoPath>) -> Result<()> {
+        let (repo, head) = (self.project.repo(), self.project.work_tree.head_tree()?);
+        let Some(kept) = &mut self.run.ownership.safekeeping else { return Ok(()) };
+        kept.without_edits = repo.with_files_of(&kept.without_edits, &head, files)?;
+        kept.with_edits = repo.with_files_of(&kept.with_edits, &self.run.lane.base, files)?;
+        Ok(())
+    }
+
+    /// Returns what `tree` has left of the user's edits to `file`, if they had made any.
+    pub(in crate::engine) fn users_edits_in(
+        &self,
+        file: &RepoPath,
+        tree: &TreeId,
+    ) -> Result<Option<Survival>> {
+        let (repo, ownership) = (self.project.repo(), &self.run.ownership);
+        let is_theirs = ownership.user_dirty.contains(file) || self.run.trunk.head.is_none();
+        let Some(kept) = ownership.safekeeping.as_ref().filter(|_| is_theirs) else {
+            return Ok(None);
+        };
+        let [before, theirs, now] =
+            [&kept.without_edits, &kept.with_edits, tree].map(|it| repo.read(it, file));
+        Ok(Some(Survival::of(before?.as_deref(), theirs?.as_deref(), now?.as_deref())))
+    }
+
+    fn keep_git_state(&mut self, snapshot: &Snapshot) -> Result<()> {
+        let (repo, work_tree) = (self.project.repo(), &self.project.work_tree);
+        let Some(kept) = &mut self.run.ownership.safekeeping else { return Ok(()) };
+        let (on_disk, mut staged) = (repo.version(&snapshot.tree)?, snapshot.staged.clone());
+        staged.retain(|file, item| item.is_some() && *item != on_disk.entry(file));
+        kept.staged = repo.edited(&repo.tree_of(None)?, &staged)?;
+        let mut stashes = work_tree.stashes()?;
+        for stash in &mut stashes {
+            if let Some(known) = kept.stashes.iter().find(|known| known.commit == stash.commit) {
+                stash.holds_runs_work = known.holds_runs_work;
+            } else if let Some(saved) = &self.saved {
+                let Span { from, to } = work_tree.change_in(stash)?;
+                stash.holds_runs_work =
+                    repo.changed_files(&from, &to)?.is_subset(&saved.lane.unfinished);
+            }
+        }
+        if stashes != kept.stashes {
+            work_tree
+                .pin_commits(STASHES_PIN, &Vec::from_iter(stashes.iter().map(|it| &it.commit)))?;
+            kept.stashes = stashes;
+        }
+        Ok(())
+    }
+
+    /// Copies the files that no snapshot holds, and lists the ignored ones, if `is_users` says so.
+    fn keep_files_outside_git(
+        &mut self,
+        snapshot: &Snapshot,
+        is_users: &dyn Fn(&RepoPath, Option<SystemTime>) -> bool,
+    ) -> Result<()> {
+        let work_tree = &self.project.work_tree;
+        let is_new = |path: &&RepoPath| is_users(path, work_tree.created(path));
+        self.was_ignored.paths.extend(snapshot.ignored.iter().filter(is_new).cloned());
+        self.was_ignored.time.get_or_insert_with(SystemTime::now);
+        self.locked.save_ignored(&self.was_ignored)?;
+
+        let Some(kept) = &mut self.run.ownership.safekeeping else { return Ok(()) };
+        let left_out = snapshot.left_out.iter().flat_map(|LeftOut { path, why }| match why {
+            ExclusionReason::Secret | ExclusionReason::TooLarge => [path.clone()].into(),
+            ExclusionReason::NestedRepository | ExclusionReason::SubmoduleEdits => {
+                work_tree.edits_inside(path)
+            }
+            ExclusionReason::Cache | ExclusionReason::WasIgnored => BTreeSet::new(),
+        });
+        let secrets = snapshot.ignored.iter().filter(|file| repo::is_secret(file, "")).cloned();
+        let candidates: BTreeSet<_> =
+            left_out.chain(secrets).chain(kept.copied.keys().cloned()).collect();
+        let size = |file: &RepoPath| {
+            let found = work_tree.root().join(file.to_path()).symlink_metadata().ok();
+            found.filter(|found| found.is_file()).map(|found| found.len())
+        };
+        let mut candidates = Vec::from_iter(candidates.into_iter().map(|file| (size(&file), file)));
+        // The smallest come first, so that one huge file does not crowd out a key.
+        candidates.sort();
+        let mut used = 0;
+        for (size, file) in candidates {
+            used += size.unwrap_or(0);
+            if !is_users(&file, work_tree.last_changed(&file)) {
+                continue;
+            }
+            let earlier = kept.copied.remove(&file);
+            if size.is_some()
+                && (used > MOST_COPIED_BYTES || kept.copied.len() >= MOST_COPIED_FILES)
+            {
+                kept.too_large.insert(file);
+            } else if size.is_some() {
+                let (fingerprint, path) = (
+                    work_tree.fingerprint(&file, earlier.as_ref()),
+                    work_tree.root().join(file.to_path()),
+                );
+                // A file that cannot be read, such as a container's, is no reason to refuse the run.
+                if fs_err::File::open(&path).is_ok() {
+                    self.project.store.copies(&self.run.id)?.add(&path, &fingerprint.digest)?;
+                    kept.copied.insert(file, fingerprint);
+                    kept.has_copied = true;
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Project {
+    /// Removes the copies that no rescue names, once `run` can do no more harm.
+    pub(in crate::engine) fn end_safekeeping(&self, run: &Run) -> Result<()> {
+        let Some(kept) = &run.ownership.safekeeping else { return Ok(()) };
+        if run.is_unseen() {
+            // Nobody can tell what its last turn did, so every copy stays.
+            if !run.ownership.user_dirty.is_empty() {
+                self.work_tree.keep_as_commit(&format!("{}-yours", run.id), &kept.with_edits)?;
+            }
+            return Ok(());
+        }
+        self.work_tree.unpin(STASHES_PIN)?;
+        let needed = run.ownership.rescues.iter().filter_map(|rescue| match &rescue.source {
+            RescueSource::Copy(digest) => Some(digest.as_str()),
+            RescueSource::Edits(_) | RescueSource::Staged(_) => None,
+        });
+        if !kept.has_copied {
+            return Ok(());
+        }
+        self.store.copies(&run.id)?.remove_all_but(&needed.collect())
+    }
+}

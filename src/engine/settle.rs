@@ -1,0 +1,39 @@
+//! Takes in what was written while gates or hooks ran, and keeps the facts true of the tree after it.
+
+use anyhow::Result;
+
+use super::Engine;
+use super::in_place::Intake;
+use crate::cycle::Timeline;
+use crate::model::Baseline;
+
+/// A user who saves again and again must not keep a judgement from ever ending.
+const MOST_RESTARTS: u32 = 1;
+
+impl Engine<'_> {
+    /// Does nothing unless something has run since the last snapshot.
+    pub(super) fn settle(&mut self) -> Result<()> {
+        self.facts.is_unsettled = false;
+        let Some(at_work) = self.unseen else { return Ok(()) };
+        // With no turn yet, the cycle's base is judged, whatever lock file the gates have added to it.
+        let is_base = self.facts.now == self.run.lane.base && self.run.lane.cycle.turns == 0;
+        let Intake { is_rewritten, has_users_edits, .. } = self.take_in(&Timeline::of(at_work))?;
+        let lane = &self.run.lane;
+        let now = if is_base { &lane.base } else { &lane.snapshot }.clone();
+        let restarts = has_users_edits && self.restarts < MOST_RESTARTS;
+        self.restarts += u32::from(restarts);
+        if has_users_edits && !restarts {
+            self.store_baseline(Baseline::new(
+                lane.base.clone(),
+                self.facts.baseline.reports().clone(),
+            ))?;
+        }
+        if restarts || (is_rewritten && !is_base) {
+            self.rewrites += u32::from(is_rewritten);
+            self.facts.reset_to(now);
+        } else {
+            self.facts.now = now;
+        }
+        Ok(())
+    }
+}
