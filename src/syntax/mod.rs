@@ -20,7 +20,7 @@ mod weakening;
 
 pub use assertions::{Assertion, Grade};
 pub use diff::{Diff, FileVersions};
-pub use languages::{Import, Language, rust};
+pub use languages::{Import, LanguageTable, rust};
 pub use old_tests::{NewTest, TestEdit, TestFate};
 pub use source::{Kind, MAX_BYTES, Node, Source};
 pub use suite::{Suite, Test};

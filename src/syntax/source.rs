@@ -7,7 +7,7 @@ use std::ops::{ControlFlow, Range};
 
 use tree_sitter::{ParseOptions, ParseState, Parser, Tree};
 
-use super::Language;
+use super::LanguageTable;
 use crate::model::RepoPath;
 
 /// Larger files are not parsed.
@@ -77,7 +77,7 @@ pub enum Kind {
 pub struct Source {
     path: RepoPath,
     text: String,
-    language: &'static Language,
+    language: &'static LanguageTable,
     /// Each node is followed by all that are inside it.
     nodes: Vec<Stored>,
     has_errors: bool,
@@ -99,7 +99,7 @@ struct Stored {
 impl Source {
     /// Returns None for a language that is not known, and for text past the limits above.
     pub fn parse(path: &RepoPath, text: &str) -> Option<Self> {
-        let language = Language::of(path)?;
+        let language = LanguageTable::of(path)?;
         let tree = parse_within_limits(language, text)?;
         let mut source = Self {
             path: path.clone(),
@@ -162,7 +162,7 @@ impl Source {
     }
 }
 
-fn parse_within_limits(language: &Language, text: &str) -> Option<Tree> {
+fn parse_within_limits(language: &LanguageTable, text: &str) -> Option<Tree> {
     let indentations = text.lines().map(|line| &line[..line.len() - line.trim_start().len()]);
     if text.len() > MAX_BYTES || indentations.collect::<HashSet<_>>().len() > MAX_INDENTATIONS {
         return None;
@@ -186,7 +186,7 @@ fn parse_within_limits(language: &Language, text: &str) -> Option<Tree> {
     )
 }
 
-fn flatten(tree: &Tree, language: &Language) -> Vec<Stored> {
+fn flatten(tree: &Tree, language: &LanguageTable) -> Vec<Stored> {
     let (mut nodes, mut open, mut previous) = (Vec::<Stored>::new(), Vec::new(), None);
     let mut cursor = tree.walk();
     loop {
@@ -257,7 +257,7 @@ impl<'a> Node<'a> {
         self.source
     }
 
-    pub fn language(self) -> &'static Language {
+    pub fn language(self) -> &'static LanguageTable {
         self.source.language
     }
 

@@ -1,10 +1,12 @@
 //! Go, with the `testing` package and testify.
 
-use super::{Import, Language, TestItem, enclosing_type, has_child, is_named_like_an_assertion};
+use super::{
+    Import, LanguageTable, TestItem, enclosing_type, has_child, is_named_like_an_assertion,
+};
 use crate::syntax::assertions::{failure, named};
 use crate::syntax::{Assertion, Grade, Kind, Node};
 
-pub const GO: Language = Language {
+pub const GO: LanguageTable = LanguageTable {
     extensions: &["go"],
     grammar: || tree_sitter_go::LANGUAGE.into(),
     prepare: |text| text.into(),

@@ -3,13 +3,13 @@
 //! The TSX grammar reads them all, which saves 1.8 MB. It takes a `<T>x` cast for a syntax error.
 
 use super::{
-    Import, Language, TestItem, enclosing_type, has_child, is_named_like_an_assertion,
+    Import, LanguageTable, TestItem, enclosing_type, has_child, is_named_like_an_assertion,
     stem_or_folder,
 };
 use crate::syntax::assertions::{condition, failure, named, raising};
 use crate::syntax::{Assertion, Grade, Kind, Node};
 
-pub const JAVASCRIPT: Language = Language {
+pub const JAVASCRIPT: LanguageTable = LanguageTable {
     extensions: &["js", "jsx", "mjs", "cjs", "ts", "tsx", "mts", "cts"],
     grammar: || tree_sitter_typescript::LANGUAGE_TSX.into(),
     prepare: |text| text.into(),

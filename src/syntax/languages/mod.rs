@@ -10,10 +10,11 @@ use std::borrow::Cow;
 use super::{Assertion, Kind, Node};
 use crate::model::RepoPath;
 
-const LANGUAGES: [&Language; 4] = [&python::PYTHON, &javascript::JAVASCRIPT, &rust::RUST, &go::GO];
+const LANGUAGES: [&LanguageTable; 4] =
+    [&python::PYTHON, &javascript::JAVASCRIPT, &rust::RUST, &go::GO];
 
 /// The table for one language.
-pub struct Language {
+pub struct LanguageTable {
     pub(super) extensions: &'static [&'static str],
     pub(super) grammar: fn() -> tree_sitter::Language,
     /// Returns the text for the parser to read. It must keep every position.
@@ -67,7 +68,7 @@ pub struct Import {
     pub statement: String,
 }
 
-impl Language {
+impl LanguageTable {
     pub fn of(path: &RepoPath) -> Option<&'static Self> {
         LANGUAGES.into_iter().find(|language| language.extensions.contains(&path.extension()))
     }

@@ -1,13 +1,13 @@
 //! Python, with pytest, unittest, doctest and syrupy.
 
 use super::{
-    Import, Language, TestItem, enclosing_type, has_child, is_named_like_an_assertion,
+    Import, LanguageTable, TestItem, enclosing_type, has_child, is_named_like_an_assertion,
     stem_or_folder,
 };
 use crate::syntax::assertions::{condition, failure, named, raising};
 use crate::syntax::{Assertion, Grade, Kind, Node, Symbol};
 
-pub const PYTHON: Language = Language {
+pub const PYTHON: LanguageTable = LanguageTable {
     extensions: &["py", "pyi"],
     grammar: || tree_sitter_python::LANGUAGE.into(),
     prepare: |text| text.into(),

@@ -3,12 +3,12 @@
 use std::borrow::Cow;
 
 use super::{
-    Import, Language, TestItem, enclosing_type, is_named_like_an_assertion, stem_or_folder,
+    Import, LanguageTable, TestItem, enclosing_type, is_named_like_an_assertion, stem_or_folder,
 };
 use crate::syntax::assertions::{condition, equality, failure, raising};
 use crate::syntax::{Assertion, Grade, Kind, Node};
 
-pub(super) const RUST: Language = Language {
+pub(super) const RUST: LanguageTable = LanguageTable {
     extensions: &["rs"],
     grammar: || tree_sitter_rust::LANGUAGE.into(),
     prepare,
