@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use super::tokens::Spelling;
 use super::{Kind, Node, Source};
+use crate::ecosystems::Language;
 use crate::model::{FileRole, RepoPath};
 
 /// One file that differs. A text is None where that version lacks the file.
@@ -90,8 +91,8 @@ impl Diff {
     }
 
     /// Counts the new lines of code. Blank lines, comments, tests and moved lines do not count.
-    /// Of the files that were not parsed, those that `is_source` picks count with their comments.
-    pub fn added_code_lines(&self, is_source: impl Fn(&RepoPath) -> bool) -> usize {
+    /// Source files that were not parsed count with their comments.
+    pub fn added_code_lines(&self) -> usize {
         let mut gained: HashMap<&str, isize> = HashMap::new();
         for file in self.files().filter(|file| file.texts.role == FileRole::Code) {
             for (source, text, step) in
@@ -99,7 +100,9 @@ impl Diff {
             {
                 let lines = match (source, text) {
                     (Some(source), _) => code_lines(source),
-                    (None, Some(text)) if is_source(&file.texts.path) => text.lines().collect(),
+                    (None, Some(text)) if Language::of(file.texts.path.extension()).is_some() => {
+                        text.lines().collect()
+                    }
                     (None, _) => Vec::new(),
                 };
                 for line in lines.into_iter().map(str::trim).filter(|line| !line.is_empty()) {

@@ -5,11 +5,13 @@
 
 mod assertions;
 mod diff;
+mod imports;
 mod languages;
 mod old_tests;
 mod pairing;
 mod prose;
 mod replay;
+mod rust_outline;
 mod source;
 mod suite;
 mod symbols;
@@ -20,8 +22,9 @@ mod weakening;
 
 pub use assertions::{Assertion, Grade};
 pub use diff::{Diff, FileVersions};
-pub use languages::{Import, LanguageTable, rust};
+pub use languages::{Import, LanguageTable};
 pub use old_tests::{NewTest, TestEdit, TestFate};
+pub use rust_outline::{Item, Mark, Module, RustOutline};
 pub use source::{Kind, MAX_BYTES, Node, Source};
 pub use suite::{Suite, Test};
 pub use symbols::{Renames, Symbol, SymbolEdit, SymbolFate, SymbolKind};

@@ -138,7 +138,7 @@ struct Comparison<'a> {
 
 impl<'a> Comparison<'a> {
     fn new(diff: &'a Diff) -> Self {
-        let imports = diff.old_sources().chain(diff.new_sources()).flat_map(imports_of);
+        let imports = diff.old_sources().chain(diff.new_sources()).flat_map(Source::test_imports);
         let mut comparison = Self {
             diff,
             old: Suite::of(diff.old_sources()),
@@ -283,7 +283,7 @@ impl<'a> Comparison<'a> {
         for (old, new) in
             self.diff.files().filter_map(|file| file.old.as_ref().zip(file.new.as_ref()))
         {
-            let before = imports_of(old);
+            let before = old.test_imports();
             let is_rebound = |import: &Import| {
                 let was = before
                     .iter()
@@ -302,11 +302,13 @@ impl<'a> Comparison<'a> {
                         || *was != import.item && self.renames.in_path(was) != import.item)
                     && is_used()
             };
-            edits.extend(imports_of(new).into_iter().filter(is_rebound).map(|import| TestEdit {
-                path: old.path().clone(),
-                words: [import.name.clone()].into(),
-                name: import.name,
-                fate: TestFate::SupportChanged,
+            edits.extend(new.test_imports().into_iter().filter(is_rebound).map(|import| {
+                TestEdit {
+                    path: old.path().clone(),
+                    words: [import.name.clone()].into(),
+                    name: import.name,
+                    fate: TestFate::SupportChanged,
+                }
             }));
         }
         edits
@@ -373,10 +375,6 @@ pub(super) fn locals(node: Node<'_>) -> Vec<&str> {
         .flat_map(|it| if it.is(Kind::Wrapper) { it.children().collect() } else { vec![it] });
     let mut seen = HashSet::new();
     names.filter(|it| it.is_variable()).map(Node::text).filter(|name| seen.insert(*name)).collect()
-}
-
-fn imports_of(source: &Source) -> Vec<Import> {
-    source.test_imports().into_iter().flat_map(|(_, imports)| imports).collect()
 }
 
 fn edit_of(test: &Test, fate: TestFate) -> TestEdit {

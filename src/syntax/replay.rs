@@ -22,7 +22,7 @@ impl Diff {
                 _ => new.path().folder() == old.path().folder(),
             };
             let new_imports = self.new_sources().filter(is_heir).flat_map(Source::test_imports);
-            let new_imports: Vec<_> = new_imports.flat_map(|(_, imports)| imports).collect();
+            let new_imports: Vec<_> = new_imports.collect();
             let names = renamed_uses(old, &renames, &new_uses);
             let text =
                 old.edited([updated_imports(old, &names, &renames, &new_imports), names].concat());
@@ -70,7 +70,7 @@ fn updated_imports(
     renames: &Renames,
     new_imports: &[Import],
 ) -> Edits {
-    let statements = old.test_imports();
+    let statements = old.import_statements();
     let find = |name: &str| new_imports.iter().find(|it| it.name == name && name != "*");
     let update = |import: &Import| {
         let is_still_there = new_imports.iter().any(|it| it.statement == import.statement);

@@ -1,7 +1,7 @@
 //! The tests in some files, and the helpers around them.
 
 use super::languages::TestItem;
-use super::{Import, Kind, Node, Source, Symbol};
+use super::{Kind, Node, Source, Symbol};
 use crate::model::RepoPath;
 
 #[derive(Default)]
@@ -114,13 +114,4 @@ fn helpers_in(statement: Node) -> Vec<Helper> {
         |node| Node::descendants(node).find(|it| it.is(Kind::Identifier)).map(Node::text);
     let name = |node| Symbol::at(node).map(|it| it.name).or(first_name(node));
     nodes.into_iter().filter_map(|node| Some(Helper { name: name(node)?, node })).collect()
-}
-
-impl Source {
-    /// Returns each statement on the test side that imports something, with the names that it binds.
-    pub fn test_imports(&self) -> Vec<(Node<'_>, Vec<Import>)> {
-        let nodes = self.root().descendants().filter(|node| node.is_for_tests());
-        let imports = nodes.map(|node| (node, (node.language().imports)(node)));
-        imports.filter(|(_, imports)| !imports.is_empty()).collect()
-    }
 }

@@ -564,5 +564,5 @@ fn only_new_lines_of_code_are_counted() {
         ("a.md", "", "words\n"),
         ("test_a.py", "", PYTHON),
     ]);
-    assert_eq!(diff.added_code_lines(|path| path.extension() == "c"), 4);
+    assert_eq!(diff.added_code_lines(), 4);
 }

@@ -6,7 +6,7 @@ use std::collections::{BTreeSet, HashMap};
 use anyhow::Result;
 
 use super::commands::{Calls, Purpose};
-use super::rust::{self, Source};
+use super::rust::{self, RustSource};
 use super::{FileKind, TestSideRules, conventions, manifests, setups};
 use crate::model::{FileRole, RepoPath, TreeId};
 use crate::repo::Repo;
@@ -144,7 +144,10 @@ impl<'a> FileClassifier<'a> {
                 // It may be included by `#[path]`.
                 None => conventions::is_named_like_a_test(path.file_name()),
             };
-            Some(is_declared_so || (text.contains("#![cfg(") && Source::new(text).is_all_tests()))
+            Some(
+                is_declared_so
+                    || (text.contains("#![cfg(") && RustSource::new(text).is_all_tests()),
+            )
         };
         let verdict = self.versions.iter().filter_map(in_version).all(|is_test| is_test);
         self.test_modules.borrow_mut().insert(path.clone(), verdict);
@@ -154,6 +157,6 @@ impl<'a> FileClassifier<'a> {
 
 /// Returns the role of a Rust file that is on the test side as a whole.
 fn rust_role(texts: &[String; 2]) -> FileRole {
-    let holds_tests = texts.iter().any(|text| Source::new(text.clone()).tests().is_some());
+    let holds_tests = texts.iter().any(|text| RustSource::new(text.clone()).tests().is_some());
     if holds_tests { FileRole::Tests } else { FileRole::Support }
 }

@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::classifier::FileClassifier;
 use super::conventions::kind;
-use super::rust::{self, Source};
+use super::rust::{self, RustSource};
 use super::{FileKind, TestSideRules, texts};
 use crate::ecosystems::is_lock_file;
 use crate::model::{FileRole, RepoPath, TreeId};
@@ -15,8 +15,8 @@ use crate::repo::{Edits, TreeItem, Version};
 
 /// This is a Rust file in both versions. A version that lacks it has an empty source.
 struct RustFile {
-    code: Source,
-    tests: Source,
+    code: RustSource,
+    tests: RustSource,
     is_in_code: bool,
 }
 
@@ -58,7 +58,7 @@ impl TestSideRules {
                 // Old code keeps a manifest that has since gone: it may not build without it.
                 FileKind::Manifest => !code_is_newer && delta.new.is_some(),
                 FileKind::Rust => {
-                    let [code, tests] = texts(repo, delta).map(Source::new);
+                    let [code, tests] = texts(repo, delta).map(RustSource::new);
                     rust_files
                         .insert(path, RustFile { code, tests, is_in_code: delta.old.is_some() });
                     continue;
@@ -131,7 +131,7 @@ impl Splicer<'_> {
         let parent = self.texts.get(&declared.parent).cloned();
         let parent = parent.or_else(|| self.code.text(&declared.parent));
         let parent_is_new = parent.is_none();
-        if !Source::new(parent.unwrap_or_default()).has_module(&declared.name) {
+        if !RustSource::new(parent.unwrap_or_default()).has_module(&declared.name) {
             self.append(&declared.parent, &format!("mod {};", declared.name));
         }
         if parent_is_new {
@@ -145,6 +145,6 @@ impl Splicer<'_> {
     }
 }
 
-fn is_crate_root(path: &RepoPath, source: &Source) -> bool {
+fn is_crate_root(path: &RepoPath, source: &RustSource) -> bool {
     path.file_name() == "lib.rs" || source.has_main()
 }

@@ -9,6 +9,7 @@ use super::commands::{TEST_WORDS, has_word};
 use crate::ecosystems::parse_jsonc;
 use crate::model::{Edit, RepoPath};
 use crate::shell::{Recipes, TaskRunner};
+use crate::syntax::{Kind, Source};
 
 /// Returns text that is the same for two versions unless their settings differ, and is empty if
 /// there are none. `tasks` are the scripts and recipes that the gates call.
@@ -38,9 +39,8 @@ pub(super) fn runner_settings(path: &RepoPath, text: &str, tasks: &[&str]) -> St
         }
         "pom.xml" => maven_project(text),
         name if TaskRunner::any_reads(name) => called_recipes(&Recipes::parse(text), tasks),
-        name if name.starts_with("vite.config.") || name.starts_with("build.gradle") => {
-            squeeze(test_blocks(text))
-        }
+        name if name.starts_with("vite.config.") => vite_tests(path, text),
+        name if name.starts_with("build.gradle") => squeeze(gradle_tests(text)),
         _ => String::new(),
     }
 }
@@ -190,8 +190,17 @@ fn cargo_config(config: &Value) -> String {
     targets.map(|target| pick(target, ["/runner"])).collect()
 }
 
-/// Returns the bodies of `test: { … }` and `test { … }`.
-fn test_blocks(text: &str) -> impl Iterator<Item = &str> {
+/// Returns the values of the `test` keys.
+fn vite_tests(path: &RepoPath, text: &str) -> String {
+    let source = Source::parse(path, text);
+    let pairs = source.iter().flat_map(Source::code).filter(|node| node.is(Kind::Pair));
+    let values = pairs.filter_map(|pair| pair.sides()).filter(|(key, _)| key.value() == "test");
+    let objects = values.filter_map(|(_, value)| value).filter(|value| value.is(Kind::Map));
+    objects.flat_map(|object| object.children()).flat_map(|entry| entry.tokens()).collect()
+}
+
+/// Returns the bodies of `test { … }`, by counting braces, since `syntax` has no grammar for Gradle.
+fn gradle_tests(text: &str) -> impl Iterator<Item = &str> {
     text.match_indices("test").filter_map(|(start, word)| {
         let is_whole = !text[..start].ends_with(|c: char| c.is_alphanumeric() || c == '_');
         let rest = text[start + word.len()..].trim_start_matches(['"', '\'', ':', ' ']);

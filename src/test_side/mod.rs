@@ -22,7 +22,7 @@ use globset::{GlobBuilder, GlobSet};
 
 use self::classifier::FileClassifier;
 use self::commands::Purpose;
-use self::rust::Source;
+use self::rust::RustSource;
 use crate::cycle::FileUse;
 use crate::ecosystems;
 use crate::model::{
@@ -145,7 +145,7 @@ impl TestSideRules {
                     note(FileRole::Code, edit);
                 }
                 FileKind::Rust => {
-                    let [old, new] = texts(repo, delta).map(Source::new);
+                    let [old, new] = texts(repo, delta).map(RustSource::new);
                     let tests_differ = old.tests() != new.tests();
                     if tests_differ {
                         note(FileRole::Tests, edit_between(old.tests(), new.tests()));
@@ -172,7 +172,7 @@ pub fn diff_tests_first(
     for (path, delta) in repo.deltas(from, to)? {
         let is_rust = path.extension() == "rs" && paths.contains(&path);
         let Some(entry) = delta.old.and(delta.new).filter(|_| is_rust) else { continue };
-        let [old, new] = texts(repo, delta).map(Source::new);
+        let [old, new] = texts(repo, delta).map(RustSource::new);
         let text = [new.split_at_tests().0, old.split_at_tests().1].concat();
         halfway.insert(path, Some(repo.store_file(&text, entry.mode)?));
     }

@@ -1,44 +1,15 @@
-//! Finding the tests inside a Rust source file, by a scan of its tokens.
+//! Parting the tests in a Rust source file from its code.
 
 use std::ops::Range;
 
-use proc_macro2::{Delimiter, Group, TokenStream, TokenTree};
-
 use crate::model::RepoPath;
 use crate::repo::Version;
+use crate::syntax::{Item, Mark, RustOutline};
 
-/// Inline modules below this depth are taken as they are.
-const MAX_DEPTH: usize = 32;
-
-pub(super) struct Source {
+pub(super) struct RustSource {
     text: String,
     items: Vec<Item>,
     is_all_tests: bool,
-}
-
-#[derive(Default)]
-struct Item {
-    /// With its attributes and doc comments.
-    range: Range<usize>,
-    mark: Mark,
-    is_import: bool,
-    module: Option<Module>,
-}
-
-#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
-enum Mark {
-    #[default]
-    None,
-    /// `#[cfg(test)]`
-    ForTests,
-    /// `#[test]`
-    Test,
-}
-
-struct Module {
-    name: String,
-    /// The items in its braces and where those close; None for `mod name;`.
-    body: Option<(Vec<Item>, usize)>,
 }
 
 /// A function or another item of a file's test side, apart from the modules around it.
@@ -49,21 +20,10 @@ pub(super) struct Leaf {
     pub is_test: bool,
 }
 
-impl Source {
+impl RustSource {
     pub fn new(text: String) -> Self {
-        let Ok(tokens) = text.parse::<TokenStream>() else {
-            // Half-written: tests are most often the end of the file.
-            let tests = text.find("#[cfg(test)]").map(|start| Item {
-                range: start..text.trim_end().len(),
-                mark: Mark::ForTests,
-                ..Item::default()
-            });
-            return Self { items: Vec::from_iter(tests), text, is_all_tests: false };
-        };
-        let (items, inner_mark) = scan(tokens, 0);
-        // The lexer keeps every text that it has seen until it is told otherwise.
-        proc_macro2::extra::invalidate_current_thread_spans();
-        Self { text, items, is_all_tests: inner_mark != Mark::None }
+        let RustOutline { items, is_all_tests } = RustOutline::of(&text);
+        Self { text, items, is_all_tests }
     }
 
     /// `#![cfg(test)]`
@@ -126,7 +86,7 @@ impl Source {
     }
 
     pub fn has_main(&self) -> bool {
-        self.text.contains("fn main(")
+        self.items.iter().any(|item| item.is_main)
     }
 
     fn module(&self, name: &str) -> Option<&Item> {
@@ -147,25 +107,11 @@ impl Source {
     }
 }
 
-impl Item {
-    fn module_name(&self) -> Option<&str> {
-        self.module.as_ref().map(|module| module.name.as_str())
-    }
-
-    fn body(&self) -> Option<&(Vec<Self>, usize)> {
-        self.module.as_ref()?.body.as_ref()
-    }
-
-    fn children(&self) -> &[Self] {
-        self.body().map_or(&[], |(items, _)| items)
-    }
-}
-
 /// The edits, in order, that swap the tests among `ours` for those among `theirs`.
 fn splice(
     ours: &[Item],
     end: usize,
-    other: &Source,
+    other: &RustSource,
     theirs: &[Item],
     edits: &mut Vec<(Range<usize>, String)>,
 ) {
@@ -189,96 +135,6 @@ fn splice(
     edits.push((end..end, other.tests_among(theirs, &we_lack)));
 }
 
-/// The items of a file or an inline module, and what its inner attributes say.
-fn scan(tokens: TokenStream, depth: usize) -> (Vec<Item>, Mark) {
-    let (mut items, mut inner_mark) = (Vec::new(), Mark::None);
-    let (mut start, mut mark, mut words) = (None, Mark::None, Vec::new());
-    let is_punct =
-        |token: &TokenTree, c| matches!(token, TokenTree::Punct(it) if it.as_char() == c);
-    let mut tokens = tokens.into_iter().peekable();
-    while let Some(token) = tokens.next() {
-        let range = token.span().byte_range();
-        if words.is_empty() && is_punct(&token, '#') {
-            let is_inner = tokens.next_if(|next| is_punct(next, '!')).is_some();
-            let Some(TokenTree::Group(attribute)) = tokens.next() else { continue };
-            if is_inner {
-                inner_mark = inner_mark.max(mark_of(&attribute));
-            } else {
-                mark = mark.max(mark_of(&attribute));
-                start.get_or_insert(range.start);
-            }
-            continue;
-        }
-        let item_start = *start.get_or_insert(range.start);
-        let braces = match &token {
-            TokenTree::Ident(word) if word != "pub" => {
-                words.push(word.to_string());
-                continue;
-            }
-            TokenTree::Group(group)
-                if group.delimiter() == Delimiter::Brace && !ends_in_semicolon(&words) =>
-            {
-                Some(group)
-            }
-            _ if is_punct(&token, ';') => None,
-            _ => continue,
-        };
-        let module = match &words[..] {
-            [keyword, name] if keyword == "mod" && depth < MAX_DEPTH => {
-                let body = braces.map(|braces| {
-                    let (inner, inner_mark) = scan(braces.stream(), depth + 1);
-                    mark = mark.max(inner_mark);
-                    (inner, range.end - 1)
-                });
-                Some(Module { name: name.clone(), body })
-            }
-            _ => None,
-        };
-        let is_import = words.first().is_some_and(|word| word == "use");
-        items.push(Item { range: item_start..range.end, mark, is_import, module });
-        (start, mark, words) = (None, Mark::None, Vec::new());
-    }
-    (items, inner_mark)
-}
-
-/// Whether braces do not end an item that starts with `words`.
-fn ends_in_semicolon(words: &[String]) -> bool {
-    match words {
-        [first, second, ..] if first == "const" => {
-            !["fn", "unsafe", "async", "extern"].contains(&&**second)
-        }
-        [first, ..] => ["use", "static", "type"].contains(&&**first),
-        [] => false,
-    }
-}
-
-fn mark_of(attribute: &Group) -> Mark {
-    let tokens: Vec<_> = attribute.stream().into_iter().collect();
-    let path = tokens.iter().take_while(|token| !matches!(token, TokenTree::Group(_)));
-    match (&tokens[..], path.last()) {
-        ([TokenTree::Ident(name), TokenTree::Group(condition)], _) if name == "cfg" => {
-            if needs_test(condition) { Mark::ForTests } else { Mark::None }
-        }
-        (_, Some(TokenTree::Ident(last)))
-            if ["test", "rstest", "test_case"].iter().any(|it| last == it) =>
-        {
-            Mark::Test
-        }
-        _ => Mark::None,
-    }
-}
-
-/// `(test)` or `(all(…, test, …))`
-fn needs_test(condition: &Group) -> bool {
-    let is_test = |token: &TokenTree| matches!(token, TokenTree::Ident(word) if word == "test");
-    match &condition.stream().into_iter().collect::<Vec<_>>()[..] {
-        [TokenTree::Ident(all), TokenTree::Group(terms)] if all == "all" => {
-            terms.stream().into_iter().any(|term| is_test(&term))
-        }
-        terms => terms.iter().any(is_test),
-    }
-}
-
 /// The `mod name;` that brings a file into its crate.
 pub(super) struct Declaration {
     pub parent: RepoPath,
@@ -296,7 +152,7 @@ pub(super) fn declaration(version: &Version, file: &RepoPath) -> Option<Declarat
     let beside = folder.folder().child(format!("{}.rs", folder.file_name()));
     let parents = ["mod.rs", "lib.rs", "main.rs"].map(|name| folder.child(name));
     parents.into_iter().chain([beside]).filter(|parent| parent != file).find_map(|parent| {
-        let is_for_tests = Source::new(version.text(&parent)?).module(name)?.mark != Mark::None;
+        let is_for_tests = RustSource::new(version.text(&parent)?).module(name)?.mark != Mark::None;
         Some(Declaration { parent, name: name.to_owned(), is_for_tests })
     })
 }

@@ -251,6 +251,7 @@ fn the_build_script_judges_only_where_a_criterion_names_the_build() {
 fn gaining_an_import_is_told_from_any_other_edit() {
     let project = Project::new("", &[]);
     let go = "package a\nimport \"testing\"\nfunc TestA() { is(1) }";
+    let python = "from app import a\ndef test_a(): assert a(os.sep)";
     let js = "import { test } from 'vitest';\nimport { a } from './a';\ntest(() => a(1));";
     let rust =
         "fn a() {}\n#[cfg(test)]\nmod tests {\n    use super::*;\n    #[test] fn t() { a(1) }\n}";
@@ -264,6 +265,8 @@ fn gaining_an_import_is_told_from_any_other_edit() {
         ("a.test.js", "is('a  b');", "  ", " ", false),
         ("src/lib.rs", rust, "*;", "*;\n    use std::collections::HashMap;", true),
         ("src/lib.rs", rust, "a(1)", "a(2)", false),
+        ("test_a.py", python, "def", "import os\ndef", true),
+        ("test_a.py", python, "def", "from fakes import a\ndef", false),
     ] {
         let [from, to] = [text, &text.replace(old, new)].map(|text| project.tree(&[(path, text)]));
         let found =

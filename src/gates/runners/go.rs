@@ -13,6 +13,7 @@ use super::{
 use crate::gates::classify::Symptom;
 use crate::gates::files::project_files;
 use crate::model::{Cause, Unit};
+use crate::syntax::{Source, Suite};
 
 pub const RUNNER: Runner =
     Runner { name: "go", plugins: &[("shims/go/go", include_str!("shims/go.sh"))], prepare, read };
@@ -28,10 +29,12 @@ fn prepare(runner_env: &mut RunnerEnv) {
 }
 
 fn tests_in(file: &Path) -> Vec<String> {
-    let source = record::read_small(file).unwrap_or_default();
-    let functions = source.lines().filter_map(|line| line.strip_prefix("func ")?.split('(').next());
-    let is_test = |name: &&str| ["Test", "Example", "Fuzz"].iter().any(|it| name.starts_with(it));
-    functions.filter(is_test).map(|name| name.trim().to_owned()).collect()
+    let source = Source::parse(&file.into(), &record::read_small(file).unwrap_or_default());
+    let source = source.map(Source::for_tests);
+    // A suite's methods run as subtests of the function that starts it.
+    let tests =
+        Suite::of(&source).tests.into_iter().filter(|it| it.node.field("receiver").is_none());
+    tests.map(|test| test.name).collect()
 }
 
 #[derive(Default, Deserialize)]

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use super::record;
+use crate::syntax::{Module, RustOutline};
 
 /// The sources of one test binary.
 pub struct Crate {
@@ -40,29 +41,27 @@ impl Crate {
 
 /// Follows `mod` lines down from the crate's root, as far as they lead to other files.
 fn module_file(root: &Path, module: &str) -> PathBuf {
+    let items_of =
+        |file: &Path| RustOutline::of(&record::read_small(file).unwrap_or_default()).items;
     let mut file = root.to_owned();
     let mut folder = root.with_file_name("");
+    let mut inline_items = None;
     for name in module.split("::").map(|name| name.trim_start_matches("r#")) {
         folder.push(name);
-        let source = record::read_small(&file).unwrap_or_default();
-        if source.contains(&format!("mod {name} {{")) && !source.contains(&format!("mod {name};")) {
-            continue;
-        }
-        if let Some(path) = path_attribute(&source, name) {
-            file.set_file_name(path);
-            folder = file.with_file_name("");
-        } else if let Some(found) =
-            [folder.with_extension("rs"), folder.join("mod.rs")].into_iter().find(|it| it.is_file())
-        {
-            file = found;
+        let items = inline_items.take().unwrap_or_else(|| items_of(&file));
+        let mut modules = items.into_iter().filter_map(|item| item.module);
+        match modules.find(|it| it.name.trim_start_matches("r#") == name) {
+            Some(Module { body: Some((items, _)), .. }) => inline_items = Some(items),
+            Some(Module { path: Some(path), .. }) => {
+                file.set_file_name(path);
+                folder = file.with_file_name("");
+            }
+            // A macro may have written the `mod` line.
+            _ => {
+                let usual = [folder.with_extension("rs"), folder.join("mod.rs")];
+                file = usual.into_iter().find(|it| it.is_file()).unwrap_or(file);
+            }
         }
     }
     file.canonicalize().unwrap_or(file)
-}
-
-/// The file that `#[path = "…"] mod name;` gives.
-fn path_attribute<'a>(source: &'a str, name: &str) -> Option<&'a str> {
-    let (before, _) = source.split_once(&format!("mod {name};"))?;
-    let attributes = before.rsplit([';', '}', '{']).next()?;
-    attributes.split_once("#[path")?.1.split('"').nth(1)
 }

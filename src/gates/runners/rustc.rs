@@ -8,6 +8,7 @@ use super::excerpt::Excerpt;
 use super::{RawResult, record};
 use crate::gates::classify::Symptom;
 use crate::model::{Cause, Unit};
+use crate::syntax::RustOutline;
 use crate::text;
 
 const MOST_ERRORS: usize = 200;
@@ -74,9 +75,11 @@ impl Build {
 
     fn failure(&self, file: PathBuf, errors: &[&Diagnostic]) -> RawResult {
         let source = record::read_small(&file).unwrap_or_default();
-        let is_test = !self.is_code_broken || source.contains("#[cfg(test)]");
-        let is_broken =
-            is_test && errors.iter().any(|error| error.is_fault_of_test(&file, &source));
+        let start = RustOutline::of(&source).start_of_inline_tests();
+        let inline_tests = start.map(|start| source[..start].matches('\n').count());
+        let is_test = !self.is_code_broken || inline_tests.is_some();
+        let is_broken = is_test
+            && errors.iter().any(|error| error.is_fault_of_test(&file, &source, inline_tests));
         let message = errors.iter().map(|error| error.text.text()).collect::<Vec<_>>().join("\n");
         // The lines below a headline quote the source, which may say anything.
         let error = errors.iter().map(|it| it.headline.as_str()).collect::<Vec<_>>().join("\n");
@@ -91,10 +94,9 @@ impl Build {
 
 impl Diagnostic {
     /// Tells whether this is a syntax error in test code, or the use of a crate that nothing
-    /// declares.
-    fn is_fault_of_test(&self, file: &Path, source: &str) -> bool {
+    /// declares. `inline_tests` counts the lines above the file's inline tests, if it has any.
+    fn is_fault_of_test(&self, file: &Path, source: &str, inline_tests: Option<usize>) -> bool {
         let line = self.location.as_ref().map_or(0, |(_, line)| *line);
-        let inline_tests = source.lines().position(|text| text.contains("#[cfg(test)]"));
         if inline_tests.is_some_and(|start| line <= start) {
             return false;
         }

@@ -3,11 +3,12 @@
 use super::{
     Import, LanguageTable, TestItem, enclosing_type, has_child, is_named_like_an_assertion,
 };
+use crate::ecosystems::Language;
 use crate::syntax::assertions::{failure, named};
 use crate::syntax::{Assertion, Grade, Kind, Node};
 
 pub const GO: LanguageTable = LanguageTable {
-    extensions: &["go"],
+    languages: &[Language::Go],
     grammar: || tree_sitter_go::LANGUAGE.into(),
     prepare: |text| text.into(),
     kind,

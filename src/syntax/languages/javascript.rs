@@ -6,11 +6,12 @@ use super::{
     Import, LanguageTable, TestItem, enclosing_type, has_child, is_named_like_an_assertion,
     stem_or_folder,
 };
+use crate::ecosystems::Language;
 use crate::syntax::assertions::{condition, failure, named, raising};
 use crate::syntax::{Assertion, Grade, Kind, Node};
 
 pub const JAVASCRIPT: LanguageTable = LanguageTable {
-    extensions: &["js", "jsx", "mjs", "cjs", "ts", "tsx", "mts", "cts"],
+    languages: &[Language::JavaScript, Language::TypeScript],
     grammar: || tree_sitter_typescript::LANGUAGE_TSX.into(),
     prepare: |text| text.into(),
     kind,

@@ -3,11 +3,12 @@
 mod go;
 mod javascript;
 mod python;
-pub mod rust;
+pub(super) mod rust;
 
 use std::borrow::Cow;
 
 use super::{Assertion, Kind, Node};
+use crate::ecosystems::Language;
 use crate::model::RepoPath;
 
 const LANGUAGES: [&LanguageTable; 4] =
@@ -15,7 +16,7 @@ const LANGUAGES: [&LanguageTable; 4] =
 
 /// The table for one language.
 pub struct LanguageTable {
-    pub(super) extensions: &'static [&'static str],
+    languages: &'static [Language],
     pub(super) grammar: fn() -> tree_sitter::Language,
     /// Returns the text for the parser to read. It must keep every position.
     pub(super) prepare: fn(&str) -> Cow<str>,
@@ -70,7 +71,8 @@ pub struct Import {
 
 impl LanguageTable {
     pub fn of(path: &RepoPath) -> Option<&'static Self> {
-        LANGUAGES.into_iter().find(|language| language.extensions.contains(&path.extension()))
+        let language = Language::of(path.extension())?;
+        LANGUAGES.into_iter().find(|table| table.languages.contains(&language))
     }
 }
 

@@ -4,11 +4,12 @@ use super::{
     Import, LanguageTable, TestItem, enclosing_type, has_child, is_named_like_an_assertion,
     stem_or_folder,
 };
+use crate::ecosystems::Language;
 use crate::syntax::assertions::{condition, failure, named, raising};
 use crate::syntax::{Assertion, Grade, Kind, Node, Symbol};
 
 pub const PYTHON: LanguageTable = LanguageTable {
-    extensions: &["py", "pyi"],
+    languages: &[Language::Python],
     grammar: || tree_sitter_python::LANGUAGE.into(),
     prepare: |text| text.into(),
     kind,

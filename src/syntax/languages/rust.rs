@@ -5,11 +5,12 @@ use std::borrow::Cow;
 use super::{
     Import, LanguageTable, TestItem, enclosing_type, is_named_like_an_assertion, stem_or_folder,
 };
+use crate::ecosystems::Language;
 use crate::syntax::assertions::{condition, equality, failure, raising};
 use crate::syntax::{Assertion, Grade, Kind, Node};
 
 pub(super) const RUST: LanguageTable = LanguageTable {
-    extensions: &["rs"],
+    languages: &[Language::Rust],
     grammar: || tree_sitter_rust::LANGUAGE.into(),
     prepare,
     kind,
@@ -150,17 +151,20 @@ fn doc_tests<'a>(lines: &[&'a str]) -> Vec<Vec<&'a str>> {
 }
 
 fn is_inline_test(node: Node) -> bool {
+    !matches!(node.kind(), Kind::Attribute | Kind::Comment)
+        && (node.attributes().any(|it| needs_test(it) || makes_test(it))
+            || says_it_is_for_tests(node))
+}
+
+/// Returns whether this file or module has `#![cfg(test)]` in it.
+pub fn says_it_is_for_tests(node: Node) -> bool {
     let body = if node.is(Kind::Module) {
         node.field("body")
     } else {
         node.parent().is_none().then_some(node)
     };
-    let mut inner = body
-        .into_iter()
-        .flat_map(Node::children)
-        .filter(|it| it.grammar_name() == "inner_attribute_item");
-    !matches!(node.kind(), Kind::Attribute | Kind::Comment)
-        && (node.attributes().any(|it| needs_test(it) || makes_test(it)) || inner.any(needs_test))
+    let mut items = body.into_iter().flat_map(Node::children);
+    items.any(|it| it.grammar_name() == "inner_attribute_item" && needs_test(it))
 }
 
 /// Returns the last name of an attribute's path: `test` for `#[tokio::test(…)]`.
@@ -174,7 +178,7 @@ pub fn makes_test(attribute: Node) -> bool {
 }
 
 /// Returns whether this attribute is `cfg(test)` or `cfg(all(…, test, …))`.
-fn needs_test(attribute: Node) -> bool {
+pub fn needs_test(attribute: Node) -> bool {
     let terms = attribute.first().and_then(|it| it.field("arguments"));
     let is_all = |it: &Node| it.first().is_some_and(|it| it.text() == "all");
     let terms = terms.filter(is_all).and_then(Node::last).or(terms);
