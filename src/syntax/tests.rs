@@ -222,6 +222,7 @@ fn python_tests_have_fates() {
             ("(3, 4)]\n", "(3, 4), (5, 6)]\n", "ROWS Extended"),
             ("== 3", "== 4", "test_total Changed"),
             ("total([])", "total([0])", "test_total Changed"),
+            ("total([])", "total([], ())", "test_total Changed"),
             ("    assert result", "    result = 3\n    assert result", "test_total Changed"),
             ("KeyError", "TypeError", "test_bad Changed"),
             ("def test_total(cart):", "def test_sum(cart, tax):", "test_total Changed"),

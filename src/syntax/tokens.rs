@@ -87,7 +87,7 @@ fn push_children<'a>(
         // Some grammars leave text out of the tree.
         push_text(text.get(read..child.range().start).unwrap_or_default(), tokens);
         read = child.range().end;
-        if ["]", "}", ")", ">"].contains(&child.grammar_name()) {
+        if tokens.len() > start && ["]", "}", ")", ">"].contains(&child.grammar_name()) {
             tokens.pop_if(|last| last == ",");
         }
         let before = tokens.len();
