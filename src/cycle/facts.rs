@@ -4,6 +4,7 @@
 use std::collections::{BTreeSet, HashMap};
 
 use chrono::{DateTime, Utc};
+use serde::Serialize;
 
 use crate::model::{
     Baseline, Changes, Class, Criterion, FileEdit, Finding, GateKind, Hidden, Leak, RepoPath,
@@ -48,9 +49,32 @@ pub enum Probe {
     Check(String),
 }
 
+/// A question is what a run in the scratch checkout is meant to find out.
+///
+/// It words the run's line and changes nothing that is run, so one result serves every question.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Question {
+    /// Do the tests fail without the work?
+    NewTestsOnOldCode,
+    /// Do the tests still pass as they were written?
+    OldTestsOnNewCode,
+    /// Does what passes in the work tree pass in the scratch checkout too?
+    Control,
+    /// What did the gate show before the work?
+    Baseline,
+    /// Do the commits pass without the files that they do not hold?
+    WithoutUncommitted,
+    /// Does the evidence pass without what earlier runs of the gates left behind?
+    WithoutLeftovers,
+    /// Which files do the gates themselves write?
+    GateWrites,
+}
+
 /// A replay runs one gate in a scratch checkout, on one tree's test side and another's code.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct Replay {
+    pub question: Question,
     pub gate: GateKind,
     pub tests: TreeId,
     pub code: TreeId,
@@ -63,10 +87,10 @@ pub struct Replay {
 
 impl Replay {
     /// Returns the replay that runs a whole gate on `tree` as it stands.
-    pub fn of(tree: &TreeId, gate: GateKind) -> Self {
+    pub fn of(question: Question, tree: &TreeId, gate: GateKind) -> Self {
         let (tests, code) = (tree.clone(), tree.clone());
         let (withheld, lent) = Default::default();
-        Self { gate, tests, code, scope: Scope::Suite, withheld, lent }
+        Self { question, gate, tests, code, scope: Scope::Suite, withheld, lent }
     }
 }
 
@@ -193,17 +217,18 @@ impl Facts {
 
     pub fn replay(
         &self,
+        question: Question,
         tests: &TreeId,
         code: &TreeId,
         scope: &Scope,
     ) -> Result<Result<&Report, &str>, Need> {
         let (tests, scope) = (tests.clone(), scope.clone());
-        self.replayed(Replay { tests, scope, ..Replay::of(code, GateKind::Test) })
+        self.replayed(Replay { tests, scope, ..Replay::of(question, code, GateKind::Test) })
     }
 
     /// Returns what a gate shows on `tree` in a scratch checkout, or why it could not be run there.
     pub fn gate_on(&self, tree: &TreeId, kind: GateKind) -> Result<Result<&Report, &str>, Need> {
-        self.replayed(Replay::of(tree, kind))
+        self.replayed(Replay::of(Question::Baseline, tree, kind))
     }
 
     pub fn replayed(&self, replay: Replay) -> Result<Result<&Report, &str>, Need> {

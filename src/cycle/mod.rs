@@ -18,7 +18,7 @@ mod user;
 
 use std::collections::BTreeSet;
 
-pub use facts::{CommittedState, Facts, Need, Probe, Replay, Span};
+pub use facts::{CommittedState, Facts, Need, Probe, Question, Replay, Span};
 pub use lane::{Author, Cycle, Lane, Red, Route, Stall};
 pub use ownership::{
     AtWork, CommitPlan, FileUse, Fingerprint, GateOutput, Owner, Ownership, Remedy, Repeat, Rescue,

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::replay::{self, Replayed};
 use super::{Halt, Judge, Judged, hides_tests, lacks_code};
-use crate::cycle::{Author, Need, Progress, Red, Route, Step};
+use crate::cycle::{Author, Need, Progress, Question, Red, Route, Step};
 use crate::model::{
     Class, Entry, EvidenceKind, Fault, FileRole, Finding, GateKind, Rejection, Report, Scope,
     TreeId, Unit,
@@ -69,10 +69,15 @@ impl<'a> Judge<'a> {
         }
         let (base, now) = (&self.run.lane.base, &self.facts.now);
         let fails = |report: &Report| report.failures().any(lacks_code);
-        let fails_on_old_code = self.facts.replay(now, base, scope)?.map_or(true, fails);
+        let fails_on_old_code =
+            self.facts.replay(Question::NewTestsOnOldCode, now, base, scope)?.map_or(true, fails);
         let is_behaviour = failures.iter().all(|entry| entry.unit != Unit::Load);
         let counts = fails_on_old_code
-            || (is_behaviour && !self.facts.replay(base, now, scope)?.is_ok_and(fails));
+            || (is_behaviour
+                && !self
+                    .facts
+                    .replay(Question::OldTestsOnNewCode, base, now, scope)?
+                    .is_ok_and(fails));
         Ok(if counts { failures } else { Vec::new() })
     }
 
@@ -130,11 +135,15 @@ impl<'a> Judge<'a> {
         let (start, base) = (&self.run.trunk.start, &self.run.lane.base);
         let graft = if start == base { None } else { self.facts.graft_tests(base, start)? };
         let Some(graft) = graft else { return Ok(None) };
-        let Ok(report) = self.facts.replay(graft, graft, &Scope::Suite)? else { return Ok(None) };
+        let Ok(report) =
+            self.facts.replay(Question::NewTestsOnOldCode, graft, graft, &Scope::Suite)?
+        else {
+            return Ok(None);
+        };
         let failing: Vec<_> = report.failures().filter(|entry| lacks_code(entry)).collect();
         let passes = |report: &Report| report.class() == Class::Pass;
         let is_proof = !failing.is_empty()
-            && self.facts.replay(start, start, &Scope::Suite)?.is_ok_and(passes);
+            && self.facts.replay(Question::Control, start, start, &Scope::Suite)?.is_ok_and(passes);
         Ok(is_proof.then(|| self.seen_failing(&failing, report, start, scope.clone())))
     }
 

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::{files, lacks_code};
-use crate::cycle::{Facts, Need, Replay};
+use crate::cycle::{Facts, Need, Question, Replay};
 use crate::model::{Changes, Class, Edit, Entry, FileRole, GateKind, Report, Scope, TreeId, Unit};
 use crate::text::{clip_middle, one_line};
 
@@ -21,7 +21,12 @@ pub fn on_old_code<'a>(
     scope: &Scope,
     counts: &dyn Fn(&Entry) -> bool,
 ) -> Result<Replayed<'a>, Need> {
-    trusted(facts, facts.replay(&facts.now, code, scope)?, scope, counts)
+    trusted(
+        facts,
+        facts.replay(Question::NewTestsOnOldCode, &facts.now, code, scope)?,
+        scope,
+        counts,
+    )
 }
 
 /// Earlier tests on today's code. They should pass, bar those that fail today as well.
@@ -37,7 +42,12 @@ pub fn of_old_tests<'a>(
     };
     // The tests may have moved, so the scratch is tried on the files that hold them today.
     let today = scope.with(facts.changes_since(tests)?.of(FileRole::Tests));
-    trusted(facts, facts.replay(tests, &facts.now, scope)?, &today, &counts)
+    trusted(
+        facts,
+        facts.replay(Question::OldTestsOnNewCode, tests, &facts.now, scope)?,
+        &today,
+        &counts,
+    )
 }
 
 /// A scratch checkout that is set up wrongly fails any test. So before a failure is believed,
@@ -60,7 +70,9 @@ fn trusted<'a>(
     let expected = failing_ids(facts.tests(control)?);
     let is_surprise = |entry: &&Entry| !expected.contains(entry.id.as_str());
     Ok(
-        match facts.replay(&facts.now, &facts.now, control)?.map(|r| r.failures().find(is_surprise))
+        match facts
+            .replay(Question::Control, &facts.now, &facts.now, control)?
+            .map(|r| r.failures().find(is_surprise))
         {
             Ok(None) => Replayed::Ran { report, failures },
             Ok(Some(entry)) => {

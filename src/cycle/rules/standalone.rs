@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::{Judge, Judged};
-use crate::cycle::{Need, Replay, Step};
+use crate::cycle::{Need, Question, Replay, Step};
 use crate::model::{
     Concern, ConcernKind, Entry, Evidence, ExclusionReason, Fault, Finding, GateKind, Rejection,
     RepoPath, Report, Scope, TreeId,
@@ -30,8 +30,10 @@ impl<'a> Judge<'a> {
             return Ok(None);
         }
         let (scope, suite) = (scope_of(proof), self.facts.gate(GateKind::Test)?);
-        let alone =
-            Replay { withheld: ownership.leftovers.clone(), ..on(now, GateKind::Test, scope) };
+        let alone = Replay {
+            withheld: ownership.leftovers.clone(),
+            ..on(Question::WithoutLeftovers, now, GateKind::Test, scope)
+        };
         let failing_anyway = super::ids(suite.failures());
         let is_new = |entry: &&Entry| !failing_anyway.contains(&entry.id);
         let Ok(report) = self.facts.replayed(alone)? else { return Ok(None) };
@@ -39,7 +41,7 @@ impl<'a> Judge<'a> {
         // Unless it passes there with the leftovers, it is the scratch checkout that is at fault.
         let with_leftovers = Replay {
             lent: ownership.leftovers.clone(),
-            ..on(now, GateKind::Test, scope_of(proof))
+            ..on(Question::Control, now, GateKind::Test, scope_of(proof))
         };
         if failures.is_empty()
             || !self
@@ -171,7 +173,10 @@ impl<'a> Judge<'a> {
         };
         let new_failures =
             |report: &'a Report| Vec::from_iter(report.failures().filter(|it| !is_old(it)));
-        let alone = Replay { withheld: outside.clone(), ..on(tree, kind, scope.clone()) };
+        let alone = Replay {
+            withheld: outside.clone(),
+            ..on(Question::WithoutUncommitted, tree, kind, scope.clone())
+        };
         let failures = match self.facts.replayed(alone)? {
             Ok(report) => new_failures(report),
             Err(why) => return Ok(Alone::Untried(why.to_owned())),
@@ -181,7 +186,7 @@ impl<'a> Judge<'a> {
         }
         let control = Replay {
             lent: self.run.ownership.overlooked(),
-            ..on(&self.facts.now, kind, scope.clone())
+            ..on(Question::Control, &self.facts.now, kind, scope.clone())
         };
         Ok(match self.facts.replayed(control)?.map(new_failures).as_deref() {
             Ok([]) => Alone::Fails(failures),
@@ -195,8 +200,8 @@ impl<'a> Judge<'a> {
     }
 }
 
-fn on(tree: &TreeId, gate: GateKind, scope: Scope) -> Replay {
-    Replay { scope, ..Replay::of(tree, gate) }
+fn on(question: Question, tree: &TreeId, gate: GateKind, scope: Scope) -> Replay {
+    Replay { scope, ..Replay::of(question, tree, gate) }
 }
 
 fn scope_of<'e>(evidence: impl IntoIterator<Item = &'e Evidence>) -> Scope {

@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::replay::{self, Replayed};
 use super::{concerns, count, hides_tests, ids, lacks_code};
-use crate::cycle::{Facts, Need};
+use crate::cycle::{Facts, Need, Question};
 use crate::model::{
     Baseline, Concern, ConcernKind, Entry, FileRole, Finding, GateKind, Gates, Missing, Report,
     Scope, Tally, TreeId, Unit,
@@ -54,7 +54,7 @@ pub fn verify(gates: &Gates, base: &TreeId, facts: &Facts) -> Result<Verdict, Ne
         return Ok(Verdict { blocked: Some(Missing::explain(missing)), ..verdict });
     }
     let suite = facts.gate(GateKind::Test)?;
-    let before = facts.replay(base, base, &Scope::Suite)?.ok().cloned();
+    let before = facts.replay(Question::Baseline, base, base, &Scope::Suite)?.ok().cloned();
     let baseline =
         Baseline::new(base.clone(), before.map(|r| (GateKind::Test, r)).into_iter().collect());
     let (old, new): (Vec<&Entry>, Vec<_>) = failures

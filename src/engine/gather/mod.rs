@@ -12,7 +12,7 @@ use anyhow::{Result, bail};
 use self::scratch::{HeldScratch, ScratchRun};
 use super::gate_runner::{GateContext, GateRunner};
 use super::{Project, Task};
-use crate::cycle::{Facts, Need, Probe, Replay, Span};
+use crate::cycle::{Facts, Need, Probe, Question, Replay, Span};
 use crate::gates;
 use crate::model::{Class, GateKind, RepoPath, Report, Scope, TreeId};
 use crate::process::{Interrupted, Secrets};
@@ -179,7 +179,10 @@ impl<'a> FactGatherer<'a> {
                 self.runner.run(task, &scope, self.runner.here(), context)?
             }
             RunIn::Scratch => {
-                let replay = Replay { scope: scope.clone(), ..Replay::of(now, GateKind::Test) };
+                let replay = Replay {
+                    scope: scope.clone(),
+                    ..Replay::of(Question::Control, now, GateKind::Test)
+                };
                 self.run_in_scratch(task, &replay, now, context)?.report
             }
         };

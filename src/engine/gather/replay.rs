@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::FactGatherer;
 use super::scratch::ScratchRun;
-use crate::cycle::{self, Facts, Replay};
+use crate::cycle::{self, Facts, Question, Replay};
 use crate::engine::Task;
 use crate::engine::gate_runner::GateContext;
 use crate::model::{Entry, GateKind, Report};
@@ -18,7 +18,7 @@ impl FactGatherer<'_> {
         facts: &Facts,
         context: &mut GateContext,
     ) -> Result<Report> {
-        let Replay { gate, tests, code, scope, withheld, lent } = replay;
+        let Replay { gate, tests, code, scope, withheld, lent, .. } = replay;
         let newer = if *code == facts.now { code } else { tests };
         let tree = if tests == code {
             code.clone()
@@ -34,7 +34,7 @@ impl FactGatherer<'_> {
             scope,
             withheld: withheld.clone(),
             lent: lent.clone(),
-            ..Replay::of(&tree, *gate)
+            ..Replay::of(Question::Control, &tree, *gate)
         };
         let ScratchRun { build, mut report } = match self.replayed.get(&composed) {
             Some(ran) => ran.clone(),
