@@ -223,7 +223,7 @@ fn a_command_that_dislikes_the_selection_runs_whole() {
     assert!(bench.expect(bench.only(&["test_a.py"]), &both).whole);
 
     let bench = Bench::new("pytest && false", &files[..1]);
-    bench.expect(bench.suite(), &[both[0], "broken test (Command)"]);
+    bench.expect(bench.suite(), &[both[0], "outsidetests test (Command)"]);
 }
 
 #[test]
