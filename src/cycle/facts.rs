@@ -31,7 +31,7 @@ pub enum Need {
     /// The gates have run in the work tree, so what they wrote there must be taken in.
     Settle,
     Run(Probe),
-    Replay(Replay),
+    Replay(Box<Replay>),
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
@@ -232,7 +232,7 @@ impl Facts {
     }
 
     pub fn replayed(&self, replay: Replay) -> Result<Result<&Report, &str>, Need> {
-        let found = self.replays.get(&replay).ok_or(Need::Replay(replay))?;
+        let found = self.replays.get(&replay).ok_or_else(|| Need::Replay(replay.into()))?;
         Ok(found.as_ref().map_err(String::as_str))
     }
 

@@ -252,7 +252,7 @@ fn answer(need: Need, facts: &mut Facts) {
         Need::Replay(replay) => {
             let tree = Tree { tests: Tree::of(&replay.tests).tests, ..Tree::of(&replay.code) };
             let report = tree.probe(&Probe::Gate(replay.gate, replay.scope.clone()));
-            facts.replays.insert(replay, Ok(report));
+            facts.replays.insert(*replay, Ok(report));
         }
     }
 }

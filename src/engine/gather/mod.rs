@@ -127,7 +127,7 @@ impl<'a> FactGatherer<'a> {
                     Err(error) if error.is::<Interrupted>() => return Err(error),
                     report => report.map_err(|error| format!("{error:#}")),
                 };
-                facts.replays.insert(replay, report);
+                facts.replays.insert(*replay, report);
             }
         }
         Ok(())
