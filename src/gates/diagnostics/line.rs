@@ -25,6 +25,7 @@ patterns! {
         (?: :\[?(?<a>\d+)(?:[:,]\d+)* | \((?<b>\d+)[,\d]*\) | "?[,:]?\ line\ (?<c>\d+) )"#;
     /// Matches a position with no file, below a heading that names it.
     BARE_POSITION = r"^(?:[Ll]ine )?(?<line>\d+)(?::\d+)?:?\s+(?<message>.*)";
+    /// Matches a word that is a file's name.
     FILE = r"^(?:[^:]*/)?(?:[^/:]*[^/:.]\.[A-Za-z][A-Za-z0-9]{0,9})$";
     /// Matches a count, as in `Found 3 errors` and `1 file would be reformatted`.
     COUNT = r"(?xi) (?:^|[\s(]) (?<number>\d+) \s (?:[a-z]+\s){0,2}?
@@ -32,16 +33,21 @@ patterns! {
           | file|fixable|package|module )s?\b";
     /// Matches an explanation of another diagnostic. One with a rule's code stands by itself.
     EXPLANATION = r"(?i)^(?:= )?(?:note|help|hint)\b";
+    /// Matches `In a.sh line 3:` and `a.c: In function 'f':`, which only announce what is below them.
+    ANNOUNCEMENT = r"^(?:\S+: )?(?:In|At) .*[:,]$";
+    /// Matches a rule's code at the end of a message.
     RULE_CODE = r"\[[A-Z]+\d+\]$";
-    /// Matches progress, advice, headings and a command's echo, none of which is a diagnostic.
+    /// Matches progress, advice, tables of counts and a command's echo, which are no diagnostics.
     CHATTER = r"(?x)
         ^(?i: (?: check|lint|compil|build|process|runn|analy[sz]|scann|format+|download|updat|block
                  |lock|install|resolv|link|generat|transform|render )ing | finished|ok|pass(?:ed)?
               |fresh|built|installed|downloaded|skipp(?:ed|ing)|unchanged|done )\b
         | ^(?: [>$+\#]\s | [✓✔] | \*{5} | \[\s*\d+(?:%|/\d+)\] | https?:// | npm\ notice | Errors\s+Files$ )
+        | ^\d+(?:\s\s|\t)
         | ^[\w./+-]+\ (?:[^\s:]+\ )*--?[A-Za-z]
         | (?i: \b(?: ok|passed|unchanged|clean )\W*$ | \bto\ fix\b | \bfixable\b
               | more\ information | detailed\ explanations | waiting\ for | (?:enter|leav)ing\ directory )";
+    /// Matches the words with which tools say that something is wrong.
     COMPLAINT = r"(?xi) error|fatal|panic|exception|traceback|abort|[✗✘✖❌]
         | \b(?: fail|warn|crash|killed|fault|missing|invalid|cannot|must|should|forbid|bad\b|wrong
                |unused|undefined|unknown|illegal|not\b|too\b )";
@@ -117,6 +123,10 @@ pub fn count(line: &str) -> Option<usize> {
 
 pub fn is_explanation(message: &str) -> bool {
     EXPLANATION.is_match(message) && !RULE_CODE.is_match(message)
+}
+
+pub fn is_announcement(line: &str) -> bool {
+    ANNOUNCEMENT.is_match(line)
 }
 
 pub fn is_chatter(line: &str) -> bool {

@@ -98,12 +98,16 @@ impl Reader {
         let count = line::count(text).filter(|_| is_about_run || files.is_empty());
         match line::position(text) {
             Some(at) if !(is_about_run && (count.is_some() || text.contains("***"))) => {
-                // `In a.sh line 3:` only announces the messages below it.
-                self.add_at(at.file, at.line, if at.message == "In" { "" } else { &at.message });
+                self.add_at(
+                    at.file,
+                    at.line,
+                    if line::is_announcement(text) { "" } else { &at.message },
+                );
             }
             _ if count.is_some() => self.add_summary(&rest, count.unwrap_or_default()),
             _ if was_at_position && is_followed_by_source() => self.continue_message(text),
-            _ if line::is_explanation(text) || is_progress(text, &files, &rest) => {}
+            _ if line::is_explanation(text) || line::is_announcement(text) => {}
+            _ if is_progress(text, &files, &rest) => {}
             _ if files.is_empty() => {
                 let Diagnostics { listed, remarks, .. } = &mut self.found;
                 if line::is_complaint(text) { listed } else { remarks }

@@ -32,6 +32,11 @@ const CASES: &[(&str, &str)] = &[
         "a.py:4: error: Wrong type (got \"int\") [return-value]\na.sh:1: note: Quote [SC2086]",
     ),
     ("# example.invalid/calc\n# [example.invalid/calc]\nvet: ./a.go:5:2: odd", "a.go:5: vet: odd"),
+    (
+        "In file included from a.c:1:\nb.h: In function ‘f’:\nb.h:2:5: error: odd",
+        "b.h:2: error: odd",
+    ),
+    ("a.py:1:1: F401 'os' unused\n12    F401 'os' unused", "a.py:1: F401 'os' unused"),
     ("a.go\npkg/b.go", "a.go\npkg/b.go"),
     ("would reformat a.py\n\nOh no!\n1 file would be reformatted.", "a.py: would reformat"),
     (
