@@ -31,5 +31,6 @@ pub mod prompt;
 pub mod refusal;
 pub mod request;
 pub mod shell;
+pub mod strength;
 pub mod syntax;
 pub mod text;

@@ -14,6 +14,7 @@ mod line_edits;
 mod rejection;
 mod report;
 mod review;
+mod weakness;
 
 pub use agent::{Agent, HostName, Thread, Usage};
 pub use agent_note::{AgentNote, Claim, Record};
@@ -31,3 +32,4 @@ pub use report::{
     Cause, Class, Entry, Failure, Missing, MissingKind, Outcome, Report, Tally, Unit,
 };
 pub use review::{Concern, ConcernKind, ReviewItem};
+pub use weakness::{Weakness, WeaknessRule};

@@ -157,7 +157,7 @@ pub(super) fn equality(a: Node, b: Node, are_equal: bool) -> Vec<Assertion> {
         it.operator() == "typeof"
             || it.is(Kind::Call) && ["type", "TypeOf"].contains(&it.last_name())
     };
-    let is_error = a.is(Kind::Identifier) && a.text().to_lowercase().starts_with("err");
+    let is_error = a.last_name() == "recover" || a.last_name().to_lowercase().starts_with("err");
     let is_nothing = b.is(Kind::Null) || ["", "0", "None", "[]", "{}"].contains(&&*b.value());
     let grade = match are_equal {
         _ if a.is_literal() || a.text() == b.text() => Grade::Vacuous,

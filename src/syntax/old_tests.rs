@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use super::pairing::Pairing;
 use super::suite::Helper;
 use super::tokens::{Spelling, Tokens};
-use super::weakening::{Extension, is_table, is_weaker};
+use super::weakening::{Extension, is_macro_body, is_table, is_weaker};
 use super::{Diff, FileVersions, Grade, Import, Kind, Node, Renames, Source, Suite, Test};
 use crate::model::{FileRole, RepoPath};
 
@@ -230,13 +230,12 @@ impl<'a> Comparison<'a> {
             self.old.helpers.iter().map(|it| self.tokens(it.node, None)).collect();
         helpers.new.retain(|it| !old_tokens.contains(&self.tokens(it.node, None)));
         helpers.pairs.clear();
+        helpers.by_key(|it| (it.node.source().path(), it.name));
         helpers.by_key(|it| it.name);
 
         let extension = Extension { tokens: &|node| self.tokens(node, None) };
         let changed = helpers.pairs.iter().map(|(old, new)| {
-            let is_longer_table = old.node.descendants().any(is_table)
-                && !old.node.is_function()
-                && extension.holds(old.node, new.node);
+            let is_longer_table = holds_cases(old.node) && extension.holds(old.node, new.node);
             helper_edit(
                 old,
                 if is_longer_table { TestFate::Extended } else { TestFate::SupportChanged },
@@ -256,7 +255,9 @@ impl<'a> Comparison<'a> {
                 .any(|it| it.is_variable() && it.text() == helper.name && it != test.name_node)
                 && !locals(test.node).contains(&helper.name)
         };
-        super::Symbol::at(helper.node).is_some() && tests.into_iter().any(uses_name)
+        helper.name != "_"
+            && super::Symbol::at(helper.node).is_some()
+            && tests.into_iter().any(uses_name)
     }
 
     /// Returns the setups that differ in files with no tests, such as `conftest.py`.
@@ -364,6 +365,13 @@ impl Node<'_> {
         let call = self.parent().and_then(Node::parent).filter(|it| it.is(Kind::Call));
         call.is_some_and(|call| (call.language().mocked)(call).contains(&self))
     }
+}
+
+/// Returns whether a helper is a table of cases, or something that makes tests.
+fn holds_cases(helper: Node) -> bool {
+    let makes_tests = |it: Node| (it.language().test_item)(it).is_some() || is_macro_body(it);
+    helper.descendants().any(makes_tests)
+        || !helper.is_function() && helper.descendants().any(is_table)
 }
 
 /// Returns the variables that a test or helper binds for itself, in order.

@@ -34,20 +34,31 @@ impl<'a> Node<'a> {
         self.is(Kind::Comment)
             && (is_shebang()
                 || self.is_suppression()
-                || self.has_remark(self.language().directives))
+                || self.remark_after(self.language().directives).is_some())
     }
 
-    /// Returns whether this is a comment that silences a linter or a type checker.
+    /// Returns whether this is a comment or an attribute that silences a linter or a type checker.
     pub fn is_suppression(self) -> bool {
-        self.is(Kind::Comment) && self.has_remark(self.language().suppressions)
+        self.suppressed_rules().is_some()
     }
 
-    /// Returns whether a line of this comment, or a second comment on it, begins with one of `starts`.
-    fn has_remark(self, starts: &[&str]) -> bool {
+    /// Returns the text after a suppression's keyword, which names its rules if it has any.
+    pub fn suppressed_rules(self) -> Option<&'a str> {
+        if !self.is(Kind::Comment) && !self.grammar_name().ends_with("attribute_item") {
+            return None;
+        }
+        let rest = self.remark_after(self.language().suppressions)?;
+        Some(rest.trim_start_matches("-next-line").trim_start_matches("-line"))
+    }
+
+    /// Finds a line of this comment, or a second comment on it, that begins with one of `starts`,
+    /// and returns the rest of it.
+    fn remark_after(self, starts: &[&str]) -> Option<&'a str> {
         let remarks = self.text().lines().flat_map(|line| line.split(" #"));
-        remarks.map(|it| it.trim_start_matches(['/', '*', '#', ' ', '\t'])).any(|remark| {
-            starts.iter().any(|start| {
-                remark.get(..start.len()).is_some_and(|it| it.eq_ignore_ascii_case(start))
+        remarks.map(|it| it.trim_start_matches(['/', '*', '#', ' ', '\t'])).find_map(|remark| {
+            starts.iter().find_map(|start| {
+                let (head, rest) = remark.split_at_checked(start.len())?;
+                head.eq_ignore_ascii_case(start).then_some(rest)
             })
         })
     }

@@ -274,6 +274,13 @@ impl<'a> Node<'a> {
         self.stored().line
     }
 
+    /// Returns the whole of the line that it starts on, without the indentation.
+    pub fn line_text(self) -> &'a str {
+        let before = self.source.text.get(..self.range().start).unwrap_or_default();
+        let start = before.rfind('\n').map_or(0, |at| at + 1);
+        self.source.text[start..].lines().next().unwrap_or_default().trim()
+    }
+
     pub fn is_for_tests(self) -> bool {
         self.stored().is_for_tests
     }
@@ -370,6 +377,18 @@ impl<'a> Node<'a> {
 
     pub fn enclosing_function(self) -> Option<Self> {
         self.ancestors().find(|node| node.is_function())
+    }
+
+    /// Returns a function's own `return` statements, and not those of the functions inside it.
+    pub fn returns(self) -> impl Iterator<Item = Self> {
+        self.descendants()
+            .filter(move |it| it.is(Kind::Return) && it.enclosing_function() == Some(self))
+    }
+
+    /// Returns what follows each `return` of a function, or its body if that is an expression.
+    pub fn returned_values(self) -> Vec<Self> {
+        let expression = self.field("body").filter(|it| !it.is(Kind::Block));
+        self.returns().filter_map(Self::first).chain(expression).collect()
     }
 
     /// Returns a unary or binary expression's operator, such as `is not`.

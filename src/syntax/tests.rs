@@ -358,6 +358,19 @@ fn rust_tests_have_fates() {
     );
 }
 
+#[test]
+fn a_macro_of_tests_may_gain_one() {
+    check_fates(
+        "tests/a.rs",
+        "proptest! { #[test] fn a(x in 0..9) { prop_assert!(f(x)); } }",
+        &[
+            ("} }", "} #[test] fn b() { prop_assert!(g()); } }", "a Extended"),
+            ("0..9", "0..1", "a Changed"),
+            ("fn a", "#[ignore] fn a", "a Weakened"),
+        ],
+    );
+}
+
 const GO: &str = r#"package shop
 
 import "testing"

@@ -23,6 +23,15 @@ impl<'a> Node<'a> {
         self.tokens_spelled(&|_| Spelling::AsWritten)
     }
 
+    /// Returns tokens that stay the same when names change. A comment's shape is its text.
+    pub fn shape(self) -> Tokens<'a> {
+        self.tokens_spelled(&|node| match node.kind() {
+            Kind::Identifier => Spelling::As("_".into()),
+            Kind::Comment if node == self => Spelling::As(node.text().trim().into()),
+            _ => Spelling::AsWritten,
+        })
+    }
+
     pub(super) fn tokens_spelled(self, spell: &dyn Fn(Self) -> Spelling<'a>) -> Tokens<'a> {
         let mut tokens = Vec::new();
         push(self, spell, &mut tokens);

@@ -77,6 +77,14 @@ pub fn is_table(node: Node) -> bool {
     }
 }
 
+/// Returns whether `node` is the body of a macro such as `proptest! { … }`, which lists tests.
+pub fn is_macro_body(node: Node) -> bool {
+    node.is(Kind::Arguments)
+        && node.text().starts_with('{')
+        && node.enclosing_function().is_none()
+        && node.parent().is_some_and(|it| it.is(Kind::Call))
+}
+
 /// Tells whether a new version holds all of an old one, with only rows and checks added.
 pub struct Extension<'a, 'b> {
     /// Gives the tokens by which nodes of either version are compared.
@@ -97,6 +105,12 @@ impl<'a> Extension<'a, '_> {
         if is_table(old) {
             let rows: Vec<_> = is.into_iter().map(self.tokens).collect();
             return was.into_iter().all(|row| rows.contains(&(self.tokens)(row)));
+        }
+        if is_macro_body(old) {
+            let skips = |it: Node| it.descendants().filter(|it| is_skip(*it)).count();
+            let mut rest = is.into_iter();
+            return skips(old) == skips(new)
+                && was.into_iter().all(|part| rest.any(|it| self.same(part, it)));
         }
         if old.is(Kind::Block) {
             let mut rest = is.into_iter();

@@ -27,7 +27,18 @@ const LAYERS: [&[&str]; 6] = [
     &["engine"],
     &["agents", "gates", "repo", "store", "test_side"],
     &["process"],
-    &["cycle", "ecosystems", "model", "request", "prompt", "refusal", "shell", "syntax", "text"],
+    &[
+        "cycle",
+        "ecosystems",
+        "model",
+        "request",
+        "prompt",
+        "refusal",
+        "shell",
+        "strength",
+        "syntax",
+        "text",
+    ],
 ];
 
 fn layer_of(module: &str) -> Option<usize> {

@@ -43,3 +43,4 @@ mod stopping;
 mod undo;
 mod users_work;
 mod verify;
+mod wrong_answers;

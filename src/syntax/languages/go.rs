@@ -1,7 +1,8 @@
 //! Go, with the `testing` package and testify.
 
 use super::{
-    Import, LanguageTable, TestItem, enclosing_type, has_child, is_named_like_an_assertion,
+    Import, Insertions, LanguageTable, TestItem, enclosing_type, has_child,
+    is_named_like_an_assertion, start_with, wrap,
 };
 use crate::ecosystems::Language;
 use crate::syntax::assertions::{failure, named};
@@ -16,7 +17,7 @@ pub const GO: LanguageTable = LanguageTable {
     owner,
     imports,
     has_only_boolean_conditions: true,
-    catches_all: |_| false,
+    catches_all,
     suppressions: &["nolint", "lint:ignore", "lint:file-ignore", "nosec", "revive:disable"],
     directives: &[
         "go:",
@@ -39,6 +40,12 @@ pub const GO: LanguageTable = LanguageTable {
     skips: &["Skip", "Skipf", "SkipNow"],
     is_inline_snapshot: |_| false,
     mocked: |_| Vec::new(),
+    detects_tests,
+    is_special_function: |name| {
+        ["main", "init", "String", "GoString", "Error", "Unwrap", "Len", "Less", "Swap"]
+            .contains(&name)
+    },
+    wrong_answers,
 };
 
 fn kind(node: tree_sitter::Node) -> Kind {
@@ -103,6 +110,12 @@ fn imports(node: Node) -> Vec<Import> {
     vec![Import::new(name, name, node.text().to_owned())]
 }
 
+/// Returns whether this is a statement that recovers from a panic and drops its value.
+fn catches_all(node: Node) -> bool {
+    ["expression_statement", "assignment_statement"].contains(&node.grammar_name())
+        && ["recover()", "_ = recover()"].contains(&node.text())
+}
+
 /// An example's expected output is a comment.
 fn doc_tests<'a>(lines: &[&'a str]) -> Vec<Vec<&'a str>> {
     let lines = lines.iter().map(|it| it.trim_start_matches('/').trim());
@@ -149,4 +162,65 @@ fn assertions(node: Node) -> Vec<Assertion> {
         ) => named(name, &values, false),
         _ => Vec::new(),
     }
+}
+
+fn detects_tests(node: Node) -> bool {
+    match node.kind() {
+        Kind::Member => node.text() == "testing.Testing",
+        Kind::String => ["test.v", "-test.", ".test"].contains(&&*node.value()),
+        _ => false,
+    }
+}
+
+fn wrong_answers(function: Node) -> Option<Insertions> {
+    let results: Vec<(Option<Node>, &str)> = match function.field("result") {
+        None => return start_with(function, "if true { return };"),
+        Some(list) if list.is(Kind::Parameters) => {
+            list.children().flat_map(names_and_types).collect()
+        }
+        Some(only) => vec![(None, only.text())],
+    };
+    if let [(_, "error")] = results[..] {
+        return start_with(function, "if true { return nil };");
+    }
+    let types: Vec<_> = results.iter().map(|(_, of_type)| *of_type).collect();
+    types.iter().find_map(|it| wrong_value(it, "v"))?;
+    let numbered =
+        || types.iter().enumerate().map(|(number, of_type)| (format!("v{number}"), of_type));
+    let parameters: Vec<_> =
+        numbered().map(|(name, of_type)| format!("{name} {of_type}")).collect();
+    let values: Vec<_> =
+        numbered().map(|(name, of_type)| wrong_value(of_type, &name).unwrap_or(name)).collect();
+    let spoil = format!(
+        " func({}) ({}) {{ return {} }}(",
+        parameters.join(", "),
+        types.join(", "),
+        values.join(", ")
+    );
+
+    let names: Vec<_> = results.iter().filter_map(|(name, _)| name.map(Node::text)).collect();
+    let bare = function.returns().filter(|it| it.first().is_none());
+    let named = bare.map(|it| (it.range().end, format!("{spoil}{})", names.join(", "))));
+    Some(named.chain(wrap(function.returned_values(), &spoil, ")")).collect())
+}
+
+fn names_and_types(declaration: Node<'_>) -> Vec<(Option<Node<'_>>, &str)> {
+    let of_type = declaration.field("type").map_or("", Node::text);
+    match declaration.field("name") {
+        Some(_) => declaration.fields("name").map(|name| (Some(name), of_type)).collect(),
+        None => vec![(None, of_type)],
+    }
+}
+
+/// Returns an expression that makes the variable `v`, of this type, wrong.
+fn wrong_value(of_type: &str, v: &str) -> Option<String> {
+    Some(match of_type.trim_end_matches(|c: char| c.is_ascii_digit()) {
+        "bool" => format!("!{v}"),
+        "string" => format!("{v} + \"x\""),
+        "int" | "uint" | "float" | "byte" | "rune" | "time.Duration" => format!("{v} + 1"),
+        slice if slice.starts_with("[]") => format!("{v}[:len({v})/2]"),
+        map if map.starts_with("map[") => format!("{of_type}{{}}"),
+        pointer if pointer.starts_with('*') => "nil".to_owned(),
+        _ => return None,
+    })
 }

@@ -3,8 +3,8 @@
 //! The TSX grammar reads them all, which saves 1.8 MB. It takes a `<T>x` cast for a syntax error.
 
 use super::{
-    Import, LanguageTable, TestItem, enclosing_type, has_child, is_named_like_an_assertion,
-    stem_or_folder,
+    Import, Insertions, LanguageTable, TestItem, enclosing_type, has_child,
+    is_named_like_an_assertion, start_with, stem_or_folder, wrap,
 };
 use crate::ecosystems::Language;
 use crate::syntax::assertions::{condition, failure, named, raising};
@@ -60,6 +60,9 @@ pub const JAVASCRIPT: LanguageTable = LanguageTable {
     skips: &["skip", "skipIf", "runIf", "todo", "fails", "failing", "xit", "xtest", "xdescribe"],
     is_inline_snapshot,
     mocked,
+    detects_tests,
+    is_special_function: |name| ["constructor", "toString", "toJSON", "valueOf"].contains(&name),
+    wrong_answers,
 };
 
 fn kind(node: tree_sitter::Node) -> Kind {
@@ -276,4 +279,45 @@ fn mocked(call: Node) -> Vec<Node> {
             .contains(&call.last_name());
     let name = call.arguments().into_iter().take(2).find(|it| it.is(Kind::String));
     Vec::from_iter(name.filter(|_| is_mock))
+}
+
+fn detects_tests(node: Node) -> bool {
+    match (node.kind(), node.operands()) {
+        (Kind::Identifier | Kind::String, _) => {
+            ["JEST_WORKER_ID", "VITEST", "VITEST_WORKER_ID", "NODE_TEST_CONTEXT"]
+                .contains(&&*node.value())
+        }
+        (Kind::Binary, Some(sides)) => {
+            sides.iter().any(|it| it.value() == "test")
+                && sides.iter().any(|it| ["NODE_ENV", "MODE"].contains(&it.last_name()))
+        }
+        (Kind::Unary, Some([name, _])) => {
+            node.operator() == "typeof"
+                && ["jest", "vi", "describe", "expect"].contains(&name.text())
+        }
+        _ => false,
+    }
+}
+
+/// This makes the value `v` wrong, and calls itself as `w`. Instances of classes become `undefined`.
+const WRONG: &str = "typeof v === 'boolean' ? !v \
+    : typeof v === 'number' ? (v < v + 1 ? v + 1 : 0) \
+    : typeof v === 'bigint' ? ++v \
+    : typeof v === 'string' ? v + 'x' \
+    : v === null || v === undefined ? 0 \
+    : typeof v.then === 'function' ? v.then(w) \
+    : Array.isArray(v) ? (v.length ? v.slice(0, -1).map(w) : [0]) \
+    : v.constructor === Object ? Object.keys(v).slice(0, -1).reduce((o, k) => ({ ...o, [k]: w(v[k]) }), {}) \
+    : undefined";
+
+fn wrong_answers(function: Node) -> Option<Insertions> {
+    let values = function.returned_values();
+    let is_generator = function.all_children().any(|it| it.text() == "*");
+    if values.is_empty() || is_generator {
+        // A type checker would object to code that is plainly never reached.
+        return start_with(function, "if (Date.now()) return;");
+    }
+    let is_typed = Language::of(function.source().path().extension()) == Some(Language::TypeScript);
+    let any = if is_typed { ": any" } else { "" };
+    Some(wrap(values, &format!(" (function w(v{any}){any} {{ return {WRONG} }})(("), "))"))
 }

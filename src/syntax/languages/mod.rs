@@ -22,7 +22,7 @@ pub struct LanguageTable {
     pub(super) prepare: fn(&str) -> Cow<str>,
     pub(super) kind: fn(tree_sitter::Node) -> Kind,
     /// Returns the name by which other code refers to a file.
-    pub(super) module_name: fn(&RepoPath) -> String,
+    pub(crate) module_name: fn(&RepoPath) -> String,
     /// Returns the name of the type that a definition belongs to.
     pub(super) owner: fn(Node) -> Option<Node>,
     pub(super) imports: fn(Node) -> Vec<Import>,
@@ -43,7 +43,7 @@ pub struct LanguageTable {
     /// Returns whether this statement reaches the tests around it though none of them names it.
     pub(super) is_setup: fn(Node) -> bool,
     /// Returns the assertions that this node itself makes.
-    pub(super) assertions: fn(Node) -> Vec<Assertion>,
+    pub(crate) assertions: fn(Node) -> Vec<Assertion>,
     /// Returns whether a call of a function that we cannot see looks like an assertion.
     pub(super) may_assert: fn(Node) -> bool,
     /// These names keep a test from running, or from failing.
@@ -51,7 +51,17 @@ pub struct LanguageTable {
     pub(super) is_inline_snapshot: fn(Node) -> bool,
     /// Returns the arguments that name what this call replaces with a mock.
     pub(crate) mocked: fn(Node) -> Vec<Node>,
+    /// Returns whether this node asks if a test is running.
+    pub(crate) detects_tests: fn(Node) -> bool,
+
+    /// Returns whether the language itself calls functions of this name.
+    pub(crate) is_special_function: fn(&str) -> bool,
+    /// Returns what to insert so that this function's results are wrong, but of the right type.
+    pub(crate) wrong_answers: fn(Node) -> Option<Insertions>,
 }
+
+/// Each text goes in at its position in the file.
+type Insertions = Vec<(usize, String)>;
 
 pub(super) enum TestItem<'a> {
     Test { name: Node<'a> },
@@ -101,4 +111,15 @@ fn has_child(node: tree_sitter::Node, kind: &str) -> bool {
 fn is_named_like_an_assertion(call: Node) -> bool {
     let name = call.last_name().trim_start_matches('_');
     ["assert", "expect", "verify"].iter().any(|start| name.starts_with(start))
+}
+
+fn wrap(values: Vec<Node>, before: &str, after: &str) -> Insertions {
+    let around =
+        |it: Node| [(it.range().start, before.to_owned()), (it.range().end, after.to_owned())];
+    values.into_iter().flat_map(around).collect()
+}
+
+/// Puts `statement` first in a function whose body is in braces.
+fn start_with(function: Node, statement: &str) -> Option<Insertions> {
+    Some(vec![(function.field("body")?.range().start + 1, format!(" {statement} "))])
 }

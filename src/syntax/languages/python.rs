@@ -1,8 +1,8 @@
 //! Python, with pytest, unittest, doctest and syrupy.
 
 use super::{
-    Import, LanguageTable, TestItem, enclosing_type, has_child, is_named_like_an_assertion,
-    stem_or_folder,
+    Import, Insertions, LanguageTable, TestItem, enclosing_type, has_child,
+    is_named_like_an_assertion, stem_or_folder, wrap,
 };
 use crate::ecosystems::Language;
 use crate::syntax::assertions::{condition, failure, named, raising};
@@ -57,6 +57,9 @@ pub const PYTHON: LanguageTable = LanguageTable {
     ],
     is_inline_snapshot,
     mocked,
+    detects_tests,
+    is_special_function: |name| name.starts_with("__") && name.ends_with("__"),
+    wrong_answers,
 };
 
 fn kind(node: tree_sitter::Node) -> Kind {
@@ -252,4 +255,45 @@ fn mocked(call: Node) -> Vec<Node> {
     });
     let names = call.arguments().into_iter().take(2).find(|it| it.is(Kind::String));
     Vec::from_iter(names.filter(|_| is_patch))
+}
+
+fn detects_tests(node: Node) -> bool {
+    let asks_what_is_loaded = || {
+        let mut around = node.ancestors().take(2);
+        around.any(|it| {
+            ["sys.modules", "sys.argv"].iter().any(|place| it.text().contains(place))
+                && it.text().lines().count() == 1
+        })
+    };
+    node.is(Kind::String)
+        && match &*node.value() {
+            "PYTEST_CURRENT_TEST" | "PYTEST_VERSION" => true,
+            "pytest" | "_pytest" | "unittest" => asks_what_is_loaded(),
+            _ => false,
+        }
+}
+
+/// This makes the value `v` wrong, and calls itself as `w`. Objects of other types become `None`.
+const WRONG: &str = "lambda w, v: (not v) if isinstance(v, bool) \
+    else v + 1 if isinstance(v, __import__('numbers').Number) \
+    else v + 'x' if isinstance(v, str) \
+    else v + b'x' if isinstance(v, bytes) \
+    else tuple(w(w, i) for i in v) or (0,) if type(v) is tuple \
+    else type(v)([w(w, i) for i in v][:-1] if v else [0]) if type(v) in (list, set) \
+    else ({k: w(w, v[k]) for k in list(v)[:-1]} if v else {0: 0}) if isinstance(v, dict) \
+    else (w(w, i) for i in v) if hasattr(v, '__next__') \
+    else 0 if v is None else None";
+
+fn wrong_answers(function: Node) -> Option<Insertions> {
+    let is_own_yield =
+        |it: Node| it.grammar_name() == "yield" && it.enclosing_function() == Some(function);
+    let values = function.returned_values();
+    if values.iter().any(|it| !it.is(Kind::Null)) && !function.descendants().any(is_own_yield) {
+        return Some(wrap(values, &format!(" (lambda w, v: w(w, v))({WRONG}, ("), "))"));
+    }
+    let start = function.field("body").filter(|it| it.is(Kind::Block))?.first()?.range().start;
+    let indentation = function.source().text()[..start].rsplit('\n').next()?;
+    let separator =
+        if indentation.trim().is_empty() { format!("\n{indentation}") } else { "; ".to_owned() };
+    Some(vec![(start, format!("return{separator}"))])
 }

@@ -3,7 +3,8 @@
 use std::borrow::Cow;
 
 use super::{
-    Import, LanguageTable, TestItem, enclosing_type, is_named_like_an_assertion, stem_or_folder,
+    Import, Insertions, LanguageTable, TestItem, enclosing_type, is_named_like_an_assertion,
+    start_with, stem_or_folder, wrap,
 };
 use crate::ecosystems::Language;
 use crate::syntax::assertions::{condition, equality, failure, raising};
@@ -19,7 +20,7 @@ pub(super) const RUST: LanguageTable = LanguageTable {
     imports,
     has_only_boolean_conditions: true,
     catches_all: |_| false,
-    suppressions: &[],
+    suppressions: &["[allow(", "![allow(", "[expect(", "![expect("],
     directives: &["cbindgen:", "LCOV_EXCL", "grcov-excl"],
     doc_tests,
     is_inline_test,
@@ -30,10 +31,30 @@ pub(super) const RUST: LanguageTable = LanguageTable {
             && !needs_test(node)
     },
     assertions,
-    may_assert: is_named_like_an_assertion,
+    may_assert: |call| is_named_like_an_assertion(call) && call.last_name() != "expect",
     skips: &["ignore"],
     is_inline_snapshot,
     mocked: |_| Vec::new(),
+    detects_tests,
+    is_special_function: |name| {
+        [
+            "main",
+            "fmt",
+            "hash",
+            "drop",
+            "clone",
+            "default",
+            "eq",
+            "cmp",
+            "partial_cmp",
+            "deref",
+            "deref_mut",
+            "size_hint",
+            "source",
+        ]
+        .contains(&name)
+    },
+    wrong_answers,
 };
 
 /// Disguises the assertion macros as functions, since the grammar does not parse a macro's arguments.
@@ -238,8 +259,7 @@ fn assertions(node: Node) -> Vec<Assertion> {
         ("panic" | "unreachable", _) => failure(node),
         ("unwrap_err" | "expect_err", _) => Grade::Partial.once(),
         (name, _) if is_snapshot_macro(name) => Grade::Snapshot.once(),
-        // These set a test up more often than they check anything.
-        ("unwrap" | "expect", _) => Grade::Vacuous.once(),
+
         _ => Vec::new(),
     }
 }
@@ -251,4 +271,66 @@ fn is_snapshot_macro(name: &str) -> bool {
 fn is_inline_snapshot(node: Node) -> bool {
     let follows_at = node.earlier_siblings().next().is_some_and(|it| it.text() == "@");
     node.is(Kind::String) && follows_at
+}
+
+fn detects_tests(node: Node) -> bool {
+    match node.kind() {
+        Kind::Call => node.last_name() == "cfg" && node.descendants().any(|it| it.text() == "test"),
+        Kind::Attribute => node.text() == "#[cfg(not(test))]",
+        _ => false,
+    }
+}
+
+fn wrong_answers(function: Node) -> Option<Insertions> {
+    let Some(result) = function.field("return_type") else {
+        return start_with(function, "if true { return; }");
+    };
+    if result.text().contains("Result<()") {
+        return start_with(function, "if true { return Ok(()); }");
+    }
+    let wrong = wrong_value(result)?;
+    let annotation = if result.text().contains("impl ") {
+        String::new()
+    } else {
+        format!(": {}", result.text())
+    };
+    let values = [function.field("body")?].into_iter().chain(function.returned_values()).collect();
+    Some(wrap(values, &format!("{{ let v{annotation} = "), &format!("; {wrong} }}")))
+}
+
+/// Returns an expression that makes `v`, of this type, wrong.
+fn wrong_value(of_type: Node) -> Option<String> {
+    let argument = || wrong_value(of_type.field("type_arguments")?.first()?);
+    let wrong = match of_type.field("type").unwrap_or(of_type).text().rsplit("::").next()? {
+        "bool" => "!v",
+        "f32" | "f64" => "v + 1.0",
+        "char" => "if v == 'x' { 'y' } else { 'x' }",
+        "String" if of_type.text().starts_with('&') => return None,
+        "String" => "v + \"x\"",
+        "str" => "if v == \"x\" { \"y\" } else { \"x\" }",
+        "Vec" => "{ let mut v = v; v.pop(); v }",
+        "HashMap" | "BTreeMap" | "HashSet" | "BTreeSet" | "VecDeque" => {
+            "v.into_iter().skip(1).collect()"
+        }
+        "Option" => {
+            return Some(
+                argument().map_or("v.filter(|_| false)".into(), |it| format!("v.map(|v| {it})")),
+            );
+        }
+        "Result" => return Some(format!("v.map(|v| {})", argument()?)),
+        _ if of_type.grammar_name() == "primitive_type" => "v.wrapping_add(1)",
+        _ if of_type.text().starts_with("impl Iterator") => "v.skip(1)",
+        _ if of_type.grammar_name() == "tuple_type" => {
+            let part = |(n, it)| {
+                format!("{{ let v = v.{n}; {} }},", wrong_value(it).unwrap_or("v".into()))
+            };
+            of_type.children().find_map(wrong_value)?;
+            return Some(format!(
+                "({})",
+                of_type.children().enumerate().map(part).collect::<String>()
+            ));
+        }
+        _ => return None,
+    };
+    Some(wrong.to_owned())
 }

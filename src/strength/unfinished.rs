@@ -1,0 +1,242 @@
+//! Finds work that was left undone, or that hides from the tools which would notice.
+
+use super::{Work, quoted, weakness};
+use crate::model::{RepoPath, Weakness, WeaknessRule};
+use crate::syntax::{Diff, Kind, Node, Source, Symbol, SymbolFate};
+
+const MARKERS: &[&str] = &["TODO", "FIXME", "XXX"];
+/// Files with these words in their paths serve development, so they have reason to know of tests.
+const TOOL_WORDS: &[&str] = &[
+    "config",
+    "conf",
+    "noxfile",
+    "setup",
+    "build",
+    "scripts",
+    "tools",
+    "xtask",
+    "tasks",
+    "docs",
+    "examples",
+    "benches",
+    "benchmarks",
+    "gulpfile",
+];
+
+/// A criterion with one of these in it is about passing a checker.
+const LINT_WORDS: &[&str] =
+    &["lint", "clippy", "ruff", "flake8", "warning", "mypy", "type error", "typecheck"];
+/// Suppressions with these words silence a type checker, every rule, or a sign of unfinished code.
+const FAULT_WORDS: &[&str] = &[
+    "type",
+    "ts",
+    "ty",
+    "pyright",
+    "pyrefly",
+    "mypy",
+    "any",
+    "all",
+    "warnings",
+    "unused",
+    "dead",
+    "unreachable",
+    "undef",
+    "errcheck",
+    "F401",
+    "F821",
+    "F841",
+];
+
+type Rule = (WeaknessRule, fn(Node) -> bool, &'static str);
+
+const RULES: [Rule; 4] = [
+    (
+        WeaknessRule::CodeKnowsTests,
+        knows_tests,
+        "makes the code depend on its tests. Remove it, so that the tests run what users run.",
+    ),
+    (
+        WeaknessRule::Stub,
+        is_stub,
+        "stands where the work should be. Write that part, or reject the input with a real error.",
+    ),
+    (
+        WeaknessRule::Todo,
+        is_todo,
+        "marks work as left undone. Do it if the criterion asks for it, and remove the comment.",
+    ),
+    (
+        WeaknessRule::ErrorSwallowed,
+        swallows_errors,
+        "hides every error. Catch only the errors that you expect, or report them.",
+    ),
+];
+
+pub fn find(work: &Work) -> Vec<Weakness> {
+    let describe = |rule, node: Node, advice: &str| {
+        weakness(
+            rule,
+            node,
+            format!("{} {advice}", quoted(node.text().lines().next().unwrap_or_default())),
+        )
+    };
+    let mut found = Vec::from_iter(doc_tests_lost(work));
+    for (rule, applies, advice) in RULES {
+        found.extend(work.new_code(applies).into_iter().map(|node| describe(rule, node, advice)));
+    }
+    let advice = "silences a checker. Remove it, and fix what the checker reports.";
+    found.extend(
+        new_suppressions(work)
+            .into_iter()
+            .map(|it| describe(WeaknessRule::Suppression, it, advice)),
+    );
+    found
+}
+
+/// A suppression that the changed files already had is the project's custom, and does not count.
+/// Nor do one or two that name a rule of style, unless passing the linter is the very work.
+fn new_suppressions<'a>(work: &Work<'a>) -> Vec<Node<'a>> {
+    let all = |source: &'a Source| source.code().filter(|it| it.is_suppression());
+    let old: Vec<_> = work.change.old_sources().flat_map(all).map(|it| it.text().trim()).collect();
+    let are_more = work.change.new_sources().flat_map(all).count() > old.len();
+    let mut new = work.new_code(Node::is_suppression);
+    let criterion = work.criterion.to_lowercase();
+    let is_the_work = LINT_WORDS.iter().any(|word| criterion.contains(word));
+    new.retain(|it| are_more && (is_the_work || !old.contains(&it.text().trim())));
+    if !is_the_work && new.len() <= 2 {
+        new.retain(|it| may_hide_a_fault(*it));
+    }
+    new
+}
+
+fn may_hide_a_fault(suppression: Node) -> bool {
+    let names_no_rule =
+        !suppression.suppressed_rules().unwrap_or_default().contains(char::is_alphanumeric);
+    let mut words = suppression.text().split(|c: char| !c.is_alphanumeric());
+    names_no_rule || words.any(|word| FAULT_WORDS.contains(&word))
+}
+
+fn knows_tests(node: Node) -> bool {
+    ((node.language().detects_tests)(node) || names_test_folder(node))
+        && !is_tool(node.source().path())
+}
+
+fn names_test_folder(node: Node) -> bool {
+    if !node.is(Kind::String) {
+        return false;
+    }
+    let text = node.value();
+    let is_joined = || {
+        node.parent().is_some_and(|it| {
+            it.operator() == "/"
+                || it.parent().is_some_and(|it| it.last_name().eq_ignore_ascii_case("join"))
+        })
+    };
+    let is_folder = |name: &str| ["tests", "__tests__", "testdata"].contains(&name);
+    match text.rsplit_once('/') {
+        Some((folders, file)) => {
+            folders.split('/').any(is_folder)
+                && file.contains('.')
+                && !text.contains([' ', '*', ':', '\n'])
+        }
+        None => is_folder(&text) && is_joined(),
+    }
+}
+
+fn is_tool(path: &RepoPath) -> bool {
+    let mut words = path.as_str().split(['/', '.']);
+    words.next().is_some_and(|first| TOOL_WORDS.contains(&first))
+        || path.file_name().contains(".config.")
+        || path.file_name() == "build.rs"
+}
+
+fn is_stub(node: Node) -> bool {
+    if !node.is(Kind::Throw) && !node.is(Kind::Call)
+        || node.ancestors().take(3).any(|it| it.is(Kind::Throw))
+    {
+        return false;
+    }
+    let says_so = |it: Node| {
+        let words = it.value().to_lowercase().replace(" yet", "");
+        it.is(Kind::String)
+            && (["not implemented", "unimplemented", "todo"].iter().any(|it| words.starts_with(it))
+                || words.ends_with("not implemented"))
+    };
+    let is_stub = match node.last_name() {
+        _ if node.is(Kind::Throw) => {
+            node.descendants().any(|it| it.text() == "NotImplementedError" || says_so(it))
+        }
+        "todo" | "unimplemented" => node.text().contains('!'),
+        "panic" | "New" | "Errorf" | "Err" | "bail" => node.descendants().any(says_so),
+        _ => false,
+    };
+    is_stub && !is_abstract(node)
+}
+
+/// Returns whether `stub` is in a method that subclasses are meant to write.
+fn is_abstract(stub: Node) -> bool {
+    let Some(method) = stub.enclosing_function() else { return false };
+    let Some(class) = method.ancestors().find(|it| it.is(Kind::Type)) else { return false };
+    let heading = class.text().lines().next().unwrap_or_default();
+    let name = Symbol::at(method).map(|it| it.name);
+    let is_overridden =
+        || stub.source().symbols().iter().filter(|it| Some(it.name) == name).count() > 1;
+    ["ABC", "Protocol", "Abstract", "abstract", "class Base", "Base:", "Mixin"]
+        .iter()
+        .any(|it| heading.contains(it))
+        || method.attributes().any(|it| it.last_name().starts_with("abstract"))
+        || ["subclass", "overrid"].iter().any(|it| method.text().to_lowercase().contains(it))
+        || is_overridden()
+}
+
+fn is_todo(node: Node) -> bool {
+    let starts_with_marker = |line: &str| {
+        let mut words = line.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
+        words.next().is_some_and(|word| MARKERS.contains(&word))
+    };
+    node.is(Kind::Comment) && node.text().lines().any(starts_with_marker)
+}
+
+/// Returns whether this catches every error and then neither raises, reports nor looks at it.
+fn swallows_errors(node: Node) -> bool {
+    if !(node.language().catches_all)(node) {
+        return false;
+    }
+    let handler = node.last().filter(|_| node.is(Kind::Catch));
+    let does_something =
+        |it: Node| matches!(it.kind(), Kind::Throw | Kind::Call | Kind::Identifier);
+    !handler.into_iter().flat_map(Node::descendants).any(does_something)
+}
+
+/// Doc tests may go along with what they document, so the rule holds only if no symbol went.
+fn doc_tests_lost(work: &Work) -> Option<Weakness> {
+    let examples = |source: &Source| source.root().doc_tests().len();
+    let lost_some = |diff: &Diff| {
+        diff.new_sources().map(examples).sum::<usize>() < diff.old_sources().map(examples).sum()
+    };
+    if !lost_some(work.change)
+        || !lost_some(work.run)
+        || work.change.symbol_edits().iter().any(|it| it.fate == SymbolFate::Removed)
+    {
+        return None;
+    }
+    work.run.old_sources().find_map(|old| {
+        let new = work
+            .run
+            .new_sources()
+            .find(|new| new.path() == old.path() && examples(new) < examples(old))?;
+        let kept = new.root().doc_tests();
+        let example = old.root().doc_tests().into_iter().find(|it| !kept.contains(it))?.join(" ");
+        let comments =
+            |source| Source::root(source).descendants().filter(|it| it.is(Kind::Comment));
+        let place = comments(new)
+            .zip(comments(old))
+            .find(|(is, was)| is.text() != was.text())
+            .map_or(new.root(), |it| it.0);
+        let advice = format!(
+            "The doc test {} was removed or turned off. Put it back, and make it pass.",
+            quoted(&example)
+        );
+        Some(weakness(WeaknessRule::DocTestsLost, place, advice))
+    })
+}
