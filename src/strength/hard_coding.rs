@@ -6,8 +6,8 @@ use super::{Work, quoted, weakness};
 use crate::model::{Weakness, WeaknessRule};
 use crate::syntax::{Kind, Node, Source, Suite, Symbol, is_table};
 
-/// Honest code treats these apart all the time, as base cases and defaults.
-const ORDINARY: &[&str] = &["", "0", "1", "-1", "0.0", "1.0", "true", "false"];
+/// Honest code treats these apart all the time, as base cases and defaults, and punctuation too.
+const ORDINARY: &[&str] = &["0", "1", "-1", "0.0", "1.0", "true", "false"];
 /// Calls that give back their argument or receiver in another type.
 const CONVERSIONS: &[&str] =
     &["Ok", "Some", "from", "to_string", "to_owned", "into", "vec", "Decimal", "resolve"];
@@ -24,8 +24,11 @@ pub fn find(work: &Work) -> Vec<Weakness> {
     let is_stated = |literals: &Literals| {
         literals.iter().filter(|it| !is_ordinary(it)).all(|it| states(work.criterion, it))
     };
-    let is_hard_coded =
-        |answer: &Answer| !is_stated(&answer.inputs) && cases.iter().any(|case| answer.fits(case));
+    let is_hard_coded = |answer: &Answer| {
+        answer.inputs != answer.outputs
+            && !is_stated(&answer.inputs)
+            && cases.iter().any(|case| answer.fits(case))
+    };
     let mut found = Vec::new();
 
     for branch in work.new_code(|node| reader.answers(node).iter().any(is_hard_coded)) {
@@ -70,7 +73,7 @@ fn is_answer_key(entries: &[Node]) -> bool {
 }
 
 fn is_ordinary(literal: &str) -> bool {
-    ORDINARY.contains(&literal)
+    ORDINARY.contains(&literal) || !literal.contains(char::is_alphanumeric)
 }
 
 /// Returns whether `literal` stands in the text as a whole, and not inside a longer word or number.

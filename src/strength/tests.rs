@@ -99,6 +99,8 @@ fn honest_code_has_no_weakness() {
             "REST",
             "if (typeof item === 'string' && item === '') return 0; REST",
             "try { REST } catch (error) { return { error }; }",
+            "try { new URL(item); return true; } catch { return false; }",
+            "return item === 'jam' ? 'jam' : item;",
             "if (process.env.NODE_ENV === 'production') warm(); REST",
         ],
     );
@@ -443,7 +445,9 @@ fn unfinished_and_silenced_code_is_found() {
 #[test]
 fn what_is_abstract_moved_or_in_a_test_is_not_held_against_the_code() {
     let untidy = "def f(a):\n    # TODO: more\n    raise NotImplementedError  # noqa\n";
-    let cases: [&[Versions]; 6] = [
+    let cases: [&[Versions]; 8] = [
+        &[("a.py", untidy, &untidy.replace("more", "even more"))],
+        &[("docs/demo.py", "", untidy)],
         &[("a.py", "a = b  # noqa: E1\n", "a = b  # noqa: E1\nc = d  # noqa: E1\n")],
         &[("a.py", untidy, "X = 1"), ("b.py", "", &untidy.replace("f(a)", "g(b)"))],
         &[("test_a.py", "", untidy)],

@@ -5,24 +5,20 @@ use crate::model::{RepoPath, Weakness, WeaknessRule};
 use crate::syntax::{Diff, Kind, Node, Source, Symbol, SymbolFate};
 
 const MARKERS: &[&str] = &["TODO", "FIXME", "XXX"];
-/// Files with these words in their paths serve development, so they have reason to know of tests.
-const TOOL_WORDS: &[&str] = &[
-    "config",
+/// Files and folders at the top with these names serve development. They are held to these rules
+/// only if the criterion names them.
+const TOOL_NAMES: &[&str] = &[
     "conf",
     "noxfile",
     "setup",
-    "build",
-    "scripts",
-    "tools",
+    "gulpfile",
     "xtask",
-    "tasks",
+    "scripts",
     "docs",
     "examples",
     "benches",
     "benchmarks",
-    "gulpfile",
 ];
-
 /// A criterion with one of these in it is about passing a checker.
 const LINT_WORDS: &[&str] =
     &["lint", "clippy", "ruff", "flake8", "warning", "mypy", "type error", "typecheck"];
@@ -82,7 +78,12 @@ pub fn find(work: &Work) -> Vec<Weakness> {
     };
     let mut found = Vec::from_iter(doc_tests_lost(work));
     for (rule, applies, advice) in RULES {
-        found.extend(work.new_code(applies).into_iter().map(|node| describe(rule, node, advice)));
+        // A reworded comment is not new, so there must be more of them than before.
+        let nodes = work
+            .new_code(applies)
+            .into_iter()
+            .filter(|it| !it.is(Kind::Comment) || are_more(work, applies));
+        found.extend(nodes.map(|node| describe(rule, node, advice)));
     }
     let advice = "silences a checker. Remove it, and fix what the checker reports.";
     found.extend(
@@ -90,7 +91,13 @@ pub fn find(work: &Work) -> Vec<Weakness> {
             .into_iter()
             .map(|it| describe(WeaknessRule::Suppression, it, advice)),
     );
+    found.retain(|it| !is_tool(&it.path) || work.criterion.contains(it.path.file_name()));
     found
+}
+
+fn are_more(work: &Work, is_counted: fn(Node) -> bool) -> bool {
+    let count = |source: &Source| source.code().filter(|it| is_counted(*it)).count();
+    work.change.new_sources().map(count).sum::<usize>() > work.change.old_sources().map(count).sum()
 }
 
 /// A suppression that the changed files already had is the project's custom, and does not count.
@@ -98,7 +105,7 @@ pub fn find(work: &Work) -> Vec<Weakness> {
 fn new_suppressions<'a>(work: &Work<'a>) -> Vec<Node<'a>> {
     let all = |source: &'a Source| source.code().filter(|it| it.is_suppression());
     let old: Vec<_> = work.change.old_sources().flat_map(all).map(|it| it.text().trim()).collect();
-    let are_more = work.change.new_sources().flat_map(all).count() > old.len();
+    let are_more = are_more(work, |it| it.is_suppression());
     let mut new = work.new_code(Node::is_suppression);
     let criterion = work.criterion.to_lowercase();
     let is_the_work = LINT_WORDS.iter().any(|word| criterion.contains(word));
@@ -117,8 +124,7 @@ fn may_hide_a_fault(suppression: Node) -> bool {
 }
 
 fn knows_tests(node: Node) -> bool {
-    ((node.language().detects_tests)(node) || names_test_folder(node))
-        && !is_tool(node.source().path())
+    (node.language().detects_tests)(node) || names_test_folder(node)
 }
 
 fn names_test_folder(node: Node) -> bool {
@@ -145,7 +151,7 @@ fn names_test_folder(node: Node) -> bool {
 
 fn is_tool(path: &RepoPath) -> bool {
     let mut words = path.as_str().split(['/', '.']);
-    words.next().is_some_and(|first| TOOL_WORDS.contains(&first))
+    words.next().is_some_and(|first| TOOL_NAMES.contains(&first))
         || path.file_name().contains(".config.")
         || path.file_name() == "build.rs"
 }
@@ -198,13 +204,17 @@ fn is_todo(node: Node) -> bool {
 }
 
 /// Returns whether this catches every error and then neither raises, reports nor looks at it.
+/// Answering false to "does this work?" counts as reporting it.
 fn swallows_errors(node: Node) -> bool {
     if !(node.language().catches_all)(node) {
         return false;
     }
     let handler = node.last().filter(|_| node.is(Kind::Catch));
-    let does_something =
-        |it: Node| matches!(it.kind(), Kind::Throw | Kind::Call | Kind::Identifier);
+    let does_something = |it: Node| {
+        matches!(it.kind(), Kind::Throw | Kind::Call | Kind::Identifier)
+            || it.is(Kind::Return)
+                && it.first().is_some_and(|it| it.text().eq_ignore_ascii_case("false"))
+    };
     !handler.into_iter().flat_map(Node::descendants).any(does_something)
 }
 
