@@ -68,6 +68,24 @@ impl Project {
         symlink(tool("node/node_modules"), self.path("node_modules")).unwrap();
     }
 
+    /// Gives pytest the syrupy plugin.
+    pub fn use_syrupy(&mut self) {
+        self.set_env("PYTHONPATH", tool("syrupy"));
+    }
+
+    /// Makes insta a dependency of the project's Cargo.toml, at the version that our own tests use.
+    /// Only the downloaded crates are shared with the machine's cargo, and none of its settings.
+    pub fn use_insta(&self) {
+        let default = || std::env::home_dir().unwrap().join(".cargo");
+        let cargo_home = std::env::var_os("CARGO_HOME").map_or_else(default, PathBuf::from);
+        fs_err::create_dir_all(self.home().join(".cargo")).unwrap();
+        symlink(cargo_home.join("registry"), self.home().join(".cargo/registry")).unwrap();
+        let more = "[dev-dependencies]\ninsta = { version = \"1\", default-features = false }\n[profile.dev]\ndebug = false\n";
+        self.write("Cargo.toml", self.read("Cargo.toml") + more);
+        self.write("Cargo.lock", fs_err::read(source("Cargo.lock")).unwrap());
+        self.sh("cargo update --workspace");
+    }
+
     /// Installs the real `pre-commit`, with one hook that runs `command`.
     pub fn use_pre_commit(&self, command: &str) {
         let hook = serde_json::json!({ "id": "ours", "name": "ours", "entry": command, "language": "system", "pass_filenames": false });
