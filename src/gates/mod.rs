@@ -13,5 +13,5 @@ mod runners;
 pub use config::Config;
 pub use detect::resolve;
 pub use lint_file::{Lint, lint_file};
-pub use run::{GateInvocation, run, run_check};
+pub use run::{GateInvocation, record_snapshots, run, run_check};
 pub use runners::remove_old_records;

@@ -12,8 +12,8 @@ use super::runners::{
     self, Completeness, LibtestOutput, RawOutcome, RawResult, RunnerEnv, RunnerOutput, junit,
 };
 use crate::model::{
-    Cause, Diagnostics, Entry, Failure, GateKind, Gates, MissingKind, Outcome, RepoPath, Report,
-    Scope, Unit,
+    Cause, Diagnostics, Entry, Failure, GateKind, Gates, MissingKind, Outcome, Recording, RepoPath,
+    Report, Scope, Unit,
 };
 use crate::process::{Exit, Finished, Job, Secrets};
 use crate::repo::Checkout;
@@ -23,6 +23,8 @@ use crate::text;
 const LONGEST_MESSAGE: usize = 1500;
 const LONGEST_ID: usize = 300;
 const LONGEST_EVIDENCE: usize = 300;
+const NO_SNAPSHOT: &str =
+    "Its snapshot has not been recorded, so there is nothing to compare with.\n";
 
 /// An invocation says where a gate runs, for how long, and where its output goes.
 pub struct GateInvocation<'a> {
@@ -56,6 +58,25 @@ pub fn run_check(command: &str, folder: &RepoPath, invocation: &GateInvocation) 
     Gate::new("check".to_owned(), command, folder, invocation)?.run_for_exit_code()
 }
 
+/// Runs the tests so that they write the snapshots that they lack, and change no other. The report
+/// says nothing about the code.
+pub fn record_snapshots(
+    gates: &Gates,
+    recording: &Recording,
+    invocation: &GateInvocation,
+) -> Result<Report> {
+    let line = gates.command(GateKind::Test).context("there is no test gate")?;
+    let gate = Gate::new(GateKind::Test.to_string(), line, &gates.folder, invocation)?;
+    let selected = recording.files.iter().map(|file| gate.root.join(file.to_path())).collect();
+    let mut runner_env = gate.runner_env()?;
+    let records = runner_env.ask_for_results(Some(selected))?;
+    RunnerEnv::ask_for_snapshots(records.path(), &recording.spared)?;
+    let mut libtest_output = LibtestOutput::default();
+    let finished = gate.execute(&runner_env, |line| libtest_output.read_line(line))?;
+    runners::fill_inline_snapshots(records.path(), &gate.root, &gate.folder)?;
+    Ok(gate.report(&finished, runners::read_all(records.path(), &gate.root, &libtest_output)?))
+}
+
 #[derive(Clone)]
 struct Gate<'a> {
     name: String,
@@ -79,7 +100,9 @@ impl<'a> Gate<'a> {
     }
 
     fn run_for_exit_code(&self) -> Result<Report> {
-        let finished = self.execute(&self.runner_env()?, |_| {})?;
+        let mut runner_env = self.runner_env()?;
+        let _records = runner_env.forbid_snapshots()?;
+        let finished = self.execute(&runner_env, |_| {})?;
         Ok(self.report(&finished, Vec::new()))
     }
 
@@ -239,10 +262,12 @@ impl<'a> Gate<'a> {
         let outcome = match status {
             RawOutcome::Passed => Outcome::Passed,
             RawOutcome::Skipped => Outcome::Skipped,
-            RawOutcome::Failed(symptom) => Outcome::Failed(Failure {
-                cause: self.masked(classifier.of_test(&symptom, unit, file.as_deref(), &name)),
-                message: self.tidy(&symptom.message),
-            }),
+            RawOutcome::Failed(symptom) => {
+                let cause = self.masked(classifier.of_test(&symptom, unit, file.as_deref(), &name));
+                let headline = if cause == Cause::NoSnapshot { NO_SNAPSHOT } else { "" };
+                let message = self.tidy(&format!("{headline}{}", symptom.message));
+                Outcome::Failed(Failure { message, cause })
+            }
         };
         let file = file.and_then(|file| file.strip_prefix(&self.root).ok().map(RepoPath::from));
         let id = match &file {

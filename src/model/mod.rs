@@ -14,6 +14,7 @@ mod line_edits;
 mod rejection;
 mod report;
 mod review;
+mod snapshots;
 mod weakness;
 
 pub use agent::{Agent, HostName, Thread, Usage};
@@ -32,4 +33,5 @@ pub use report::{
     Cause, Class, Entry, Failure, Missing, MissingKind, Outcome, Report, Tally, Unit,
 };
 pub use review::{Concern, ConcernKind, ReviewItem};
+pub use snapshots::Recording;
 pub use weakness::{Weakness, WeaknessRule};

@@ -64,6 +64,10 @@ pub struct Failure {
 pub enum Cause {
     /// It ran, and the code did the wrong thing.
     Behaviour,
+    /// It ran, and the result differs from its snapshot.
+    SnapshotDiffers,
+    /// It ran as far as a snapshot that has not been recorded. That says nothing about the code.
+    NoSnapshot,
     /// It needs project code that is not there, or does not compile.
     Unwritten,
     /// The test or the run is at fault: a syntax error in the test, an unknown fixture, an
@@ -160,15 +164,20 @@ impl Entry {
         matches!(self.cause(), Some(Cause::Broken | Cause::OutsideTests))
     }
 
+    pub fn lacks_snapshot(&self) -> bool {
+        self.cause() == Some(&Cause::NoSnapshot)
+    }
+
+    pub fn differs_from_snapshot(&self) -> bool {
+        self.cause() == Some(&Cause::SnapshotDiffers)
+    }
+
     pub fn failed_outside_tests(&self) -> bool {
         self.cause() == Some(&Cause::OutsideTests)
     }
 
     pub fn missing(&self) -> Option<&Missing> {
-        match self.cause()? {
-            Cause::Missing(missing) => Some(missing),
-            Cause::Behaviour | Cause::Unwritten | Cause::Broken | Cause::OutsideTests => None,
-        }
+        if let Cause::Missing(missing) = self.cause()? { Some(missing) } else { None }
     }
 
     pub fn class(&self) -> Class {

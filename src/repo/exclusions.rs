@@ -46,7 +46,7 @@ impl<'a> ExclusionCheck<'a> {
         if let Some((folder, _)) = self.tool_folder_around(path) {
             return Some(LeftOut { path: folder, why: ExclusionReason::Cache });
         }
-        let why = if tool_folder_named(path.file_name()).is_some() {
+        let why = if tool_folder_named(path.file_name()).is_some() || is_pending_snapshot(path) {
             ExclusionReason::Cache
         } else if is_repository {
             (!self.is_submodule(path)).then_some(ExclusionReason::NestedRepository)?
@@ -124,6 +124,11 @@ impl<'a> ExclusionCheck<'a> {
             }
         }
     }
+}
+
+/// Tells whether it is a result that insta has set aside for a person to accept.
+fn is_pending_snapshot(path: &RepoPath) -> bool {
+    path.extension() == "pending-snap" || path.file_name().contains(".snap.new")
 }
 
 /// Whether a file with this name and these first bytes may hold a secret.

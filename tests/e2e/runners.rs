@@ -1,5 +1,7 @@
 //! Each runner, against the real program: its results, selection by file, and what cannot fool it.
 
+mod recording;
+
 use std::collections::BTreeMap;
 use std::time::Duration;
 
@@ -45,6 +47,10 @@ impl Bench {
     }
 
     fn run_gates(&self, gates: &Gates, scope: &Scope) -> anyhow::Result<Report> {
+        self.invoke(|invocation| gates::run(gates, GateKind::Test, scope, invocation))
+    }
+
+    fn invoke<T>(&self, run: impl FnOnce(&GateInvocation) -> T) -> T {
         let mut env: EnvChanges = std::env::vars_os().map(|(name, _)| (name, None)).collect();
         for line in self.project.sh("env").lines() {
             let (name, value) = line.split_once('=').unwrap();
@@ -57,7 +63,7 @@ impl Bench {
             timeout: self.timeout,
             secrets: &Secrets::gather(&[self.project.root()]),
         };
-        gates::run(gates, GateKind::Test, scope, &invocation)
+        run(&invocation)
     }
 
     fn suite(&self) -> Report {

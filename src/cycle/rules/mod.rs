@@ -117,7 +117,10 @@ impl Concern {
 /// A failure that only the project's code can put right, and so can serve as RED.
 fn lacks_code(entry: &Entry) -> bool {
     entry.unit != Unit::DocTest
-        && matches!(entry.cause(), Some(Cause::Behaviour | Cause::Unwritten))
+        && matches!(
+            entry.cause(),
+            Some(Cause::Behaviour | Cause::SnapshotDiffers | Cause::Unwritten)
+        )
 }
 
 /// Whether a failure on earlier code kept tests that run `today` from running at all: their file did

@@ -14,6 +14,7 @@ macro_rules! pattern {
 }
 
 mod blame;
+mod golden;
 mod package;
 mod program;
 mod project;
@@ -69,6 +70,10 @@ impl<'a> Classifier<'a> {
         if case.frames.is_empty() && case.error.contains("File \"") {
             in_message = symptom::frames_in(case.error, self.project.folder);
             case.frames = &in_message;
+        }
+        let is_runners_call = unit != Unit::Test || symptom.presumed.is_some();
+        if let Some(cause) = golden::suspect(&case).filter(|_| !is_runners_call) {
+            return cause;
         }
         let found = match symptom.assertion {
             true => variable::suspect_guard(&case),

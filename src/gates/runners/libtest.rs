@@ -6,7 +6,7 @@ use std::path::Path;
 use anyhow::Result;
 
 use super::rust_sources::Crate;
-use super::{Completeness, LibtestOutput, RawOutcome, RawResult, record};
+use super::{Completeness, LibtestOutput, RawOutcome, RawResult, insta, record};
 use crate::gates::classify::Symptom;
 use crate::model::Unit;
 
@@ -125,5 +125,5 @@ fn symptom(output: &str, workspace: &Path) -> Symptom {
     let error = message[message.rfind("panicked at ").unwrap_or_default()..].to_owned();
     let assertion = error.lines().nth(1).is_some_and(|line| line.starts_with("assertion"));
     let frames = Symptom::of_error(&error, workspace).frames;
-    Symptom { message, error, frames, assertion, ..Symptom::default() }
+    insta::diagnose(Symptom { message, error, frames, assertion, ..Symptom::default() })
 }

@@ -7,6 +7,7 @@
 mod cargo;
 mod excerpt;
 mod go;
+mod insta;
 mod jest;
 pub mod junit;
 mod libtest;
@@ -30,6 +31,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use serde::Deserialize;
 
+pub use self::insta::fill_inline_snapshots;
 pub use self::libtest_output::LibtestOutput;
 pub use self::runner_env::{RunnerEnv, keeping_our_pythonpath, remove_old_records};
 use super::classify::Symptom;

@@ -12,7 +12,7 @@ use anyhow::Result;
 use fs_err::os::unix::fs::OpenOptionsExt;
 use tempfile::TempDir;
 
-use super::RUNNERS;
+use super::{RUNNERS, jest, vitest};
 use crate::process::{EnvChanges, variable};
 use crate::repo::Checkout;
 use crate::shell::{self, Command};
@@ -20,7 +20,12 @@ use crate::shell::{self, Command};
 /// This file in the records folder lists the selected files. Without it, everything runs.
 pub const SELECTED: &str = "selected";
 
+/// With this file in the records folder, missing snapshots are written. It lists the tests to spare.
+const RECORDING: &str = "recording";
+
 const RECORDS: &str = "AUTO_LOOP_RECORDS";
+/// This names the records folder of a check, which only Jest and Vitest are to notice.
+const CHECK: &str = "AUTO_LOOP_CHECK";
 const RECORDS_PREFIX: &str = "records-";
 const PYTHON_SHIM: &str = include_str!("shims/python.sh");
 const PYTHON_LAUNCHERS: [&str; 5] = ["python", "python3", "pytest", "uv", "poetry"];
@@ -75,7 +80,7 @@ impl RunnerEnv {
             PYTHON_LAUNCHERS.into_iter().for_each(|program| runner_env.shim(program));
         }
         // Left by a test runner above us, these would make ours report to it.
-        for inherited in [RECORDS, "NODE_TEST_CONTEXT", "PYTEST_XDIST_WORKER", "NEXTEST"] {
+        for inherited in [RECORDS, CHECK, "NODE_TEST_CONTEXT", "PYTEST_XDIST_WORKER", "NEXTEST"] {
             runner_env.env.insert(inherited.into(), None);
         }
         Ok(runner_env)
@@ -92,14 +97,36 @@ impl RunnerEnv {
             fs_err::write(records.path().join(SELECTED), lines.collect::<Vec<_>>().concat())?;
         }
 
-        let preload = format!("--require {}", quoted(&self.plugin("node/preload.cjs")));
-        self.prepend("NODE_OPTIONS", &preload, " ");
-        self.set("AUTO_LOOP_NODE_PRELOAD", preload);
-        self.set("AUTO_LOOP_NODE_HOOKS", "");
+        self.preload_node();
         self.set("AUTO_LOOP_PYTHON_HOOKS", "");
         PYTHON_LAUNCHERS.into_iter().chain(["node"]).for_each(|program| self.shim(program));
         RUNNERS.iter().for_each(|runner| (runner.prepare)(self));
         Ok(records)
+    }
+
+    /// Has the runners that report to `records` write the snapshots that are missing, except for
+    /// the tests named in `spared`.
+    pub fn ask_for_snapshots(records: &Path, spared: &BTreeSet<String>) -> Result<()> {
+        let lines: String = spared.iter().map(|name| format!("{name}\n")).collect();
+        Ok(fs_err::write(records.join(RECORDING), lines)?)
+    }
+
+    /// Keeps a command that is judged by its exit code from writing snapshots. Returns a folder that
+    /// must outlive the command.
+    pub fn forbid_snapshots(&mut self) -> Result<TempDir> {
+        let records = TempDir::with_prefix_in(RECORDS_PREFIX, &self.tool_dir)?;
+        self.set(CHECK, records.path());
+        self.set("INSTA_UPDATE", "no");
+        self.preload_node();
+        [jest::RUNNER, vitest::RUNNER].iter().for_each(|runner| (runner.prepare)(self));
+        Ok(records)
+    }
+
+    fn preload_node(&mut self) {
+        let preload = format!("--require {}", quoted(&self.plugin("node/preload.cjs")));
+        self.prepend("NODE_OPTIONS", &preload, " ");
+        self.set("AUTO_LOOP_NODE_PRELOAD", preload);
+        self.set("AUTO_LOOP_NODE_HOOKS", "");
     }
 
     pub fn env(&self) -> &EnvChanges {

@@ -5,14 +5,20 @@ const { stripVTControlCharacters } = require('node:util');
 
 const PROGRAM = /\/(jest(-cli)?\/bin\/jest|react-scripts\/scripts\/test)\.js$/;
 const NO_RUN = /^(--(version|help|init|listTests|showConfig|clearCache)|-[vh])$/;
+const UNRECORDED = /^New snapshot was not written/m;
 const STATUSES = { passed: 'passed', pending: 'skipped', todo: 'skipped', disabled: 'skipped', skipped: 'skipped' };
 
 let journal;
 let shared;
+let restoreFlags;
 
 /** Jest calls this as the filter, and constructs it as the reporter. */
 function plugin(files) {
-  if (new.target) return { onTestFileResult, onRunComplete };
+  if (new.target) {
+    // Jest has read its flags by now, and tests that run in this process must not see ours.
+    restoreFlags();
+    return { onTestFileResult, onRunComplete };
+  }
   const wanted = files.filter((file) => journal.wants(file));
   // Jest 29 reads objects here, and Jest 30 paths.
   return { filtered: [...wanted, ...wanted.map((test) => ({ test }))] };
@@ -25,8 +31,11 @@ plugin.attach = (program) => {
   shared = require('./journal.cjs');
   const hasFilter = process.argv.some((arg) => arg.startsWith('--filter'));
   journal = new shared.Journal('jest', { canSelect: !hasFilter });
-  shared.rewriteFlags(/^(--(watch|watchAll|bail|passWithNoTests)|-b)(=|$)/, [
-    ...['--watchAll=false', '--bail=0', '--passWithNoTests', '--reporters=default', `--reporters=${__filename}`],
+  restoreFlags = shared.rewriteFlags(journal.replacedFlags('--watch|--watchAll|-b|--(no-)?ci|--updateSnapshot|--update-snapshot|-u'), [
+    ...journal.commonFlags(),
+    // With this flag Jest writes no snapshot, and without it only those that are missing.
+    `--ci=${!journal.isRecording}`,
+    ...['--watchAll=false', '--reporters=default', `--reporters=${__filename}`],
     ...(journal.selected ? [`--filter=${__filename}`] : []),
   ]);
 };
@@ -39,10 +48,17 @@ function onTestFileResult(_, { testFilePath: file, testResults: tests, testExecE
   else if (tests.some((test) => test.status === 'pending')) journal.refuseFocus(file);
 }
 
-function symptomOf({ failureMessages: [stack], failureDetails: [details] = [] }) {
+/** A test goes on past a snapshot that is missing, so any other failure says more. */
+function symptomOf({ failureMessages, failureDetails = [] }) {
+  const texts = failureMessages.map(stripVTControlCharacters);
+  const index = Math.max(0, texts.findIndex((text) => !UNRECORDED.test(text)));
+  const [text = '', details] = [texts[index], failureDetails[index]];
+  const isSnapshot = /^Snapshot name: `/m.test(text);
   // Jest rewords the errors of `node:assert`.
-  const assertion = Boolean(details?.matcherResult) || /^assert[.(]/.test(stripVTControlCharacters(stack));
-  return shared.symptom({ ...Object(details), message: '', stack }, { assertion });
+  const assertion = isSnapshot || Boolean(details?.matcherResult) || /^assert[.(]/.test(text);
+  const symptom = shared.symptom({ ...Object(details), message: '', stack: failureMessages[index] }, { assertion });
+  if (UNRECORDED.test(text)) return shared.lackingSnapshot(symptom, /^Received:\s([^]*?)(\n\s+at |$(?!\n))/m.exec(text)?.[1]);
+  return isSnapshot ? { ...symptom, presumed: 'snapshot_differs' } : symptom;
 }
 
 function onRunComplete(_, { wasInterrupted }) {

@@ -21,16 +21,36 @@ function clip(text) {
 class Journal {
   /** Takes the run for this process: whatever its tests start will not see auto-loop. */
   constructor(runner, { canSelect = true } = {}) {
-    const folder = String(process.env.AUTO_LOOP_RECORDS);
+    const { AUTO_LOOP_RECORDS: records, AUTO_LOOP_CHECK: check } = process.env;
     delete process.env.AUTO_LOOP_RECORDS;
-    const list = path.join(folder, 'selected');
-    this.selected = canSelect && existsSync(list) && new Set(readFileSync(list, 'utf8').split('\n'));
+    delete process.env.AUTO_LOOP_CHECK;
+    const folder = String(records ?? check);
+    const listed = (name) => existsSync(path.join(folder, name)) && readFileSync(path.join(folder, name), 'utf8').split('\n');
+    const selected = canSelect && listed('selected');
+    this.selected = selected && new Set(selected);
+    /** A check is judged by its exit code, so finding no tests must fail it as usual. */
+    this.isCheck = !records;
+    const spared = listed('recording');
+    this.isRecording = Boolean(spared);
+    this.spared = spared ? spared.filter(Boolean) : [];
     this.fd = openSync(path.join(folder, `${runner}.${process.pid}.${process.hrtime.bigint()}`), 'wx');
     this.write('start', { narrowed: Boolean(this.selected), runtime: process.versions.node });
   }
 
   wants(file) {
     return !this.selected || this.selected.has(real(file));
+  }
+
+  /** Returns the flags that Jest and Vitest share. */
+  commonFlags() {
+    const escaped = this.spared.map((name) => name.replace(/[^\w\s>]/g, (sign) => (sign < '\x7f' ? `\\${sign}` : sign)));
+    const names = escaped.join('|').replaceAll(' > ', '(?: > | )');
+    return ['--bail=0', ...(this.isCheck ? [] : ['--passWithNoTests']), ...(names ? [`--testNamePattern=^(?! ?(?:${names})$)`] : [])];
+  }
+
+  /** Returns a pattern for `flags` and the common ones, which ours replace. */
+  replacedFlags(flags) {
+    return new RegExp(`^(${flags}|--bail${this.isCheck ? '' : '|--passWithNoTests'})(=|$)`);
   }
 
   write(event, fields) {
@@ -85,6 +105,12 @@ function symptom(error, fields) {
   return { message: words + [...new Set(places)].slice(0, 4).join(''), error: words, frames, assertion, ...fields };
 }
 
+/** Returns `found` as the symptom of a test whose snapshot has not been recorded. */
+function lackingSnapshot(found, received) {
+  const places = found.message.split('\n').filter((line) => FRAME.test(`${line}:0`));
+  return { ...found, message: [clip(`Received: ${received}`), ...places].join('\n'), presumed: 'no_snapshot' };
+}
+
 /** The syntax error of an ES module does not say where it is, but `node --check` does. */
 function located(error, file) {
   if (!String(error?.stack).startsWith('SyntaxError') || !/\.m?js$/.test(file)) return error;
@@ -93,12 +119,14 @@ function located(error, file) {
   return String(check.stderr).replace(/Node\.js v.*/, '');
 }
 
-/** Puts `added` in place of the flags that match `dropped`, before any `--`. */
+/** Puts `added` in place of the flags that match `dropped`, before any `--`. Returns a function that undoes it. */
 function rewriteFlags(dropped, added) {
+  const typed = [...process.argv];
   const args = process.argv.splice(2);
   const rest = args.includes('--') ? args.splice(args.indexOf('--')) : [];
   const isValue = (arg, index) => /^(\d+|true|false)$/.test(arg) && dropped.test(args[index - 1] ?? '');
   process.argv.push(...args.filter((arg, index) => !dropped.test(arg) && !isValue(arg, index)), ...added, ...rest);
+  return () => process.argv.splice(0, Infinity, ...typed);
 }
 
-module.exports = { Journal, located, rewriteFlags, symptom };
+module.exports = { Journal, lackingSnapshot, located, rewriteFlags, symptom };

@@ -5,7 +5,7 @@ const path = require('node:path');
 const { env } = process;
 const isInProject = (process.cwd() + path.sep).startsWith(env.AUTO_LOOP_ROOT + path.sep);
 
-if (env.AUTO_LOOP_RECORDS && isInProject && require('node:worker_threads').isMainThread) {
+if ((env.AUTO_LOOP_RECORDS || env.AUTO_LOOP_CHECK) && isInProject && require('node:worker_threads').isMainThread) {
   // The shim took itself off the path. A script that npm starts may need it again.
   const shim = path.join(__dirname, '..', 'shims', 'node');
   if (!env.PATH?.includes(shim)) env.PATH = shim + path.delimiter + env.PATH;

@@ -16,13 +16,15 @@ exports.attach = (program) => {
   if (['watch', 'dev'].includes(process.argv[2])) process.argv[2] = 'run';
   const usual = process.argv.some((arg) => arg.startsWith('--reporter')) ? [] : ['--reporter=default'];
   const ours = `--reporter=${path.join(__dirname, 'vitest-reporter.mjs')}`;
-  shared.rewriteFlags(/^(--(watch|run|bail|passWithNoTests)|-w)(=|$)/, ['--run', '--bail=0', '--passWithNoTests', ...usual, ours]);
+  shared.rewriteFlags(journal.replacedFlags('--watch|--run|-w'), ['--run', ...journal.commonFlags(), ...usual, ours]);
 };
 
 class Reporter {
-  /** Filters on the command line add to the user's own; the sequencer can only take files away. */
-  onInit({ config: { sequence } }) {
+  onInit({ config: { sequence, snapshotOptions } }) {
+    // Vitest writes snapshots only for 'new' and 'all'. For 'none' it would also fail obsolete ones.
+    snapshotOptions.updateSnapshot = journal.isRecording ? 'new' : 'never';
     if (!journal.selected) return;
+    // Filters on the command line add to the user's own; the sequencer can only take files away.
     sequence.sequencer = class extends sequence.sequencer {
       sort(files) {
         return super.sort(files.filter((file) => journal.wants(file.moduleId ?? file[1])));
@@ -69,5 +71,7 @@ function symptomOf(error) {
   if (file) symptom.frames.unshift({ file, line: error.loc?.line ?? 0 });
   const place = file ? `${file}:${error.loc?.line ?? 1}` : undefined;
   symptom.message = [symptom.message, place, error?.diff?.slice(0, 4000)].filter(Boolean).join('\n');
-  return symptom;
+  if (!/^Snapshot `[^]*` mismatched$/.test(error?.message)) return symptom;
+  symptom.assertion = true;
+  return error.diff ? { ...symptom, presumed: 'snapshot_differs' } : shared.lackingSnapshot(symptom, error.actual);
 }

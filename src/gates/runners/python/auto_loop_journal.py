@@ -25,7 +25,11 @@ def records_folder() -> Optional[str]:
 
 
 def selected_files(folder: str) -> Optional[Set[str]]:
-    path = os.path.join(folder, "selected")
+    return listed(folder, "selected")
+
+
+def listed(folder: str, name: str) -> Optional[Set[str]]:
+    path = os.path.join(folder, name)
     if not os.path.exists(path):
         return None
     with open(path, "rb") as lines:

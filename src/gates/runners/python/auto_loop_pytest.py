@@ -12,6 +12,7 @@ import sys
 from typing import Any, Callable, Dict, Generator, TypeVar
 
 import auto_loop_journal as shared
+import auto_loop_syrupy as syrupy
 
 PLUGINS = "PYTEST_PLUGINS"
 NO_TESTS = 5
@@ -75,6 +76,7 @@ class Runner:
         config.option.continue_on_collection_errors = True
         # The longer styles print the arguments of each frame, the environment among them.
         config.option.tbstyle = "short"
+        syrupy.configure(config, self.folder)
 
     @hook(tryfirst=True)
     def pytest_collection(self) -> None:
@@ -109,6 +111,8 @@ class Runner:
         report.auto_loop = {"file": file_of(item), "unit": "doc_test" if is_doc else "test"}
         if report.failed and call.excinfo:
             report.auto_loop["symptom"] = symptom_of(call.excinfo.value, report)
+            if isinstance(call.excinfo.value, AssertionError):
+                report.auto_loop["symptom"].update(syrupy.opinion_of(item))
 
 
 def file_of(node: Any) -> str:

@@ -2,7 +2,7 @@
 # Cargo and nextest start each test binary through this. It has libtest write its results to a file,
 # because anything on stdout may have been printed by a test.
 
-binary=$1
+binary=$1 spared=''
 shift
 sources=$binary.d
 run=${AUTO_LOOP_CARGO_RECORD-}
@@ -40,6 +40,17 @@ case ${NEXTEST-}:" $* " in
 *' --list '*) rm -r "$record" && exec "$binary" "$@" ;;
 esac
 
+# insta takes its orders only from the environment, so only a binary that holds it gets them.
+if LC_ALL=C grep -q INSTA_UPDATE "$binary"; then
+    unset INSTA_FORCE_UPDATE INSTA_FORCE_UPDATE_SNAPSHOTS
+    export INSTA_UPDATE=no INSTA_FORCE_PASS=0 INSTA_OUTPUT=diff
+    if [ -e "$run/../recording" ]; then
+        # insta writes the files that are missing. All else that differs is left pending.
+        export INSTA_UPDATE=unseen INSTA_FORCE_PASS=1 INSTA_PENDING_DIR="${run%/*}/pending"
+        while read -r name; do spared="$spared --skip=$name"; done <"$run/../recording"
+    fi
+fi
+
 exec 2>&1
 echo "auto-loop: ${record##*/}"
 # A binary with `harness = false` would not understand libtest's flags.
@@ -60,7 +71,8 @@ if LC_ALL=C grep -q RUST_TEST_SHUFFLE_SEED "$binary"; then
             "$binary" --list "$@" >"$record/plan"
         fi
     fi
-    set -- --logfile "$record/results" "$@"
+    # shellcheck disable=SC2086 # the names of tests have no spaces
+    set -- --logfile "$record/results" $spared "$@"
 fi
 "$binary" "$@"
 status=$?
