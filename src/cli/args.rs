@@ -203,6 +203,12 @@ pub enum Command {
         #[arg(required = true, allow_hyphen_values = true, value_parser = Text::new())]
         reason: Vec<String>,
     },
+    /// For the agent: give the message for this cycle's commit
+    Describe {
+        /// A subject, then perhaps a body and trailers; - for standard input
+        #[arg(required = true, allow_hyphen_values = true, value_parser = Text::new())]
+        message: Vec<String>,
+    },
     /// For the agent: stop and ask a person
     Ask {
         /// What you need to know

@@ -77,6 +77,10 @@ impl Run {
             Step::Reopen(broken) => self.reopen(&broken),
             Step::Finish(concerns) => self.finish(concerns),
             Step::Reject(rejection) => self.reject(rejection),
+            Step::Bar(rejection, ending) => {
+                self.lane.cycle.rejection = Some(rejection);
+                self.end(ending);
+            }
             Step::End(ending) => self.end(ending),
             Step::Commit(_) | Step::Wait => {}
         }
@@ -90,6 +94,7 @@ impl Run {
                     self.lane.cycle.record = Some(record.after(self.lane.cycle.record.take()))
                 }
                 AgentNote::Waive(reason) => self.lane.cycle.waiver = Some(reason),
+                AgentNote::Describe(message) => self.lane.cycle.message = Some(message),
                 AgentNote::Ask(question) => self.lane.cycle.question = Some(question),
                 AgentNote::Complete(claim, summary) => end.claim = Some((claim, summary)),
             }
@@ -104,6 +109,7 @@ impl Run {
         if self.lane.turn == Turn::Open {
             self.lane.cycle.turns += 1;
             self.spent.turns += 1;
+            self.retry_refused_commit();
         } else if self.lane.phase == Phase::Commit {
             self.apply(Step::Validate);
         }
@@ -163,7 +169,7 @@ impl Run {
             }
             self.lane.turn = Turn::Open;
         }
-        self.reason = Some(ending.reason);
+        self.reason = Some(self.with_hooks_words(ending.reason));
         self.wind_up(ending.status);
     }
 
@@ -213,7 +219,7 @@ impl Run {
         if self.lane.phase != Phase::Red {
             self.lane.phase = self.working_phase();
         }
-        self.lane.cycle.verified = None;
+        self.lane.cycle.verified.take_if(|_| !rejection.fault.is_a_hooks());
         let earlier = self.lane.cycle.rejection.replace(rejection.clone());
         let Some(end) = turn.ended().filter(|end| !end.cut_short) else { return };
         if let Some(denial) = end.denial() {

@@ -55,6 +55,12 @@ pub struct Cycle {
     pub gates_before_trial: Option<Gates>,
     /// Set by VALIDATE, for COMMIT.
     pub verified: Option<Verified>,
+    /// The agent's message for the commit.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub message: Option<String>,
+    /// The tree that the `pre-commit` hook let through before the message was refused.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub passed_pre_commit: Option<TreeId>,
 }
 
 /// What the cycle's result will rest on.

@@ -11,6 +11,7 @@ mod limits;
 mod ownership;
 #[cfg(test)]
 mod properties;
+mod refused_commit;
 mod rules;
 mod run;
 mod turn;
@@ -58,6 +59,8 @@ pub enum Step {
     Reopen(BTreeSet<u32>),
     Finish(Vec<Concern>),
     Reject(Rejection),
+    /// A git hook refuses the commit, and only the user can mend that.
+    Bar(Rejection, Ending),
     End(Ending),
     /// It is the agent's turn.
     Wait,

@@ -9,8 +9,8 @@ use serde::{Deserialize, Serialize};
 
 use super::{Lane, Ownership, Turn};
 use crate::model::{
-    Agent, Attempt, CommitId, Criterion, Gates, Limits, Measure, RepoPath, ReviewItem, Spent,
-    Tally, TreeId,
+    Agent, Attempt, CommitId, Criterion, Gates, History, Limits, Measure, RepoPath, ReviewItem,
+    Spent, Tally, TreeId,
 };
 use crate::refusal::Refusal;
 use crate::text::count;
@@ -107,6 +107,9 @@ pub struct Trunk {
     pub began_untested: bool,
     /// What a baseline found missing. The user has been told, so it does not block twice.
     pub known_missing: BTreeSet<String>,
+    /// The few subjects from before the run that the agent is shown.
+    #[serde(default)]
+    pub history: History,
 }
 
 impl Run {

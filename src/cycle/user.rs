@@ -21,6 +21,9 @@ impl Run {
         if self.status == Status::NeedsReview {
             self.send_review_back();
         }
+        if guidance.is_none() && self.has_refused_commit() {
+            self.resume_refused_commit();
+        }
         let question = self.lane.cycle.question.take();
         // Guidance is for the agent, so a turn that blocked is taken again instead of judged again.
         if guidance.is_some() && self.status == Status::Blocked && self.lane.turn.ended().is_some()
@@ -57,7 +60,7 @@ impl Run {
             return;
         }
         baseline.outdate(&outdated);
-        self.lane.baseline = None;
+        (self.lane.baseline, self.lane.cycle.verified) = (None, None);
         if self.lane.phase == Phase::Commit {
             self.apply(Step::Validate);
         }

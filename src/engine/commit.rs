@@ -1,6 +1,7 @@
 //! From a tree that passed VALIDATE to a commit.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
 
 use anyhow::Result;
 
@@ -9,14 +10,17 @@ use crate::cycle::{
     AtWork, CommitPlan, Committed, CommittedState, Owner, Phase, SharedFile, Span, Step, Survival,
     Timeline, Verified,
 };
-use crate::model::{CommitId, Concern, ConcernKind, Fault, Finding, Rejection, RepoPath, TreeId};
+use crate::model::{
+    CommitId, Complaint, Concern, ConcernKind, History, HookFailure, RepoPath, TreeId, Wording,
+};
 use crate::process;
 use crate::prompt;
 use crate::repo::{HookOptions, Hooks};
-use crate::text::{clip_middle, some_of};
+use crate::text::{short, some_of};
 
 /// This many subjects are enough to tell a repository's habit.
 const SUBJECTS_READ: usize = 20;
+const SUBJECTS_SHOWN: usize = 3;
 /// A formatter settles after one pass, so whatever still rewrites files after more never will.
 const MOST_REWRITES: u32 = 2;
 
@@ -38,9 +42,10 @@ impl Engine<'_> {
             let hooks = work_tree.prepare_commit(&options)?;
             let plan = self.plan_commit(&verified, &files)?;
             if let Some(tree) = work_tree.tree_for(&plan)? {
-                let history = work_tree.recent_subjects(SUBJECTS_READ)?;
-                let message = prompt::commit_message(&self.run, &verified, &files, &history);
-                match self.ask_hooks(&hooks, &tree, &message)? {
+                let history = work_tree.history(SUBJECTS_READ)?;
+                let wordings =
+                    prompt::commit_wordings(&self.run, verified.evidence(), &files, &history);
+                match self.ask_hooks(&hooks, &tree, &wordings, &log)? {
                     Ok(message) => work_tree.commit(&plan, message, &hooks)?,
                     Err(objection) => return Ok(objection),
                 }
@@ -50,9 +55,30 @@ impl Engine<'_> {
             concern = self.left_uncommitted(&plan, &plan.entangled() & &files)?;
             self.note_commit(&files - &plan.entangled())?;
         }
-        let commit = self.commit_holding(&verified)?;
+        let commit = self.commit_holding(&verified, &files)?;
         self.advance_baseline(&verified);
         Ok(Step::Committed(verified, Committed { commit, files, concern }))
+    }
+
+    /// Returns as much of the history as an instruction shows.
+    pub(super) fn history_to_show(&self) -> Result<History> {
+        let mut history = self.project.work_tree.history(SUBJECTS_SHOWN)?;
+        history.subjects.iter_mut().for_each(|it| *it = short(&self.secrets.scrub(it), 72));
+        Ok(history)
+    }
+
+    /// Moves the run to the branch that the user has made, at the same commit, after a hook refused
+    /// to commit. The hooks then judge the files afresh.
+    pub(super) fn follow_to_new_branch(&mut self) -> Result<()> {
+        let work_tree = &self.project.work_tree;
+        let branch = work_tree.branch()?.filter(|it| Some(it) != self.run.trunk.branch.as_ref());
+        if branch.is_some()
+            && self.run.has_refused_commit()
+            && work_tree.head()? == self.run.trunk.head
+        {
+            (self.run.trunk.branch, self.run.lane.cycle.passed_pre_commit) = (branch, None);
+        }
+        Ok(())
     }
 
     /// Returns what a clone of the run's commits would hold, taking entangled files as committed.
@@ -96,11 +122,12 @@ impl Engine<'_> {
         &mut self,
         hooks: &Hooks,
         tree: &TreeId,
-        message: &str,
+        wordings: &[Wording],
+        log: &Path,
     ) -> Result<Result<Vec<u8>, Step>> {
-        let message = self.secrets.mask(message).into_owned();
         if !hooks.any() {
-            return Ok(hooks.before_commit(tree, &message)?.message.map_err(|it| refused(&it)));
+            let message = hooks.before_commit(tree, None, wordings)?.message;
+            return Ok(message.map_err(|complaint| self.run.answer_hook(&complaint, None)));
         }
         // What the user saved during the last replay must not be taken for a hook's doing.
         if self.unseen.is_some() {
@@ -110,7 +137,8 @@ impl Engine<'_> {
             }
         }
         self.unseen = Some(AtWork::Hooks);
-        let answer = hooks.before_commit(tree, &message)?;
+        let passed = self.run.lane.cycle.passed_pre_commit.take();
+        let answer = hooks.before_commit(tree, passed.as_ref(), wordings)?;
         process::crash_point("after-commit-hooks");
         let shown =
             self.project.repo().changed_files(&self.project.work_tree.head_tree()?, tree)?;
@@ -125,8 +153,20 @@ impl Engine<'_> {
             // The rest of the writes are taken in once the cycle has closed.
             Ok(message) if !is_rewritten => return Ok(Ok(message)),
             _ if (is_rewritten || is_disturbed) && self.rewrites < MOST_REWRITES => Step::Validate,
-            Ok(_) => refused("It rewrites files every time that it runs."),
-            Err(complaint) => refused(&complaint),
+            Ok(_) => {
+                let words = "It rewrites files every time that it runs.".into();
+                let complaint = Complaint { words, failure: HookFailure::Refused, message: None };
+                self.run.answer_hook(&complaint, None)
+            }
+            Err(complaint) if complaint.message.is_some() => {
+                self.run.lane.cycle.passed_pre_commit = Some(tree.clone());
+                // The log is of the last message that was offered, which may be another.
+                self.run.answer_hook(&complaint, None)
+            }
+            Err(complaint) => {
+                let log = log.strip_prefix(self.project.root()).unwrap_or(log);
+                self.run.answer_hook(&complaint, Some(log.display().to_string()))
+            }
         };
         self.take_writes(writes, &timeline)?;
         self.rewrites += 1;
@@ -152,20 +192,28 @@ impl Engine<'_> {
     fn note_commit(&mut self, files: BTreeSet<RepoPath>) -> Result<()> {
         let head = self.project.work_tree.head()?;
         if let Some(commit) = head.clone().filter(|_| head != self.run.trunk.head) {
-            let subject = self.project.work_tree.recent_subjects(1)?.concat();
+            let subject = self.project.work_tree.head_subject()?;
             self.emit(Event::Committed { commit, subject, files });
         }
         self.run.trunk.head = head;
         Ok(())
     }
 
-    /// HEAD, if the cycle has moved it, by our hand or the agent's. Otherwise we may have committed
-    /// just before a kill, and the user built on that.
-    fn commit_holding(&self, verified: &Verified) -> Result<Option<CommitId>> {
+    /// Returns HEAD, if the cycle has moved it, by our hand or the agent's. Otherwise we may have
+    /// committed just before a kill, and the user built on that. A hook may have allowed that commit
+    /// no trailer, so it is also known by its `files`.
+    fn commit_holding(
+        &self,
+        verified: &Verified,
+        files: &BTreeSet<RepoPath>,
+    ) -> Result<Option<CommitId>> {
         let run = &self.run;
         match verified.evidence().first() {
-            _ if run.trunk.head != self.run.lane.cycle.head => Ok(run.trunk.head.clone()),
-            Some((criterion, _)) if run.lane.base != *verified.tree() => self.commit_of(*criterion),
+            _ if run.trunk.head != run.lane.cycle.head => Ok(run.trunk.head.clone()),
+            Some((criterion, _)) if !files.is_empty() => match self.commit_of(*criterion)? {
+                None => self.project.work_tree.find_by_contents(verified.tree(), files),
+                found => Ok(found),
+            },
             _ => Ok(None),
         }
     }
@@ -182,9 +230,4 @@ impl Engine<'_> {
         }
         self.rewrites = 0;
     }
-}
-
-fn refused(output: &str) -> Step {
-    let finding = Finding::command("git hook", clip_middle(output, 4_000));
-    Step::Reject(Rejection::new(Fault::Hook, vec![finding]))
 }

@@ -136,7 +136,9 @@ impl Event {
                 (None, Some(Self::Done { criteria: run.lane.cycle.criteria.clone() }))
             }
             Step::Reopen(broken) => (None, reopened(broken)),
-            Step::Reject(rejection) if run.lane.turn.ended().is_some() => {
+            Step::Reject(rejection) | Step::Bar(rejection, _)
+                if run.lane.turn.ended().is_some() =>
+            {
                 (Some(Self::Rejected { rejected: phase, reason: rejection.to_string() }), None)
             }
             _ => (None, None),

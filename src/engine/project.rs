@@ -10,7 +10,6 @@ use crate::process::Secrets;
 use crate::refusal::Refusal;
 use crate::repo::{self, Location, Repo, WorkTree};
 use crate::store::{self, Checkpoint, Origin, Store};
-use crate::text::clip;
 
 pub struct Project {
     pub work_tree: WorkTree,
@@ -100,7 +99,8 @@ impl Project {
     /// Leaves the agent's note, to be read when its turn is judged.
     pub fn leave(&self, mut note: AgentNote) -> Result<Run> {
         let run = self.run_in_progress()?;
-        tidy(&mut note, &self.secrets());
+        let secrets = self.secrets();
+        note.tidy(|text| secrets.scrub(text));
         self.store.leave_note(&note)?;
         Ok(run)
     }
@@ -109,14 +109,8 @@ impl Project {
     /// masked again, since the agent's shell may know fewer secrets and can write the file itself.
     pub(super) fn notes(&self, run: &Run, secrets: &Secrets) -> Result<(Vec<AgentNote>, u32)> {
         let (mut notes, batch) = self.store.notes_after(run.lane.notes_read)?;
-        notes.iter_mut().for_each(|note| tidy(note, secrets));
+        notes.iter_mut().for_each(|note| note.tidy(|text| secrets.scrub(text)));
         Ok((notes, batch))
-    }
-}
-
-fn tidy(note: &mut AgentNote, secrets: &Secrets) {
-    for text in note.texts() {
-        *text = clip(&secrets.scrub(text.trim()), AgentNote::MOST_CHARACTERS);
     }
 }
 

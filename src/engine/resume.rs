@@ -50,6 +50,7 @@ impl<'a> Engine<'a> {
         if self.origin == Origin::Foreign || !self.project.repo().has_tree(&self.run.lane.base) {
             self.adopt(&choices)?;
         } else {
+            self.follow_to_new_branch()?;
             self.ensure_same_branch()?;
             if self.run.lane.phase == Phase::Approve {
                 if self.project.store.plan()?.is_none() {

@@ -139,6 +139,7 @@ mod tests {
     fn a_note_is_one_command_of_plain_words() {
         for line in [
             "auto-loop waive only docs",
+            "auto-loop describe \"feat(api)!: add x\n\nRefs: #1\"",
             "auto-loop ask \"it's (a) or b; which?\"",
             "auto-loop record --action='ran `x`' --learning '$HOME\nis unset'",
         ] {

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::AttemptOutcome;
-use crate::text::clip_middle;
+use crate::text::{clip, clip_middle};
 
 /// What the agent leaves in the inbox.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -13,6 +13,8 @@ pub enum AgentNote {
     Waive(String),
     Ask(String),
     Complete(Claim, String),
+    /// The message for the cycle's commit.
+    Describe(String),
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -34,15 +36,25 @@ pub struct Record {
 impl AgentNote {
     /// For each of its texts.
     pub const MOST_CHARACTERS: usize = 2_000;
+    pub const MOST_OF_MESSAGE: usize = 8_000;
     /// The commands that leave one. The agent may always run them.
-    pub const COMMANDS: [&str; 4] = ["waive", "ask", "record", "complete"];
+    pub const COMMANDS: [&str; 5] = ["waive", "ask", "record", "complete", "describe"];
 
-    pub fn texts(&mut self) -> Vec<&mut String> {
-        match self {
+    /// Passes each of its texts through `scrub`, and cuts it to its bound.
+    pub fn tidy(&mut self, scrub: impl Fn(&str) -> String) {
+        let texts: Vec<_> = match self {
             Self::Record(Record { action, learning, next, .. }) => {
                 [action, learning].into_iter().chain(next).collect()
             }
             Self::Waive(text) | Self::Ask(text) | Self::Complete(_, text) => vec![text],
+            // A message keeps its end, where its trailers are.
+            Self::Describe(text) => {
+                *text = clip_middle(&scrub(text.trim()), Self::MOST_OF_MESSAGE);
+                return;
+            }
+        };
+        for text in texts {
+            *text = clip(&scrub(text.trim()), Self::MOST_CHARACTERS);
         }
     }
 }

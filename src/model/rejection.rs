@@ -4,11 +4,12 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Entry, GateKind, RepoPath, Report, Unit};
-use crate::text::{one_line, some_of};
+use super::{Entry, GateKind, RepoPath, Report, Unit, telling_lines};
+use crate::text::{one_line, short, some_of};
 
 /// More than an instruction has room for.
 const MESSAGES_KEPT: usize = 8;
+const MOST_OF_HOOKS_WORDS: usize = 600;
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Rejection {
@@ -42,7 +43,10 @@ pub enum Fault {
     FewerTests,
     Secret,
     RestsOnLeftovers,
+    /// A git hook refused the files.
     Hook,
+    /// A git hook refused the commit's message.
+    Message,
 }
 
 /// A test or command that a verdict names.
@@ -88,6 +92,12 @@ impl Finding {
     }
 }
 
+impl Fault {
+    pub fn is_a_hooks(self) -> bool {
+        matches!(self, Self::Hook | Self::Message)
+    }
+}
+
 impl Rejection {
     pub fn new(fault: Fault, findings: Vec<Finding>) -> Self {
         Self { fault, findings, diff: String::new(), log: None, met: Vec::new() }
@@ -103,6 +113,11 @@ impl Rejection {
 
     pub fn ids(&self) -> Vec<String> {
         self.findings.iter().map(|finding| finding.id.clone()).collect()
+    }
+
+    /// Returns what the git hook said, if this is a hook's refusal.
+    pub fn hooks_words(&self) -> Option<&str> {
+        self.findings.first().filter(|_| self.fault.is_a_hooks()).map(|it| it.message.as_str())
     }
 
     pub fn repeats(&self, earlier: &Self) -> bool {
@@ -136,6 +151,7 @@ impl fmt::Display for Fault {
                 "the tests pass only with files that an earlier test run left behind"
             }
             Self::Hook => "a git hook refused the commit",
+            Self::Message => "a git hook refused the commit message",
         })
     }
 }
@@ -143,7 +159,11 @@ impl fmt::Display for Fault {
 /// In one line.
 impl fmt::Display for Rejection {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let says_enough = matches!(self.fault, Fault::Gate(_) | Fault::Hook);
+        if let Some(words) = self.hooks_words() {
+            let lines: Vec<_> = telling_lines(words).collect();
+            return write!(f, "{}. {}", self.fault, short(&lines.join(" "), MOST_OF_HOOKS_WORDS));
+        }
+        let says_enough = matches!(self.fault, Fault::Gate(_));
         if says_enough || self.findings.is_empty() {
             return self.fault.fmt(f);
         }

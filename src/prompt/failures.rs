@@ -83,6 +83,7 @@ fn advice(fault: Fault) -> String {
         Fault::Secret => text!("fault/secret"),
         Fault::RestsOnLeftovers => text!("fault/leftovers"),
         Fault::Hook => text!("fault/hook"),
+        Fault::Message => text!("fault/message"),
     }
 }
 

@@ -1,7 +1,7 @@
 //! This phase's job.
 
 use crate::cycle::{Author, Mode, Phase, Route, Run};
-use crate::model::GateKind;
+use crate::model::{Fault, GateKind};
 use crate::text::{clip, one_line, short, some_of};
 
 pub fn heading(run: &Run) -> String {
@@ -21,6 +21,9 @@ pub fn heading(run: &Run) -> String {
 }
 
 pub fn job(run: &Run) -> String {
+    if run.lane.cycle.rejection.as_ref().is_some_and(|it| it.fault == Fault::Message) {
+        return text!("job/message");
+    }
     let criterion = run.criterion().map(|c| format!("> {}", short(&c.description, 700)));
     let criterion = criterion.unwrap_or_default();
     let job = match (run.lane.phase, &run.lane.cycle.route) {

@@ -4,7 +4,7 @@
 /// A text file, with each `{name}` filled in.
 macro_rules! text {
     ($file:literal $(, $name:ident = $value:expr)* $(,)?) => {
-        format!(include_str!(concat!("text/", $file, ".txt")) $(, $name = $value)*)
+        format!(include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/src/prompt/text/", $file, ".txt")) $(, $name = $value)*)
     };
 }
 
@@ -14,7 +14,7 @@ mod failures;
 pub mod hook_messages;
 mod job;
 
-pub use commit::{CRITERION_TRAILER, commit_message, criterion_tag};
+pub use commit::{CRITERION_TRAILER, commit_wordings, criterion_tag};
 pub use failures::findings;
 
 use crate::cycle::{Phase, Run};
@@ -72,5 +72,5 @@ fn ending(run: &Run) -> String {
     let ways_out =
         if run.lane.phase == Phase::Plan { text!("ending-plan") } else { text!("ending") };
     let end = if run.agent == Agent::None { text!("end-step") } else { text!("end-turn") };
-    format!("## Ending your turn\n{ways_out}{end}")
+    format!("## Ending your turn\n{ways_out}{}{end}", commit::invitation(run))
 }

@@ -28,6 +28,7 @@ mod install;
 mod iterate;
 mod limits;
 mod matrix;
+mod messages;
 mod orphans;
 mod plugin;
 mod replay;

@@ -51,6 +51,7 @@ impl Invocation {
             }
             Some(Command::Record(flags)) => self.leave_note(flags.into()),
             Some(Command::Waive { reason }) => self.leave_note(AgentNote::Waive(reason.join(" "))),
+            Some(Command::Describe { message }) => self.describe(message.join(" ")),
             Some(Command::Ask { question }) => self.leave_note(AgentNote::Ask(question.join(" "))),
             Some(Command::Complete(flags)) => self.leave_note(flags.into()),
             Some(Command::Check { json, gates }) => self.check(gates, json),

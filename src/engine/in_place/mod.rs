@@ -30,7 +30,8 @@ impl Engine<'_> {
         let work_tree = &self.project.work_tree;
         let snapshot = work_tree.snapshot(&Omitted::default())?;
         let (branch, head, tree) = (work_tree.branch()?, work_tree.head()?, &snapshot.tree);
-        self.run.trunk = Trunk { branch, head, start: tree.clone(), ..Trunk::default() };
+        let history = self.history_to_show()?;
+        self.run.trunk = Trunk { branch, head, start: tree.clone(), history, ..Trunk::default() };
         self.run.lane = Lane {
             base: tree.clone(),
             snapshot: tree.clone(),

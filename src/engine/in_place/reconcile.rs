@@ -74,7 +74,7 @@ impl Engine<'_> {
                 } else if let Some(rebased) = self.commit_of(criterion.id)? {
                     Some(rebased)
                 } else {
-                    self.project.work_tree.amended(commit)?
+                    self.project.work_tree.rewritten(commit)?
                 };
             let is_gone = |commit| self.is_reverted(commit, &evidence.files);
             if is_touched && moved_to.as_ref().map_or(Ok(true), is_gone)? {

@@ -1,174 +1,107 @@
-//! A commit message that reads like a person's and follows the repository's habit.
+//! This module words a cycle's commit: the agent's message or one made from the criterion, and
+//! then the trailers.
+
+mod described;
+mod habit;
+mod layout;
+mod phrase;
+mod subject;
+#[cfg(test)]
+mod tests;
+mod ticket;
 
 use std::collections::BTreeSet;
 
-use crate::cycle::{Mode, Route, Run, Verified};
-use crate::model::{Criterion, RepoPath};
-use crate::request;
-use crate::text::{clip, one_line, short};
+use self::described::Described;
+use self::layout::{paragraphs, trailer, wrapped};
+use crate::cycle::{Mode, Phase, Run};
+use crate::model::{Evidence, History, RepoPath, Wording};
+use crate::text::{clip, code_span, short};
 
-/// Finds a criterion's commit again after a rebase.
+/// This trailer finds a criterion's commit again after a rebase.
 pub const CRITERION_TRAILER: &str = "Auto-Loop-Id";
 
-const SUBJECT_WIDTH: usize = 72;
 const MOST_TEST_TRAILERS: usize = 20;
-const CONVENTIONAL_TYPES: [&str; 11] =
-    ["feat", "fix", "docs", "style", "refactor", "perf", "test", "build", "ci", "chore", "revert"];
+const MOST_OF_TRAILER: usize = 500;
+const MOST_OF_CRITERION: usize = 2_000;
 
 pub fn criterion_tag(run: &Run, criterion: u32) -> String {
     format!("{}/{criterion}", run.id)
 }
 
-/// `history` holds the repository's latest subjects.
-pub fn commit_message(
+/// Returns the wordings to offer the hooks, best first. There is at least one, and only one if the
+/// agent has given a message, since its words are not ours to change.
+pub fn commit_wordings(
     run: &Run,
-    verified: &Verified,
+    evidence: &[(u32, Evidence)],
     files: &BTreeSet<RepoPath>,
-    history: &[String],
-) -> String {
-    let title = &run.title;
-    let what = match (run.mode, run.criterion()) {
-        (Mode::Tdd, Some(criterion)) if run.lane.cycle.route == Route::Repair => {
-            format!("Address the review of: {}", plain_words(criterion))
-        }
-        (Mode::Tdd, Some(criterion)) => plain_words(criterion),
-        _ => one_line(title),
-    };
-    let mut message = subject(&what, title, files, history) + "\n\n";
-    for (criterion, (id, evidence)) in run.in_hand().zip(verified.evidence()) {
-        let mut trailer = |key: &str, value: &str| {
-            message += &format!("{key}: {}\n", short(value, 500));
-        };
-        trailer("Auto-Loop-Criterion", &format!("{id}. {}", criterion.description));
-        trailer("Auto-Loop-Evidence", &evidence.kind.to_string());
-        for test in evidence.tests.iter().take(MOST_TEST_TRAILERS) {
-            trailer("Auto-Loop-Test", test);
-        }
-        trailer(CRITERION_TRAILER, &criterion_tag(run, *id));
-    }
-    message
-}
-
-/// A criterion without its check, emphasis or tracking labels such as `T001 [P]` and `AC-1 |`.
-fn plain_words(criterion: &Criterion) -> String {
-    let described =
-        Some(request::without_check(&criterion.description)).filter(|text| !text.is_empty());
-    let text = one_line(described.unwrap_or(&criterion.description)).replace("**", "");
-    let words: Vec<_> = text.split_whitespace().collect();
-    let labels = words.iter().take_while(|word| is_label(word)).count();
-    words[if labels == words.len() { 0 } else { labels }..].join(" ")
-}
-
-fn is_label(word: &str) -> bool {
-    let bare = word.trim_end_matches([':', '.']);
-    let number = bare.trim_start_matches(|c: char| c.is_ascii_uppercase() || c == '#');
-    let prefix = &bare[..bare.len() - number.len()];
-    let is_number = number.ends_with(|c: char| c.is_ascii_digit())
-        && number.chars().all(|c| c.is_ascii_digit() || matches!(c, '.' | '-'));
-    let is_known_prefix = matches!(prefix, "#" | "T" | "AC" | "FR" | "SC" | "US" | "REQ");
-    let is_outline = prefix.is_empty() && word.ends_with('.');
-    (is_number && (is_known_prefix || is_outline || word.ends_with(':')))
-        || (word.starts_with('[') && word.ends_with(']') && word.len() <= 6)
-        || matches!(word, "|" | "Scenario:")
-}
-
-fn subject(what: &str, title: &str, files: &BTreeSet<RepoPath>, history: &[String]) -> String {
-    let conventional = history.iter().filter(|subject| is_conventional(subject)).count();
-    let subject = if conventional == 0 || conventional * 2 < history.len() || is_conventional(what)
+    history: &History,
+) -> Vec<Wording> {
+    let (all, ids) = (trailers(run, evidence), id_trailers(run, evidence));
+    if let Some(Described { text, trailers }) =
+        run.lane.cycle.message.as_deref().and_then(Described::parse)
     {
-        recased(
-            what,
-            |first| if is_conventional(what) { first.into() } else { first.to_uppercase() },
-        )
-    } else {
-        format!("{}: {}", conventional_type(what, title, files), recased(what, str::to_lowercase))
+        let with = |ours: &str| paragraphs([&text, &format!("{trailers}{ours}")]);
+        return vec![Wording { fuller: vec![with(&all), with(&ids)], bare: with("") }];
+    }
+    let wording = |subject: String| {
+        let body = body(run, &subject);
+        let forms = [[&*body, &all], [&body, &ids], ["", &ids], [&body, ""]];
+        let mut fuller =
+            Vec::from(forms.map(|[body, trailers]| paragraphs([&subject, body, trailers])));
+        let bare = paragraphs([&subject]);
+        fuller.dedup();
+        fuller.retain(|form| *form != bare);
+        Wording { fuller, bare }
     };
-    let subject = subject.trim_end_matches(['.', ':', ' ']);
-    if subject.chars().count() <= SUBJECT_WIDTH {
-        return subject.to_owned();
-    }
-    let cut = clip(subject, SUBJECT_WIDTH);
-    cut.rsplit_once(' ').map_or(cut.clone(), |(whole_words, _)| format!("{whole_words}…"))
+    subject::subjects(run, files, history).into_iter().map(wording).collect()
 }
 
-/// Changes the case of the first letter, unless the first word may be a name from the code.
-fn recased(text: &str, recase: impl Fn(&str) -> String) -> String {
-    let (first, rest) = text.split_at(text.chars().next().map_or(0, char::len_utf8));
-    let is_plain_word = rest.chars().take_while(|c| *c != ' ').all(char::is_lowercase);
-    if is_plain_word { recase(first) + rest } else { text.to_owned() }
-}
-
-fn is_conventional(subject: &str) -> bool {
-    let Some((head, _)) = subject.split_once(": ") else { return false };
-    CONVENTIONAL_TYPES.contains(&head.split(['(', '!']).next().unwrap_or_default())
-}
-
-fn conventional_type(what: &str, title: &str, files: &BTreeSet<RepoPath>) -> &'static str {
-    let begins = |words: &[&str]| {
-        let begins_text =
-            |text: &str| words.iter().any(|word| text.to_lowercase().starts_with(word));
-        begins_text(what) || begins_text(title)
+/// Returns the instruction's line on `describe`, in the turns that write the code.
+pub(super) fn invitation(run: &Run) -> String {
+    let is_wanted = match run.lane.phase {
+        Phase::Green | Phase::Attempt => true,
+        Phase::Refactor => run.lane.cycle.message.is_none(),
+        _ => false,
     };
-    let is_doc = |file: &RepoPath| {
-        [".md", ".rst", ".adoc"].iter().any(|ending| file.as_str().ends_with(ending))
+    if !is_wanted {
+        return String::new();
+    }
+    let History { subjects, has_commitlint } = &run.trunk.history;
+    let subjects: Vec<_> = subjects.iter().map(|it| code_span(it)).collect();
+    let rules = if *has_commitlint { " It must pass commitlint." } else { "" };
+    let examples = match subjects.join(", ") {
+        none if none.is_empty() => none,
+        some => format!(" Recent subjects: {some}."),
     };
-    if files.iter().all(is_doc) {
-        "docs"
-    } else if begins(&["fix ", "fix:", "bug", "repair "]) {
-        "fix"
-    } else if begins(&["refactor"]) {
-        "refactor"
-    } else {
-        "feat"
+    text!("describe", rules = rules, examples = examples)
+}
+
+/// Returns the criteria in hand as prose, or nothing if `subject` says it all.
+fn body(run: &Run, subject: &str) -> String {
+    let texts = run.in_hand().map(|criterion| phrase::plain_words(&criterion.description));
+    let texts: Vec<_> = texts.map(|text| clip(&text, MOST_OF_CRITERION)).collect();
+    let is_filler = |c: char| c.is_whitespace() || c.is_ascii_punctuation();
+    let letters = |text: &str| text.to_lowercase().replace(is_filler, "");
+    match (run.mode, &texts[..]) {
+        (_, [only]) if letters(subject).contains(&letters(only)) => String::new(),
+        (Mode::Tdd, [only]) => wrapped(only, ""),
+        _ => texts.iter().map(|text| wrapped(&format!("- {text}"), "  ")).collect(),
     }
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::model::Measure;
-
-    fn subject_for(description: &str, file: &str, history: &[&str]) -> String {
-        let what = plain_words(&Criterion::open(1, description.into(), Measure::Test));
-        let history: Vec<_> = history.iter().map(ToString::to_string).collect();
-        subject(&what, "Seat holds", &[file.into()].into(), &history)
+fn trailers(run: &Run, evidence: &[(u32, Evidence)]) -> String {
+    let mut block = String::new();
+    for (criterion, (id, evidence)) in run.in_hand().zip(evidence) {
+        let mut add = |key, value: &str| block += &trailer(key, &short(value, MOST_OF_TRAILER));
+        add("Auto-Loop-Criterion", &format!("{id}. {}", criterion.description));
+        add("Auto-Loop-Evidence", &evidence.kind.to_string());
+        evidence.tests.iter().take(MOST_TEST_TRAILERS).for_each(|it| add("Auto-Loop-Test", it));
+        add(CRITERION_TRAILER, &criterion_tag(run, *id));
     }
+    block
+}
 
-    #[test]
-    fn labels_and_checks_stay_out_of_the_subject() {
-        for (description, expected) in [
-            ("T003 [P] [US1] cover a double rental.", "Cover a double rental"),
-            ("**SC-001**: A renewal takes one request", "A renewal takes one request"),
-            ("AC-2 | The count never goes below zero", "The count never goes below zero"),
-            ("#1 `--sort time` lists the quickest first", "`--sort time` lists the quickest first"),
-            ("404 pages link home", "404 pages link home"),
-            ("UTF-8 names sort", "UTF-8 names sort"),
-            ("to_feet(1) is 3.28", "to_feet(1) is 3.28"),
-            ("Docs name it (check: `grep -q x README`)", "Docs name it"),
-        ] {
-            assert_eq!(subject_for(description, "a.py", &["Start"]), expected);
-        }
-    }
-
-    #[test]
-    fn conventional_commits_are_followed_where_they_are_the_habit() {
-        let habit = ["feat(api)!: drop v1", "fix: a leak", "Initial commit"];
-        assert_eq!(subject_for("Holds lapse", "a.py", &habit), "feat: holds lapse");
-        assert_eq!(subject_for("JWT is checked", "a.py", &habit), "feat: JWT is checked");
-        assert_eq!(subject_for("Fix the leak", "a.py", &habit), "fix: fix the leak");
-        assert_eq!(subject_for("Explain holds", "README.md", &habit), "docs: explain holds");
-        assert_eq!(
-            subject_for("Holds lapse", "a.py", &["Note: x", "fix: y", "Add z"]),
-            "Holds lapse"
-        );
-    }
-
-    #[test]
-    fn a_long_subject_is_cut_between_words() {
-        let subject = subject_for(&"seats are held ".repeat(9), "a.py", &[]);
-        assert!(
-            subject.chars().count() <= SUBJECT_WIDTH && subject.ends_with("seats are…"),
-            "{subject}"
-        );
-    }
+fn id_trailers(run: &Run, evidence: &[(u32, Evidence)]) -> String {
+    evidence.iter().map(|(id, _)| trailer(CRITERION_TRAILER, &criterion_tag(run, *id))).collect()
 }

@@ -1,12 +1,14 @@
 //! HEAD, and the history that leads to it.
 
+use std::collections::BTreeSet;
 use std::time::SystemTime;
 
 use anyhow::Result;
 use git2::{BranchType, Commit, ErrorCode};
 
 use super::{WorkTree, git};
-use crate::model::{CommitId, TreeId};
+use crate::ecosystems::parse_jsonc;
+use crate::model::{CommitId, History, RepoPath, TreeId};
 use crate::refusal::Refusal;
 use crate::repo::history::subject;
 
@@ -46,11 +48,14 @@ impl WorkTree {
         self.repo.tree_of(self.head()?.as_ref())
     }
 
-    /// The recent commit that has taken this one's place, with its parents and its author's date.
-    pub fn amended(&self, commit: &CommitId) -> Result<Option<CommitId>> {
+    /// Returns the recent commit that has taken this one's place. It has the same author's date, and
+    /// the same parents after an amend or the same message after a rebase.
+    pub fn rewritten(&self, commit: &CommitId) -> Result<Option<CommitId>> {
         let Ok(old) = self.repo.find_commit(commit) else { return Ok(None) };
         let found = self.first_parents()?.take(RECENT).find(|new| {
-            new.author().when() == old.author().when() && new.parent_ids().eq(old.parent_ids())
+            new.author().when() == old.author().when()
+                && (new.parent_ids().eq(old.parent_ids())
+                    || new.message_bytes() == old.message_bytes())
         });
         Ok(found.map(|commit| CommitId(commit.id().to_string())))
     }
@@ -74,8 +79,41 @@ impl WorkTree {
         Ok(found.map(|commit| CommitId(commit.id().to_string())))
     }
 
-    pub fn recent_subjects(&self, most: usize) -> Result<Vec<String>> {
-        Ok(self.first_parents()?.take(most).map(|commit| subject(&commit)).collect())
+    /// Returns the commit since which `files` have been as they are in `tree`, if HEAD has them so.
+    pub fn find_by_contents(
+        &self,
+        tree: &TreeId,
+        files: &BTreeSet<RepoPath>,
+    ) -> Result<Option<CommitId>> {
+        let (wanted, mut found) = (self.repo.version(tree)?, None);
+        for commit in self.first_parents()?.take(RECENT) {
+            let version = self.repo.version(&TreeId(commit.tree_id().to_string()))?;
+            if files.iter().any(|file| version.entry(file) != wanted.entry(file)) {
+                break;
+            }
+            found = Some(CommitId(commit.id().to_string()));
+        }
+        Ok(found)
+    }
+
+    pub fn head_subject(&self) -> Result<String> {
+        Ok(self.first_parents()?.next().map(|commit| subject(&commit)).unwrap_or_default())
+    }
+
+    /// Returns the history of the latest `most` commits. A merge stands for the commit that it
+    /// brought in, since no person wrote its own subject.
+    pub fn history(&self, most: usize) -> Result<History> {
+        let commits = self.first_parents()?.take(most).map(|it| it.parent(1).unwrap_or(it));
+        let (root, manifest) = (self.repo.version(&self.head_tree()?)?, "package.json".into());
+        let is_config = |name: &String| {
+            name.starts_with(".commitlintrc") || name.starts_with("commitlint.config.")
+        };
+        let is_in_manifest = |text: String| parse_jsonc(&text).get("commitlint").is_some();
+        Ok(History {
+            subjects: commits.map(|commit| subject(&commit)).collect(),
+            has_commitlint: root.names_in(&RepoPath::default()).iter().any(is_config)
+                || root.text(&manifest).is_some_and(is_in_manifest),
+        })
     }
 
     /// From HEAD back to the first commit, or to where a shallow clone ends.

@@ -5,16 +5,19 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
 use super::index::PrivateIndex;
 use super::readiness::GitSettings;
 use super::{WorkTree, git};
-use crate::model::{RepoPath, TreeId};
-use crate::process::Secrets;
+use crate::model::{Complaint, HookFailure, RepoPath, TreeId, Wording};
+use crate::process::{Exit, Secrets};
 use crate::refusal::Refusal;
 
-const BEFORE_COMMIT: [&str; 3] = ["pre-commit", "prepare-commit-msg", "commit-msg"];
+const PRE_COMMIT: &str = "pre-commit";
+const PREPARE_MESSAGE: &str = "prepare-commit-msg";
+const CHECK_MESSAGE: &str = "commit-msg";
+const BEFORE_COMMIT: [&str; 3] = [PRE_COMMIT, PREPARE_MESSAGE, CHECK_MESSAGE];
 const POST_COMMIT: &str = "post-commit";
 
 pub struct HookOptions<'a> {
@@ -31,10 +34,12 @@ pub struct Hooks<'a> {
     folder: PathBuf,
 }
 
+type Verdict = Result<Vec<u8>, Complaint>;
+
 /// What the hooks that come before a commit made of it.
 pub struct HooksAnswer {
     /// The message as they left it, or the complaint of the one that failed.
-    pub message: Result<Vec<u8>, String>,
+    pub message: Verdict,
     /// The files that they staged themselves.
     pub staged: BTreeSet<RepoPath>,
 }
@@ -90,26 +95,78 @@ impl Hooks<'_> {
 
     /// Shows the hooks `tree` as what is staged. What they stage themselves is not committed, as
     /// it has not been validated and may be the user's.
-    pub fn before_commit(&self, tree: &TreeId, message: &str) -> Result<HooksAnswer> {
-        let message = git2::message_prettify(message.replace('\0', ""), None)?;
+    ///
+    /// `pre-commit` is not run if `tree` is the one that it has `passed` already.
+    pub fn before_commit(
+        &self,
+        tree: &TreeId,
+        passed: Option<&TreeId>,
+        wordings: &[Wording],
+    ) -> Result<HooksAnswer> {
+        let best = wordings.first().context("the commit has no message")?.best();
         if !BEFORE_COMMIT.iter().any(|name| self.has(name)) {
-            return Ok(HooksAnswer { message: Ok(message.into()), staged: BTreeSet::new() });
+            return Ok(HooksAnswer {
+                message: Ok(self.clean(best)?.into()),
+                staged: BTreeSet::new(),
+            });
         }
         let index = PrivateIndex::holding(self.work_tree, tree)?;
         index.git().args(["update-index", "-q", "--refresh"]).capture()?;
-        let message_file = self.work_tree.git_dir.join("COMMIT_EDITMSG");
-        fs_err::write(&message_file, message)?;
+        let complaint =
+            if passed == Some(tree) { None } else { self.run(PRE_COMMIT, &[], &index.path())? };
+        let message = match complaint {
+            Some(complaint) => Err(complaint),
+            None => match self.offer(best, &index)? {
+                Err(complaint) if complaint.failure == HookFailure::Refused => {
+                    self.offer_others(wordings, &index)?.unwrap_or(Err(complaint))
+                }
+                verdict => verdict,
+            },
+        };
+        let staged = self.work_tree.repo.changed_files(tree, &index.write_tree()?)?;
+        Ok(HooksAnswer { message, staged })
+    }
 
-        let arguments: [&[&Path]; 3] =
-            [&[], &[&message_file, "message".as_ref()], &[&message_file]];
-        let mut complaint = None;
-        for (name, arguments) in BEFORE_COMMIT.into_iter().zip(arguments) {
-            if complaint.is_none() {
-                complaint = self.run(name, arguments, &index.path())?;
+    /// Finds a wording whose bare form the hooks accept, and then its best form that they accept.
+    /// If there is none, the complaint is about the first bare form, all of which the agent can change.
+    fn offer_others(&self, wordings: &[Wording], index: &PrivateIndex) -> Result<Option<Verdict>> {
+        let mut first_complaint = None;
+        for (number, Wording { fuller, bare }) in wordings.iter().enumerate() {
+            let accepted = match self.offer(bare, index)? {
+                Ok(message) => message,
+                Err(complaint) => {
+                    first_complaint.get_or_insert(complaint);
+                    continue;
+                }
+            };
+            // The best form of the first wording has been refused already.
+            for form in fuller.iter().skip(usize::from(number == 0)) {
+                if let Ok(message) = self.offer(form, index)? {
+                    return Ok(Some(Ok(message)));
+                }
+            }
+            return Ok(Some(Ok(accepted)));
+        }
+        Ok(first_complaint.map(Err))
+    }
+
+    /// Runs the two hooks that read the message.
+    fn offer(&self, message: &str, index: &PrivateIndex) -> Result<Verdict> {
+        let (file, message) = (self.work_tree.git_dir.join("COMMIT_EDITMSG"), self.clean(message)?);
+        fs_err::write(&file, &message)?;
+        let hooks: [(_, &[&Path]); 2] =
+            [(PREPARE_MESSAGE, &[&file, "message".as_ref()]), (CHECK_MESSAGE, &[&file])];
+        for (name, arguments) in hooks {
+            if let Some(complaint) = self.run(name, arguments, &index.path())? {
+                return Ok(Err(Complaint { message: Some(message), ..complaint }));
             }
         }
-        let staged = self.work_tree.repo.changed_files(tree, &index.write_tree()?)?;
-        Ok(HooksAnswer { message: complaint.map_or(Ok(fs_err::read(message_file)?), Err), staged })
+        Ok(Ok(fs_err::read(file)?))
+    }
+
+    /// Returns `message` masked, and tidied as git tidies one.
+    fn clean(&self, message: &str) -> Result<String> {
+        Ok(git2::message_prettify(self.options.secrets.mask(message).replace('\0', ""), None)?)
     }
 
     /// As in git, this hook's failure changes nothing.
@@ -118,7 +175,7 @@ impl Hooks<'_> {
     }
 
     /// Returns the hook's complaint, if it fails.
-    fn run(&self, name: &str, arguments: &[&Path], index: &Path) -> Result<Option<String>> {
+    fn run(&self, name: &str, arguments: &[&Path], index: &Path) -> Result<Option<Complaint>> {
         if !self.has(name) {
             return Ok(None);
         }
@@ -127,7 +184,13 @@ impl Hooks<'_> {
         let job = job.env("GIT_INDEX_FILE", index).env("GIT_EDITOR", ":");
         // pre-commit and lint-staged put the user's edits aside, and bring them back at SIGINT but not at SIGTERM.
         let ended = job.end_with_sigint().timeout(*timeout).log(log, secrets).run(|_| {})?;
-        let complaint = || format!("The {name} hook failed ({}):\n{}", ended.exit, ended.output);
-        Ok((!ended.exit.success()).then(complaint))
+        let failure = match ended.exit {
+            exit if exit.success() => return Ok(None),
+            exit if exit.could_not_start() => HookFailure::CouldNotStart,
+            Exit::TimedOut => HookFailure::TimedOut,
+            _ => HookFailure::Refused,
+        };
+        let words = format!("The {name} hook failed ({}):\n{}", ended.exit, ended.output);
+        Ok(Some(Complaint { words, failure, message: None }))
     }
 }
