@@ -56,6 +56,7 @@ fn hooks() {
             ("PreToolUse", hook("PreToolUse", write.clone())),
             ("PostToolUse, Write", hook("PostToolUse", write)),
             ("PostToolUse, Bash", hook("PostToolUse", bash.clone())),
+            ("PostToolBatch", hook("PostToolBatch", json!({}))),
             ("PostToolUseFailure", hook("PostToolUseFailure", bash)),
             (
                 "UserPromptSubmit",

@@ -22,8 +22,10 @@ use std::collections::BTreeSet;
 pub use facts::{CommittedState, Facts, Need, Probe, Question, Replay, Span};
 pub use lane::{Author, Cycle, Lane, Red, Route, Stall};
 pub use ownership::{
-    AtWork, CommitPlan, FileUse, Fingerprint, GateOutput, Owner, Ownership, Remedy, Repeat, Rescue,
-    RescueSource, Safekeeping, SharedFile, Stash, Survival, Timeline, ToolCall, Trial, Write,
+    AtWork, CallEvent, CallLog, CallOutcome, CommitPlan, FileBefore, FileUse, Fingerprint,
+    FolderChange, GateOutput, Mark, Owner, Ownership, Reach, Remedy, Repeat, Rescue, RescueSource,
+    Safekeeping, SharedFile, Stash, Survival, Timeline, ToolCall, TranscribedCall,
+    TranscribedCalls, Trial, Write,
 };
 pub use rules::{
     AlwaysOnState, Call, DEFAULT_MAX_BLOCKS, Ruling, Standing, Verdict, Verified,

@@ -72,7 +72,11 @@ impl Engine<'_> {
 
     fn final_snapshot(&mut self) -> Result<()> {
         self.ensure_same_branch()?;
-        self.take_in(&Timeline::of(self.unseen.unwrap_or(self.last_at_work()))).map(drop)
+        let timeline = match self.unseen.unwrap_or(self.last_at_work()) {
+            AtWork::Agent if self.run.agent.session_id().is_some() => self.timeline_while_away()?,
+            at_work => Timeline::of(at_work),
+        };
+        self.take_in(&timeline).map(drop)
     }
 
     /// Takes as the agent's what it wrote after the run was paused, before it had heard of that.
@@ -81,7 +85,8 @@ impl Engine<'_> {
             return Ok(());
         }
         self.ensure_same_branch()?;
-        self.take_in(&self.timeline_of_turn()?)?;
+        let timeline = self.timeline_of_turn()?;
+        self.take_in(&timeline)?;
         self.save()
     }
 

@@ -69,6 +69,7 @@ pub struct Engine<'a> {
     /// What has run since, which may have written to the work tree.
     unseen: Option<AtWork>,
     was_ignored: IgnoredAt,
+    marks_read: Option<in_place::MarksRead>,
     /// The run as last saved.
     saved: Option<Run>,
     pinned: Vec<TreeId>,
@@ -102,6 +103,7 @@ impl<'a> Engine<'a> {
             restarts: 0,
             last_seen: None,
             unseen: None,
+            marks_read: None,
             saved: None,
             pinned: Vec::new(),
             clock: Instant::now(),
@@ -128,7 +130,7 @@ impl<'a> Engine<'a> {
 
     fn save(&mut self) -> Result<()> {
         if self.saved.as_ref() == Some(&self.run) {
-            return Ok(());
+            return self.forget_marks_taken_in();
         }
         self.count_time();
         let run = &mut self.run;
@@ -140,6 +142,7 @@ impl<'a> Engine<'a> {
         if self.locked.save(&self.run)? == Origin::Copy {
             self.emit(Event::Restored);
         }
+        self.forget_marks_taken_in()?;
         let baseline = self.run.lane.baseline.as_deref();
         let earlier = self.saved.replace(self.run.clone());
         if self.run.lane.cycle.verified.is_none()

@@ -4,6 +4,7 @@
 //! and writes nothing. Only what is in the git directory gives it something to do.
 
 mod always_on;
+mod calls;
 mod payload;
 mod reply;
 mod session;
@@ -139,7 +140,9 @@ impl<'a> Hook<'a> {
     }
 
     fn answer(&self) -> Result<Reply> {
-        shielded(|| match (self.payload.moment, &self.tree.run) {
+        // A mark that cannot be written must not keep a turn from being judged or a run from pausing.
+        let recorded = self.record_calls();
+        let reply = shielded(|| match (self.payload.moment, &self.tree.run) {
             (Moment::Stop | Moment::SessionStart, Err(error)) => {
                 Ok(Reply::tell(view::conversation::unheard(error)))
             }
@@ -148,7 +151,8 @@ impl<'a> Hook<'a> {
             (moment, _) if self.owns_run() => self.answer_for_run(moment),
             (moment, _) if self.tree.run_in_progress().is_none() => self.answer_without_run(moment),
             _ => Ok(Reply::default()),
-        })
+        })?;
+        if reply == Reply::default() { recorded.map(|()| reply) } else { Ok(reply) }
     }
 
     fn answer_for_run(&self, moment: Moment) -> Result<Reply> {
@@ -184,8 +188,14 @@ impl<'a> Hook<'a> {
     /// Whether this tool call is for the run. A pause does not reach the agent or its subagents at once.
     fn works_for_run(&self) -> Result<bool> {
         let is_runs_subagent =
-            self.has_paused_run() && self.tree.store.tasks()?.contains(&*self.payload.agent_id);
+            self.has_paused_run() && self.tree.store.is_runs_subagent(&self.payload.agent_id)?;
         Ok(self.owns_run() || is_runs_subagent || self.was_cut_into()?)
+    }
+
+    fn has_unfinished_run(&self) -> bool {
+        self.tree.run().is_some_and(|run| {
+            !run.status.is_finished() && run.agent.session_id() == Some(&self.payload.session_id)
+        })
     }
 
     fn has_paused_run(&self) -> bool {

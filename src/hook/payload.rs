@@ -22,8 +22,10 @@ pub enum Moment {
     UserPromptSubmit,
     UserPromptExpansion,
     PreToolUse,
+    PermissionRequest,
     PostToolUse,
     PostToolUseFailure,
+    PostToolBatch,
     Stop,
     StopFailure,
     SessionEnd,
@@ -53,7 +55,9 @@ pub struct Payload<'a> {
     pub agent_type: Text,
     pub agent_id: Text,
     pub tool_name: Text,
-    tool_use_id: Text,
+    pub tool_use_id: Text,
+    /// This is how long the tool ran, not counting hooks or the wait for permission.
+    pub duration_ms: Option<f64>,
     #[serde(borrow)]
     tool_input: Option<&'a RawValue>,
     #[serde(borrow)]
@@ -100,13 +104,40 @@ impl<'a> Payload<'a> {
         serde_json::from_str(self.tool_response?.get()).ok()
     }
 
+    pub fn subagent(&self) -> Option<&str> {
+        Some(&*self.agent_id).filter(|id| !id.is_empty())
+    }
+
+    /// Returns the task as which the tool's command goes on in the background.
+    pub fn background_task(&self) -> Option<String> {
+        #[derive(Deserialize)]
+        #[serde(rename_all = "camelCase")]
+        struct Response {
+            background_task_id: Text,
+        }
+        let Response { background_task_id } = self.tool_response()?;
+        (!background_task_id.is_empty()).then(|| background_task_id.to_string())
+    }
+
+    /// Returns the tasks whose end the host's notification reports.
+    pub fn ended_tasks(&self) -> impl Iterator<Item = &str> {
+        let notifications = self.prompt.split("<task-notification>");
+        // A task that goes on can send news too, which has no status.
+        let endings = notifications.filter(|text| text.contains("<status>"));
+        endings.filter_map(|text| Some(text.split_once("<task-id>")?.1.split_once('<')?.0))
+    }
+
     pub fn running_tasks(&self) -> impl Iterator<Item = &BackgroundTask> {
         self.background_tasks.iter().filter(|task| matches!(&*task.status, "running" | "pending"))
     }
 
     /// They may be writing still, and each starts a new turn when it ends.
     pub fn has_subagents_at_work(&self) -> bool {
-        self.running_tasks().any(|task| &*task.kind == "subagent")
+        self.running_subagents().next().is_some()
+    }
+
+    pub fn running_subagents(&self) -> impl Iterator<Item = &str> {
+        self.running_tasks().filter(|task| &*task.kind == "subagent").map(|task| &*task.id)
     }
 
     pub fn conversation(&self) -> Option<Conversation> {

@@ -15,7 +15,7 @@ const USUAL_CAP: u64 = 8;
 
 impl Hook<'_> {
     pub(super) fn end_turn(&self) -> Result<Reply> {
-        self.note_running_tasks()?;
+        self.note_running_subagents()?;
         if self.payload.has_subagents_at_work() || !self.payload.is_first_delivery() {
             return Ok(Reply::default());
         }
@@ -51,8 +51,8 @@ impl Hook<'_> {
     fn judge(&self, invocation: &mut Invocation) -> Result<Run> {
         process::catch_signals()?;
         self.payload.note_prompt(&self.tree.store)?;
-        self.tree.store.forget_tasks()?;
-        self.note_running_tasks()?;
+        self.tree.store.forget_subagents()?;
+        self.note_running_subagents()?;
         self.tree.store.forget_always_on_state(&self.payload.session_id)?;
         invocation.with_engine(&self.project()?, |mut engine| {
             if !engine.run().is_driven_by(&self.payload.session_id) {
@@ -72,8 +72,8 @@ impl Hook<'_> {
         })
     }
 
-    fn note_running_tasks(&self) -> Result<()> {
-        self.payload.running_tasks().try_for_each(|task| self.tree.store.note_task(&task.id))
+    fn note_running_subagents(&self) -> Result<()> {
+        self.payload.running_subagents().try_for_each(|id| self.tree.store.note_subagent(id))
     }
 
     /// Past its cap, the host would drop our instruction and leave the run with nobody at work.

@@ -26,19 +26,18 @@ struct ShellInput {
 }
 
 #[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
+#[serde(default)]
 struct Response {
     #[serde(rename = "type")]
     kind: Text,
     stdout: Text,
     interrupted: bool,
-    background_task_id: Text,
 }
 
 impl Hook<'_> {
     pub(super) fn before_tool(&self) -> Result<Reply> {
         self.payload.note_prompt(&self.tree.store)?;
-        self.tree.store.note_task(&self.payload.agent_id)?;
+        self.payload.subagent().map_or(Ok(()), |id| self.tree.store.note_subagent(id))?;
         self.tree.store.reset_idle_turns()?;
         // The host forgets a skill's `allowed-tools` when a background task starts a new turn.
         if self.shell_line().is_some_and(|line| shell::only_leaves_a_note(&line)) {
@@ -58,9 +57,6 @@ impl Hook<'_> {
             return Ok(Reply::default());
         }
         let response: Response = payload.tool_response().unwrap_or_default();
-        if is_for_run {
-            tree.store.note_task(&response.background_task_id)?;
-        }
         let file = self.file_in_tree().filter(|_| payload.moment == Moment::PostToolUse);
         let happened = match &file {
             Some(file) if &*response.kind == "create" => {
@@ -83,9 +79,6 @@ impl Hook<'_> {
             files: file.iter().map(|file| secrets.mask(file.as_str()).into_owned()).collect(),
             ..Event::new(kind, short(&secrets.scrub(&summary), 500))
         }])?;
-        if let Some(file) = file.filter(|_| is_for_run) {
-            tree.store.note_logged_edit(&file)?;
-        }
         Ok(Reply::default())
     }
 
@@ -95,7 +88,7 @@ impl Hook<'_> {
             return Some((EventType::Commit, commit));
         }
         let gate = self.tree.run().and_then(|run| run.gates.command(GateKind::Test));
-        let has_exited = !response.interrupted && response.background_task_id.is_empty();
+        let has_exited = !response.interrupted && self.payload.background_task().is_none();
         let kind = match self.payload.moment {
             _ if !shell::exits_as_tests_do(&command, gate) => return None,
             Moment::PostToolUse if has_exited => EventType::TestPass,
@@ -114,7 +107,7 @@ impl Hook<'_> {
     }
 
     /// The file that the tool writes, without symlinks.
-    fn written_file(&self) -> Option<PathBuf> {
+    pub(super) fn written_file(&self) -> Option<PathBuf> {
         let writes =
             matches!(&*self.payload.tool_name, "Write" | "Edit" | "MultiEdit" | "NotebookEdit");
         let FileInput { file_path } = writes.then(|| self.payload.tool_input())??;
@@ -127,7 +120,11 @@ impl Hook<'_> {
 
     /// The same, if it is one of the project's own.
     pub(super) fn file_in_tree(&self) -> Option<RepoPath> {
-        let file = self.written_file()?;
+        self.in_tree(&self.written_file()?)
+    }
+
+    /// Returns `file` as a path in the project, unless it is outside or part of auto-loop's state.
+    pub(super) fn in_tree(&self, file: &Path) -> Option<RepoPath> {
         let file = file.strip_prefix(&self.tree.root).ok()?;
         let is_state = [store::FOLDER, changelog::FOLDER].iter().any(|ours| file.starts_with(ours));
         (!is_state).then(|| RepoPath::from_bytes(file.as_os_str().as_bytes()))

@@ -22,6 +22,7 @@ pub use self::locate::{Location, locate};
 pub use self::trees::{Delta, Edits, TreeItem, Version, edit_between};
 #[cfg(test)]
 pub use self::work_tree::tests::Sandbox;
+pub use self::work_tree::times::FileTimes;
 pub use self::work_tree::{
     HookOptions, Hooks, IgnoredAt, Omitted, Relocation, Scratch, Snapshot, WorkTree,
 };

@@ -1,26 +1,25 @@
 //! What hooks keep between calls. All of it is in the git directory, so none came with a clone.
 
-use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
-use std::io::Write;
+use std::io::{Read, Write};
 use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use anyhow::Result;
-use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::checkpoint::CHECKPOINT;
 use super::{Durability, Store};
-use crate::model::RepoPath;
+use crate::cycle::{CallEvent, Mark};
+use crate::process::FileLock;
 
 const INSTALL: &str = "install.json";
 const IDLE_TURNS: &str = "idle-turns";
 const PROMPT: &str = "prompt";
 const TRANSCRIPT: &str = "transcript";
-const TASKS: &str = "tasks";
-const LOGGED_EDITS: &str = "logged-edits";
+const SUBAGENTS: &str = "tasks";
+const MARKS: &str = "tool-calls";
 
 /// What this user asked of `auto-loop install` in this work tree.
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
@@ -61,20 +60,60 @@ impl Store {
         Ok(self.private.read(TRANSCRIPT)?.map(|path| OsString::from_vec(path).into()))
     }
 
-    /// Notes a subagent or a background command of the run's, which may write while the agent is idle.
-    pub fn note_task(&self, id: &str) -> Result<()> {
-        if id.is_empty() || self.tasks()?.contains(id) {
+    /// Notes a subagent of the run's, which works on even if the run is paused.
+    pub fn note_subagent(&self, id: &str) -> Result<()> {
+        if self.is_runs_subagent(id)? {
             return Ok(());
         }
-        self.append(TASKS, &id)
+        let line = serde_json::to_string(id)? + "\n";
+        Ok(self.private.open_append(SUBAGENTS)?.write_all(line.as_bytes())?)
     }
 
-    pub fn tasks(&self) -> Result<BTreeSet<String>> {
-        self.list(TASKS)
+    pub fn is_runs_subagent(&self, id: &str) -> Result<bool> {
+        let ids = self.private.read(SUBAGENTS)?.unwrap_or_default();
+        Ok(json_lines::<String>(&ids).any(|noted| noted == id))
     }
 
-    pub fn forget_tasks(&self) -> Result<()> {
-        self.private.remove(TASKS)
+    pub fn forget_subagents(&self) -> Result<()> {
+        self.private.remove(SUBAGENTS)
+    }
+
+    /// Records that `event` has happened just now.
+    pub fn add_mark(&self, subagent: Option<&str>, event: CallEvent) -> Result<()> {
+        let mut file = FileLock::wait_for(self.private.open_append(MARKS)?)?;
+        // This write reads the file system's clock, and ends any line that a kill cut short.
+        file.write_all(b"\n")?;
+        let (time, subagent) = (file.metadata()?.modified()?, subagent.map(str::to_owned));
+        Ok(file.write_all(&serde_json::to_vec(&Mark { time, subagent, event })?)?)
+    }
+
+    pub fn has_marks(&self) -> Result<bool> {
+        Ok(self.private.read_at_most(MARKS, 1)?.is_some_and(|start| !start.is_empty()))
+    }
+
+    pub fn marks(&self) -> Result<Vec<Mark>> {
+        Ok(json_lines(&self.private.read(MARKS)?.unwrap_or_default()).collect())
+    }
+
+    /// Puts `kept` in the place of the first `count` marks. Hooks may have added more meanwhile.
+    pub fn replace_first_marks(&self, count: usize, kept: &[Mark]) -> Result<()> {
+        let (mut file, mut lines) =
+            (FileLock::wait_for(self.private.open_append(MARKS)?)?, Vec::new());
+        file.read_to_end(&mut lines)?;
+        let marks = kept.iter().cloned().chain(json_lines(&lines).skip(count));
+        let lines =
+            marks.map(|mark| serde_json::to_string(&mark)).collect::<Result<Vec<_>, _>>()?;
+        file.set_len(0)?;
+        Ok(file.write_all(lines.join("\n").as_bytes())?)
+    }
+
+    pub fn forget_marks(&self) -> Result<()> {
+        self.private.remove(MARKS)
+    }
+
+    /// Returns when the run was last saved, by the file system's clock.
+    pub fn last_saved(&self) -> Option<SystemTime> {
+        self.private.path().join(CHECKPOINT).symlink_metadata().ok()?.modified().ok()
     }
 
     /// Counts one more turn since the agent last called a tool, and gives the count.
@@ -87,28 +126,9 @@ impl Store {
     pub fn reset_idle_turns(&self) -> Result<()> {
         self.private.remove(IDLE_TURNS)
     }
+}
 
-    /// Notes that the run's agent has just written this file, which the changelog has already.
-    pub fn note_logged_edit(&self, file: &RepoPath) -> Result<()> {
-        self.append(LOGGED_EDITS, &(file, SystemTime::now()))
-    }
-
-    /// With the time of each file's last edit.
-    pub fn logged_edits(&self) -> Result<BTreeMap<RepoPath, SystemTime>> {
-        self.list(LOGGED_EDITS)
-    }
-
-    pub fn forget_logged_edits(&self) -> Result<()> {
-        self.private.remove(LOGGED_EDITS)
-    }
-
-    fn append(&self, list: &str, item: &impl Serialize) -> Result<()> {
-        let line = serde_json::to_string(item)? + "\n";
-        Ok(self.private.open_append(list)?.write_all(line.as_bytes())?)
-    }
-
-    fn list<T: DeserializeOwned, All: FromIterator<T>>(&self, list: &str) -> Result<All> {
-        let lines = self.private.read(list)?.unwrap_or_default();
-        Ok(serde_json::Deserializer::from_slice(&lines).into_iter().map_while(Result::ok).collect())
-    }
+/// Returns the lines that parse, which leaves out any that a kill cut short.
+fn json_lines<'a, T: Deserialize<'a> + 'a>(bytes: &'a [u8]) -> impl Iterator<Item = T> + 'a {
+    bytes.split(|byte| *byte == b'\n').flat_map(serde_json::from_slice)
 }

@@ -103,8 +103,8 @@ impl Locked<'_> {
     pub fn clear_leftovers(&self) -> Result<()> {
         self.store.clear_notes()?;
         self.store.clear_stop()?;
-        self.store.forget_tasks()?;
-        self.store.forget_logged_edits()?;
+        self.store.forget_subagents()?;
+        self.store.forget_marks()?;
         self.store.results()?.clear_all_but(None)?;
         [CRITERIA, REQUEST].into_iter().try_for_each(|name| self.store.public.remove(name))
     }

@@ -41,7 +41,11 @@ pub fn cautions(run: &Run) -> String {
     let too_large = too_large.map(|names| {
         format!("these are past the limit of 1 GiB, so no copy of them is kept: {names}")
     });
-    let shared = "edits made here during a turn count as the agent's; to work alongside, use `git worktree add`";
+    let shared = if run.agent.session_id().is_some() {
+        "edits made here while the agent runs a command count as the agent's; the rest stay yours"
+    } else {
+        "edits made here during a turn count as the agent's; to work alongside, use `git worktree add`"
+    };
     let detached = "HEAD is detached, so the commits will be on no branch";
     let has_no_plan = run.options.approve && !run.acceptance_criteria.is_empty();
     let notes = [

@@ -290,8 +290,7 @@ fn a_run_is_blocked_before_the_host_would_drop_its_instruction() {
         hook.env("CLAUDE_CODE_STOP_HOOK_BLOCK_CAP", "1").reply()
     };
     stop().tells_agent("RED");
-    ours.send("pre-tool-use-write", json!({})).is_silent();
-    project.write("idea", "");
+    ours.writes("idea", "");
     stop().tells_agent("RED");
     stop().lets_it_stop().tells_user("calls no tool");
     assert_eq!(project.status(), "blocked");
@@ -449,7 +448,7 @@ fn fifty_edits_at_once_are_each_logged_once() {
     hooks.into_iter().for_each(|hook| _ = hook.wait().exits(0).prints_nothing());
     assert_eq!(project.logged("file_created").len(), 50);
 
-    project.write("by-shell", "");
+    ours.runs("touch by-shell");
     ours.stop();
     assert_eq!(project.logged("file")[50..], ["file_created by-shell"]);
 }

@@ -31,7 +31,7 @@ fn an_install_can_be_repeated_and_an_uninstall_leaves_nothing() {
         let list = |root: &str| project.sh(&format!("cd {} && find {folder} | sort", quote(root)));
         assert_eq!(list(".claude"), list(env!("CARGO_MANIFEST_DIR")));
     }
-    assert_eq!(project.read(SETTINGS).matches("\"command\": \"auto-loop\"").count(), 9);
+    assert_eq!(project.read(SETTINGS).matches("\"command\": \"auto-loop\"").count(), 11);
     project.run(["install"]).exits(0);
     assert_eq!(project.sh("find .claude -type f -exec cksum {} + | sort"), installed);
 

@@ -41,6 +41,7 @@ mod shortcuts;
 mod snapshots;
 mod standalone;
 mod stopping;
+mod tool_calls;
 mod undo;
 mod users_work;
 mod verify;

@@ -3,6 +3,7 @@
 //! A [`Timeline`] says who was at work when a file was written, [`Ownership::owner_of`] says whose
 //! that write is, and [`Ownership::plan_commit`] says what of it all goes into a commit.
 
+mod calls;
 mod commit_plan;
 #[cfg(test)]
 mod properties;
@@ -18,10 +19,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
+pub use self::calls::{CallEvent, CallLog, CallOutcome, Mark, TranscribedCall, TranscribedCalls};
 pub use self::commit_plan::{CommitPlan, SharedFile};
 pub use self::safekeeping::{Fingerprint, Remedy, Rescue, RescueSource, Safekeeping, Stash};
 pub use self::survival::Survival;
-pub use self::timeline::{AtWork, Timeline, ToolCall};
+pub use self::timeline::{AtWork, FileBefore, FolderChange, Reach, Timeline, ToolCall};
 pub use self::writes::{FileUse, Owner, Repeat, Trial, Write};
 use crate::model::{RepoPath, TreeId};
 

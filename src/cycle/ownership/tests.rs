@@ -21,7 +21,11 @@ fn knowing(output: Option<GateOutput>) -> Ownership {
 #[test]
 fn a_write_belongs_to_whoever_was_at_work() {
     let call = |began, ended: Option<u64>, file: Option<&str>| {
-        let call = ToolCall { began: at(began), ended: ended.map(at), file: file.map(Into::into) };
+        let call = ToolCall {
+            reach: file.map_or(Reach::AnyFile, |file| Reach::File(file.into())),
+            has_succeeded: true,
+            ..ToolCall::of_any_file(Some(at(began)), ended.map(at))
+        };
         Timeline::of(AtWork::Nobody).with_calls(vec![call])
     };
     for (timeline, owner) in [

@@ -1,6 +1,8 @@
-//! Who was at work in the work tree, and when, since its last snapshot.
+//! A timeline says who was at work in the work tree, and when, since its last snapshot.
 
 use std::time::SystemTime;
+
+use serde::{Deserialize, Serialize};
 
 use crate::model::RepoPath;
 
@@ -18,25 +20,85 @@ pub enum AtWork {
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Timeline {
     first: AtWork,
-    /// Who took over, and when.
+    /// This says when another took over, and who.
     then: Option<(SystemTime, AtWork)>,
     /// The agent was at work during each of these, whatever the rest says.
     calls: Vec<ToolCall>,
+    /// This is when the last snapshot was saved, if that is known.
+    start: Option<SystemTime>,
 }
 
-/// One call of a tool that can write, by an agent in a conversation.
+/// A tool call is one use of a tool by an agent in a conversation.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct ToolCall {
-    pub began: SystemTime,
+    /// It is absent if nothing shows the beginning.
+    pub began: Option<SystemTime>,
     /// It is absent while the call may still be running.
     pub ended: Option<SystemTime>,
-    /// The one file that the tool writes. A shell command has none, as it may write any.
-    pub file: Option<RepoPath>,
+    pub reach: Reach,
+    pub has_succeeded: bool,
+    /// This is the call's one file as the call found it, if that had changed since the last snapshot.
+    pub before: Option<FileBefore>,
+    pub is_in_background: bool,
+}
+
+/// A tool's reach is what it can write in the work tree.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Reach {
+    NoFile,
+    File(RepoPath),
+    /// A command can also change git's state.
+    #[default]
+    AnyFile,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct FileBefore {
+    pub created: SystemTime,
+    pub changed: SystemTime,
+    /// It is absent if the file is large, binary or secret.
+    pub text: Option<String>,
+}
+
+/// A folder's last change is all that dates the removal or the move of what it holds.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct FolderChange {
+    pub time: SystemTime,
+    /// Whether that change added an entry, which hides the time of any earlier one.
+    pub is_addition: bool,
+}
+
+impl Reach {
+    pub fn file(&self) -> Option<&RepoPath> {
+        if let Self::File(file) = self { Some(file) } else { None }
+    }
+
+    /// With no file, it is git's state that is asked about.
+    fn includes(&self, file: Option<&RepoPath>) -> bool {
+        match self {
+            Self::NoFile => false,
+            // A change to the ignore rules brings other files into view.
+            Self::File(own) => Some(own) == file || own.file_name() == ".gitignore",
+            Self::AnyFile => true,
+        }
+    }
+}
+
+impl ToolCall {
+    pub fn of_any_file(began: Option<SystemTime>, ended: Option<SystemTime>) -> Self {
+        let reach = Reach::AnyFile;
+        Self { began, ended, reach, has_succeeded: false, before: None, is_in_background: false }
+    }
+
+    fn spans(&self, time: Option<SystemTime>) -> bool {
+        time >= self.began && self.ended.is_none_or(|end| time <= Some(end))
+    }
 }
 
 impl Timeline {
     pub fn of(first: AtWork) -> Self {
-        Self { first, then: None, calls: Vec::new() }
+        Self { first, then: None, calls: Vec::new(), start: None }
     }
 
     #[must_use]
@@ -49,44 +111,48 @@ impl Timeline {
         Self { calls, ..self }
     }
 
+    #[must_use]
+    pub fn starting_at(self, start: Option<SystemTime>) -> Self {
+        Self { start, ..self }
+    }
+
     pub fn includes(&self, who: AtWork) -> bool {
         self.first == who || self.ends_with(who)
     }
 
-    /// Whether nothing of the run's was at work at any time.
+    /// Tells whether nothing of the run's can have written at any time.
     pub fn is_all_users(&self) -> bool {
-        self.first == AtWork::Nobody && self.then.is_none() && self.calls.is_empty()
+        self.is_users_between_calls() && self.calls.iter().all(|call| call.reach == Reach::NoFile)
     }
 
-    /// Whether `who` took over from another, and has been at work since.
-    pub fn ends_with(&self, who: AtWork) -> bool {
-        self.then.is_some_and(|(_, then)| then == who)
+    /// Tells whether the index and the stashes are as the user left them.
+    pub fn is_git_state_users(&self) -> bool {
+        let ends_with_user = self.is_users_between_calls() || self.ends_with(AtWork::Nobody);
+        ends_with_user && !self.has_commands()
     }
 
-    pub fn had_agent(&self) -> bool {
-        self.includes(AtWork::Agent) || !self.calls.is_empty()
+    /// Tells whether the agent had a way to run git.
+    pub fn had_agents_commands(&self) -> bool {
+        self.includes(AtWork::Agent) || self.has_commands()
     }
 
-    /// Whether only the user can have changed `file`. Its time shows the last write alone, and a
-    /// deleted file has none of its own.
-    pub fn is_surely_users(
-        &self,
-        time: Option<SystemTime>,
-        file: &RepoPath,
-        is_deleted: bool,
-    ) -> bool {
-        let is_between_calls =
-            self.first == AtWork::Nobody && self.at(time, Some(file)) == AtWork::Nobody;
-        self.is_all_users() || (is_between_calls && !is_deleted)
+    /// Tells whether any call can have written any file.
+    pub fn has_commands(&self) -> bool {
+        self.commands().next().is_some()
+    }
+
+    /// Tells whether only the user can have changed `file`, whose `time` shows the last write alone.
+    pub fn is_surely_users(&self, time: Option<SystemTime>, file: &RepoPath) -> bool {
+        let had_command = self.commands().any(|command| command.began <= time);
+        self.first == AtWork::Nobody
+            && self.at(time, Some(file)) == AtWork::Nobody
+            && !had_command
+            && !self.has_written(file)
     }
 
     /// Returns who was at work when `file` was written. With no file, it is git's state that changed.
     pub fn at(&self, time: Option<SystemTime>, file: Option<&RepoPath>) -> AtWork {
-        let covers = |call: &ToolCall| {
-            let is_within =
-                time >= Some(call.began) && call.ended.is_none_or(|end| time <= Some(end));
-            is_within && (call.file.is_none() || call.file.as_ref() == file)
-        };
+        let covers = |call: &ToolCall| call.spans(time) && call.reach.includes(file);
         match self.then {
             _ if self.calls.iter().any(covers) => AtWork::Agent,
             Some((since, then)) if time > Some(since) => then,
@@ -94,8 +160,79 @@ impl Timeline {
         }
     }
 
-    /// Whether one of the agent's tools is known to have written `file`.
-    pub(super) fn has_call_on(&self, file: &RepoPath) -> bool {
-        self.calls.iter().any(|call| call.file.as_ref() == Some(file) && call.ended.is_some())
+    /// Tells whether one of the agent's editing tools has written `file`.
+    pub fn has_written(&self, file: &RepoPath) -> bool {
+        self.edits_of(file).next().is_some()
+    }
+
+    /// Tells whether a new file, last written at `time`, got that time at another path or out of view.
+    pub fn is_from_elsewhere(&self, time: Option<SystemTime>, file: &RepoPath) -> bool {
+        let is_namesake = |other: &RepoPath| other != file && other.file_name() == file.file_name();
+        let wrote_it = |it: &ToolCall| it.spans(time) && it.reach.file().is_some_and(is_namesake);
+        self.is_users_between_calls()
+            && !self.is_all_users()
+            && (time < self.start || self.calls.iter().any(wrote_it))
+    }
+
+    /// Returns the likeliest time of a removal or a move in a folder that last changed as given.
+    /// If a later change has hidden that time, it is the agent's last command before it.
+    pub fn date(&self, FolderChange { time, is_addition }: FolderChange) -> SystemTime {
+        let is_hidden = is_addition || self.calls.iter().any(|call| call.spans(Some(time)));
+        let earlier = self.commands().filter(|command| command.began <= Some(time));
+        let last_moments = earlier.map(|command| command.ended.map_or(time, |end| end.min(time)));
+        last_moments.max().filter(|_| is_hidden).unwrap_or(time)
+    }
+
+    /// Returns each file that the user saved before the agent's first edit of it, with that text.
+    pub fn saved_before_edits(&self) -> impl Iterator<Item = (&RepoPath, &str)> {
+        self.calls.iter().filter_map(|call| {
+            let (file, before) = (call.reach.file()?, call.before.as_ref()?);
+            let is_first = self.edits_of(file).next() == Some(call);
+            (is_first && self.is_users_alone(file, before))
+                .then_some((file, before.text.as_deref()?))
+        })
+    }
+
+    /// Tells whether an edit of the agent's found a save of the user's that cannot be parted from it.
+    pub(super) fn has_edited_over_save(&self, file: &RepoPath) -> bool {
+        self.edits_of(file).enumerate().any(|(index, call)| {
+            call.before.as_ref().is_some_and(|before| {
+                let can_be_parted =
+                    index == 0 && before.text.is_some() && self.is_users_alone(file, before);
+                self.at(Some(before.changed), Some(file)) == AtWork::Nobody && !can_be_parted
+            })
+        })
+    }
+
+    /// Returns who made a new file, if its time of birth shows that.
+    pub(super) fn maker(&self, created: Option<SystemTime>, file: &RepoPath) -> Option<AtWork> {
+        self.start.filter(|start| self.is_users_between_calls() && created > Some(*start))?;
+        match self.at(created, Some(file)) {
+            AtWork::Agent => Some(AtWork::Agent),
+            // A tool may have made it under another name.
+            _ if self.calls.iter().any(|call| call.spans(created)) => None,
+            _ => Some(AtWork::Nobody),
+        }
+    }
+
+    fn is_users_alone(&self, file: &RepoPath, before: &FileBefore) -> bool {
+        self.at(Some(before.changed), Some(file)) == AtWork::Nobody
+            && self.maker(Some(before.created), file) != Some(AtWork::Agent)
+    }
+
+    fn is_users_between_calls(&self) -> bool {
+        self.first == AtWork::Nobody && self.then.is_none()
+    }
+
+    fn ends_with(&self, who: AtWork) -> bool {
+        self.then.is_some_and(|(_, then)| then == who)
+    }
+
+    fn commands(&self) -> impl Iterator<Item = &ToolCall> {
+        self.calls.iter().filter(|call| call.reach == Reach::AnyFile)
+    }
+
+    fn edits_of(&self, file: &RepoPath) -> impl Iterator<Item = &ToolCall> {
+        self.calls.iter().filter(move |call| call.has_succeeded && call.reach.file() == Some(file))
     }
 }

@@ -12,6 +12,8 @@ pub struct Write {
     /// How the file differs from the snapshot. It is absent if the same content was written again.
     pub edit: Option<Edit>,
     pub time: Option<SystemTime>,
+    /// When the file was made, if it is new since the snapshot.
+    pub created: Option<SystemTime>,
     pub file_use: FileUse,
     /// Whether HEAD has a file at this path.
     pub is_tracked: bool,
@@ -81,10 +83,15 @@ impl Ownership {
         timeline: &Timeline,
         may_rewrite: bool,
     ) -> Result<Owner, Trial> {
-        Ok(match timeline.at(write.time, Some(&write.path)) {
+        let (file, maker) = (&write.path, timeline.maker(write.created, &write.path));
+        Ok(match timeline.at(write.time, Some(file)) {
+            AtWork::Agent if timeline.has_edited_over_save(file) => Owner::Both,
+            AtWork::Agent if maker == Some(AtWork::Nobody) => Owner::Both,
             AtWork::Agent => Owner::Run,
             AtWork::Nobody if write.is_brought_back => Owner::Run,
-            AtWork::Nobody if timeline.has_call_on(&write.path) => Owner::Both,
+            AtWork::Nobody if timeline.has_written(file) || maker == Some(AtWork::Agent) => {
+                Owner::Both
+            }
             AtWork::Nobody => Owner::User,
             AtWork::Gates => self.owner_under_gates(write, may_rewrite)?,
             AtWork::Hooks => self.owner_under_hooks(write),

@@ -72,7 +72,8 @@ impl Engine<'_> {
         self.note_what_is_outside(&writes, timeline)?;
 
         self.tell_of_review_from(items);
-        self.tell_of_edits(&writes)?;
+        self.tell_of_edits(&writes, timeline);
+        self.note_marks_taken_in();
         let is_rewrite = |(write, owner): &(Write, Owner)| {
             let is_harmless = matches!(
                 (write.file_use, write.edit),
@@ -157,17 +158,14 @@ impl Engine<'_> {
     }
 
     /// Tells of the agent's edits, bar those that a conversation's hooks have logged already.
-    fn tell_of_edits(&mut self, writes: &Writes) -> Result<()> {
-        let logged = self.project.store.logged_edits()?;
-        self.project.store.forget_logged_edits()?;
+    fn tell_of_edits(&mut self, writes: &Writes, timeline: &Timeline) {
         let work =
             writes.owned.iter().filter(|(_, owner)| matches!(owner, Owner::Run | Owner::Both));
         let edits = work.filter_map(|(write, _)| Some((write.path.clone(), write.edit?)));
-        let is_news = |(file, edit): &(_, _)| *edit == Edit::Deleted || !logged.contains_key(file);
+        let is_news = |(file, edit): &(_, _)| *edit == Edit::Deleted || !timeline.has_written(file);
         for (file, edit) in edits.filter(is_news).take(MOST_EDITS_TOLD) {
             self.emit(Event::Edited { edit, file });
         }
-        Ok(())
     }
 
     /// Takes `files` into the snapshot as they are on disk, now that they have proved to be work.

@@ -3,6 +3,7 @@
 //! The decisions are in `cycle::ownership`. This module gathers their facts and carries them out.
 
 mod audit;
+mod calls;
 mod intake;
 mod reconcile;
 mod rescue;
@@ -16,6 +17,7 @@ use std::collections::BTreeSet;
 
 use anyhow::{Result, bail};
 
+pub(super) use self::calls::MarksRead;
 pub(super) use self::intake::Intake;
 pub use self::undo::Undone;
 use super::{Engine, Event};

@@ -41,8 +41,9 @@ impl Engine<'_> {
         {
             let (file, is_deleted) = (&write.path, write.edit == Some(Edit::Deleted));
             let by = match owner {
-                _ if timeline.is_surely_users(write.time, file, is_deleted) => Some(AtWork::Nobody),
+                _ if timeline.is_surely_users(write.time, file) => Some(AtWork::Nobody),
                 Owner::User => None,
+                Owner::Both if timeline.at(write.time, Some(file)) == AtWork::Nobody => None,
                 // A file that the gates rewrite is rewritten too when the agent runs them.
                 _ if self.run.ownership.gate_output.contains_key(file) => Some(AtWork::Gates),
                 // Until the first commit every file is the user's, and editing them is the job.
@@ -93,7 +94,10 @@ impl Engine<'_> {
                     };
                 remedies.insert(
                     file,
-                    Remedy::for_change(left, timeline.had_agent().then_some(AtWork::Agent)),
+                    Remedy::for_change(
+                        left,
+                        timeline.had_agents_commands().then_some(AtWork::Agent),
+                    ),
                 );
             }
         }
@@ -125,9 +129,9 @@ impl Engine<'_> {
                 self.project.store.copies(&self.run.id)?.path(&copied.digest),
                 work_tree.root().join(file.to_path()),
             );
-            let (time, is_deleted) = (work_tree.last_changed(file), now.digest.is_empty());
+            let time = self.time_of_change(file, timeline);
             let by = match timeline.at(time, Some(file)) {
-                _ if timeline.is_surely_users(time, file, is_deleted) => Some(AtWork::Nobody),
+                _ if timeline.is_surely_users(time, file) => Some(AtWork::Nobody),
                 AtWork::Nobody => None,
                 who => Some(who),
             };

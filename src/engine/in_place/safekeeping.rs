@@ -32,8 +32,8 @@ impl Engine<'_> {
         snapshot: &Snapshot,
         timeline: &Timeline,
     ) -> Result<()> {
-        // Between a conversation's tool calls, nothing tells who has staged or stashed.
-        if timeline.is_all_users() || timeline.ends_with(AtWork::Nobody) {
+        // Once a conversation's agent has run a command, nothing tells who has staged or stashed.
+        if timeline.is_git_state_users() {
             self.keep_git_state(snapshot)?;
         }
         if !timeline.includes(AtWork::Nobody) {

@@ -14,7 +14,7 @@ impl Engine<'_> {
     /// On a clean tree `git stash` does nothing, so the `git stash pop` after it takes an older one.
     pub(super) fn take_in_stashes(&mut self, timeline: &Timeline, now: &TreeId) -> Result<()> {
         let kept = self.run.ownership.safekeeping.iter().flat_map(|kept| kept.stashes.clone());
-        let kept: Vec<_> = kept.filter(|_| timeline.had_agent()).collect();
+        let kept: Vec<_> = kept.filter(|_| timeline.had_agents_commands()).collect();
         if kept.is_empty() {
             return Ok(());
         }

@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use crate::cycle::{AtWork, GateOutput, Owner, Repeat, Timeline, Trial, Write};
 use crate::engine::{Engine, Task};
-use crate::model::{RepoPath, Scope};
+use crate::model::{Edit, RepoPath, Scope};
 use crate::repo::{Omitted, Snapshot};
 
 /// The work tree as it is now, and each write that made it so.
@@ -43,6 +43,7 @@ impl Engine<'_> {
         if self.run.ownership.safekeeping.is_none() {
             self.begin_safekeeping(&snapshot)?;
         }
+        self.take_in_saves_before_edits(timeline, &snapshot.tree)?;
         self.take_in_stashes(timeline, &snapshot.tree)?;
 
         let edits = repo.changed_paths(&self.run.lane.snapshot, &snapshot.tree)?;
@@ -59,9 +60,15 @@ impl Engine<'_> {
             undone.map(|tree| repo.changed_files(tree, &snapshot.tree)).transpose()?;
         let mut writes = Vec::new();
         for (path, edit) in edits {
+            let is_new = edit == Some(Edit::Added);
             writes.push(Write {
                 edit,
-                time: work_tree.last_changed(&path),
+                time: if is_new {
+                    self.time_of_arrival(&path, timeline)
+                } else {
+                    self.time_of_change(&path, timeline)
+                },
+                created: work_tree.created(&path).filter(|_| is_new),
                 file_use: rules.file_use(&path),
                 is_tracked: head.entry(&path).is_some(),
                 is_in_commit: in_commit.contains(&path),

@@ -16,6 +16,7 @@ mod stashes;
 mod status;
 #[cfg(test)]
 pub mod tests;
+pub(super) mod times;
 
 use std::env;
 use std::ffi::OsStr;

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::os::unix::fs::MetadataExt;
-use std::time::{Duration, SystemTime};
+use std::time::SystemTime;
 
 use anyhow::Result;
 use git2::{ObjectType, Oid};
@@ -121,12 +121,6 @@ impl WorkTree {
         was_there.then(|| LeftOut { path: file.clone(), why: ExclusionReason::WasIgnored })
     }
 
-    /// Returns when a file was made, or when it was last changed if the file system cannot tell.
-    pub fn created(&self, file: &RepoPath) -> Option<SystemTime> {
-        let found = self.root.join(file.to_path()).symlink_metadata().ok()?;
-        found.created().ok().or_else(|| self.last_changed(file))
-    }
-
     /// Returns the file's fingerprint, and reads the file only if `earlier` is out of date.
     pub fn fingerprint(&self, file: &RepoPath, earlier: Option<&Fingerprint>) -> Fingerprint {
         let path = self.root.join(file.to_path());
@@ -143,14 +137,5 @@ impl WorkTree {
                 }
             }
         }
-    }
-
-    /// When a file was last written or moved, or its folder if it is gone. No program can set this time.
-    pub fn last_changed(&self, file: &RepoPath) -> Option<SystemTime> {
-        let path = self.root.join(file.to_path());
-        let found = path.ancestors().find_map(|path| path.symlink_metadata().ok())?;
-        Some(
-            SystemTime::UNIX_EPOCH + Duration::new(found.ctime() as u64, found.ctime_nsec() as u32),
-        )
     }
 }

@@ -1,8 +1,10 @@
 //! A Claude Code conversation, played from recorded payloads with no host.
 
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+
 use serde_json::{Value, json};
 
-use super::{Invocation, Project, source};
+use super::{Invocation, Project, source, wait_until};
 
 pub struct Conversation<'a> {
     project: &'a Project,
@@ -16,6 +18,17 @@ pub struct Reply(pub Value);
 impl Project {
     pub fn conversation<'a>(&'a self, id: &'a str) -> Conversation<'a> {
         Conversation { project: self, id }
+    }
+
+    /// Waits until a file that is written gets a later time than any so far, since those move in ticks.
+    pub fn let_file_times_move(&self) {
+        let clock = self.outside("clock");
+        let now = || {
+            self.write(&clock, "tick");
+            clock.metadata().unwrap().modified().unwrap()
+        };
+        let before = now();
+        wait_until(|| now() > before);
     }
 
     /// The summaries of the changelog's events whose type begins so.
@@ -66,6 +79,36 @@ impl Conversation<'_> {
     #[track_caller]
     pub fn stop(&self) -> Reply {
         self.send("stop", json!({}))
+    }
+
+    /// Sends the event that `recording` holds for a call of `tool`. No file shares its time.
+    #[track_caller]
+    pub fn tool_event(&self, recording: &str, tool: &str, input: &Value) {
+        self.project.let_file_times_move();
+        let id = BuildHasherDefault::<DefaultHasher>::default().hash_one(input.to_string());
+        let call = json!({ "tool_name": tool, "tool_input": input, "tool_use_id": id.to_string() });
+        self.send(recording, call).is_silent();
+        self.project.let_file_times_move();
+    }
+
+    /// Plays a call of the Bash tool.
+    #[track_caller]
+    pub fn runs(&self, command: &str) {
+        let input = json!({ "command": command });
+        self.tool_event("pre-tool-use-bash", "Bash", &input);
+        self.project.sh(command);
+        self.tool_event("post-tool-use-bash", "Bash", &input);
+        self.tool_event("post-tool-batch", "", &Value::Null);
+    }
+
+    /// Plays a call of the Write tool.
+    #[track_caller]
+    pub fn writes(&self, path: &str, text: &str) {
+        let input = json!({ "file_path": self.project.path(path), "content": text });
+        self.tool_event("pre-tool-use-write", "Write", &input);
+        self.project.write(path, text);
+        self.tool_event("post-tool-use-write-create", "Write", &input);
+        self.tool_event("post-tool-batch", "", &Value::Null);
     }
 }
 

@@ -1,0 +1,112 @@
+//! Records when the run's tool calls begin and end, since what is written at other times is the user's.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use anyhow::Result;
+use serde::Deserialize;
+
+use super::Hook;
+use super::payload::{Moment, Text};
+use crate::agents::Conversation;
+use crate::cycle::{CallEvent, CallOutcome, FileBefore, Reach};
+use crate::model::RepoPath;
+use crate::repo::{self, FileTimes};
+
+/// The text of a larger file is not recorded, since the agent waits meanwhile.
+const MOST_BYTES_RECORDED: u64 = 128 << 10;
+
+/// This is the input of a tool that stops a background task.
+#[derive(Deserialize)]
+struct StopTaskInput {
+    #[serde(alias = "shell_id")]
+    task_id: Text,
+}
+
+impl Hook<'_> {
+    pub(super) fn record_calls(&self) -> Result<()> {
+        let (store, subagent) = (&self.tree.store, self.payload.subagent());
+        if let Some(event) = self.works_for_run()?.then(|| self.call_event()).flatten() {
+            store.add_mark(subagent, event)?;
+        }
+        let endings = if self.has_unfinished_run() { self.endings()? } else { Vec::new() };
+        if !endings.is_empty() && store.has_marks()? {
+            endings.into_iter().try_for_each(|event| store.add_mark(subagent, event))?;
+        }
+        Ok(())
+    }
+
+    /// Returns what this event tells of its own tool call.
+    fn call_event(&self) -> Option<CallEvent> {
+        let (payload, call) = (self.payload, self.payload.tool_use_id.to_string());
+        let returned = |call, outcome| {
+            let took =
+                payload.duration_ms.and_then(|it| Duration::try_from_secs_f64(it / 1e3).ok());
+            CallEvent::Returned { call, reach: self.reach(), took, outcome }
+        };
+        Some(match payload.moment {
+            Moment::PreToolUse => {
+                let reach = self.reach();
+                let before = reach.file().and_then(|file| self.file_before(file));
+                CallEvent::Began { call, reach, before }
+            }
+            Moment::PermissionRequest => CallEvent::Asked,
+            Moment::PostToolUse => match payload.background_task() {
+                Some(task) => returned(call, CallOutcome::InBackground(task)),
+                None => returned(call, CallOutcome::Done),
+            },
+            Moment::PostToolUseFailure => returned(call, CallOutcome::Failed),
+            _ => return None,
+        })
+    }
+
+    /// Returns what this event shows to have ended.
+    fn endings(&self) -> Result<Vec<CallEvent>> {
+        let payload = self.payload;
+        let task_ended = |task: &str| CallEvent::TaskEnded { task: task.to_owned() };
+        let turn_ended = |running| vec![CallEvent::TurnEnded { running }];
+        Ok(match payload.moment {
+            Moment::PostToolBatch => vec![CallEvent::BatchEnded],
+            Moment::PostToolUse if matches!(&*payload.tool_name, "TaskStop" | "KillShell") => {
+                let input = payload.tool_input::<StopTaskInput>();
+                input.iter().map(|input| task_ended(&input.task_id)).collect()
+            }
+            Moment::UserPromptSubmit if payload.is_hosts_notification() => {
+                payload.ended_tasks().map(task_ended).collect()
+            }
+            // A message that is typed during a turn has that turn's id.
+            Moment::UserPromptSubmit if !self.tree.store.is_runs_prompt(&payload.prompt_id)? => {
+                turn_ended(None)
+            }
+            Moment::StopFailure => turn_ended(None),
+            Moment::Stop => {
+                turn_ended(Some(payload.running_tasks().map(|task| task.id.to_string()).collect()))
+            }
+            Moment::SessionStart if &*payload.source == "compact" => Vec::new(),
+            Moment::SessionStart | Moment::SessionEnd => turn_ended(Some(BTreeSet::new())),
+            _ => Vec::new(),
+        })
+    }
+
+    fn reach(&self) -> Reach {
+        match self.written_file() {
+            Some(file) => self.in_tree(&file).map_or(Reach::NoFile, Reach::File),
+            None if Conversation::can_write(&self.payload.tool_name) => Reach::AnyFile,
+            None => Reach::NoFile,
+        }
+    }
+
+    /// Returns `file` as a tool finds it, which shows whether the user has just saved it.
+    fn file_before(&self, file: &RepoPath) -> Option<FileBefore> {
+        let path = self.tree.root.join(file.to_path());
+        let found = path.symlink_metadata().ok().filter(|found| found.is_file())?;
+        let FileTimes { created, changed } = FileTimes::of(&found);
+        if Some(changed) < self.tree.store.last_saved() {
+            return None;
+        }
+        let text = (found.len() <= MOST_BYTES_RECORDED).then(|| fs_err::read_to_string(path).ok());
+        let is_harmless =
+            |text: &String| !repo::is_secret(file, text) && self.secrets().mask(text) == *text;
+        Some(FileBefore { created, changed, text: text.flatten().filter(is_harmless) })
+    }
+}
