@@ -52,6 +52,7 @@ fn proves_one_criterion_and_waives_another(host: &str) {
         json!({ "text": "Waived." }),
         json!({ "write": "README.md", "content": "Doubles.\n" }),
         json!({ "shell": "sh check.sh 2>&1" }),
+        json!({ "shell": "auto-loop describe \"docs(calc): explain double\n\nRefs: #7\"" }),
         json!({ "text": "Written." }),
     ]);
     let (project, model) = project(host, &steps.into());
@@ -66,6 +67,7 @@ fn proves_one_criterion_and_waives_another(host: &str) {
     assert_eq!(run["status"], "completed");
     assert_eq!(run["acceptance_criteria"][0]["evidence"]["kind"], "proved");
     assert_eq!(run["current_iteration"], 2);
+    assert_eq!(project.subjects().pop().unwrap(), "docs(calc): explain double");
     assert!(project.read(".auto-loop/gate-runs").contains('1'), "the agent never ran the gate");
     assert_eq!(spent(&project), model.requests().len() as u64 * tokens_per_reply(host));
     assert!(model.was_told("@notes.txt") && !model.was_told("no model should be sent"));
