@@ -1,4 +1,4 @@
-//! Claude Code's hooks: the host's JSON in, one JSON reply out.
+//! Claude Code's hooks take the host's JSON and give one JSON reply.
 //!
 //! The host waits for each call, so one that has nothing to do opens no repository, starts no child
 //! and writes nothing. Only what is in the git directory gives it something to do.
@@ -31,7 +31,8 @@ use crate::refusal::Refusal;
 use crate::store::{Header, Store};
 use crate::{repo, view};
 
-/// Always succeeds: the host reads some failures as "block", and hides others from the user.
+/// Answers one event. It always succeeds, since the host reads some failures as "block" and hides
+/// others from the user.
 pub fn main() -> Exit {
     if env::var_os("AUTO_LOOP_CHILD").is_some_and(|value| !value.is_empty()) {
         return Exit::Ok;
@@ -57,7 +58,8 @@ fn answer(input: &[u8]) -> Result<Reply> {
     Ok(reply.unwrap_or_else(|error| Reply::tell(view::error(&error))).at(payload.moment))
 }
 
-/// Whose input it was is not known, so the user hears of it only where a run may depend on it.
+/// Returns the reply to input that could not be read. Its conversation is unknown, so the user
+/// hears of it only where a run may depend on it.
 fn unheard(error: &anyhow::Error) -> Reply {
     let is_at_stake = |tree: &OpenProject| {
         tree.run_in_progress().is_some_and(|run| run.agent.session_id().is_some())
@@ -77,17 +79,19 @@ fn shielded<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
     })
 }
 
-/// A work tree that the conversation is in.
+/// An open project is a work tree that the conversation is in.
 struct OpenProject {
     root: PathBuf,
-    /// Where commands count as given: where the user opened the conversation, if that is in it.
+    /// Commands count as given in this folder. It is where the user opened the conversation, if
+    /// that is in this work tree.
     folder: PathBuf,
     store: Store,
     run: Result<Option<Header>>,
 }
 
 impl OpenProject {
-    /// The one that the agent has gone into, then the one that the conversation was opened in.
+    /// Returns the project that the agent has gone into, and then the one that the conversation was
+    /// opened in.
     fn around(cwd: &str) -> Vec<Self> {
         let mut trees: Vec<Self> = Vec::new();
         for folder in folders(cwd) {
@@ -125,7 +129,7 @@ fn folders(cwd: &str) -> impl Iterator<Item = PathBuf> {
     named.filter_map(|folder| folder.canonicalize().ok())
 }
 
-/// An event in a work tree that has a run or an install.
+/// A hook handles one event in a work tree that has a run or an install.
 struct Hook<'a> {
     payload: &'a Payload<'a>,
     tree: OpenProject,
@@ -180,12 +184,14 @@ impl<'a> Hook<'a> {
         self.tree.is_driven_by(&self.payload.session_id)
     }
 
-    /// Whether the run was paused in the middle of this very turn, as by a message typed meanwhile.
+    /// Tells whether the run was paused in the middle of this very turn, as by a message typed
+    /// meanwhile.
     fn was_cut_into(&self) -> Result<bool> {
         Ok(self.has_paused_run() && self.tree.store.is_runs_prompt(&self.payload.prompt_id)?)
     }
 
-    /// Whether this tool call is for the run. A pause does not reach the agent or its subagents at once.
+    /// Tells whether this tool call is for the run. A pause does not reach the agent or its
+    /// subagents at once.
     fn works_for_run(&self) -> Result<bool> {
         let is_runs_subagent =
             self.has_paused_run() && self.tree.store.is_runs_subagent(&self.payload.agent_id)?;
@@ -228,7 +234,7 @@ impl<'a> Hook<'a> {
             if engine.run().is_driven_by(&self.payload.session_id) {
                 // A run blocks just as its turn ends, but the user may have stopped it long after.
                 if status == Status::Stopped {
-                    // Nothing, not even another branch, keeps it from pausing.
+                    // The run must pause even if its tree cannot be read, as on another branch.
                     engine.catch_up().ok();
                 }
                 engine.pause(Ending::new(status, Refusal { cause, ..reason }))?;

@@ -1,4 +1,5 @@
-//! What the host sends. Fields vary by event and by version, so nearly all may be absent.
+//! A payload is what the host sends. Fields vary by event and by version, so nearly all may be
+//! absent.
 
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::io::Read;
@@ -42,16 +43,17 @@ pub struct Payload<'a> {
     pub session_id: Text,
     pub cwd: Text,
     transcript_path: Text,
-    /// Why a session starts.
+    /// This says why a session starts.
     pub source: Text,
-    /// Why it ends.
+    /// This says why a session ends.
     pub reason: Text,
     pub prompt: Text,
-    /// The same for all that the agent does until it stops, and for a message typed meanwhile.
+    /// This id is the same for all that the agent does until it stops, and for a message typed
+    /// meanwhile.
     pub prompt_id: Text,
     pub command_name: Text,
     pub command_args: Text,
-    /// The subagent that calls the tool, if one does.
+    /// This is the kind of subagent that calls the tool, if one does.
     pub agent_type: Text,
     pub agent_id: Text,
     pub tool_name: Text,
@@ -64,7 +66,7 @@ pub struct Payload<'a> {
     tool_response: Option<&'a RawValue>,
     pub error: Text,
     pub last_assistant_message: Text,
-    /// Whether a hook has sent the agent back since the user last spoke.
+    /// It is set if a hook has sent the agent back since the user last spoke.
     pub stop_hook_active: bool,
     background_tasks: Vec<BackgroundTask>,
     #[serde(skip)]
@@ -131,7 +133,8 @@ impl<'a> Payload<'a> {
         self.background_tasks.iter().filter(|task| matches!(&*task.status, "running" | "pending"))
     }
 
-    /// They may be writing still, and each starts a new turn when it ends.
+    /// Tells whether any subagent is running. It may be writing still, and starts a new turn when
+    /// it ends.
     pub fn has_subagents_at_work(&self) -> bool {
         self.running_subagents().next().is_some()
     }
@@ -153,8 +156,8 @@ impl<'a> Payload<'a> {
         self.prompt.trim_start().starts_with("<task-notification>")
     }
 
-    /// Whether this process is the one to act, of all that the host has given this event to.
-    /// If that cannot be told, twice is better than never.
+    /// Tells whether this process is the one to act, of all that the host has given this event to.
+    /// If that cannot be told, acting twice is better than never.
     pub fn is_first_delivery(&self) -> bool {
         let hasher = BuildHasherDefault::<DefaultHasher>::default();
         let delivery = Delivery {
@@ -167,7 +170,8 @@ impl<'a> Payload<'a> {
     }
 }
 
-/// A string that may be null, or hold half a surrogate pair where the host cut it short.
+/// A `Text` is a string that may be null, or hold half a surrogate pair where the host cut it
+/// short.
 #[derive(Default)]
 pub struct Text(String);
 

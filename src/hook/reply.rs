@@ -1,4 +1,4 @@
-//! What the host is told.
+//! A reply is what the host is told.
 
 use serde_json::{Value, json};
 
@@ -6,15 +6,16 @@ use super::payload::Moment;
 use crate::text::clip_middle;
 use crate::view::conversation::plain;
 
-/// The host shows no more than 10,000.
+/// A message for the user is cut to this length, since the host shows no more than 10,000
+/// characters.
 const MOST_CHARACTERS: usize = 9_500;
 
-/// By default, nothing.
+/// A reply can hold words for the user and for the agent. The default one says nothing.
 #[derive(Debug, Default, PartialEq, Eq)]
 pub struct Reply {
     moment: Moment,
     for_user: String,
-    /// After a Stop, this sends the agent on.
+    /// The agent is given this text. After a Stop, that sends it on.
     for_agent: String,
     effect: Effect,
 }

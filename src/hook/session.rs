@@ -1,4 +1,5 @@
-//! A conversation begins, is spoken to, fails or ends.
+//! Handles a conversation's beginning, the user's messages, an API error and the conversation's
+//! end.
 
 use std::time::Duration;
 
@@ -12,11 +13,13 @@ use crate::refusal::Refusal;
 use crate::text::short;
 use crate::view::conversation as view;
 
-/// A hook that the host has killed holds the lock until its last write is on the disk.
+/// We wait this long for a hook that the host has killed, which holds the lock until its last write
+/// is on the disk.
 const KILLED_HOOKS_END: Duration = Duration::from_secs(10);
 
 impl Hook<'_> {
-    /// After compaction, the instruction again; in a new conversation, the run that is waiting.
+    /// Gives the instruction again after compaction, and tells a new conversation of the run that
+    /// is waiting.
     pub(super) fn greet(&self) -> Result<Reply> {
         let store = &self.tree.store;
         let is_compaction = &*self.payload.source == "compact";
@@ -58,7 +61,7 @@ impl Hook<'_> {
         }
         let reply = self.break_off("you sent a message")?;
         if self.is_gated()? {
-            // The pause is the news here; whatever ails the gate is told when the turn ends.
+            // Only the pause is told here. Any trouble with the gate is told when the turn ends.
             self.project()?.begin_always_on_turn(&self.payload.session_id).ok();
         }
         Ok(reply.and_brief(prompt::hook_messages::paused()))

@@ -1,4 +1,5 @@
-//! `/auto-loop`, `/iterate` and `/changelog`. Their text comes in the payload and meets no shell.
+//! Runs `/auto-loop`, `/iterate` and `/changelog`. Their text comes in the payload and meets no
+//! shell.
 
 use std::ffi::OsString;
 use std::path::PathBuf;
@@ -16,13 +17,13 @@ use crate::view;
 
 const PLUGIN_PREFIX: &str = "auto-loop:";
 
-/// Which of our skills a command names.
+/// Returns the skill of ours that a command names, if it names one.
 pub fn ours(command: &str) -> Option<&str> {
     let name = command.strip_prefix(PLUGIN_PREFIX).unwrap_or(command);
     matches!(name, "auto-loop" | "iterate" | "changelog").then_some(name)
 }
 
-/// The model is called only if it has a turn to take.
+/// Runs a slash command of ours. The model is called only if it has a turn to take.
 pub fn expand(payload: &Payload, trees: Vec<OpenProject>) -> Result<Reply> {
     let Some(skill) = ours(&payload.command_name) else { return Ok(Reply::default()) };
     let opened_in = folders(&payload.cwd).last().unwrap_or_default();
@@ -61,7 +62,7 @@ fn execute(
     Ok(Reply::tell(text).and_brief(instruction))
 }
 
-/// The command line that means the same.
+/// Returns the command line that means the same as a slash command.
 fn arguments(skill: &str, typed: &str) -> Vec<OsString> {
     let root = Cli::command();
     let subcommand = root.find_subcommand(skill);

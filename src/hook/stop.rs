@@ -1,4 +1,4 @@
-//! The agent has ended its turn: judge it, and send the agent on.
+//! Judges the turn that the agent has ended, and sends the agent on.
 
 use anyhow::Result;
 
@@ -9,7 +9,7 @@ use crate::cycle::{Ending, Run, Status};
 use crate::refusal::Refusal;
 use crate::{process, prompt, view};
 
-/// How often in a row the host lets hooks send on an agent that calls no tool.
+/// This variable says how often in a row the host lets hooks send on an agent that calls no tool.
 const CAP_VARIABLE: &str = "CLAUDE_CODE_STOP_HOOK_BLOCK_CAP";
 const USUAL_CAP: u64 = 8;
 
@@ -38,7 +38,8 @@ impl Hook<'_> {
         Ok(Reply::tell(invocation.screen.take_captured().text))
     }
 
-    /// A message pauses the run as it is typed, but the agent works on until it reads it.
+    /// Takes in the edits of a turn that a pause cut into. A message pauses the run as it is typed,
+    /// but the agent works on until it reads it.
     pub(super) fn end_paused_turn(&self) -> Result<Reply> {
         if self.payload.is_first_delivery() {
             self.tree.store.forget_always_on_state(&self.payload.session_id)?;
@@ -76,14 +77,16 @@ impl Hook<'_> {
         self.payload.running_subagents().try_for_each(|id| self.tree.store.note_subagent(id))
     }
 
-    /// Past its cap, the host would drop our instruction and leave the run with nobody at work.
+    /// Counts this turn, and returns the host's cap if it is past that. The host would then drop
+    /// our instruction and leave the run with nobody at work.
     fn cap_reached(&self) -> Result<Option<u64>> {
         let cap = std::env::var(CAP_VARIABLE).ok().and_then(|cap| cap.parse().ok());
         let (cap, turns) = (cap.unwrap_or(USUAL_CAP), self.tree.store.count_idle_turn()?);
         Ok((cap > 0 && turns > cap).then_some(cap))
     }
 
-    /// The conversation is about to stop, so the run must not seem to go on.
+    /// Blocks the run after an error. The conversation is about to stop, so the run must not seem
+    /// to go on.
     fn give_up(&self, error: anyhow::Error) -> Result<Run> {
         let reason = error.downcast().unwrap_or_else(|error| Refusal::new(format!("{error:#}")));
         shielded(|| self.pause(Status::Blocked, reason.clone())).map_err(|_| reason.into())

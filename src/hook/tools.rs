@@ -1,4 +1,4 @@
-//! Before a tool call, guards the checkpoint; after one, feeds the changelog.
+//! Guards the checkpoint before a tool call, and feeds the changelog after one.
 
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
@@ -106,7 +106,7 @@ impl Hook<'_> {
         Some(command)
     }
 
-    /// The file that the tool writes, without symlinks.
+    /// Returns the one file that the tool writes, with symlinks resolved.
     pub(super) fn written_file(&self) -> Option<PathBuf> {
         let writes =
             matches!(&*self.payload.tool_name, "Write" | "Edit" | "MultiEdit" | "NotebookEdit");
@@ -118,7 +118,7 @@ impl Hook<'_> {
         })
     }
 
-    /// The same, if it is one of the project's own.
+    /// Returns the file that the tool writes, if it is one of the project's own.
     pub(super) fn file_in_tree(&self) -> Option<RepoPath> {
         self.in_tree(&self.written_file()?)
     }
