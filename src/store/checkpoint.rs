@@ -1,5 +1,6 @@
-//! The checkpoint: `.auto-loop/checkpoint.json` for people to read, and the copy in the git
-//! directory that auto-loop believes. A clone never brings that copy, and `git clean` never takes it.
+//! The checkpoint is kept twice: as `.auto-loop/checkpoint.json` for people to read, and as the
+//! copy in the git directory that auto-loop believes. A clone never brings that copy, and `git
+//! clean` never takes it.
 
 use std::io::BufReader;
 
@@ -11,8 +12,8 @@ use super::{CRITERIA, Durability, Locked, Store};
 use crate::cycle::Run;
 
 pub const CHECKPOINT: &str = "checkpoint.json";
-/// Two files cannot change in one step. While they do, this holds what the checkpoint may still say,
-/// so that a kill in between is not taken for someone's edit.
+/// This file holds what the checkpoint may still say during a save. Two files cannot change in one
+/// step, and a kill in between must not be taken for someone's edit.
 const BEHIND: &str = "checkpoint.behind";
 /// A checkpoint of format 1 is kept among the logs under this name before it is upgraded.
 const FORMAT_1_ORIGINAL: &str = "checkpoint-format-1.json";
@@ -25,14 +26,16 @@ pub struct Checkpoint {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Origin {
     Ours,
-    /// Read from the copy, because someone else edited, damaged or deleted the checkpoint.
+    /// The run was read from the copy, because someone else edited, damaged or deleted the
+    /// checkpoint.
     Copy,
-    /// There is no copy: it came with a clone, or from the shell-script auto-loop.
+    /// There is no copy, so the run came with a clone or from the shell-script auto-loop.
     Foreign,
 }
 
 impl Store {
-    /// Takes no lock: both files are only ever replaced whole.
+    /// Reads the run, if there is one. This takes no lock, since both files are only ever replaced
+    /// whole.
     pub fn read(&self) -> Result<Option<Checkpoint>> {
         let foreign = || -> Result<_> {
             let run = self.public.read(CHECKPOINT)?.map(|bytes| parse(&bytes)).transpose()?;
@@ -48,8 +51,8 @@ impl Store {
         }
     }
 
-    /// The run as it stands. If the checkpoint differs from its copy and no driver is about to
-    /// replace it, it is restored, and its origin says so.
+    /// Returns the run as it stands. If the checkpoint differs from its copy and no driver is about
+    /// to replace it, it is restored, and its origin says so.
     pub fn read_and_repair(&self) -> Result<Option<Checkpoint>> {
         let found = self.read()?;
         if found.as_ref().is_none_or(|checkpoint| checkpoint.origin != Origin::Copy) {
@@ -123,7 +126,7 @@ impl Locked<'_> {
         private.remove(BEHIND)
     }
 
-    /// Puts the run away with its logs, readable or not. Gives the archive's name.
+    /// Puts the run away with its logs, readable or not, and returns the archive's name.
     pub fn archive(&self) -> Result<Option<String>> {
         let Store { public, private } = self.store;
         let (edited, copy) = (public.read(CHECKPOINT)?, private.read(CHECKPOINT)?);

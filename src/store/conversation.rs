@@ -1,4 +1,5 @@
-//! What hooks keep between calls. All of it is in the git directory, so none came with a clone.
+//! This module keeps what hooks need between calls. All of it is in the git directory, so none came
+//! with a clone.
 
 use std::ffi::OsString;
 use std::io::{Read, Write};
@@ -21,14 +22,14 @@ const TRANSCRIPT: &str = "transcript";
 const SUBAGENTS: &str = "tasks";
 const MARKS: &str = "tool-calls";
 
-/// What this user asked of `auto-loop install` in this work tree.
+/// An install records what this user asked of `auto-loop install` in this work tree.
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 pub struct Install {
     pub always: bool,
 }
 
 impl Store {
-    /// Whether only auto-loop may write this file.
+    /// Tells whether only auto-loop may write this file.
     pub fn is_state(&self, file: &Path) -> bool {
         file == self.public.path().join(CHECKPOINT) || file.starts_with(self.private.path())
     }
@@ -116,7 +117,7 @@ impl Store {
         self.private.path().join(CHECKPOINT).symlink_metadata().ok()?.modified().ok()
     }
 
-    /// Counts one more turn since the agent last called a tool, and gives the count.
+    /// Counts one more turn since the agent last called a tool, and returns the count.
     pub fn count_idle_turn(&self) -> Result<u64> {
         let mut tally = self.private.open_append(IDLE_TURNS)?;
         tally.write_all(b"|")?;

@@ -1,4 +1,5 @@
-//! Copies of the user's files that git's objects must not hold, and the list of what git ignored.
+//! This module keeps copies of the user's files that git's objects must not hold, and the list of
+//! what git ignored.
 
 use std::collections::BTreeSet;
 use std::fs::DirBuilder;
@@ -13,10 +14,12 @@ use serde::de::DeserializeOwned;
 use super::{Durability, Folder, Locked, Store};
 
 const COPIES: &str = "copies";
-/// It is kept apart from the checkpoint, since it may name thousands of files.
+/// This file lists what git ignored. It is apart from the checkpoint, since it may name thousands
+/// of files.
 const IGNORED: &str = "ignored.json";
 
-/// One run's copies. Each is named by the digest of its content, and only their owner can read them.
+/// These are one run's copies. Each is named by the digest of its content, and only their owner can
+/// read them.
 pub struct Copies(Folder);
 
 impl Store {
@@ -52,7 +55,7 @@ impl Copies {
     }
 
     pub fn add(&self, file: &Path, digest: &str) -> Result<()> {
-        // It gets its name only once it is whole.
+        // A copy gets its name only once it is whole.
         const PARTIAL: &str = "partial";
         if self.0.exists(digest) {
             return Ok(());

@@ -1,4 +1,4 @@
-//! The lock that owns the right to write. The kernel frees it when its holder dies.
+//! The lock gives one process the right to write the run. The kernel frees it when its holder dies.
 
 use std::io::Write;
 use std::time::{Duration, Instant};
@@ -10,7 +10,7 @@ use super::Store;
 use crate::process::FileLock;
 use crate::refusal::Refusal;
 
-/// Never renamed or removed, or a second holder could get in.
+/// This file is never renamed or removed, or a second holder could get in.
 const LOCK: &str = "lock";
 const RETRY: Duration = Duration::from_millis(10);
 
@@ -53,7 +53,7 @@ impl Store {
         Ok(())
     }
 
-    /// The process that holds the lock.
+    /// Returns the id of the process that holds the lock.
     pub fn driver(&self) -> Result<Option<u32>> {
         let Some(file) = self.private.open(LOCK)? else { return Ok(None) };
         if FileExt::try_lock_shared(file.file()).is_ok() {

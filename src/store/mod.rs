@@ -1,4 +1,4 @@
-//! What auto-loop keeps on disk.
+//! The store is what auto-loop keeps on disk.
 
 mod always_on;
 pub mod changelog;
@@ -32,12 +32,12 @@ const CRITERIA: &str = "criteria.md";
 const REQUEST: &str = "request.md";
 const UNTOLD: &str = "untold";
 
-/// One work tree's state. Alone it can only read the checkpoint; [`Store::lock`] gives the right to
-/// write it.
+/// A store holds one work tree's state. Alone it can only read the checkpoint; [`Store::lock`]
+/// gives the right to write it.
 pub struct Store {
-    /// In the work tree, for people and the agent.
+    /// This folder is in the work tree, for people and the agent.
     public: Folder,
-    /// In the git directory, for auto-loop alone.
+    /// This folder is in the git directory, for auto-loop alone.
     private: Folder,
 }
 
@@ -57,17 +57,17 @@ impl Store {
         self.private.child("results").map(Results)
     }
 
-    /// A private folder for runner plugins, reports and caches.
+    /// Returns a private folder for runner plugins, reports and caches.
     pub fn tool_dir(&self, name: &str) -> Result<Folder> {
         self.private.child("work")?.child(name)
     }
 
-    /// Where watchdogs note when a driver's children ended.
+    /// Returns the file in which watchdogs note when a driver's children ended.
     pub fn death_marker(&self) -> PathBuf {
         self.private.path().join("died")
     }
 
-    /// Whether a turn was opened by a command that died before it gave the instruction.
+    /// Tells whether a turn was opened by a command that died before it gave the instruction.
     pub fn owes_instruction(&self) -> bool {
         self.private.exists(UNTOLD)
     }
@@ -76,7 +76,7 @@ impl Store {
         self.private.remove(UNTOLD)
     }
 
-    /// The checklist that the agent writes in `plan`, and the user may edit.
+    /// Returns the checklist that the agent writes in `plan`, and that the user may edit.
     pub fn plan(&self) -> Result<Option<Vec<u8>>> {
         self.public.read_at_most(CRITERIA, MAX_READ_BYTES)
     }
@@ -91,7 +91,7 @@ impl Locked<'_> {
         self.store.private.replace(UNTOLD, b"", Durability::Cached)
     }
 
-    /// For an agent whose instruction has no room for it.
+    /// Writes the request to a file, for an agent whose instruction has no room for it.
     pub fn write_request(&self, request: &str) -> Result<()> {
         if self.store.public.exists(REQUEST) {
             return Ok(());

@@ -1,4 +1,5 @@
-//! The checkpoint's text, in every format that auto-loop has released.
+//! This module writes the checkpoint's text, and reads it in every format that auto-loop has
+//! released.
 
 mod header;
 mod shell_script;

@@ -1,4 +1,4 @@
-//! The checkpoint of the shell-script auto-loop, which has no version and no evidence.
+//! Reads the checkpoint of the shell-script auto-loop, which has no version and no evidence.
 
 use chrono::{DateTime, Utc};
 use serde::Deserialize;
@@ -63,7 +63,8 @@ pub fn parse(bytes: &[u8]) -> serde_json::Result<Run> {
     Ok(run)
 }
 
-/// The script leaves the list empty until its agent fills it in.
+/// Returns the criteria that a request lists. The script leaves its own list empty until its agent
+/// fills it in.
 fn listed_in(text: &str) -> Vec<Item> {
     let listed = request::parse(text, Format::of(None, text)).map(|request| request.criteria);
     let tracked =

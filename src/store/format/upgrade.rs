@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value, json};
 
-/// Each field that has moved, by its JSON pointer in format 1 and in format 2.
+/// This table gives each field that has moved, by its JSON pointer in format 1 and in format 2.
 const MOVED: &[(&str, &str)] = &[
     ("/cycle/route/tests/version", "/cycle/route/tests/tests_tree"),
     ("/cycle/route/tests/without", "/cycle/route/tests/code_tree"),
@@ -30,7 +30,8 @@ const MOVED: &[(&str, &str)] = &[
     ("/work/unseen_until", "/ownership/unseen_until"),
 ];
 
-/// Whatever is damaged in `checkpoint` stays so, and is reported when the result is parsed.
+/// Returns `checkpoint` in format 2. Whatever is damaged in it stays so, and is reported when the
+/// result is parsed.
 pub fn from_format_1(mut checkpoint: Map<String, Value>) -> Value {
     checkpoint.insert("trunk".into(), json!({ "began_untested": false }));
     checkpoint.extend(["lane", "ownership"].map(|name| (name.into(), json!({}))));
