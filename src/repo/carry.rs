@@ -1,4 +1,4 @@
-//! Carrying a change from one tree over to another.
+//! Carries a change from one tree over to another.
 
 use std::collections::BTreeSet;
 
@@ -16,8 +16,8 @@ pub struct Carried {
 }
 
 impl Repo {
-    /// `onto`, plus the change from `from` to `to` in the wanted paths, merged by hunk. A path that
-    /// conflicts stays as in `onto`. Carrying a change a second time alters nothing.
+    /// Returns `onto` with the change from `from` to `to` in the wanted paths, merged by hunk. A
+    /// path that conflicts stays as in `onto`. Carrying a change a second time alters nothing.
     pub fn carry(
         &self,
         from: &TreeId,
@@ -40,7 +40,7 @@ impl Repo {
         Ok(Carried { tree: self.edited(onto, &edits)?, conflicts })
     }
 
-    /// None unless all three are text files, and the hunks are apart.
+    /// Returns `onto` with `change` merged in, if all three are text files and the hunks are apart.
     fn merge_file(&self, change: Delta, onto: Option<TreeItem>) -> Result<Option<TreeItem>> {
         let read = |entry: Option<TreeItem>| {
             let file = entry.filter(|entry| entry.is_file())?;

@@ -1,4 +1,4 @@
-//! Which new files must never enter git.
+//! Decides which new files must never enter git.
 
 use std::collections::{BTreeSet, HashMap};
 use std::io::Read;
@@ -11,14 +11,14 @@ use crate::ecosystems::{self, Language, ToolFolder, tool_folder_named};
 use crate::model::{ExclusionReason, LeftOut, RepoPath, TreeId};
 
 const MAX_FILE_BYTES: u64 = 10 * 1024 * 1024;
-/// Enough for a key that follows a chain of certificates.
+/// This much of a new file is searched for a key, which may follow a chain of certificates.
 const OPENING_BYTES: usize = 16 * 1024;
 
 pub(super) fn is_our_state(path: &RepoPath) -> bool {
     matches!(path.as_str().split('/').next(), Some(".auto-loop" | ".director-mode"))
 }
 
-/// Where the new files are.
+/// This says where the new files are read from.
 enum Files<'a> {
     WorkTree(&'a WorkTree),
     Tree(Version<'a>),
@@ -27,7 +27,8 @@ enum Files<'a> {
 pub(super) struct ExclusionCheck<'a> {
     repo: &'a Repo,
     files: Files<'a>,
-    /// A folder that was already here is the project's own, whatever it looks like.
+    /// This is the tree before the new files. A folder that it has is the project's own, whatever
+    /// it looks like.
     before: Version<'a>,
     folders: HashMap<RepoPath, Option<ToolFolder>>,
 }
@@ -41,7 +42,7 @@ impl<'a> ExclusionCheck<'a> {
         Ok(Self { repo, files, before: repo.version(before)?, folders: HashMap::new() })
     }
 
-    /// Why the new file `path` must stay out, naming the folder if that is the reason.
+    /// Returns why the new file `path` must stay out, and names its folder if that is the reason.
     pub fn inspect(&mut self, path: &RepoPath, is_repository: bool) -> Option<LeftOut> {
         if let Some((folder, _)) = self.tool_folder_around(path) {
             return Some(LeftOut { path: folder, why: ExclusionReason::Cache });
@@ -61,12 +62,12 @@ impl<'a> ExclusionCheck<'a> {
         Some(LeftOut { path: path.clone(), why })
     }
 
-    /// Whether `path` is, or is within, something that a tool made.
+    /// Tells whether `path` is, or is within, something that a tool made.
     pub fn is_a_tools(&mut self, path: &RepoPath) -> bool {
         self.tool_folder_around(path).is_some() || self.tool_folder(path).is_some()
     }
 
-    /// The outermost folder around `path` that a tool made.
+    /// Returns the outermost folder around `path` that a tool made.
     pub fn tool_folder_around(&mut self, path: &RepoPath) -> Option<(RepoPath, ToolFolder)> {
         path.folders()
             .into_iter()
@@ -104,7 +105,7 @@ impl<'a> ExclusionCheck<'a> {
         }
     }
 
-    /// None for anything but a plain file.
+    /// Returns a plain file's size and first bytes, and `None` for anything else.
     fn size_and_opening(&self, path: &RepoPath) -> Option<(u64, Vec<u8>)> {
         match &self.files {
             Files::WorkTree(work_tree) => {
@@ -131,7 +132,7 @@ fn is_pending_snapshot(path: &RepoPath) -> bool {
     path.extension() == "pending-snap" || path.file_name().contains(".snap.new")
 }
 
-/// Whether a file with this name and these first bytes may hold a secret.
+/// Tells whether a file with this name and these first bytes may hold a secret.
 pub fn is_secret(path: &RepoPath, opening: &str) -> bool {
     const SHAREABLE: [&str; 8] =
         ["example", "sample", "template", "tmpl", "tpl", "dist", "defaults", "schema"];
@@ -171,7 +172,7 @@ pub fn is_secret(path: &RepoPath, opening: &str) -> bool {
 }
 
 impl Repo {
-    /// The files added between two trees that a snapshot would have left out.
+    /// Returns the files added between two trees that a snapshot would have left out.
     pub fn excluded_files(&self, from: &TreeId, to: &TreeId) -> Result<Vec<LeftOut>> {
         let mut exclusions = ExclusionCheck::new(self, Files::Tree(self.version(to)?), from)?;
         let added = self.deltas(from, to)?.into_iter().filter(|(_, delta)| delta.old.is_none());

@@ -11,7 +11,7 @@ pub(super) fn program() -> Job {
     Job::program("git")
 }
 
-/// What `job` prints, if it succeeds.
+/// Returns what `job` prints, if it succeeds.
 pub(super) fn output(job: Job) -> Result<Vec<u8>> {
     let captured = job.capture().map_err(|error| {
         Refusal::new(format!("cannot run git: {error:#}")).hint("install git and put it on PATH")
@@ -29,12 +29,12 @@ pub(super) fn line(job: Job) -> Result<String> {
     Ok(String::from_utf8_lossy(&output(job)?).trim().to_owned())
 }
 
-/// The records of a command's `-z` output.
+/// Returns the records of a command's `-z` output.
 pub(super) fn records(output: &[u8]) -> impl Iterator<Item = &[u8]> {
     output.split(|&byte| byte == 0).filter(|record| !record.is_empty())
 }
 
-/// Input for `-z --stdin`, where no character of a path is special.
+/// Returns `paths` as input for `-z --stdin`, where no character of a path is special.
 pub(super) fn path_list<'a>(paths: impl IntoIterator<Item = &'a RepoPath>) -> Vec<u8> {
     paths.into_iter().flat_map(|path| path.to_bytes().into_iter().chain([0])).collect()
 }

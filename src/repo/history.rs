@@ -1,4 +1,4 @@
-//! Commits.
+//! Reads commits and their trees.
 
 use anyhow::Result;
 use git2::Commit;
@@ -21,7 +21,7 @@ impl Repo {
         Ok(self.find_commit(commit)?.parent_ids().next().map(|id| CommitId(id.to_string())))
     }
 
-    /// The empty tree for None.
+    /// Returns a commit's tree, or the empty tree if there is no commit.
     pub fn tree_of(&self, commit: Option<&CommitId>) -> Result<TreeId> {
         let tree = match commit {
             Some(commit) => self.find_commit(commit)?.tree_id(),

@@ -7,7 +7,7 @@ pub struct Location {
     pub git_dir: PathBuf,
 }
 
-/// The nearest folder with a `.git`, from `from` upwards.
+/// Returns the nearest work tree, from `from` upwards.
 pub fn locate(from: &Path) -> Option<Location> {
     from.ancestors().find_map(|root| {
         let dot_git = root.join(".git");

@@ -1,4 +1,5 @@
-//! A git repository: its objects, which are a [`Repo`], and a checkout of them, which is a [`WorkTree`].
+//! A git repository has its objects, which are a [`Repo`], and a checkout of them, which is a
+//! [`WorkTree`].
 //!
 //! git2 reads and writes objects and refs. Only the `git` program reads a work tree or writes an
 //! index, because libgit2 runs no filters, misreads sparse checkouts and misses negated ignores.
@@ -27,7 +28,7 @@ pub use self::work_tree::{
     HookOptions, Hooks, IgnoredAt, Omitted, Relocation, Scratch, Snapshot, WorkTree,
 };
 
-/// The objects of a repository. Nothing here depends on what is checked out.
+/// A `Repo` holds the objects of a repository. Nothing here depends on what is checked out.
 pub struct Repo {
     git: Repository,
 }

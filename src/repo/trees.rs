@@ -1,4 +1,4 @@
-//! Reading, comparing and editing trees, at a cost that follows the change and not the project.
+//! Reads, compares and edits trees, at a cost that grows with the change and not with the project.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsStr;
@@ -14,7 +14,7 @@ use crate::text;
 
 const MAX_DIFF_CHARS: usize = 20_000;
 
-/// What a tree holds under one name.
+/// An item is what a tree holds under one name.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct TreeItem {
     pub id: Oid,
@@ -44,7 +44,7 @@ impl TreeItem {
     }
 }
 
-/// One file in two trees.
+/// A delta is one file as two trees have it.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Delta {
     pub old: Option<TreeItem>,
@@ -53,10 +53,10 @@ pub struct Delta {
 
 pub type Deltas = BTreeMap<RepoPath, Delta>;
 
-/// What to put at each path; None removes the file.
+/// Edits say what to put at each path. `None` removes the file.
 pub type Edits = BTreeMap<RepoPath, Option<TreeItem>>;
 
-/// How something that differs between two versions got from one to the other.
+/// Returns how something that differs between two versions got from one to the other.
 pub fn edit_between<T>(old: Option<T>, new: Option<T>) -> Edit {
     match (old, new) {
         (None, _) => Edit::Added,
@@ -65,7 +65,7 @@ pub fn edit_between<T>(old: Option<T>, new: Option<T>) -> Edit {
     }
 }
 
-/// A tree, opened to look files up.
+/// A version is a tree that has been opened to look files up.
 pub struct Version<'a> {
     repo: &'a Repo,
     tree: Tree<'a>,
@@ -122,7 +122,7 @@ impl Repo {
         Ok(renames.filter(|(old, _)| paths.contains(old)).collect())
     }
 
-    /// Those of `paths` that `tree` has.
+    /// Returns those of `paths` that `tree` has.
     pub fn existing(
         &self,
         tree: &TreeId,
@@ -132,7 +132,7 @@ impl Repo {
         Ok(paths.iter().filter(|path| version.entry(path).is_some()).cloned().collect())
     }
 
-    /// A unified diff of `paths`, cut short if it is long.
+    /// Returns a unified diff of `paths`, cut short if it is long.
     pub fn diff(&self, from: &TreeId, to: &TreeId, paths: &BTreeSet<RepoPath>) -> Result<String> {
         let mut diff = String::new();
         for (path, delta) in self.deltas(from, to)? {
@@ -147,14 +147,14 @@ impl Repo {
         Ok(text::clip(&diff, MAX_DIFF_CHARS))
     }
 
-    /// Whether any text file in `tree` holds `word` as a word.
+    /// Tells whether any text file in `tree` holds `word` as a word.
     pub fn mentions(&self, tree: &TreeId, word: &str) -> Result<bool> {
         let grep = ["grep", "--quiet", "-I", "--word-regexp", "--fixed-strings", "-e"];
         let search = self.git().args(grep).args([word, &tree.0, "--"]);
         Ok(!word.is_empty() && search.capture()?.exit.success())
     }
 
-    /// Whether any file in `tree` holds `text`, which is never put on a command line.
+    /// Tells whether any file in `tree` holds `text`, which is never put on a command line.
     pub fn holds_text(&self, tree: &TreeId, text: &str) -> Result<bool> {
         let search =
             self.git().args(["grep", "--quiet", "--fixed-strings", "-f", "-", &tree.0, "--"]);
@@ -196,7 +196,8 @@ impl Repo {
         Ok(TreeItem { id: self.git.blob(text.as_bytes())?, mode })
     }
 
-    /// None for a folder or a submodule, and for a file that a partial clone has not fetched.
+    /// Returns an item's bytes. A folder, a submodule and a file that a partial clone has not
+    /// fetched have none.
     pub fn content(&self, entry: TreeItem) -> Option<Vec<u8>> {
         self.git.find_blob(entry.id).ok().map(|blob| blob.content().to_vec())
     }
@@ -205,7 +206,8 @@ impl Repo {
         String::from_utf8(self.content(entry).filter(|_| entry.is_file())?).ok()
     }
 
-    /// libgit2's own diff reads every subtree, even those that are the same on both sides.
+    /// Returns each file that differs between two trees. libgit2's own diff would read every
+    /// subtree, even those that are the same on both sides.
     pub fn deltas(&self, from: &TreeId, to: &TreeId) -> Result<Deltas> {
         let root = |tree| -> Result<_> {
             Ok(Some(TreeItem { id: self.version(tree)?.tree.id(), mode: TreeItem::FOLDER }))
@@ -252,8 +254,8 @@ impl Repo {
         }
     }
 
-    /// None if nothing is left in the folder. libgit2's `TreeUpdateBuilder` fails when a file and a
-    /// folder trade places.
+    /// Returns the folder with its edits, or `None` if nothing is left in it. libgit2's
+    /// `TreeUpdateBuilder` fails when a file and a folder trade places.
     fn edit_folder(
         &self,
         folder: Option<Tree>,

@@ -1,4 +1,4 @@
-//! Committing the run's work, and none of the user's.
+//! Commits the run's work, and none of the user's.
 
 use std::io::Write;
 
@@ -15,7 +15,8 @@ use crate::process::crash_point;
 use crate::refusal::Refusal;
 use crate::repo::history;
 
-/// Past this, matching every path against them costs more than looking at every file.
+/// Git is given at most this many paths. Past that, matching them costs more than looking at every
+/// file.
 const MOST_PATHSPECS: usize = 100;
 
 impl WorkTree {
@@ -54,7 +55,8 @@ impl WorkTree {
         hooks.after_commit()
     }
 
-    /// The identities go in as git worded them: `git2::Signature` refuses some that git allows.
+    /// Writes a commit with the identities as git worded them, since `git2::Signature` refuses some
+    /// that git allows.
     fn write_unsigned(
         &self,
         tree: &TreeId,
@@ -90,7 +92,7 @@ impl WorkTree {
         })
     }
 
-    /// Fails if the branch is no longer at `from`.
+    /// Moves the branch to a new commit, and fails if it is no longer at `from`.
     fn advance(
         &self,
         branch: &str,
@@ -138,12 +140,12 @@ impl WorkTree {
         }
         let stage = || {
             self.ensure_index_unlocked()?;
-            // Not `git reset`: if we died before sending the paths, that would unstage everything.
+            // `git reset` would unstage everything if we died before sending the paths.
             git::output(self.git().args(["update-index", "-z", "--index-info"]).stdin(&*entries))
         };
-        // Another git, such as an editor's, may take the lock between our look and our turn.
+        // Another git, such as an editor's, may take the lock just after we found it free.
         stage().or_else(|_| stage())?;
-        // Only a cache of file times, so failing to refresh it does no harm.
+        // This refreshes only a cache of file times, so a failure does no harm.
         let refresh = if written.len() > MOST_PATHSPECS {
             self.git().args(["update-index", "-q", "--ignore-submodules", "--refresh"])
         } else {

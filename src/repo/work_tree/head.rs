@@ -1,4 +1,4 @@
-//! HEAD, and the history that leads to it.
+//! Reads HEAD, and the history that leads to it.
 
 use std::collections::BTreeSet;
 use std::time::SystemTime;
@@ -16,7 +16,7 @@ use crate::repo::history::subject;
 const RECENT: usize = 200;
 
 impl WorkTree {
-    /// None when HEAD is detached. An unborn branch has a name.
+    /// Returns the current branch, or `None` if HEAD is detached. An unborn branch has a name.
     pub fn branch(&self) -> Result<Option<String>> {
         let short = |name: String| name.strip_prefix("refs/heads/").unwrap_or(&name).to_owned();
         Ok(self.branch_ref()?.map(short))
@@ -39,7 +39,7 @@ impl WorkTree {
         }
     }
 
-    /// When HEAD last moved, if git keeps a log of that.
+    /// Returns when HEAD last moved, if git keeps a log of that.
     pub fn head_moved(&self) -> Option<SystemTime> {
         self.git_dir.join("logs/HEAD").metadata().ok()?.modified().ok()
     }
@@ -60,7 +60,7 @@ impl WorkTree {
         Ok(found.map(|commit| CommitId(commit.id().to_string())))
     }
 
-    /// Whether `commit` is HEAD or an ancestor of it.
+    /// Tells whether `commit` is HEAD or an ancestor of it.
     pub fn contains(&self, commit: &CommitId) -> Result<bool> {
         let (Some(head), Ok(commit)) = (self.head()?, self.repo.find_commit(commit)) else {
             return Ok(false);
@@ -69,7 +69,7 @@ impl WorkTree {
         Ok(head == commit.id() || self.repo.git.graph_descendant_of(head, commit.id())?)
     }
 
-    /// The newest recent commit whose message has the line `key: value`.
+    /// Returns the newest recent commit whose message has the line `key: value`.
     pub fn find_by_trailer(&self, key: &str, value: &str) -> Result<Option<CommitId>> {
         let trailer = format!("{key}: {value}");
         let found = self.first_parents()?.take(RECENT).find(|commit| {
@@ -116,13 +116,13 @@ impl WorkTree {
         })
     }
 
-    /// From HEAD back to the first commit, or to where a shallow clone ends.
+    /// Returns the commits from HEAD back to the first, or to where a shallow clone ends.
     fn first_parents(&self) -> Result<impl Iterator<Item = Commit<'_>>> {
         let head = self.head()?.map(|head| self.repo.find_commit(&head)).transpose()?;
         Ok(std::iter::successors(head, |commit| commit.parent(0).ok()))
     }
 
-    /// Where HEAD left `revision`.
+    /// Returns the commit at which HEAD's history left that of `revision`.
     pub fn merge_base(&self, revision: &str) -> Result<CommitId> {
         let other =
             self.repo.git.revparse_single(revision).and_then(|found| found.peel_to_commit());

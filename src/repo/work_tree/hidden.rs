@@ -1,4 +1,4 @@
-//! Edits that git does not show, and that a snapshot therefore lacks.
+//! Finds the edits that git does not show, and that a snapshot therefore lacks.
 
 use std::collections::BTreeSet;
 use std::io::Read;
@@ -17,7 +17,7 @@ use crate::repo::exclusions::{ExclusionCheck, is_our_state};
 type RoleByName<'a> = &'a dyn Fn(&RepoPath) -> Option<FileRole>;
 
 impl WorkTree {
-    /// What was written after `time` and can change a test's result unseen.
+    /// Returns the files that were written after `time` and can change a test's result unseen.
     pub fn hidden_since(&self, role_of: RoleByName, time: SystemTime) -> Result<Hidden> {
         let listed = status::list(self.git(), Ignored::List)?.into_iter();
         let ignored: Vec<_> =
@@ -31,7 +31,7 @@ impl WorkTree {
         Ok(Hidden { edits: edits.collect(), new_ignored: self.made_after(time, &ignored)? })
     }
 
-    /// Tracked files that the index says not to look at.
+    /// Returns the tracked files that the index tells git not to look at.
     fn unwatched(&self) -> Result<BTreeSet<RepoPath>> {
         let index = git::output(self.git().args(["ls-files", "-v", "-z"]))?;
         let unwatched = git::records(&index).filter_map(|record| match record {
@@ -68,7 +68,8 @@ impl WorkTree {
     }
 }
 
-/// Then whoever clones the project can make it again.
+/// Tells whether a file says that it is generated. Whoever clones the project can then make it
+/// again.
 fn says_it_is_generated(file: &Path) -> bool {
     let mut opening = String::new();
     let read = fs_err::File::open(file).and_then(|it| it.take(512).read_to_string(&mut opening));

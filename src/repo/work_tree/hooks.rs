@@ -1,4 +1,4 @@
-//! The user's git hooks, run as `git commit` runs them.
+//! Runs the user's git hooks as `git commit` runs them.
 
 use std::collections::BTreeSet;
 use std::os::unix::fs::PermissionsExt;
@@ -26,7 +26,7 @@ pub struct HookOptions<'a> {
     pub secrets: &'a Secrets,
 }
 
-/// The hooks and settings of one commit.
+/// These are the hooks and settings of one commit.
 pub struct Hooks<'a> {
     work_tree: &'a WorkTree,
     pub(super) settings: GitSettings,
@@ -36,11 +36,11 @@ pub struct Hooks<'a> {
 
 type Verdict = Result<Vec<u8>, Complaint>;
 
-/// What the hooks that come before a commit made of it.
+/// An answer is what the hooks that come before a commit made of it.
 pub struct HooksAnswer {
-    /// The message as they left it, or the complaint of the one that failed.
+    /// This is the message as they left it, or the complaint of the one that failed.
     pub message: Verdict,
-    /// The files that they staged themselves.
+    /// The hooks staged these files themselves.
     pub staged: BTreeSet<RepoPath>,
 }
 
@@ -84,7 +84,7 @@ fn any_exists(folder: &Path, settings: &GitSettings) -> bool {
 }
 
 impl Hooks<'_> {
-    /// Whether a commit runs anything of the user's, which may then write to the work tree.
+    /// Tells whether a commit runs anything of the user's, which may then write to the work tree.
     pub fn any(&self) -> bool {
         any_exists(&self.folder, &self.settings)
     }
@@ -169,12 +169,12 @@ impl Hooks<'_> {
         Ok(git2::message_prettify(self.options.secrets.mask(message).replace('\0', ""), None)?)
     }
 
-    /// As in git, this hook's failure changes nothing.
+    /// Runs the `post-commit` hook. As in git, its failure changes nothing.
     pub(super) fn after_commit(&self) -> Result<()> {
         self.run(POST_COMMIT, &[], &self.work_tree.git_dir.join("index")).map(drop)
     }
 
-    /// Returns the hook's complaint, if it fails.
+    /// Runs a hook, and returns its complaint if it fails.
     fn run(&self, name: &str, arguments: &[&Path], index: &Path) -> Result<Option<Complaint>> {
         if !self.has(name) {
             return Ok(None);

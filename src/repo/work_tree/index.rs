@@ -17,7 +17,7 @@ use crate::repo::git::{line, output, program};
 const PRIVATE_INDEX_PREFIX: &str = "index-";
 
 impl WorkTree {
-    /// `git` in the work tree, on the user's index.
+    /// Returns a `git` command in the work tree, on the user's index.
     pub(super) fn git(&self) -> Job {
         let job = program().dir(&self.root).env_remove("GIT_INDEX_FILE");
         // These may be relative to the folder that we were started in.
@@ -27,7 +27,8 @@ impl WorkTree {
         job
     }
 
-    /// `git` on an index of ours: no hook hears of it, and it leaves no shared index behind.
+    /// Returns a `git` command on an index of ours. No hook hears of it, and it leaves no shared
+    /// index behind.
     pub(super) fn git_on(&self, index: &Path) -> Job {
         let settings = ["core.hooksPath=/dev/null", "core.splitIndex=false", "core.safecrlf=false"];
         self.git().env("GIT_INDEX_FILE", index).args(settings.iter().flat_map(|it| ["-c", it]))
@@ -46,7 +47,8 @@ impl WorkTree {
     }
 }
 
-/// A throwaway copy of the user's index. Each has its own folder, so no lock on it outlives it.
+/// A private index is a throwaway copy of the user's. Each has its own folder, so no lock on it
+/// outlives it.
 pub(super) struct PrivateIndex<'a> {
     work_tree: &'a WorkTree,
     folder: TempDir,
@@ -67,7 +69,7 @@ impl<'a> PrivateIndex<'a> {
         Ok(index)
     }
 
-    /// An index that holds `tree`, and still knows which files are unchanged.
+    /// Returns an index that holds `tree`, and still knows which files are unchanged.
     pub fn holding(work_tree: &'a WorkTree, tree: &TreeId) -> Result<Self> {
         let index = Self::new(work_tree)?;
         output(index.git().args(["read-tree", "--reset", "--no-recurse-submodules", &tree.0]))?;
@@ -82,7 +84,8 @@ impl<'a> PrivateIndex<'a> {
         self.work_tree.git_on(&self.path())
     }
 
-    /// Writes the index with no checksum, which is much faster and which only git is sure to read.
+    /// Returns a `git` command that writes the index with no checksum. That is much faster, but
+    /// only git is sure to read the result.
     pub fn hasty_git(&self) -> Job {
         self.git().args(["-c", "index.skipHash=true"])
     }

@@ -1,4 +1,4 @@
-//! Taking git's lock files so that a kill leaves none in the way.
+//! Takes git's lock files in such a way that a kill leaves none behind.
 //!
 //! A lock file does not say whose it is. So we note which ones we are about to take, and what for;
 //! whoever finds the note of a dead process removes those that date from then and finishes the job.
@@ -25,7 +25,7 @@ const PATIENCE: Duration = Duration::from_secs(1);
 pub(super) enum LockIntent {
     SetRef(String),
     DeleteRef(String),
-    /// Move the ref to the commit, then bring the user's index up to date.
+    /// The job is to move the ref to the commit, and then to bring the user's index up to date.
     Advance(String, CommitId),
 }
 
@@ -41,7 +41,7 @@ impl WorkTree {
         if done.is_ok() {
             note.set_len(0)?;
         } else {
-            // The job is still to be finished, but we left no lock: let none date from the note.
+            // The job is unfinished but left no lock, so no lock must seem to date from the note.
             note.file().set_modified(SystemTime::UNIX_EPOCH)?;
         }
         done
@@ -55,7 +55,7 @@ impl WorkTree {
         Ok(())
     }
 
-    /// The note, locked. Waits for a live intent, and settles a dead one.
+    /// Returns the note, locked. It waits for a live process's job, and finishes a dead one's.
     fn open_note(&self) -> Result<FileLock> {
         let path = self.make_own_folder()?.join(NOTE);
         let file = OpenOptions::new().read(true).write(true).create(true).open(path)?;
@@ -77,7 +77,8 @@ impl WorkTree {
             if let LockIntent::Advance(_, commit) = &intent
                 && self.head()?.as_ref() == Some(commit)
             {
-                // Written again for its time: the index lock that follows is ours too.
+                // The note is written again to renew its time, since the index lock that follows is
+                // ours too.
                 note.file().write_all_at(&left, 0)?;
                 self.catch_index_up(commit)?;
             }
@@ -103,7 +104,7 @@ impl WorkTree {
     }
 }
 
-/// Whether `lock` is gone, after a moment's wait if need be.
+/// Tells whether `lock` is gone, after a moment's wait if need be.
 pub(super) fn goes_away(lock: &Path) -> bool {
     let start = Instant::now();
     while lock.exists() && start.elapsed() < PATIENCE {

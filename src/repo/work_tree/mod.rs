@@ -1,4 +1,4 @@
-//! One checkout of a repository: its files, its index and its HEAD.
+//! A work tree is one checkout of a repository: its files, its index and its HEAD.
 
 mod commit;
 mod head;
@@ -38,7 +38,7 @@ pub struct WorkTree {
 }
 
 impl WorkTree {
-    /// The work tree that holds `from`, or None outside git. Starts no child.
+    /// Returns the work tree that holds `from`, or `None` outside git. It starts no child.
     pub fn discover(from: &Path) -> Result<Option<Self>> {
         let opened = if env::var_os("GIT_DIR").is_some() {
             Repository::open_from_env()
@@ -72,12 +72,12 @@ impl WorkTree {
         &self.root
     }
 
-    /// This work tree's own git directory.
+    /// Returns this work tree's own git directory.
     pub fn git_dir(&self) -> &Path {
         &self.git_dir
     }
 
-    /// Our folder in the git directory.
+    /// Returns auto-loop's folder in the git directory.
     fn own_folder(&self) -> PathBuf {
         self.git_dir.join("auto-loop")
     }
@@ -88,7 +88,7 @@ impl WorkTree {
     }
 }
 
-/// Hex digits that stand for `name`, the same in every version of auto-loop.
+/// Returns hex digits that stand for `name`, and are the same in every version of auto-loop.
 fn digest(name: &OsStr, digits: usize) -> Result<String> {
     let id = Oid::hash_object(ObjectType::Blob, name.as_encoded_bytes())?;
     Ok(id.to_string()[..digits].to_owned())

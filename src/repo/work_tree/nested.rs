@@ -1,4 +1,4 @@
-//! Submodules, and other repositories inside the work tree.
+//! Reads submodules, and other repositories inside the work tree.
 
 use std::collections::BTreeSet;
 use std::path::Path;

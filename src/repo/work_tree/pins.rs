@@ -1,4 +1,4 @@
-//! Refs that keep snapshots from git's garbage collector.
+//! A pin is a ref that keeps snapshots from git's garbage collector.
 
 use anyhow::Result;
 use git2::{Oid, Signature};
@@ -50,7 +50,8 @@ impl WorkTree {
         Ok(name)
     }
 
-    /// Linked work trees share these refs: git's collector overlooks per-work-tree ones.
+    /// Returns the ref for `name` in this work tree. It is among those that linked work trees
+    /// share, since git's collector overlooks per-work-tree refs.
     fn own_ref(&self, name: &str) -> Result<String> {
         if self.repo.git.is_worktree() {
             let key = digest(self.git_dir.file_name().unwrap_or_default(), 8)?;

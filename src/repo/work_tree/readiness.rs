@@ -1,4 +1,4 @@
-//! Whether `git commit` would work here, and with which settings.
+//! Finds out whether `git commit` would work here, and with which settings.
 
 use std::collections::HashMap;
 use std::env;
@@ -10,7 +10,8 @@ use super::lock_intent::goes_away;
 use super::{WorkTree, git};
 use crate::refusal::Refusal;
 
-/// Git's configuration and variables. libgit2 reads some includes and variables differently.
+/// These are git's configuration and variables as git reports them, since libgit2 reads some
+/// differently.
 pub(super) struct GitSettings(HashMap<String, String>);
 
 impl GitSettings {
@@ -28,7 +29,8 @@ impl GitSettings {
 }
 
 impl WorkTree {
-    /// Refuses, with the remedy, whatever would stop a commit. Also finishes one that a kill cut short.
+    /// Refuses, with the remedy, whatever would stop a commit. It also finishes one that a kill cut
+    /// short.
     pub fn ensure_can_commit(&self) -> Result<()> {
         let settings = self.settings()?;
         self.ensure_at_rest()?;
@@ -48,7 +50,7 @@ impl WorkTree {
         Ok(GitSettings(pairs.map(|(key, value)| (key.to_owned(), value.to_owned())).collect()))
     }
 
-    /// No git command is at work here, or was left half done.
+    /// Refuses to go on while a git command is at work here, or was left half done.
     pub(super) fn ensure_at_rest(&self) -> Result<()> {
         self.recover()?;
         let (operation, way_out) = match self.repo.git.state() {

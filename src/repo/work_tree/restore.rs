@@ -1,4 +1,4 @@
-//! Putting files in the work tree back as they were.
+//! Puts files in the work tree back as they were.
 
 use std::collections::BTreeSet;
 
@@ -37,7 +37,7 @@ impl WorkTree {
                 fs_err::remove_file(file)?;
             }
             for folder in path.folders().iter().rev() {
-                // Fails, as it should, unless the folder is now empty.
+                // This fails, as it should, unless the folder is now empty.
                 fs_err::remove_dir(self.root.join(folder.to_path())).ok();
             }
         }

@@ -1,4 +1,4 @@
-//! The work tree as a tree object.
+//! A snapshot is the work tree as a tree object.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::os::unix::fs::MetadataExt;
@@ -21,23 +21,24 @@ use crate::repo::trees::Edits;
 pub struct Snapshot {
     pub tree: TreeId,
     pub left_out: Vec<LeftOut>,
-    /// The files in `tree` that are uncommitted, each with the time of its last change.
+    /// These are the files in `tree` that are uncommitted, each with the time of its last change.
     pub uncommitted: BTreeMap<RepoPath, Option<SystemTime>>,
-    /// What git ignores, bar dependencies and caches. A folder that is ignored whole is one entry.
+    /// This is what git ignores, bar dependencies and caches. A folder that is ignored whole is one
+    /// entry.
     pub ignored: BTreeSet<RepoPath>,
-    /// The files that the user's index holds otherwise than HEAD does.
+    /// These are the files that the user's index holds otherwise than HEAD does.
     pub staged: Edits,
 }
 
-/// What a snapshot passes over, besides the files that must never enter git.
+/// This is what a snapshot passes over, besides the files that must never enter git.
 #[derive(Debug, Default)]
 pub struct Omitted {
-    /// New files that are not worth hashing.
+    /// These new files are not worth hashing.
     pub files: BTreeSet<RepoPath>,
     pub was_ignored: IgnoredAt,
 }
 
-/// What git ignored at some time. It stays the user's own even if its ignore rule goes.
+/// This is what git ignored at some time. It stays the user's own even if its ignore rule goes.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct IgnoredAt {
     pub paths: BTreeSet<RepoPath>,

@@ -1,4 +1,4 @@
-//! The user's stashes.
+//! Reads and restores the user's stashes.
 
 use anyhow::Result;
 
@@ -7,7 +7,7 @@ use crate::cycle::{Span, Stash};
 use crate::model::{CommitId, TreeId};
 
 impl WorkTree {
-    /// Returns them with the newest first.
+    /// Returns the stashes, newest first.
     pub fn stashes(&self) -> Result<Vec<Stash>> {
         // Asking for the log of a ref that is not there would create it.
         if self.repo.git.find_reference("refs/stash").is_err() {

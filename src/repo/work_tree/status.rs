@@ -1,4 +1,4 @@
-//! One walk of the work tree, by `git status`.
+//! Walks the work tree once, by `git status`.
 
 use std::collections::BTreeSet;
 
@@ -9,28 +9,29 @@ use crate::model::RepoPath;
 use crate::process::Job;
 use crate::repo::TreeItem;
 
-/// A path that differs between HEAD, the index and the work tree.
+/// A listed path is one that differs between HEAD, the index and the work tree.
 pub(super) struct Listed {
     pub path: RepoPath,
     pub tracking: Tracking,
     pub on_disk: OnDisk,
-    /// A submodule, or a folder with a repository of its own.
+    /// It is set for a submodule, and for a folder with a repository of its own.
     pub is_repository: bool,
     pub has_edits_inside: bool,
-    /// What the index holds, if HEAD holds something else. The inner None is a staged deletion.
+    /// This is what the index holds, if HEAD holds something else. The inner `None` is a staged
+    /// deletion.
     pub staged: Option<Option<TreeItem>>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Tracking {
     Committed,
-    /// In the index, and not in HEAD.
+    /// The file is in the index, and not in HEAD.
     Added,
     Untracked,
     Ignored,
 }
 
-/// The work tree against the index.
+/// This says how the work tree's file compares with the index's.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum OnDisk {
     Same,
@@ -38,7 +39,7 @@ pub(super) enum OnDisk {
     Gone,
 }
 
-/// Whether a listing has the files that git ignores.
+/// This says whether a listing has the files that git ignores.
 #[derive(Clone, Copy)]
 pub(super) enum Ignored {
     Omit,
@@ -46,7 +47,7 @@ pub(super) enum Ignored {
     List,
 }
 
-/// `git` is the program to ask.
+/// Returns what `git status` lists. `git` is the command to run it with, and decides the index.
 pub(super) fn list(git: Job, ignored: Ignored) -> Result<Vec<Listed>> {
     let ignored = match ignored {
         Ignored::Omit => "--ignored=no",
@@ -102,14 +103,14 @@ fn parse(record: &[u8]) -> Option<Listed> {
 }
 
 impl WorkTree {
-    /// Where the user's index differs from HEAD.
+    /// Returns the files in which the user's index differs from HEAD.
     pub fn staged(&self) -> Result<BTreeSet<RepoPath>> {
         let compare = ["diff-index", "--cached", "--name-only", "-z", "--no-renames"];
         let output = git::output(self.git().args(compare).args([&self.head_tree()?.0, "--"]))?;
         Ok(git::records(&output).map(RepoPath::from_bytes).collect())
     }
 
-    /// The paths that `.gitmodules` names.
+    /// Returns the paths that `.gitmodules` names.
     pub fn submodule_paths(&self) -> BTreeSet<RepoPath> {
         let mut paths = BTreeSet::new();
         let read = |modules: git2::Config| {

@@ -1,4 +1,4 @@
-//! Snapshots and commits, with real git. `tests/e2e` has the cases that need their own HOME.
+//! Tests snapshots and commits with real git. `tests/e2e` has the cases that need their own HOME.
 
 use std::collections::BTreeSet;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -12,7 +12,7 @@ use crate::cycle::{Ownership, Verified};
 use crate::model::{ExclusionReason, RepoPath, TreeId};
 use crate::process::{Job, Secrets};
 
-/// A repository whose own settings hide the machine's.
+/// A sandbox is a repository whose own settings hide the machine's.
 pub struct Sandbox {
     pub work_tree: WorkTree,
     folder: TempDir,

@@ -1,4 +1,4 @@
-//! Lending the scratch what the project needs and git does not hold.
+//! Gives the scratch checkout what the project needs and git does not hold.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{File, Metadata, Permissions};
@@ -17,7 +17,7 @@ use crate::repo::WorkTree;
 use crate::repo::exclusions::{ExclusionCheck, is_our_state};
 use crate::repo::work_tree::status::{self, Ignored, Tracking};
 
-/// Files that do not fit are left behind; tests that need them cannot be replayed.
+/// No more than this is copied. Tests that need the files left behind cannot be replayed.
 const MAX_COPIED_BYTES: u64 = 2 << 30;
 /// Larger files in a `bin` folder are programs, not scripts.
 const MAX_SCRIPT_BYTES: u64 = 256 << 10;
@@ -26,11 +26,11 @@ const BACKDATING: Duration = Duration::from_secs(20 * 365 * 24 * 60 * 60);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Loan {
-    /// Hard links, for installed dependencies.
+    /// The files are hard-linked, which suits installed dependencies.
     Mirror,
-    /// Copies, for anything that a build or a test might write to.
+    /// The files are copied, since a build or a test might write to them.
     Copy,
-    /// A link to the scratch's own build folder, for commands that name `target/`.
+    /// The folder is a link to the scratch's own build folder, for commands that name `target/`.
     CargoTarget,
 }
 
@@ -46,7 +46,7 @@ impl Loan {
 }
 
 impl WorkTree {
-    /// What is in the work tree and in no snapshot, bar caches.
+    /// Returns what is in the work tree and in no snapshot, bar caches, and how to lend each.
     pub(super) fn loans(&self) -> Result<BTreeMap<RepoPath, Loan>> {
         let head = self.head_tree()?;
         let mut exclusions = ExclusionCheck::of_work_tree(self, &head)?;
@@ -70,7 +70,7 @@ impl WorkTree {
     }
 }
 
-/// Brings borrowed files up to date, writing only those that differ.
+/// A borrower brings borrowed files up to date, and writes only those that differ.
 pub(super) struct Borrower<'a> {
     relocation: &'a Relocation<'a>,
     cargo_target: PathBuf,
@@ -82,7 +82,7 @@ impl<'a> Borrower<'a> {
         Self { relocation, cargo_target, room: MAX_COPIED_BYTES }
     }
 
-    /// `path` is below the root.
+    /// Brings `path`, which is relative to the root, into the scratch checkout.
     pub fn borrow(&mut self, path: &Path, loan: Loan) -> Result<()> {
         let scratch = self.relocation.scratch;
         let mut folders = path.ancestors().skip(1).map(|it| scratch.join(it).symlink_metadata());
@@ -148,7 +148,7 @@ impl<'a> Borrower<'a> {
         if ours.symlink_metadata().is_ok_and(is_current) {
             return Ok(());
         }
-        // Never written in place: it may be a hard link to the user's file.
+        // The file is never written in place, since it may be a hard link to the user's.
         remove(ours)?;
         let text = may_name_root.then(|| fs_err::read(live)).transpose()?;
         if let Some(moved) =
@@ -170,12 +170,12 @@ pub(super) fn is_backdated(copy: &Metadata) -> bool {
     copy.modified().ok().and_then(|time| time.elapsed().ok()) > Some(BACKDATING / 2)
 }
 
-/// How to lend the entry `name` of a folder that is itself lent as `loan`.
+/// Returns how to lend the entry `name` of a folder that is itself lent as `loan`.
 fn loan_inside(folder: &Path, name: &str, loan: Loan) -> Option<Loan> {
     let by_name = Loan::of(tool_folder_named(name));
     match loan {
         _ if name == ".git" => None,
-        // Compiled from a file that is rewritten.
+        // This is compiled from a file that is rewritten.
         _ if name.starts_with("__editable__") && name.ends_with(".pyc") => None,
         // Tools keep their own state in dot files here, and write to it in place.
         Loan::Mirror if folder.ends_with("node_modules") && name.starts_with('.') => {
@@ -187,7 +187,7 @@ fn loan_inside(folder: &Path, name: &str, loan: Loan) -> Option<Loan> {
     }
 }
 
-/// Whether an installer writes absolute paths into such a file.
+/// Tells whether an installer writes absolute paths into such a file.
 fn is_launcher(file: &Path) -> bool {
     let name = file.file_name().unwrap_or_default().to_string_lossy();
     file.parent().is_some_and(|folder| folder.ends_with("bin") || folder.ends_with(".bin"))

@@ -1,4 +1,5 @@
-//! Changes to what the scratch checkout has besides its tree. They last until the next checkout.
+//! Changes what the scratch checkout has besides its tree. The changes last until the next
+//! checkout.
 
 use std::collections::BTreeSet;
 

@@ -1,4 +1,4 @@
-//! Turning paths into the live tree into paths into the scratch.
+//! Turns paths into the user's tree into paths into the scratch checkout.
 
 use std::ffi::OsString;
 use std::os::unix::ffi::OsStringExt;
@@ -6,7 +6,7 @@ use std::path::{Component, Path, PathBuf};
 
 use crate::process::EnvChanges;
 
-/// Our `sitecustomize.py` reads these too.
+/// These variables name the two roots. Our `sitecustomize.py` reads them too.
 const LIVE_ROOT: &str = "AUTO_LOOP_LIVE_ROOT";
 const SCRATCH_ROOT: &str = "AUTO_LOOP_SCRATCH_ROOT";
 
@@ -21,7 +21,7 @@ impl<'a> Relocation<'a> {
         Self { live, scratch }
     }
 
-    /// Moves each of our variables that names the live tree, and adds the two roots.
+    /// Returns each of our variables that names the live tree, relocated, and the two roots.
     pub(super) fn environment(&self) -> EnvChanges {
         let moved = std::env::vars_os().filter_map(|(name, value)| {
             Some((name, OsString::from_vec(self.apply(value.as_encoded_bytes())?)))
@@ -31,12 +31,12 @@ impl<'a> Relocation<'a> {
         moved.chain(roots).map(|(name, value)| (name, Some(value))).collect()
     }
 
-    /// None if the shell line does not name the live tree.
+    /// Returns the shell line relocated, or `None` if it does not name the live tree.
     pub fn command(&self, line: &str) -> Option<String> {
         String::from_utf8(self.apply(line.as_bytes())?).ok()
     }
 
-    /// None if `text` does not name the live tree.
+    /// Returns `text` relocated, or `None` if it does not name the live tree.
     pub(super) fn apply(&self, text: &[u8]) -> Option<Vec<u8>> {
         let [live, scratch] = [self.live, self.scratch].map(|it| it.as_os_str().as_encoded_bytes());
         let in_name =
@@ -57,7 +57,8 @@ impl<'a> Relocation<'a> {
         (copied > 0).then(|| [&moved, &text[copied..]].concat())
     }
 
-    /// Where the scratch's copy of `link`, a symlink at that path below the root, must point.
+    /// Returns where the scratch's copy of `link`, a symlink at that path below the root, must
+    /// point.
     pub(super) fn link_target(&self, link: &Path, target: PathBuf) -> PathBuf {
         let folder = link.parent().unwrap_or(link);
         let climbs = target.components().take_while(|part| *part == Component::ParentDir).count();
