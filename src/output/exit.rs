@@ -1,4 +1,4 @@
-//! Exit codes: an interface that users' scripts rely on.
+//! The exit codes are an interface that users' scripts rely on.
 
 use std::process::ExitCode;
 
@@ -10,7 +10,7 @@ use crate::process::{Interrupted, Signal};
 pub enum Exit {
     Ok = 0,
     Refused = 1,
-    /// Also `check`'s code failure.
+    /// The command was given wrongly. `check` also exits so when the code is at fault.
     Usage = 2,
     NeedsReview = 3,
     Stopped = 4,

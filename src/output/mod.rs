@@ -1,4 +1,5 @@
-//! Where a command's words and its exit code go. The command line and the hooks share these.
+//! This module sends out a command's words and its exit code, for the command line and the hooks
+//! alike.
 
 mod exit;
 mod screen;

@@ -1,4 +1,4 @@
-//! Where a command's words go: a terminal, a pipe, a script or a conversation.
+//! A screen is where a command's words go: a terminal, a pipe, a script or a conversation.
 
 use std::io::{self, IsTerminal, Write};
 use std::time::{Duration, Instant};
@@ -19,10 +19,10 @@ use crate::view::{self, progress};
 #[derive(Default)]
 pub struct Screen {
     medium: Medium,
-    /// When the run would have begun, had it never stopped.
+    /// This is when the run would have begun, had it never stopped.
     began: Option<Instant>,
     panel: Option<ProgressBar>,
-    /// Why some output never arrived.
+    /// This error kept some output from arriving.
     lost: Option<io::Error>,
 }
 
@@ -31,16 +31,16 @@ enum Medium {
     #[default]
     Text,
     JsonLines,
-    /// For a hook, whose stdout belongs to the host.
+    /// The output is kept for a hook's reply, since a hook's stdout belongs to the host.
     Captured(CapturedOutput),
 }
 
-/// What a command said in a conversation.
+/// Captured output is what a command said in a conversation.
 #[derive(Debug, Default)]
 pub struct CapturedOutput {
-    /// For the user.
+    /// This text is for the user.
     pub text: String,
-    /// For the agent, if it is its turn.
+    /// The agent gets this if it has a turn to take.
     pub instruction: Option<String>,
     pub events: Vec<Event>,
 }
@@ -64,12 +64,13 @@ impl Screen {
         }
     }
 
-    /// Output that was lost, as to a full disk. A closed pipe is no loss: its reader has had enough.
+    /// Returns the error by which output was lost, as to a full disk. A closed pipe is no loss,
+    /// since its reader has had enough.
     pub fn take_loss(&mut self) -> Option<io::Error> {
         self.lost.take().filter(|error| error.kind() != io::ErrorKind::BrokenPipe)
     }
 
-    /// Never fails: the run matters more than who is watching it.
+    /// Shows `text`. This never fails, since the run matters more than who is watching it.
     pub fn say(&mut self, text: &str) {
         let print = || {
             // Stripped beforehand, the text is one write instead of one for each line.
@@ -84,7 +85,7 @@ impl Screen {
         }
     }
 
-    /// On stderr, so that it never spoils what a script reads.
+    /// Shows `text` on stderr, so that it never spoils what a script reads.
     pub fn warn(&mut self, text: &str) {
         self.close_panel();
         match &mut self.medium {
@@ -98,7 +99,7 @@ impl Screen {
         Ok(())
     }
 
-    /// Text that has no styles to strip.
+    /// Writes text that has no styles to strip.
     pub fn raw(&mut self, text: &[u8]) {
         match &mut self.medium {
             Medium::Captured(captured) => captured.text += &String::from_utf8_lossy(text),
