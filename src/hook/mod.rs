@@ -37,10 +37,11 @@ pub fn main() -> Exit {
     if env::var_os("AUTO_LOOP_CHILD").is_some_and(|value| !value.is_empty()) {
         return Exit::Ok;
     }
-    let reply = shielded(|| answer(&payload::read(std::io::stdin())?)).unwrap_or_else(|error| {
-        eprint!("{}", view::conversation::plain(&view::error(&error)));
-        unheard(&error)
-    });
+    let reply =
+        catching_panics(|| answer(&payload::read(std::io::stdin())?)).unwrap_or_else(|error| {
+            eprint!("{}", view::conversation::plain(&view::error(&error)));
+            reply_to_bad_input(&error)
+        });
     if reply != Reply::default() {
         writeln!(std::io::stdout(), "{}", reply.json()).ok();
     }
@@ -53,25 +54,25 @@ fn answer(input: &[u8]) -> Result<Reply> {
     let reply = match payload.moment {
         Moment::Other => Ok(Reply::default()),
         Moment::UserPromptExpansion => slash::expand(&payload, trees),
-        _ => Hook::concerned(&payload, trees).map_or(Ok(Reply::default()), |hook| hook.answer()),
+        _ => Hook::for_event(&payload, trees).map_or(Ok(Reply::default()), |hook| hook.answer()),
     };
     Ok(reply.unwrap_or_else(|error| Reply::tell(view::error(&error))).at(payload.moment))
 }
 
 /// Returns the reply to input that could not be read. Its conversation is unknown, so the user
 /// hears of it only where a run may depend on it.
-fn unheard(error: &anyhow::Error) -> Reply {
+fn reply_to_bad_input(error: &anyhow::Error) -> Reply {
     let is_at_stake = |tree: &OpenProject| {
         tree.run_in_progress().is_some_and(|run| run.agent.session_id().is_some())
     };
     if !OpenProject::around("").iter().any(is_at_stake) {
         return Reply::default();
     }
-    Reply::tell(view::conversation::unheard(error))
+    Reply::tell(view::conversation::hook_failure(error))
 }
 
 /// Turns a panic into an error, which the user is then told of.
-fn shielded<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+fn catching_panics<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
     catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|panic| {
         let said = panic.downcast_ref::<String>().map(String::as_str);
         let said = said.or(panic.downcast_ref::<&str>().copied()).unwrap_or_default();
@@ -118,7 +119,7 @@ impl OpenProject {
         self.run_in_progress().is_some_and(|run| run.agent.session_id() == Some(session_id))
     }
 
-    fn is_ours(&self) -> bool {
+    fn has_run_or_install(&self) -> bool {
         !matches!(self.run, Ok(None)) || matches!(self.store.install(), Ok(Some(_)))
     }
 }
@@ -136,21 +137,22 @@ struct Hook<'a> {
 }
 
 impl<'a> Hook<'a> {
-    fn concerned(payload: &'a Payload<'a>, mut trees: Vec<OpenProject>) -> Option<Self> {
+    fn for_event(payload: &'a Payload<'a>, mut trees: Vec<OpenProject>) -> Option<Self> {
         let driven = trees.iter().position(|tree| tree.is_driven_by(&payload.session_id));
-        let tree =
-            trees.swap_remove(driven.or_else(|| trees.iter().position(OpenProject::is_ours))?);
+        let tree = trees.swap_remove(
+            driven.or_else(|| trees.iter().position(OpenProject::has_run_or_install))?,
+        );
         Some(Self { payload, tree })
     }
 
     fn answer(&self) -> Result<Reply> {
         // A mark that cannot be written must not keep a turn from being judged or a run from pausing.
         let recorded = self.record_calls();
-        let reply = shielded(|| match (self.payload.moment, &self.tree.run) {
+        let reply = catching_panics(|| match (self.payload.moment, &self.tree.run) {
             (Moment::Stop | Moment::SessionStart, Err(error)) => {
-                Ok(Reply::tell(view::conversation::unheard(error)))
+                Ok(Reply::tell(view::conversation::hook_failure(error)))
             }
-            (Moment::SessionStart, _) => self.greet(),
+            (Moment::SessionStart, _) => self.on_session_start(),
             (Moment::PostToolUse | Moment::PostToolUseFailure, _) => self.after_tool(),
             (moment, _) if self.owns_run() => self.answer_for_run(moment),
             (moment, _) if self.tree.run_in_progress().is_none() => self.answer_without_run(moment),
@@ -161,20 +163,20 @@ impl<'a> Hook<'a> {
 
     fn answer_for_run(&self, moment: Moment) -> Result<Reply> {
         match moment {
-            Moment::UserPromptSubmit => self.yield_to_user(),
+            Moment::UserPromptSubmit => self.on_message_in_run(),
             Moment::PreToolUse => self.before_tool(),
             Moment::Stop => self.end_turn(),
-            Moment::StopFailure => self.hear_of_api_error(),
-            Moment::SessionEnd => self.part(),
+            Moment::StopFailure => self.on_api_error(),
+            Moment::SessionEnd => self.on_session_end(),
             _ => Ok(Reply::default()),
         }
     }
 
     fn answer_without_run(&self, moment: Moment) -> Result<Reply> {
         match moment {
-            Moment::UserPromptSubmit => self.hear_user(),
-            Moment::PreToolUse if !self.was_cut_into()? => self.lint_before_write(),
-            Moment::Stop if self.was_cut_into()? => self.end_paused_turn(),
+            Moment::UserPromptSubmit => self.on_message_without_run(),
+            Moment::PreToolUse if !self.was_paused_in_this_turn()? => self.lint_before_write(),
+            Moment::Stop if self.was_paused_in_this_turn()? => self.end_paused_turn(),
             Moment::Stop => self.gate_turn(),
             _ => Ok(Reply::default()),
         }
@@ -186,7 +188,7 @@ impl<'a> Hook<'a> {
 
     /// Tells whether the run was paused in the middle of this very turn, as by a message typed
     /// meanwhile.
-    fn was_cut_into(&self) -> Result<bool> {
+    fn was_paused_in_this_turn(&self) -> Result<bool> {
         Ok(self.has_paused_run() && self.tree.store.is_runs_prompt(&self.payload.prompt_id)?)
     }
 
@@ -195,7 +197,7 @@ impl<'a> Hook<'a> {
     fn works_for_run(&self) -> Result<bool> {
         let is_runs_subagent =
             self.has_paused_run() && self.tree.store.is_runs_subagent(&self.payload.agent_id)?;
-        Ok(self.owns_run() || is_runs_subagent || self.was_cut_into()?)
+        Ok(self.owns_run() || is_runs_subagent || self.was_paused_in_this_turn()?)
     }
 
     fn has_unfinished_run(&self) -> bool {
@@ -255,7 +257,7 @@ mod tests {
 
     #[test]
     fn a_panic_becomes_an_error_with_its_message() {
-        let error = shielded::<()>(|| panic!("index 0 is out of range")).unwrap_err();
+        let error = catching_panics::<()>(|| panic!("index 0 is out of range")).unwrap_err();
         assert_eq!(error.to_string(), "auto-loop has a bug: index 0 is out of range");
     }
 }

@@ -15,12 +15,12 @@ use crate::view::conversation as view;
 
 /// We wait this long for a hook that the host has killed, which holds the lock until its last write
 /// is on the disk.
-const KILLED_HOOKS_END: Duration = Duration::from_secs(10);
+const WAIT_FOR_KILLED_HOOK: Duration = Duration::from_secs(10);
 
 impl Hook<'_> {
     /// Gives the instruction again after compaction, and tells a new conversation of the run that
     /// is waiting.
-    pub(super) fn greet(&self) -> Result<Reply> {
+    pub(super) fn on_session_start(&self) -> Result<Reply> {
         let store = &self.tree.store;
         let is_compaction = &*self.payload.source == "compact";
         let is_unfinished = self.tree.run().is_some_and(|run| !run.status.is_finished());
@@ -43,7 +43,7 @@ impl Hook<'_> {
         Ok(if shows_gate { reply.and_brief(self.announce_gate()?) } else { reply })
     }
 
-    pub(super) fn hear_user(&self) -> Result<Reply> {
+    pub(super) fn on_message_without_run(&self) -> Result<Reply> {
         let is_users = !self.is_our_command() && !self.payload.is_hosts_notification();
         if is_users && self.is_gated()? && self.payload.is_first_delivery() {
             self.project()?.begin_always_on_turn(&self.payload.session_id)?;
@@ -51,7 +51,7 @@ impl Hook<'_> {
         Ok(Reply::default())
     }
 
-    pub(super) fn yield_to_user(&self) -> Result<Reply> {
+    pub(super) fn on_message_in_run(&self) -> Result<Reply> {
         if self.payload.is_hosts_notification() {
             self.payload.note_prompt(&self.tree.store)?;
             return Ok(Reply::default());
@@ -59,7 +59,7 @@ impl Hook<'_> {
         if self.is_our_command() || !self.payload.is_first_delivery() {
             return Ok(Reply::default());
         }
-        let reply = self.break_off("you sent a message")?;
+        let reply = self.pause_for_user("you sent a message")?;
         if self.is_gated()? {
             // Only the pause is told here. Any trouble with the gate is told when the turn ends.
             self.project()?.begin_always_on_turn(&self.payload.session_id).ok();
@@ -67,33 +67,33 @@ impl Hook<'_> {
         Ok(reply.and_brief(prompt::hook_messages::paused()))
     }
 
-    pub(super) fn hear_of_api_error(&self) -> Result<Reply> {
+    pub(super) fn on_api_error(&self) -> Result<Reply> {
         if !self.payload.is_first_delivery() {
             return Ok(Reply::default());
         }
         let (kind, said) = (&self.payload.error, &self.payload.last_assistant_message);
-        self.block_on(ApiError { kind: kind.to_string(), said: said.to_string() })
+        self.block_for_api_error(ApiError { kind: kind.to_string(), said: said.to_string() })
     }
 
-    pub(super) fn part(&self) -> Result<Reply> {
+    pub(super) fn on_session_end(&self) -> Result<Reply> {
         if !self.payload.is_first_delivery() {
             return Ok(Reply::default());
         }
         if let Some(error) = self.payload.conversation().and_then(|it| it.api_error()) {
-            self.tree.store.wait_for_driver(KILLED_HOOKS_END)?;
-            return self.block_on(error);
+            self.tree.store.wait_for_driver(WAIT_FOR_KILLED_HOOK)?;
+            return self.block_for_api_error(error);
         }
         let how = if &*self.payload.reason == "clear" { "cleared" } else { "closed" };
-        self.break_off(&format!("its conversation was {how}"))
+        self.pause_for_user(&format!("its conversation was {how}"))
     }
 
-    fn block_on(&self, ApiError { kind, said }: ApiError) -> Result<Reply> {
+    fn block_for_api_error(&self, ApiError { kind, said }: ApiError) -> Result<Reply> {
         let said = self.mask(&said);
         let cause = short(&format!("the model's API failed ({kind}): {said}"), 400);
         Ok(Reply::tell(view::paused(&self.pause(Status::Blocked, Refusal::new(cause))?)))
     }
 
-    pub(super) fn break_off(&self, why: &str) -> Result<Reply> {
+    pub(super) fn pause_for_user(&self, why: &str) -> Result<Reply> {
         // Our own Stop hook may be at work still, and then holds the lock.
         if self.tree.store.driver()?.is_some() {
             self.tree.store.ask_to_stop()?;
@@ -104,6 +104,6 @@ impl Hook<'_> {
 
     fn is_our_command(&self) -> bool {
         let typed = self.payload.prompt.trim_start().strip_prefix('/');
-        typed.and_then(|typed| slash::ours(typed.split_whitespace().next()?)).is_some()
+        typed.and_then(|typed| slash::our_skill(typed.split_whitespace().next()?)).is_some()
     }
 }

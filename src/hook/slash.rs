@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use clap::CommandFactory;
 
-use super::{Hook, OpenProject, Payload, Reply, folders, invocation, shielded};
+use super::{Hook, OpenProject, Payload, Reply, catching_panics, folders, invocation};
 use crate::cli::{self, Cli, install};
 use crate::cycle::Ending;
 use crate::engine::Project;
@@ -18,20 +18,20 @@ use crate::view;
 const PLUGIN_PREFIX: &str = "auto-loop:";
 
 /// Returns the skill of ours that a command names, if it names one.
-pub fn ours(command: &str) -> Option<&str> {
+pub fn our_skill(command: &str) -> Option<&str> {
     let name = command.strip_prefix(PLUGIN_PREFIX).unwrap_or(command);
     matches!(name, "auto-loop" | "iterate" | "changelog").then_some(name)
 }
 
 /// Runs a slash command of ours. The model is called only if it has a turn to take.
 pub fn expand(payload: &Payload, trees: Vec<OpenProject>) -> Result<Reply> {
-    let Some(skill) = ours(&payload.command_name) else { return Ok(Reply::default()) };
+    let Some(skill) = our_skill(&payload.command_name) else { return Ok(Reply::default()) };
     let opened_in = folders(&payload.cwd).last().unwrap_or_default();
     let is_plugins = payload.command_name.starts_with(PLUGIN_PREFIX);
     if (!is_plugins && install::is_users_own(skill, &opened_in)) || !payload.is_first_delivery() {
         return Ok(Reply::default());
     }
-    let reply = shielded(|| match cli::parse(arguments(skill, &payload.command_args)) {
+    let reply = catching_panics(|| match cli::parse(arguments(skill, &payload.command_args)) {
         Ok(cli) => execute(cli, payload, trees, opened_in),
         Err(usage) => Ok(Reply::halt(usage.to_string())),
     });

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::{Hook, Reply, shielded};
+use super::{Hook, Reply, catching_panics};
 use crate::agents::Conversation;
 use crate::cli::Invocation;
 use crate::cycle::{Ending, Run, Status};
@@ -21,14 +21,15 @@ impl Hook<'_> {
         }
         let is_users = |it: Conversation| it.is_users_command(&self.payload.prompt_id);
         if !self.payload.stop_hook_active && self.payload.conversation().is_some_and(is_users) {
-            return self.break_off("you ran a command");
+            return self.pause_for_user("you ran a command");
         }
         let mut invocation = self.invocation();
-        let run =
-            match shielded(|| self.judge(&mut invocation)).or_else(|error| self.give_up(error)) {
-                Ok(run) => run,
-                Err(error) => return Ok(Reply::tell(view::conversation::unheard(&error))),
-            };
+        let run = match catching_panics(|| self.judge(&mut invocation))
+            .or_else(|error| self.block_after_error(error))
+        {
+            Ok(run) => run,
+            Err(error) => return Ok(Reply::tell(view::conversation::hook_failure(&error))),
+        };
         if run.is_driven_by(&self.payload.session_id) {
             let progress =
                 view::conversation::progress(&run, &invocation.screen.take_captured().events);
@@ -87,8 +88,8 @@ impl Hook<'_> {
 
     /// Blocks the run after an error. The conversation is about to stop, so the run must not seem
     /// to go on.
-    fn give_up(&self, error: anyhow::Error) -> Result<Run> {
+    fn block_after_error(&self, error: anyhow::Error) -> Result<Run> {
         let reason = error.downcast().unwrap_or_else(|error| Refusal::new(format!("{error:#}")));
-        shielded(|| self.pause(Status::Blocked, reason.clone())).map_err(|_| reason.into())
+        catching_panics(|| self.pause(Status::Blocked, reason.clone())).map_err(|_| reason.into())
     }
 }

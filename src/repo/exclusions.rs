@@ -63,7 +63,7 @@ impl<'a> ExclusionCheck<'a> {
     }
 
     /// Tells whether `path` is, or is within, something that a tool made.
-    pub fn is_a_tools(&mut self, path: &RepoPath) -> bool {
+    pub fn is_made_by_tool(&mut self, path: &RepoPath) -> bool {
         self.tool_folder_around(path).is_some() || self.tool_folder(path).is_some()
     }
 

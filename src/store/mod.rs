@@ -30,7 +30,7 @@ use crate::request::MAX_READ_BYTES;
 pub const FOLDER: &str = ".auto-loop";
 const CRITERIA: &str = "criteria.md";
 const REQUEST: &str = "request.md";
-const UNTOLD: &str = "untold";
+const INSTRUCTION_OWED: &str = "untold";
 
 /// A store holds one work tree's state. Alone it can only read the checkpoint; [`Store::lock`]
 /// gives the right to write it.
@@ -69,11 +69,11 @@ impl Store {
 
     /// Tells whether a turn was opened by a command that died before it gave the instruction.
     pub fn owes_instruction(&self) -> bool {
-        self.private.exists(UNTOLD)
+        self.private.exists(INSTRUCTION_OWED)
     }
 
     pub fn note_instruction_given(&self) -> Result<()> {
-        self.private.remove(UNTOLD)
+        self.private.remove(INSTRUCTION_OWED)
     }
 
     /// Returns the checklist that the agent writes in `plan`, and that the user may edit.
@@ -88,7 +88,7 @@ impl Locked<'_> {
     }
 
     pub fn note_instruction_owed(&self) -> Result<()> {
-        self.store.private.replace(UNTOLD, b"", Durability::Cached)
+        self.store.private.replace(INSTRUCTION_OWED, b"", Durability::Cached)
     }
 
     /// Writes the request to a file, for an agent whose instruction has no room for it.

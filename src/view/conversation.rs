@@ -72,7 +72,7 @@ pub fn reminder(run: &Run) -> String {
 }
 
 /// A hook failed, and could not end the run in good order.
-pub fn unheard(error: &anyhow::Error) -> String {
+pub fn hook_failure(error: &anyhow::Error) -> String {
     let error = short(&format!("{error:#}"), 600);
     format!("auto-loop's hook failed: {error}. If the run has stopped, {RESUME}.")
 }

@@ -27,12 +27,13 @@ impl WorkTree {
             file.is_ok_and(|file| file.is_file() && file.modified().is_ok_and(|at| at > time))
         };
         let steering = ignored.iter().filter(|it| role_of(it) == Some(FileRole::RunnerConfig));
-        let edits = self.unwatched()?.into_iter().chain(steering.cloned()).filter(is_written);
+        let edits =
+            self.overlooked_by_index()?.into_iter().chain(steering.cloned()).filter(is_written);
         Ok(Hidden { edits: edits.collect(), new_ignored: self.made_after(time, &ignored)? })
     }
 
     /// Returns the tracked files that the index tells git not to look at.
-    fn unwatched(&self) -> Result<BTreeSet<RepoPath>> {
+    fn overlooked_by_index(&self) -> Result<BTreeSet<RepoPath>> {
         let index = git::output(self.git().args(["ls-files", "-v", "-z"]))?;
         let unwatched = git::records(&index).filter_map(|record| match record {
             [b'S' | b'a'..=b'z', b' ', path @ ..] => Some(RepoPath::from_bytes(path)),
@@ -53,14 +54,14 @@ impl WorkTree {
         };
         let mut found = BTreeSet::new();
         for path in paths.iter().filter(|path| !is_our_state(path)) {
-            if exclusions.is_a_tools(path) {
+            if exclusions.is_made_by_tool(path) {
                 continue;
             }
             let walk = WalkDir::new(self.root.join(path.to_path())).follow_root_links(false);
-            let mut is_a_tools = |it: &DirEntry| {
+            let mut is_made_by_tool = |it: &DirEntry| {
                 it.file_type().is_dir() && exclusions.tool_folder(&local(it)).is_some()
             };
-            for entry in walk.into_iter().filter_entry(|it| !is_a_tools(it)).flatten() {
+            for entry in walk.into_iter().filter_entry(|it| !is_made_by_tool(it)).flatten() {
                 found.extend(is_new(&entry).then(|| local(&entry)));
             }
         }

@@ -86,11 +86,11 @@ impl<'a> PrivateIndex<'a> {
 
     /// Returns a `git` command that writes the index with no checksum. That is much faster, but
     /// only git is sure to read the result.
-    pub fn hasty_git(&self) -> Job {
+    pub fn git_without_checksum(&self) -> Job {
         self.git().args(["-c", "index.skipHash=true"])
     }
 
     pub fn write_tree(&self) -> Result<TreeId> {
-        line(self.hasty_git().args(["write-tree", "--missing-ok"])).map(TreeId)
+        line(self.git_without_checksum().args(["write-tree", "--missing-ok"])).map(TreeId)
     }
 }

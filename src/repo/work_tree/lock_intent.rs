@@ -19,7 +19,7 @@ use crate::process::FileLock;
 const NOTE: &str = "claim";
 /// A lock that was made later than this after the note is someone else's.
 const INTENT_LASTS: Duration = Duration::from_secs(2);
-const PATIENCE: Duration = Duration::from_secs(1);
+const WAIT_FOR_LOCK: Duration = Duration::from_secs(1);
 
 #[derive(Serialize, Deserialize)]
 pub(super) enum LockIntent {
@@ -70,7 +70,7 @@ impl WorkTree {
                 let made = lock.metadata().and_then(|lock| lock.modified());
                 let is_ours = made.is_ok_and(|made| (noted..noted + INTENT_LASTS).contains(&made));
                 // A git child may have outlived the process, and be about to finish.
-                if is_ours && !goes_away(&lock) {
+                if is_ours && !is_released_soon(&lock) {
                     fs_err::remove_file(lock)?;
                 }
             }
@@ -105,9 +105,9 @@ impl WorkTree {
 }
 
 /// Tells whether `lock` is gone, after a moment's wait if need be.
-pub(super) fn goes_away(lock: &Path) -> bool {
+pub(super) fn is_released_soon(lock: &Path) -> bool {
     let start = Instant::now();
-    while lock.exists() && start.elapsed() < PATIENCE {
+    while lock.exists() && start.elapsed() < WAIT_FOR_LOCK {
         std::thread::sleep(Duration::from_millis(10));
     }
     !lock.exists()

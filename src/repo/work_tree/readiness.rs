@@ -6,7 +6,7 @@ use std::env;
 use anyhow::Result;
 use git2::RepositoryState;
 
-use super::lock_intent::goes_away;
+use super::lock_intent::is_released_soon;
 use super::{WorkTree, git};
 use crate::refusal::Refusal;
 
@@ -72,7 +72,7 @@ impl WorkTree {
 
     pub(super) fn ensure_index_unlocked(&self) -> Result<()> {
         let lock = self.index_lock();
-        if goes_away(&lock) {
+        if is_released_soon(&lock) {
             return Ok(());
         }
         let refusal = Refusal::new(format!("git's index is locked by {}", lock.display()));

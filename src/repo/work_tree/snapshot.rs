@@ -58,7 +58,7 @@ impl WorkTree {
             listing.into_iter().partition(|it| is_our_state(&it.path));
         let mut exclusions = ExclusionCheck::of_work_tree(self, &head)?;
         let ignored = ignored.into_iter().map(|it| it.path).filter(|path| !is_our_state(path));
-        let ignored = ignored.filter(|path| !exclusions.is_a_tools(path)).collect();
+        let ignored = ignored.filter(|path| !exclusions.is_made_by_tool(path)).collect();
         if listing.is_empty() {
             return Ok(Snapshot { tree: head, ignored, ..Snapshot::default() });
         }
@@ -73,7 +73,8 @@ impl WorkTree {
             }
             if listed.tracking != Tracking::Committed {
                 let excluded = exclusions.inspect(path, listed.is_repository);
-                let excluded = excluded.or_else(|| self.uncovered(path, &omitted.was_ignored));
+                let excluded =
+                    excluded.or_else(|| self.formerly_ignored(path, &omitted.was_ignored));
                 if excluded.is_some() || path.is_within(&omitted.files) {
                     left_out.extend(excluded);
                     removed.extend((listed.tracking == Tracking::Added).then_some(path));
@@ -92,7 +93,11 @@ impl WorkTree {
 
         let update = |how: &[&str], paths: Vec<&RepoPath>| -> Result<()> {
             if !paths.is_empty() {
-                let job = index.hasty_git().arg("update-index").args(how).args(["-z", "--stdin"]);
+                let job = index
+                    .git_without_checksum()
+                    .arg("update-index")
+                    .args(how)
+                    .args(["-z", "--stdin"]);
                 git::output(job.stdin(git::path_list(paths)))?;
             }
             Ok(())
@@ -115,7 +120,7 @@ impl WorkTree {
     }
 
     /// Leaves out a file that is new only because its ignore rule has gone.
-    fn uncovered(&self, file: &RepoPath, ignored: &IgnoredAt) -> Option<LeftOut> {
+    fn formerly_ignored(&self, file: &RepoPath, ignored: &IgnoredAt) -> Option<LeftOut> {
         let is_older = || self.created(file) <= ignored.time;
         let was_there =
             ignored.paths.contains(file) || (file.is_within(&ignored.paths) && is_older());
