@@ -67,10 +67,15 @@ impl Tree {
                 (_, None) => Edit::Deleted,
                 _ => Edit::Modified,
             };
-            Some(Change { path: file(n), role: FileRole::Tests, edit })
+            Some(Change { path: file(n), role: FileRole::Tests, edit, read_by: None })
         };
         let is_same = (&self.features, self.fails_lint) == (&old.features, old.fails_lint);
-        let code = Change { path: "code".into(), role: FileRole::Code, edit: Edit::Modified };
+        let code = Change {
+            path: "code".into(),
+            role: FileRole::Code,
+            edit: Edit::Modified,
+            read_by: None,
+        };
         Changes((1..=FEATURES).filter_map(test).chain((!is_same).then_some(code)).collect())
     }
 

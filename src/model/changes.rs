@@ -18,6 +18,8 @@ pub struct Change {
     pub role: FileRole,
     /// What happened to this role: a Rust file's first inline test is `Added`.
     pub edit: Edit,
+    /// The only test files that could read this fixture, if that is known.
+    pub read_by: Option<BTreeSet<RepoPath>>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -64,30 +66,33 @@ impl Changes {
         self.paths(|change| change.role.is_test_side())
     }
 
-    /// What to run to see the tests that were added or changed. A fixture could serve any test.
+    /// Returns what to run to see the tests that were added or changed.
     pub fn new_tests(&self) -> Option<Scope> {
-        let written = self.0.iter().filter(|change| change.edit != Edit::Deleted);
-        let roles: Vec<_> = written.map(|change| change.role).collect();
-        if roles.contains(&FileRole::Tests) {
+        let written = self.0.iter().filter(|it| it.role.is_test_side() && it.edit != Edit::Deleted);
+        if written.clone().any(|change| change.role == FileRole::Tests) {
             return Some(Scope::Files(self.of(FileRole::Tests)));
         }
-        roles.into_iter().any(FileRole::is_test_side).then_some(Scope::Suite)
+        tests_reached_by(written)
     }
 
-    /// What to replay to see whether the earlier tests still pass as they were written.
+    /// Returns what to replay to see whether the earlier tests still pass as they were written.
     pub fn edited_tests(&self) -> Option<Scope> {
-        let could_reach_any_test = |change: &Change| match change.role {
+        tests_reached_by(self.0.iter().filter(|change| match change.role {
             FileRole::RunnerConfig => true,
-            FileRole::Support => change.edit != Edit::Added,
-            FileRole::Tests | FileRole::RunnerSettings | FileRole::Code => false,
-        };
-        if self.0.iter().any(could_reach_any_test) {
-            return Some(Scope::Suite);
-        }
-        let edited =
-            self.paths(|change| change.role == FileRole::Tests && change.edit != Edit::Added);
-        (!edited.is_empty()).then_some(Scope::Files(edited))
+            FileRole::Tests | FileRole::Support => change.edit != Edit::Added,
+            FileRole::RunnerSettings | FileRole::Code => false,
+        }))
     }
+}
+
+/// Returns None if there are no changes. A fixture could serve any test, unless its readers are known.
+fn tests_reached_by<'a>(changes: impl Iterator<Item = &'a Change>) -> Option<Scope> {
+    let reached = changes.map(|change| match change.role {
+        FileRole::Tests => Some([change.path.clone()].into()),
+        _ => change.read_by.clone(),
+    });
+    let files = reached.reduce(|all, more| Some(&all? | &more?))?;
+    Some(files.map_or(Scope::Suite, Scope::Files))
 }
 
 /// What a run wrote that git does not show.

@@ -7,6 +7,7 @@ mod classifier;
 mod commands;
 mod compose;
 mod conventions;
+mod go_fixtures;
 mod imports;
 mod manifests;
 mod rust;
@@ -133,7 +134,8 @@ impl TestSideRules {
         let classifier = FileClassifier::new(repo, self, [from, to])?;
         let mut changes = Vec::new();
         for (path, delta) in repo.deltas(from, to)? {
-            let mut note = |role, edit| changes.push(Change { path: path.clone(), role, edit });
+            let mut note =
+                |role, edit| changes.push(Change { path: path.clone(), role, edit, read_by: None });
             let edit = edit_between(delta.old, delta.new);
             match classifier.kind(&path, delta) {
                 FileKind::Whole(role) => note(role, edit),
@@ -156,6 +158,7 @@ impl TestSideRules {
                 }
             }
         }
+        go_fixtures::name_readers(&mut changes, repo, [from, to])?;
         Ok(Changes(changes))
     }
 }
