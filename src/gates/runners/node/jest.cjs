@@ -31,6 +31,7 @@ plugin.attach = (program) => {
   shared = require('./journal.cjs');
   const hasFilter = process.argv.some((arg) => arg.startsWith('--filter'));
   journal = new shared.Journal('jest', { canSelect: !hasFilter });
+  journal.leaveIfElsewhere();
   restoreFlags = shared.rewriteFlags(journal.replacedFlags('--watch|--watchAll|-b|--(no-)?ci|--updateSnapshot|--update-snapshot|-u'), [
     ...journal.commonFlags(),
     // With this flag Jest writes no snapshot, and without it only those that are missing.

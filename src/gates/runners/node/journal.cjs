@@ -37,6 +37,14 @@ class Journal {
     this.write('start', { narrowed: Boolean(this.selected), runtime: process.versions.node });
   }
 
+  /** Ends a runner that a workspace has started in a package with none of the selected files. */
+  leaveIfElsewhere() {
+    const files = [...(this.selected || [])].filter(Boolean);
+    if (files.length === 0 || !files.every(isTestedElsewhere)) return;
+    this.write('end');
+    process.exit(0);
+  }
+
   wants(file) {
     return !this.selected || this.selected.has(real(file));
   }
@@ -73,6 +81,22 @@ class Journal {
     const message = `${real(file)}:${line}: a focused test (.only) keeps other tests from running`;
     this.result('load', file, [], { message, assertion: true, presumed: 'broken' });
   }
+}
+
+/** Tells whether `file` is in a package beside this one, with its own script of the name that is running. */
+function isTestedElsewhere(file) {
+  const here = process.cwd() + path.sep;
+  if (file.startsWith(here) || process.argv.some((arg) => arg.includes('..'))) return false;
+  for (let folder = path.dirname(file); !here.startsWith(path.join(folder, path.sep)); folder = path.dirname(folder)) {
+    const manifest = path.join(folder, 'package.json');
+    if (!existsSync(manifest)) continue;
+    try {
+      return Boolean(JSON.parse(readFileSync(manifest, 'utf8')).scripts?.[process.env.npm_lifecycle_event]);
+    } catch {
+      return false;
+    }
+  }
+  return false;
 }
 
 function causes(error) {

@@ -12,6 +12,7 @@ exports.attach = (program) => {
   if (!program.endsWith('/vitest/vitest.mjs') || process.argv.some((arg) => NO_RUN.test(arg))) return;
   shared = require('./journal.cjs');
   journal = new shared.Journal('vitest');
+  journal.leaveIfElsewhere();
   globalThis[Symbol.for('auto-loop.vitest')] = Reporter;
   if (['watch', 'dev'].includes(process.argv[2])) process.argv[2] = 'run';
   const usual = process.argv.some((arg) => arg.startsWith('--reporter')) ? [] : ['--reporter=default'];
