@@ -71,6 +71,13 @@ pub enum Question {
     GateWrites,
 }
 
+impl Question {
+    /// Tells whether only a run in the scratch checkout can answer it, whatever the work tree showed.
+    pub fn is_about_the_checkout(self) -> bool {
+        !matches!(self, Self::NewTestsOnOldCode | Self::OldTestsOnNewCode | Self::Baseline)
+    }
+}
+
 /// A replay runs one gate in a scratch checkout, on one tree's test side and another's code.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct Replay {
@@ -91,6 +98,11 @@ impl Replay {
         let (tests, code) = (tree.clone(), tree.clone());
         let (withheld, lent) = Default::default();
         Self { question, gate, tests, code, scope: Scope::Suite, withheld, lent }
+    }
+
+    /// Tells whether the checkout gets the usual files around its tree.
+    pub fn is_of_a_plain_tree(&self) -> bool {
+        self.withheld.is_empty() && self.lent.is_empty()
     }
 }
 

@@ -54,6 +54,12 @@ impl Run {
         self.limits.max_time.map_or(Duration::MAX, |most| most.saturating_sub(self.spent.time()))
     }
 
+    /// Tells whether one more rejection could end the run for making no progress.
+    pub fn is_about_to_stall(&self) -> bool {
+        let stall = &self.lane.cycle.stall;
+        stall.unchanged + 1 >= MOST_UNCHANGED_TURNS || stall.same_failures + 1 >= MOST_SAME_FAILURES
+    }
+
     /// The no-progress rules, given what the agent last said.
     pub(super) fn stalled(&self, said: &str) -> Option<Ending> {
         let (stall, rejection) = (&self.lane.cycle.stall, self.lane.cycle.rejection.as_ref()?);

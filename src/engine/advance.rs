@@ -140,12 +140,13 @@ impl Engine<'_> {
     }
 
     fn prepare_facts(&mut self) -> Result<()> {
+        self.drop_outdated_results()?;
         let (run, project) = (&mut self.run, self.project);
         // Until the baseline is over, the tree differs from `base` only by what its gates wrote.
         let now =
             if run.lane.phase == Phase::Baseline { &run.lane.base } else { &run.lane.snapshot };
         self.facts.reset_to(now.clone());
-        self.gatherer.begin_judgement();
+        self.gatherer.ran_live.clear();
         (self.rewrites, self.restarts) = (0, 0);
         if run.lane.turn.ended().is_none() {
             self.facts.trust_baseline();
@@ -211,6 +212,7 @@ impl Engine<'_> {
             // `--status` then shows what is taking the time.
             self.save()?;
         }
+        let (unseen, started) = (self.unseen, self.gatherer.started);
         if is_slow {
             self.unseen = Some(AtWork::Gates);
         }
@@ -218,6 +220,9 @@ impl Engine<'_> {
         self.with_gatherer(|gatherer, facts, context| {
             gatherer.gather(need, rules, facts, context)
         })?;
+        if self.gatherer.started == started {
+            self.unseen = unseen;
+        }
         let tests = match probe {
             Some(Probe::Gate(GateKind::Test, scope)) => self.facts.tests(&scope).ok(),
             Some(probe @ Probe::Rerun(_)) => self.facts.report(probe).ok(),

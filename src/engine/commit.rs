@@ -223,7 +223,7 @@ impl Engine<'_> {
         let baseline = verified
             .baseline
             .as_ref()
-            .and_then(|name| self.gatherer.results.as_ref()?.baseline(name));
+            .and_then(|name| self.project.store.results().ok()?.baseline(name));
         self.set_baseline(baseline.unwrap_or_default());
         if self.facts.now != *verified.tree() {
             self.facts.reset_to(verified.tree().clone());

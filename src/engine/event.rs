@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use chrono::{DateTime, Utc};
 use serde::Serialize;
 
-use crate::cycle::{Phase, Progress, Route, Run, Status, Step};
+use crate::cycle::{Phase, Progress, Question, Route, Run, Status, Step};
 use crate::model::{CommitId, Edit, GateKind, RepoPath, Tally};
 use crate::text::some_of;
 
@@ -65,9 +65,13 @@ pub enum Event {
     },
     Running {
         task: Task,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        question: Option<Question>,
     },
     Ran {
         task: Task,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        question: Option<Question>,
         result: Tally,
         seconds: f64,
     },

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 
 use super::{Event, Task};
+use crate::cycle::Question;
 use crate::gates::{self, GateInvocation};
 use crate::model::{GateKind, Gates, Report, Scope};
 use crate::process::Secrets;
@@ -41,6 +42,18 @@ impl GateRunner {
         checkout: Checkout,
         context: &mut GateContext,
     ) -> Result<Report> {
+        self.run_asking(None, task, scope, checkout, context)
+    }
+
+    /// Runs `task`, and says which question that is to answer.
+    pub fn run_asking(
+        &self,
+        question: Option<Question>,
+        task: Task,
+        scope: &Scope,
+        checkout: Checkout,
+        context: &mut GateContext,
+    ) -> Result<Report> {
         let name = match &task {
             Task::Gate(kind) => kind.to_string(),
             Task::Tests(_) => "tests".to_owned(),
@@ -59,7 +72,7 @@ impl GateRunner {
         };
         let mut revealed = context.gates.clone();
         revealed.commands.values_mut().try_for_each(|command| self.secrets.reveal(command))?;
-        (context.tell)(Event::Running { task: task.clone() });
+        (context.tell)(Event::Running { task: task.clone(), question });
         let began = Instant::now();
         let mut report = match &task {
             Task::Check(command) => {
@@ -74,7 +87,7 @@ impl GateRunner {
         }?;
         report.log = Some(log.strip_prefix(&self.root).unwrap_or(&log).display().to_string());
         let seconds = began.elapsed().as_secs_f64();
-        (context.tell)(Event::Ran { task, result: report.tally(), seconds });
+        (context.tell)(Event::Ran { task, question, result: report.tally(), seconds });
         Ok(report)
     }
 

@@ -60,6 +60,8 @@ pub struct Engine<'a> {
     origin: Origin,
     /// When the last driver's last child ended.
     death: Option<SystemTime>,
+    /// The same, if that child was a gate.
+    gates_died: Option<SystemTime>,
     /// How often a gate or hook has rewritten this turn's tree.
     rewrites: u32,
     /// How often this turn has been judged anew because the user saved a file meanwhile.
@@ -90,7 +92,7 @@ impl<'a> Engine<'a> {
         let baseline = run.lane.baseline.as_ref().and_then(|name| results.baseline(name));
         Ok(Self {
             facts: Facts::new(run.lane.snapshot.clone(), baseline.unwrap_or_default()),
-            gatherer: FactGatherer::for_run(project, &secrets, results)?,
+            gatherer: FactGatherer::for_run(project, &secrets)?,
             events: EventSink::new(project, &secrets, listener),
             was_ignored: locked.ignored()?,
             project,
@@ -99,6 +101,7 @@ impl<'a> Engine<'a> {
             secrets,
             origin: Origin::Ours,
             death: None,
+            gates_died: None,
             rewrites: 0,
             restarts: 0,
             last_seen: None,

@@ -4,7 +4,7 @@ use anyhow::{Result, bail};
 
 use super::project::no_run;
 use super::{Choices, Draft, Engine, Event, Listener, Project, settings};
-use crate::cycle::{Phase, Run, Status};
+use crate::cycle::{AtWork, Phase, Run, Status};
 use crate::model::{Baseline, Concern, ConcernKind, Criterion, Evidence, EvidenceKind, GateKind};
 use crate::refusal::Refusal;
 use crate::request::{self, Item, Request};
@@ -32,6 +32,7 @@ impl<'a> Engine<'a> {
         engine.saved = Some(engine.run.clone());
         engine.run.call_off_gate_trial();
         (engine.origin, engine.death) = (origin, death);
+        engine.gates_died = death.filter(|_| engine.last_at_work() == AtWork::Gates);
         Ok(engine)
     }
 
@@ -61,6 +62,10 @@ impl<'a> Engine<'a> {
             let timeline = self.timeline_while_away()?;
             self.choose_again(&choices)?;
             self.take_in(&timeline)?;
+        }
+        if self.run.status == Status::Blocked {
+            // The user has put something right, which may have left no trace.
+            self.gatherer.known.forget()?;
         }
         self.project.store.clear_stop()?;
         self.run.resume(guidance.map(|text| self.secrets.mask(&text).into_owned()));

@@ -11,6 +11,18 @@ use crate::model::Baseline;
 const MOST_RESTARTS: u32 = 1;
 
 impl Engine<'_> {
+    /// Forgets the earlier results, unless nothing that they could rest on has changed since.
+    pub(super) fn drop_outdated_results(&mut self) -> Result<()> {
+        let known = &mut self.gatherer.known;
+        // Some changes leave no trace, such as a service that was started. So no run is ended for a
+        // failure that is only remembered.
+        if self.run.is_about_to_stall() {
+            known.forget()?;
+        }
+        let Some(seen) = &self.last_seen else { return known.forget() };
+        known.begin_judgement(&self.project.work_tree, &seen.surroundings, self.gates_died.take())
+    }
+
     /// Does nothing unless something has run since the last snapshot.
     pub(super) fn settle(&mut self) -> Result<()> {
         self.facts.is_unsettled = false;
@@ -18,6 +30,13 @@ impl Engine<'_> {
         // With no turn yet, the cycle's base is judged, whatever lock file the gates have added to it.
         let is_base = self.facts.now == self.run.lane.base && self.run.lane.cycle.turns == 0;
         let Intake { is_rewritten, has_users_edits, .. } = self.take_in(&Timeline::of(at_work))?;
+        if has_users_edits || is_rewritten {
+            // The files changed under the gates, so their reports are of no one tree.
+            self.gatherer.known.forget()?;
+        }
+        if let Some(seen) = &self.last_seen {
+            self.gatherer.known.note_surroundings(&seen.surroundings)?;
+        }
         let lane = &self.run.lane;
         let now = if is_base { &lane.base } else { &lane.snapshot }.clone();
         let restarts = has_users_edits && self.restarts < MOST_RESTARTS;

@@ -1,6 +1,6 @@
 //! A report is what one run of a gate showed. Every gate gives a list of entries, whatever its runner.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
@@ -210,6 +210,23 @@ impl Report {
 
     pub fn passing(&self) -> HashSet<&str> {
         self.entries.iter().filter(|entry| entry.passed()).map(|entry| entry.id.as_str()).collect()
+    }
+
+    /// Returns what a run of just `files` would have shown. That cannot be told if something else
+    /// failed outside a test, and may have kept them from running.
+    pub fn of_files(&self, files: &BTreeSet<RepoPath>) -> Option<Self> {
+        let is_theirs = |entry: &Entry| entry.file.as_ref().is_some_and(|it| files.contains(it));
+        let is_test = |entry: &Entry| matches!(entry.unit, Unit::Test | Unit::DocTest);
+        if !self.failures().all(|entry| is_test(entry) || is_theirs(entry)) {
+            return None;
+        }
+        let kept = self.entries.iter().filter(|entry| entry.file.is_none() || is_theirs(entry));
+        Some(Self {
+            entries: kept.cloned().collect(),
+            whole: false,
+            log: self.log.clone(),
+            diagnostics: None,
+        })
     }
 
     /// Counts these tests as passed.

@@ -67,6 +67,14 @@ impl<'a> ExclusionCheck<'a> {
         self.tool_folder_around(path).is_some() || self.tool_folder(path).is_some()
     }
 
+    /// Returns the tool's folder around `path`, or else `path` itself, with what a tool keeps there.
+    pub fn outermost(&mut self, path: &RepoPath) -> (RepoPath, Option<ToolFolder>) {
+        match self.tool_folder_around(path) {
+            Some((folder, made)) => (folder, Some(made)),
+            None => (path.clone(), self.tool_folder(path)),
+        }
+    }
+
     /// Returns the outermost folder around `path` that a tool made.
     pub fn tool_folder_around(&mut self, path: &RepoPath) -> Option<(RepoPath, ToolFolder)> {
         path.folders()

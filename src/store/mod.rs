@@ -11,6 +11,7 @@ mod format;
 mod inbox;
 mod lock;
 mod logs;
+mod reports;
 mod results;
 
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
@@ -23,6 +24,7 @@ pub use deliveries::Delivery;
 pub use folder::{Durability, Folder};
 pub use format::{Header, as_checkpoint};
 pub use lock::Locked;
+pub use reports::SavedReports;
 pub use results::Results;
 
 use crate::request::MAX_READ_BYTES;
@@ -55,6 +57,10 @@ impl Store {
 
     pub fn results(&self) -> Result<Results> {
         self.private.child("results").map(Results)
+    }
+
+    pub fn reports(&self) -> Result<SavedReports> {
+        self.private.child("reports").map(SavedReports)
     }
 
     /// Returns a private folder for runner plugins, reports and caches.
@@ -106,11 +112,12 @@ impl Locked<'_> {
         self.store.forget_subagents()?;
         self.store.forget_marks()?;
         self.store.results()?.clear_all_but(None)?;
+        self.store.reports()?.clear()?;
         [CRITERIA, REQUEST].into_iter().try_for_each(|name| self.store.public.remove(name))
     }
 }
 
 /// Returns a short text that stands for `value` in a file's name.
-fn digest(value: impl Hash) -> String {
+pub fn digest(value: impl Hash) -> String {
     format!("{:016x}", BuildHasherDefault::<DefaultHasher>::default().hash_one(value))
 }

@@ -1,11 +1,10 @@
-//! Gate results are kept apart from the checkpoint so that thousands of tests do not slow a hook.
+//! Baselines are kept apart from the checkpoint so that thousands of tests do not slow a hook.
 //! Whatever is missing or unreadable here is simply run again.
 
 use anyhow::Result;
-use serde::de::DeserializeOwned;
 
 use super::{Durability, Folder, digest};
-use crate::model::{Baseline, GateKind, Gates, Report, TreeId};
+use crate::model::Baseline;
 
 #[derive(Clone)]
 pub struct Results(pub(super) Folder);
@@ -21,23 +20,7 @@ impl Results {
     }
 
     pub fn baseline(&self, name: &str) -> Option<Baseline> {
-        self.load(name)
-    }
-
-    /// Saves a gate's pass, so that the same command is not run again on the same tree.
-    pub fn save_pass(
-        &self,
-        tree: &TreeId,
-        gates: &Gates,
-        kind: GateKind,
-        report: &Report,
-    ) -> Result<()> {
-        let name = pass_name(tree, gates, kind);
-        self.0.replace(&name, &serde_json::to_vec(report)?, Durability::Cached)
-    }
-
-    pub fn pass(&self, tree: &TreeId, gates: &Gates, kind: GateKind) -> Option<Report> {
-        self.load(&pass_name(tree, gates, kind))
+        serde_json::from_slice(&self.0.read(name).ok()??).ok()
     }
 
     pub fn clear_all_but(&self, baseline: Option<&str>) -> Result<()> {
@@ -47,13 +30,4 @@ impl Results {
             .filter(|name| Some(name.as_str()) != baseline)
             .try_for_each(|name| self.0.remove(name))
     }
-
-    fn load<T: DeserializeOwned>(&self, name: &str) -> Option<T> {
-        serde_json::from_slice(&self.0.read(name).ok()??).ok()
-    }
-}
-
-fn pass_name(tree: &TreeId, gates: &Gates, kind: GateKind) -> String {
-    let command = digest((gates.command(kind), &gates.folder, &gates.junit));
-    format!("{kind}-{}-{command}.json", tree.0)
 }

@@ -4,7 +4,7 @@ use anstyle::Style;
 use chrono::Local;
 
 use super::{BAD, BOLD, DIM, GOOD, WARN, board, clock, opening, usage, warning};
-use crate::cycle::{Mode, Run};
+use crate::cycle::{Mode, Question, Run};
 use crate::engine::{Event, Task};
 use crate::model::{Agent, Class, GateKind};
 use crate::text::{short, some_of};
@@ -69,7 +69,7 @@ pub fn line(run: &Run, event: &Event, seconds: f64) -> String {
             &format!("until {}: {why}", until.with_timezone(&Local).format("%a %H:%M:%S")),
         ),
         Event::TurnTimedOut => line(WARN, "timeout", "the agent was ended; what it left is judged"),
-        Event::Ran { task, result, seconds } => {
+        Event::Ran { task, question, result, seconds } => {
             let outcome = match (task, result.class) {
                 _ if *seconds >= run.limits.gate_timeout.as_secs_f64() => {
                     "ended by --gate-timeout".to_owned()
@@ -80,7 +80,18 @@ pub fn line(run: &Run, event: &Event, seconds: f64) -> String {
                 (_, Class::Pass) => "passed".to_owned(),
                 _ => "failed".to_owned(),
             };
-            aside(&format!("{}: {outcome} ({seconds:.1}s)", name(task)))
+            let (label, meaning) = match question {
+                Some(question) if *task == Task::Replay => {
+                    ("replay", meaning(*question, result.class))
+                }
+                Some(_) => ("replay", ""),
+                None => ("", ""),
+            };
+            line(
+                DIM,
+                label,
+                &format!("{}: {outcome}{meaning} ({seconds:.1}s)", subject(task, *question)),
+            )
         }
         Event::Passed { passed, detail } if passed.is_the_agents() => line(GOOD, "ok", detail),
         Event::Passed { passed, detail } => line(GOOD, &passed.title(), detail),
@@ -120,7 +131,7 @@ pub fn activity(event: &Event) -> Option<String> {
     match event {
         Event::Turn => Some("the agent is at work".to_owned()),
         Event::Action { text } => Some(short(text, 100)),
-        Event::Running { task } => Some(format!("running {}", name(task))),
+        Event::Running { task, question } => Some(format!("running {}", subject(task, *question))),
         Event::Waiting { why, .. } => Some(format!("waiting: {}", short(why, 100))),
         _ => None,
     }
@@ -141,6 +152,33 @@ pub fn panel(run: &Run) -> String {
     let tests = run.last_test_result.map(|tally| format!("tests: {tally}"));
     let facts: Vec<_> = [iteration].into_iter().chain(tests).chain(usage(run)).collect();
     format!("\n{rows}  {BOLD}{}{BOLD:#} {DIM}{}{DIM:#}", run.lane.phase.title(), facts.join(" · "))
+}
+
+/// Returns what is run, and what for.
+fn subject(task: &Task, question: Option<Question>) -> String {
+    let asked = match question {
+        None => return name(task),
+        Some(Question::NewTestsOnOldCode) => "new tests on the old code",
+        Some(Question::OldTestsOnNewCode) => "old tests on the new code",
+        Some(Question::Control) => "control, today's tests on today's code",
+        Some(Question::Baseline) => "baseline, before the change",
+        Some(Question::WithoutUncommitted) => "without your uncommitted files",
+        Some(Question::WithoutLeftovers) => "without what the gates left behind",
+        Some(Question::GateWrites) => "what the gates write",
+    };
+    if *task == Task::Replay { asked.to_owned() } else { format!("{} ({asked})", name(task)) }
+}
+
+/// Returns the words that tell whether a replay's result is the one that was hoped for.
+fn meaning(question: Question, class: Class) -> &'static str {
+    match (question, class) {
+        (Question::Baseline | Question::GateWrites, _) | (_, Class::NoTests) => "",
+        (_, Class::Access | Class::Environment) => ", for want of something outside the project",
+        (Question::NewTestsOnOldCode, Class::Code) => ", as it should be",
+        (Question::NewTestsOnOldCode, Class::Pass) => ", but one should fail",
+        (_, Class::Pass) => ", as it should be",
+        (_, Class::Code) => ", but all should pass",
+    }
 }
 
 fn name(task: &Task) -> String {

@@ -35,6 +35,7 @@ mod replay;
 mod repositories;
 mod rescues;
 mod review;
+mod run_counts;
 mod runners;
 mod secrets;
 mod shortcuts;

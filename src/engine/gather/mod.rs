@@ -1,23 +1,24 @@
 //! Gathers the facts that the rules ask for.
 
+mod known;
 mod leaks;
 mod replay;
 mod scratch;
 mod trial;
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 
 use anyhow::{Result, bail};
 
-use self::scratch::{HeldScratch, ScratchRun};
+use self::known::{KnownResults, Observation, Place, Subject};
+use self::scratch::HeldScratch;
 use super::gate_runner::{GateContext, GateRunner};
 use super::{Project, Task};
 use crate::cycle::{Facts, Need, Probe, Question, Replay, Span};
 use crate::gates;
-use crate::model::{Class, GateKind, RepoPath, Report, Scope, TreeId};
-use crate::process::{Interrupted, Secrets};
+use crate::model::{GateKind, Gates, RepoPath, Report, Scope, TreeId};
+use crate::process::{self, Interrupted, Secrets};
 use crate::repo::{Repo, WorkTree};
-use crate::store::Results;
 use crate::test_side::{self, TestSideRules};
 use crate::text::clip;
 
@@ -27,12 +28,13 @@ pub struct FactGatherer<'a> {
     work_tree: &'a WorkTree,
     repo: &'a Repo,
     pub runner: GateRunner,
-    pub results: Option<Results>,
+    pub known: KnownResults,
     run_in: RunIn,
     /// The commands that have run in the work tree since the engine last looked at it.
     pub ran_live: Vec<(Task, Scope)>,
+    /// How many commands have been started, here or in the scratch checkout.
+    pub started: usize,
     scratch: Option<HeldScratch>,
-    replayed: HashMap<Replay, ScratchRun>,
 }
 
 /// Where the tree that is being judged is.
@@ -48,15 +50,15 @@ impl<'a> FactGatherer<'a> {
             work_tree,
             repo: &work_tree.repo,
             runner,
-            results: None,
+            known: KnownResults::default(),
             run_in,
             ran_live: Vec::new(),
+            started: 0,
             scratch: None,
-            replayed: HashMap::new(),
         }
     }
 
-    pub fn for_run(project: &'a Project, secrets: &Secrets, results: Results) -> Result<Self> {
+    pub fn for_run(project: &'a Project, secrets: &Secrets) -> Result<Self> {
         let runner = GateRunner {
             root: project.root().to_owned(),
             tool_dir: project.store.tool_dir("gates")?,
@@ -65,7 +67,7 @@ impl<'a> FactGatherer<'a> {
         };
         gates::remove_old_records(runner.tool_dir.path());
         Ok(Self {
-            results: Some(results),
+            known: KnownResults::saved_in(project.store.reports()?),
             ..Self::new(&project.work_tree, runner, RunIn::WorkTree)
         })
     }
@@ -114,7 +116,7 @@ impl<'a> FactGatherer<'a> {
             }
             Need::Committed | Need::Settle => bail!("only a run can answer {need:?}"),
             Need::Run(probe) => {
-                let report = self.probe(&probe, &facts.now, context)?;
+                let report = self.probe(&probe, rules, facts, context)?;
                 let probe = match probe {
                     Probe::Gate(kind, _) if report.whole => Probe::Gate(kind, Scope::Suite),
                     probe => probe,
@@ -138,67 +140,77 @@ impl<'a> FactGatherer<'a> {
         Ok(clip(&self.runner.secrets.scrub(&diff), MOST_DIFF_CHARACTERS))
     }
 
-    /// Forgets what was run for an earlier turn.
-    pub fn begin_judgement(&mut self) {
-        self.replayed.clear();
-        self.ran_live.clear();
-    }
-
     /// Frees the scratch checkout for other commands. The next judgement must borrow anew anyway,
     /// since a turn may install dependencies.
     pub fn release_scratch(&mut self) {
         self.scratch = None;
     }
 
-    /// Lets go of the scratch checkout and removes it.
+    /// Lets go of the scratch checkout, and removes it and the saved reports.
     pub fn close(&mut self) -> Result<()> {
         self.scratch = None;
+        self.known.forget()?;
         self.work_tree.remove_scratch()
     }
 
-    fn probe(&mut self, probe: &Probe, now: &TreeId, context: &mut GateContext) -> Result<Report> {
-        let (task, scope) = match probe {
+    fn probe(
+        &mut self,
+        probe: &Probe,
+        rules: &TestSideRules,
+        facts: &Facts,
+        context: &mut GateContext,
+    ) -> Result<Report> {
+        let (now, gates) = (&facts.now, context.gates);
+        let (task, scope, place) = match probe {
             Probe::Gate(kind, scope) => {
-                let passed =
-                    self.results.as_ref().and_then(|it| it.pass(now, context.gates, *kind));
-                if let Some(passed) = passed {
-                    return Ok(Report { whole: true, ..passed });
-                }
-                let scope = self.within(now, scope)?;
-                (scope.files().cloned().map_or(Task::Gate(*kind), Task::Tests), scope)
+                let scope = self.runnable(now, scope, gates)?;
+                (
+                    scope.files().cloned().map_or(Task::Gate(*kind), Task::Tests),
+                    scope,
+                    Place::WorkTree,
+                )
             }
-            Probe::Rerun(scope) => (Task::Rerun, self.within(now, scope)?),
-            Probe::Check(command) => (Task::Check(command.clone()), Scope::Suite),
+            Probe::Rerun(scope) => {
+                (Task::Rerun, self.runnable(now, scope, gates)?, Place::WorkTreeAgain)
+            }
+            Probe::Check(command) => (Task::Check(command.clone()), Scope::Suite, Place::WorkTree),
         };
         if scope.is_empty() {
             return Ok(Report::default());
         }
-        let report = match self.run_in {
-            RunIn::WorkTree => {
-                self.ran_live.push((task.clone(), scope.clone()));
-                self.runner.run(task, &scope, self.runner.here(), context)?
-            }
-            RunIn::Scratch => {
-                let replay = Replay {
-                    scope: scope.clone(),
-                    ..Replay::of(Question::Control, now, GateKind::Test)
-                };
-                self.run_in_scratch(task, &replay, now, context)?.report
-            }
-        };
-        if let (Probe::Gate(kind, _), Some(results)) = (probe, &self.results)
-            && (report.whole || scope == Scope::Suite)
-            && report.class() == Class::Pass
-        {
-            results.save_pass(now, context.gates, *kind, &report)?;
+        if self.run_in == RunIn::Scratch {
+            let replay = Replay { scope, ..Replay::of(Question::Control, now, GateKind::Test) };
+            return Ok(self.observe_in_scratch(&task, &replay, rules, facts, context)?.report);
         }
+        let subject = Subject::new(&task, gates, now, place);
+        let known =
+            [&Scope::Suite, &scope].into_iter().find_map(|it| self.known.find(&subject, it));
+        if let Some(known) = known {
+            return Ok(known.report);
+        }
+        self.started += 1;
+        self.ran_live.push((task.clone(), scope.clone()));
+        let report = self.runner.run(task, &scope, self.runner.here(), context)?;
+        let seen = Observation {
+            tree: now.clone(),
+            asked: scope,
+            report: report.clone(),
+            build: Report::default(),
+        };
+        self.known.add(&subject, seen)?;
+        process::crash_point("after-gate");
         Ok(report)
     }
 
-    /// Without the files that `tree` lacks.
-    fn within(&self, tree: &TreeId, scope: &Scope) -> Result<Scope> {
-        scope
-            .files()
-            .map_or(Ok(Scope::Suite), |files| self.repo.existing(tree, files).map(Scope::Files))
+    /// Returns `scope` without the files that `tree` lacks. A gate that writes JUnit XML is always
+    /// run whole.
+    fn runnable(&self, tree: &TreeId, scope: &Scope, gates: &Gates) -> Result<Scope> {
+        let Some(files) = scope.files() else { return Ok(Scope::Suite) };
+        let files = self.repo.existing(tree, files)?;
+        Ok(if gates.junit.is_some() && !files.is_empty() {
+            Scope::Suite
+        } else {
+            Scope::Files(files)
+        })
     }
 }

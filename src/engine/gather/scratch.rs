@@ -7,35 +7,49 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 
-use super::FactGatherer;
-use crate::cycle::Replay;
+use super::known::Observation;
+use super::{FactGatherer, RunIn};
+use crate::cycle::{Question, Replay};
 use crate::engine::Task;
 use crate::engine::gate_runner::{GateContext, GateRunner};
 use crate::model::{GateKind, RepoPath, Report, Scope, TreeId};
-use crate::repo::{Checkout, Scratch, WorkTree};
+use crate::repo::{Checkout, Inventory, Repo, Scratch, WorkTree};
+use crate::test_side::TestSideRules;
 
 const BUILD: Task = Task::Gate(GateKind::Build);
 
 /// A held scratch is the checkout that one judgement uses, with what has been learned in it.
 pub(super) struct HeldScratch {
     scratch: Scratch,
-    /// The borrowed files that the build gate writes.
-    build_output: BTreeSet<RepoPath>,
-    /// What is checked out and built, as long as no test has run on it.
-    built: Option<Built>,
+    /// The borrowed files that the build gate writes, once they have been looked for.
+    build_output: Option<BTreeSet<RepoPath>>,
+    last_build: Option<Build>,
 }
 
-struct Built {
-    /// The tree, what was withheld from it, and what was lent.
-    contents: (TreeId, BTreeSet<RepoPath>, BTreeSet<RepoPath>),
-    report: Report,
-}
-
-/// A scratch run is a command's report, with that of the build before it.
+/// Contents are what a checkout is given.
 #[derive(Clone)]
-pub(super) struct ScratchRun {
-    pub build: Report,
-    pub report: Report,
+struct Contents {
+    tree: TreeId,
+    withheld: BTreeSet<RepoPath>,
+    lent: BTreeSet<RepoPath>,
+}
+
+/// A build is one whose output is still in the checkout.
+struct Build {
+    of: Contents,
+    report: Report,
+    left: Inventory,
+    /// The files on the test side that it did not read, and those that it may have.
+    unread: BTreeSet<RepoPath>,
+    read: BTreeSet<RepoPath>,
+}
+
+/// A builder holds what every build for one question needs.
+struct Builder<'a> {
+    repo: &'a Repo,
+    rules: &'a TestSideRules,
+    runner: &'a GateRunner,
+    question: Option<Question>,
 }
 
 impl FactGatherer<'_> {
@@ -45,19 +59,41 @@ impl FactGatherer<'_> {
         task: Task,
         replay: &Replay,
         now: &TreeId,
+        rules: &TestSideRules,
         context: &mut GateContext,
-    ) -> Result<ScratchRun> {
-        let runner = &self.runner;
-        let held = hold(&mut self.scratch, self.work_tree, now, runner, context)?;
-        let built = held.check_out_and_build(replay, runner, context)?;
-        let build = built.report.clone();
-        let leaves_it_clean = matches!(task, Task::Gate(kind) if kind != GateKind::Test);
+    ) -> Result<Observation> {
+        let Replay { question, code: tree, scope, withheld, lent, .. } = replay.clone();
+        // There the scratch checkout only stands in for the work tree, and asks nothing of its own.
+        let is_stand_in = self.run_in == RunIn::Scratch && task != Task::Replay;
+        let question = (!is_stand_in).then_some(question);
+        self.started += 1;
+        let withheld = &withheld | &self.build_output(now, rules, context)?;
+        let (runner, held) = (&self.runner, hold(&mut self.scratch, self.work_tree)?);
+        let builder = Builder { repo: self.repo, rules, runner, question };
+        let build =
+            held.build(Contents { tree: tree.clone(), withheld, lent }, &builder, context)?;
         let report = match task {
             BUILD => build.clone(),
-            task => runner.run(task, &replay.scope, held.scratch.checkout(), context)?,
+            task => runner.run_asking(question, task, &scope, held.scratch.checkout(), context)?,
         };
-        held.built = leaves_it_clean.then_some(built);
-        Ok(ScratchRun { build, report })
+        Ok(Observation { tree, asked: scope, report, build })
+    }
+
+    /// Returns the borrowed files that the build gate writes, which every checkout goes without.
+    pub(super) fn build_output(
+        &mut self,
+        now: &TreeId,
+        rules: &TestSideRules,
+        context: &mut GateContext,
+    ) -> Result<BTreeSet<RepoPath>> {
+        let held = hold(&mut self.scratch, self.work_tree)?;
+        if held.build_output.is_none() {
+            self.started += 1;
+            let question = Some(Question::GateWrites);
+            let builder = Builder { repo: self.repo, rules, runner: &self.runner, question };
+            held.build_output = Some(held.find_build_output(now, &builder, context)?);
+        }
+        Ok(held.build_output.clone().unwrap_or_default())
     }
 }
 
@@ -65,16 +101,12 @@ impl FactGatherer<'_> {
 pub(super) fn hold<'a>(
     slot: &'a mut Option<HeldScratch>,
     work_tree: &WorkTree,
-    now: &TreeId,
-    runner: &GateRunner,
-    context: &mut GateContext,
 ) -> Result<&'a mut HeldScratch> {
     Ok(match slot {
         Some(held) => held,
         empty => {
-            let mut scratch = work_tree.scratch()?;
-            let build_output = find_build_output(&mut scratch, now, runner, context)?;
-            empty.insert(HeldScratch { scratch, build_output, built: None })
+            let scratch = work_tree.scratch()?;
+            empty.insert(HeldScratch { scratch, build_output: None, last_build: None })
         }
     })
 }
@@ -82,52 +114,89 @@ pub(super) fn hold<'a>(
 impl HeldScratch {
     /// Checks `tree` out and builds nothing, for a caller that runs the gates itself.
     pub(super) fn check_out(&mut self, tree: &TreeId) -> Result<Checkout<'_>> {
-        self.built = None;
+        self.last_build = None;
         self.scratch.check_out(tree)?;
         Ok(self.scratch.checkout())
     }
 
-    fn check_out_and_build(
+    /// Leaves `contents` checked out and built, and returns the build's report.
+    fn build(
         &mut self,
-        Replay { code: tree, withheld, lent, .. }: &Replay,
-        runner: &GateRunner,
+        contents: Contents,
+        builder: &Builder,
         context: &mut GateContext,
-    ) -> Result<Built> {
-        let contents = (tree.clone(), withheld.clone(), lent.clone());
-        if let Some(built) = self.built.take().filter(|it| it.contents == contents) {
-            return Ok(built);
+    ) -> Result<Report> {
+        if let Some(last) = &self.last_build
+            && last.serves(&contents, builder)?
+            && self.scratch.check_out_keeping(&contents.tree, &last.left)?
+        {
+            return Ok(last.report.clone());
         }
-        self.scratch.check_out(tree)?;
-        self.scratch.withhold(tree, &(withheld | &self.build_output))?;
-        self.scratch.lend(lent)?;
-        let report = match context.gates.command(GateKind::Build) {
-            Some(_) => runner.run(BUILD, &Scope::Suite, self.scratch.checkout(), context)?,
-            None => Report::default(),
-        };
-        Ok(Built { contents, report })
+        let Builder { repo, rules, runner, question } = builder;
+        self.check_out(&contents.tree)?;
+        self.scratch.withhold(&contents.tree, &contents.withheld)?;
+        self.scratch.lend(&contents.lent)?;
+        if context.gates.command(GateKind::Build).is_none() {
+            return Ok(Report::default());
+        }
+        let mut tests = repo.changed_files(&repo.tree_of(None)?, &contents.tree)?;
+        tests.retain(|file| rules.role_by_name(file).is_some_and(|role| role.is_test_side()));
+        let checkout = self.scratch.checkout();
+        let build = || runner.run_asking(*question, BUILD, &Scope::Suite, checkout, context);
+        let (report, unread) = self.scratch.watch(&tests, build);
+        let (report, read) = (report?, &tests - &unread);
+        let build = |left| Build { of: contents, report: report.clone(), left, unread, read };
+        self.last_build = self.scratch.inventory()?.map(build);
+        Ok(report)
+    }
+
+    /// Returns the borrowed files that a build of `now` writes. It is tried without them first, since
+    /// an incremental build writes only what is out of date, and then with them, since some may be
+    /// its input.
+    fn find_build_output(
+        &mut self,
+        now: &TreeId,
+        builder: &Builder,
+        context: &mut GateContext,
+    ) -> Result<BTreeSet<RepoPath>> {
+        let (suspects, mut output) = (self.scratch.possible_build_output(), BTreeSet::new());
+        let command = context.gates.command(GateKind::Build).filter(|_| !suspects.is_empty());
+        let Some(command) = command else { return Ok(output) };
+        if let Some(known) = self.scratch.known_build_output(command, &suspects) {
+            return Ok(known);
+        }
+        for withheld in [suspects.clone(), BTreeSet::new()] {
+            let contents = Contents { tree: now.clone(), withheld, lent: BTreeSet::new() };
+            let build = self.build(contents, builder, context)?;
+            output.extend(self.scratch.written_in(&suspects));
+            if !build.has_failure() {
+                // Later code will write other files, which only a whole folder is sure to cover.
+                if output.is_subset(&suspects) {
+                    self.scratch.note_build_output(command, &suspects, &output)?;
+                }
+                break;
+            }
+        }
+        Ok(output)
     }
 }
 
-/// Returns the borrowed files that a build of `now` writes. It is tried without them first, since an
-/// incremental build writes only what is out of date, and then with them, since some may be its input.
-fn find_build_output(
-    scratch: &mut Scratch,
-    now: &TreeId,
-    runner: &GateRunner,
-    context: &mut GateContext,
-) -> Result<BTreeSet<RepoPath>> {
-    let (suspects, mut output) = (scratch.possible_build_output(), BTreeSet::new());
-    if suspects.is_empty() || context.gates.command(GateKind::Build).is_none() {
-        return Ok(output);
+impl Build {
+    /// Tells whether a build of `contents` would read just what this one did.
+    ///
+    /// It could not read a file that is new, so files of the same role and extension speak for one.
+    fn serves(&self, contents: &Contents, Builder { repo, rules, .. }: &Builder) -> Result<bool> {
+        let is_unread = |file: &RepoPath| {
+            let is_alike = |other: &RepoPath| {
+                other.extension() == file.extension()
+                    && rules.role_by_name(other) == rules.role_by_name(file)
+            };
+            // A build that failed may have stopped before it came to the file.
+            !self.report.has_failure()
+                && self.unread.iter().any(is_alike)
+                && !self.read.iter().any(is_alike)
+        };
+        Ok((&self.of.withheld, &self.of.lent) == (&contents.withheld, &contents.lent)
+            && repo.changed_files(&self.of.tree, &contents.tree)?.iter().all(is_unread))
     }
-    for withheld in [&suspects, &BTreeSet::new()] {
-        scratch.check_out(now)?;
-        scratch.withhold(now, withheld)?;
-        let build = runner.run(BUILD, &Scope::Suite, scratch.checkout(), context)?;
-        output.extend(scratch.written_in(&suspects));
-        if !build.has_failure() {
-            break;
-        }
-    }
-    Ok(output)
 }

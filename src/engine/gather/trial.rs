@@ -6,7 +6,8 @@ use anyhow::Result;
 
 use super::FactGatherer;
 use super::scratch::hold;
-use crate::cycle::Repeat;
+use crate::cycle::{Question, Repeat};
+use crate::engine::Task;
 use crate::engine::gate_runner::GateContext;
 use crate::model::{RepoPath, TreeId};
 use crate::process::Interrupted;
@@ -29,14 +30,14 @@ impl FactGatherer<'_> {
             return Ok(found);
         }
         let mut try_all = || -> Result<()> {
-            let scratch =
-                hold(&mut self.scratch, self.work_tree, tree, runner, context)?.check_out(tree)?;
+            let scratch = hold(&mut self.scratch, self.work_tree)?.check_out(tree)?;
             let read = |root: &std::path::Path, file: &RepoPath| {
                 fs_err::read(root.join(file.to_path())).ok()
             };
             let before: Vec<_> = files.iter().map(|file| read(scratch.root, file)).collect();
             for (task, scope) in commands.iter().cloned() {
-                runner.run(task, &scope, scratch, context)?;
+                let task = if task.runs_the_tests() { Task::Replay } else { task };
+                runner.run_asking(Some(Question::GateWrites), task, &scope, scratch, context)?;
                 for ((file, repeat), before) in found.iter_mut().zip(&before) {
                     *repeat = match read(scratch.root, file) {
                         after if after == *before => Repeat::NotAtAll,

@@ -14,6 +14,7 @@ mod scratch;
 mod snapshot;
 mod stashes;
 mod status;
+mod surroundings;
 #[cfg(test)]
 pub mod tests;
 pub(super) mod times;
@@ -26,7 +27,7 @@ use anyhow::{Context, Result};
 use git2::{ErrorCode, ObjectType, Oid, Repository, RepositoryOpenFlags};
 
 pub use self::hooks::{HookOptions, Hooks};
-pub use self::scratch::{Relocation, Scratch};
+pub use self::scratch::{Inventory, Relocation, Scratch};
 pub use self::snapshot::{IgnoredAt, Omitted, Snapshot};
 use super::{Repo, git};
 use crate::refusal::Refusal;

@@ -1,8 +1,9 @@
 //! A snapshot is the work tree as a tree object.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::fs::Metadata;
 use std::os::unix::fs::MetadataExt;
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use anyhow::Result;
 use git2::{ObjectType, Oid};
@@ -13,6 +14,7 @@ use super::git;
 use super::index::PrivateIndex;
 use super::status::{self, Ignored, OnDisk, Tracking};
 use crate::cycle::Fingerprint;
+use crate::ecosystems::ToolFolder;
 use crate::model::{ExclusionReason, LeftOut, RepoPath, TreeId};
 use crate::repo::exclusions::{ExclusionCheck, is_our_state};
 use crate::repo::trees::Edits;
@@ -26,6 +28,8 @@ pub struct Snapshot {
     /// This is what git ignores, bar dependencies and caches. A folder that is ignored whole is one
     /// entry.
     pub ignored: BTreeSet<RepoPath>,
+    /// This is what is on disk and not in `tree`, bar caches: ignored, left out or installed.
+    pub surroundings: BTreeSet<RepoPath>,
     /// These are the files that the user's index holds otherwise than HEAD does.
     pub staged: Edits,
 }
@@ -45,6 +49,20 @@ pub struct IgnoredAt {
     pub time: Option<SystemTime>,
 }
 
+/// A stamp is what the file system says of a file, and differs once the file has been written.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) struct Stamp {
+    changed: SystemTime,
+    inode: u64,
+    size: u64,
+}
+
+impl Stamp {
+    pub fn of(found: &Metadata) -> Self {
+        Self { changed: change_time(found), inode: found.ino(), size: found.len() }
+    }
+}
+
 impl WorkTree {
     /// Returns what `git add -A` would stage, less the new files that are excluded or omitted.
     /// It walks the work tree once, and leaves the user's index alone.
@@ -58,9 +76,11 @@ impl WorkTree {
             listing.into_iter().partition(|it| is_our_state(&it.path));
         let mut exclusions = ExclusionCheck::of_work_tree(self, &head)?;
         let ignored = ignored.into_iter().map(|it| it.path).filter(|path| !is_our_state(path));
-        let ignored = ignored.filter(|path| !exclusions.is_made_by_tool(path)).collect();
+        let mut ignored: BTreeSet<_> = ignored.collect();
+        let mut surroundings = bar_caches(&ignored, &mut exclusions);
+        ignored.retain(|path| !exclusions.is_made_by_tool(path));
         if listing.is_empty() {
-            return Ok(Snapshot { tree: head, ignored, ..Snapshot::default() });
+            return Ok(Snapshot { tree: head, ignored, surroundings, ..Snapshot::default() });
         }
 
         let (mut updated, mut removed, mut left_out) = (Vec::new(), Vec::new(), BTreeSet::new());
@@ -110,8 +130,10 @@ impl WorkTree {
             tree = self.repo.carry(&tree, &head, &tree, &is_our_state)?.tree;
         }
         let staged = listing.iter().filter_map(|it| Some((it.path.clone(), it.staged?))).collect();
+        surroundings.extend(bar_caches(left_out.iter().map(|it| &it.path), &mut exclusions));
         Ok(Snapshot {
             tree,
+            surroundings,
             left_out: left_out.into_iter().collect(),
             uncommitted,
             ignored,
@@ -144,4 +166,18 @@ impl WorkTree {
             }
         }
     }
+}
+
+pub(super) fn change_time(found: &Metadata) -> SystemTime {
+    SystemTime::UNIX_EPOCH + Duration::new(found.ctime() as u64, found.ctime_nsec() as u32)
+}
+
+/// Returns `paths` without caches. A tool's folder stands for all that is in it.
+fn bar_caches<'a>(
+    paths: impl IntoIterator<Item = &'a RepoPath>,
+    exclusions: &mut ExclusionCheck,
+) -> BTreeSet<RepoPath> {
+    let is_cache = |made| matches!(made, Some(ToolFolder::Cache | ToolFolder::CargoTarget));
+    let outermost = paths.into_iter().map(|path| exclusions.outermost(path));
+    outermost.filter(|(_, made)| !is_cache(*made)).map(|(path, _)| path).collect()
 }

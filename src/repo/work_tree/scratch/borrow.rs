@@ -56,10 +56,7 @@ impl WorkTree {
                 || (listed.tracking != Tracking::Committed
                     && exclusions.inspect(&listed.path, listed.is_repository).is_some());
             if is_lent && !is_our_state(&listed.path) {
-                let (path, made) = match exclusions.tool_folder_around(&listed.path) {
-                    Some((folder, made)) => (folder, Some(made)),
-                    None => (listed.path.clone(), exclusions.tool_folder(&listed.path)),
-                };
+                let (path, made) = exclusions.outermost(&listed.path);
                 loans.extend(Loan::of(made).map(|loan| (path, loan)));
             }
         }

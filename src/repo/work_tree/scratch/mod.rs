@@ -4,6 +4,7 @@
 //! workspace link. So it borrows what git does not hold, with every path to the live tree moved.
 
 mod borrow;
+mod build;
 mod extras;
 mod pool;
 mod relocate;
@@ -17,9 +18,9 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use etcetera::BaseStrategy;
 use git2::{Repository, RepositoryInitOptions};
-use walkdir::WalkDir;
 
-use self::borrow::{Borrower, Loan, is_backdated, remove};
+use self::borrow::{Borrower, Loan, remove};
+pub use self::build::Inventory;
 use self::pool::{Pool, Slot};
 pub use self::relocate::Relocation;
 use super::{WorkTree, digest, git};
@@ -119,20 +120,19 @@ impl Scratch {
 
     /// Leaves the files of `tree` and what is borrowed, and nothing that an earlier run wrote.
     pub fn check_out(&mut self, tree: &TreeId) -> Result<()> {
-        let switch = ["read-tree", "--reset", "-u", "--no-recurse-submodules", &tree.0];
-        if git::output(self.git().args(switch)).is_err() {
+        if git::output(self.switch_to(tree)).is_err() {
             // A kill or a test may have left anything here: start afresh.
             remove(&self.root)?;
             self.mirrored.clear();
             self.live.prepare_repository(&self.root)?;
-            git::output(self.git().args(switch))?;
+            git::output(self.switch_to(tree))?;
         }
 
         let version = self.live.repo.version(tree)?;
         let is_free = |path: &RepoPath| version.entry(path).is_none_or(|it| it.is_submodule());
         let loans: BTreeMap<_, _> = self.loans.iter().filter(|(path, _)| is_free(path)).collect();
         let borrowed = loans.keys().map(|&path| path.clone()).collect();
-        self.remove_strays(&borrowed)?;
+        self.strays(&borrowed)?.iter().try_for_each(|it| remove(&self.root.join(it.to_path())))?;
         self.mirrored.retain(|path| borrowed.contains(path));
 
         let relocation = Relocation::new(&self.live.root, &self.root);
@@ -145,31 +145,8 @@ impl Scratch {
         Ok(())
     }
 
-    /// Returns the copied files and folders that a build could have made. Submodules and settings in
-    /// dot files, such as `.env`, are never among them.
-    pub fn possible_build_output(&self) -> BTreeSet<RepoPath> {
-        let submodules = self.live.submodule_paths();
-        let is_input = |path: &RepoPath| {
-            let is_file = self.live.root.join(path.to_path()).is_file();
-            submodules.contains(path) || (is_file && path.file_name().starts_with('.'))
-        };
-        let copies = self.loans.iter().filter(|(_, loan)| **loan == Loan::Copy);
-        copies.map(|(path, _)| path.clone()).filter(|path| !is_input(path)).collect()
-    }
-
-    /// Returns the files at or below these copied paths that were written since the checkout.
-    pub fn written_in(&self, copies: &BTreeSet<RepoPath>) -> BTreeSet<RepoPath> {
-        let walk =
-            |path: &RepoPath| WalkDir::new(self.root.join(path.to_path())).follow_root_links(false);
-        let entries = copies.iter().flat_map(walk).flatten();
-        entries
-            .filter(|it| {
-                it.path()
-                    .symlink_metadata()
-                    .is_ok_and(|found| found.is_file() && !is_backdated(&found))
-            })
-            .filter_map(|file| file.path().strip_prefix(&self.root).ok().map(RepoPath::from))
-            .collect()
+    fn switch_to(&self, tree: &TreeId) -> Job {
+        self.git().args(["read-tree", "--reset", "-u", "--no-recurse-submodules", &tree.0])
     }
 
     /// Returns the live repository's git, for its filters, with our work tree and index.
@@ -180,13 +157,14 @@ impl Scratch {
         job.args(off.iter().flat_map(|key| ["-c".to_owned(), format!("{key}=false")]))
     }
 
-    /// Removes what `git clean -ffdx` would, apart from `borrowed`.
-    fn remove_strays(&self, borrowed: &BTreeSet<RepoPath>) -> Result<()> {
+    /// Returns what `git clean -ffdx` would remove, apart from `borrowed`.
+    fn strays(&self, borrowed: &BTreeSet<RepoPath>) -> Result<Vec<RepoPath>> {
         let around: BTreeSet<_> = borrowed.iter().flat_map(RepoPath::folders).collect();
         let listing = git::output(self.git().args(["ls-files", "--others", "--directory", "-z"]))?;
         let mut strays: Vec<_> = git::records(&listing)
             .map(|path| RepoPath::from_bytes(path.strip_suffix(b"/").unwrap_or(path)))
             .collect();
+        let mut found = Vec::new();
         while let Some(stray) = strays.pop() {
             let path = self.root.join(stray.to_path());
             if around.contains(&stray) && path.is_dir() && !path.is_symlink() {
@@ -194,10 +172,10 @@ impl Scratch {
                     fs_err::read_dir(path)?.flatten().map(|it| stray.child(it.file_name())),
                 );
             } else if !borrowed.contains(&stray) {
-                remove(&path)?;
+                found.push(stray);
             }
         }
-        Ok(())
+        Ok(found)
     }
 }
 
