@@ -34,6 +34,18 @@ impl WorkTree {
         self.git().env("GIT_INDEX_FILE", index).args(settings.iter().flat_map(|it| ["-c", it]))
     }
 
+    pub(super) fn index_path(&self) -> PathBuf {
+        self.git_dir.join("index")
+    }
+
+    /// Opens the user's index, if there is one. Git replaces it whole, so what is open never changes.
+    pub(super) fn open_index(&self) -> Result<Option<File>> {
+        match File::open(self.index_path()) {
+            Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+            opened => Ok(Some(opened?)),
+        }
+    }
+
     /// Removes the private indexes of processes that were killed long ago.
     pub(super) fn sweep_private_indexes(&self) {
         const DAY: Duration = Duration::from_secs(24 * 60 * 60);
@@ -55,13 +67,11 @@ pub(super) struct PrivateIndex<'a> {
 }
 
 impl<'a> PrivateIndex<'a> {
-    pub fn new(work_tree: &'a WorkTree) -> Result<Self> {
+    /// Copies `users`, which is None if the user has no index yet.
+    pub fn copy_of(work_tree: &'a WorkTree, users: Option<&File>) -> Result<Self> {
         let folder = TempDir::with_prefix_in(PRIVATE_INDEX_PREFIX, work_tree.make_own_folder()?)?;
         let index = Self { work_tree, folder };
-        let mut users = match File::open(work_tree.git_dir.join("index")) {
-            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(index),
-            opened => opened?,
-        };
+        let Some(mut users) = users else { return Ok(index) };
         let mut copy = File::create(index.path())?;
         std::io::copy(&mut users, &mut copy)?;
         // Git trusts file times only if they are older than the index: a newer copy hides edits.
@@ -71,7 +81,7 @@ impl<'a> PrivateIndex<'a> {
 
     /// Returns an index that holds `tree`, and still knows which files are unchanged.
     pub fn holding(work_tree: &'a WorkTree, tree: &TreeId) -> Result<Self> {
-        let index = Self::new(work_tree)?;
+        let index = Self::copy_of(work_tree, work_tree.open_index()?.as_ref())?;
         output(index.git().args(["read-tree", "--reset", "--no-recurse-submodules", &tree.0]))?;
         Ok(index)
     }

@@ -12,6 +12,7 @@ mod readiness;
 mod restore;
 mod scratch;
 mod snapshot;
+mod staging;
 mod stashes;
 mod status;
 mod surroundings;
@@ -19,6 +20,7 @@ mod surroundings;
 pub mod tests;
 pub(super) mod times;
 
+use std::cell::Cell;
 use std::env;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
@@ -30,12 +32,16 @@ pub use self::hooks::{HookOptions, Hooks};
 pub use self::scratch::{Inventory, Relocation, Scratch};
 pub use self::snapshot::{IgnoredAt, Omitted, Snapshot};
 use super::{Repo, git};
+use crate::model::TreeId;
 use crate::refusal::Refusal;
 
 pub struct WorkTree {
     pub repo: Repo,
     root: PathBuf,
     git_dir: PathBuf,
+    /// The last snapshot's tree, with all that it was made from.
+    last_staged: Cell<Option<(staging::Inputs, TreeId)>>,
+    last_settings: Cell<Option<readiness::GitSettings>>,
 }
 
 impl WorkTree {
@@ -61,7 +67,13 @@ impl WorkTree {
         })?;
         // Collecting drops the final slash that libgit2 adds.
         let (root, git_dir) = (root.components().collect(), git.path().components().collect());
-        Ok(Some(Self { repo: Repo { git }, root, git_dir }))
+        Ok(Some(Self {
+            repo: Repo { git },
+            root,
+            git_dir,
+            last_staged: Cell::default(),
+            last_settings: Cell::default(),
+        }))
     }
 
     pub fn init(folder: &Path) -> Result<Self> {

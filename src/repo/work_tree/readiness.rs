@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::env;
 
 use anyhow::Result;
+use chrono::Local;
 use git2::RepositoryState;
 
 use super::lock_intent::is_released_soon;
@@ -12,19 +13,38 @@ use crate::refusal::Refusal;
 
 /// These are git's configuration and variables as git reports them, since libgit2 reads some
 /// differently.
-pub(super) struct GitSettings(HashMap<String, String>);
+#[derive(Clone)]
+pub(super) struct GitSettings {
+    values: HashMap<String, String>,
+    /// This is the configuration as libgit2 read it then. It shows when the values are outdated.
+    read_with: Vec<[Vec<u8>; 2]>,
+}
 
 impl GitSettings {
     pub fn get(&self, key: &str) -> Option<&str> {
-        self.0.get(key).map(String::as_str)
+        self.values.get(key).map(String::as_str)
     }
 
     pub fn is_on(&self, key: &str) -> bool {
         self.get(key).is_some_and(|value| git2::Config::parse_bool(value).unwrap_or(true))
     }
 
+    /// Gives the identities the present time, unless the user has fixed theirs.
+    fn renew_dates(&mut self) {
+        let now = Local::now().format("%s %z");
+        for who in ["AUTHOR", "COMMITTER"] {
+            let is_fixed = env::var_os(format!("GIT_{who}_DATE")).is_some_and(|it| !it.is_empty());
+            let identity = self.values.get_mut(&format!("GIT_{who}_IDENT")).filter(|_| !is_fixed);
+            if let Some(identity) = identity
+                && let Some((person, _)) = identity.rsplit_once("> ")
+            {
+                *identity = format!("{person}> {now}");
+            }
+        }
+    }
+
     pub fn iter(&self) -> impl Iterator<Item = (&str, &str)> {
-        self.0.iter().map(|(key, value)| (key.as_str(), value.as_str()))
+        self.values.iter().map(|(key, value)| (key.as_str(), value.as_str()))
     }
 }
 
@@ -44,10 +64,26 @@ impl WorkTree {
         Ok(())
     }
 
+    /// Asks git again only once the configuration has changed, as when a turn installs hooks.
     pub(super) fn settings(&self) -> Result<GitSettings> {
-        let listing = git::line(self.git().args(["var", "-l"]))?;
-        let pairs = listing.lines().map(|line| line.split_once('=').unwrap_or((line, "true")));
-        Ok(GitSettings(pairs.map(|(key, value)| (key.to_owned(), value.to_owned())).collect()))
+        let mut read_with = Vec::new();
+        self.repo.git.config()?.snapshot()?.entries(None)?.for_each(|entry| {
+            let value = if entry.has_value() { entry.value_bytes() } else { b"" };
+            read_with.push([entry.name_bytes().into(), value.into()]);
+        })?;
+        let mut settings = match self.last_settings.take() {
+            Some(earlier) if earlier.read_with == read_with => earlier,
+            _ => {
+                let listing = git::line(self.git().args(["var", "-l"]))?;
+                let pairs =
+                    listing.lines().map(|line| line.split_once('=').unwrap_or((line, "true")));
+                let values = pairs.map(|(key, value)| (key.to_owned(), value.to_owned())).collect();
+                GitSettings { values, read_with }
+            }
+        };
+        settings.renew_dates();
+        self.last_settings.set(Some(settings.clone()));
+        Ok(settings)
     }
 
     /// Refuses to go on while a git command is at work here, or was left half done.

@@ -1,23 +1,26 @@
 //! A snapshot is the work tree as a tree object.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs::Metadata;
+use std::fs::{File, Metadata};
 use std::os::unix::fs::MetadataExt;
-use std::time::{Duration, SystemTime};
+use std::time::SystemTime;
 
 use anyhow::Result;
 use git2::{ObjectType, Oid};
 use serde::{Deserialize, Serialize};
 
 use super::WorkTree;
-use super::git;
-use super::index::PrivateIndex;
-use super::status::{self, Ignored, OnDisk, Tracking};
+use super::staging::Staging;
+use super::status::{self, Ignored, Listed, OnDisk, Tracking};
+use super::times::FileTimes;
 use crate::cycle::Fingerprint;
 use crate::ecosystems::ToolFolder;
 use crate::model::{ExclusionReason, LeftOut, RepoPath, TreeId};
 use crate::repo::exclusions::{ExclusionCheck, is_our_state};
 use crate::repo::trees::Edits;
+
+/// A program that writes the index without pause must not keep a snapshot from ending.
+const MOST_LISTINGS: u32 = 5;
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Snapshot {
@@ -59,7 +62,7 @@ pub(super) struct Stamp {
 
 impl Stamp {
     pub fn of(found: &Metadata) -> Self {
-        Self { changed: change_time(found), inode: found.ino(), size: found.len() }
+        Self { changed: FileTimes::of(found).changed, inode: found.ino(), size: found.len() }
     }
 }
 
@@ -67,11 +70,9 @@ impl WorkTree {
     /// Returns what `git add -A` would stage, less the new files that are excluded or omitted.
     /// It walks the work tree once, and leaves the user's index alone.
     pub fn snapshot(&self, omitted: &Omitted) -> Result<Snapshot> {
-        let head = self.head_tree()?;
-        let index = PrivateIndex::new(self)?;
-        let (ignored, listing): (Vec<_>, Vec<_>) = status::list(index.git(), Ignored::List)?
-            .into_iter()
-            .partition(|it| it.tracking == Tracking::Ignored);
+        let (head, index, listing) = self.list_against_one_index()?;
+        let (ignored, listing): (Vec<_>, Vec<_>) =
+            listing.into_iter().partition(|it| it.tracking == Tracking::Ignored);
         let (state, listing): (Vec<_>, Vec<_>) =
             listing.into_iter().partition(|it| is_our_state(&it.path));
         let mut exclusions = ExclusionCheck::of_work_tree(self, &head)?;
@@ -88,7 +89,7 @@ impl WorkTree {
         for listed in &listing {
             let path = &listed.path;
             if listed.on_disk == OnDisk::Gone {
-                removed.push(path);
+                removed.push(listed);
                 continue;
             }
             if listed.tracking != Tracking::Committed {
@@ -97,7 +98,7 @@ impl WorkTree {
                     excluded.or_else(|| self.formerly_ignored(path, &omitted.was_ignored));
                 if excluded.is_some() || path.is_within(&omitted.files) {
                     left_out.extend(excluded);
-                    removed.extend((listed.tracking == Tracking::Added).then_some(path));
+                    removed.extend((listed.tracking == Tracking::Added).then_some(listed));
                     continue;
                 }
             }
@@ -107,24 +108,21 @@ impl WorkTree {
                     .insert(LeftOut { path: path.clone(), why: ExclusionReason::SubmoduleEdits });
             }
             if listed.on_disk == OnDisk::Changed {
-                updated.push(path);
+                updated.push(listed);
             }
         }
 
-        let update = |how: &[&str], paths: Vec<&RepoPath>| -> Result<()> {
-            if !paths.is_empty() {
-                let job = index
-                    .git_without_checksum()
-                    .arg("update-index")
-                    .args(how)
-                    .args(["-z", "--stdin"]);
-                git::output(job.stdin(git::path_list(paths)))?;
-            }
-            Ok(())
-        };
-        update(&["--force-remove"], removed)?;
-        update(&["--add", "--remove", "--replace"], updated)?;
-        let mut tree = index.write_tree()?;
+        let is_index_at_head = listing
+            .iter()
+            .chain(&state)
+            .all(|it| it.staged.is_none() && !it.is_unmerged && it.tracking != Tracking::Added);
+        let mut tree = self.stage(&Staging {
+            head: &head,
+            index: index.as_ref(),
+            is_index_at_head,
+            removed,
+            updated,
+        })?;
         // Our state stays as HEAD has it, even where the repository tracks it or it has been staged.
         if !state.is_empty() {
             tree = self.repo.carry(&tree, &head, &tree, &is_our_state)?.tree;
@@ -139,6 +137,22 @@ impl WorkTree {
             ignored,
             staged,
         })
+    }
+
+    /// Returns a listing, with the HEAD and the index that it was made against. If the user's own git
+    /// changes either meanwhile, it is made again.
+    fn list_against_one_index(&self) -> Result<(TreeId, Option<File>, Vec<Listed>)> {
+        let mut tries = 1;
+        loop {
+            let (head, index) = (self.head_tree()?, self.open_index()?);
+            let listing = status::list(self.git_on(&self.index_path()), Ignored::List)?;
+            let was = index.as_ref().map(File::metadata).transpose()?.map(|it| it.ino());
+            let is_same = was == self.index_path().metadata().ok().map(|it| it.ino());
+            if tries == MOST_LISTINGS || (is_same && head == self.head_tree()?) {
+                return Ok((head, index, listing));
+            }
+            tries += 1;
+        }
     }
 
     /// Leaves out a file that is new only because its ignore rule has gone.
@@ -166,10 +180,6 @@ impl WorkTree {
             }
         }
     }
-}
-
-pub(super) fn change_time(found: &Metadata) -> SystemTime {
-    SystemTime::UNIX_EPOCH + Duration::new(found.ctime() as u64, found.ctime_nsec() as u32)
 }
 
 /// Returns `paths` without caches. A tool's folder stands for all that is in it.

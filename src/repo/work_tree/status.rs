@@ -20,6 +20,7 @@ pub(super) struct Listed {
     /// This is what the index holds, if HEAD holds something else. The inner `None` is a staged
     /// deletion.
     pub staged: Option<Option<TreeItem>>,
+    pub is_unmerged: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -71,6 +72,7 @@ fn parse(record: &[u8]) -> Option<Listed> {
             is_repository: folder.is_some() && tracking == Tracking::Untracked,
             has_edits_inside: false,
             staged: None,
+            is_unmerged: false,
         })
     };
     let (fields, mode_on_disk) = match record.first()? {
@@ -99,6 +101,7 @@ fn parse(record: &[u8]) -> Option<Listed> {
         is_repository: submodule.starts_with(b"S"),
         has_edits_inside: submodule.contains(&b'M') || submodule.contains(&b'U'),
         staged: (kind == b"1" && staged != b'.').then(in_index),
+        is_unmerged: kind == b"u",
     })
 }
 

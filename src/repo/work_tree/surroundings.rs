@@ -10,7 +10,7 @@ use std::time::SystemTime;
 use walkdir::{DirEntry, WalkDir};
 
 use super::WorkTree;
-use super::snapshot::change_time;
+use super::times::FileTimes;
 use crate::ecosystems::{ToolFolder, holds_packages, tool_folder_named};
 use crate::model::RepoPath;
 
@@ -21,7 +21,7 @@ impl WorkTree {
     /// Tells whether anything was written after `time` at or below `paths`, in a submodule, or where
     /// programs and Python's packages are installed.
     pub fn surroundings_changed(&self, paths: &BTreeSet<RepoPath>, time: SystemTime) -> bool {
-        let is_newer = |found: Metadata| change_time(&found) > time;
+        let is_newer = |found: Metadata| FileTimes::of(&found).changed > time;
         let mut inside = (paths | &self.submodule_paths()).into_iter();
         install_folders().any(|folder| folder.metadata().is_ok_and(is_newer))
             || inside.any(|path| {

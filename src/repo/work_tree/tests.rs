@@ -88,6 +88,9 @@ fn a_snapshot_is_what_git_add_would_stage() {
         "for f in ' a b ' 'é' '*' ':(top)x' '-n' '\"q\\' \"$(printf 'l\\nf')\"; do echo x > \"./$f\"; done",
         "git config core.autocrlf true; printf 'more\\r\\n' | tee -a dos > new",
         "git config filter.up.clean 'tr a-z A-Z'; echo 'a filter=up' > .gitattributes; echo x >> a",
+        "echo more >> a; rm b d/x; echo x > e/new; echo x > 'e/a b'",
+        "echo '* text=auto ident' > .gitattributes; echo '$Id: x $' >> a",
+        "git config core.fileMode false; chmod +x a; echo x >> a",
         "git update-index --split-index; echo x >> a",
         "git sparse-checkout set --sparse-index d; echo x >> d/x",
     ] {
@@ -98,6 +101,31 @@ fn a_snapshot_is_what_git_add_would_stage() {
         assert_eq!(sandbox.sh("cksum .git/index"), index, "{edits}");
         assert_eq!(snapshot.0, sandbox.sh("git add -A; git write-tree"), "{edits}");
     }
+}
+
+#[test]
+fn a_second_snapshot_sees_what_has_changed_since_the_first() {
+    for edits in [
+        "touch -r a .git/time; echo y > a; touch -r .git/time a",
+        "chmod +x a",
+        "git config filter.up.clean 'tr a-z A-Z'; echo 'a filter=up' > .gitattributes",
+        "echo staged > b; git add b",
+        "echo c > b; git commit -qm next b",
+    ] {
+        let sandbox = Sandbox::with_commit("echo a > a; echo b > b");
+        sandbox.sh("echo x > a");
+        assert_eq!(sandbox.snapshot(), sandbox.snapshot());
+        sandbox.sh(edits);
+        assert_eq!(sandbox.snapshot().0, sandbox.sh("git add -A; git write-tree"), "{edits}");
+    }
+}
+
+#[test]
+fn a_commit_follows_settings_that_changed_since_the_last() {
+    let sandbox = Sandbox::with_commit("echo a > a");
+    sandbox.commit("echo b > a");
+    sandbox.commit("echo c > a; git config user.name Other");
+    assert_eq!(sandbox.sh("git fsck --no-dangling; git log -2 --format=%an"), "Other\nTest");
 }
 
 #[test]
