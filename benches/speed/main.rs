@@ -18,13 +18,14 @@ fn main() {
     let args: Vec<String> = std::env::args().skip(1).collect();
     timing::serve_memory_probe(&args);
     let wanted: Vec<_> = args.iter().filter(|arg| !arg.starts_with('-')).collect();
-    let all: [(&str, fn()); 6] = [
+    let all: [(&str, fn()); 7] = [
         ("hooks", hooks),
         ("always", always),
         ("turns", turns),
         ("commands", commands),
         ("sizes", sizes),
         ("suite", suite),
+        ("runs", runs),
     ];
     for (name, bench) in all {
         if wanted.is_empty() || wanted.iter().any(|wanted| *wanted == name) {
@@ -90,7 +91,7 @@ fn always() {
     }
 }
 
-/// The whole run's time, start and instant agent and gate included, over its turns.
+/// The whole run's time, start and instant agent and gate included, over its turns: two a criterion.
 fn turns() {
     const CRITERIA: usize = 10;
     println!("\n## The loop's own time per turn");
@@ -100,7 +101,7 @@ fn turns() {
         let round = |_| {
             project.git(&["reset", "--hard", &start]);
             let baseline = medians(std::slice::from_ref(&status), 15)[0];
-            ratio(project.prove(CRITERIA, CRITERIA) / (3 * CRITERIA as u32), baseline)
+            ratio(project.prove(CRITERIA, CRITERIA) / (2 * CRITERIA as u32), baseline)
         };
         let mut ratios: Vec<_> = (0..rounds).map(round).collect();
         ratios.sort_by(f64::total_cmp);
@@ -154,7 +155,7 @@ fn suite() {
     println!("\n## {CRITERIA} criteria, a 10 s suite and an instant agent");
     let shell_loop = format!(
         "for AUTO_LOOP_CRITERION in $(seq {CRITERIA}); do
-            for AUTO_LOOP_PHASE in red green refactor; do {AGENT}; {TEST}; done
+            for AUTO_LOOP_PHASE in red green; do {AGENT}; {TEST}; done
             git add -A; git commit -m next
         done"
     );
@@ -174,4 +175,38 @@ fn suite() {
     });
     println!("whole-suite runs  {} against the shell loop's {}", ours.1, theirs.1);
     println!("wall time         {:.2} × the shell loop's", ratio(ours.0, theirs.0));
+}
+
+/// Counts every start of the test command and of the build, in the work tree or a scratch checkout.
+fn runs() {
+    const CRITERIA: usize = 5;
+    const AGENT: &str = r#"n=$AUTO_LOOP_CRITERION; case $AUTO_LOOP_PHASE in
+        red) printf '    def test_%s(self): self.assertEqual(app.times_%s(7), %s)\n' $n $n $((7 * n)) >> test_app.py;;
+        green) echo "def times_$n(a): return a * $n" >> app.py;; esac"#;
+    println!("\n## {CRITERIA} criteria that add tests to one existing file");
+    let project = Project::with_files(10);
+    let tally = project.root().with_file_name("tally");
+    let note = |word| format!("echo {word} >> {}", tally.display());
+    let suite = |body: &str| {
+        format!(
+            "import os, unittest, app\nclass T(unittest.TestCase):\n    def test(self): {body}\n"
+        )
+    };
+    project.write("app.py", "");
+    project.write("test_app.py", &suite("self.assertTrue(app)"));
+    project.write(
+        "test_other.py",
+        &suite(&format!("self.assertEqual(os.system('{}'), 0)", note("whole"))),
+    );
+    project.commit();
+    let (test, build) = (note("test") + "; python3 -m unittest", note("build"));
+    project
+        .call(["--test", &test, "--build", &build, "--agent-cmd", AGENT, &checklist(CRITERIA)])
+        .time();
+
+    let tally = fs::read_to_string(&tally).unwrap();
+    let count = |word| tally.matches(word).count();
+    println!("whole-suite runs  {}", count("whole"));
+    println!("narrow runs       {}", count("test") - count("whole"));
+    println!("builds            {}", count("build"));
 }
