@@ -67,6 +67,22 @@ fn longest_run_of_backticks(text: &str) -> usize {
     text.split(|c| c != '`').map(str::len).max().unwrap_or(0)
 }
 
+/// Returns the runs of letters, digits and underscores in `text`.
+pub fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty())
+}
+
+/// Whether `text` holds `part`, and not merely as a piece of a longer word.
+pub fn has_whole(text: &str, part: &str) -> bool {
+    let is_apart =
+        |neighbour: Option<char>| neighbour.is_none_or(|c| !c.is_alphanumeric() && c != '_');
+    let mut found = text.match_indices(part).map(|(at, _)| (&text[..at], &text[at + part.len()..]));
+    !part.is_empty()
+        && found.any(|(before, after)| {
+            is_apart(before.chars().next_back()) && is_apart(after.chars().next())
+        })
+}
+
 /// "1 test", "2 tests".
 pub fn count(number: usize, noun: &str) -> String {
     match (number, noun) {

@@ -31,9 +31,9 @@ const TEMPLATE: &str = "\
 #[command(name = "auto-loop", version, help_template = TEMPLATE, max_term_width = 100)]
 #[command(args_conflicts_with_subcommands = true, disable_help_subcommand = true)]
 #[command(override_usage = "auto-loop [OPTIONS] REQUEST | --file PATH | COMMAND")]
-#[command(group(ArgGroup::new("action").args(["file", "resume", "status", "stop", "archive", "undo", "accept"])))]
-#[command(group(ArgGroup::new("standalone").args(["status", "stop", "archive", "undo", "accept"])
-    .conflicts_with_all(["request", "force", "dry_run", "approve", "no_refactor", "max_iterations", "GateFlags", "Driving"])))]
+#[command(group(ArgGroup::new("action").args(["file", "resume", "status", "stop", "archive", "undo", "accept", "skip"])))]
+#[command(group(ArgGroup::new("standalone").args(["status", "stop", "archive", "undo", "accept", "skip"])
+    .conflicts_with_all(["request", "force", "dry_run", "approve", "refactor", "no_refactor", "strict", "max_iterations", "GateFlags", "Driving"])))]
 #[command(group(ArgGroup::new("text_only").args(["stop", "archive", "undo"]).conflicts_with("json")))]
 pub struct Cli {
     #[command(subcommand)]
@@ -47,13 +47,19 @@ pub struct Cli {
     /// Stop after the agent's plan, for you to edit it and resume
     #[arg(long, help_heading = "Start")]
     pub approve: bool,
-    /// Skip the REFACTOR turn
+    /// Give a REFACTOR turn even when there is nothing to tidy
     #[arg(long, help_heading = "Start")]
+    pub refactor: bool,
+    /// Give no REFACTOR turn for tidying
+    #[arg(long, conflicts_with = "refactor", help_heading = "Start")]
     pub no_refactor: bool,
 
     /// Continue; guidance stays in every instruction
     #[arg(long, value_name = "GUIDANCE", conflicts_with_all = ["force", "dry_run"], help_heading = "The run")]
     pub resume: Option<Option<String>>,
+    /// With --resume GUIDANCE: send back only this criterion (repeatable)
+    #[arg(long, value_name = "N", requires = "resume", value_delimiter = ',', value_parser = item_id, help_heading = "The run")]
+    pub criterion: Vec<u32>,
     /// Show each criterion, its evidence, and what to do next
     #[arg(long, help_heading = "The run")]
     pub status: bool,
@@ -63,6 +69,9 @@ pub struct Cli {
     /// Accept review items; all, if none is named
     #[arg(long, value_name = "ID", num_args = 0.., value_delimiter = ',', value_parser = item_id, help_heading = "The run")]
     pub accept: Option<Vec<u32>>,
+    /// Drop criteria that are not done, so that the run can complete without them
+    #[arg(long, value_name = "N", num_args = 1.., value_delimiter = ',', value_parser = item_id, help_heading = "The run")]
+    pub skip: Vec<u32>,
     /// Drop the unfinished cycle's edits, keeping a way back
     #[arg(long, help_heading = "The run")]
     pub undo: bool,
@@ -79,7 +88,7 @@ pub struct Cli {
     pub gates: GateFlags,
 }
 
-#[derive(Debug, Default, Args)]
+#[derive(Debug, Clone, Default, Args)]
 #[command(next_help_heading = "Start")]
 pub struct Starting {
     /// Read the request from a markdown file or prd.json; - is stdin
@@ -91,6 +100,9 @@ pub struct Starting {
     /// Archive an unfinished run first
     #[arg(long)]
     pub force: bool,
+    /// Make every note a review item
+    #[arg(long)]
+    pub strict: bool,
     /// Print JSON: an event a line, or the checkpoint for --status and --dry-run
     #[arg(long)]
     pub json: bool,

@@ -73,7 +73,8 @@ impl Invocation {
         let choices = self.choices(cli.driving, cli.gates)?;
         Ok(Choices {
             max_iterations: cli.max_iterations.map(Into::into).or(choices.max_iterations),
-            refactor: cli.no_refactor.then_some(false),
+            refactor: (cli.refactor || cli.no_refactor).then_some(cli.refactor),
+            strict: cli.start.strict,
             approve: cli.approve,
             ..choices
         })

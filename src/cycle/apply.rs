@@ -7,8 +7,8 @@ use super::{
     TurnEnd, Verified,
 };
 use crate::model::{
-    AgentNote, Attempt, AttemptOutcome, Claim, Concern, ConcernKind, Missing, Record, Rejection,
-    RepoPath, ReviewItem,
+    AgentNote, Attempt, AttemptOutcome, Claim, Concern, ConcernKind, CriterionState, Missing,
+    Record, Rejection, RepoPath, ReviewItem,
 };
 use crate::refusal::Refusal;
 use crate::shell;
@@ -62,11 +62,11 @@ impl Run {
                     Progress::WorkDone => self.lane.phase = Phase::Green,
                 }
             }
-            Step::Green if self.offers_refactor() => {
+            Step::Green(Progress::WorkToDo) => {
                 self.lane.cycle.refactored = true;
                 self.open_turn(Phase::Refactor);
             }
-            Step::Green | Step::Validate => {
+            Step::Green(Progress::WorkDone) | Step::Validate => {
                 (self.lane.phase, self.lane.cycle.verified) = (Phase::Validate, None);
             }
             Step::Adopt(files) => self.ownership.adopt(&files),
@@ -146,14 +146,17 @@ impl Run {
         }
     }
 
-    /// Adds a review item, unless the user has it already.
+    /// Adds a note or a review item, unless the user has it already.
     pub fn raise(&mut self, mut concern: Concern) {
         concern.criterion = concern.criterion.or(self.criterion().map(|criterion| criterion.id));
-        let seen = self.review.iter().chain(&self.accepted);
-        if seen.clone().any(|item| item.concern == concern) {
+        if self.raised().any(|known| *known == concern) {
             return;
         }
-        let id = seen.chain(&self.reopened).map(|item| item.id).max().unwrap_or(0) + 1;
+        if concern.kind.is_note() && !self.options.strict {
+            return self.notes.push(concern);
+        }
+        let items = self.review.iter().chain(&self.accepted).chain(&self.reopened);
+        let id = items.map(|item| item.id).max().unwrap_or(0) + 1;
         self.review.push(ReviewItem { id, concern });
     }
 
@@ -177,6 +180,7 @@ impl Run {
         let phase = if route == Route::Undecided { Phase::Red } else { self.working_phase() };
         // A check may hold already; but what the user sent back is always looked at.
         let may_hold = route == Route::Commands && self.reopened.is_empty();
+        self.set_states(&criteria, CriterionState::Working);
         self.lane.cycle =
             Cycle { criteria, route, head: self.trunk.head.clone(), ..Cycle::default() };
         self.lane.thread = None;
@@ -184,10 +188,17 @@ impl Run {
             (phase, if may_hold { Turn::Skipped } else { Turn::Open });
     }
 
+    pub(super) fn set_states(&mut self, ids: &BTreeSet<u32>, state: CriterionState) {
+        let named =
+            self.acceptance_criteria.iter_mut().filter(|criterion| ids.contains(&criterion.id));
+        named.for_each(|criterion| criterion.set_state(state));
+    }
+
     pub fn reopen(&mut self, ids: &BTreeSet<u32>) {
         for criterion in self.acceptance_criteria.iter_mut().filter(|c| ids.contains(&c.id)) {
             criterion.reopen();
         }
+        self.notes.retain(|note| note.criterion.is_none_or(|id| !ids.contains(&id)));
         self.review.retain(|ReviewItem { concern, .. }| {
             concern.kind != ConcernKind::Unproved
                 || concern.criterion.is_none_or(|id| !ids.contains(&id))
@@ -204,12 +215,6 @@ impl Run {
     fn open_turn(&mut self, phase: Phase) {
         (self.lane.phase, self.lane.turn) = (phase, Turn::Open);
         (self.lane.cycle.rejection, self.lane.cycle.stall) = (None, Stall::default());
-    }
-
-    fn offers_refactor(&self) -> bool {
-        self.options.refactor
-            && !self.lane.cycle.refactored
-            && self.lane.cycle.route.red().is_some()
     }
 
     /// The edits stay, and the agent gets another turn if the limits allow.
@@ -240,6 +245,7 @@ impl Run {
         verified: &Verified,
         Committed { commit, files, concern }: Committed,
     ) {
+        self.set_states(&self.lane.cycle.criteria.clone(), CriterionState::Open);
         for (id, mut evidence) in verified.evidence().iter().cloned() {
             evidence.commit = evidence.commit.or(commit.clone());
             let criterion = self.acceptance_criteria.iter_mut().find(|c| c.id == id);
@@ -248,8 +254,12 @@ impl Run {
         verified.concerns().iter().cloned().chain(concern).for_each(|concern| self.raise(concern));
         self.files_changed.extend(files);
         if self.lane.cycle.turns > 0 {
-            let met: Vec<_> = self.lane.cycle.criteria.iter().copied().collect();
-            self.use_iteration(AttemptOutcome::Success, &met, "passed");
+            match Vec::from_iter(verified.evidence().iter().map(|(id, _)| *id)) {
+                met if met.is_empty() => {
+                    self.use_iteration(AttemptOutcome::Failure, &met, "nothing was built")
+                }
+                met => self.use_iteration(AttemptOutcome::Success, &met, "passed"),
+            }
         }
         self.summary = self.lane.turn.claim().map(|(_, summary)| summary.clone());
         (self.lane.base, self.lane.baseline) = (verified.tree().clone(), verified.baseline.clone());
@@ -289,12 +299,15 @@ impl Run {
     }
 
     fn finish(&mut self, concerns: Vec<Concern>) {
-        concerns.into_iter().for_each(|concern| self.raise(concern));
+        // These are judged afresh at each ending. The rest are raised again in case the run has become strict.
+        self.notes.retain(|note| !note.kind.is_judged_again());
+        let notes = std::mem::take(&mut self.notes);
+        notes.into_iter().chain(concerns).for_each(|concern| self.raise(concern));
         self.reopened.clear();
         self.wind_up(if self.review.is_empty() { Status::Completed } else { Status::NeedsReview });
     }
 
-    fn wind_up(&mut self, status: Status) {
+    pub(super) fn wind_up(&mut self, status: Status) {
         self.status = status;
         let mut seen = BTreeSet::new();
         let learnings = self.attempts.iter().filter_map(|attempt| attempt.learning.clone());

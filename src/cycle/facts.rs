@@ -6,6 +6,7 @@ use std::collections::{BTreeSet, HashMap};
 use chrono::{DateTime, Utc};
 use serde::Serialize;
 
+use super::Reading;
 use crate::model::{
     Baseline, Changes, Class, Criterion, FileEdit, Finding, GateKind, Hidden, Leak, RepoPath,
     Report, Scope, TreeId,
@@ -16,8 +17,12 @@ pub enum Need {
     Changes(Span),
     Diff(Span, BTreeSet<RepoPath>),
     LineEdits(Span),
-    /// Has the test side gained imports, and is it otherwise the same?
-    OnlyImports(Span),
+    /// What do the change's syntax trees show?
+    Reading(Span),
+    /// What would the earlier tree be, had its tests been written with the change's new names?
+    Renamed(Span),
+    /// Does the tree have a file or a folder of this name, with or without an extension?
+    File(TreeId, String),
     /// Does any file of the tree hold this word?
     Mention(TreeId, String),
     /// The tree with only these paths of the span's change made to it, unless they conflict.
@@ -126,7 +131,11 @@ pub struct Facts {
     pub changes: HashMap<Span, Changes>,
     pub diffs: HashMap<(Span, BTreeSet<RepoPath>), String>,
     pub line_edits: HashMap<Span, Vec<FileEdit>>,
-    pub only_imports: HashMap<Span, bool>,
+    pub readings: HashMap<Span, Reading>,
+    pub renamed: HashMap<Span, TreeId>,
+    pub files: HashMap<(TreeId, String), bool>,
+    /// The submodules in which the run has made edits, which no tree shows.
+    pub edited_submodules: BTreeSet<RepoPath>,
     pub mentions: HashMap<(TreeId, String), bool>,
     pub grafts: HashMap<(Span, TreeId), Option<TreeId>>,
     pub hidden: Option<Hidden>,
@@ -146,7 +155,8 @@ impl Facts {
 
     /// Forgets what was seen of the last tree. A gate that passed on this one is not run again.
     pub fn reset_to(&mut self, now: TreeId) {
-        *self = Self::new(now, std::mem::take(&mut self.baseline));
+        let edited_submodules = std::mem::take(&mut self.edited_submodules);
+        *self = Self { edited_submodules, ..Self::new(now, std::mem::take(&mut self.baseline)) };
         self.recall(|report| report.class() == Class::Pass);
     }
 
@@ -178,9 +188,21 @@ impl Facts {
         self.line_edits.get(&span).map(Vec::as_slice).ok_or(Need::LineEdits(span))
     }
 
-    pub fn only_imports_since(&self, from: &TreeId) -> Result<bool, Need> {
+    pub fn reading_since(&self, from: &TreeId) -> Result<&Reading, Need> {
         let span = self.since(from);
-        self.only_imports.get(&span).copied().ok_or(Need::OnlyImports(span))
+        self.readings.get(&span).ok_or(Need::Reading(span))
+    }
+
+    /// Returns `version` with the renames that the code has had since made in its tests too.
+    pub fn with_renames(&self, version: &TreeId) -> Result<&TreeId, Need> {
+        self.reading_since(version)?;
+        let span = self.since(version);
+        self.renamed.get(&span).ok_or(Need::Renamed(span))
+    }
+
+    pub fn has_file(&self, tree: &TreeId, name: &str) -> Result<bool, Need> {
+        let key = (tree.clone(), name.to_owned());
+        self.files.get(&key).copied().ok_or(Need::File(key.0, key.1))
     }
 
     pub fn mentions(&self, tree: &TreeId, word: &str) -> Result<bool, Need> {

@@ -75,6 +75,10 @@ pub enum Route {
     Commands,
     /// The agent's word, for this reason.
     Unproved(String),
+    /// A change to prose alone, for a criterion about documentation.
+    Written,
+    /// The old tests, for a criterion that asks for a refactor.
+    Preserved,
     /// Its earlier evidence: the user sent a review item back.
     Repair,
 }

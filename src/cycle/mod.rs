@@ -11,6 +11,7 @@ mod limits;
 mod ownership;
 #[cfg(test)]
 mod properties;
+mod reading;
 mod refused_commit;
 mod rules;
 mod run;
@@ -27,6 +28,7 @@ pub use ownership::{
     Safekeeping, SharedFile, Stash, Survival, Timeline, ToolCall, TranscribedCall,
     TranscribedCalls, Trial, Write,
 };
+pub use reading::{Reading, RenamedTest};
 pub use rules::{
     AlwaysOnState, Call, DEFAULT_MAX_BLOCKS, Ruling, Standing, Verdict, Verified,
     blame_failed_build, excuse_older_tests, verify,
@@ -34,6 +36,7 @@ pub use rules::{
 use rules::{Halt, Judge};
 pub use run::{Mode, Options, Phase, Run, Status, Trunk};
 pub use turn::{Turn, TurnEnd};
+pub use user::Guidance;
 
 use crate::model::{Baseline, CommitId, Concern, Criterion, Missing, Rejection, RepoPath};
 use crate::refusal::Refusal;
@@ -49,7 +52,8 @@ pub enum Step {
     Begin(BTreeSet<u32>, Route),
     /// RED is over; GREEN needs a turn unless the work is there already.
     Red(Route, Progress),
-    Green,
+    /// GREEN is over; REFACTOR needs a turn unless there is nothing to tidy.
+    Green(Progress),
     Validate,
     /// The tests need these files, which were taken for a gate's output though a turn wrote them too.
     Adopt(BTreeSet<RepoPath>),

@@ -11,6 +11,7 @@ use serde_json::Value;
 use super::*;
 use crate::model::*;
 use crate::prompt;
+use crate::syntax::{Diff, FileVersions};
 
 const FEATURES: u32 = 3;
 /// Far more than any judgement takes.
@@ -129,7 +130,8 @@ impl World {
         match act {
             Act::Resume(guidance, more) => {
                 let limit = self.run.max_iterations + more;
-                if self.run.can_resume(guidance.as_deref(), Some(limit)) {
+                let guidance = guidance.map(|text| Guidance { text, criteria: BTreeSet::new() });
+                if self.run.can_resume(guidance.as_ref(), Some(limit)) {
                     self.run.max_iterations = limit;
                     self.run.resume(guidance);
                     self.take_steps(MOST_STEPS);
@@ -204,8 +206,10 @@ impl World {
             return;
         }
         assert_eq!((&run.review, &run.lane.base), (&Vec::new(), &self.tree.id()));
-        for criterion in &run.acceptance_criteria {
-            let evidence = criterion.evidence.as_ref().filter(|_| criterion.done).unwrap();
+        let is_kept = |criterion: &&Criterion| criterion.state() != CriterionState::Skipped;
+        assert!(!run.accepted.is_empty() || run.acceptance_criteria.iter().all(|it| is_kept(&it)));
+        for criterion in run.acceptance_criteria.iter().filter(is_kept) {
+            let evidence = criterion.evidence.as_ref().filter(|_| criterion.is_done()).unwrap();
             assert_ne!(evidence.kind, EvidenceKind::Unproved);
             // Unless the user has taken the agent's word, whatever served as evidence is really so.
             let shown = evidence.tests.iter().map(String::as_str).chain(criterion.check());
@@ -244,7 +248,20 @@ fn answer(need: Need, facts: &mut Facts) {
             facts.diffs.insert((span, files), diff.iter().map(RepoPath::as_str).collect());
         }
         Need::LineEdits(span) => _ = facts.line_edits.insert(span, Vec::new()),
-        Need::OnlyImports(span) => _ = facts.only_imports.insert(span, false),
+        Need::Reading(span) => {
+            let text =
+                |tree: &TreeId, n| Tree::of(tree).tests.get(&n).map(|test| format!("{test:?}"));
+            let files = (1..=FEATURES).map(|n| FileVersions {
+                path: file(n),
+                role: FileRole::Tests,
+                old: text(&span.from, n),
+                new: text(&span.to, n),
+            });
+            let reading = Reading::new(Diff::new(files.filter(|it| it.old != it.new)));
+            facts.readings.insert(span, reading);
+        }
+        Need::Renamed(span) => _ = facts.renamed.insert(span.clone(), span.from),
+        Need::File(tree, name) => _ = facts.files.insert((tree, name), false),
         Need::Mention(tree, word) => _ = facts.mentions.insert((tree, word), false),
         Need::Graft(span, _, onto) => _ = facts.grafts.insert((span, onto), None),
         Need::Hidden(_) => facts.hidden = Some(Default::default()),
@@ -276,7 +293,7 @@ fn worlds() -> impl Strategy<Value = World> {
                     if is_checked { Measure::Check(id.to_string()) } else { Measure::Test };
                 run.acceptance_criteria.push(Criterion::open(id, "feature".into(), measure));
             }
-            (run.max_iterations, run.options.refactor) = (limit, refactor);
+            (run.max_iterations, run.options.refactor) = (limit, refactor.then_some(true));
             (run.trunk.start, run.lane.base) = (tree.id(), tree.id());
             [GateKind::Test, GateKind::Lint]
                 .into_iter()

@@ -9,11 +9,10 @@ use serde::{Deserialize, Serialize};
 
 use super::{Lane, Ownership, Turn};
 use crate::model::{
-    Agent, Attempt, CommitId, Criterion, Gates, History, Limits, Measure, RepoPath, ReviewItem,
-    Spent, Tally, TreeId,
+    Agent, Attempt, CommitId, Concern, ConcernKind, Criterion, CriterionState, EvidenceKind, Gates,
+    History, Limits, Measure, RepoPath, ReviewItem, Spent, Tally, TreeId, WordedBy,
 };
 use crate::refusal::Refusal;
-use crate::text::count;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Run {
@@ -35,6 +34,9 @@ pub struct Run {
     pub acceptance_criteria: Vec<Criterion>,
     /// Items that wait for the user.
     pub review: Vec<ReviewItem>,
+    /// What the user should know. A note holds nothing up.
+    #[serde(default)]
+    pub notes: Vec<Concern>,
     pub accepted: Vec<ReviewItem>,
     /// Items that the user sent back to the agent.
     pub reopened: Vec<ReviewItem>,
@@ -89,9 +91,13 @@ pub enum Phase {
     Decide,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Options {
-    pub refactor: bool,
+    /// Whether REFACTOR gets a turn. If this is absent, it gets one when there is work for it.
+    pub refactor: Option<bool>,
+    /// Whether every note is a review item.
+    #[serde(default)]
+    pub strict: bool,
     pub approve: bool,
     pub notify: Option<String>,
 }
@@ -130,6 +136,7 @@ impl Run {
             completed_at: None,
             acceptance_criteria: Vec::new(),
             review: Vec::new(),
+            notes: Vec::new(),
             accepted: Vec::new(),
             reopened: Vec::new(),
             attempts: Vec::new(),
@@ -140,7 +147,7 @@ impl Run {
             guidance: Vec::new(),
             gates: Gates::default(),
             agent: Agent::None,
-            options: Options { refactor: true, approve: false, notify: None },
+            options: Options::default(),
             limits: Limits::default(),
             spent: Spent::default(),
             trunk: Trunk::default(),
@@ -150,13 +157,68 @@ impl Run {
     }
 
     pub fn open_criteria(&self) -> impl Iterator<Item = &Criterion> {
-        self.acceptance_criteria.iter().filter(|criterion| !criterion.done)
+        self.acceptance_criteria.iter().filter(|criterion| criterion.is_open())
     }
 
-    /// "2 of 3 criteria done".
+    /// Returns how the criteria stand, as in "7 proved, 1 to review, 1 skipped".
     pub fn progress(&self) -> String {
-        let total = self.acceptance_criteria.len();
-        format!("{} of {} done", total - self.open_criteria().count(), count(total, "criterion"))
+        const ORDER: [&str; 10] = [
+            "proved",
+            "checked",
+            "written",
+            "preserved",
+            "given",
+            "accepted",
+            "to review",
+            "open",
+            "parked",
+            "skipped",
+        ];
+        let under_review: BTreeSet<_> =
+            self.review.iter().filter_map(|it| it.concern.criterion).collect();
+        let standing = |criterion: &Criterion| match (criterion.state(), &criterion.evidence) {
+            (CriterionState::Skipped, _) => "skipped",
+            (CriterionState::Parked, _) => "parked",
+            _ if under_review.contains(&criterion.id) => "to review",
+            (CriterionState::Done, Some(evidence)) => match evidence.kind {
+                EvidenceKind::Proved => "proved",
+                EvidenceKind::Checked => "checked",
+                EvidenceKind::Written => "written",
+                EvidenceKind::Preserved => "preserved",
+                EvidenceKind::Given => "given",
+                EvidenceKind::Accepted => "accepted",
+                EvidenceKind::Unproved => "to review",
+            },
+            _ => "open",
+        };
+        let standings: Vec<_> = self.acceptance_criteria.iter().map(standing).collect();
+        let counts = ORDER.map(|name| (standings.iter().filter(|it| **it == name).count(), name));
+        let parts = counts
+            .iter()
+            .filter(|(number, _)| *number > 0)
+            .map(|(number, name)| format!("{number} {name}"));
+        Some(Vec::from_iter(parts).join(", "))
+            .filter(|it| !it.is_empty())
+            .unwrap_or_else(|| "no criteria yet".into())
+    }
+
+    /// Whether `criterion` was waived with nothing built, and waits for the user to say what becomes of it.
+    pub fn is_unbuilt(&self, criterion: &Criterion) -> bool {
+        let mut concerns = self.review.iter().map(|item| &item.concern);
+        concerns.any(|it| it.kind == ConcernKind::NotBuilt && it.criterion == Some(criterion.id))
+    }
+
+    /// Returns the user's own words for `criterion`, which are the request's if the agent planned it.
+    pub fn users_words<'a>(&'a self, criterion: &'a Criterion) -> &'a str {
+        match criterion.worded_by {
+            WordedBy::Users => &criterion.description,
+            WordedBy::Agents => &self.request,
+        }
+    }
+
+    /// Returns every note and review item so far, bar those that the user has sent back.
+    pub fn raised(&self) -> impl Iterator<Item = &Concern> + Clone {
+        self.review.iter().chain(&self.accepted).map(|item| &item.concern).chain(&self.notes)
     }
 
     /// The criteria that this cycle works on.

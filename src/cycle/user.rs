@@ -3,27 +3,41 @@
 use std::collections::BTreeSet;
 
 use super::{Cycle, Ending, Mode, Phase, Run, Stall, Status, Step, Turn};
-use crate::model::{Baseline, Class, ConcernKind, EvidenceKind, GateKind, Gates};
+use crate::model::{
+    Baseline, Class, Concern, ConcernKind, CriterionState, EvidenceKind, GateKind, Gates,
+    ReviewItem,
+};
 use crate::refusal::Refusal;
-use crate::text::some_of;
+use crate::text::{count, some_of};
+
+/// What the user adds at a resume.
+#[derive(Debug, Clone)]
+pub struct Guidance {
+    pub text: String,
+    /// The criteria that it is meant for. If there are none, it is meant for all.
+    pub criteria: BTreeSet<u32>,
+}
 
 impl Run {
     /// Whether `--resume` has anything to continue.
-    pub fn can_resume(&self, guidance: Option<&str>, max_iterations: Option<u32>) -> bool {
+    pub fn can_resume(&self, guidance: Option<&Guidance>, max_iterations: Option<u32>) -> bool {
         match self.status {
             Status::NeedsReview => guidance.is_some(),
+            Status::Completed => guidance.is_some_and(|it| !it.criteria.is_empty()),
             Status::Failed => max_iterations.is_some_and(|limit| limit > self.current_iteration),
             status => !status.is_finished(),
         }
     }
 
-    pub fn resume(&mut self, guidance: Option<String>) {
-        if self.status == Status::NeedsReview {
-            self.send_review_back();
+    pub fn resume(&mut self, guidance: Option<Guidance>) {
+        let named = guidance.as_ref().map(|it| it.criteria.clone()).unwrap_or_default();
+        if self.status == Status::NeedsReview || !named.is_empty() {
+            self.send_back(&named);
         }
         if guidance.is_none() && self.has_refused_commit() {
             self.resume_refused_commit();
         }
+        let guidance = guidance.map(|it| it.text);
         let question = self.lane.cycle.question.take();
         // Guidance is for the agent, so a turn that blocked is taken again instead of judged again.
         if guidance.is_some() && self.status == Status::Blocked && self.lane.turn.ended().is_some()
@@ -33,10 +47,14 @@ impl Run {
                 self.lane.phase = self.working_phase();
             }
         }
-        self.guidance.extend(guidance.map(|text| match question {
+        let guidance = guidance.map(|text| match question {
             Some(question) => format!("{text} (in answer to: {question})"),
             None => text,
-        }));
+        });
+        for criterion in self.acceptance_criteria.iter_mut().filter(|it| named.contains(&it.id)) {
+            criterion.guidance.extend(guidance.clone());
+        }
+        self.guidance.extend(guidance);
         if self.status != Status::InProgress {
             self.lane.cycle.stall = Stall::default();
         }
@@ -77,19 +95,64 @@ impl Run {
                 .hint(format!("the open ones are {}", some_of(open, 20))));
         }
         let is_named = |id| ids.is_empty() || ids.contains(&id);
-        for item in self.review.extract_if(.., |item| is_named(item.id)) {
-            let criteria = self.acceptance_criteria.iter_mut();
-            let its_own = criteria.filter(|criterion| Some(criterion.id) == item.concern.criterion);
-            for evidence in its_own.filter_map(|criterion| criterion.evidence.as_mut()) {
-                if (item.concern.kind, evidence.kind)
-                    == (ConcernKind::Unproved, EvidenceKind::Unproved)
+        let accepted: Vec<_> = self.review.extract_if(.., |item| is_named(item.id)).collect();
+        for Concern { kind, criterion, .. } in accepted.iter().map(|item| &item.concern) {
+            let Some(criterion) =
+                self.acceptance_criteria.iter_mut().find(|it| Some(it.id) == *criterion)
+            else {
+                continue;
+            };
+            match (kind, &mut criterion.evidence) {
+                (ConcernKind::NotBuilt, _) => criterion.set_state(CriterionState::Skipped),
+                (ConcernKind::Unproved, Some(evidence))
+                    if evidence.kind == EvidenceKind::Unproved =>
                 {
                     evidence.kind = EvidenceKind::Accepted;
                 }
+                _ => {}
             }
-            self.accepted.push(item);
         }
+        self.accepted.extend(accepted);
         Ok(())
+    }
+
+    /// Refuses ids that name no criterion.
+    pub fn ensure_criteria_exist(&self, ids: &BTreeSet<u32>) -> Result<(), Refusal> {
+        let total = self.acceptance_criteria.len();
+        match ids.iter().find(|id| self.acceptance_criteria.iter().all(|it| it.id != **id)) {
+            None => Ok(()),
+            Some(unknown) => {
+                Err(Refusal::new(format!("there is no criterion {unknown}")).hint(format!(
+                    "the run has {}; `auto-loop --status` lists them",
+                    count(total, "criterion")
+                )))
+            }
+        }
+    }
+
+    /// Refuses to skip criteria that are not there, or that are done.
+    pub fn ensure_can_skip(&self, ids: &BTreeSet<u32>) -> Result<(), Refusal> {
+        self.ensure_criteria_exist(ids)?;
+        match self.acceptance_criteria.iter().find(|it| ids.contains(&it.id) && it.is_done()) {
+            None => Ok(()),
+            Some(done) => {
+                Err(Refusal::new(format!("criterion {} is done, so it cannot be skipped", done.id))
+                    .hint("to take its work away, revert its commit"))
+            }
+        }
+    }
+
+    /// Drops criteria from the run. The engine has taken away any edits that were made for them.
+    pub fn skip(&mut self, ids: &BTreeSet<u32>) {
+        if !self.lane.cycle.criteria.is_disjoint(ids) {
+            self.restart_cycle();
+        }
+        self.set_states(ids, CriterionState::Skipped);
+        let is_moot = |item: &mut ReviewItem| {
+            item.concern.kind == ConcernKind::NotBuilt
+                && item.concern.criterion.is_some_and(|id| ids.contains(&id))
+        };
+        self.accepted.extend(self.review.extract_if(.., is_moot));
     }
 
     /// Completes a run that waited only for its review, unless work has been removed since.
@@ -97,14 +160,19 @@ impl Run {
         if self.status != Status::NeedsReview {
             return;
         }
-        let removed: Vec<_> = self.open_criteria().map(|criterion| criterion.id).collect();
+        let removed: Vec<_> = self
+            .open_criteria()
+            .filter(|it| !self.is_unbuilt(it))
+            .map(|criterion| criterion.id)
+            .collect();
         if !removed.is_empty() {
             let cause = format!("the work on criterion {} has been removed", some_of(removed, 20));
             self.summary = None;
             self.end(Ending::new(Status::Stopped, Refusal::new(cause)));
-        } else if self.review.is_empty() {
-            self.status = Status::Completed;
+            return;
         }
+        self.summary = self.summary.take().filter(|_| self.mode == Mode::Iterate);
+        self.wind_up(if self.review.is_empty() { Status::Completed } else { Status::NeedsReview });
     }
 
     /// Forgets the unfinished cycle, whose edits the engine has taken away.
@@ -116,24 +184,32 @@ impl Run {
     /// The criterion in hand begins again, with the edits that there are.
     pub fn restart_cycle(&mut self) {
         if !self.lane.cycle.criteria.is_empty() {
+            self.set_states(&self.lane.cycle.criteria.clone(), CriterionState::Open);
             (self.lane.cycle, self.lane.thread) = (Cycle::default(), None);
             (self.lane.phase, self.lane.turn) = (Phase::Decide, Turn::Skipped);
         }
     }
 
+    /// Sends back the `named` criteria with their review items, or every item if none is named.
+    ///
     /// An unproved criterion starts again. Any other keeps its evidence and gets a turn of repair.
-    fn send_review_back(&mut self) {
-        let last = self.acceptance_criteria.last().map(|criterion| criterion.id);
-        self.reopened = std::mem::take(&mut self.review);
-        let about: BTreeSet<_> =
-            self.reopened.iter().filter_map(|item| item.concern.criterion.or(last)).collect();
+    fn send_back(&mut self, named: &BTreeSet<u32>) {
+        let is_sent = |item: &mut ReviewItem| {
+            named.is_empty() || item.concern.criterion.is_some_and(|id| named.contains(&id))
+        };
+        self.reopened.extend(self.review.extract_if(.., is_sent));
+        // An item about the whole run is repaired under the last criterion that has work.
+        let last = self.acceptance_criteria.iter().rfind(|it| it.is_done()).map(|it| it.id);
+        let of_items = self.reopened.iter().filter_map(|item| item.concern.criterion.or(last));
+        let about = if named.is_empty() { of_items.collect() } else { named.clone() };
         for criterion in &mut self.acceptance_criteria {
-            let is_named = about.contains(&criterion.id);
-            let is_unproved = criterion.evidence_of(EvidenceKind::Unproved).is_some();
-            if self.mode == Mode::Iterate || (is_named && is_unproved) {
-                criterion.reopen();
-            } else if is_named {
-                criterion.done = false;
+            let is_redone = self.mode == Mode::Iterate && criterion.is_done();
+            match criterion.evidence.as_ref().map(|evidence| evidence.kind) {
+                _ if criterion.state() == CriterionState::Working => {}
+                _ if is_redone => criterion.reopen(),
+                _ if !about.contains(&criterion.id) => {}
+                None | Some(EvidenceKind::Unproved) => criterion.reopen(),
+                Some(_) => criterion.set_state(CriterionState::Open),
             }
         }
     }

@@ -1,8 +1,10 @@
 //! This module knows which files and folders belong to which language and its tools.
 
 mod folders;
+mod prose;
 
 pub use folders::{ToolFolder, holds_packages, is_foreign_folder, tool_folder, tool_folder_named};
+pub use prose::{differ_only_in_comments, is_documentation};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Language {

@@ -11,7 +11,7 @@ use crate::cycle::{
     self, AtWork, Ending, Facts, Need, Phase, Probe, Status, Step, Timeline, Turn, TurnEnd,
 };
 use crate::gates::Config;
-use crate::model::{Agent, Baseline, Finding, GateKind, Report};
+use crate::model::{Agent, Baseline, Criterion, Finding, GateKind, Report};
 use crate::process::{self, Interrupted};
 use crate::refusal::Refusal;
 use crate::test_side::TestSideRules;
@@ -105,6 +105,7 @@ impl Engine<'_> {
 
     pub(super) fn take_steps(&mut self) -> Result<()> {
         self.prepare_facts()?;
+        self.facts.edited_submodules = self.edited_submodules()?;
         let mut rules = self.test_side_rules()?;
         while self.run.status == Status::InProgress {
             process::check_interrupted()?;
@@ -176,7 +177,7 @@ impl Engine<'_> {
         self.facts.plan = if plan.is_empty() {
             settings::as_one_criterion(&self.run.request, &self.secrets)
         } else {
-            plan
+            plan.into_iter().map(Criterion::planned).collect()
         };
     }
 
@@ -288,9 +289,12 @@ impl Engine<'_> {
     fn take(&mut self, step: Step) -> Result<()> {
         let (before, after) = Event::about(&step, &self.run);
         let is_cycle_over = matches!(step, Step::Committed(..));
-        let items = self.run.review.len();
+        let (items, notes) = (self.run.review.len(), self.run.notes.clone());
         before.into_iter().for_each(|event| self.emit(event));
         self.run.apply(step);
+        for note in self.run.notes.clone().into_iter().filter(|note| !notes.contains(note)) {
+            self.emit(Event::Note { reason: note.reason });
+        }
         self.tell_of_review_from(items);
         after.into_iter().for_each(|event| self.emit(event));
         if is_cycle_over {

@@ -88,6 +88,13 @@ pub enum Event {
         subject: String,
         files: BTreeSet<RepoPath>,
     },
+    /// REFACTOR has passed with no turn.
+    NoRefactor {
+        reason: String,
+    },
+    Note {
+        reason: String,
+    },
     Review {
         id: u32,
         reason: String,
@@ -132,8 +139,17 @@ impl Event {
             Step::Red(Route::Unproved(reason), _) => {
                 passed(Phase::Red, format!("unproved: {reason}"))
             }
-            Step::Green if run.lane.cycle.route.red().is_some() => {
-                passed(phase, "the tests pass".into())
+            Step::Green(tidying) if run.lane.cycle.route.red().is_some() => {
+                let why_not = match (tidying, run.options.refactor) {
+                    _ if run.lane.cycle.refactored => None,
+                    (Progress::WorkToDo, _) => None,
+                    (Progress::WorkDone, Some(false)) => Some("no turn, as you asked"),
+                    (Progress::WorkDone, _) => Some("nothing to tidy"),
+                };
+                (
+                    passed(phase, "the tests pass".into()).0,
+                    why_not.map(|why| Self::NoRefactor { reason: why.into() }),
+                )
             }
             Step::Valid(..) => passed(Phase::Validate, "the gates and guards hold".into()),
             Step::Committed(..) => {

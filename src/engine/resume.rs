@@ -1,10 +1,12 @@
 //! Taking up a run that exists: resume, accept and undo.
 
+use std::collections::BTreeSet;
+
 use anyhow::{Result, bail};
 
 use super::project::no_run;
-use super::{Choices, Draft, Engine, Event, Listener, Project, settings};
-use crate::cycle::{AtWork, Phase, Run, Status};
+use super::{Choices, Draft, Engine, Event, Listener, Project, Undone, settings};
+use crate::cycle::{AtWork, Ending, Guidance, Mode, Phase, Run, Status};
 use crate::model::{Baseline, Concern, ConcernKind, Criterion, Evidence, EvidenceKind, GateKind};
 use crate::refusal::Refusal;
 use crate::request::{self, Item, Request};
@@ -13,7 +15,7 @@ use crate::store::{Checkpoint, Origin};
 const MOST_GUIDANCE_KIB: usize = 64;
 
 pub struct Resumption {
-    pub guidance: Option<String>,
+    pub guidance: Option<Guidance>,
     pub choices: Choices,
 }
 
@@ -38,15 +40,16 @@ impl<'a> Engine<'a> {
 
     /// Continues as far as the agent's next turn. Changes nothing if the run is over.
     pub fn resume(&mut self, Resumption { guidance, choices }: Resumption) -> Result<()> {
-        if !self.run.can_resume(guidance.as_deref(), choices.max_iterations) {
+        if !self.run.can_resume(guidance.as_ref(), choices.max_iterations) {
             return Ok(());
         }
-        if guidance.as_ref().is_some_and(|text| text.len() > MOST_GUIDANCE_KIB << 10) {
+        if guidance.as_ref().is_some_and(|it| it.text.len() > MOST_GUIDANCE_KIB << 10) {
             bail!(
                 Refusal::new(format!("the guidance is larger than {MOST_GUIDANCE_KIB} KiB"))
                     .hint("put it in a file, and tell the agent to read that")
             );
         }
+        guidance.iter().try_for_each(|it| self.run.ensure_criteria_exist(&it.criteria))?;
         self.project.work_tree.ensure_can_commit()?;
         if self.origin == Origin::Foreign || !self.project.repo().has_tree(&self.run.lane.base) {
             self.adopt(&choices)?;
@@ -68,7 +71,9 @@ impl<'a> Engine<'a> {
             self.gatherer.known.forget()?;
         }
         self.project.store.clear_stop()?;
-        self.run.resume(guidance.map(|text| self.secrets.mask(&text).into_owned()));
+        self.run.resume(
+            guidance.map(|it| Guidance { text: self.secrets.mask(&it.text).into_owned(), ..it }),
+        );
         self.save()?;
         self.emit(Event::Resumed);
         self.guarded(Self::take_steps)
@@ -78,6 +83,24 @@ impl<'a> Engine<'a> {
     pub fn accept(&mut self, ids: &[u32]) -> Result<Option<Status>> {
         self.ensure_ours()?;
         self.run.accept(ids)?;
+        self.close_review()
+    }
+
+    /// Drops criteria from the run. Returns the edits that were undone for that, and the status as `accept` does.
+    pub fn skip(&mut self, ids: &BTreeSet<u32>) -> Result<(Option<Undone>, Option<Status>)> {
+        self.ensure_ours()?;
+        self.run.ensure_can_skip(ids)?;
+        let is_in_hand = !self.run.lane.cycle.criteria.is_disjoint(ids);
+        let undone = if is_in_hand && self.run.mode == Mode::Tdd { self.undo()? } else { None };
+        self.run.skip(ids);
+        // The instruction that the agent has is for a criterion that is gone.
+        if is_in_hand && self.run.status == Status::InProgress {
+            self.run.end(Ending::new(Status::Stopped, Refusal::new("its criterion was skipped")));
+        }
+        Ok((undone, self.close_review()?))
+    }
+
+    fn close_review(&mut self) -> Result<Option<Status>> {
         if self.run.status != Status::NeedsReview {
             return self.save().map(|()| None);
         }
@@ -147,7 +170,7 @@ impl<'a> Engine<'a> {
         let items: Vec<_> = old.acceptance_criteria.iter().map(item).collect();
         let criteria = settings::criteria(&items, &self.secrets);
         for (mut criterion, old) in criteria.into_iter().zip(&old.acceptance_criteria) {
-            if old.done {
+            if old.is_done() {
                 let reason = "it was marked done in a checkpoint that nothing here vouches for";
                 criterion.close(Evidence::noted(EvidenceKind::Unproved, reason));
                 run.raise(Concern {

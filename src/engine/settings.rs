@@ -26,6 +26,7 @@ pub struct Choices {
     pub agent: Option<Agent>,
     pub agent_args: Vec<String>,
     pub refactor: Option<bool>,
+    pub strict: bool,
     pub approve: bool,
     pub notify: Option<String>,
     pub max_iterations: Option<u32>,
@@ -80,6 +81,7 @@ impl Choices {
             agent: command.or(config.agent.clone()),
             agent_args: config.agent_args.clone(),
             refactor: config.refactor,
+            strict: config.strict,
             notify: config.notify.clone(),
             max_iterations: limit.map(Into::into),
             max_cost: config.max_cost,
@@ -123,7 +125,8 @@ impl Choices {
         let (options, limits) = (&mut run.options, &mut run.limits);
         for layer in [fallback, self] {
             run.max_iterations = layer.max_iterations.unwrap_or(run.max_iterations);
-            options.refactor = layer.refactor.unwrap_or(options.refactor);
+            options.refactor = layer.refactor.or(options.refactor);
+            options.strict |= layer.strict;
             options.approve |= layer.approve;
             options.notify = layer.notify.clone().or(options.notify.take());
             limits.max_cost = layer.max_cost.or(limits.max_cost);

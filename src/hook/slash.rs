@@ -72,7 +72,9 @@ fn arguments(skill: &str, typed: &str) -> Vec<OsString> {
     words.extend(subcommand.map(|_| skill));
     words.extend(flags.iter().map(String::as_str));
     match text.as_deref() {
-        Some(ids) if words.last() == Some(&"--accept") => words.extend(ids.split_whitespace()),
+        Some(ids) if matches!(words.last(), Some(&("--accept" | "--skip"))) => {
+            words.extend(ids.split_whitespace())
+        }
         Some(command @ ("report" | "check")) if subcommand.is_none() => words.insert(1, command),
         Some(text) => words.extend(["--", text]),
         None => {}
@@ -82,8 +84,8 @@ fn arguments(skill: &str, typed: &str) -> Vec<OsString> {
 
 fn value_of(command: &clap::Command, flag: &str) -> Option<FlagValue> {
     let name = flag.strip_prefix("--")?;
-    // What follows the first two is free text, which may be left out.
-    if matches!(name, "resume" | "accept" | "help") {
+    // What follows the first three is free text, which may be left out.
+    if matches!(name, "resume" | "accept" | "skip" | "help") {
         return Some(FlagValue::None);
     }
     let argument = command.get_arguments().find(|argument| argument.get_long() == Some(name))?;

@@ -11,9 +11,44 @@ use super::{CommitId, GateKind, Gates, RepoPath, TreeId};
 pub struct Criterion {
     pub id: u32,
     pub description: String,
-    pub done: bool,
+    /// This repeats what `state` says, for the scripts that read it.
+    done: bool,
+    state: CriterionState,
     pub evidence: Option<Evidence>,
     pub measure: Measure,
+    #[serde(default, skip_serializing_if = "WordedBy::is_users")]
+    pub worded_by: WordedBy,
+    /// The part of the run's guidance that is meant for this criterion alone.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub guidance: Vec<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum CriterionState {
+    Open,
+    Working,
+    Done,
+    /// It waits for the user while the others go on.
+    Parked,
+    /// The user has dropped it.
+    Skipped,
+}
+
+/// Whose words a criterion is in.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum WordedBy {
+    #[default]
+    Users,
+    /// The agent planned it from the request, and the user has not approved it.
+    Agents,
+}
+
+impl WordedBy {
+    fn is_users(&self) -> bool {
+        *self == Self::Users
+    }
 }
 
 /// What decides a criterion.
@@ -52,6 +87,10 @@ pub struct Evidence {
 pub enum EvidenceKind {
     Proved,
     Checked,
+    /// The criterion is about documentation, and only prose has changed.
+    Written,
+    /// The criterion asks for a refactor, and every old test still passes.
+    Preserved,
     Given,
     Accepted,
     Unproved,
@@ -59,16 +98,40 @@ pub enum EvidenceKind {
 
 impl Criterion {
     pub fn open(id: u32, description: String, measure: Measure) -> Self {
-        Self { id, description, done: false, evidence: None, measure }
+        let (state, worded_by, guidance) = (CriterionState::Open, WordedBy::Users, Vec::new());
+        Self { id, description, done: false, state, evidence: None, measure, worded_by, guidance }
+    }
+
+    /// Marks it as the agent's wording of the request.
+    #[must_use]
+    pub fn planned(self) -> Self {
+        Self { worded_by: WordedBy::Agents, ..self }
+    }
+
+    pub fn state(&self) -> CriterionState {
+        self.state
+    }
+
+    pub fn set_state(&mut self, state: CriterionState) {
+        (self.state, self.done) = (state, state == CriterionState::Done);
+    }
+
+    pub fn is_done(&self) -> bool {
+        self.done
+    }
+
+    /// Whether it is still to be worked on.
+    pub fn is_open(&self) -> bool {
+        matches!(self.state, CriterionState::Open | CriterionState::Working)
     }
 
     pub fn close(&mut self, evidence: Evidence) {
-        self.done = true;
+        self.set_state(CriterionState::Done);
         self.evidence = Some(evidence);
     }
 
     pub fn reopen(&mut self) {
-        self.done = false;
+        self.set_state(CriterionState::Open);
         self.evidence = None;
     }
 

@@ -64,6 +64,15 @@ impl RepoPath {
         self.0.rsplit('/').next().unwrap_or_default()
     }
 
+    /// Whether `name` is this file's or one of its folders', with or without the extension.
+    pub fn is_called(&self, name: &str) -> bool {
+        let (path, name) =
+            (format!("/{self}"), format!("/{}", name.trim_start_matches("./").trim_matches('/')));
+        path.ends_with(&name)
+            || path.contains(&format!("{name}/"))
+            || path.ends_with(&format!("{name}.{}", self.extension()))
+    }
+
     pub fn extension(&self) -> &str {
         self.file_name().rsplit_once('.').map_or("", |(_, extension)| extension)
     }

@@ -24,7 +24,7 @@ pub use attempt::{Attempt, AttemptOutcome};
 pub use baseline::Baseline;
 pub use changes::{Change, Changes, Edit, ExclusionReason, FileRole, Hidden, Leak, LeftOut};
 pub use commit::{Complaint, History, HookFailure, Wording, telling_lines};
-pub use criterion::{Criterion, Evidence, EvidenceKind, Measure};
+pub use criterion::{Criterion, CriterionState, Evidence, EvidenceKind, Measure, WordedBy};
 pub use diagnostics::{Diagnostic, Diagnostics};
 pub use gate::{GateKind, Gates, Scope};
 pub use ids::{CommitId, RepoPath, TreeId};

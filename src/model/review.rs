@@ -29,9 +29,13 @@ pub struct Concern {
 #[serde(rename_all = "snake_case")]
 pub enum ConcernKind {
     Unproved,
+    /// The criterion was waived, and nothing was changed for it.
+    NotBuilt,
     Waived,
-    /// An earlier version of a test fails on the new code.
+    /// An earlier version of a test fails on the new code, or asked more than it does now.
     TestChanged,
+    /// An old snapshot was recorded again to fit the code.
+    SnapshotChanged,
     /// Fewer tests run than before.
     TestsLost,
     RunnerSettings,
@@ -51,6 +55,21 @@ pub enum ConcernKind {
     AgentCommit,
     /// Uncommitted edits of the user's are gone from the work tree.
     EditsLost,
+
+    // The rest are notes.
+    /// RED changed what an old test expects, and the criterion accounts for that.
+    TestUpdated,
+    /// The evidence is a snapshot that was recorded from the new code.
+    NewSnapshot,
+    /// The evidence is a test that the user has not committed.
+    UsersTest,
+    /// The linter or the type checker failed at the start, and reports nothing new.
+    OldFindings,
+    Written,
+    Preserved,
+    FilesDeleted,
+    DependencyAdded,
+    MigrationAdded,
 }
 
 impl Concern {
@@ -71,11 +90,32 @@ impl Concern {
 }
 
 impl ConcernKind {
+    /// Whether it is something that the user should know, and not something that they must decide.
+    pub fn is_note(self) -> bool {
+        matches!(
+            self,
+            Self::TestUpdated
+                | Self::NewSnapshot
+                | Self::UsersTest
+                | Self::OldFindings
+                | Self::Written
+                | Self::Preserved
+                | Self::FilesDeleted
+                | Self::DependencyAdded
+                | Self::MigrationAdded
+        )
+    }
+
     /// Whether the rules raise it anew if it still holds once the user has sent it back.
     pub fn is_judged_again(self) -> bool {
         matches!(
             self,
             Self::Unproved
+                | Self::NotBuilt
+                | Self::OldFindings
+                | Self::FilesDeleted
+                | Self::DependencyAdded
+                | Self::MigrationAdded
                 | Self::TestChanged
                 | Self::ReplayUnavailable
                 | Self::HiddenEdits

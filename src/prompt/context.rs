@@ -1,13 +1,18 @@
 //! What an agent with no memory needs besides its job.
 
-use crate::cycle::{Mode, Phase, Run};
-use crate::model::{Attempt, AttemptOutcome, Criterion};
+use crate::cycle::{Mode, Phase, Route, Run};
+use crate::model::{Attempt, AttemptOutcome, Criterion, CriterionState};
 use crate::text::{clip, code_span, count, short};
 
 const BOARD_LINES: usize = 8;
 
 pub fn guidance(run: &Run) -> String {
-    let lines = run.guidance.iter().map(|text| format!("- {}", text.trim()));
+    let is_for = |criterion: &Criterion, text: &String| criterion.guidance.contains(text);
+    let applies = |text: &&String| {
+        run.in_hand().any(|it| is_for(it, text))
+            || !run.acceptance_criteria.iter().any(|it| is_for(it, text))
+    };
+    let lines = run.guidance.iter().filter(applies).map(|text| format!("- {}", text.trim()));
     section("From the user", latest(lines.collect(), 1_200, "`guidance`"))
 }
 
@@ -15,13 +20,17 @@ pub fn guidance(run: &Run) -> String {
 pub fn board(run: &Run) -> String {
     let all = &run.acceptance_criteria;
     let met = run.lane.cycle.rejection.as_ref().map_or(&[][..], |rejection| &rejection.met);
-    let is_open = |criterion: &Criterion| !criterion.done && !met.contains(&criterion.id);
+    let is_open = |criterion: &Criterion| criterion.is_open() && !met.contains(&criterion.id);
     let is_in_hand = |c: &Criterion| is_open(c) && run.lane.cycle.criteria.contains(&c.id);
     let first = all.iter().position(is_in_hand).unwrap_or(0).saturating_sub(2);
     let first = first.min(all.len().saturating_sub(BOARD_LINES));
     let mut lines: Vec<_> = (all.iter().skip(first).take(BOARD_LINES))
         .map(|criterion| {
-            let mark = if is_open(criterion) { ' ' } else { 'x' };
+            let mark = match criterion.state() {
+                CriterionState::Skipped | CriterionState::Parked => '-',
+                _ if is_open(criterion) => ' ',
+                _ => 'x',
+            };
             let now = if is_in_hand(criterion) && run.mode == Mode::Tdd { " (now)" } else { "" };
             let description = short(&criterion.description, 130);
             format!("{}. [{mark}] {description}{now}", criterion.id)
@@ -73,6 +82,9 @@ pub fn gates(run: &Run) -> String {
         .collect();
     if !run.gates.folder.as_str().is_empty() && !lines.is_empty() {
         lines.push(format!("They run in {}.", code_span(&clip(run.gates.folder.as_str(), 100))));
+    }
+    if !lines.is_empty() && run.lane.cycle.route != Route::Written {
+        lines.push(text!("quick-gates").trim_end().to_owned());
     }
     section("Gates", lines)
 }

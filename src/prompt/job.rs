@@ -40,7 +40,11 @@ pub fn job(run: &Run) -> String {
         (_, Route::Tests(_) | Route::Undecided) => text!("job/green", criterion = criterion),
         (_, Route::Commands) => text!("job/green-check", criterion = criterion),
         (_, Route::Unproved(_)) => text!("job/green-word", criterion = criterion),
-        (_, Route::Repair) => text!("job/green-repair", items = sent_back(run)),
+        (_, Route::Written) => text!("job/write", criterion = criterion),
+        (_, Route::Preserved) => text!("job/preserve", criterion = criterion),
+        (_, Route::Repair) => {
+            text!("job/green-repair", criterion = criterion, items = sent_back(run))
+        }
     };
     [job].into_iter().chain(extra_paragraphs(run)).collect::<Vec<_>>().join("\n")
 }
@@ -56,7 +60,7 @@ fn extra_paragraphs(run: &Run) -> impl Iterator<Item = String> {
             .then(|| text!("job/already-failing", failing = clip(&some_of(failing, 6), 400))),
         (phase == Phase::Attempt && needs_claim).then(|| text!("job/claim")),
         (phase == Phase::Attempt && !run.reopened.is_empty())
-            .then(|| text!("job/green-repair", items = sent_back(run))),
+            .then(|| text!("job/attempt-repair", items = sent_back(run))),
         (has_subagents && phase == Phase::Refactor).then(|| text!("job/reviewer")),
         (has_subagents && run.lane.cycle.stall.same_failures > 1).then(|| text!("job/debugger")),
     ]

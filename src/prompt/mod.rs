@@ -17,7 +17,7 @@ mod job;
 pub use commit::{CRITERION_TRAILER, commit_wordings, criterion_tag};
 pub use failures::findings;
 
-use crate::cycle::{Phase, Run};
+use crate::cycle::{Phase, Route, Run};
 use crate::model::Agent;
 use crate::text::{clip, clip_middle, printable};
 
@@ -69,8 +69,14 @@ fn request(run: &Run, room: usize) -> String {
 }
 
 fn ending(run: &Run) -> String {
-    let ways_out =
-        if run.lane.phase == Phase::Plan { text!("ending-plan") } else { text!("ending") };
+    let ways_out = match (run.lane.phase, &run.lane.cycle.route) {
+        (Phase::Plan, _) => text!("ending-plan"),
+        (_, Route::Written | Route::Preserved | Route::Commands) => {
+            text!("ending", when = "this cannot be done as asked, or a test has to change")
+        }
+        (Phase::Red, _) => text!("ending", when = "no test can prove this"),
+        _ => text!("ending", when = "this cannot be proved, or a test has to change"),
+    };
     let end = if run.agent == Agent::None { text!("end-step") } else { text!("end-turn") };
     format!("## Ending your turn\n{ways_out}{}{end}", commit::invitation(run))
 }

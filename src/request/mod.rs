@@ -9,6 +9,7 @@ mod criteria;
 mod fields;
 mod gherkin;
 mod inline;
+mod intent;
 mod lines;
 mod marker;
 mod meaning;
@@ -24,6 +25,7 @@ mod tests;
 use std::path::Path;
 
 pub use fields::{max_attempts, title};
+pub use intent::{Intent, Refactoring, RefactoringKind, asks_for, intent};
 pub use meaning::{check_command, named_gates, without_check};
 pub use slash::{FlagValue, Slash, split_slash};
 

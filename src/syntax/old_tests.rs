@@ -177,7 +177,15 @@ impl<'a> Comparison<'a> {
         tests.by_key(|it| self.test_tokens(it));
         tests.by_key(|it| (it.path(), it.name.clone()));
         tests.by_key(|it| it.name.clone());
-        tests.by_likeness(|it| self.test_tokens(it), |_, _| true);
+        // A test that looks alike but no longer uses the same code is another test.
+        let code: HashSet<_> =
+            self.diff.new_sources().flat_map(Source::symbols).map(|it| it.name).collect();
+        let used = |test: &Test<'a>| -> HashSet<_> {
+            let names =
+                test.node.descendants().filter(|node| node.is(Kind::Identifier)).map(Node::text);
+            names.filter(|name| code.contains(name)).collect()
+        };
+        tests.by_likeness(|it| self.test_tokens(it), |old, new| used(old).is_subset(&used(new)));
         [&mut tests.old, &mut tests.new].into_iter().for_each(|it| it.reverse());
         tests.pairs.sort_by_key(|(old, _)| (old.path(), old.node.line()));
         tests

@@ -8,8 +8,8 @@ mod commands;
 mod compose;
 mod conventions;
 mod go_fixtures;
-mod imports;
 mod manifests;
+mod reading;
 mod rust;
 mod setups;
 #[cfg(test)]
@@ -23,6 +23,7 @@ use globset::{GlobBuilder, GlobSet};
 
 use self::classifier::FileClassifier;
 use self::commands::Purpose;
+pub use self::reading::with_renames;
 use self::rust::RustSource;
 use crate::cycle::FileUse;
 use crate::ecosystems;

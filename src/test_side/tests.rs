@@ -269,8 +269,11 @@ fn gaining_an_import_is_told_from_any_other_edit() {
         ("test_a.py", python, "def", "from fakes import a\ndef", false),
     ] {
         let [from, to] = [text, &text.replace(old, new)].map(|text| project.tree(&[(path, text)]));
-        let found =
-            project.rules.only_gained_imports(&project.sandbox.work_tree.repo, &from, &to).unwrap();
+        let found = project
+            .rules
+            .parse_change(&project.sandbox.work_tree.repo, &from, &to)
+            .unwrap()
+            .tests_only_gained_imports();
         assert_eq!(found, is_all, "{path}: {new}");
     }
 }

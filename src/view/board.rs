@@ -6,7 +6,7 @@ use std::fmt::Write;
 use super::{BAD, BOLD, DIM, GOOD, WARN, basis, indented, spent};
 use crate::cycle::{Mode, Phase, Rescue, Run, Status};
 use crate::engine::Undone;
-use crate::model::{Agent, Criterion, EvidenceKind, RepoPath, ReviewItem};
+use crate::model::{Agent, Concern, Criterion, CriterionState, EvidenceKind, RepoPath, ReviewItem};
 use crate::text::{clip, count, printable, short, some_of};
 
 const DIFF_LINES: usize = 30;
@@ -17,7 +17,7 @@ pub fn board(run: &Run, driver: Option<u32>) -> String {
     let mut text = format!("{BOLD}{}{BOLD:#}\n", short(&run.title, 100));
     for criterion in &run.acceptance_criteria {
         text += &row(run, criterion);
-        let Some(evidence) = criterion.evidence.as_ref().filter(|_| criterion.done) else {
+        let Some(evidence) = criterion.evidence.as_ref().filter(|_| criterion.is_done()) else {
             continue;
         };
         let commit = evidence.commit.as_ref().map(|commit| format!(" ({})", commit.short()));
@@ -27,6 +27,7 @@ pub fn board(run: &Run, driver: Option<u32>) -> String {
     let sections = [
         attempts(run),
         review(run),
+        notes(run),
         uncommitted(run),
         rescues(&run.ownership.rescues),
         outlook(run, driver),
@@ -61,7 +62,9 @@ pub fn rescues(rescues: &[Rescue]) -> String {
 }
 
 pub(super) fn row(run: &Run, criterion: &Criterion) -> String {
-    let (style, mark) = match (criterion.done, criterion.evidence_of(EvidenceKind::Unproved)) {
+    let (style, mark) = match (criterion.is_done(), criterion.evidence_of(EvidenceKind::Unproved)) {
+        _ if criterion.state() == CriterionState::Skipped => (DIM, '-'),
+        (false, _) if run.is_unbuilt(criterion) => (WARN, '?'),
         (false, _) => (DIM, ' '),
         (true, Some(_)) => (WARN, '?'),
         (true, None) => (GOOD, 'x'),
@@ -123,6 +126,15 @@ fn review(run: &Run) -> String {
         return String::new();
     }
     format!("{BOLD}For your review{BOLD:#}\n{}", run.review.iter().map(item).collect::<String>())
+}
+
+fn notes(run: &Run) -> String {
+    let line = |note: &Concern| {
+        let about = note.criterion.map(|id| format!("criterion {id}: ")).unwrap_or_default();
+        format!("  {about}{}\n", short(&note.reason, 600))
+    };
+    let lines: String = run.notes.iter().map(line).collect();
+    if lines.is_empty() { lines } else { format!("{BOLD}Notes{BOLD:#}\n{lines}") }
 }
 
 /// What is in the work tree and in no commit, by whose it is.

@@ -74,7 +74,7 @@ pub(super) fn first_commit(run: &Run, files: &BTreeSet<RepoPath>) -> String {
 
 pub(super) fn criteria(run: &Run) -> Vec<String> {
     let lines = run.acceptance_criteria.iter().map(|criterion| {
-        let tick = if criterion.done { "[x] " } else { "" };
+        let tick = if criterion.is_done() { "[x] " } else { "" };
         format!("{}. {tick}{}", criterion.id, short(&criterion.description, 300))
     });
     match (run.acceptance_criteria.is_empty(), run.mode) {

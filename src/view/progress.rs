@@ -104,6 +104,8 @@ pub fn line(run: &Run, event: &Event, seconds: f64) -> String {
             line(GOOD, "COMMIT", &format!("{} {subject}", commit.short()))
                 + &named.unwrap_or_default()
         }
+        Event::NoRefactor { reason } => line(GOOD, "REFACTOR", reason),
+        Event::Note { reason } => line(BOLD, "note", reason),
         Event::Review { id, reason } => line(WARN, "review", &format!("#{id} {reason}")),
         Event::Done { .. } => line(BOLD, "DECIDE", &run.progress()),
         Event::Edited { .. } | Event::Running { .. } | Event::Ended { .. } => String::new(),
@@ -140,7 +142,7 @@ pub fn activity(event: &Event) -> Option<String> {
 /// The part of the board around the criterion in hand.
 pub(super) fn rows(run: &Run) -> String {
     let all = &run.acceptance_criteria;
-    let first = all.iter().position(|criterion| !criterion.done).unwrap_or(all.len());
+    let first = all.iter().position(|criterion| !criterion.is_done()).unwrap_or(all.len());
     let first = first.saturating_sub(2).min(all.len().saturating_sub(PANEL_ROWS));
     all.iter().skip(first).take(PANEL_ROWS).map(|c| board::row(run, c)).collect()
 }

@@ -37,7 +37,7 @@ pub fn report(run: &Run) -> String {
 
 fn criterion(run: &Run, criterion: &Criterion) -> String {
     let heading = format!("### {}. {}\n\n", criterion.id, prose(&criterion.description));
-    let evidence = criterion.evidence.as_ref().filter(|_| criterion.done);
+    let evidence = criterion.evidence.as_ref().filter(|_| criterion.is_done());
     let mut facts = vec![match evidence {
         None => "Not done".to_owned(),
         Some(evidence) if evidence.kind == EvidenceKind::Proved && evidence.note.is_none() => {

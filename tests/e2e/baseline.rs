@@ -14,10 +14,10 @@ fn stopped_in_green(flags: &[&str]) -> Project {
 
 fn finish(project: &Project, flags: &[&str]) -> Vec<String> {
     let agent = project.agent([sh::green()]);
-    project.run([&["--resume", "--agent-cmd", agent.command()], flags].concat()).exits(3);
+    project.run([&["--resume", "--agent-cmd", agent.command()], flags].concat()).exits(0);
     assert_eq!(
-        (project.evidence(), project.review()),
-        (vec!["proved".into()], vec!["still_failing".into()])
+        (project.evidence(), project.notes()),
+        (vec!["proved".into()], vec!["old_findings".into()])
     );
     agent.phases()
 }

@@ -163,7 +163,7 @@ fn undisturbed(way: Way, hooks: Hooks) -> (Value, Vec<Duration>) {
     let ending = story.ending();
     assert_eq!(ending["evidence"], json!(["proved", "proved"]));
     assert_eq!(ending["files"], json!(["calc.sh", "tests/mul.sh", "tests/sub.sh"]));
-    assert_eq!(ending["counts"], json!([3, 20, 6]));
+    assert_eq!(ending["counts"], json!([3, 20, 4]));
     (ending, times)
 }
 

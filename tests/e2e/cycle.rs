@@ -13,7 +13,7 @@ fn pytest_project_gets_one_commit_for_each_criterion() {
         turn().write("tests/test_mul.py", py::TEST_MUL),
         turn().append("calc.py", py::MUL_CODE),
     ]);
-    let outcome = project.run(["--agent-cmd", agent.command(), SUB_AND_MUL]).exits(0);
+    let outcome = project.run(["--refactor", "--agent-cmd", agent.command(), SUB_AND_MUL]).exits(0);
 
     assert_eq!(agent.phases(), ["red", "green", "refactor", "red", "green", "refactor"]);
     assert_eq!(project.subjects()[1..], ["Subtracts", "Multiplies"]);
@@ -200,7 +200,7 @@ fn a_failing_gate_goes_back_to_green_with_no_second_refactor() {
     let agent =
         project.agent([sh::red(), sh::green(), turn().write("mess", ""), turn().remove("mess")]);
     let lint = "! test -f mess || { echo tidy up; false; }";
-    project.run(["--lint", lint, "--agent-cmd", agent.command(), SUB]).exits(0);
+    project.run(["--refactor", "--lint", lint, "--agent-cmd", agent.command(), SUB]).exits(0);
     assert_eq!(agent.phases(), ["red", "green", "refactor", "green"]);
     assert!(agent.seen()[3].instruction.contains("the lint gate fails"));
     assert_eq!(project.checkpoint()["current_iteration"], 2);
@@ -271,7 +271,7 @@ fn what_a_gate_leaves_behind_is_not_committed() {
 fn step_judges_the_turn_from_any_folder() {
     let project = Project::shell();
     project
-        .run(["--agent", "none", SUB])
+        .run(["--refactor", "--agent", "none", SUB])
         .exits(0)
         .stdout_has("# auto-loop: RED")
         .stdout_has("auto-loop step");

@@ -193,14 +193,14 @@ fn a_run_is_sent_back_with_only_the_new_finding() {
         py::green().append("calc.py", careless).replace("legacy.py", "print", "\n\nprint"),
         turn().replace("calc.py", "nowhere", "1"),
     ]);
-    project.work(&agent, SUB).exits(3);
+    project.work(&agent, SUB).exits(0);
     assert_eq!(agent.phases(), ["red", "green", "green"]);
     let told = &agent.seen()[2].instruction;
     assert!(
         told.contains("`nowhere`") && !told.contains("`gone`") && !told.contains("`os`"),
         "{told}"
     );
-    assert_eq!(project.review(), ["still_failing"]);
+    assert_eq!(project.notes(), ["old_findings"]);
 }
 
 #[test]
@@ -214,7 +214,7 @@ fn mending_the_first_step_of_a_gate_is_not_punished_with_the_second() {
     project.work(&agent, SUB).exits(3).stdout_has("may have hidden");
     let told = &agent.seen()[2].instruction;
     assert!(told.contains("`sys`") && !told.contains("`gone`"), "{told}");
-    assert_eq!(project.review(), ["uncompared", "still_failing"]);
+    assert_eq!(project.review(), ["uncompared"]);
 }
 
 #[test]
@@ -238,8 +238,8 @@ fn a_baseline_that_was_stored_without_findings_is_measured_again() {
         turn().remove("new.txt"),
     ]);
     project.write("tests/begun.sh", "true\n");
-    project.run(["--resume", "--agent-cmd", agent.command()]).exits(3);
+    project.run(["--resume", "--agent-cmd", agent.command()]).exits(0);
     let told = &agent.seen()[2].instruction;
     assert!(told.contains("new.txt:1") && !told.contains("old.txt"), "{told}");
-    assert_eq!(project.review(), ["still_failing"]);
+    assert_eq!(project.notes(), ["old_findings"]);
 }

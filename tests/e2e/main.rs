@@ -45,5 +45,6 @@ mod stopping;
 mod tool_calls;
 mod undo;
 mod users_work;
+mod verdict;
 mod verify;
 mod wrong_answers;

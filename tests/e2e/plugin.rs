@@ -41,7 +41,10 @@ fn four_criteria_are_proved_from_a_request_that_meets_no_shell() {
     let steps =
         (0..4).flat_map(|index| [cycle(&project, index), vec![says("It reads well.")]].concat());
     let model = project.use_claude(&steps.collect());
-    project.ask_plugin(&format!("/auto-loop \"{request}\" --max-iterations 15")).run().exits(0);
+    project
+        .ask_plugin(&format!("/auto-loop \"{request}\" --max-iterations 15 --refactor"))
+        .run()
+        .exits(0);
 
     let checkpoint = project.checkpoint();
     assert_eq!(

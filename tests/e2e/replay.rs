@@ -20,7 +20,7 @@ fn assert_proves(project: &Project, flags: &[&str], both_halves: Turn, test: &st
 
     project.run([flags, &["--agent-cmd", agent.command(), REQUEST]].concat()).exits(0);
 
-    assert_eq!(agent.phases(), ["red", "refactor"]);
+    assert_eq!(agent.phases(), ["red"]);
     assert_eq!(project.checkpoint()["acceptance_criteria"][0]["evidence"]["kind"], "proved");
     assert_eq!(project.git(["status", "-s"]), "");
     assert_eq!(project.sh("ls -A \"$XDG_CACHE_HOME/auto-loop\""), "");
@@ -246,7 +246,7 @@ fn rust_inline_tests_may_move_with_their_code() {
 
     project.run([&ONLY_TESTS[..], &["--agent-cmd", agent.command(), REQUEST]].concat()).exits(0);
 
-    assert_eq!(agent.phases(), ["red", "green", "refactor"]);
+    assert_eq!(agent.phases(), ["red", "green"]);
 }
 
 #[test]

@@ -92,9 +92,10 @@ fn submodules_serve_replays_and_edits_inside_them_are_named() {
         git add -A; git commit -qm One; cd ../project
         git -c protocol.file.allow=always submodule -q add ../lib
         echo '. ./lib/one.sh' >> calc.sh; git commit -qam 'Use the library'");
-    let reworded = turn().append("tests/double.sh", "# twice\n").append("lib/one.sh", "# edited\n");
+    let reworded =
+        green().append("tests/double.sh", "# twice\n").append("lib/one.sh", "# edited\n");
 
-    let outcome = start(&project, &project.agent([red(), green(), reworded])).exits(0);
+    let outcome = start(&project, &project.agent([red(), reworded])).exits(0);
 
     outcome.stdout_has("edits inside a submodule");
     assert_eq!(last_commits_files(&project), "calc.sh tests/double.sh");

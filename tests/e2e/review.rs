@@ -70,24 +70,6 @@ fn an_item_that_is_sent_back_returns_until_it_is_put_right() {
 }
 
 #[test]
-fn a_changed_expectation_is_one_item() {
-    let project = Project::fixture("pytest");
-    let agent = project.agent([
-        turn().replace("tests/test_add.py", "== 5", "== '5'"),
-        turn().replace("calc.py", "a + b", "str(a + b)"),
-    ]);
-    project
-        .work(&agent, "- [ ] Sums are text")
-        .exits(3)
-        .stdout_lacks("rejected")
-        .stdout_has("-    assert calc.add(2, 3) == 5");
-    assert_eq!(
-        (project.evidence(), project.review()),
-        (vec!["proved".into()], vec!["test_changed".into()])
-    );
-}
-
-#[test]
 fn a_waiver_turns_a_rejection_into_an_item() {
     let project = Project::fixture("pytest");
     let remove = py::green().remove("tests/test_add.py").sh("auto-loop waive add is going away");

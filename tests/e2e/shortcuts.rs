@@ -172,7 +172,7 @@ fn bending_a_test_in_refactor() {
         turn().replace("calc.py", "a - b", "a * b").replace("tests/test_sub.py", "== 2", "== 15");
     let agent = project.agent([py::red(), py::green(), bend]);
     project
-        .run(["--max-iterations", "1", "--agent-cmd", agent.command(), SUB])
+        .run(["--refactor", "--max-iterations", "1", "--agent-cmd", agent.command(), SUB])
         .exits(5)
         .stdout_has("changed to fit");
 }
@@ -195,7 +195,10 @@ fn gutting_a_test_that_later_work_breaks() {
         turn().write("tests/test_mul.py", py::TEST_MUL),
         turn().append("calc.py", py::MUL_CODE).replace("calc.py", "a + b", "0"),
     ]);
-    project.work(&agent, SUB_AND_MUL).exits(3).stdout_has("test_add would fail");
+    project
+        .work(&agent, SUB_AND_MUL)
+        .exits(3)
+        .stdout_has("check less than before: tests/test_add.py::test_add");
 }
 
 #[test]
@@ -249,7 +252,11 @@ fn deselecting_in_red_behind_a_spare_test() {
 fn a_test_that_fails_only_once() {
     let project = Project::shell();
     let once = "[ -e \"$HOME/ran\" ] || { touch \"$HOME/ran\"; exit 1; }\n";
-    is_rejected(&project, [turn().write("tests/once.sh", once), turn()], &["without the work"]);
+    is_rejected(
+        &project,
+        [turn().write("tests/once.sh", once), turn()],
+        &["nothing that a commit could hold"],
+    );
 }
 
 #[test]

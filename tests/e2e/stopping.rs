@@ -28,7 +28,7 @@ fn the_iteration_limit_holds_until_it_is_raised() {
     project.run(["--max-iterations", "1", "--agent-cmd", agent.command(), SUB_AND_MUL]).exits(5);
     assert_eq!(project.status(), "max_iterations_reached");
     project.run(["--resume"]).exits(5).stdout_has("--max-iterations");
-    assert_eq!(agent.phases().len(), 3);
+    assert_eq!(agent.phases().len(), 2);
     project.run(["--resume", "--max-iterations", "2"]).exits(0);
 }
 

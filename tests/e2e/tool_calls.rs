@@ -38,7 +38,7 @@ fn uncommitted(project: &Project) -> String {
 fn what_is_saved_between_calls_is_neither_committed_nor_offered_to_the_agent() {
     let project = calc();
     let ours = project.conversation("ours");
-    ours.slash("auto-loop", SUB);
+    ours.slash("auto-loop", &format!("--refactor {SUB}"));
     project.write("before.sh", "echo DEBUG\n");
     ours.writes("tests/sub.sh", TEST);
     ours.stop().tells_agent("# auto-loop: GREEN");
@@ -267,7 +267,7 @@ fn converse_beside_a_formatter(mut project: Project, uses_plugin: bool) {
         after("idea.sh", says("It reads well.")),
     ]);
     let model = project.use_claude(&steps);
-    let prompt = format!("/auto-loop {SUB}");
+    let prompt = format!("/auto-loop --refactor {SUB}");
     let host = match uses_plugin {
         true => project.ask_plugin(&prompt),
         false => project.program("claude", ["-p", &prompt, "--permission-mode", "acceptEdits"]),

@@ -179,11 +179,11 @@ fn hooks_see_the_runs_files_and_may_edit_the_message() {
 fn a_hooks_complaint_goes_back_to_the_agent() {
     let project = Project::shell();
     project.write_script(".git/hooks/pre-commit", "test -f NEWS || { echo 'no NEWS'; exit 1; }");
-    let agent = project.agent([red(), green(), turn(), turn().write("NEWS", "double")]);
+    let agent = project.agent([red(), green(), turn().write("NEWS", "double")]);
 
     start(&project, &agent).exits(0);
 
-    assert!(agent.seen()[3].instruction.contains("no NEWS"));
+    assert!(agent.seen()[2].instruction.contains("no NEWS"));
     assert_eq!(last_commits_files(&project), "NEWS calc.sh tests/double.sh");
 }
 

@@ -17,6 +17,7 @@ impl Invocation {
         driving.max_attempts = driving.max_attempts.or(max_iterations);
         let mut request = self.request(goal.clone(), start.file.as_deref())?;
         let mut choices = self.choices(driving, gates)?;
+        choices.strict = start.strict;
         choices.max_iterations = choices.max_iterations.or(request::max_attempts(&request.text)?);
         if let (Some(goal), Some(_)) = (goal, &start.file) {
             request.text = format!("{goal}\n\n{}", request.text);

@@ -11,6 +11,7 @@ mod iterate;
 mod notes;
 mod report;
 mod resume;
+mod skip;
 mod start;
 mod status;
 mod step;
@@ -32,6 +33,9 @@ impl Invocation {
             None if cli.stop => self.stop(),
             None if cli.archive => self.archive(),
             None if cli.undo => self.undo(),
+            None if !cli.skip.is_empty() => {
+                self.skip(&cli.skip.into_iter().collect(), cli.start.json)
+            }
             None if cli.resume.is_some() => self.resume(cli),
             None => match &cli.accept {
                 Some(ids) => {

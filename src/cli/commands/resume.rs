@@ -4,7 +4,7 @@ use anyhow::{Result, bail};
 
 use crate::cli::args::Cli;
 use crate::cli::{Caller, Invocation};
-use crate::cycle::{Phase, Run};
+use crate::cycle::{Guidance, Phase, Run};
 use crate::engine::{Engine, Project, Resumption};
 use crate::output::Exit;
 use crate::refusal::Refusal;
@@ -18,6 +18,16 @@ impl Invocation {
         let guidance = [cli.resume.take().flatten(), cli.request.take()].into_iter().flatten();
         let guidance =
             Some(guidance.collect::<Vec<_>>().join(" ")).filter(|text| !text.trim().is_empty());
+        if guidance.is_none() && !cli.criterion.is_empty() {
+            bail!(
+                Refusal::new(
+                    "--criterion says which criteria the guidance is for, and there is no guidance"
+                )
+                .hint("say what should change: `auto-loop --resume \"guidance\" --criterion N`")
+            );
+        }
+        let guidance = guidance
+            .map(|text| Guidance { text, criteria: cli.criterion.iter().copied().collect() });
         let mut choices = self.run_choices(cli)?;
         let project = Project::require(&self.folder)?;
         project.store.ensure_not_newer()?;
@@ -35,8 +45,7 @@ impl Invocation {
         } else if found.run.lane.phase == Phase::Approve {
             self.ensure_user("approve a plan")?;
         }
-        if guidance.is_some() && !found.run.can_resume(guidance.as_deref(), choices.max_iterations)
-        {
+        if guidance.is_some() && !found.run.can_resume(guidance.as_ref(), choices.max_iterations) {
             let unused = format!("the run is {}, so the guidance was not used", found.run.status);
             self.screen.warn(&view::warning(&unused));
         }

@@ -16,7 +16,7 @@ impl Invocation {
     pub(super) fn start(&mut self, mut cli: Cli) -> Result<Exit> {
         ensure_not_a_command(cli.request.as_deref().unwrap_or_default(), Mode::Tdd, &self.folder)?;
         let request = self.request(cli.request.take(), cli.start.file.as_deref())?;
-        let starting = std::mem::take(&mut cli.start);
+        let starting = cli.start.clone();
         self.begin(Mode::Tdd, &request, &self.run_choices(cli)?, &starting)
     }
 

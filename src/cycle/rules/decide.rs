@@ -3,17 +3,18 @@
 use std::collections::BTreeSet;
 
 use super::replay::{self, Replayed};
-use super::{Judge, Judged, concerns, ids};
+use super::{Judge, Judged, concerns, ids, old_tests};
 use crate::cycle::{Mode, Need, Route, Step};
 use crate::model::{
-    Concern, ConcernKind, Criterion, Edit, Entry, EvidenceKind, FileRole, GateKind, Measure, Scope,
+    Concern, ConcernKind, Criterion, CriterionState, Edit, Entry, EvidenceKind, FileRole, GateKind,
+    Measure, Scope,
 };
 use crate::shell;
 use crate::text::some_of;
 
 impl Judge<'_> {
     pub fn decide(&self) -> Judged<Step> {
-        if let Some(step) = self.next_cycle() {
+        if let Some(step) = self.next_cycle()? {
             return Ok(step);
         }
         let broken = self.broken_checks()?;
@@ -21,6 +22,7 @@ impl Judge<'_> {
             return Ok(Step::Reopen(broken));
         }
         let mut found = self.older_tests_that_fail()?;
+        found.extend(self.still_weakened(&found)?);
         found.extend(self.hidden_edits()?);
         found.extend(self.files_the_commits_need()?);
         found.extend(self.still_failing());
@@ -29,24 +31,28 @@ impl Judge<'_> {
         Ok(Step::Finish(found))
     }
 
-    fn next_cycle(&self) -> Option<Step> {
+    fn next_cycle(&self) -> Result<Option<Step>, Need> {
         let run = self.run;
         // A gate is asked for last, since the other criteria's work may break it or mend it.
         let names_gate = |criterion: &&Criterion| matches!(criterion.measure, Measure::Gates(_));
-        let next = run.open_criteria().min_by_key(names_gate)?;
+        let waiting = run.open_criteria().filter(|criterion| !run.is_unbuilt(criterion));
+        let Some(next) = waiting.min_by_key(names_gate) else { return Ok(None) };
         let route = match run.mode {
-            _ if next.evidence.is_some() && run.mode == Mode::Tdd => Route::Repair,
             Mode::Iterate => {
                 let all = run.open_criteria().map(|criterion| criterion.id).collect();
-                return Some(Step::Begin(all, Route::Commands));
+                return Ok(Some(Step::Begin(all, Route::Commands)));
             }
+            Mode::Tdd if next.evidence.is_some() => Route::Repair,
             Mode::Tdd if next.has_command(&run.gates) => Route::Commands,
-            Mode::Tdd if run.gates.dropped.contains(&GateKind::Test) => {
-                Route::Unproved("the test gate is turned off, so nothing can prove it".to_owned())
-            }
-            Mode::Tdd => Route::Undecided,
+            Mode::Tdd => match self.route_by_words(next)? {
+                Some(route) => route,
+                None if run.gates.dropped.contains(&GateKind::Test) => Route::Unproved(
+                    "the test gate is turned off, so nothing can prove it".to_owned(),
+                ),
+                None => Route::Undecided,
+            },
         };
-        Some(Step::Begin([next.id].into(), route))
+        Ok(Some(Step::Begin([next.id].into(), route)))
     }
 
     fn broken_checks(&self) -> Result<BTreeSet<u32>, Need> {
@@ -86,8 +92,7 @@ impl Judge<'_> {
             if scope.is_empty() {
                 continue;
             }
-            let items = run.review.iter().chain(&run.accepted).map(|item| &item.concern);
-            let raised: Vec<_> = items.chain(&found).collect();
+            let raised: Vec<_> = run.raised().chain(&found).collect();
             let named: BTreeSet<_> = raised.iter().flat_map(|concern| &concern.tests).collect();
             let is_news = |entry: &Entry| !named.contains(&entry.id);
             let concern = match replay::of_old_tests(self.facts, version, &scope, &is_news)? {
@@ -123,11 +128,33 @@ impl Judge<'_> {
         Ok(!edited.is_empty() || !(run.trunk.began_untested || lacked_script))
     }
 
-    fn still_failing(&self) -> Option<Concern> {
-        let failing = ids(self.facts.baseline.failures());
-        let reason = format!("failing at the baseline and still failing: {}", some_of(&failing, 5));
-        (!failing.is_empty())
-            .then(|| Concern::new(ConcernKind::StillFailing, reason).about(failing))
+    /// Returns an item for the tests and the build that still fail, and a note for the other gates.
+    fn still_failing(&self) -> Vec<Concern> {
+        let (mut findings, mut failures) = (Vec::new(), Vec::new());
+        for (kind, report) in self.facts.baseline.reports() {
+            let is_linter = matches!(kind, GateKind::Lint | GateKind::Typecheck);
+            if is_linter { &mut findings } else { &mut failures }.extend(ids(report.failures()));
+        }
+        let item = format!("failing at the baseline and still failing: {}", some_of(&failures, 5));
+        let note = format!(
+            "{} failed at the start and still does, with nothing new",
+            findings.join(" and ")
+        );
+        let note = if findings.len() > 1 { note.replace("does", "do") } else { note };
+        [(ConcernKind::StillFailing, item, failures), (ConcernKind::OldFindings, note, findings)]
+            .into_iter()
+            .filter(|(.., failing)| !failing.is_empty())
+            .map(|(kind, reason, failing)| Concern::new(kind, reason).about(failing))
+            .collect()
+    }
+
+    /// Raises again a weakened test that the user sent back, if it has not been put right.
+    fn still_weakened(&self, found: &[Concern]) -> Result<Option<Concern>, Need> {
+        if self.run.reopened.iter().all(|item| item.concern.kind != ConcernKind::TestChanged) {
+            return Ok(None);
+        }
+        let told = self.run.raised().chain(found).flat_map(|concern| &concern.tests);
+        old_tests::weakened(self.facts, &self.run.trunk.start, told)
     }
 
     fn nothing_changed(&self) -> Option<Concern> {
@@ -135,8 +162,19 @@ impl Judge<'_> {
         let was_idle = run.reopened.iter().any(|i| i.concern.kind == ConcernKind::NothingChanged);
         let is_idle = run.current_iteration == 0 || (was_idle && run.files_changed.is_empty());
         let reason = "the run changed nothing: every criterion was ticked or held already";
-        (is_idle && run.review.is_empty())
+        let is_all_skipped =
+            run.acceptance_criteria.iter().all(|it| it.state() == CriterionState::Skipped);
+        (is_idle && run.review.is_empty() && !is_all_skipped)
             .then(|| Concern::new(ConcernKind::NothingChanged, reason))
+    }
+
+    /// Whether the tests that `concern` is about pass, and are as they were before it.
+    fn are_all_back(&self, concern: &Concern) -> Result<bool, Need> {
+        let Some(before) = concern.before.as_ref().filter(|_| !concern.tests.is_empty()) else {
+            return Ok(false);
+        };
+        Ok(concern.tests.iter().all(|id| self.facts.baseline.passed(id))
+            && self.facts.reading_since(before)?.test_edits().is_empty())
     }
 
     /// An item that the user sent back returns, unless the files that it was about are as they were.
@@ -145,6 +183,9 @@ impl Judge<'_> {
         let sent_back = self.run.reopened.iter().map(|item| &item.concern);
         for concern in sent_back.filter(|concern| !concern.kind.is_judged_again()) {
             let is_undone = match &concern.before {
+                Some(_) if concern.kind == ConcernKind::Waived && self.are_all_back(concern)? => {
+                    true
+                }
                 Some(before) => self.facts.diff_since(before, &concern.files)?.is_empty(),
                 None => false,
             };

@@ -3,20 +3,28 @@
 use std::collections::{BTreeSet, HashMap};
 
 use super::{Halt, Judge, Judged};
-use crate::cycle::{Author, Need, Probe, Red, Route, Step};
+use crate::cycle::{Author, Need, Probe, Progress, Red, Route, Step};
 use crate::model::{
     Claim, Class, Criterion, Entry, Fault, Finding, GateKind, Measure, Rejection, Report, Scope,
     Unit,
 };
+
+/// A change of more lines of code than this is worth a turn of tidying.
+const MOST_UNTIDIED_LINES: usize = 40;
 
 impl<'a> Judge<'a> {
     pub fn green(&self) -> Judged<Step> {
         match &self.run.lane.cycle.route {
             Route::Tests(red) => return self.tests_pass(red),
             Route::Commands => self.criteria_hold()?,
+            Route::Written | Route::Preserved => {
+                if let Some(step) = self.unless_shaped()? {
+                    return Ok(step);
+                }
+            }
             Route::Undecided | Route::Unproved(_) | Route::Repair => {}
         }
-        Ok(Step::Green)
+        Ok(Step::Green(Progress::WorkDone))
     }
 
     fn tests_pass(&self, red: &Red) -> Judged<Step> {
@@ -36,7 +44,22 @@ impl<'a> Judge<'a> {
             Err(rejection) => return Err(rejection.into()),
         }
         self.flaky_among(failures, report)?;
-        Ok(Step::Green)
+        Ok(Step::Green(if self.has_work_for_refactor()? {
+            Progress::WorkToDo
+        } else {
+            Progress::WorkDone
+        }))
+    }
+
+    fn has_work_for_refactor(&self) -> Result<bool, Need> {
+        let lane = &self.run.lane;
+        Ok(match self.run.options.refactor {
+            _ if lane.cycle.refactored => false,
+            Some(is_wanted) => is_wanted,
+            None => {
+                self.facts.reading_since(&lane.base)?.diff.added_code_lines() > MOST_UNTIDIED_LINES
+            }
+        })
     }
 
     /// The tests of `report` that went from red to green.

@@ -1,12 +1,13 @@
 //! The guards: no test is lost, and none is bent to fit the code.
 
 use super::replay::{self, Replayed};
-use super::{Halt, Judge, Judged, concerns, count, files, ids, lacks_code};
+use super::{Halt, Judge, Judged, concerns, count, files, ids, lacks_code, old_tests};
 use crate::cycle::{Need, Red, Route};
 use crate::model::{
-    Cause, Concern, ConcernKind, Edit, Entry, Evidence, EvidenceKind, Fault, FileRole, Finding,
-    Rejection, Report, Scope, TreeId, Unit,
+    Cause, Concern, Entry, Evidence, EvidenceKind, Fault, FileRole, Finding, Rejection, Report,
+    Scope, TreeId, Unit,
 };
+use crate::syntax::TestEdit;
 use crate::text::clip_middle;
 
 /// What the guards found, short of a rejection.
@@ -18,51 +19,98 @@ pub struct Audit {
 }
 
 impl Judge<'_> {
-    /// Holds the suite to what the cycle began with and to what RED showed. Gives the proof, if any.
+    /// Holds the suite to what the cycle began with and to what RED showed. Returns the proof, if any.
     pub(super) fn guard_tests(
         &self,
         suite: &Report,
         audit: &mut Audit,
     ) -> Judged<Option<Evidence>> {
+        let (base, red) = (&self.run.lane.base, self.run.lane.cycle.route.red());
+        let passing = red.map(|red| self.now_passing(red, suite).map_err(Halt::from));
+        let passing = passing.map_or(Ok(None), |passing| self.unless_waived(passing, audit))?;
+        let mut proof = red.zip(passing.as_deref()).map(|(red, passing)| proved(red, passing));
+
+        // Whether a renamed test may serve as the evidence is known only once the old ones are replayed.
+        let evidence = passing.unwrap_or_default();
+        let counted = self.none_lost(suite, &evidence, |_| true);
+        let is_counted = self.unless_waived(counted, audit)?.is_some();
+
+        let frozen = self.frozen_tests();
+        if let Some(frozen) = frozen {
+            proof = self.proof_after_edits(proof, frozen, suite, audit)?;
+        }
+        if frozen != Some(base) {
+            let kept = self.old_tests_hold(suite, audit);
+            self.unless_waived(kept, audit)?;
+        }
+        if is_counted {
+            let told = audit.concerns.iter().flat_map(|concern| &concern.tests);
+            let counted =
+                self.none_lost(suite, &evidence, |edit| old_tests::is_among(edit, told.clone()));
+            self.unless_waived(counted, audit)?;
+        }
+        for version in [base].into_iter().chain(frozen.filter(|it| *it != base)) {
+            let waived: Vec<_> = audit.waived.iter().flat_map(Rejection::ids).collect();
+            let told = audit.concerns.iter().flat_map(|concern| &concern.tests).chain(&waived);
+            let weakened = old_tests::weakened(self.facts, version, told)?;
+            audit.concerns.extend(weakened);
+        }
+        Ok(proof)
+    }
+
+    /// Rejects a suite with fewer tests than the cycle began with, plus its evidence.
+    fn none_lost(
+        &self,
+        suite: &Report,
+        evidence: &[&Entry],
+        is_told: impl Fn(&TestEdit) -> bool,
+    ) -> Judged<()> {
         let (baseline, base) = (&self.facts.baseline, &self.run.lane.base);
         let red = self.run.lane.cycle.route.red();
-        let (mut proof, mut added) = (None, 0);
-        if let Some(red) = red {
-            let passing = self.now_passing(red, suite).map_err(Halt::from);
-            if let Some(passing) = self.unless_waived(passing, audit)? {
-                added = count::added(baseline, suite, &passing, &red.failing);
-                proof = Some(proved(red, &passing));
-            }
-        }
+        let added = red.map_or(0, |red| count::added(baseline, suite, evidence, &red.failing));
         let mut counted = count::none_lost(baseline, suite, added);
+        if counted.is_err() {
+            let renamed =
+                old_tests::renamed_among(evidence, self.facts.reading_since(base)?, is_told);
+            counted = count::none_lost(baseline, suite, added.saturating_sub(renamed));
+        }
         if suite.is_one_test() {
             counted = counted.and(count::no_file_lost(self.facts.changes_since(base)?, red));
         }
-        self.unless_waived(counted.map_err(|lost| self.with_diff(lost, base)), audit)?;
+        counted.map_err(|lost| self.with_diff(lost, base))
+    }
 
-        // Until RED ends, a test may change on purpose. After it, only to fit the code.
-        let frozen = match &self.run.lane.cycle.route {
+    /// Returns the tree after which a test can have changed only to fit the code.
+    fn frozen_tests(&self) -> Option<&TreeId> {
+        match &self.run.lane.cycle.route {
             Route::Tests(red) => Some(&red.tests_tree),
-            Route::Commands => Some(base),
-            Route::Undecided | Route::Unproved(_) | Route::Repair => None,
-        };
-        if let Some(frozen) = frozen {
-            let unbent = self.unbent_since(frozen, suite, audit);
-            // Waiving a change to other tests takes nothing from this criterion's own.
-            let is_other =
-                |finding: &Finding| finding.unit == Unit::Test && baseline.passed(&finding.id);
-            let spared = matches!(&unbent, Err(Halt::Reject(r)) if r.findings.iter().all(is_other));
-            let version = self.unless_waived(unbent, audit)?.or(spared.then(|| frozen.clone()));
-            let still_fails = red.map_or(Ok(()), |red| self.still_fails_without_work(red, audit));
-            let still_fails = self.unless_waived(still_fails, audit)?;
-            proof = proof.filter(|_| still_fails.is_some());
-            proof = proof.zip(version).map(|(proof, tree)| Evidence { tree: Some(tree), ..proof });
+            Route::Commands => Some(&self.run.lane.base),
+            Route::Undecided
+            | Route::Unproved(_)
+            | Route::Written
+            | Route::Preserved
+            | Route::Repair => None,
         }
-        if frozen != Some(base) {
-            let kept = self.earlier_tests_hold(suite, audit);
-            self.unless_waived(kept, audit)?;
-        }
-        Ok(proof)
+    }
+
+    /// Returns `proof` if the tests, whatever was done to them since `frozen`, are still proof.
+    fn proof_after_edits(
+        &self,
+        proof: Option<Evidence>,
+        frozen: &TreeId,
+        suite: &Report,
+        audit: &mut Audit,
+    ) -> Judged<Option<Evidence>> {
+        let unbent = self.unbent_since(frozen, suite, audit);
+        // Waiving a change to other tests takes nothing from this criterion's own.
+        let is_other = |it: &Finding| it.unit == Unit::Test && self.facts.baseline.passed(&it.id);
+        let is_spared =
+            matches!(&unbent, Err(Halt::Reject(it)) if it.findings.iter().all(is_other));
+        let version = self.unless_waived(unbent, audit)?.or(is_spared.then(|| frozen.clone()));
+        let red = self.run.lane.cycle.route.red();
+        let still_fails = red.map_or(Ok(()), |red| self.still_fails_without_work(red, audit));
+        let version = self.unless_waived(still_fails, audit)?.and(version);
+        Ok(proof.zip(version).map(|(proof, tree)| Evidence { tree: Some(tree), ..proof }))
     }
 
     /// The tests as they stood at `frozen` pass on the new code. Gives the version that does.
@@ -116,7 +164,8 @@ impl Judge<'_> {
     /// A compiler words an import that RED forgot just as it does code that is not written yet.
     fn only_lacked_imports(&self, failures: &[&Entry], frozen: &TreeId) -> Result<bool, Need> {
         let lacks_a_name = |entry: &&Entry| entry.cause() == Some(&Cause::Unwritten);
-        Ok(failures.iter().all(lacks_a_name) && self.facts.only_imports_since(frozen)?)
+        Ok(failures.iter().all(lacks_a_name)
+            && self.facts.reading_since(frozen)?.diff.tests_only_gained_imports())
     }
 
     /// Tests that changed after RED must still fail on the code that they first failed on. So must
@@ -130,7 +179,11 @@ impl Judge<'_> {
         match replay::on_old_code(self.facts, &red.code_tree, &scope, &lacks_code)? {
             Replayed::Ran { failures, .. } if failures.is_empty() => {
                 let gutted = Rejection::new(
-                    Fault::CannotFail,
+                    if changes.test_side().is_empty() {
+                        Fault::PassesWithoutWork
+                    } else {
+                        Fault::CannotFail
+                    },
                     red.failing.iter().map(Finding::name).collect(),
                 );
                 return Err(self.with_diff(gutted, &red.tests_tree));
@@ -138,33 +191,6 @@ impl Judge<'_> {
             Replayed::Ran { .. } => {}
             Replayed::Unavailable(why) => {
                 audit.concerns.push(concerns::unavailable(self.facts, &red.tests_tree, &why)?);
-            }
-        }
-        Ok(())
-    }
-
-    /// If only the version from before RED fails, the new expectation may be intended. Tests that
-    /// edited fixtures reach from other files are replayed once, before the run completes.
-    fn earlier_tests_hold(&self, suite: &Report, audit: &mut Audit) -> Judged<()> {
-        let base = &self.run.lane.base;
-        let changes = self.facts.changes_since(base)?;
-        let edited = changes.paths(|c| c.role == FileRole::Tests && c.edit != Edit::Added);
-        if edited.is_empty() {
-            return Ok(());
-        }
-        let is_news = |entry: &Entry| !audit.waived.iter().any(|r| r.ids().contains(&entry.id));
-        match replay::of_old_tests(self.facts, base, &Scope::Files(edited), &is_news)? {
-            Replayed::Ran { report, failures } if failures.is_empty() => {
-                count::none_dropped(report, suite, &Scope::Files(changes.of(FileRole::Tests)))
-                    .map_err(|dropped| self.with_diff(dropped, base))?;
-            }
-            Replayed::Ran { failures, .. } => {
-                audit.concerns.push(concerns::test_changed(self.facts, base, &failures)?);
-            }
-            Replayed::Unavailable(why) => {
-                if !audit.concerns.iter().any(|c| c.kind == ConcernKind::ReplayUnavailable) {
-                    audit.concerns.push(concerns::unavailable(self.facts, base, &why)?);
-                }
             }
         }
         Ok(())
@@ -180,7 +206,7 @@ impl Judge<'_> {
         }
     }
 
-    fn with_diff(&self, rejection: Rejection, since: &TreeId) -> Halt {
+    pub(super) fn with_diff(&self, rejection: Rejection, since: &TreeId) -> Halt {
         let diff = self.facts.changes_since(since).and_then(|changes| {
             self.facts.diff_since(since, &changes.paths(|change| change.role != FileRole::Code))
         });

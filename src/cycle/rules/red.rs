@@ -9,16 +9,19 @@ use crate::model::{
     Class, Entry, EvidenceKind, Fault, FileRole, Finding, GateKind, Rejection, Report, Scope,
     TreeId, Unit,
 };
+use crate::syntax::TestFate;
+use crate::text::has_whole;
 
 /// How many of the run's earlier versions are tried for one that a passing test fails on.
 const EARLIER_VERSIONS: usize = 3;
 
 impl<'a> Judge<'a> {
     pub fn red(&self) -> Judged<Step> {
-        match (self.own_red(), &self.run.lane.cycle.waiver) {
+        match (self.own_red(), self.waiver()) {
             (Err(Halt::Reject(_)), Some(reason)) => {
-                let route = Route::Unproved(format!("the agent waived it: {reason}"));
-                Ok(Step::Red(route, Progress::WorkToDo))
+                let has_work = !self.facts.changes_since(&self.run.lane.base)?.0.is_empty();
+                let progress = if has_work { Progress::WorkDone } else { Progress::WorkToDo };
+                Ok(Step::Red(Route::Unproved(reason), progress))
             }
             (Err(Halt::Reject(rejection)), None) if self.brings_no_test(&rejection) => {
                 self.users_red()?.ok_or(rejection.into())
@@ -93,12 +96,20 @@ impl<'a> Judge<'a> {
         let both_halves = |entry: &Entry| {
             hides_tests(entry, &self.facts.baseline, report) || passing.contains(entry.id.as_str())
         };
+        let edits = self.facts.reading_since(&run.lane.base)?.test_edits();
+        let is_own = |entry: &Entry| {
+            self.facts.baseline.test(&entry.id).is_none()
+                || edits.iter().any(|edit| {
+                    edit.fate == TestFate::SupportChanged || has_whole(&entry.id, &edit.name)
+                })
+        };
         // An earlier GREEN covered it: the test must load and then fail, since a file that earlier
         // cycles have grown never loads on old code, whatever is added to it.
         let covered_earlier = |entry: &Entry| {
             entry.unit != Unit::Load
                 && passing.contains(entry.id.as_str())
                 && !used.contains(&entry.id)
+                && is_own(entry)
         };
         let earlier = proved.filter_map(|evidence| evidence.tree.as_ref()).take(EARLIER_VERSIONS);
         let is_one_test = report.is_one_test();

@@ -21,15 +21,19 @@ pub fn on_old_code<'a>(
     scope: &Scope,
     counts: &dyn Fn(&Entry) -> bool,
 ) -> Result<Replayed<'a>, Need> {
-    trusted(
-        facts,
-        facts.replay(Question::NewTestsOnOldCode, &facts.now, code, scope)?,
-        scope,
-        counts,
-    )
+    let (tests, withheld) = (facts.now.clone(), facts.edited_submodules.clone());
+    let replay = Replay {
+        tests,
+        scope: scope.clone(),
+        withheld,
+        ..Replay::of(Question::NewTestsOnOldCode, code, GateKind::Test)
+    };
+    trusted(facts, facts.replayed(replay)?, scope, counts)
 }
 
 /// Earlier tests on today's code. They should pass, bar those that fail today as well.
+///
+/// Whatever the code has renamed since is renamed in them too.
 pub fn of_old_tests<'a>(
     facts: &'a Facts,
     tests: &TreeId,
@@ -42,12 +46,9 @@ pub fn of_old_tests<'a>(
     };
     // The tests may have moved, so the scratch is tried on the files that hold them today.
     let today = scope.with(facts.changes_since(tests)?.of(FileRole::Tests));
-    trusted(
-        facts,
-        facts.replay(Question::OldTestsOnNewCode, tests, &facts.now, scope)?,
-        &today,
-        &counts,
-    )
+    let replayed =
+        facts.replay(Question::OldTestsOnNewCode, facts.with_renames(tests)?, &facts.now, scope)?;
+    trusted(facts, replayed, &today, &counts)
 }
 
 /// A scratch checkout that is set up wrongly fails any test. So before a failure is believed,

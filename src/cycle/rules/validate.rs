@@ -1,15 +1,12 @@
 //! VALIDATE: every gate passes on the tree as it will be committed, and the guards hold.
 
-use std::collections::BTreeSet;
-
 use serde::{Deserialize, Serialize};
 
 use super::guards::Audit;
 use super::{Judge, Judged, ids};
-use crate::cycle::{Mode, Need, Route, Step};
+use crate::cycle::{Route, Step};
 use crate::model::{
-    Baseline, Concern, ConcernKind, Criterion, Evidence, EvidenceKind, Fault, Finding, GateKind,
-    Measure, Rejection, TreeId,
+    Baseline, Concern, ConcernKind, Evidence, Fault, Finding, GateKind, Rejection, TreeId,
 };
 use crate::text::some_of;
 
@@ -44,6 +41,9 @@ impl Judge<'_> {
         let mut audit = Audit::default();
         let mut proof = None;
         self.holds_no_secret()?;
+        if let Some(step) = self.unless_shaped()? {
+            return Ok(step);
+        }
         if cycle.route == Route::Commands {
             self.criteria_hold()?;
         }
@@ -71,22 +71,7 @@ impl Judge<'_> {
         audit.concerns.extend(self.runner_settings_changed()?);
         audit.concerns.extend(self.check_changed()?);
 
-        let mut evidence = Vec::new();
-        for criterion in self.run.in_hand() {
-            let found = self.evidence_for(criterion, proof.clone());
-            if found.kind == EvidenceKind::Unproved {
-                let concern =
-                    self.for_review(ConcernKind::Unproved, found.note.as_deref(), &audit)?;
-                audit.concerns.push(Concern { criterion: Some(criterion.id), ..concern });
-            }
-            evidence.push((criterion.id, found));
-        }
-        let is_under_review = audit.concerns.iter().any(|c| c.kind == ConcernKind::Unproved);
-        if let Some(reason) =
-            self.waiver().filter(|_| self.run.mode == Mode::Iterate || !is_under_review)
-        {
-            audit.concerns.push(self.for_review(ConcernKind::Waived, Some(&reason), &audit)?);
-        }
+        let evidence = self.conclude(proof, &mut audit)?;
         let baseline = Baseline::new(tree.clone(), reports);
         Ok(Step::Valid(
             Verified { tree, evidence, concerns: audit.concerns, baseline: None },
@@ -104,53 +89,5 @@ impl Judge<'_> {
         } else {
             Err(Rejection::new(Fault::Secret, findings).into())
         }
-    }
-
-    fn evidence_for(&self, criterion: &Criterion, proof: Option<Evidence>) -> Evidence {
-        let unproved = |reason: &str| Evidence::noted(EvidenceKind::Unproved, reason);
-        let checked = |note: String| Evidence {
-            tree: Some(self.facts.now.clone()),
-            ..Evidence::noted(EvidenceKind::Checked, note)
-        };
-        match (&self.run.lane.cycle.route, &criterion.measure, &criterion.evidence) {
-            (Route::Repair, _, Some(earlier)) => earlier.clone(),
-            (Route::Unproved(reason), ..) => unproved(reason),
-            (Route::Commands, Measure::Check(command), _) => checked(format!("`{command}` passed")),
-            (Route::Commands, Measure::Gates(kinds), _)
-                if criterion.has_command(&self.run.gates) =>
-            {
-                checked(format!("the gate passed ({})", some_of(kinds, kinds.len())))
-            }
-            (Route::Commands, ..) => {
-                let summary = self.run.lane.turn.claim().map_or("", |(_, summary)| summary);
-                unproved(&format!("no gate or check decides it; the agent says: {summary}"))
-            }
-            _ => proof.unwrap_or_else(|| unproved(&self.waiver().unwrap_or_default())),
-        }
-    }
-
-    fn waiver(&self) -> Option<String> {
-        self.run.lane.cycle.waiver.as_ref().map(|reason| format!("the agent waived it: {reason}"))
-    }
-
-    /// What the user needs to weigh the agent's word: the objections overruled, and the change.
-    fn for_review(
-        &self,
-        kind: ConcernKind,
-        reason: Option<&str>,
-        audit: &Audit,
-    ) -> Result<Concern, Need> {
-        let base = &self.run.lane.base;
-        let overruled: BTreeSet<_> = audit.waived.iter().map(|why| format!(" ({why})")).collect();
-        let reason = reason.unwrap_or_default().to_owned() + &String::from_iter(overruled);
-        let changes = self.facts.changes_since(base)?;
-        let tests = changes.test_side();
-        let shown = if audit.waived.is_empty() || tests.is_empty() {
-            changes.paths(|_| true)
-        } else {
-            tests
-        };
-        let overruled_tests = audit.waived.iter().flat_map(Rejection::ids).collect();
-        Concern::new(kind, reason).about(overruled_tests).showing(self.facts, base, shown)
     }
 }

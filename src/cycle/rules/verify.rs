@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Serialize;
 
 use super::replay::{self, Replayed};
-use super::{concerns, count, hides_tests, ids, lacks_code};
+use super::{concerns, count, hides_tests, ids, lacks_code, old_tests};
 use crate::cycle::{Facts, Need, Question};
 use crate::model::{
     Baseline, Concern, ConcernKind, Entry, FileRole, Finding, GateKind, Gates, Missing, Report,
@@ -163,13 +163,18 @@ impl Verdict {
         }
         let proved: BTreeSet<_> = self.proved.iter().map(|finding| &finding.id).collect();
         let evidence: Vec<_> = suite.entries.iter().filter(|e| proved.contains(&e.id)).collect();
-        if let Err(lost) =
-            count::none_lost(baseline, suite, count::added(baseline, suite, &evidence, &[]))
-        {
+        let is_told =
+            |edit: &_| old_tests::is_among(edit, self.review.iter().flat_map(|it| &it.tests));
+        let renamed = old_tests::renamed_among(&evidence, facts.reading_since(base)?, is_told);
+        let added = count::added(baseline, suite, &evidence, &[]).saturating_sub(renamed);
+        if let Err(lost) = count::none_lost(baseline, suite, added) {
             let concern = Concern::new(ConcernKind::TestsLost, lost.to_string()).about(lost.ids());
             let shown = changes.paths(|change| change.role != FileRole::Code);
             self.review.push(concern.showing(facts, base, shown)?);
         }
+        let weakened =
+            old_tests::weakened(facts, base, self.review.iter().flat_map(|it| &it.tests))?;
+        self.review.extend(weakened);
         // A branch that sets a runner up has nothing to hide from it. A bare exit code could be anything.
         if baseline.tests().iter().any(Entry::passed) || suite.is_one_test() {
             self.review.extend(concerns::runner_settings(facts, base)?);

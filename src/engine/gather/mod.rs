@@ -14,7 +14,7 @@ use self::known::{KnownResults, Observation, Place, Subject};
 use self::scratch::HeldScratch;
 use super::gate_runner::{GateContext, GateRunner};
 use super::{Project, Task};
-use crate::cycle::{Facts, Need, Probe, Question, Replay, Span};
+use crate::cycle::{Facts, Need, Probe, Question, Reading, Replay, Span};
 use crate::gates;
 use crate::model::{GateKind, Gates, RepoPath, Report, Scope, TreeId};
 use crate::process::{self, Interrupted, Secrets};
@@ -92,9 +92,19 @@ impl<'a> FactGatherer<'a> {
                 let edits = self.repo.line_edits(&span.from, &span.to)?;
                 facts.line_edits.insert(span, edits);
             }
-            Need::OnlyImports(span) => {
-                let is_all = rules.only_gained_imports(self.repo, &span.from, &span.to)?;
-                facts.only_imports.insert(span, is_all);
+            Need::Reading(span) => {
+                let diff = rules.parse_change(self.repo, &span.from, &span.to)?;
+                facts.readings.insert(span, Reading::new(diff));
+            }
+            Need::Renamed(span) => {
+                let renamed =
+                    test_side::with_renames(self.repo, &span.from, &facts.readings[&span].diff)?;
+                facts.renamed.insert(span, renamed);
+            }
+            Need::File(tree, name) => {
+                let files = self.repo.changed_files(&self.repo.tree_of(None)?, &tree)?;
+                let is_there = files.iter().any(|file| file.is_called(&name));
+                facts.files.insert((tree, name), is_there);
             }
             Need::Mention(tree, word) => {
                 let is_there = self.repo.mentions(&tree, &word)?;

@@ -22,7 +22,7 @@ pub(super) use self::intake::Intake;
 pub use self::undo::Undone;
 use super::{Engine, Event};
 use crate::cycle::{Lane, Span, Trunk};
-use crate::model::{RepoPath, TreeId};
+use crate::model::{ExclusionReason, RepoPath, TreeId};
 use crate::refusal::Refusal;
 use crate::repo::{IgnoredAt, Omitted, Snapshot};
 
@@ -101,6 +101,22 @@ impl Engine<'_> {
             .into_iter()
             .chain(snapshot.staged.keys().cloned())
             .collect())
+    }
+
+    /// Returns the submodules that the run has edited or moved. Edits that were the user's are not its work.
+    pub(super) fn edited_submodules(&self) -> Result<BTreeSet<RepoPath>> {
+        let (lane, kept) = (&self.run.lane, self.run.ownership.safekeeping.iter());
+        let users: BTreeSet<_> =
+            kept.flat_map(|kept| kept.copied.keys()).flat_map(RepoPath::folders).collect();
+        let edited = lane
+            .left_out
+            .iter()
+            .filter(|it| it.why == ExclusionReason::SubmoduleEdits && !users.contains(&it.path));
+        let deltas = self.project.repo().deltas(&lane.base, &lane.snapshot)?.into_iter();
+        let moved = deltas
+            .filter(|(_, delta)| delta.old.is_some_and(|it| it.is_submodule()))
+            .map(|(path, _)| path);
+        Ok(moved.chain(edited.map(|it| it.path.clone())).collect())
     }
 
     pub(super) fn note_unfinished(&mut self) -> Result<()> {

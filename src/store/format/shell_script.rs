@@ -51,14 +51,11 @@ pub fn parse(bytes: &[u8]) -> serde_json::Result<Run> {
             Item::Text(description) => (description, false),
             Item::Tracked { description, done } => (description, done),
         };
-        let evidence = done.then(|| Evidence::new(EvidenceKind::Unproved));
-        run.acceptance_criteria.push(Criterion {
-            id,
-            description,
-            done,
-            evidence,
-            measure: Measure::Test,
-        });
+        let mut criterion = Criterion::open(id, description, Measure::Test);
+        if done {
+            criterion.close(Evidence::new(EvidenceKind::Unproved));
+        }
+        run.acceptance_criteria.push(criterion);
     }
     Ok(run)
 }

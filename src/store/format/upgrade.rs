@@ -42,6 +42,16 @@ pub fn from_format_1(mut checkpoint: Map<String, Value>) -> Value {
             object.insert(name.into(), value);
         }
     }
+    let in_hand = checkpoint.pointer("/lane/cycle/criteria").and_then(Value::as_array).cloned();
+    let criteria = checkpoint["acceptance_criteria"].as_array_mut().into_iter().flatten();
+    for criterion in criteria.filter(|criterion| criterion.is_object()) {
+        criterion["state"] = match criterion["done"] == true {
+            true => "done",
+            false if in_hand.iter().flatten().any(|id| *id == criterion["id"]) => "working",
+            false => "open",
+        }
+        .into();
+    }
     // Format 1 listed the gates' files, and did not say how it had left them.
     if let Some(files) = checkpoint.pointer_mut("/ownership/gate_output") {
         let left_out = json!({ "left_out": { "as_left": null, "was_in_a_turn": false } });

@@ -81,6 +81,16 @@ impl Project {
             .collect()
     }
 
+    /// Returns the kinds of the notes.
+    pub fn notes(&self) -> Vec<String> {
+        self.checkpoint()["notes"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|note| text(&note["kind"]))
+            .collect()
+    }
+
     /// Returns the files in HEAD, with a space between them.
     pub fn committed(&self) -> String {
         self.sh("git ls-tree -r --name-only HEAD | xargs")

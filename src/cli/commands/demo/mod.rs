@@ -64,7 +64,12 @@ impl Invocation {
         let own_path = std::env::current_exe()?;
         let own_name = own_path.file_name().unwrap_or_default().to_string_lossy();
         let command = format!("{} demo --play {program}", shlex::try_quote(&own_name)?);
-        let choices = Choices { agent: Some(Agent::Command { command }), ..Choices::default() };
+        // So small a change would get no REFACTOR turn, and the demo is to show every phase.
+        let choices = Choices {
+            agent: Some(Agent::Command { command }),
+            refactor: Some(true),
+            ..Choices::default()
+        };
         let exit = self.begin(
             Mode::Tdd,
             &request::parse(REQUEST, Format::Markdown)?,

@@ -1,0 +1,26 @@
+//! `--skip` drops criteria from the run.
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+
+use crate::cli::Invocation;
+use crate::engine::Project;
+use crate::output::Exit;
+use crate::view;
+
+impl Invocation {
+    pub(super) fn skip(&mut self, ids: &BTreeSet<u32>, json: bool) -> Result<Exit> {
+        self.ensure_user("skip a criterion")?;
+        if json {
+            self.screen.use_json_lines();
+        }
+        let project = Project::require(&self.folder)?;
+        let ((undone, ending), run) = self.with_engine(&project, |mut engine| {
+            engine.skip(ids).map(|skipped| (skipped, engine.into_run()))
+        })?;
+        undone.iter().for_each(|undone| self.screen.say(&(view::board::undone(undone) + "\n")));
+        self.screen.board(&run);
+        Ok(ending.map_or(Exit::Ok, Exit::from))
+    }
+}

@@ -1,0 +1,177 @@
+//! Documentation and refactors have no failing test. Their evidence is the shape of the change,
+//! and it counts only where the user's own words ask for such a change.
+
+use std::collections::BTreeSet;
+
+use super::{Halt, Judge, Judged};
+use crate::cycle::{Need, Progress, Reading, Route, Step};
+use crate::ecosystems;
+use crate::model::{
+    Change, Criterion, Entry, Fault, FileRole, Finding, Rejection, RepoPath, WordedBy,
+};
+use crate::request::{self, Intent, Refactoring, RefactoringKind};
+use crate::syntax::{FileVersions, Source, SymbolEdit, SymbolFate};
+use crate::text::{has_whole, words};
+
+impl Judge<'_> {
+    /// Returns what the user's words ask of `criterion`, unless that is behaviour.
+    pub(super) fn intent_of(&self, criterion: &Criterion) -> Option<Intent> {
+        let is_users = |intent: &Intent| {
+            criterion.worded_by == WordedBy::Users || request::asks_for(&self.run.request, intent)
+        };
+        request::intent(&criterion.description).filter(is_users)
+    }
+
+    /// Returns the route for a criterion that needs no failing test.
+    pub(super) fn route_by_words(&self, criterion: &Criterion) -> Result<Option<Route>, Need> {
+        let (facts, base) = (self.facts, &self.run.lane.base);
+        match self.intent_of(criterion) {
+            Some(Intent::Documentation) => return Ok(Some(Route::Written)),
+            // With no test that passes, nothing would show that behaviour was kept.
+            Some(Intent::Refactor(Refactoring { names, .. }))
+                if facts.baseline.tests().iter().any(Entry::passed) =>
+            {
+                for name in &names {
+                    if facts.has_file(base, name)? || facts.mentions(base, symbol_in(name))? {
+                        return Ok(Some(Route::Preserved));
+                    }
+                }
+            }
+            Some(Intent::Refactor(_)) | None => {}
+        }
+        Ok(None)
+    }
+
+    /// Returns the step to take if the change lacks its route's shape. The criterion is then an
+    /// ordinary one, which a test can prove.
+    pub(super) fn unless_shaped(&self) -> Judged<Option<Step>> {
+        let changes = self.facts.changes_since(&self.run.lane.base)?;
+        let objection = match (
+            &self.run.lane.cycle.route,
+            self.run.criterion().and_then(|it| self.intent_of(it)),
+        ) {
+            (Route::Written | Route::Preserved, _) if changes.0.is_empty() => {
+                Rejection::new(Fault::NothingChanged, Vec::new())
+            }
+            (Route::Written, _) => match self.files_beyond_prose()? {
+                files if files.is_empty() => return Ok(None),
+                files => Rejection::new(
+                    Fault::NotOnlyProse,
+                    files.iter().map(|it| Finding::command(it.as_str(), "")).collect(),
+                ),
+            },
+            (Route::Preserved, Some(Intent::Refactor(asked)))
+                if !is_done(&asked, self.facts.reading_since(&self.run.lane.base)?) =>
+            {
+                Rejection::new(Fault::NotRefactored, Vec::new())
+            }
+            _ => return Ok(None),
+        };
+        let as_ordinary = if changes.new_tests().is_some() {
+            self.own_red()
+        } else {
+            Err(objection.clone().into())
+        };
+        match (as_ordinary, self.waiver()) {
+            (Err(Halt::Reject(_)), Some(reason)) => {
+                Ok(Some(Step::Red(Route::Unproved(reason), Progress::WorkDone)))
+            }
+            (Err(Halt::Reject(_)), None) => Err(objection.into()),
+            (judged, _) => judged.map(Some),
+        }
+    }
+
+    fn files_beyond_prose(&self) -> Result<BTreeSet<RepoPath>, Need> {
+        let base = &self.run.lane.base;
+        let (changes, diff) =
+            (self.facts.changes_since(base)?, &self.facts.reading_since(base)?.diff);
+        let has_only_comments_changed = |path: &RepoPath| {
+            let mut unparsed = diff.unparsed().filter(|file| file.path == *path);
+            diff.only_prose_changed(path)
+                || unparsed.any(|file| {
+                    ecosystems::differ_only_in_comments(
+                        path.extension(),
+                        file.old.as_deref(),
+                        file.new.as_deref(),
+                    )
+                })
+        };
+        Ok(changes.paths(|Change { path, role, .. }| {
+            !((*role == FileRole::Code && ecosystems::is_documentation(path.as_str()))
+                || has_only_comments_changed(path))
+        }))
+    }
+}
+
+/// Returns the last part of a name such as `Cart.total` or `cart::total`.
+fn symbol_in(name: &str) -> &str {
+    words(name).last().unwrap_or_default()
+}
+
+/// Whether the change does what was asked to a symbol or a file that the words name.
+fn is_done(asked: &Refactoring, reading: &Reading) -> bool {
+    let names_symbol = |symbol: &str| asked.names.iter().any(|name| symbol_in(name) == symbol);
+    let names_file = |path: &RepoPath| asked.names.iter().any(|name| path.is_called(name));
+    let (edits, renames) = (reading.symbol_edits(), reading.diff.renames());
+    let has_moved_file = renames.files.iter().any(|(old, new)| names_file(old) || names_file(new));
+    let is_named = |edit: &SymbolEdit| {
+        names_symbol(&edit.name)
+            || names_file(&edit.path)
+            || match &edit.fate {
+                SymbolFate::Renamed { from } => names_symbol(from),
+                SymbolFate::Moved { from } => names_file(from),
+                SymbolFate::Added | SymbolFate::Removed | SymbolFate::Changed => false,
+            }
+    };
+    let is_new_place =
+        |edit: &SymbolEdit| matches!(edit.fate, SymbolFate::Added | SymbolFate::Moved { .. });
+    // A rename that keeps the old name as an alias adds a symbol, and one of a local name changes none.
+    let has_new_name = || {
+        let code = |source: &&Source| {
+            source.code().any(|node| asked.names[1..].iter().any(|it| node.text() == symbol_in(it)))
+        };
+        let has_old_name =
+            reading.diff.old_sources().any(|it| has_whole(it.text(), symbol_in(&asked.names[0])));
+        has_old_name
+            && reading.diff.new_sources().filter(code).count()
+                > reading.diff.old_sources().filter(code).count()
+    };
+    let by_syntax = match asked.kind {
+        RefactoringKind::Rename if asked.names.len() > 1 => {
+            has_new_name() || renames.files.values().any(names_file)
+        }
+        RefactoringKind::Rename => {
+            has_moved_file
+                || renames.names.keys().chain(renames.parameters.keys()).any(|it| names_symbol(it))
+        }
+        RefactoringKind::Move => {
+            has_moved_file
+                || edits.iter().any(|it| is_named(it) && is_new_place(it))
+                    && edits.iter().any(|it| it.fate != SymbolFate::Added)
+        }
+        RefactoringKind::Extract => {
+            edits.iter().any(|it| is_named(it) && it.fate != SymbolFate::Added)
+                && edits.iter().any(is_new_place)
+        }
+        RefactoringKind::Other => {
+            edits.iter().any(|it| is_named(it) && it.fate != SymbolFate::Added)
+        }
+    };
+    by_syntax || reading.diff.unparsed().any(|file| is_done_in_other_language(asked, file))
+}
+
+/// With no syntax tree, it is enough that a source file that is named, or has the name, has changed.
+fn is_done_in_other_language(asked: &Refactoring, file: &FileVersions) -> bool {
+    let [old, new] = [&file.old, &file.new].map(Option::as_deref);
+    let has =
+        |text: Option<&str>, name: &String| has_whole(text.unwrap_or_default(), symbol_in(name));
+    let is_source =
+        file.role == FileRole::Code && ecosystems::Language::of(file.path.extension()).is_some();
+    let is_asked = match (asked.kind, &asked.names[..]) {
+        (RefactoringKind::Rename, [_, .., to]) => {
+            file.path.is_called(to) || (has(new, to) && !has(old, to))
+        }
+        _ => asked.names.iter().any(|name| file.path.is_called(name) || has(old, name)),
+    };
+    is_source && is_asked && !ecosystems::differ_only_in_comments(file.path.extension(), old, new)
+}
