@@ -35,7 +35,7 @@ pub enum Need {
     Committed,
     /// The gates have run in the work tree, so what they wrote there must be taken in.
     Settle,
-    Run(Probe),
+    Run(Execution),
     Replay(Box<Replay>),
 }
 
@@ -45,9 +45,9 @@ pub struct Span {
     pub to: TreeId,
 }
 
-/// A command to run on the tree that is being judged.
+/// An execution is a command to run on the tree that is being judged.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
-pub enum Probe {
+pub enum Execution {
     Gate(GateKind, Scope),
     /// The test gate once more, to tell a flaky test from a broken one.
     Rerun(Scope),
@@ -143,7 +143,7 @@ pub struct Facts {
     pub committed: Option<CommittedState>,
     /// Whether a gate has run in the work tree since `now` was last compared with it.
     pub is_unsettled: bool,
-    pub reports: HashMap<Probe, Report>,
+    pub reports: HashMap<Execution, Report>,
     /// A report, or why there is none.
     pub replays: HashMap<Replay, Result<Report, String>>,
 }
@@ -169,7 +169,9 @@ impl Facts {
         for kind in self.baseline.reports().keys() {
             let known = self.baseline.known(&self.now, *kind);
             let Some(report) = known.filter(|report| is_wanted(report)) else { continue };
-            self.reports.entry(Probe::Gate(*kind, Scope::Suite)).or_insert_with(|| report.clone());
+            self.reports
+                .entry(Execution::Gate(*kind, Scope::Suite))
+                .or_insert_with(|| report.clone());
         }
     }
 
@@ -235,18 +237,18 @@ impl Facts {
         if self.is_unsettled { Err(Need::Settle) } else { Ok(&self.now) }
     }
 
-    pub fn report(&self, probe: Probe) -> Result<&Report, Need> {
-        self.reports.get(&probe).ok_or(Need::Run(probe))
+    pub fn report(&self, execution: Execution) -> Result<&Report, Need> {
+        self.reports.get(&execution).ok_or(Need::Run(execution))
     }
 
     pub fn gate(&self, kind: GateKind) -> Result<&Report, Need> {
-        self.report(Probe::Gate(kind, Scope::Suite))
+        self.report(Execution::Gate(kind, Scope::Suite))
     }
 
     /// A report that covers at least `scope`.
     pub fn tests(&self, scope: &Scope) -> Result<&Report, Need> {
         self.gate(GateKind::Test)
-            .or_else(|_| self.report(Probe::Gate(GateKind::Test, scope.clone())))
+            .or_else(|_| self.report(Execution::Gate(GateKind::Test, scope.clone())))
     }
 
     pub fn replay(

@@ -20,7 +20,7 @@ mod user;
 
 use std::collections::BTreeSet;
 
-pub use facts::{CommittedState, Facts, Need, Probe, Question, Replay, Span};
+pub use facts::{CommittedState, Execution, Facts, Need, Question, Replay, Span};
 pub use lane::{Author, Cycle, Lane, Red, Route, Stall};
 pub use ownership::{
     AtWork, CallEvent, CallLog, CallOutcome, CommitPlan, FileBefore, FileUse, Fingerprint,

@@ -94,13 +94,13 @@ impl Tree {
         Report { entries: entries.collect(), ..Report::default() }
     }
 
-    fn probe(&self, probe: &Probe) -> Report {
-        let passes = match probe {
-            Probe::Gate(GateKind::Test, scope) | Probe::Rerun(scope) => {
+    fn execute(&self, execution: &Execution) -> Report {
+        let passes = match execution {
+            Execution::Gate(GateKind::Test, scope) | Execution::Rerun(scope) => {
                 return self.run_tests(scope);
             }
-            Probe::Gate(..) => !self.fails_lint,
-            Probe::Check(feature) => self.features.contains(&feature.parse().unwrap()),
+            Execution::Gate(..) => !self.fails_lint,
+            Execution::Check(feature) => self.features.contains(&feature.parse().unwrap()),
         };
         let outcome = outcome(passes, Cause::Behaviour);
         let entry = Entry { id: "command".into(), file: None, unit: Unit::Command, outcome };
@@ -268,12 +268,12 @@ fn answer(need: Need, facts: &mut Facts) {
         Need::Leaks(span) => _ = facts.leaks.insert(span, Vec::new()),
         Need::Committed => facts.committed = Some(CommittedState::default()),
         Need::Settle => facts.is_unsettled = false,
-        Need::Run(probe) => {
-            _ = facts.reports.insert(probe.clone(), Tree::of(&facts.now).probe(&probe))
+        Need::Run(execution) => {
+            _ = facts.reports.insert(execution.clone(), Tree::of(&facts.now).execute(&execution))
         }
         Need::Replay(replay) => {
             let tree = Tree { tests: Tree::of(&replay.tests).tests, ..Tree::of(&replay.code) };
-            let report = tree.probe(&Probe::Gate(replay.gate, replay.scope.clone()));
+            let report = tree.execute(&Execution::Gate(replay.gate, replay.scope.clone()));
             facts.replays.insert(*replay, Ok(report));
         }
     }

@@ -8,7 +8,7 @@ use super::gate_runner::GateContext;
 use super::gather::FactGatherer;
 use super::{Engine, Event, settings};
 use crate::cycle::{
-    self, AtWork, Ending, Facts, Need, Phase, Probe, Status, Step, Timeline, Turn, TurnEnd,
+    self, AtWork, Ending, Execution, Facts, Need, Phase, Status, Step, Timeline, Turn, TurnEnd,
 };
 use crate::gates::Config;
 use crate::model::{Agent, Baseline, Criterion, Finding, GateKind, Report};
@@ -217,16 +217,17 @@ impl Engine<'_> {
         if is_slow {
             self.unseen = Some(AtWork::Gates);
         }
-        let probe = if let Need::Run(probe) = &need { Some(probe.clone()) } else { None };
+        let execution =
+            if let Need::Run(execution) = &need { Some(execution.clone()) } else { None };
         self.with_gatherer(|gatherer, facts, context| {
             gatherer.gather(need, rules, facts, context)
         })?;
         if self.gatherer.started == started {
             self.unseen = unseen;
         }
-        let tests = match probe {
-            Some(Probe::Gate(GateKind::Test, scope)) => self.facts.tests(&scope).ok(),
-            Some(probe @ Probe::Rerun(_)) => self.facts.report(probe).ok(),
+        let tests = match execution {
+            Some(Execution::Gate(GateKind::Test, scope)) => self.facts.tests(&scope).ok(),
+            Some(execution @ Execution::Rerun(_)) => self.facts.report(execution).ok(),
             _ => None,
         };
         self.run.last_test_result = tests.map(Report::tally).or(self.run.last_test_result);

@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 
 use super::{Halt, Judge, Judged};
-use crate::cycle::{Author, Need, Probe, Progress, Red, Route, Step};
+use crate::cycle::{Author, Execution, Need, Progress, Red, Route, Step};
 use crate::model::{
     Claim, Class, Criterion, Entry, Fault, Finding, GateKind, Measure, Rejection, Report, Scope,
     Unit,
@@ -130,7 +130,7 @@ impl<'a> Judge<'a> {
             return Ok(failures);
         }
         if failures.iter().all(passed_before) {
-            let again = self.facts.report(Probe::Rerun(Scope::of(failures.iter().copied())))?;
+            let again = self.facts.report(Execution::Rerun(Scope::of(failures.iter().copied())))?;
             let passing = again.passing();
             if failures.iter().all(|entry| passing.contains(entry.id.as_str())) {
                 return Ok(failures);
@@ -175,7 +175,7 @@ impl<'a> Judge<'a> {
     pub(super) fn failing_commands(&self, criterion: &Criterion) -> Result<Vec<&'a Report>, Need> {
         let mut reports = match &criterion.measure {
             Measure::Test => Vec::new(),
-            Measure::Check(command) => vec![self.facts.report(Probe::Check(command.clone()))?],
+            Measure::Check(command) => vec![self.facts.report(Execution::Check(command.clone()))?],
             Measure::Gates(kinds) => {
                 kinds.iter().map(|kind| self.facts.gate(*kind)).collect::<Result<_, _>>()?
             }

@@ -14,7 +14,7 @@ use self::known::{KnownResults, Observation, Place, Subject};
 use self::scratch::HeldScratch;
 use super::gate_runner::{GateContext, GateRunner};
 use super::{Project, Task};
-use crate::cycle::{Facts, Need, Probe, Question, Reading, Replay, Span};
+use crate::cycle::{Execution, Facts, Need, Question, Reading, Replay, Span};
 use crate::gates;
 use crate::model::{GateKind, Gates, RepoPath, Report, Scope, TreeId};
 use crate::process::{self, Interrupted, Secrets};
@@ -125,13 +125,13 @@ impl<'a> FactGatherer<'a> {
                 facts.leaks.insert(span, leaks);
             }
             Need::Committed | Need::Settle => bail!("only a run can answer {need:?}"),
-            Need::Run(probe) => {
-                let report = self.probe(&probe, rules, facts, context)?;
-                let probe = match probe {
-                    Probe::Gate(kind, _) if report.whole => Probe::Gate(kind, Scope::Suite),
-                    probe => probe,
+            Need::Run(execution) => {
+                let report = self.execute(&execution, rules, facts, context)?;
+                let execution = match execution {
+                    Execution::Gate(kind, _) if report.whole => Execution::Gate(kind, Scope::Suite),
+                    execution => execution,
                 };
-                facts.reports.insert(probe, report);
+                facts.reports.insert(execution, report);
                 facts.is_unsettled = !self.ran_live.is_empty();
             }
             Need::Replay(replay) => {
@@ -163,16 +163,16 @@ impl<'a> FactGatherer<'a> {
         self.work_tree.remove_scratch()
     }
 
-    fn probe(
+    fn execute(
         &mut self,
-        probe: &Probe,
+        execution: &Execution,
         rules: &TestSideRules,
         facts: &Facts,
         context: &mut GateContext,
     ) -> Result<Report> {
         let (now, gates) = (&facts.now, context.gates);
-        let (task, scope, place) = match probe {
-            Probe::Gate(kind, scope) => {
+        let (task, scope, place) = match execution {
+            Execution::Gate(kind, scope) => {
                 let scope = self.runnable(now, scope, gates)?;
                 (
                     scope.files().cloned().map_or(Task::Gate(*kind), Task::Tests),
@@ -180,10 +180,12 @@ impl<'a> FactGatherer<'a> {
                     Place::WorkTree,
                 )
             }
-            Probe::Rerun(scope) => {
+            Execution::Rerun(scope) => {
                 (Task::Rerun, self.runnable(now, scope, gates)?, Place::WorkTreeAgain)
             }
-            Probe::Check(command) => (Task::Check(command.clone()), Scope::Suite, Place::WorkTree),
+            Execution::Check(command) => {
+                (Task::Check(command.clone()), Scope::Suite, Place::WorkTree)
+            }
         };
         if scope.is_empty() {
             return Ok(Report::default());

@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::{Case, missing};
 use crate::model::{Cause, MissingKind};
 
-const PROBE_LIMIT: Duration = Duration::from_millis(200);
+const CONNECT_LIMIT: Duration = Duration::from_millis(200);
 
 /// These phrases, in lower case, speak of a failed connection.
 const FAILURES: [&str; 16] = [
@@ -47,7 +47,7 @@ pub fn suspect(case: &Case) -> Option<Cause> {
     let (host, port) = address.unzip();
     let port = port.flatten();
     let loopback = host.as_deref().and_then(loopback).zip(port).map(SocketAddr::from);
-    if loopback.is_some_and(|address| TcpStream::connect_timeout(&address, PROBE_LIMIT).is_ok()) {
+    if loopback.is_some_and(|address| TcpStream::connect_timeout(&address, CONNECT_LIMIT).is_ok()) {
         return None;
     }
     let (name, place) = match (loopback, host) {

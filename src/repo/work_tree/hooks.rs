@@ -54,9 +54,10 @@ impl WorkTree {
     }
 
     pub(super) fn ensure_hooks_can_run(&self, settings: &GitSettings) -> Result<()> {
-        let probe = ["-c", "core.hooksPath=/dev/null", "hook", "run", "--ignore-missing", "update"];
+        let no_hook =
+            ["-c", "core.hooksPath=/dev/null", "hook", "run", "--ignore-missing", "update"];
         if any_exists(&self.hooks_folder(settings)?, settings)
-            && git::output(self.git().args(probe)).is_err()
+            && git::output(self.git().args(no_hook)).is_err()
         {
             let refusal = Refusal::new("this git is too old to run the repository's hooks for us");
             return Err(refusal.hint("install git 2.36 or later").into());
