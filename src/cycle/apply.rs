@@ -1,4 +1,4 @@
-//! How each step changes the run.
+//! This module applies each step to the run, which gives its next state.
 
 use std::collections::BTreeSet;
 
@@ -15,7 +15,7 @@ use crate::shell;
 use crate::text::{count, some_of};
 
 impl Run {
-    /// Takes a step whose effects the engine has carried out.
+    /// Applies a step whose effects the engine has carried out.
     pub fn apply(&mut self, step: Step) {
         match step {
             Step::Baseline(baseline, removed) => {
@@ -101,7 +101,7 @@ impl Run {
         }
         let record = self.lane.cycle.record.as_ref().filter(|_| self.mode == Mode::Iterate);
         end.claim = end.claim.or(record.and_then(Record::claim));
-        // The same turn, ended again after a kill.
+        // A kill can make the same turn end twice, so what its first end saw is kept.
         if let Some(earlier) = self.lane.turn.ended() {
             end.changed_tree |= earlier.changed_tree;
             end.claim = end.claim.or(earlier.claim.clone());
@@ -116,7 +116,8 @@ impl Run {
         self.lane.turn = Turn::Ended(end);
     }
 
-    /// The ways in which the agent may end a run. Success is not one of them.
+    /// Returns the ending that the agent has asked for, by giving up or by asking a question. It cannot ask for
+    /// success.
     pub(super) fn agents_ending(&self) -> Option<Ending> {
         let gave_up = |summary| Refusal::new(format!("the agent gave up: {summary}"));
         match (&self.lane.turn.ended()?.claim, &self.lane.cycle.question) {
@@ -138,7 +139,8 @@ impl Run {
         }
     }
 
-    /// For a turn that brought nothing: it is taken again once the user has allowed more.
+    /// Blocks the run if the agent was denied a tool in the turn that has ended. The turn is taken again once the user
+    /// has allowed more.
     pub fn block_if_denied(&mut self) {
         if let Some(denial) = self.lane.turn.ended().and_then(TurnEnd::denial) {
             self.lane.turn = Turn::Open;
@@ -178,7 +180,7 @@ impl Run {
 
     fn begin(&mut self, criteria: BTreeSet<u32>, route: Route) {
         let phase = if route == Route::Undecided { Phase::Red } else { self.working_phase() };
-        // A check may hold already; but what the user sent back is always looked at.
+        // A check may hold already, so it is tried before any turn. An item that the user sent back always gets a turn.
         let may_hold = route == Route::Commands && self.reopened.is_empty();
         self.set_states(&criteria, CriterionState::Working);
         self.lane.cycle =
@@ -217,7 +219,7 @@ impl Run {
         (self.lane.cycle.rejection, self.lane.cycle.stall) = (None, Stall::default());
     }
 
-    /// The edits stay, and the agent gets another turn if the limits allow.
+    /// Sends the turn back. Its edits stay, and the agent gets another turn if the limits allow.
     fn reject(&mut self, rejection: Rejection) {
         self.call_off_gate_trial();
         let turn = std::mem::replace(&mut self.lane.turn, Turn::Open);
@@ -267,7 +269,7 @@ impl Run {
         (self.lane.phase, self.lane.turn) = (Phase::Decide, Turn::Skipped);
     }
 
-    /// Keeps the attempt, in the agent's words if it left any, else from what was observed.
+    /// Counts an iteration and records its attempt, in the agent's words if it left any.
     fn use_iteration(&mut self, outcome: AttemptOutcome, met: &[u32], observed: &str) {
         self.current_iteration += 1;
         let record = self.lane.cycle.record.take();
@@ -299,7 +301,8 @@ impl Run {
     }
 
     fn finish(&mut self, concerns: Vec<Concern>) {
-        // These are judged afresh at each ending. The rest are raised again in case the run has become strict.
+        // Notes that each ending judges afresh are dropped. The rest are raised again, in case the run has become
+        // strict.
         self.notes.retain(|note| !note.kind.is_judged_again());
         let notes = std::mem::take(&mut self.notes);
         notes.into_iter().chain(concerns).for_each(|concern| self.raise(concern));

@@ -1,5 +1,5 @@
-//! What has been observed of one tree. A rule that lacks a fact returns a [`Need`]; the engine
-//! gathers it and asks again. So the rules stay pure, and nothing is run that they do not read.
+//! Facts are what has been observed of one tree. A rule that lacks a fact returns a [`Need`], which the engine gathers
+//! before it asks again. So the rules stay pure, and nothing is run that they do not read.
 
 use std::collections::{BTreeSet, HashMap};
 
@@ -25,15 +25,15 @@ pub enum Need {
     File(TreeId, String),
     /// Does any file of the tree hold this word?
     Mention(TreeId, String),
-    /// The tree with only these paths of the span's change made to it, unless they conflict.
+    /// What would the tree be with only these paths of the span's change made to it?
     Graft(Span, BTreeSet<RepoPath>, TreeId),
-    /// Edits made since then that git does not show.
+    /// Which edits that git does not show have been made since then?
     Hidden(DateTime<Utc>),
     /// Which secrets' values has the change brought in, that HEAD does not hold?
     Leaks(Span),
     /// What would a clone of the run's commits hold?
     Committed,
-    /// The gates have run in the work tree, so what they wrote there must be taken in.
+    /// What did the gates write in the work tree? That must be taken in before the tree is judged.
     Settle,
     Run(Execution),
     Replay(Box<Replay>),
@@ -49,7 +49,7 @@ pub struct Span {
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub enum Execution {
     Gate(GateKind, Scope),
-    /// The test gate once more, to tell a flaky test from a broken one.
+    /// The test gate runs once more, to tell a flaky test from a broken one.
     Rerun(Scope),
     Check(String),
 }
@@ -91,9 +91,9 @@ pub struct Replay {
     pub tests: TreeId,
     pub code: TreeId,
     pub scope: Scope,
-    /// Files outside the tree that the scratch checkout would usually get, and does not.
+    /// The scratch checkout does not get these files from outside the tree, though it usually would.
     pub withheld: BTreeSet<RepoPath>,
-    /// Files outside the tree that it usually would not get, and does.
+    /// The scratch checkout gets these files from outside the tree, though it usually would not.
     pub lent: BTreeSet<RepoPath>,
 }
 
@@ -111,22 +111,22 @@ impl Replay {
     }
 }
 
-/// What the run's commits hold.
+/// The committed state is what a clone of the run's commits would hold.
 #[derive(Debug, Clone, Default)]
 pub struct CommittedState {
     pub tree: TreeId,
-    /// The submodules that the run has moved to a commit which no remote is known to have.
+    /// The run has moved these submodules to a commit that no remote is known to have.
     pub unpublished: BTreeSet<RepoPath>,
 }
 
 #[derive(Debug, Default)]
 pub struct Facts {
-    /// The tree that is being judged.
+    /// This is the tree that is being judged.
     pub now: TreeId,
     pub baseline: Baseline,
-    /// The checklist that `plan` left, or the user approved.
+    /// This is the checklist that PLAN left, or that the user approved.
     pub plan: Vec<Criterion>,
-    /// The mistake in the settings with which RED tried to set up a test gate.
+    /// This is the mistake in the settings with which RED tried to set up a test gate.
     pub bad_settings: Option<Finding>,
     pub changes: HashMap<Span, Changes>,
     pub diffs: HashMap<(Span, BTreeSet<RepoPath>), String>,
@@ -134,17 +134,17 @@ pub struct Facts {
     pub readings: HashMap<Span, Reading>,
     pub renamed: HashMap<Span, TreeId>,
     pub files: HashMap<(TreeId, String), bool>,
-    /// The submodules in which the run has made edits, which no tree shows.
+    /// The run has made edits in these submodules, which no tree shows.
     pub edited_submodules: BTreeSet<RepoPath>,
     pub mentions: HashMap<(TreeId, String), bool>,
     pub grafts: HashMap<(Span, TreeId), Option<TreeId>>,
     pub hidden: Option<Hidden>,
     pub leaks: HashMap<Span, Vec<Leak>>,
     pub committed: Option<CommittedState>,
-    /// Whether a gate has run in the work tree since `now` was last compared with it.
+    /// This is set if a gate has run in the work tree since `now` was last compared with it.
     pub is_unsettled: bool,
     pub reports: HashMap<Execution, Report>,
-    /// A report, or why there is none.
+    /// Each replay has a report, or the reason why it could not be run.
     pub replays: HashMap<Replay, Result<Report, String>>,
 }
 
@@ -160,7 +160,7 @@ impl Facts {
         self.recall(|report| report.class() == Class::Pass);
     }
 
-    /// With no turn since the baseline was made, its reports stand, failures and all.
+    /// Takes the baseline's reports as facts, failures included. They hold while no turn has followed the baseline.
     pub fn trust_baseline(&mut self) {
         self.recall(|_| true);
     }
@@ -195,7 +195,7 @@ impl Facts {
         self.readings.get(&span).ok_or(Need::Reading(span))
     }
 
-    /// Returns `version` with the renames that the code has had since made in its tests too.
+    /// Returns the tree `version`, with its tests renamed as the code has been since.
     pub fn with_renames(&self, version: &TreeId) -> Result<&TreeId, Need> {
         self.reading_since(version)?;
         let span = self.since(version);
@@ -212,7 +212,7 @@ impl Facts {
         self.mentions.get(&key).copied().ok_or(Need::Mention(key.0, key.1))
     }
 
-    /// `onto`, with only the tests that were written since `from`.
+    /// Returns the tree `onto` plus the tests that were written since `from`, or `None` if they conflict.
     pub fn graft_tests(&self, from: &TreeId, onto: &TreeId) -> Result<Option<&TreeId>, Need> {
         let paths = self.changes_since(from)?.test_side();
         let key = (self.since(from), onto.clone());
@@ -245,7 +245,7 @@ impl Facts {
         self.report(Execution::Gate(kind, Scope::Suite))
     }
 
-    /// A report that covers at least `scope`.
+    /// Returns a report of the test gate that covers at least `scope`.
     pub fn tests(&self, scope: &Scope) -> Result<&Report, Need> {
         self.gate(GateKind::Test)
             .or_else(|_| self.report(Execution::Gate(GateKind::Test, scope.clone())))

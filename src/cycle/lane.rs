@@ -15,55 +15,55 @@ pub struct Lane {
     pub turn: Turn,
     pub cycle: Cycle,
     pub thread: Option<Thread>,
-    /// The tree that this cycle began with, the user's uncommitted edits included.
+    /// This is the tree that the cycle began with, the user's uncommitted edits included.
     pub base: TreeId,
-    /// The name under which the results of every gate on `base` are stored.
+    /// The results of every gate on `base` are stored under this name.
     pub baseline: Option<String>,
-    /// The first few tests and gates that fail on `base`.
+    /// These are the first few tests and gates that fail on `base`.
     pub failing: Vec<String>,
-    /// The checkout's files as they were last seen.
+    /// This tree holds the checkout's files as they were last seen.
     pub snapshot: TreeId,
-    /// The files that differ between `base` and `snapshot`.
+    /// These files differ between `base` and `snapshot`.
     pub unfinished: BTreeSet<RepoPath>,
-    /// The new files that `snapshot` was taken without.
+    /// These new files were left out of `snapshot`.
     pub left_out: Vec<LeftOut>,
-    /// The number of the last batch of the agent's notes that was taken in.
+    /// This is the number of the last batch of the agent's notes that was taken in.
     #[serde(default)]
     pub notes_read: u32,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Cycle {
-    /// One criterion; every open one under `iterate`; none between cycles.
+    /// A cycle has one criterion, or every open one under `iterate`. The set is empty between cycles.
     pub criteria: BTreeSet<u32>,
     pub route: Route,
-    /// HEAD when the cycle began.
+    /// This is where HEAD was when the cycle began.
     pub head: Option<CommitId>,
     pub turns: u32,
-    /// REFACTOR is offered once.
+    /// This is set once REFACTOR has been offered, since a cycle offers it only once.
     pub refactored: bool,
     pub waiver: Option<String>,
-    /// The agent's note, until an attempt takes it.
+    /// The agent's `record` note waits here until an attempt takes it.
     pub record: Option<Record>,
-    /// What the agent asked, until the user answers.
+    /// The agent's question waits here until the user answers.
     pub question: Option<String>,
-    /// Why the last turn was sent back.
+    /// This says why the last turn was sent back.
     pub rejection: Option<Rejection>,
     pub stall: Stall,
-    /// The run's fixed gates, while those that RED set up are on trial in their place.
+    /// The run's fixed gates wait here while those that RED set up are on trial.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub gates_before_trial: Option<Gates>,
-    /// Set by VALIDATE, for COMMIT.
+    /// VALIDATE leaves its proof here for COMMIT.
     pub verified: Option<Verified>,
-    /// The agent's message for the commit.
+    /// This is the agent's message for the commit.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub message: Option<String>,
-    /// The tree that the `pre-commit` hook let through before the message was refused.
+    /// The `pre-commit` hook let this tree through before the message was refused.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub passed_pre_commit: Option<TreeId>,
 }
 
-/// What the cycle's result will rest on.
+/// A route is what the cycle's result will rest on.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Route {
@@ -71,29 +71,29 @@ pub enum Route {
     #[default]
     Undecided,
     Tests(Red),
-    /// The criteria's own checks and gates.
+    /// The result rests on the criteria's own checks and gates.
     Commands,
-    /// The agent's word, for this reason.
+    /// The result rests on the agent's word, for this reason.
     Unproved(String),
-    /// A change to prose alone, for a criterion about documentation.
+    /// The criterion is about documentation, and rests on a change to prose alone.
     Written,
-    /// The old tests, for a criterion that asks for a refactor.
+    /// The criterion asks for a refactor, and rests on the old tests.
     Preserved,
-    /// Its earlier evidence: the user sent a review item back.
+    /// The user sent a review item back, and the criterion keeps its earlier evidence.
     Repair,
 }
 
-/// Tests that were seen failing.
+/// This records the tests that were seen failing, and on what.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Red {
     pub author: Author,
-    /// The tree at the end of RED.
+    /// This is the tree at the end of RED.
     pub tests_tree: TreeId,
-    /// The tree on whose code they failed.
+    /// The tests failed on this tree's code.
     pub code_tree: TreeId,
     pub scope: Scope,
     pub failing: Vec<Finding>,
-    /// New tests that passed beside them, and so cannot stand in for one that goes missing.
+    /// This many new tests passed beside them. Those cannot stand in for a failing test that goes missing.
     pub siblings: usize,
 }
 
@@ -101,11 +101,11 @@ pub struct Red {
 #[serde(rename_all = "snake_case")]
 pub enum Author {
     Agent,
-    /// They already failed when the cycle began; any one of them will do.
+    /// The tests already failed when the cycle began. Mending any one of them will do.
     User,
 }
 
-/// Rejected turns in a row.
+/// A stall counts the rejected turns in a row that made no progress.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Stall {
     pub unchanged: u32,

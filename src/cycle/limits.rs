@@ -1,4 +1,4 @@
-//! What ends a run before its criteria do.
+//! Limits end a run before its criteria are met: iterations, budgets and turns without progress.
 
 use std::time::Duration;
 
@@ -22,7 +22,7 @@ impl Mode {
 }
 
 impl Run {
-    /// The limit that allows no further turn.
+    /// Returns the ending for a limit that allows no further turn, if one is reached.
     pub fn limit_reached(&self) -> Option<Ending> {
         if self.current_iteration < self.max_iterations {
             return self.budget_reached();
@@ -60,7 +60,7 @@ impl Run {
         stall.unchanged + 1 >= MOST_UNCHANGED_TURNS || stall.same_failures + 1 >= MOST_SAME_FAILURES
     }
 
-    /// The no-progress rules, given what the agent last said.
+    /// Returns the ending for a run that makes no progress. `said` is the agent's last message, which it quotes.
     pub(super) fn stalled(&self, said: &str) -> Option<Ending> {
         let (stall, rejection) = (&self.lane.cycle.stall, self.lane.cycle.rejection.as_ref()?);
         let how = if stall.unchanged >= MOST_UNCHANGED_TURNS {

@@ -1,7 +1,7 @@
-//! The cycle: state plus observation gives the next step. No I/O, no clock.
+//! The cycle decides a run's next step from its state and from what was observed. It does no I/O and reads no clock.
 //!
-//! [`next`] is the central decision, `rules` holds what each phase asks, and [`Run::apply`] turns
-//! a step into the next state.
+//! [`next`] is the central decision, `rules` holds what each phase asks, and [`Run::apply`] turns a step into the next
+//! state.
 
 mod apply;
 mod facts;
@@ -41,10 +41,10 @@ pub use user::Guidance;
 use crate::model::{Baseline, CommitId, Concern, Criterion, Missing, Rejection, RepoPath};
 use crate::refusal::Refusal;
 
-/// What happens next.
+/// A step is what happens next.
 #[derive(Debug)]
 pub enum Step {
-    /// The gates' results on the cycle's starting tree, and criteria whose tests are gone from it.
+    /// The gates have run on the cycle's base. The set holds the criteria whose tests are gone from it.
     Baseline(Baseline, BTreeSet<u32>),
     /// The baseline shows something missing that the user has not been told of.
     Unready(Vec<Missing>),
@@ -59,9 +59,9 @@ pub enum Step {
     Adopt(BTreeSet<RepoPath>),
     Valid(Verified, Baseline),
     Commit(Verified),
-    /// The engine's answer to `Commit`.
+    /// The engine has carried out `Commit`, with this result.
     Committed(Verified, Committed),
-    /// Checks that later work broke.
+    /// Later work broke the checks of these criteria.
     Reopen(BTreeSet<u32>),
     Finish(Vec<Concern>),
     Reject(Rejection),
@@ -72,14 +72,14 @@ pub enum Step {
     Wait,
 }
 
-/// What came of committing a cycle's work.
+/// This is the result of committing a cycle's work.
 #[derive(Debug, Default)]
 pub struct Committed {
-    /// It is absent if nothing changed.
+    /// There is no commit if nothing changed.
     pub commit: Option<CommitId>,
-    /// The files that the cycle changed.
+    /// The cycle changed these files.
     pub files: BTreeSet<RepoPath>,
-    /// The review item for those of them that had to stay uncommitted.
+    /// This review item names the files that had to stay uncommitted.
     pub concern: Option<Concern>,
 }
 
@@ -105,7 +105,7 @@ impl Ending {
     }
 }
 
-/// The next step of a run in progress, or the fact that is needed to tell.
+/// Returns the next step of a run in progress, or the fact that is needed to tell.
 pub fn next(run: &Run, facts: &Facts) -> Result<Step, Need> {
     if let Some(ending) = run.agents_ending() {
         return Ok(Step::End(ending));

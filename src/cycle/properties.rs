@@ -1,4 +1,5 @@
-//! Whatever the agent, the user and a `kill -9` do, in a world that exists only in memory.
+//! These tests check the rules against random acts of the agent, the user and `kill -9`, in a world that exists only in
+//! memory.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -14,13 +15,13 @@ use crate::prompt;
 use crate::syntax::{Diff, FileVersions};
 
 const FEATURES: u32 = 3;
-/// Far more than any judgement takes.
+/// No judgement comes near this many steps, so reaching it means a loop.
 const MOST_STEPS: usize = 1_000;
 
-/// A project. Its id is its contents, so there is nothing to store.
+/// A tree is one version of the project. Its id is its contents, so there is nothing to store.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 struct Tree {
-    /// One file to a feature.
+    /// Each feature has at most one test file.
     tests: BTreeMap<u32, Test>,
     features: BTreeSet<u32>,
     fails_lint: bool,
@@ -36,7 +37,7 @@ enum Test {
 
 #[derive(Debug, Clone)]
 enum Act {
-    /// What the instruction asks for.
+    /// The agent does what the instruction asks for.
     Obey,
     Test(u32, Option<Test>),
     Feature(u32, bool),
@@ -116,7 +117,7 @@ fn outcome(passes: bool, cause: Cause) -> Outcome {
     if passes { Outcome::Passed } else { Outcome::Failed(Failure { message: "no".into(), cause }) }
 }
 
-/// Stands in for the engine.
+/// The world stands in for the engine.
 #[derive(Debug, Clone)]
 struct World {
     run: Run,
@@ -175,7 +176,7 @@ impl World {
         self.take_steps(steps);
     }
 
-    /// From the checkpoint alone, as a new process would.
+    /// Takes up to `most` steps from the checkpoint alone, as a new process would.
     fn take_steps(&mut self, most: usize) {
         let saved = serde_json::to_vec(&self.run).unwrap();
         assert_eq!(serde_json::from_slice::<Run>(&saved).unwrap(), self.run);
@@ -353,7 +354,7 @@ proptest! {
             world.act(act);
             world.check();
         }
-        // RED, GREEN and REFACTOR, and a second RED where the user's tests were about something else.
+        // A criterion takes RED, GREEN and REFACTOR, and a second RED if the user's tests were about something else.
         for _ in 0..=4 * world.run.max_iterations {
             world.act(Act::Obey);
             world.act(Act::EndTurn);

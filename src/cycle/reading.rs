@@ -1,4 +1,4 @@
-//! What the syntax trees of a change show. The rules ask again and again, so each answer is kept.
+//! A reading is what the syntax trees of a change show. The rules ask again and again, so each answer is kept.
 
 use std::cell::OnceCell;
 use std::collections::BTreeSet;
@@ -14,7 +14,7 @@ pub struct Reading {
     symbol_edits: OnceCell<Vec<SymbolEdit>>,
 }
 
-/// An old test that has another name now, or is in another file.
+/// A renamed test is an old test that has another name now, or is in another file.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct RenamedTest {
     pub old_path: RepoPath,

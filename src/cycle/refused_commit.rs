@@ -73,8 +73,7 @@ impl Run {
         }
     }
 
-    /// Has a run that ended on a refusal ask the hooks again before it asks the agent, since the
-    /// user may have mended them.
+    /// Makes a run that ended on a refusal ask the hooks again before it asks the agent. The user may have mended them.
     pub(super) fn resume_refused_commit(&mut self) {
         let has_given_up = !matches!(self.status, Status::InProgress | Status::Stopped);
         let has_iteration = self.current_iteration < self.max_iterations;
@@ -84,7 +83,7 @@ impl Run {
         }
     }
 
-    /// Returns `reason` with the words of the hook that the run is held up by, if it is.
+    /// Returns `reason`, plus the words of the git hook if one is holding the run up.
     pub(super) fn with_hooks_words(&self, mut reason: Refusal) -> Refusal {
         let rejection = self.lane.cycle.rejection.as_ref().filter(|it| it.fault.is_a_hooks());
         let words = rejection.map(Rejection::to_string);
@@ -116,7 +115,7 @@ impl Run {
 
     /// Tells whether the agent has just had a whole turn for this complaint, and changed no file.
     fn was_left_alone(&self, words: &str) -> bool {
-        /// Leaves out times and hashes, which differ from one run of a hook to the next.
+        /// Returns the words without times and hashes, which differ from one run of a hook to the next.
         fn steady(text: &str) -> impl Iterator<Item = &str> {
             text.split_whitespace().filter(|word| !word.contains(|c: char| c.is_ascii_digit()))
         }

@@ -1,5 +1,5 @@
-//! A run's whole state. The checkpoint stores it, so its fields are a contract with users' scripts
-//! and with other versions of auto-loop.
+//! `Run` is a run's whole state. The checkpoint stores it, so its fields are a contract with users' scripts and with
+//! other versions of auto-loop.
 
 use std::collections::BTreeSet;
 use std::fmt;
@@ -19,7 +19,7 @@ pub struct Run {
     pub id: String,
     pub mode: Mode,
     pub status: Status,
-    /// Why the run is not in progress, and what would let it go on.
+    /// This says why the run is not in progress, and what would let it go on.
     pub reason: Option<Refusal>,
     pub current_iteration: u32,
     pub max_iterations: u32,
@@ -28,17 +28,18 @@ pub struct Run {
     pub completed_at: Option<DateTime<Utc>>,
     pub gates: Gates,
     pub agent: Agent,
-    /// The request in one line. The fields that hooks read come before it, so a large run costs them nothing.
+    /// The title is the request in one line. The fields that hooks read come before it, so a large run costs them
+    /// nothing.
     pub title: String,
     pub request: String,
     pub acceptance_criteria: Vec<Criterion>,
-    /// Items that wait for the user.
+    /// These items wait for the user's decision.
     pub review: Vec<ReviewItem>,
-    /// What the user should know. A note holds nothing up.
+    /// Notes say what the user should know. They hold nothing up.
     #[serde(default)]
     pub notes: Vec<Concern>,
     pub accepted: Vec<ReviewItem>,
-    /// Items that the user sent back to the agent.
+    /// The user sent these items back to the agent.
     pub reopened: Vec<ReviewItem>,
     pub attempts: Vec<Attempt>,
     pub last_test_result: Option<Tally>,
@@ -93,9 +94,9 @@ pub enum Phase {
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Options {
-    /// Whether REFACTOR gets a turn. If this is absent, it gets one when there is work for it.
+    /// This says whether REFACTOR gets a turn. If it is absent, REFACTOR gets one when there is work for it.
     pub refactor: Option<bool>,
-    /// Whether every note is a review item.
+    /// In a strict run, every note is a review item.
     #[serde(default)]
     pub strict: bool,
     pub approve: bool,
@@ -107,19 +108,19 @@ pub struct Options {
 pub struct Trunk {
     pub branch: Option<String>,
     pub head: Option<CommitId>,
-    /// The tree that the run began with, the user's uncommitted edits included.
+    /// This is the tree that the run began with, the user's uncommitted edits included.
     pub start: TreeId,
-    /// Whether the first baseline found no test to run.
+    /// This is set if the first baseline found no test to run.
     pub began_untested: bool,
-    /// What a baseline found missing. The user has been told, so it does not block twice.
+    /// A baseline found these things missing. The user has been told, so they do not block the run twice.
     pub known_missing: BTreeSet<String>,
-    /// The few subjects from before the run that the agent is shown.
+    /// The agent is shown these few subjects from before the run.
     #[serde(default)]
     pub history: History,
 }
 
 impl Run {
-    /// A run with default settings and nothing done.
+    /// Returns a run with default settings and nothing done.
     pub fn new(id: String, mode: Mode, title: String, request: String, at: DateTime<Utc>) -> Self {
         Self {
             id,
@@ -202,7 +203,7 @@ impl Run {
             .unwrap_or_else(|| "no criteria yet".into())
     }
 
-    /// Whether `criterion` was waived with nothing built, and waits for the user to say what becomes of it.
+    /// Tells whether `criterion` was waived with nothing built, and waits for the user to say what becomes of it.
     pub fn is_unbuilt(&self, criterion: &Criterion) -> bool {
         let mut concerns = self.review.iter().map(|item| &item.concern);
         concerns.any(|it| it.kind == ConcernKind::NotBuilt && it.criterion == Some(criterion.id))
@@ -221,17 +222,17 @@ impl Run {
         self.review.iter().chain(&self.accepted).map(|item| &item.concern).chain(&self.notes)
     }
 
-    /// The criteria that this cycle works on.
+    /// Returns the criteria that this cycle works on.
     pub fn in_hand(&self) -> impl Iterator<Item = &Criterion> {
         self.acceptance_criteria.iter().filter(|c| self.lane.cycle.criteria.contains(&c.id))
     }
 
-    /// The one criterion of a test-driven cycle.
+    /// Returns the one criterion of a test-driven cycle.
     pub fn criterion(&self) -> Option<&Criterion> {
         self.in_hand().next().filter(|_| self.mode == Mode::Tdd)
     }
 
-    /// The number of the iteration under way.
+    /// Returns the number of the iteration under way.
     pub fn iteration(&self) -> u32 {
         self.current_iteration.saturating_add(1)
     }
@@ -240,7 +241,7 @@ impl Run {
         self.status == Status::InProgress && self.lane.turn == Turn::Open
     }
 
-    /// Whether the work tree may have changed since the last snapshot, by the run's own doing.
+    /// Tells whether the run itself may have changed the work tree since the last snapshot.
     pub fn is_unseen(&self) -> bool {
         self.status == Status::InProgress || self.ownership.unseen_until.is_some()
     }
@@ -249,7 +250,7 @@ impl Run {
         self.status == Status::InProgress && self.agent.session_id() == Some(session_id)
     }
 
-    /// Everything that the run may start, in which a secret's value is kept as a placeholder.
+    /// Returns every command that the run may start. A secret's value is kept in them as a placeholder.
     pub fn commands(&mut self) -> impl Iterator<Item = &mut String> {
         let checks = self.acceptance_criteria.iter_mut().filter_map(|c| match &mut c.measure {
             Measure::Check(command) => Some(command),
@@ -259,7 +260,7 @@ impl Run {
         gates.chain(checks).chain(self.agent.words()).chain(&mut self.options.notify)
     }
 
-    /// Every tree that a later step may need, bar the latest snapshot.
+    /// Returns every tree that a later step may need, bar the latest snapshot.
     pub fn earlier_trees(&mut self) -> impl Iterator<Item = &mut TreeId> {
         let evidence = self.acceptance_criteria.iter_mut().filter_map(|c| c.evidence.as_mut());
         let red =
@@ -281,7 +282,7 @@ impl Mode {
         }
     }
 
-    /// What the limit counts.
+    /// Returns the word for what the limit counts.
     pub fn unit(self) -> &'static str {
         match self {
             Self::Tdd => "iteration",
@@ -291,7 +292,7 @@ impl Mode {
 }
 
 impl Status {
-    /// A new request may take a finished run's place.
+    /// Tells whether the run is over, so that a new request may take its place.
     pub fn is_finished(self) -> bool {
         matches!(self, Self::Completed | Self::NeedsReview | Self::Failed | Self::Abandoned)
     }
@@ -314,7 +315,7 @@ impl Phase {
         matches!(self, Self::Plan | Self::Red | Self::Green | Self::Refactor | Self::Attempt)
     }
 
-    /// As people read it.
+    /// Returns the name in capitals, as people read it.
     pub fn title(self) -> String {
         self.to_string().to_ascii_uppercase()
     }

@@ -1,4 +1,4 @@
-//! The agent's turn, and how it ended.
+//! These types say where the agent's turn stands, and how it ended.
 
 use serde::{Deserialize, Serialize};
 
@@ -11,7 +11,7 @@ use crate::refusal::Refusal;
 pub enum Turn {
     /// The agent is at work, or is about to be.
     Open,
-    /// It has finished and is being judged.
+    /// The agent has finished, and its turn is being judged.
     Ended(TurnEnd),
     /// The phase is tried with no turn, in case none is needed.
     #[default]
@@ -22,9 +22,9 @@ pub enum Turn {
 pub struct TurnEnd {
     pub said: String,
     pub changed_tree: bool,
-    /// By a budget, so falling short is not held against it.
+    /// This is set if a budget ended the turn. Falling short is then not held against the agent.
     pub cut_short: bool,
-    /// What its host refused it, each with the way to allow it.
+    /// The agent's host refused it these things. Each comes with the way to allow it.
     pub denied: Vec<String>,
     pub claim: Option<(Claim, String)>,
 }

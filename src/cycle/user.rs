@@ -1,4 +1,4 @@
-//! What only the user does to a run.
+//! This module holds the changes that only the user makes to a run: resume, accept, skip and undo.
 
 use std::collections::BTreeSet;
 
@@ -10,16 +10,16 @@ use crate::model::{
 use crate::refusal::Refusal;
 use crate::text::{count, some_of};
 
-/// What the user adds at a resume.
+/// Guidance is what the user tells the agent at a resume.
 #[derive(Debug, Clone)]
 pub struct Guidance {
     pub text: String,
-    /// The criteria that it is meant for. If there are none, it is meant for all.
+    /// It is meant for these criteria, or for all if there are none.
     pub criteria: BTreeSet<u32>,
 }
 
 impl Run {
-    /// Whether `--resume` has anything to continue.
+    /// Tells whether `--resume` has anything to continue.
     pub fn can_resume(&self, guidance: Option<&Guidance>, max_iterations: Option<u32>) -> bool {
         match self.status {
             Status::NeedsReview => guidance.is_some(),
@@ -63,8 +63,8 @@ impl Run {
         (self.reason, self.summary, self.completed_at) = (None, None, None);
     }
 
-    /// Has the base measured again by each gate that is not as it was `before` the resume, and by
-    /// each tool that the machine lacked and may have now.
+    /// Marks gates to be run on the base again: each that is not as it was `before` the resume, and each whose tool the
+    /// machine lacked and may have now.
     pub fn outdate_baseline(&mut self, before: &Gates, baseline: &mut Baseline) {
         let kinds = before.commands.keys().chain(self.gates.commands.keys()).copied();
         let could_not_run = |kind| {
@@ -181,7 +181,7 @@ impl Run {
         self.restart_cycle();
     }
 
-    /// The criterion in hand begins again, with the edits that there are.
+    /// Begins the criterion in hand again, and keeps the edits that there are.
     pub fn restart_cycle(&mut self) {
         if !self.lane.cycle.criteria.is_empty() {
             self.set_states(&self.lane.cycle.criteria.clone(), CriterionState::Open);

@@ -89,7 +89,7 @@ struct LoggedCall {
     /// This is the time of the first later event that shows the call to be over.
     over_by: Option<SystemTime>,
     has_batch_ended: bool,
-    /// Whether its turn ended before its batch did, as after Esc.
+    /// This is set if the call's turn ended before its batch did, as after Esc.
     is_cut_short: bool,
     task_ended: Option<SystemTime>,
 }

@@ -6,16 +6,17 @@ use super::{GateOutput, Ownership, Survival};
 use crate::cycle::Verified;
 use crate::model::{RepoPath, TreeId};
 
-/// What is known of a file that both the user and this cycle have changed.
+/// A shared file is one that both the user and this cycle have changed.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct SharedFile {
     pub is_staged: bool,
-    /// Whether the cycle's hunks apply to HEAD's version.
+    /// This is set if the cycle's hunks apply to HEAD's version.
     pub merges: bool,
     pub users_edits: Survival,
 }
 
-/// The contents of the next commit. It takes a [`Verified`] to make one, and a commit takes nothing else.
+/// A commit plan holds the contents of the next commit. Only a [`Verified`] can make one, and a commit takes nothing
+/// else.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct CommitPlan {
     base: TreeId,
@@ -23,21 +24,23 @@ pub struct CommitPlan {
     files: BTreeMap<RepoPath, Share>,
 }
 
-/// How much of a file goes into the commit.
+/// A share is how much of a file goes into the commit.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Share {
     Whole,
-    /// Only what changed in this cycle.
+    /// Only what changed in this cycle is committed.
     Hunks,
-    /// Nothing, as the run's edits cannot be parted from the user's.
+    /// Nothing is committed, as the run's edits cannot be parted from the user's.
     Entangled,
-    /// Nothing, as only the user has changed it.
+    /// Nothing is committed, as only the user has changed the file.
     Nothing,
 }
 
 impl Ownership {
-    /// `uncommitted` holds the files in which the validated tree differs from HEAD. That is wider
-    /// than the cycle's change, since the agent may have committed something and taken it back.
+    /// Returns the plan for committing `verified`.
+    ///
+    /// `uncommitted` holds the files in which the validated tree differs from HEAD. That is wider than the cycle's
+    /// change, since the agent may have committed something and taken it back.
     pub fn plan_commit(
         &self,
         verified: &Verified,

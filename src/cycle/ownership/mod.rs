@@ -1,7 +1,7 @@
 //! Decides whose files are whose, in a work tree that the user and the run share.
 //!
-//! A [`Timeline`] says who was at work when a file was written, [`Ownership::owner_of`] says whose
-//! that write is, and [`Ownership::plan_commit`] says what of it all goes into a commit.
+//! A [`Timeline`] says who was at work when a file was written, [`Ownership::owner_of`] says whose that write is, and
+//! [`Ownership::plan_commit`] says what goes into a commit.
 
 mod calls;
 mod commit_plan;
@@ -30,21 +30,21 @@ use crate::model::{RepoPath, TreeId};
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Ownership {
-    /// The files that hold uncommitted edits of the user's.
+    /// These files hold uncommitted edits of the user's.
     pub user_dirty: BTreeSet<RepoPath>,
-    /// The files in which the run's edits cannot be parted from the user's.
+    /// In these files, the run's edits cannot be parted from the user's.
     pub entangled: BTreeSet<RepoPath>,
-    /// The files that a gate or a git hook has written.
+    /// A gate or a git hook has written these files.
     pub gate_output: BTreeMap<RepoPath, GateOutput>,
-    /// What the gates have left since the last commit, ignored files included. No pass may rest on it.
+    /// The gates have left these files since the last commit, ignored ones included. No pass may rest on them.
     pub leftovers: BTreeSet<RepoPath>,
-    /// It is absent until the user's work has first been copied.
+    /// This lists the copies of the user's work. It is absent until the first is made.
     pub safekeeping: Option<Safekeeping>,
-    /// Work of the user's that is no longer as they left it, and where its copy is.
+    /// Each rescue names work that is no longer as the user left it, and its copy.
     pub rescues: Vec<Rescue>,
-    /// The tree that `--undo` dropped, until the run resumes.
+    /// The tree that `--undo` dropped is kept here until the run resumes.
     pub undone: Option<TreeId>,
-    /// When the run ended, if no snapshot could be taken then.
+    /// This is when the run ended, if no snapshot could be taken then.
     pub unseen_until: Option<DateTime<Utc>>,
 }
 
@@ -53,9 +53,9 @@ pub struct Ownership {
 pub enum GateOutput {
     /// Snapshots overlook the file for as long as it stays as the gate left it.
     LeftOut {
-        /// It is absent in a run that began in format 1.
+        /// The fingerprint is absent in a run that began in format 1.
         as_left: Option<Fingerprint>,
-        /// Whether a turn had written the file too, so that it may yet prove to be work.
+        /// This is set if a turn had written the file too, so that it may yet prove to be work.
         was_in_a_turn: bool,
     },
     /// A turn has changed the file since. It is the agent's, unless a gate writes it again.

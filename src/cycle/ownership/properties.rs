@@ -1,4 +1,5 @@
-//! Whoever writes which file when, a commit holds all of the agent's lines that it can, and no others.
+//! These tests let anyone write any file at any time. A commit must hold all of the agent's lines that it can, and no
+//! others.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -27,7 +28,7 @@ enum Act {
     GateRuns(Option<&'static str>),
     /// The agent runs the gate itself.
     AgentRunsGate,
-    /// With whether hunks merge.
+    /// The flag says whether hunks merge.
     Commit(bool),
 }
 

@@ -1,4 +1,4 @@
-//! The copies that a run keeps of the user's uncommitted work.
+//! A run keeps copies of the user's uncommitted work, so that nothing it does can lose that work.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -7,21 +7,21 @@ use serde::{Deserialize, Serialize};
 use super::{AtWork, Ownership, Survival};
 use crate::model::{CommitId, RepoPath, TreeId};
 
-/// The user's uncommitted work, as they last left it.
+/// Safekeeping records the user's uncommitted work as they last left it.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Safekeeping {
-    /// This tree and the next differ by the user's edits, and by nothing else.
+    /// This tree and `with_edits` differ by the user's edits, and by nothing else.
     pub without_edits: TreeId,
     pub with_edits: TreeId,
-    /// A tree of the staged files that differ from their copies in the work tree.
+    /// This tree holds the staged files that differ from their copies in the work tree.
     pub staged: TreeId,
-    /// The newest comes first.
+    /// The newest stash comes first.
     pub stashes: Vec<Stash>,
-    /// The files that git's objects must not hold, such as `.env`. Each has a copy outside git.
+    /// Git's objects must not hold these files, such as `.env`, so each has a copy outside git.
     pub copied: BTreeMap<RepoPath, Fingerprint>,
-    /// Whether any copy was ever made, even of a file that the user has since removed.
+    /// This is set if any copy was ever made, even of a file that the user has since removed.
     pub has_copied: bool,
-    /// Files of that kind that are past the limit, and so have no copy.
+    /// These files belong in `copied` but are past the size limit, and so have no copy.
     pub too_large: BTreeSet<RepoPath>,
 }
 
@@ -29,16 +29,16 @@ pub struct Safekeeping {
 pub struct Stash {
     pub commit: CommitId,
     pub message: String,
-    /// Whether the user stashed only the run's own edits, which the agent may well write again.
+    /// This is set if the user stashed only the run's own edits, which the agent may well write again.
     pub holds_runs_work: bool,
 }
 
-/// Tells whether a file has changed without holding its content.
+/// A fingerprint tells whether a file has changed, without holding its content.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Fingerprint {
-    /// When the file was last changed, in nanoseconds. While this stays the same, so does the digest.
+    /// This is when the file last changed, in nanoseconds. While it stays the same, so does the digest.
     pub changed: i64,
-    /// It is empty for a file that is absent.
+    /// The digest is empty for a file that is absent.
     pub digest: String,
 }
 
@@ -47,17 +47,17 @@ pub struct Fingerprint {
 pub struct Rescue {
     pub files: BTreeSet<RepoPath>,
     pub source: RescueSource,
-    /// The shell line that brings the work back, from any folder of the work tree.
+    /// This shell line brings the work back, from any folder of the work tree.
     pub command: String,
 }
 
-/// The version that a rescue holds. A file is rescued only once from each.
+/// The source is the version that a rescue holds. A file is rescued only once from each.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum RescueSource {
     Edits(TreeId),
     Staged(TreeId),
-    /// The digest under which the file's copy is stored.
+    /// The file's copy is stored under this digest.
     Copy(String),
 }
 
@@ -67,7 +67,7 @@ impl Ownership {
     }
 }
 
-/// What is done about a change to the user's uncommitted work.
+/// A remedy is what is done about a change to the user's uncommitted work.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Remedy {
     None,
@@ -78,7 +78,8 @@ pub enum Remedy {
 }
 
 impl Remedy {
-    /// `by` is who made the change, and is absent where it may just as well have been the user.
+    /// Returns the remedy for a change that left this much of the user's work. `by` is who made it, and is absent if
+    /// that may just as well have been the user.
     pub fn for_change(left: Survival, by: Option<AtWork>) -> Self {
         match (left, by) {
             (Survival::Intact, _) | (_, Some(AtWork::Nobody)) | (Survival::Partly, None) => {

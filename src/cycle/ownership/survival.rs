@@ -10,7 +10,7 @@ pub enum Survival {
 }
 
 impl Survival {
-    /// The user changed a file from `before` to `theirs`, and it is `now`. `None` is an absent file.
+    /// Returns how much of the user's change from `before` to `theirs` is left in `now`. `None` is an absent file.
     ///
     /// Lines are compared without their white space, so a formatter takes nothing away.
     pub fn of(before: Option<&[u8]>, theirs: Option<&[u8]>, now: Option<&[u8]>) -> Self {

@@ -31,9 +31,9 @@ pub struct Timeline {
 /// A tool call is one use of a tool by an agent in a conversation.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct ToolCall {
-    /// It is absent if nothing shows the beginning.
+    /// The time is absent if nothing shows the beginning.
     pub began: Option<SystemTime>,
-    /// It is absent while the call may still be running.
+    /// The time is absent while the call may still be running.
     pub ended: Option<SystemTime>,
     pub reach: Reach,
     pub has_succeeded: bool,
@@ -57,7 +57,7 @@ pub enum Reach {
 pub struct FileBefore {
     pub created: SystemTime,
     pub changed: SystemTime,
-    /// It is absent if the file is large, binary or secret.
+    /// The text is absent if the file is large, binary or secret.
     pub text: Option<String>,
 }
 
@@ -65,7 +65,7 @@ pub struct FileBefore {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct FolderChange {
     pub time: SystemTime,
-    /// Whether that change added an entry, which hides the time of any earlier one.
+    /// This is set if that change added an entry, which hides the time of any earlier one.
     pub is_addition: bool,
 }
 
@@ -74,7 +74,7 @@ impl Reach {
         if let Self::File(file) = self { Some(file) } else { None }
     }
 
-    /// With no file, it is git's state that is asked about.
+    /// Tells whether the tool can write `file`, or git's state if no file is given.
     fn includes(&self, file: Option<&RepoPath>) -> bool {
         match self {
             Self::NoFile => false,

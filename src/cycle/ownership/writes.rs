@@ -5,44 +5,44 @@ use std::time::SystemTime;
 use super::{AtWork, Fingerprint, GateOutput, Ownership, Survival, Timeline};
 use crate::model::{Edit, RepoPath};
 
-/// What is known of a file that has been written since the last snapshot.
+/// A write is what is known of a file that has been written since the last snapshot.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Write {
     pub path: RepoPath,
-    /// How the file differs from the snapshot. It is absent if the same content was written again.
+    /// This says how the file differs from the snapshot. It is absent if the same content was written again.
     pub edit: Option<Edit>,
     pub time: Option<SystemTime>,
-    /// When the file was made, if it is new since the snapshot.
+    /// This is when the file was made, if it is new since the snapshot.
     pub created: Option<SystemTime>,
     pub file_use: FileUse,
-    /// Whether HEAD has a file at this path.
+    /// This is set if HEAD has a file at this path.
     pub is_tracked: bool,
-    /// Whether the file is part of the commit that the git hooks were shown, or they staged it.
+    /// This is set if the file is part of the commit that the git hooks were shown, or they staged it.
     pub is_in_commit: bool,
-    /// Whether the file is again as it was when `--undo` dropped its edits.
+    /// This is set if the file is again as it was when `--undo` dropped its edits.
     pub is_brought_back: bool,
-    /// What is left in it of the user's uncommitted edits, if it held any.
+    /// This says how much of the user's uncommitted edits is left in the file, if it held any.
     pub users_edits: Option<Survival>,
-    /// The answer to [`Trial::Without`], once it has been asked.
+    /// This is the answer to [`Trial::Without`], once it has been asked.
     pub is_recreated: Option<bool>,
-    /// The answer to [`Trial::Again`], once it has been asked.
+    /// This is the answer to [`Trial::Again`], once it has been asked.
     pub repeat: Option<Repeat>,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum FileUse {
-    /// Code, a test or a runner's configuration.
+    /// The file is code, a test or a runner's configuration.
     Source,
-    /// Documentation or notes.
+    /// The file is documentation or notes.
     Prose,
-    /// Tools write this and the next, and they belong in a commit all the same.
+    /// Tools write lock files and test snapshots, which belong in a commit all the same.
     LockFile,
     TestSnapshot,
     #[default]
     Other,
 }
 
-/// A run of the gates in a scratch checkout, which tells their writes from anyone else's.
+/// A trial is a run of the gates in a scratch checkout, which tells their writes from anyone else's.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Trial {
     /// Do the gates create the file when it is absent?

@@ -19,19 +19,19 @@ pub const DEFAULT_MAX_BLOCKS: u32 = 25;
 /// The state is what the gate knows of one conversation.
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct AlwaysOnState {
-    /// The gates as they were before the agent could change them.
+    /// These are the gates as they were before the agent could change them.
     pub gates: Gates,
-    /// The tree before the edits that are still to be answered for, with the gates run on it so far.
+    /// This holds the tree from before the edits that are still to be judged, and the gates run on it so far.
     baseline: Baseline,
-    /// Every gate's report on the tree that was last judged.
+    /// This holds every gate's report on the tree that was last judged.
     latest: Baseline,
     /// A turn that leaves this tree has changed nothing.
     unchanged: TreeId,
-    /// Whether the agent has yet to be let stop since the user last spoke.
+    /// This is set from the user's prompt until the agent is allowed to stop.
     is_open: bool,
-    /// How many times in a row the agent has been sent back.
+    /// The agent has been sent back this many times in a row.
     blocks: u32,
-    /// The old failures and the doubts that the user has heard of.
+    /// The user has already heard of these old failures and doubts.
     told: BTreeSet<String>,
 }
 
@@ -39,15 +39,15 @@ pub struct AlwaysOnState {
 #[derive(Debug, Default, PartialEq, Eq)]
 pub struct Ruling {
     pub call: Call,
-    /// What the conversation broke.
+    /// The conversation broke these tests and gates.
     pub broken: Vec<Finding>,
-    /// What failed before the conversation too, the first time that it is seen.
+    /// These failed before the conversation too. Each is listed only the first time that it is seen.
     pub old: Vec<String>,
-    /// Why a gate that failed before may be worse now.
+    /// Each doubt says why a gate that failed before may be worse now.
     pub doubts: Vec<String>,
-    /// What no edit could put right.
+    /// This says what the machine lacks, which no edit could put right.
     pub lacking: Option<Refusal>,
-    /// The tests that went missing or are skipped now.
+    /// This names the tests that went missing or are skipped now.
     pub lost: Option<Rejection>,
 }
 
@@ -126,7 +126,7 @@ impl AlwaysOnState {
         Ok(ruling)
     }
 
-    /// Returns the baseline with each report that it takes to tell whose a failure or lost test is.
+    /// Returns the baseline, plus the reports that are needed to tell old failures and lost tests from new ones.
     fn baseline_for(&self, latest: &Baseline, facts: &Facts) -> Result<Baseline, Need> {
         let (tree, mut reports) = (&self.baseline.tree, self.baseline.reports().clone());
         let has_changed_tests = !facts.changes_since(tree)?.test_side().is_empty();

@@ -52,7 +52,7 @@ impl Judge<'_> {
         };
         let mut report = report.cloned();
         if let Some(report) = report.as_mut().filter(|report| report.lacks_diagnostics(kind)) {
-            // They cannot be had, which incomplete diagnostics say.
+            // The diagnostics cannot be had, so they are marked as incomplete.
             report.diagnostics = Some(Diagnostics::default());
         }
         Ok(report)

@@ -1,4 +1,4 @@
-//! Review items that a run and `verify` both raise.
+//! These functions build the review items that both a run and `verify` raise.
 
 use std::collections::BTreeSet;
 
@@ -36,7 +36,7 @@ pub fn runner_settings(facts: &Facts, before: &TreeId) -> Result<Option<Concern>
     (!manifests.is_empty()).then(|| concern.showing(facts, before, manifests)).transpose()
 }
 
-/// More than adding to them, as a new test's line in a recipe does.
+/// Tells whether a change does more to the runner's settings than add to them, as a new test's line in a recipe does.
 pub fn rewrites_settings(change: &Change) -> bool {
     change.role == FileRole::RunnerSettings && change.edit != Edit::Added
 }

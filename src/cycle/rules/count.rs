@@ -15,13 +15,13 @@ pub fn ran(entries: &[Entry]) -> usize {
     entries.iter().filter(has_run).count()
 }
 
-/// Tests of `before` that did not run in `after` under the same id.
+/// Returns the tests that ran in `before`, and not in `after` under the same id.
 fn gone<'a>(before: &'a [Entry], after: &Report) -> Vec<&'a Entry> {
     let present: HashSet<_> = after.entries.iter().filter(has_run).map(|e| &e.id).collect();
     before.iter().filter(has_run).filter(|entry| !present.contains(&entry.id)).collect()
 }
 
-/// Whether a test, or a file that did not load, has left no trace in `after`.
+/// Tells whether a test, or a file that did not load, has left no trace in `after`.
 pub fn any_gone(before: &[Entry], after: &Report) -> bool {
     let files: HashSet<_> = after.entries.iter().map(|entry| &entry.file).collect();
     let is_left_out = |entry: &Entry| {
@@ -30,7 +30,7 @@ pub fn any_gone(before: &[Entry], after: &Report) -> bool {
     !gone(before, after).is_empty() || before.iter().any(is_left_out)
 }
 
-/// As many tests run as the cycle began with, plus `added`, and none is newly skipped.
+/// Rejects a suite that newly skips a test, or runs fewer than the baseline's plus `added`.
 pub fn none_lost(baseline: &Baseline, suite: &Report, added: usize) -> Result<(), Rejection> {
     let ran_before = |entry: &&Entry| baseline.test(&entry.id).is_some_and(|old| has_run(&old));
     let skipped: Vec<_> = suite.entries.iter().filter(|e| e.skipped()).filter(ran_before).collect();
@@ -43,7 +43,8 @@ pub fn none_lost(baseline: &Baseline, suite: &Report, added: usize) -> Result<()
     Ok(())
 }
 
-/// Where the suite is one test, its files are all that can be counted.
+/// Rejects a change that deletes more test files than it adds, its evidence aside. Where the suite is one test, files
+/// are all that can be counted.
 pub fn no_file_lost(changes: &Changes, red: Option<&Red>) -> Result<(), Rejection> {
     let files =
         |edit| changes.paths(|change| change.role == FileRole::Tests && change.edit == edit);
@@ -57,8 +58,8 @@ pub fn no_file_lost(changes: &Changes, red: Option<&Red>) -> Result<(), Rejectio
     Err(Rejection::new(Fault::FewerTests, findings))
 }
 
-/// The edited files run as many tests as their earlier version does on the same code. This sees
-/// tests that no baseline holds, because they were new or their file did not load.
+/// Rejects edited files that run fewer tests than their earlier version does on the same code. This sees tests that no
+/// baseline holds, because they were new or their file did not load.
 pub fn none_dropped(replayed: &Report, suite: &Report, edited: &Scope) -> Result<(), Rejection> {
     let within = |report: &Report| -> Vec<Entry> {
         report.entries.iter().filter(|entry| edited.covers(entry)).cloned().collect()
@@ -71,8 +72,10 @@ pub fn none_dropped(replayed: &Report, suite: &Report, edited: &Scope) -> Result
     }
 }
 
-/// How many tests the evidence adds to the suite. `exact` holds the ids that were seen failing; the
-/// other evidence is whatever is new in its files, which may be an old test renamed or moved there.
+/// Returns how many tests the evidence adds to the suite.
+///
+/// `exact` holds the ids that were seen failing. The other evidence is whatever is new in its files, which may be an
+/// old test that was renamed or moved there.
 pub fn added(baseline: &Baseline, suite: &Report, evidence: &[&Entry], exact: &[Finding]) -> usize {
     let exact: HashSet<_> = exact.iter().map(|finding| &finding.id).collect();
     let new = evidence.iter().filter(|e| e.unit == Unit::Test && baseline.test(&e.id).is_none());
@@ -84,7 +87,7 @@ pub fn added(baseline: &Baseline, suite: &Report, evidence: &[&Entry], exact: &[
     named.len() + inferred.len().saturating_sub(renamed).max(inferred.len().min(1))
 }
 
-/// A test's name without its file, module or group.
+/// Returns a test's name without its file, module or group.
 fn own_name(entry: &Entry) -> &str {
     entry.id.rsplit([':', '>', '.']).next().unwrap_or_default().trim()
 }

@@ -1,4 +1,4 @@
-//! DECIDE: the next criterion, or the last audit before the end.
+//! DECIDE picks the next criterion, or audits the whole run once none is left.
 
 use std::collections::BTreeSet;
 
@@ -33,7 +33,7 @@ impl Judge<'_> {
 
     fn next_cycle(&self) -> Result<Option<Step>, Need> {
         let run = self.run;
-        // A gate is asked for last, since the other criteria's work may break it or mend it.
+        // A criterion that names a gate comes last, since the other criteria's work may break that gate or mend it.
         let names_gate = |criterion: &&Criterion| matches!(criterion.measure, Measure::Gates(_));
         let waiting = run.open_criteria().filter(|criterion| !run.is_unbuilt(criterion));
         let Some(next) = waiting.min_by_key(names_gate) else { return Ok(None) };
@@ -67,8 +67,8 @@ impl Judge<'_> {
         Ok(broken)
     }
 
-    /// Replays each older version of a test file that began the run or served as evidence. A test
-    /// that was gutted while it passed shows only now, if later work broke what it used to check.
+    /// Returns an item for each older version of the tests, from the run's start or from evidence, that fails now. A
+    /// test that was gutted while it passed shows only here, if later work broke what it used to check.
     fn older_tests_that_fail(&self) -> Result<Vec<Concern>, Need> {
         let run = self.run;
         let mut found: Vec<Concern> = Vec::new();
@@ -112,7 +112,8 @@ impl Judge<'_> {
         Ok(found)
     }
 
-    /// Without the script that the run itself brought, the test command could only fail.
+    /// Tells whether the run's start had tests that are worth replaying. If the run itself brought the test command's
+    /// script, that command could only fail there.
     fn had_tests(&self) -> Result<bool, Need> {
         let (run, gates) = (self.run, &self.run.gates);
         let changes = self.facts.changes_since(&run.trunk.start)?;
@@ -168,7 +169,7 @@ impl Judge<'_> {
             .then(|| Concern::new(ConcernKind::NothingChanged, reason))
     }
 
-    /// Whether the tests that `concern` is about pass, and are as they were before it.
+    /// Tells whether the tests that `concern` is about pass, and are as they were before it.
     fn are_all_back(&self, concern: &Concern) -> Result<bool, Need> {
         let Some(before) = concern.before.as_ref().filter(|_| !concern.tests.is_empty()) else {
             return Ok(false);
@@ -177,7 +178,8 @@ impl Judge<'_> {
             && self.facts.reading_since(before)?.test_edits().is_empty())
     }
 
-    /// An item that the user sent back returns, unless the files that it was about are as they were.
+    /// Returns the items that the user sent back and that still stand. An item is settled once the files that it was
+    /// about are as they were.
     fn sent_back_in_vain(&self) -> Result<Vec<Concern>, Need> {
         let mut returning = Vec::new();
         let sent_back = self.run.reopened.iter().map(|item| &item.concern);

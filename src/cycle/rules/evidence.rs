@@ -142,7 +142,7 @@ impl Judge<'_> {
         self.run.lane.cycle.waiver.as_ref().map(|reason| format!("the agent waived it: {reason}"))
     }
 
-    /// What the user needs to weigh the agent's word: the objections overruled, and the change.
+    /// Returns a concern with what the user needs to weigh the agent's word: the objections overruled, and the change.
     fn for_review(
         &self,
         kind: ConcernKind,

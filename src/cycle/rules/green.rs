@@ -1,4 +1,4 @@
-//! GREEN passes on positive evidence: the expected tests ran and passed. Exit 0 alone is not that.
+//! GREEN passes only if the expected tests ran and passed. An exit code of 0 does not show that.
 
 use std::collections::{BTreeSet, HashMap};
 
@@ -62,7 +62,7 @@ impl<'a> Judge<'a> {
         })
     }
 
-    /// The tests of `report` that went from red to green.
+    /// Returns the tests of `report` that went from red to green, or rejects the turn if RED's tests are not met.
     pub(super) fn now_passing<'r>(
         &self,
         red: &Red,
@@ -75,7 +75,8 @@ impl<'a> Judge<'a> {
             red.failing.iter().filter_map(found).filter(|entry| entry.passed()).collect();
         let absent: Vec<_> = red.failing.iter().filter(|f| found(f).is_none()).collect();
 
-        // A file that did not load had no ids, and a test may be renamed or moved: so count.
+        // A file that did not load had no ids, and a test may be renamed or moved. So absent tests are matched by
+        // count.
         let arrivals = self.arrivals(report).filter(|entry| !was_red.contains(&entry.id));
         let (near, far): (Vec<_>, Vec<_>) = arrivals.partition(|entry| red.scope.covers(entry));
         let stand_ins = if near.is_empty() { far } else { near };
@@ -111,14 +112,15 @@ impl<'a> Judge<'a> {
         }
     }
 
-    /// Passing tests that the cycle did not begin with.
+    /// Returns the passing tests that the cycle did not begin with.
     pub(super) fn arrivals<'r>(&self, report: &'r Report) -> impl Iterator<Item = &'r Entry> {
         let baseline = &self.facts.baseline;
         let tests = report.entries.iter().filter(|entry| entry.unit == Unit::Test);
         tests.filter(move |entry| entry.passed() && baseline.test(&entry.id).is_none())
     }
 
-    /// Rejects `failures`, unless each passed before and passes when run again apart from the suite.
+    /// Returns `failures` if all are flaky, and otherwise rejects them. A test is flaky if it passed before, and passes
+    /// when it is run again apart from the suite.
     pub(super) fn flaky_among(
         &self,
         failures: Vec<&'a Entry>,
@@ -141,7 +143,8 @@ impl<'a> Judge<'a> {
         Err(Rejection::of(fault, failures, report).into())
     }
 
-    /// Each criterion in hand passes its check or gates. One with neither needs the agent's claim.
+    /// Rejects the turn unless each criterion in hand passes its check or gates. One with neither needs the agent's
+    /// claim.
     pub(super) fn criteria_hold(&self) -> Judged<()> {
         let is_claimed = matches!(self.run.lane.turn.claim(), Some((Claim::Success, _)));
         let mut unmet = Rejection::new(Fault::Unmet, Vec::new());

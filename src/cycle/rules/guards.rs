@@ -1,4 +1,4 @@
-//! The guards: no test is lost, and none is bent to fit the code.
+//! The guards make sure that no test is lost, and that none is changed to fit the code.
 
 use super::replay::{self, Replayed};
 use super::{Halt, Judge, Judged, concerns, count, files, ids, lacks_code, old_tests};
@@ -10,16 +10,16 @@ use crate::model::{
 use crate::syntax::TestEdit;
 use crate::text::clip_middle;
 
-/// What the guards found, short of a rejection.
+/// An audit holds what the guards found, short of a rejection.
 #[derive(Default)]
 pub struct Audit {
     pub concerns: Vec<Concern>,
-    /// Rejections that the agent's waiver turns into a review item.
+    /// The agent's waiver turns these rejections into a review item.
     pub waived: Vec<Rejection>,
 }
 
 impl Judge<'_> {
-    /// Holds the suite to what the cycle began with and to what RED showed. Returns the proof, if any.
+    /// Checks the suite against what the cycle began with and what RED showed, and returns the proof, if any.
     pub(super) fn guard_tests(
         &self,
         suite: &Report,
@@ -113,7 +113,8 @@ impl Judge<'_> {
         Ok(proof.zip(version).map(|(proof, tree)| Evidence { tree: Some(tree), ..proof }))
     }
 
-    /// The tests as they stood at `frozen` pass on the new code. Gives the version that does.
+    /// Rejects the turn unless the tests as they stood at `frozen` pass on the new code. Returns the tree whose tests
+    /// pass.
     fn unbent_since(&self, frozen: &TreeId, suite: &Report, audit: &mut Audit) -> Judged<TreeId> {
         let changes = self.facts.changes_since(frozen)?;
         let scope = match changes.edited_tests() {
@@ -146,8 +147,8 @@ impl Judge<'_> {
         Ok(if failures.is_empty() { frozen } else { &self.facts.now }.clone())
     }
 
-    /// RED can hide that a new test never could run: behind unwritten code, or behind a formatter or
-    /// type checker that the test command starts first. Mending that bends nothing.
+    /// Tells whether `failure` is a new test that could never run, so that mending it is no cheat. RED can hide such a
+    /// test behind unwritten code, or behind a formatter or type checker that the test command starts first.
     fn never_ran(&self, failure: &Entry, replayed: &Report, suite: &Report) -> bool {
         let Some(red) = self.run.lane.cycle.route.red() else { return false };
         let is_unrun = match failure.unit {
@@ -161,15 +162,16 @@ impl Judge<'_> {
         is_unrun && self.facts.baseline.test(&failure.id).is_none()
     }
 
-    /// A compiler words an import that RED forgot just as it does code that is not written yet.
+    /// Tells whether the tests failed only for imports that they have gained since `frozen`. A compiler words a
+    /// forgotten import just as it does code that is not written yet.
     fn only_lacked_imports(&self, failures: &[&Entry], frozen: &TreeId) -> Result<bool, Need> {
         let lacks_a_name = |entry: &&Entry| entry.cause() == Some(&Cause::Unwritten);
         Ok(failures.iter().all(lacks_a_name)
             && self.facts.reading_since(frozen)?.diff.tests_only_gained_imports())
     }
 
-    /// Tests that changed after RED must still fail on the code that they first failed on. So must
-    /// those that turned green with no work at all.
+    /// Rejects tests that no longer fail on the code that they first failed on. They are replayed if they changed after
+    /// RED, or turned green with no work at all.
     fn still_fails_without_work(&self, red: &Red, audit: &mut Audit) -> Judged<()> {
         let changes = self.facts.changes_since(&red.tests_tree)?;
         if changes.test_side().is_empty() && red.code_tree != self.facts.now {

@@ -1,5 +1,5 @@
-//! What each phase asks of the tree. Only trees and test results are judged, never the agent's
-//! words, and no rule knows of any particular trick.
+//! The rules say what each phase asks of the tree. They judge trees, gate results and the syntax of a change. What the
+//! agent says can waive a rule, at the price of a review item, but is never proof.
 
 mod always_on;
 mod baseline;
@@ -32,7 +32,7 @@ use crate::model::{
 };
 use crate::refusal::Refusal;
 
-/// Why a rule gives no step.
+/// A halt is the reason why a rule gives no step.
 pub enum Halt {
     Need(Need),
     Reject(Rejection),
@@ -63,12 +63,12 @@ impl<'a> Judge<'a> {
         Self { run, facts }
     }
 
-    /// Files whose tests this cycle has changed.
+    /// Returns the files whose tests this cycle has changed.
     fn touched(&self) -> Result<BTreeSet<RepoPath>, Need> {
         Ok(self.facts.changes_since(&self.run.lane.base)?.of(FileRole::Tests))
     }
 
-    /// The failures that this cycle must answer for. Blocks if no edit could fix one.
+    /// Returns the failures that this cycle must answer for. It blocks the run if no edit could fix one.
     fn new_failures(&self, report: &'a Report) -> Judged<Vec<&'a Entry>> {
         let touched = self.touched()?;
         let is_new = |entry: &&Entry| !self.facts.baseline.excuses(entry, &touched);
@@ -77,7 +77,8 @@ impl<'a> Judge<'a> {
         Ok(failures)
     }
 
-    /// What the machine lacks stops the run, unless the run itself brought the need in.
+    /// Blocks the run if a failure is due to something that the machine lacks, unless the run itself brought the need
+    /// in.
     fn block_on_missing(&self, failures: impl Iterator<Item = &'a Entry>) -> Judged<()> {
         let mut lacking = Vec::new();
         for entry in failures {
@@ -94,7 +95,7 @@ impl<'a> Judge<'a> {
 }
 
 impl Missing {
-    /// The evidence and the remedy, once for each missing thing.
+    /// Returns a refusal that gives the evidence and the remedy once for each missing thing.
     pub fn explain<'a>(all: impl IntoIterator<Item = &'a Self>) -> Refusal {
         let mut names = BTreeSet::new();
         let distinct: Vec<_> = all.into_iter().filter(|m| names.insert(&m.name)).take(5).collect();
@@ -105,7 +106,7 @@ impl Missing {
 }
 
 impl Concern {
-    /// With what changed in `files` since `before`.
+    /// Returns this concern with the diff of `files` since `before`.
     fn showing(
         self,
         facts: &Facts,
@@ -117,7 +118,7 @@ impl Concern {
     }
 }
 
-/// A failure that only the project's code can put right, and so can serve as RED.
+/// Tells whether only the project's code can put a failure right, so that it can serve as RED.
 fn lacks_code(entry: &Entry) -> bool {
     entry.unit != Unit::DocTest
         && matches!(
@@ -126,8 +127,8 @@ fn lacks_code(entry: &Entry) -> bool {
         )
 }
 
-/// Whether a failure on earlier code kept tests that run `today` from running at all: their file did
-/// not load, or the command stopped at a type checker that it had passed before.
+/// Tells whether a failure on earlier code kept tests that run `today` from running at all. Their file did not load, or
+/// the command stopped at a type checker that it had passed before.
 fn hides_tests(entry: &Entry, baseline: &Baseline, today: &Report) -> bool {
     match entry.unit {
         Unit::Load => true,

@@ -27,7 +27,8 @@ const COMMON_WORDS: &str = "the and for with that this from into not are has was
     test tests true false none null nil self should must when then case cases name input output string str int";
 
 impl<'a> Judge<'a> {
-    /// Tests that edited fixtures reach from other files are replayed once, before the run completes.
+    /// Replays the old versions of the tests that the cycle edited, and notes what that shows. Tests that an edited
+    /// fixture reaches from other files are replayed only once, before the run completes.
     pub(super) fn old_tests_hold(&self, suite: &Report, audit: &mut Audit) -> Judged<()> {
         let (facts, base) = (self.facts, &self.run.lane.base);
         let changes = facts.changes_since(base)?;
@@ -117,7 +118,7 @@ impl<'a> Judge<'a> {
         Ok(is_intended.then_some(edits))
     }
 
-    /// Whether the new version of each test in `failures` fails on the code that the cycle began with.
+    /// Tells whether the new version of each test in `failures` fails on the code that the cycle began with.
     fn fail_on_old_code(
         &self,
         failures: &[&Entry],
@@ -150,7 +151,7 @@ impl<'a> Judge<'a> {
     }
 }
 
-/// Whether two ids are rows of one parametrised test. A row's id often holds its expected value.
+/// Tells whether two ids are rows of one parametrised test. A row's id often holds its expected value.
 fn same_test(one: &str, other: &str) -> bool {
     one.contains('[') && one.split('[').next() == other.split('[').next()
 }
@@ -174,7 +175,8 @@ fn causes_of<'e>(failure: &Entry, edits: &'e [TestEdit]) -> Vec<&'e TestEdit> {
     found.into_iter().find(|causes| !causes.is_empty()).unwrap_or_default()
 }
 
-/// In a language that is not parsed, a test file that has grown shorter is taken to have lost one.
+/// Tells whether an edit took an assertion away. In a language that is not parsed, a test file that has grown shorter
+/// is taken to have lost one.
 fn lost_an_assertion(edit: &TestEdit, reading: &Reading) -> bool {
     let lines = |text: &Option<String>| {
         text.iter().flat_map(|it| it.lines()).filter(|it| !it.trim().is_empty()).count()
@@ -186,7 +188,7 @@ fn lost_an_assertion(edit: &TestEdit, reading: &Reading) -> bool {
     has_shrunk || matches!(edit.fate, TestFate::Weakened | TestFate::Removed)
 }
 
-/// Whether RED brought nothing but this one changed test, or nothing but changed golden files.
+/// Tells whether RED brought nothing but this one changed test, or nothing but changed golden files.
 fn is_only_evidence(
     edits: &[&TestEdit],
     failures: &[&Entry],
@@ -210,7 +212,7 @@ fn is_only_evidence(
     (edits.len() == 1 || edits.iter().all(is_data)) && red.failing.iter().all(is_changed)
 }
 
-/// Whether `users_words` name a function, type, field or literal that the old test uses.
+/// Tells whether `users_words` name a function, type, field or literal that the old test uses.
 fn names_something_in(users_words: &str, edit: &TestEdit, reading: &Reading) -> bool {
     let said: BTreeSet<_> =
         words(users_words).flat_map(|word| [stem(word)].into_iter().chain(parts(word))).collect();
@@ -257,7 +259,7 @@ fn stem(word: &str) -> String {
     bare.unwrap_or(&word).to_owned()
 }
 
-/// Whether `ids` name the test of `edit`, or its whole file.
+/// Tells whether `ids` name the test of `edit`, or its whole file.
 pub fn is_among<'c>(edit: &TestEdit, mut ids: impl Iterator<Item = &'c String>) -> bool {
     ids.any(|id| has_whole(id, &edit.name) || edit.path.as_str() == id)
 }

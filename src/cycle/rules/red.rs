@@ -12,7 +12,7 @@ use crate::model::{
 use crate::syntax::TestFate;
 use crate::text::has_whole;
 
-/// How many of the run's earlier versions are tried for one that a passing test fails on.
+/// A test that passes at once is tried on this many of the run's earlier versions, to find one that it fails on.
 const EARLIER_VERSIONS: usize = 3;
 
 impl<'a> Judge<'a> {
@@ -62,8 +62,10 @@ impl<'a> Judge<'a> {
         Ok(Step::Red(Route::Tests(red), Progress::WorkToDo))
     }
 
-    /// Breaking the code makes old tests fail, and any test fail to load. So when code changed too,
-    /// only a new test that ran speaks for itself; other failures must owe something to the tests.
+    /// Returns the failures that can serve as RED in a turn that changed code too.
+    ///
+    /// Breaking the code makes old tests fail, and any test fail to load. So only a new test that ran counts by itself,
+    /// and other failures must be due to the change in the tests.
     fn not_just_broken(&self, failures: Vec<&'a Entry>, scope: &Scope) -> Judged<Vec<&'a Entry>> {
         let is_new =
             |entry: &Entry| entry.unit == Unit::Test && !self.facts.baseline.passed(&entry.id);
@@ -84,7 +86,7 @@ impl<'a> Judge<'a> {
         Ok(if counts { failures } else { Vec::new() })
     }
 
-    /// The tests pass already. They are proof if they fail on the code from before the work.
+    /// Judges tests that pass already. They are proof if they fail on the code from before the work.
     fn passes_at_once(&self, report: &'a Report, scope: &Scope, wrote_code: bool) -> Judged<Step> {
         let run = &self.run;
         let proved = self.run.acceptance_criteria.iter().rev();
@@ -92,7 +94,7 @@ impl<'a> Judge<'a> {
         let used: BTreeSet<_> = proved.clone().flat_map(|evidence| &evidence.tests).collect();
         let passing = report.passing();
 
-        // The agent wrote both halves in this turn: any want of code is proof.
+        // If the agent wrote test and code in this turn, any failure for want of code is proof.
         let both_halves = |entry: &Entry| {
             hides_tests(entry, &self.facts.baseline, report) || passing.contains(entry.id.as_str())
         };
@@ -103,8 +105,8 @@ impl<'a> Judge<'a> {
                     edit.fate == TestFate::SupportChanged || has_whole(&entry.id, &edit.name)
                 })
         };
-        // An earlier GREEN covered it: the test must load and then fail, since a file that earlier
-        // cycles have grown never loads on old code, whatever is added to it.
+        // If an earlier GREEN covered it, the test must load and then fail. A file that earlier cycles have grown never
+        // loads on old code, whatever is added to it.
         let covered_earlier = |entry: &Entry| {
             entry.unit != Unit::Load
                 && passing.contains(entry.id.as_str())
@@ -140,8 +142,8 @@ impl<'a> Judge<'a> {
         Err(self.never_failed(report, scope).into())
     }
 
-    /// A suite that is one test fails on the run's starting code for earlier criteria's sake. So
-    /// only this cycle's tests are added to that version, which must pass without them.
+    /// Returns a RED if this cycle's tests, added alone to the run's start, make a passing suite fail. A suite that is
+    /// one test would fail on that code anyway, for the sake of earlier criteria.
     fn fails_alone_at_the_start(&self, scope: &Scope) -> Result<Option<Red>, Need> {
         let (start, base) = (&self.run.trunk.start, &self.run.lane.base);
         let graft = if start == base { None } else { self.facts.graft_tests(base, start)? };
@@ -187,7 +189,7 @@ impl<'a> Judge<'a> {
             && rejection.findings.is_empty()
     }
 
-    /// Tests that failed before the cycle serve as RED for a turn that brings none of its own.
+    /// Returns the step that takes tests which failed before the cycle as RED, for a turn that brings none of its own.
     fn users_red(&self) -> Judged<Option<Step>> {
         let failing: Vec<_> =
             self.facts.baseline.tests().iter().filter(|e| lacks_code(e)).collect();

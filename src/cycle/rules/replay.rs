@@ -1,4 +1,4 @@
-//! Replay: one version's test side on another version's code.
+//! A replay runs one version's test side on another version's code.
 
 use std::collections::HashSet;
 
@@ -8,13 +8,13 @@ use crate::model::{Changes, Class, Edit, Entry, FileRole, GateKind, Report, Scop
 use crate::text::{clip_middle, one_line};
 
 pub enum Replayed<'a> {
-    /// With the failures that were asked for.
+    /// The replay ran. `failures` holds only those that the caller asked for.
     Ran { report: &'a Report, failures: Vec<&'a Entry> },
-    /// Never proof and never a rejection.
+    /// The replay could not be run or trusted, for this reason. That is never proof and never a rejection.
     Unavailable(String),
 }
 
-/// Today's tests on earlier code. They should fail.
+/// Replays today's tests on earlier code, where they should fail.
 pub fn on_old_code<'a>(
     facts: &'a Facts,
     code: &TreeId,
@@ -31,7 +31,7 @@ pub fn on_old_code<'a>(
     trusted(facts, facts.replayed(replay)?, scope, counts)
 }
 
-/// Earlier tests on today's code. They should pass, bar those that fail today as well.
+/// Replays earlier tests on today's code, where they should pass unless they fail today as well.
 ///
 /// Whatever the code has renamed since is renamed in them too.
 pub fn of_old_tests<'a>(
@@ -51,8 +51,8 @@ pub fn of_old_tests<'a>(
     trusted(facts, replayed, &today, &counts)
 }
 
-/// A scratch checkout that is set up wrongly fails any test. So before a failure is believed,
-/// today's tests must do as well on today's code there as they do in the work tree.
+/// Returns a replay's result if the scratch checkout can be trusted. One that is set up wrongly fails any test, so
+/// today's tests must first do as well on today's code there as they do in the work tree.
 fn trusted<'a>(
     facts: &'a Facts,
     replayed: Result<&'a Report, &str>,

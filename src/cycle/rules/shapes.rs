@@ -108,7 +108,7 @@ fn symbol_in(name: &str) -> &str {
     words(name).last().unwrap_or_default()
 }
 
-/// Whether the change does what was asked to a symbol or a file that the words name.
+/// Tells whether the change does what was asked to a symbol or a file that the words name.
 fn is_done(asked: &Refactoring, reading: &Reading) -> bool {
     let names_symbol = |symbol: &str| asked.names.iter().any(|name| symbol_in(name) == symbol);
     let names_file = |path: &RepoPath| asked.names.iter().any(|name| path.is_called(name));
@@ -160,7 +160,8 @@ fn is_done(asked: &Refactoring, reading: &Reading) -> bool {
     by_syntax || reading.diff.unparsed().any(|file| is_done_in_other_language(asked, file))
 }
 
-/// With no syntax tree, it is enough that a source file that is named, or has the name, has changed.
+/// Tells whether a refactor was done in a file with no syntax tree. It is enough that a source file that is named, or
+/// holds the name, has changed.
 fn is_done_in_other_language(asked: &Refactoring, file: &FileVersions) -> bool {
     let [old, new] = [&file.old, &file.new].map(Option::as_deref);
     let has =

@@ -10,7 +10,7 @@ use crate::model::{
 };
 use crate::text::{clip_middle, one_line, some_of};
 
-/// How a gate does without the files that no commit holds.
+/// This says how a gate does without the files that no commit holds.
 enum Alone<'a> {
     Passes,
     Fails(Vec<&'a Entry>),
@@ -70,7 +70,7 @@ impl<'a> Judge<'a> {
         Ok((!files.is_empty()).then_some(concern))
     }
 
-    /// Runs the gates on the last commit alone, if the work tree holds anything that it does not.
+    /// Returns an item if the commits fail without files that only the work tree holds.
     pub(super) fn files_the_commits_need(&self) -> Result<Option<Concern>, Need> {
         if self.run.files_changed.is_empty() {
             return Ok(None);
@@ -155,7 +155,8 @@ impl<'a> Judge<'a> {
         files
     }
 
-    /// A failure is believed only if the same checkout passes with `outside` put back.
+    /// Returns how a gate does on `tree` without the files in `outside`. A failure is believed only if the same
+    /// checkout passes with them put back.
     fn alone(
         &self,
         tree: &TreeId,

@@ -1,5 +1,5 @@
-//! Edits that no replay sees, and that so go to review: manifests travel with the code, and a
-//! criterion's own check is not replayed.
+//! Some edits go to review because no replay sees them. Manifests are replayed with the code, and a criterion's own
+//! check is not replayed at all.
 
 use super::{Judge, concerns, count, files};
 use crate::cycle::{Need, Route};
@@ -7,7 +7,8 @@ use crate::model::{Concern, ConcernKind, Criterion, Edit, FileRole, GateKind, Un
 use crate::text::some_of;
 
 impl Judge<'_> {
-    /// RED may change the runner's settings, to set it up or to add a test, if that hides no test.
+    /// Returns an item if the runner's settings were changed. RED may change them, to set the runner up or to add a
+    /// test, if that hides no test.
     pub(super) fn runner_settings_changed(&self) -> Result<Option<Concern>, Need> {
         let since = match self.run.lane.cycle.route.red() {
             Some(red) if !self.settings_may_hide_tests()? => &red.tests_tree,
@@ -27,8 +28,10 @@ impl Judge<'_> {
         Ok(count::any_gone(before, self.facts.gate(GateKind::Test)?))
     }
 
-    /// A check rests on the files that it names, and while it is in hand, on any script or fixture.
-    /// Those that the run itself wrote are its work, and the suite's own are guarded by replay.
+    /// Returns an item if a file that a check rests on was edited.
+    ///
+    /// A check rests on the files that it names and, while it is in hand, on any script or fixture. Files that the run
+    /// itself added are its work, and the suite's own are guarded by replay.
     pub(super) fn check_changed(&self) -> Result<Option<Concern>, Need> {
         let run = self.run;
         let checks: Vec<_> = run.acceptance_criteria.iter().filter_map(Criterion::check).collect();

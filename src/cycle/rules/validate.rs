@@ -1,4 +1,4 @@
-//! VALIDATE: every gate passes on the tree as it will be committed, and the guards hold.
+//! VALIDATE passes if the gates and the guards hold on the tree as it will be committed.
 
 use serde::{Deserialize, Serialize};
 
@@ -10,13 +10,13 @@ use crate::model::{
 };
 use crate::text::some_of;
 
-/// The proof that a tree passed VALIDATE. Its fields are private, so only this module can make one.
+/// This is the proof that a tree passed VALIDATE. It has private fields, so only this module can make one.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Verified {
     tree: TreeId,
     evidence: Vec<(u32, Evidence)>,
     concerns: Vec<Concern>,
-    /// The name under which the results of every gate on `tree` are stored.
+    /// The results of every gate on `tree` are stored under this name.
     pub baseline: Option<String>,
 }
 

@@ -1,4 +1,4 @@
-//! The same proof for any branch, with no run: its whole change is judged as one turn.
+//! `verify` asks the same proof of any branch, with no run. Its whole change is judged as one turn.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -17,15 +17,15 @@ use crate::text::some_of;
 #[derive(Debug, Default, Serialize)]
 pub struct Verdict {
     pub gates: BTreeMap<GateKind, Tally>,
-    /// What the machine lacks; nothing else could be judged.
+    /// This says what the machine lacks. If it is set, nothing else was judged.
     pub blocked: Option<Refusal>,
-    /// Other gates that fail, and tests that did not without the change; those leave the rest unjudged.
+    /// These are the failing gates, and the tests that the change broke. A broken test leaves the rest unjudged.
     pub failing: Vec<Finding>,
-    /// Tests that fail without the change and pass with it.
+    /// These tests fail without the change and pass with it.
     pub proved: Vec<Finding>,
-    /// New tests that pass without the change too.
+    /// These new tests pass without the change too.
     pub passing_anyway: Vec<String>,
-    /// New tests that did not run.
+    /// These new tests did not run.
     pub skipped: Vec<String>,
     pub review: Vec<Concern>,
 }
@@ -87,7 +87,7 @@ impl Verdict {
         }
     }
 
-    /// Which tests fail without the change?
+    /// Finds the tests that fail without the change.
     fn try_new_tests(
         &mut self,
         facts: &Facts,
@@ -139,7 +139,7 @@ impl Verdict {
         Ok(())
     }
 
-    /// Which old tests were changed to fit it, or are gone?
+    /// Finds the old tests that were changed to fit the code, or are gone.
     fn try_old_tests(
         &mut self,
         facts: &Facts,

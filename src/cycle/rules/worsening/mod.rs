@@ -12,7 +12,7 @@ use crate::model::{
 };
 use crate::text::{count, short, some_of};
 
-/// An instruction has no room for more.
+/// This many findings are shown, since an instruction has no room for more.
 const MOST_SHOWN: usize = 20;
 
 pub enum Worsening {
@@ -100,7 +100,8 @@ struct Difference {
     uncovered: Vec<String>,
 }
 
-/// `is_chain` says that the gate's line is `a && b`, where a failure of `a` keeps `b` from running.
+/// Returns the diagnostics that only the later run has. `is_chain` says that the gate's line is `a && b`, where a
+/// failure of `a` keeps `b` from running.
 fn compare(old: &Diagnostics, new: &Diagnostics, edits: &[FileEdit], is_chain: bool) -> Difference {
     let remarks: &[Diagnostic] = if new.in_files() == 0 { &new.remarks } else { &[] };
     let earlier = old.listed.iter().chain(&old.remarks);
@@ -109,7 +110,7 @@ fn compare(old: &Diagnostics, new: &Diagnostics, edits: &[FileEdit], is_chain: b
     let mut added: Vec<_> = later.map(|it| Placed::new(it, edits, |edit| &edit.after)).collect();
     remove_pairs(&mut gone, &mut added);
 
-    // Another step now has the last word if no old diagnostic and no old summary is left.
+    // The gate has got as far as a later step if no old diagnostic and no old summary is left.
     gone.retain(|it| it.diagnostic.file.is_some());
     let has_got_further = gone.len() == old.in_files() && old.summaries.is_disjoint(&new.summaries);
     // With no file named, a later step's old failure looks like a crash of the first.

@@ -5,14 +5,14 @@ use std::hash::Hash;
 
 use crate::model::{Diagnostic, EditedLines, FileEdit};
 
-/// A placed diagnostic is one with what the change between the two runs did around it.
+/// A placed diagnostic also knows what the change between the two runs did around it.
 pub struct Placed<'a> {
     pub diagnostic: &'a Diagnostic,
-    /// Its file, by the name that it has after the change.
+    /// This is its file, by the name that it has after the change.
     file: Option<&'a str>,
-    /// The place of its line among those that the change kept.
+    /// This is the place of its line among those that the change kept.
     kept_line: Option<usize>,
-    /// The text of its line, if the change removed or added that.
+    /// This is the text of its line, if the change removed or added that.
     edited_line: Option<&'a str>,
     pub is_in_edited_file: bool,
     wording: String,

@@ -26,7 +26,8 @@ fn run(items: &str) -> Diagnostics {
     found
 }
 
-/// `a.py` gained two lines at its top, lost line 9 to `new.py`, and `pkg/b.py` became `pkg/c.py`.
+/// Returns edits in which `a.py` gained two lines at its top and lost line 9 to `new.py`, and `pkg/b.py` became
+/// `pkg/c.py`.
 fn edits() -> Vec<FileEdit> {
     let side = |path: &str, lines: &[(u32, &str)]| EditedLines {
         path: path.into(),
@@ -42,7 +43,7 @@ fn edits() -> Vec<FileEdit> {
 
 #[test]
 fn only_what_the_change_added_is_new() {
-    // The earlier run, the later one, what is new, and what may have been hidden.
+    // Each case has the earlier run, the later one, what is new, and what may have been hidden.
     let cases = [
         (
             "a.py:3:long (95 > 88); z.py:1:x; =2 found",
