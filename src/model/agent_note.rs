@@ -1,11 +1,11 @@
-//! What the agent tells auto-loop in a turn, through commands such as `auto-loop waive`.
+//! An agent note is what the agent tells auto-loop in a turn, through a command such as `auto-loop waive`.
 
 use serde::{Deserialize, Serialize};
 
 use super::AttemptOutcome;
 use crate::text::{clip, clip_middle};
 
-/// What the agent leaves in the inbox.
+/// A note waits in the inbox until the turn ends.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum AgentNote {
@@ -13,7 +13,7 @@ pub enum AgentNote {
     Waive(String),
     Ask(String),
     Complete(Claim, String),
-    /// The message for the cycle's commit.
+    /// This is the message for the cycle's commit.
     Describe(String),
 }
 
@@ -34,10 +34,10 @@ pub struct Record {
 }
 
 impl AgentNote {
-    /// For each of its texts.
+    /// Each text of a note is cut to this length.
     pub const MOST_CHARACTERS: usize = 2_000;
     pub const MOST_OF_MESSAGE: usize = 8_000;
-    /// The commands that leave one. The agent may always run them.
+    /// These commands leave a note. The agent may always run them.
     pub const COMMANDS: [&str; 5] = ["waive", "ask", "record", "complete", "describe"];
 
     /// Passes each of its texts through `scrub`, and cuts it to its bound.
@@ -60,7 +60,7 @@ impl AgentNote {
 }
 
 impl Record {
-    /// In an `earlier` note's place, keeping what that had learned.
+    /// Returns this record in place of an `earlier` one, with what both have learned.
     #[must_use]
     pub fn after(self, earlier: Option<Self>) -> Self {
         let learning = match earlier.map(|earlier| earlier.learning) {
@@ -71,7 +71,8 @@ impl Record {
         Self { learning: clip_middle(&learning, AgentNote::MOST_CHARACTERS), ..self }
     }
 
-    /// A success with nothing left to try claims as much as `complete --success` does.
+    /// Returns the claim that this record makes. A success with nothing left to try claims as much as `complete
+    /// --success` does.
     pub fn claim(&self) -> Option<(Claim, String)> {
         let is_final = self.outcome == Some(AttemptOutcome::Success) && self.next.is_none();
         is_final.then(|| (Claim::Success, self.action.clone()))

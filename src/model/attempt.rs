@@ -1,18 +1,17 @@
-//! The record of an iteration that has been used.
+//! An attempt is the record of an iteration that has been used.
 
 use serde::{Deserialize, Serialize};
 
 use super::TreeId;
 
-/// One used iteration.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Attempt {
     pub number: u32,
     pub action: String,
-    /// What auto-loop saw.
+    /// This is the outcome that auto-loop saw.
     pub outcome: AttemptOutcome,
     pub observed: String,
-    /// What the agent said of it.
+    /// This is the outcome that the agent reported.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub claimed: Option<AttemptOutcome>,
     pub criteria_met: Vec<u32>,

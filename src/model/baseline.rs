@@ -12,7 +12,7 @@ use super::{Entry, GateKind, RepoPath, Report, TreeId, Unit};
 pub struct Baseline {
     pub tree: TreeId,
     reports: BTreeMap<GateKind, Report>,
-    /// Whether the gates have changed since it was made.
+    /// This is set if the gates have changed since the baseline was made.
     #[serde(skip)]
     is_outdated: bool,
     #[serde(skip)]
@@ -22,9 +22,9 @@ pub struct Baseline {
 #[derive(Debug, Clone)]
 struct Index {
     positions: HashMap<String, usize>,
-    /// The files that failed to load. `None` is a failure that names no file.
+    /// These files failed to load. `None` is a failure that names no file.
     unloaded: BTreeSet<Option<RepoPath>>,
-    /// The files whose tests gave results. `None` stands for tests that name no file.
+    /// The tests of these files gave results. `None` stands for tests that name no file.
     loaded: BTreeSet<Option<RepoPath>>,
 }
 

@@ -1,4 +1,4 @@
-//! How two versions of the project differ, sorted into test side and code.
+//! Changes say how two versions of the project differ, sorted into test side and code.
 
 use std::collections::BTreeSet;
 use std::fmt;
@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use super::{RepoPath, Scope};
 
-/// One file can appear twice: a Rust file as `Tests` and `Code`, a manifest as `RunnerSettings`
-/// and `Code`.
+/// The list has one change for each file and role. So a Rust file can appear as `Tests` and `Code`, and a manifest as
+/// `RunnerSettings` and `Code`.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Changes(pub Vec<Change>);
 
@@ -16,21 +16,21 @@ pub struct Changes(pub Vec<Change>);
 pub struct Change {
     pub path: RepoPath,
     pub role: FileRole,
-    /// What happened to this role: a Rust file's first inline test is `Added`.
+    /// The edit is to this role alone, so a Rust file's first inline test is `Added`.
     pub edit: Edit,
-    /// The only test files that could read this fixture, if that is known.
+    /// Only these test files could read this fixture, if that is known.
     pub read_by: Option<BTreeSet<RepoPath>>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum FileRole {
-    /// A file that a runner collects tests from, or a file's inline tests.
+    /// A runner collects tests from the file, or the change is to its inline tests.
     Tests,
-    /// Fixtures, snapshots and helpers.
+    /// The file is a fixture, a snapshot or a helper.
     Support,
-    /// A file that steers the runner, or a script that a gate or check calls.
+    /// The file steers the runner, or is a script that a gate or check calls.
     RunnerConfig,
-    /// The keys of a manifest that steer the runner. They go with the code in a replay.
+    /// The change is to a manifest's keys that steer the runner. They go with the code in a replay.
     RunnerSettings,
     Code,
 }
@@ -85,7 +85,8 @@ impl Changes {
     }
 }
 
-/// Returns None if there are no changes. A fixture could serve any test, unless its readers are known.
+/// Returns the tests that `changes` can affect, or `None` if there are no changes. A fixture could serve any test,
+/// unless its readers are known.
 fn tests_reached_by<'a>(changes: impl Iterator<Item = &'a Change>) -> Option<Scope> {
     let reached = changes.map(|change| match change.role {
         FileRole::Tests => Some([change.path.clone()].into()),
@@ -95,16 +96,16 @@ fn tests_reached_by<'a>(changes: impl Iterator<Item = &'a Change>) -> Option<Sco
     Some(files.map_or(Scope::Suite, Scope::Files))
 }
 
-/// What a run wrote that git does not show.
+/// Hidden files are those that a run wrote and git does not show.
 #[derive(Debug, Default)]
 pub struct Hidden {
-    /// Tracked files that the index says not to look at, and ignored ones that steer the runner.
+    /// These are tracked files that the index says not to look at, and ignored ones that steer the runner.
     pub edits: BTreeSet<RepoPath>,
-    /// New files that git ignores, bar dependencies, caches and those that say they are generated.
+    /// These are new files that git ignores, bar dependencies, caches and those that say they are generated.
     pub new_ignored: BTreeSet<RepoPath>,
 }
 
-/// A file or folder that stays out of snapshots and commits.
+/// This names a file or folder that stays out of snapshots and commits.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct LeftOut {
     pub path: RepoPath,
@@ -146,7 +147,7 @@ impl fmt::Display for ExclusionReason {
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Leak {
     pub file: RepoPath,
-    /// The variable whose value it is.
+    /// The value is this variable's.
     pub variable: String,
 }
 

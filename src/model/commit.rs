@@ -1,11 +1,11 @@
-//! Commit messages, and what the user's git hooks say of them.
+//! These types describe commit messages, and what the user's git hooks say of them.
 
 use serde::{Deserialize, Serialize};
 
 /// History is what a repository shows of how its commits are worded.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct History {
-    /// The latest subjects, newest first.
+    /// These are the latest subjects, newest first.
     pub subjects: Vec<String>,
     pub has_commitlint: bool,
 }
@@ -13,19 +13,19 @@ pub struct History {
 /// A wording is a commit's message under one subject, in the forms that it may take.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Wording {
-    /// The forms that hold text which only auto-loop can change, best first.
+    /// These forms hold text that only auto-loop can change. The best comes first.
     pub fuller: Vec<String>,
-    /// The form with none of that text.
+    /// This form has none of that text.
     pub bare: String,
 }
 
 /// A complaint is a git hook's refusal of a commit.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Complaint {
-    /// Which hook failed and how, and then what it printed.
+    /// The words say which hook failed and how, and then what it printed.
     pub words: String,
     pub failure: HookFailure,
-    /// The message that it was shown. `pre-commit` is shown none.
+    /// The hook was shown this message. `pre-commit` is shown none.
     pub message: Option<String>,
 }
 

@@ -1,4 +1,4 @@
-//! What the user asked for, and what shows that it is so.
+//! A criterion is one thing that the user asked for, and its evidence shows that it is so.
 
 use std::collections::BTreeSet;
 use std::fmt;
@@ -18,7 +18,7 @@ pub struct Criterion {
     pub measure: Measure,
     #[serde(default, skip_serializing_if = "WordedBy::is_users")]
     pub worded_by: WordedBy,
-    /// The part of the run's guidance that is meant for this criterion alone.
+    /// This part of the run's guidance is meant for this criterion alone.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub guidance: Vec<String>,
 }
@@ -35,7 +35,7 @@ pub enum CriterionState {
     Skipped,
 }
 
-/// Whose words a criterion is in.
+/// This says whose words a criterion is in.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum WordedBy {
@@ -51,15 +51,15 @@ impl WordedBy {
     }
 }
 
-/// What decides a criterion.
+/// A measure is what decides a criterion.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Measure {
-    /// A test, seen failing and then passing.
+    /// A test must be seen failing and then passing.
     Test,
-    /// The user's own command.
+    /// The user's own command must pass.
     Check(String),
-    /// The gates that it names.
+    /// The gates that the criterion names must pass.
     Gates(Vec<GateKind>),
 }
 
@@ -68,16 +68,16 @@ pub struct Evidence {
     pub kind: EvidenceKind,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub tests: Vec<String>,
-    /// The files that hold those tests.
+    /// These files hold those tests.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub files: BTreeSet<RepoPath>,
-    /// What the first of them said without the work.
+    /// This is what the first of the tests said without the work.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub failure: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub note: Option<String>,
     pub commit: Option<CommitId>,
-    /// The tree that holds the tests as they were seen failing, or on which the check passed.
+    /// This tree holds the tests as they were seen failing, or is the one on which the check passed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tree: Option<TreeId>,
 }
@@ -120,7 +120,7 @@ impl Criterion {
         self.done
     }
 
-    /// Whether it is still to be worked on.
+    /// Tells whether the criterion is still to be worked on.
     pub fn is_open(&self) -> bool {
         matches!(self.state, CriterionState::Open | CriterionState::Working)
     }
@@ -139,7 +139,7 @@ impl Criterion {
         self.evidence.as_ref().filter(|evidence| evidence.kind == kind)
     }
 
-    /// Whether a command decides it. One that names a gate which the project lacks needs a test.
+    /// Tells whether a command decides the criterion. One that names a gate which the project lacks needs a test.
     pub fn has_command(&self, gates: &Gates) -> bool {
         match &self.measure {
             Measure::Test => false,

@@ -8,21 +8,21 @@ use serde::{Deserialize, Serialize};
 /// Diagnostics are what a failing gate printed, in a form that can be compared with another run's.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Diagnostics {
-    /// The lines that name a file, and the others that read as complaints.
+    /// These are the lines that name a file, and the others that read as complaints.
     pub listed: Vec<Diagnostic>,
-    /// The remaining prose. Beside diagnostics that name files, it is only the tool's chatter.
+    /// This is the remaining prose. It is only the tool's chatter if any diagnostic names a file.
     pub remarks: Vec<Diagnostic>,
-    /// The tool's summary lines without their numbers, which tell one tool from another.
+    /// These are the tool's summary lines without their numbers, which tell one tool from another.
     pub summaries: BTreeSet<String>,
-    /// The highest number of problems that a summary line gives.
+    /// This is the highest number of problems that a summary line gives.
     pub total: usize,
-    /// Whether all of the output is here: the command ended by itself and did not print too much.
+    /// This is set if all of the output is here: the command ended by itself and did not print too much.
     pub is_complete: bool,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Diagnostic {
-    /// The file as the tool names it, which may be from a folder below the root.
+    /// The file is as the tool names it, which may be from a folder below the root.
     pub file: Option<String>,
     pub line: Option<u32>,
     pub message: String,

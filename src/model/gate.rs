@@ -1,4 +1,4 @@
-//! The project's own commands, fixed at the start of a run.
+//! The gates are the project's own commands, which are fixed at the start of a run.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Entry, RepoPath, Unit};
 
-/// In the order that they run: a build may feed the tests, and the suite is the slowest.
+/// The kinds are in the order that they run: a build may feed the tests, and the suite is the slowest.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum GateKind {
@@ -30,16 +30,16 @@ impl fmt::Display for GateKind {
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Gates {
-    /// Each is a line for `sh -c`.
+    /// Each command is a line for `sh -c`.
     #[serde(flatten)]
     pub commands: BTreeMap<GateKind, String>,
-    /// Gates that the user turned off; they are never detected later.
+    /// The user turned these gates off, so they are never detected later.
     pub dropped: BTreeSet<GateKind>,
-    /// The folder that the commands run in; empty for the repository root.
+    /// The commands run in this folder, which is empty for the repository root.
     pub folder: RepoPath,
-    /// Where the test command writes JUnit XML: a path or glob below `folder`.
+    /// The test command writes JUnit XML to this path or glob below `folder`.
     pub junit: Option<String>,
-    /// The user's own globs for files on the test side.
+    /// These are the user's own globs for files on the test side.
     pub test_patterns: Vec<String>,
 }
 
@@ -48,7 +48,7 @@ impl Gates {
         self.commands.get(&kind).map(String::as_str)
     }
 
-    /// An empty command drops the gate.
+    /// Sets a gate's command. An empty command drops the gate.
     pub fn set(&mut self, kind: GateKind, command: &str) {
         if command.trim().is_empty() {
             self.commands.remove(&kind);
@@ -60,7 +60,7 @@ impl Gates {
     }
 }
 
-/// Which tests a run of the test gate is asked for.
+/// A scope says which tests a run of the test gate is asked for.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub enum Scope {
     Suite,
@@ -68,7 +68,7 @@ pub enum Scope {
 }
 
 impl Scope {
-    /// The least that runs these entries again.
+    /// Returns the smallest scope that runs these entries again.
     pub fn of<'a>(entries: impl IntoIterator<Item = &'a Entry>) -> Self {
         let file = |entry: &Entry| entry.file.clone().filter(|_| entry.unit != Unit::DocTest);
         entries.into_iter().map(file).collect::<Option<_>>().map_or(Self::Suite, Self::Files)
@@ -90,7 +90,7 @@ impl Scope {
         self.files().is_some_and(BTreeSet::is_empty)
     }
 
-    /// False only for a test that is known to be in another file.
+    /// Tells whether `entry` is in this scope. It is, unless it is a test that is known to be in another file.
     pub fn covers(&self, entry: &Entry) -> bool {
         let file = entry.file.as_ref().filter(|_| entry.unit == Unit::Test);
         self.files().zip(file).is_none_or(|(files, file)| files.contains(file))

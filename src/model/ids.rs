@@ -1,4 +1,4 @@
-//! Names for things in the repository.
+//! These types name things in the repository.
 
 use std::collections::BTreeSet;
 use std::ffi::OsString;
@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-/// A git tree: one whole version of the project.
+/// A tree id names a git tree, which is one whole version of the project.
 #[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct TreeId(pub String);
 
@@ -21,8 +21,8 @@ impl CommitId {
     }
 }
 
-/// A path below the repository root. Each byte that is not UTF-8 is kept as U+FFFD and two hex
-/// digits, so that every path survives JSON.
+/// A repo path is a path below the repository root. Each byte that is not UTF-8 is kept as U+FFFD and two hex digits,
+/// so that every path survives JSON.
 #[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct RepoPath(String);
 
@@ -64,7 +64,7 @@ impl RepoPath {
         self.0.rsplit('/').next().unwrap_or_default()
     }
 
-    /// Whether `name` is this file's or one of its folders', with or without the extension.
+    /// Tells whether `name` is this file's or one of its folders', with or without the extension.
     pub fn is_called(&self, name: &str) -> bool {
         let (path, name) =
             (format!("/{self}"), format!("/{}", name.trim_start_matches("./").trim_matches('/')));
@@ -85,14 +85,14 @@ impl RepoPath {
         self.to_path().join(name).as_path().into()
     }
 
-    /// The folders that hold this path, outermost first, without the root.
+    /// Returns the folders that hold this path, outermost first, without the root.
     pub fn folders(&self) -> Vec<Self> {
         let bytes = self.to_bytes();
         let ends = (0..bytes.len()).filter(|&at| bytes[at] == b'/');
         ends.map(|end| Self::from_bytes(&bytes[..end])).collect()
     }
 
-    /// Whether `paths` has this path, or a folder that holds it.
+    /// Tells whether `paths` has this path, or a folder that holds it.
     pub fn is_within(&self, paths: &BTreeSet<Self>) -> bool {
         paths.contains(self) || self.folders().iter().any(|folder| paths.contains(folder))
     }

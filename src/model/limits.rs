@@ -1,4 +1,4 @@
-//! What a run may spend, and what it has spent.
+//! These types say what a run may spend, and what it has spent.
 
 use std::time::Duration;
 
@@ -30,7 +30,7 @@ impl Default for Limits {
 pub struct Spent {
     #[serde(flatten)]
     pub usage: Usage,
-    /// While in progress; time spent stopped does not count.
+    /// Only time in progress counts, not time spent stopped.
     pub seconds: f64,
     pub turns: u32,
 }

@@ -15,7 +15,7 @@ pub struct FileEdit {
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct EditedLines {
     pub path: RepoPath,
-    /// Each line's text without its indentation, by its number.
+    /// This maps each line's number to its text without indentation.
     pub lines: BTreeMap<u32, String>,
 }
 

@@ -1,4 +1,4 @@
-//! The vocabulary that every layer shares. It holds values and no decisions.
+//! The model is the vocabulary that every layer shares. It holds values, and decides no step.
 
 mod agent;
 mod agent_note;

@@ -1,4 +1,4 @@
-//! Why a turn is sent back.
+//! A rejection says why a turn is sent back.
 
 use std::fmt;
 
@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::{Entry, GateKind, RepoPath, Report, Unit, telling_lines};
 use crate::text::{one_line, short, some_of};
 
-/// More than an instruction has room for.
+/// Only this many findings keep their message, which is more than an instruction has room for.
 const MESSAGES_KEPT: usize = 8;
 const MOST_OF_HOOKS_WORDS: usize = 600;
 
@@ -15,10 +15,10 @@ const MOST_OF_HOOKS_WORDS: usize = 600;
 pub struct Rejection {
     pub fault: Fault,
     pub findings: Vec<Finding>,
-    /// What changed, where that is the fault.
+    /// The diff shows what changed, where that is the fault.
     pub diff: String,
     pub log: Option<String>,
-    /// Criteria that hold all the same.
+    /// These criteria hold all the same.
     pub met: Vec<u32>,
 }
 
@@ -53,7 +53,7 @@ pub enum Fault {
     Message,
 }
 
-/// A test or command that a verdict names.
+/// A finding is a test or command that a verdict names.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Finding {
     pub id: String,
@@ -84,12 +84,12 @@ impl Finding {
         Self { id: id.into(), file: None, unit: Unit::Command, message: message.into() }
     }
 
-    /// Without its message, where an old failure is not the point.
+    /// Returns the finding without its message, for where an old failure is not the point.
     pub fn name(&self) -> Self {
         Self { message: String::new(), ..self.clone() }
     }
 
-    /// What stays the same when it fails in the same way again, timings and addresses apart.
+    /// Returns what stays the same when it fails in the same way again. Timings and addresses are left out.
     fn signature(&self) -> (&str, String) {
         let words = self.message.chars().filter(|c| self.unit != Unit::Test && c.is_alphabetic());
         (&self.id, words.collect())
@@ -166,7 +166,7 @@ impl fmt::Display for Fault {
     }
 }
 
-/// In one line.
+/// A rejection is shown in one line.
 impl fmt::Display for Rejection {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if let Some(words) = self.hooks_words() {

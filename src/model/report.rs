@@ -12,11 +12,11 @@ use super::{Diagnostics, GateKind, RepoPath};
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Report {
     pub entries: Vec<Entry>,
-    /// Whether the whole suite ran, whatever was asked for.
+    /// This is set if the whole suite ran, whatever was asked for.
     pub whole: bool,
-    /// The path of the full output.
+    /// This is the path of the full output.
     pub log: Option<String>,
-    /// What a failing lint, typecheck or build gate printed.
+    /// This is what a failing lint, typecheck or build gate printed.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub diagnostics: Option<Diagnostics>,
 }
@@ -37,9 +37,9 @@ pub enum Unit {
     Test,
     /// A doc test travels with the code, so it is never evidence and never counted.
     DocTest,
-    /// A file or package that did not load or compile, which hides its tests.
+    /// The entry is a file or package that did not load or compile, which hides its tests.
     Load,
-    /// The command as a whole: it gives no per-test results, or it failed outside any test.
+    /// The entry is the command as a whole, which gave no per-test results or failed outside any test.
     Command,
 }
 
@@ -54,7 +54,7 @@ pub enum Outcome {
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Failure {
-    /// The runner's own words: printable, masked and bounded.
+    /// The message is the runner's own words, made printable, masked and bounded.
     pub message: String,
     pub cause: Cause,
 }
@@ -62,13 +62,13 @@ pub struct Failure {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Cause {
-    /// It ran, and the code did the wrong thing.
+    /// The test ran, and the code did the wrong thing.
     Behaviour,
-    /// It ran, and the result differs from its snapshot.
+    /// The test ran, and the result differs from its snapshot.
     SnapshotDiffers,
-    /// It ran as far as a snapshot that has not been recorded. That says nothing about the code.
+    /// The test ran as far as a snapshot that has not been recorded. That says nothing about the code.
     NoSnapshot,
-    /// It needs project code that is not there, or does not compile.
+    /// The test needs project code that is not there, or does not compile.
     Unwritten,
     /// The test or the run is at fault: a syntax error in the test, an unknown fixture, an
     /// undeclared dependency, an exit in mid-run, a timeout.
@@ -83,11 +83,11 @@ pub enum Cause {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Missing {
     pub kind: MissingKind,
-    /// The variable, package, program, port or host, as a project's files would spell it.
+    /// This is the variable, package, program, port or host, as a project's files would spell it.
     pub name: String,
-    /// One sentence that says what was seen, and how it was confirmed.
+    /// This sentence says what was seen, and how it was confirmed.
     pub evidence: String,
-    /// One sentence that says what to do.
+    /// This sentence says what to do.
     pub remedy: String,
 }
 

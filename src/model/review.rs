@@ -1,4 +1,4 @@
-//! Whatever rests on the agent's word waits here for the user.
+//! A review item holds something that was not proved, and waits for the user's decision.
 
 use std::collections::BTreeSet;
 
@@ -21,7 +21,7 @@ pub struct Concern {
     pub tests: Vec<String>,
     pub files: BTreeSet<RepoPath>,
     pub diff: String,
-    /// The tree that the diff starts from.
+    /// The diff starts from this tree.
     pub before: Option<TreeId>,
 }
 
@@ -90,7 +90,7 @@ impl Concern {
 }
 
 impl ConcernKind {
-    /// Whether it is something that the user should know, and not something that they must decide.
+    /// Tells whether this kind is a note, which the user should know of but need not decide on.
     pub fn is_note(self) -> bool {
         matches!(
             self,
@@ -106,7 +106,7 @@ impl ConcernKind {
         )
     }
 
-    /// Whether the rules raise it anew if it still holds once the user has sent it back.
+    /// Tells whether the rules raise this kind anew if it still holds once the user has sent it back.
     pub fn is_judged_again(self) -> bool {
         matches!(
             self,

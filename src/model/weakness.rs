@@ -1,4 +1,4 @@
-//! Signs that a change passes its tests without doing the work.
+//! A weakness is a sign that a change passes its tests without doing the work.
 
 use std::fmt;
 
