@@ -27,7 +27,7 @@ impl Engine<'_> {
         }
         self.ensure_same_branch()?;
         let timeline = if self.run.agent.is_child() {
-            // Its driver has died.
+            // The process that drove the child has died.
             self.timeline_while_away()?
         } else {
             self.count_time_away(Utc::now());
@@ -64,7 +64,7 @@ impl Engine<'_> {
 
     /// Ends the run from outside the cycle, with the turn in flight neither judged nor counted.
     pub fn pause(&mut self, ending: Ending) -> Result<()> {
-        // The user must hear why the run ended even if the tree cannot be read just now.
+        // The user must hear why the run ended, even if the tree cannot be read just now.
         self.run.ownership.unseen_until = self.final_snapshot().is_err().then(Utc::now);
         self.run.end(ending);
         self.wind_up()
@@ -90,7 +90,7 @@ impl Engine<'_> {
         self.save()
     }
 
-    /// A signal, or anything that the user can put right, ends the run in a state that resumes.
+    /// Runs `work`, and turns a signal or a refusal into an ending that can be resumed.
     pub(super) fn guarded(&mut self, work: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
         let outcome = work(self);
         self.gatherer.release_scratch();
@@ -164,7 +164,7 @@ impl Engine<'_> {
         Ok(())
     }
 
-    /// With no plan to use, the request is the one criterion.
+    /// Reads the plan that the agent wrote. If it cannot be used, the request is the one criterion.
     fn take_agents_plan(&mut self) {
         let plan = settings::agents_plan(self.project, &self.secrets).unwrap_or_else(|error| {
             let reason = self.secrets.scrub(&format!("{error:#}"));
@@ -210,7 +210,7 @@ impl Engine<'_> {
     fn gather(&mut self, need: Need, rules: &TestSideRules) -> Result<()> {
         let is_slow = matches!(need, Need::Run(_) | Need::Replay(_));
         if is_slow && self.saved_phase() != Some(self.run.lane.phase) {
-            // `--status` then shows what is taking the time.
+            // The save lets `--status` show what is taking the time.
             self.save()?;
         }
         let (unseen, started) = (self.unseen, self.gatherer.started);
@@ -237,7 +237,7 @@ impl Engine<'_> {
         Ok(())
     }
 
-    /// Lets `work` run the project's commands, with their events told as the run's.
+    /// Lets `work` run the project's commands, and emits their events as the run's.
     pub(super) fn with_gatherer<T>(
         &mut self,
         work: impl FnOnce(&mut FactGatherer, &mut Facts, &mut GateContext) -> T,
@@ -286,7 +286,7 @@ impl Engine<'_> {
         self.facts.baseline = baseline;
     }
 
-    /// Applies a step, and tells of it.
+    /// Applies a step, and emits its events.
     fn take(&mut self, step: Step) -> Result<()> {
         let (before, after) = Event::about(&step, &self.run);
         let is_cycle_over = matches!(step, Step::Committed(..));

@@ -1,4 +1,4 @@
-//! From a tree that passed VALIDATE to a commit.
+//! This module turns a tree that passed VALIDATE into a commit.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
@@ -21,7 +21,7 @@ use crate::text::{short, some_of};
 /// This many subjects are enough to tell a repository's habit.
 const SUBJECTS_READ: usize = 20;
 const SUBJECTS_SHOWN: usize = 3;
-/// A formatter settles after one pass, so whatever still rewrites files after more never will.
+/// Hooks may rewrite a turn's files this many times. A formatter settles after one pass, so what needs more never will.
 const MOST_REWRITES: u32 = 2;
 
 impl Engine<'_> {
@@ -199,9 +199,10 @@ impl Engine<'_> {
         Ok(())
     }
 
-    /// Returns HEAD, if the cycle has moved it, by our hand or the agent's. Otherwise we may have
-    /// committed just before a kill, and the user built on that. A hook may have allowed that commit
-    /// no trailer, so it is also known by its `files`.
+    /// Returns the commit that holds the cycle's work.
+    ///
+    /// That is HEAD if the cycle has moved it. Otherwise we may have committed just before a kill, and the user built
+    /// on that. A hook may have allowed that commit no trailer, so it is also looked for by its `files`.
     fn commit_holding(
         &self,
         verified: &Verified,
@@ -218,7 +219,7 @@ impl Engine<'_> {
         }
     }
 
-    /// The next cycle is judged against this tree and its results.
+    /// Makes the verified tree and its results the baseline for the next cycle.
     fn advance_baseline(&mut self, verified: &Verified) {
         let baseline = verified
             .baseline

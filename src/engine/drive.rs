@@ -15,12 +15,12 @@ use crate::refusal::Refusal;
 
 const FIRST_BACKOFF: Duration = Duration::from_secs(5);
 const LONGEST_BACKOFF: Duration = Duration::from_secs(15 * 60);
-/// About a day at the longest backoff.
+/// This many waits take about a day at the longest backoff.
 const MOST_WAITS: u32 = 100;
 const STOP_FILE_POLL: Duration = Duration::from_millis(200);
 
 impl Engine<'_> {
-    /// Returns at once if the agent is not ours to start.
+    /// Gives the child agent its turns. It returns at once if the agent is not one that auto-loop starts.
     pub fn drive(&mut self) -> Result<()> {
         if !self.run.awaits_agent() {
             return Ok(());
@@ -42,7 +42,7 @@ impl Engine<'_> {
         let ended = self.run_child(child)?;
         process::crash_point("after-agent");
         self.count_time();
-        // New arguments take the place of the recorded ones, so the way on repeats those.
+        // New arguments replace the recorded ones, so the suggested command repeats those.
         let kept = agents::as_flags(self.run.agent.words());
         let denied = ended.denied.iter().map(|Denial { what, allow }| {
             format!("to allow {what}: auto-loop --resume {}", [&*kept, allow].join(" ").trim())
@@ -53,7 +53,7 @@ impl Engine<'_> {
         match (ended.outcome, self.run.budget_reached()) {
             (TurnOutcome::Finished, _) => self.end_turn(end, &by_agent),
             (TurnOutcome::Failed(reason), _) => Err(reason.into()),
-            // Half a plan would be taken for the whole.
+            // A plan that was cut short is not judged, since half of it would be taken for the whole.
             (_, Some(ending)) if self.run.lane.phase == Phase::Plan => self.pause(ending),
             (TurnOutcome::Stopped, _) | (TurnOutcome::TimedOut, Some(_)) => {
                 self.end_turn(TurnEnd { cut_short: true, ..end }, &by_agent)
@@ -108,7 +108,7 @@ impl Engine<'_> {
         unsaved.and(ended)
     }
 
-    /// Spend is saved as it is heard of, so that a budget holds across a kill.
+    /// Records an event of the agent's. It is saved at once, so that a budget holds across a kill.
     fn hear(&mut self, event: AgentEvent) -> Result<()> {
         match event {
             AgentEvent::Action(text) => {
@@ -124,7 +124,7 @@ impl Engine<'_> {
         self.save()
     }
 
-    /// Spends no iteration. No agent is at work meanwhile, so edits are the user's.
+    /// Waits for an unavailable agent, and spends no iteration. No agent is at work meanwhile, so edits are the user's.
     fn wait(&mut self, why: String, until: DateTime<Utc>) -> Result<()> {
         self.ensure_same_branch()?;
         self.take_in(&Timeline::of(AtWork::Agent))?;
@@ -142,7 +142,7 @@ impl Engine<'_> {
         }
     }
 
-    /// Or until the stop file or the time limit ends the run.
+    /// Sleeps until `until`. Returns an ending if the stop file or a budget ends the run first.
     fn sleep_until(&mut self, until: DateTime<Utc>) -> Result<Option<Ending>> {
         loop {
             self.count_time();

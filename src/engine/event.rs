@@ -1,4 +1,4 @@
-//! Everything that the engine has to say. One stream feeds the terminal, `--json` and the changelog.
+//! Events are everything that the engine has to say. One stream feeds the terminal, `--json` and the changelog.
 
 use std::collections::BTreeSet;
 
@@ -12,14 +12,14 @@ use crate::text::some_of;
 #[derive(Debug, Clone, Serialize)]
 #[serde(tag = "event", rename_all = "snake_case")]
 pub enum Event {
-    /// The checkpoint did not match its copy.
+    /// The checkpoint did not match its copy, and was restored from it.
     Restored,
     Archived {
         folder: String,
     },
     Started,
     Resumed,
-    /// A checkpoint with no copy was taken on, and its evidence was not.
+    /// A checkpoint with no copy was taken on, without its evidence.
     Adopted,
     /// The repository has no commit yet, and its first will take these files of the user's.
     FirstCommit {
@@ -34,7 +34,7 @@ pub enum Event {
         files: BTreeSet<RepoPath>,
         command: String,
     },
-    /// The user changed these beside the run.
+    /// The user changed these files beside the run.
     UsersEdits {
         files: BTreeSet<RepoPath>,
     },
@@ -99,7 +99,7 @@ pub enum Event {
         id: u32,
         reason: String,
     },
-    /// DECIDE has closed these.
+    /// The cycle for these criteria is over.
     Done {
         criteria: BTreeSet<u32>,
     },
@@ -108,7 +108,7 @@ pub enum Event {
     },
 }
 
-/// A command that auto-loop runs for itself.
+/// A task is a command that auto-loop runs for itself.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Task {
@@ -120,7 +120,7 @@ pub enum Task {
 }
 
 impl Event {
-    /// What to tell before a step is applied, and after.
+    /// Returns the events to emit before `step` is applied, and after.
     pub(super) fn about(step: &Step, run: &Run) -> (Option<Self>, Option<Self>) {
         let phase = run.lane.phase;
         let passed = |passed, detail: String| (Some(Self::Passed { passed, detail }), None);
@@ -167,7 +167,7 @@ impl Event {
 }
 
 impl Task {
-    /// On the work tree.
+    /// Tells whether the task runs the test gate, other than as a replay.
     pub fn runs_the_tests(&self) -> bool {
         matches!(self, Self::Gate(GateKind::Test) | Self::Tests(_) | Self::Rerun)
     }

@@ -1,4 +1,4 @@
-//! Hands each event to the door that is listening, and to the changelog.
+//! The event sink hands each event to the listener and to the changelog.
 
 use anyhow::Result;
 
@@ -13,7 +13,7 @@ pub struct EventSink<'a> {
     listener: Listener<'a>,
     changelog: Changelog,
     secrets: Secrets,
-    /// Written with the next save, so that a step which is taken twice is logged once.
+    /// These events are written with the next save, so that a step which is taken twice is logged once.
     pending: Vec<changelog::Event>,
 }
 

@@ -1,4 +1,4 @@
-//! Runs one of the project's commands, keeps its log, and says so.
+//! The gate runner runs one of the project's commands, keeps its log, and emits its events.
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -21,11 +21,11 @@ pub struct GateRunner {
     pub secrets: Secrets,
 }
 
-/// What the commands of one judgement share.
+/// The context is what the commands of one judgement share.
 pub struct GateContext<'a> {
     pub gates: &'a Gates,
     pub timeout: Duration,
-    /// Begins the names of its logs.
+    /// The name of each log begins with this.
     pub label: String,
     pub tell: &'a mut dyn FnMut(Event),
 }
@@ -91,7 +91,7 @@ impl GateRunner {
         Ok(report)
     }
 
-    /// Masks a log again, of secrets that have come to light since it was begun.
+    /// Masks a log again, to hide secrets that have come to light since it was begun.
     pub fn mask_log(&self, log: &Path) -> Result<()> {
         let name = log.file_name().unwrap_or_default().to_string_lossy();
         let Some(bytes) = self.logs.read(&name)? else { return Ok(()) };
@@ -100,7 +100,7 @@ impl GateRunner {
         Ok(file.write_all(self.secrets.mask(&String::from_utf8_lossy(&bytes)).as_bytes())?)
     }
 
-    /// A log that overwrites no other.
+    /// Returns the path for a log that overwrites no other.
     pub fn fresh_log(&self, stem: &str) -> Result<PathBuf> {
         self.logs.ensure()?;
         Ok(self.logs.path().join(self.logs.unused_name(stem, ".log")))

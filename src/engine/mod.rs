@@ -40,15 +40,15 @@ use crate::process::{self, Secrets};
 use crate::repo::{IgnoredAt, Snapshot};
 use crate::store::{Locked, Origin};
 
-/// The name of the ref that pins the run's trees.
+/// This names the ref that keeps the run's trees from `git gc`.
 ///
-/// Every run uses the same one, so a start that dies before its first save leaves no ref for good.
+/// Every run uses the same name, so a ref that a dying start leaves behind is replaced by the next run's.
 const PIN: &str = "run";
 
-/// Told of everything that happens, with the run as it then stands.
+/// A listener is told of everything that happens, with the run as it then stands.
 pub type Listener<'a> = &'a mut dyn FnMut(&Run, &Event);
 
-/// A run, held under its lock.
+/// An engine holds a run under its lock.
 pub struct Engine<'a> {
     project: &'a Project,
     locked: Locked<'a>,
@@ -58,24 +58,24 @@ pub struct Engine<'a> {
     gatherer: FactGatherer<'a>,
     events: EventSink<'a>,
     origin: Origin,
-    /// When the last driver's last child ended.
+    /// This is when the last child of a driver that died ended.
     death: Option<SystemTime>,
-    /// The same, if that child was a gate.
+    /// This is the same time, if that child was a gate.
     gates_died: Option<SystemTime>,
-    /// How often a gate or hook has rewritten this turn's tree.
+    /// A gate or hook has rewritten this turn's tree this many times.
     rewrites: u32,
-    /// How often this turn has been judged anew because the user saved a file meanwhile.
+    /// This turn has been judged anew this many times, because the user saved a file meanwhile.
     restarts: u32,
-    /// The last snapshot that this process took.
+    /// This is the last snapshot that this process took.
     last_seen: Option<Snapshot>,
-    /// What has run since, which may have written to the work tree.
+    /// This says what has run since that snapshot, and so may have written to the work tree.
     unseen: Option<AtWork>,
     was_ignored: IgnoredAt,
     marks_read: Option<in_place::MarksRead>,
-    /// The run as last saved.
+    /// This is the run as it was last saved.
     saved: Option<Run>,
     pinned: Vec<TreeId>,
-    /// When time was last added to what is spent.
+    /// Time was last added to what is spent at this instant.
     clock: Instant,
 }
 
@@ -117,7 +117,7 @@ impl<'a> Engine<'a> {
         &self.run
     }
 
-    /// Lets go of the lock.
+    /// Releases the lock, and returns the run.
     pub fn into_run(self) -> Run {
         self.run
     }

@@ -1,4 +1,4 @@
-//! The work tree that a command was given in, and what can be done there without the lock.
+//! A project is the work tree that a command was given in. Its methods here need no lock.
 
 use std::path::{Path, PathBuf};
 
@@ -14,7 +14,7 @@ use crate::store::{self, Checkpoint, Origin, Store};
 pub struct Project {
     pub work_tree: WorkTree,
     pub store: Store,
-    /// Where the command was given.
+    /// The command was given in this folder.
     pub folder: PathBuf,
 }
 
@@ -31,7 +31,7 @@ impl Project {
         })
     }
 
-    /// Makes a repository in an empty folder, or leaves it empty if that could not commit.
+    /// Makes a repository in an empty folder. If git could not commit there, the folder is left empty.
     pub fn init(folder: &Path) -> Result<Self> {
         let work_tree = WorkTree::init(folder)?;
         if let Err(error) = work_tree.ensure_can_commit() {
@@ -67,7 +67,7 @@ impl Project {
         secrets.learn_from(&[self.root(), &self.folder, &gates_folder]);
     }
 
-    /// For a command that only looks, which opening the repository would slow by a third.
+    /// Returns the store for a command that only reads. Opening the repository would slow such a command by a third.
     pub fn store_of(folder: &Path) -> Result<Store> {
         match repo::locate(folder).filter(|_| std::env::var_os("GIT_DIR").is_none()) {
             Some(Location { root, git_dir }) => Ok(Store::at(&root, &git_dir)),

@@ -1,4 +1,4 @@
-//! Taking up a run that exists: resume, accept and undo.
+//! This module takes up a run that exists, to resume it, accept its items or skip criteria.
 
 use std::collections::BTreeSet;
 
@@ -79,7 +79,7 @@ impl<'a> Engine<'a> {
         self.guarded(Self::take_steps)
     }
 
-    /// Gives the status that a run which waited for its review is left with.
+    /// Accepts review items. Returns the run's new status if it was waiting for its review.
     pub fn accept(&mut self, ids: &[u32]) -> Result<Option<Status>> {
         self.ensure_ours()?;
         self.run.accept(ids)?;
@@ -122,7 +122,7 @@ impl<'a> Engine<'a> {
         Ok(())
     }
 
-    /// The recorded agent, limits and gates, unless new ones are given.
+    /// Applies the agent, limits and gates that a resume gives. The rest stay as they were recorded.
     fn choose_again(&mut self, choices: &Choices) -> Result<()> {
         let (run, project) = (&mut self.run, self.project);
         choices.resolve(&Choices::recorded(run, project)?, run)?;
@@ -130,7 +130,7 @@ impl<'a> Engine<'a> {
         choices.gates.iter().for_each(|(kind, command)| run.gates.set(*kind, command));
         for command in run.commands() {
             self.secrets.conceal(command);
-            // Better refused now than in mid-run.
+            // A secret that cannot be found is refused now, and not in mid-run.
             self.secrets.reveal(&mut command.clone())?;
         }
         run.outdate_baseline(&before, &mut self.facts.baseline);
@@ -144,7 +144,7 @@ impl<'a> Engine<'a> {
     /// evidence or its commands.
     fn adopt(&mut self, choices: &Choices) -> Result<()> {
         let (project, old) = (self.project, &self.run);
-        // A stranger wrote one that came with a clone, so not even its checks are run.
+        // A checkpoint that came with a clone is a stranger's, so not even its checks are run.
         let is_cloned = project.tracks_checkpoint()?;
         let trusted =
             |text: &str| if is_cloned { request::without_check(text) } else { text }.to_owned();

@@ -168,8 +168,8 @@ impl Choices {
         Ok(agent)
     }
 
-    /// A budget from the file or the checkpoint gives way to one that is chosen in its place, and
-    /// does not keep the user from working in person.
+    /// Refuses a budget that the agent's host cannot measure. A budget from the file or the checkpoint is passed over
+    /// if another is chosen in its place, or if the user works in person.
     fn ensure_budget_can_be_kept(&self, run: &Run) -> Result<(), Refusal> {
         let is_replaced =
             !run.agent.is_child() || self.max_tokens.is_some() || self.max_time.is_some();

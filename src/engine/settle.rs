@@ -7,7 +7,7 @@ use super::in_place::Intake;
 use crate::cycle::Timeline;
 use crate::model::Baseline;
 
-/// A user who saves again and again must not keep a judgement from ever ending.
+/// A judgement starts again at most this often, so a user who keeps saving cannot hold it up for ever.
 const MOST_RESTARTS: u32 = 1;
 
 impl Engine<'_> {
@@ -23,7 +23,7 @@ impl Engine<'_> {
         known.begin_judgement(&self.project.work_tree, &seen.surroundings, self.gates_died.take())
     }
 
-    /// Does nothing unless something has run since the last snapshot.
+    /// Takes in what gates or hooks wrote. It does nothing unless something has run since the last snapshot.
     pub(super) fn settle(&mut self) -> Result<()> {
         self.facts.is_unsettled = false;
         let Some(at_work) = self.unseen else { return Ok(()) };

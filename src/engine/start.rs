@@ -1,4 +1,4 @@
-//! Starting a run, and putting one away.
+//! This module starts a run, and archives one.
 
 use anyhow::{Result, bail};
 
@@ -10,7 +10,7 @@ use crate::refusal::Refusal;
 use crate::store::{Locked, Origin};
 use crate::text::short;
 
-/// What to do about an unfinished run.
+/// This says what a start does about an unfinished run.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Existing {
     Refuse,
@@ -124,8 +124,8 @@ fn ensure_vacant(project: &Project) -> Result<()> {
 }
 
 impl Project {
-    /// Makes sure that no child outlives this process, and that none of the last driver's is left.
-    /// Gives the time at which the last of those ended.
+    /// Makes sure that no child outlives this process, and that none of the last driver's is left. Returns the time at
+    /// which the last of those ended.
     pub(super) fn take_charge(&self) -> Result<Option<std::time::SystemTime>> {
         let marker = self.store.death_marker();
         let death = process::last_death(&marker)?;

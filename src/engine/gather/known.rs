@@ -34,7 +34,7 @@ pub(super) struct Subject {
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(super) enum Place {
     WorkTree,
-    /// The work tree once more, to confirm a failure. The first run's report must not answer that.
+    /// The command runs in the work tree once more, to confirm a failure. The first run's report must not answer that.
     WorkTreeAgain,
     Scratch {
         build: Option<String>,
@@ -49,15 +49,15 @@ pub(super) struct Observation {
     pub tree: TreeId,
     pub asked: Scope,
     pub report: Report,
-    /// The report of the build that came before it in the scratch checkout.
+    /// This is the report of the build that came before it in the scratch checkout.
     pub build: Report,
 }
 
-/// These were the surroundings when the reports were saved.
+/// Surroundings are what a command may read besides the tree, as it was when the reports were saved.
 #[derive(PartialEq, Eq, Serialize, Deserialize)]
 struct Surroundings {
     paths: BTreeSet<RepoPath>,
-    /// A digest of the variables.
+    /// This is a digest of the environment variables.
     environment: String,
 }
 

@@ -30,14 +30,14 @@ pub struct FactGatherer<'a> {
     pub runner: GateRunner,
     pub known: KnownResults,
     run_in: RunIn,
-    /// The commands that have run in the work tree since the engine last looked at it.
+    /// These commands have run in the work tree since the engine last looked at it.
     pub ran_live: Vec<(Task, Scope)>,
-    /// How many commands have been started, here or in the scratch checkout.
+    /// This many commands have been started, in the work tree or in the scratch checkout.
     pub started: usize,
     scratch: Option<HeldScratch>,
 }
 
-/// Where the tree that is being judged is.
+/// This says where the gates run on the tree that is being judged.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum RunIn {
     WorkTree,
@@ -150,8 +150,8 @@ impl<'a> FactGatherer<'a> {
         Ok(clip(&self.runner.secrets.scrub(&diff), MOST_DIFF_CHARACTERS))
     }
 
-    /// Frees the scratch checkout for other commands. The next judgement must borrow anew anyway,
-    /// since a turn may install dependencies.
+    /// Frees the scratch checkout for other commands. The next judgement must set it up again anyway, since a turn may
+    /// install dependencies.
     pub fn release_scratch(&mut self) {
         self.scratch = None;
     }

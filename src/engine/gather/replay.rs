@@ -83,7 +83,7 @@ impl FactGatherer<'_> {
         if let Some(known) = self.known.find(&subject, &replay.scope) {
             return Ok(known);
         }
-        // To withhold what the build makes anew is to ask about the same files as without that.
+        // The build makes its own output anew, so withholding that changes nothing and needs no run of its own.
         let (output, mut withheld) =
             (self.build_output(&facts.now, rules, context)?, replay.withheld.clone());
         withheld.retain(|file| !file.is_within(&output));

@@ -21,7 +21,7 @@ const BUILD: Task = Task::Gate(GateKind::Build);
 /// A held scratch is the checkout that one judgement uses, with what has been learned in it.
 pub(super) struct HeldScratch {
     scratch: Scratch,
-    /// The borrowed files that the build gate writes, once they have been looked for.
+    /// These are the borrowed files that the build gate writes, once they have been looked for.
     build_output: Option<BTreeSet<RepoPath>>,
     last_build: Option<Build>,
 }
@@ -39,7 +39,7 @@ struct Build {
     of: Contents,
     report: Report,
     left: Inventory,
-    /// The files on the test side that it did not read, and those that it may have.
+    /// The build did not read these files on the test side. It may have read those in `read`.
     unread: BTreeSet<RepoPath>,
     read: BTreeSet<RepoPath>,
 }
@@ -63,7 +63,8 @@ impl FactGatherer<'_> {
         context: &mut GateContext,
     ) -> Result<Observation> {
         let Replay { question, code: tree, scope, withheld, lent, .. } = replay.clone();
-        // There the scratch checkout only stands in for the work tree, and asks nothing of its own.
+        // Under `RunIn::Scratch` the checkout only stands in for the work tree, so a gate there has no question to
+        // show.
         let is_stand_in = self.run_in == RunIn::Scratch && task != Task::Replay;
         let question = (!is_stand_in).then_some(question);
         self.started += 1;
@@ -184,7 +185,7 @@ impl HeldScratch {
 impl Build {
     /// Tells whether a build of `contents` would read just what this one did.
     ///
-    /// It could not read a file that is new, so files of the same role and extension speak for one.
+    /// A new file was not there to be read, so it is judged by files of the same role and extension.
     fn serves(&self, contents: &Contents, Builder { repo, rules, .. }: &Builder) -> Result<bool> {
         let is_unread = |file: &RepoPath| {
             let is_alike = |other: &RepoPath| {

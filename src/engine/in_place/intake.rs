@@ -9,15 +9,15 @@ use crate::cycle::{AtWork, FileUse, Owner, Phase, Timeline, Write};
 use crate::engine::{Engine, Event};
 use crate::model::{Edit, RepoPath, TreeId};
 
-/// A turn that writes more files than this is logged by its commit.
+/// At most this many of a turn's edits are logged. The rest show in its commit.
 const MOST_EDITS_TOLD: usize = 200;
 
-/// What an intake has changed for the run.
+/// An intake says what taking in the latest writes has changed for the run.
 #[derive(Debug, Clone, Copy, Default)]
 pub(in crate::engine) struct Intake {
-    /// Whether the run's work has changed at all.
+    /// This is set if the run's work has changed at all.
     pub has_work: bool,
-    /// Whether it has changed by more than lock files and new snapshots of tests.
+    /// This is set if it has changed by more than lock files and new snapshots of tests.
     pub is_rewritten: bool,
     pub has_users_edits: bool,
 }

@@ -101,15 +101,15 @@ impl Engine<'_> {
         Ok(())
     }
 
-    /// A criterion's commit, wherever a rebase has put it.
+    /// Returns a criterion's commit, wherever a rebase has put it.
     pub(in crate::engine) fn commit_of(&self, criterion: u32) -> Result<Option<CommitId>> {
         self.project
             .work_tree
             .find_by_trailer(CRITERION_TRAILER, &criterion_tag(&self.run, criterion))
     }
 
-    /// Whether reverting `commit` would change nothing. The next baseline misses tests that have gone
-    /// from a suite that is one test, so there it is enough that this holds for their files.
+    /// Tells whether reverting `commit` would change nothing. Where the suite is one test, the next baseline cannot see
+    /// that tests have gone, so it is enough that this holds for their files.
     fn is_reverted(&self, commit: &CommitId, tests: &BTreeSet<RepoPath>) -> Result<bool> {
         let (repo, base) = (self.project.repo(), &self.run.lane.base);
         let is_one_test =

@@ -19,11 +19,12 @@ const LONGEST_COMMAND_IN_A_REASON: usize = 400;
 /// Larger files are compared whole, and not line by line.
 const MOST_BYTES_COMPARED: u64 = 1 << 20;
 
-/// The files that need one, each with its remedy.
+/// This maps each file that needs a remedy to that remedy.
 type Remedies = BTreeMap<RepoPath, Remedy>;
 
 impl Engine<'_> {
-    /// `moved` holds the user's files that the agent has renamed, which are not lost.
+    /// Keeps a lasting copy of any work of the user's that `writes` changed or removed. `moved` holds the user's files
+    /// that the agent has renamed, which are not lost.
     pub(super) fn rescue_lost_work(
         &mut self,
         writes: &Writes,

@@ -10,7 +10,7 @@ use crate::engine::{Engine, Project};
 use crate::model::{ExclusionReason, LeftOut, RepoPath, TreeId};
 use crate::repo::{self, Snapshot};
 
-/// The most that is copied of the files that git's objects must not hold.
+/// At most this much is copied of the files that git's objects must not hold.
 const MOST_COPIED_BYTES: u64 = 1 << 30;
 const MOST_COPIED_FILES: usize = 1_000;
 const STASHES_PIN: &str = "stashes";

@@ -11,7 +11,7 @@ use crate::engine::Engine;
 use crate::model::RepoPath;
 
 impl Engine<'_> {
-    /// Adds to the time spent the time since the last save, in which an agent was at work without us.
+    /// Adds the time since the last save to what is spent. An agent was at work then, though no process of ours was.
     pub(in crate::engine) fn count_time_away(&mut self, until: DateTime<Utc>) {
         self.run.spent.seconds += (until - self.run.updated_at).as_seconds_f64().max(0.0);
     }

@@ -13,7 +13,7 @@ use crate::refusal::Refusal;
 
 pub struct Undone {
     pub files: BTreeSet<RepoPath>,
-    /// The shell line that brings the edits back.
+    /// This shell line brings the edits back.
     pub way_back: String,
 }
 

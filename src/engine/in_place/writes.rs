@@ -9,7 +9,7 @@ use crate::engine::{Engine, Task};
 use crate::model::{Edit, RepoPath, Scope};
 use crate::repo::{Omitted, Snapshot};
 
-/// The work tree as it is now, and each write that made it so.
+/// This holds the work tree as it is now, and each write that made it so.
 pub(in crate::engine) struct Writes {
     pub(super) snapshot: Snapshot,
     pub(super) owned: Vec<(Write, Owner)>,
@@ -27,7 +27,8 @@ impl Writes {
 }
 
 impl Engine<'_> {
-    /// `in_commit` holds the files that git hooks were shown or have staged, if they have just run.
+    /// Takes a snapshot, and returns it with each write and its owner. `in_commit` holds the files that git hooks were
+    /// shown or have staged, if they have just run.
     pub(in crate::engine) fn find_writes(
         &mut self,
         timeline: &Timeline,
