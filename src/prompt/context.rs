@@ -1,4 +1,4 @@
-//! What an agent with no memory needs besides its job.
+//! These sections give an agent with no memory what it needs besides its job.
 
 use crate::cycle::{Mode, Phase, Route, Run};
 use crate::model::{Attempt, AttemptOutcome, Criterion, CriterionState};
@@ -16,7 +16,7 @@ pub fn guidance(run: &Run) -> String {
     section("From the user", latest(lines.collect(), 1_200, "`guidance`"))
 }
 
-/// The criteria around the one in hand.
+/// Returns the section that lists the criteria around the one in hand.
 pub fn board(run: &Run) -> String {
     let all = &run.acceptance_criteria;
     let met = run.lane.cycle.rejection.as_ref().map_or(&[][..], |rejection| &rejection.met);
@@ -43,7 +43,7 @@ pub fn board(run: &Run) -> String {
     section("Criteria", lines)
 }
 
-/// This cycle's failed attempts, and whatever earlier ones learned.
+/// Returns the section on this cycle's failed attempts, and on whatever earlier ones learned.
 pub fn attempts(run: &Run) -> String {
     let is_recent = |attempt: &Attempt| {
         attempt.outcome == AttemptOutcome::Failure
@@ -93,7 +93,7 @@ fn section(title: &str, lines: Vec<String>) -> String {
     if lines.is_empty() { String::new() } else { format!("## {title}\n{}", lines.join("\n")) }
 }
 
-/// As many of the last lines as fit in `room`, and where the checkpoint holds the rest.
+/// Returns as many of the last lines as fit in `room`, and says where the checkpoint holds the rest.
 fn latest(mut lines: Vec<String>, room: usize, field: &str) -> Vec<String> {
     let mut used = 0;
     let fits = |line: &&String| {

@@ -1,4 +1,4 @@
-//! What fails, in the tests' own words, and what to do about it.
+//! This section tells the agent what fails, in the tests' own words, and what to do about it.
 
 use std::collections::HashSet;
 
@@ -29,7 +29,7 @@ pub fn section(run: &Run) -> String {
     }
 }
 
-/// The first few with their messages, the rest by name, in about `room` characters.
+/// Returns the first few findings with their messages and the rest by name, in about `room` characters.
 pub fn findings(findings: &[Finding], room: usize) -> String {
     // The rows of a parametrised test mostly fail alike.
     let mut tests = HashSet::new();

@@ -1,4 +1,4 @@
-//! What an agent in a conversation is told besides its instruction.
+//! These messages are what an agent in a conversation is told besides its instruction.
 
 use super::{context, findings};
 use crate::cycle::Run;

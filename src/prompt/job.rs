@@ -1,4 +1,4 @@
-//! This phase's job.
+//! This module words the job of the phase in hand.
 
 use crate::cycle::{Author, Mode, Phase, Route, Run};
 use crate::model::{Fault, GateKind};

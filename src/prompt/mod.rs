@@ -1,7 +1,7 @@
-//! State gives an instruction: short, and complete for an agent that remembers nothing.
-//! The wording is in `text/`.
+//! This module words the agent's instruction from the run's state alone. It is short, yet complete for an agent that
+//! remembers nothing. The wording is in `text/`.
 
-/// A text file, with each `{name}` filled in.
+/// Returns a file of `text/`, with each `{name}` filled in.
 macro_rules! text {
     ($file:literal $(, $name:ident = $value:expr)* $(,)?) => {
         format!(include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/src/prompt/text/", $file, ".txt")) $(, $name = $value)*)
@@ -21,12 +21,12 @@ use crate::cycle::{Phase, Route, Run};
 use crate::model::Agent;
 use crate::text::{clip, clip_middle, printable};
 
-/// Hosts cut what passes 10,000 characters; the rest is room for a door's own line.
+/// An instruction is at most this long. Hosts cut at 10,000 characters, and the caller may add a line.
 const MOST_CHARACTERS: usize = 9_500;
 const MOST_OF_REQUEST: usize = 4_000;
 const LEAST_OF_REQUEST: usize = 300;
 
-/// Where the whole request is kept for the agent.
+/// The whole request is kept in this file for the agent.
 pub const REQUEST_FILE: &str = ".auto-loop/request.md";
 
 pub fn instruction(run: &Run) -> String {
@@ -53,7 +53,7 @@ pub fn instruction(run: &Run) -> String {
     printable(&parts.filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n")) + "\n"
 }
 
-/// As JavaScript hosts count characters.
+/// Returns the length of `text` as JavaScript hosts count it.
 fn width(text: &str) -> usize {
     text.encode_utf16().count()
 }

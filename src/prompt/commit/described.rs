@@ -7,11 +7,11 @@ use crate::prompt::width;
 /// second spelling of `BREAKING CHANGE` for that reason.
 const BREAKING_KEY: &str = "BREAKING-CHANGE";
 
-/// The agent's message, parted so that our trailers can join its own.
+/// This is the agent's message, split so that our trailers can join its own.
 pub struct Described {
-    /// The subject and the body.
+    /// The text is the subject and the body.
     pub text: String,
-    /// Its trailers, each ending in a newline.
+    /// Each trailer ends in a newline.
     pub trailers: String,
 }
 
@@ -19,12 +19,12 @@ pub struct Described {
 #[derive(Default)]
 struct Footer<'a> {
     trailers: Vec<(&'a str, String)>,
-    /// Lines such as `Fixes #12`, which git does not take for trailers.
+    /// These are lines such as `Fixes #12`, which git does not take for trailers.
     references: Vec<&'a str>,
 }
 
 impl Described {
-    /// Returns nothing for a message that holds only trailers of ours.
+    /// Splits a message. Returns `None` if it holds only trailers of ours.
     pub fn parse(message: &str) -> Option<Self> {
         let lines = message.lines().map(str::trim_end).filter(|line| !is_our_trailer(line));
         let lines: Vec<_> = lines.skip_while(|line| line.is_empty()).collect();
@@ -76,7 +76,7 @@ impl<'a> Footer<'a> {
     }
 }
 
-/// A subject may begin with an issue's number, which `inert` would take for a comment.
+/// Returns the subject's line. It may begin with an issue's number, which `inert` would take for a comment.
 fn subject_line(subject: &str) -> String {
     let names_issue =
         subject.strip_prefix('#').is_some_and(|rest| rest.starts_with(char::is_numeric));

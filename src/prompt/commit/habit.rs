@@ -27,14 +27,14 @@ pub enum Prefix {
 /// A habit is what at least half of the latest subjects do.
 pub struct Habit {
     pub style: Style,
-    /// The scopes and areas that they name, newest first.
+    /// The subjects name these scopes and areas, newest first.
     pub scopes: Vec<String>,
-    /// Whether every subject with a prefix names one.
+    /// This is set if every subject with a prefix names a scope.
     pub always_has_scope: bool,
     pub ticket: Option<Placement>,
 }
 
-/// A subject, taken apart.
+/// A header is a subject that has been taken apart.
 pub struct Header<'a> {
     pub kind: Option<&'a str>,
     pub scope: Option<&'a str>,

@@ -6,7 +6,7 @@ use crate::prompt::width;
 use crate::request;
 use crate::text::{clip, one_line};
 
-/// No more of a text is read.
+/// At most this many characters of a text are read.
 const MOST_READ: usize = 4_000;
 /// Requirements are written with these words in capitals, and scenarios with a capital first.
 const KEYWORDS: [&str; 9] =

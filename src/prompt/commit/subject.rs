@@ -23,7 +23,7 @@ const TYPES_BY_FIRST_WORD: [(&str, &str); 3] = [
 
 /// A change is all that a subject can be made from.
 struct Change<'a> {
-    /// What it may be called, best first.
+    /// These are the texts that it may be named after, best first.
     texts: Vec<String>,
     files: &'a BTreeSet<RepoPath>,
     kind: String,
