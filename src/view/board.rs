@@ -1,4 +1,4 @@
-//! The DECIDE board: each criterion, its evidence, what is spent, and what to do next.
+//! The board shows each criterion, its evidence, what is spent, and what to do next.
 
 use std::collections::BTreeSet;
 use std::fmt::Write;
@@ -12,7 +12,7 @@ use crate::text::{clip, count, printable, short, some_of};
 const DIFF_LINES: usize = 30;
 const FILES_NAMED: usize = 12;
 
-/// `driver` is the process that is driving the run, if one is.
+/// Returns the whole board. `driver` is the process that is driving the run, if one is.
 pub fn board(run: &Run, driver: Option<u32>) -> String {
     let mut text = format!("{BOLD}{}{BOLD:#}\n", short(&run.title, 100));
     for criterion in &run.acceptance_criteria {
@@ -137,7 +137,7 @@ fn notes(run: &Run) -> String {
     if lines.is_empty() { lines } else { format!("{BOLD}Notes{BOLD:#}\n{lines}") }
 }
 
-/// What is in the work tree and in no commit, by whose it is.
+/// Returns the files that are in the work tree and in no commit, grouped by whose they are.
 pub(super) fn leftovers(run: &Run) -> Vec<(&'static str, Vec<String>)> {
     let overlooked = run.ownership.overlooked();
     let names = |files: &BTreeSet<RepoPath>| files.iter().map(ToString::to_string).collect();

@@ -1,4 +1,4 @@
-//! The changelog, for people.
+//! This module words the changelog for people.
 
 use std::fmt::Display;
 
@@ -12,7 +12,7 @@ const DIM: Style = Style::new().dimmed();
 const MAX_TYPE_WIDTH: usize = 24;
 const MAX_SUMMARY_WIDTH: usize = 200;
 
-/// `filter` is the type that was asked for.
+/// Returns a line for each recent event. `filter` is the type that was asked for.
 pub fn recent(recent: &Recent, filter: Option<&str>) -> String {
     let Recent { events, matching, damaged_lines } = recent;
     let width = widest(events.iter().map(|event| event.event_type.name()));

@@ -1,4 +1,4 @@
-//! What the user reads in a Claude Code conversation.
+//! This module words what the user reads in a Claude Code conversation.
 
 use std::path::Path;
 
@@ -15,7 +15,7 @@ pub fn plain(text: &str) -> String {
     strip_str(text).collect()
 }
 
-/// With the commands that it suggests spelt as they are typed in a conversation.
+/// Returns `text` with the commands that it suggests spelt as they are typed in a conversation.
 pub fn with_slashes(text: &str) -> String {
     let line = |line: &str| match line.strip_prefix("  auto-loop ") {
         Some(rest) => format!("  /auto-loop {rest}"),
@@ -26,7 +26,7 @@ pub fn with_slashes(text: &str) -> String {
     plain(text).split_inclusive('\n').map(line).collect()
 }
 
-/// One line: how the turn was judged, and what the next is for.
+/// Returns one line that says how the turn was judged, and what the next is for.
 pub fn progress(run: &Run, events: &[Event]) -> String {
     let verdict = |event: &Event| match event {
         Event::Restored => Some("checkpoint.json restored from its copy".to_owned()),
@@ -55,7 +55,7 @@ pub fn pausing() -> String {
     format!("auto-loop stops once the last turn has been judged. {RESUME}.")
 }
 
-/// The board in a few lines, for a new conversation.
+/// Returns the board in a few lines, for a new conversation.
 pub fn reminder(run: &Run) -> String {
     let (title, done) = (&run.title, run.progress());
     let way_on = if run.status == Status::InProgress {
@@ -71,7 +71,7 @@ pub fn reminder(run: &Run) -> String {
     )
 }
 
-/// A hook failed, and could not end the run in good order.
+/// Returns the message for a hook that failed and could not end the run in good order.
 pub fn hook_failure(error: &anyhow::Error) -> String {
     let error = short(&format!("{error:#}"), 600);
     format!("auto-loop's hook failed: {error}. If the run has stopped, {RESUME}.")

@@ -1,9 +1,9 @@
-//! Markdown for a pull request, in which others' words stay words.
+//! This module escapes text for a pull request's Markdown, so that others' words stay text.
 
 use crate::model::Concern;
 use crate::text::{code_span, fenced, one_line};
 
-/// One line that keeps its code spans and emphasis, but can hold no HTML, link, image or mention.
+/// Returns `text` as one line that keeps its code spans and emphasis, but can hold no HTML, link, image or mention.
 pub fn prose(text: &str) -> String {
     let line = one_line(text);
     let pieces: Vec<_> = line.split('`').collect();

@@ -1,5 +1,5 @@
-//! What people read. Each function gives text, styled for a terminal; the doors strip the styles
-//! where there is none. Others' words pass through `text::printable` on the way.
+//! The view is what people read. Each function returns text that is styled for a terminal, and the caller strips the
+//! styles where there is none. Others' words pass through `text::printable` on the way.
 
 pub mod always_on;
 pub mod board;
@@ -35,7 +35,7 @@ pub fn warning(text: &str) -> String {
     format!("{WARN}note:{WARN:#} {}\n", printable(text))
 }
 
-/// "1:05", "2:01:05".
+/// Returns a time such as "1:05" or "2:01:05".
 pub fn clock(seconds: f64) -> String {
     let whole = seconds as u64;
     match (whole / 3600, whole / 60 % 60, whole % 60) {
@@ -44,7 +44,7 @@ pub fn clock(seconds: f64) -> String {
     }
 }
 
-/// "3 of 20 iterations, 1:05, 12000 tokens, $0.31".
+/// Returns what is spent, as in "3 of 20 iterations, 1:05, 12000 tokens, $0.31".
 fn spent(run: &Run) -> String {
     let used = format!(
         "{} of {}",
@@ -61,7 +61,7 @@ fn usage(run: &Run) -> impl Iterator<Item = String> {
     tokens.into_iter().chain((usage.cost_usd > 0.0).then(|| format!("${:.2}", usage.cost_usd)))
 }
 
-/// What a criterion rests on, in a phrase.
+/// Returns what a criterion rests on, in a phrase.
 fn basis(evidence: &Evidence, name: impl Fn(&str) -> String) -> String {
     match (evidence.kind, &evidence.note) {
         (EvidenceKind::Proved, Some(note)) => format!("proved: {note}"),
@@ -74,7 +74,7 @@ fn basis(evidence: &Evidence, name: impl Fn(&str) -> String) -> String {
     }
 }
 
-/// Each line of `text` behind `margin`.
+/// Returns each line of `text` behind `margin`.
 fn indented(text: &str, margin: &str) -> String {
     printable(text).lines().map(|line| format!("{margin}{line}\n")).collect()
 }

@@ -1,4 +1,4 @@
-//! What a run is about to do.
+//! The opening says what a run is about to do.
 
 use std::collections::BTreeSet;
 
@@ -30,7 +30,7 @@ pub fn opening(run: &Run) -> String {
     text + &too_few_iterations(run)
 }
 
-/// What the user should know about the work tree before leaving.
+/// Returns what the user should know about the work tree before leaving the run alone.
 pub fn cautions(run: &Run) -> String {
     let yours = format!(
         "your uncommitted work stays as it is, out of every commit: {}",

@@ -1,4 +1,4 @@
-//! A run as it happens: one line for each event, and a panel for a terminal.
+//! This module shows a run as it happens: one line for each event, and a panel for a terminal.
 
 use anstyle::Style;
 use chrono::Local;
@@ -12,7 +12,7 @@ use crate::text::{short, some_of};
 const PANEL_ROWS: usize = 6;
 const FILES_NAMED: usize = 12;
 
-/// Empty for an event that only the panel, the changelog or the board shows.
+/// Returns the line for an event. It is empty for one that only the panel, the changelog or the board shows.
 pub fn line(run: &Run, event: &Event, seconds: f64) -> String {
     let line = |style: Style, label: &str, text: &str| {
         format!(
@@ -112,7 +112,7 @@ pub fn line(run: &Run, event: &Event, seconds: f64) -> String {
     }
 }
 
-/// What the turn that begins is for.
+/// Returns what the turn that begins is for.
 pub fn turn(run: &Run) -> String {
     match (run.criterion(), run.mode) {
         (Some(criterion), _) => {
@@ -128,7 +128,7 @@ pub fn turn(run: &Run) -> String {
     }
 }
 
-/// What is going on after this event, if that has changed.
+/// Returns what is going on after this event, if that has changed.
 pub fn activity(event: &Event) -> Option<String> {
     match event {
         Event::Turn => Some("the agent is at work".to_owned()),
@@ -139,7 +139,7 @@ pub fn activity(event: &Event) -> Option<String> {
     }
 }
 
-/// The part of the board around the criterion in hand.
+/// Returns the rows of the board around the criterion in hand.
 pub(super) fn rows(run: &Run) -> String {
     let all = &run.acceptance_criteria;
     let first = all.iter().position(|criterion| !criterion.is_done()).unwrap_or(all.len());
@@ -147,7 +147,7 @@ pub(super) fn rows(run: &Run) -> String {
     all.iter().skip(first).take(PANEL_ROWS).map(|c| board::row(run, c)).collect()
 }
 
-/// Those rows, then the phase, tests and spend.
+/// Returns the panel: those rows, then the phase, the tests and what is spent.
 pub fn panel(run: &Run) -> String {
     let rows = rows(run);
     let iteration = format!("{} {} of {}", run.mode.unit(), run.iteration(), run.max_iterations);

@@ -1,4 +1,4 @@
-//! The whole run, as markdown that can be a pull request's description.
+//! The report is the whole run, as Markdown that can be a pull request's description.
 
 use super::markdown::{self, prose};
 use super::{basis, board, spent};

@@ -1,4 +1,4 @@
-//! What `verify` found, as markdown for a pull request.
+//! This module words what `verify` found, as Markdown for a pull request.
 
 use super::markdown::{self, prose};
 use crate::cycle::{Standing, Verdict};
