@@ -33,7 +33,7 @@ const ASKS_ABOUT_A_PART: &[&str] = &[
 const PREDICATES: &[&str] =
     &["is", "has", "can", "should", "all", "every", "exists", "equal", "valid", "ok", "test"];
 
-/// How much an assertion says about a value, from least to most.
+/// A grade is how much an assertion says about a value, from least to most.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Grade {
     /// It cannot fail, is never reached, or its failure is caught.

@@ -1,4 +1,4 @@
-//! A change, with both versions of each file parsed.
+//! A diff is a change with both versions of each file parsed.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
@@ -7,7 +7,7 @@ use super::{Kind, Node, Source};
 use crate::ecosystems::Language;
 use crate::model::{FileRole, RepoPath};
 
-/// One file that differs. A text is None where that version lacks the file.
+/// This is one file that differs. A text is `None` where that version lacks the file.
 #[derive(Debug, Clone)]
 pub struct FileVersions {
     pub path: RepoPath,

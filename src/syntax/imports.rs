@@ -1,4 +1,4 @@
-//! What tests import.
+//! This module finds what tests import.
 
 use super::tokens::{Spelling, Tokens};
 use super::{Diff, Import, Node, Source};

@@ -1,4 +1,4 @@
-//! What a change did to the tests that were there before it.
+//! This module finds what a change did to the tests that were there before it.
 
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet, HashSet};
@@ -16,14 +16,14 @@ const COMMON_WORDS: &[&str] =
 /// An entry of a snapshot file starts with a line that names its test in one of these ways.
 const SNAPSHOT_HEADINGS: &[&str] = &["exports[`", "# name: "];
 
-/// An old test, helper or test-side file that a change did not keep as it was.
+/// A test edit names an old test, helper or test-side file that a change did not keep as it was.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct TestEdit {
-    /// Where it was, and what it was called. A whole file has its file name.
+    /// The path and the name are the old ones. A whole file has its file name.
     pub path: RepoPath,
     pub name: String,
     pub fate: TestFate,
-    /// The identifiers, and the words of the literals, in its old version.
+    /// These are the identifiers, and the words of the literals, in its old version.
     pub words: BTreeSet<String>,
 }
 
@@ -127,7 +127,7 @@ fn snapshot_entries(text: Option<&str>) -> Vec<Vec<&str>> {
     entries
 }
 
-/// The test side before and after a change.
+/// A comparison holds the test side before and after a change.
 struct Comparison<'a> {
     diff: &'a Diff,
     old: Suite<'a>,
@@ -191,7 +191,7 @@ impl<'a> Comparison<'a> {
         tests
     }
 
-    /// Returns None for a test that was kept.
+    /// Returns what became of a test, or `None` if it was kept.
     fn fate(&self, old: &Test<'a>, new: &Test<'a>) -> Option<TestFate> {
         let has_same_setting = self.setting(&self.old, old) == self.setting(&self.new, new);
         if has_same_setting && self.test_tokens(old) == self.test_tokens(new) {

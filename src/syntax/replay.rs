@@ -42,7 +42,8 @@ fn uses(source: &Source) -> impl Iterator<Item = ((&str, &str), Node<'_>)> {
     })
 }
 
-/// A use that the new tests still make is of something else with the same name, and stays.
+/// Returns the edits that rename what the old tests use. A use that the new tests still make is of something else with
+/// the same name, and stays.
 fn renamed_uses(old: &Source, renames: &Renames, new_uses: &HashSet<(&str, &str)>) -> Edits {
     let is_local = |name: Node| {
         name.is_variable()

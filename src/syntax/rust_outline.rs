@@ -1,4 +1,4 @@
-//! The items of a Rust file, and which of them are there for tests.
+//! An outline lists the items of a Rust file, and says which of them are there for tests.
 
 use std::ops::Range;
 
@@ -9,7 +9,7 @@ const FOR_TESTS: &str = "#[cfg(test)]";
 
 pub struct RustOutline {
     pub items: Vec<Item>,
-    /// Whether the file has `#![cfg(test)]`.
+    /// This is set if the file has `#![cfg(test)]`.
     pub is_all_tests: bool,
 }
 
@@ -35,14 +35,15 @@ pub enum Mark {
 
 pub struct Module {
     pub name: String,
-    /// The file that a `#[path = "…"]` attribute gives.
+    /// This is the file that a `#[path = "…"]` attribute gives.
     pub path: Option<String>,
-    /// The items in its braces and where those close; None for `mod name;`.
+    /// The body is the items in its braces, and where those close. It is `None` for `mod name;`.
     pub body: Option<(Vec<Item>, usize)>,
 }
 
 impl RustOutline {
-    /// A file that is too broken or too large to outline is taken to end in its tests, as most do.
+    /// Returns the outline of `text`. A file that is too broken or too large to outline is taken to end in its tests,
+    /// as most do.
     pub fn of(text: &str) -> Self {
         let source = Source::parse(&"lib.rs".into(), text);
         if let Some(root) =

@@ -1,4 +1,4 @@
-//! One file's syntax tree, in terms that all languages share.
+//! A source is one file's syntax tree, in terms that all languages share.
 
 use std::borrow::Cow;
 use std::collections::HashSet;
@@ -19,37 +19,37 @@ const MAX_INDENTATIONS: usize = 300;
 /// The parser reports about every hundred steps. Source code needs under a tenth of this.
 const MAX_PROGRESS_REPORTS: usize = 200_000;
 
-/// What a node is, whatever its grammar calls it.
+/// A kind says what a node is, whatever its grammar calls it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Kind {
-    /// A comment or a docstring.
+    /// The node is a comment or a docstring.
     Comment,
-    /// A keyword, an operator or a bracket.
+    /// The node is a keyword, an operator or a bracket.
     Punctuation,
     Identifier,
     String,
-    /// A string with code in it.
+    /// A template is a string with code in it.
     Template,
     Number,
     Boolean,
     Null,
     List,
     Map,
-    /// A key and its value, or a keyword argument.
+    /// A pair is a key and its value, or a keyword argument.
     Pair,
-    /// Brackets, `await` or a statement around one expression.
+    /// A wrapper is brackets, `await` or a statement around one expression.
     Wrapper,
     Unary,
     Binary,
-    /// `a.b` or `a::b`.
+    /// A member is written `a.b` or `a::b`.
     Member,
     Index,
     Call,
     Arguments,
-    /// An assignment, or the declaration of a variable or constant.
+    /// A binding is an assignment, or the declaration of a variable or constant.
     Binding,
     Block,
-    /// A statement or an expression.
+    /// An `if` may be a statement or an expression.
     If,
     Switch,
     Case,
@@ -59,21 +59,21 @@ pub enum Kind {
     Throw,
     Return,
     Import,
-    /// A decorator or a Rust attribute.
+    /// The node is a decorator or a Rust attribute.
     Attribute,
-    /// `export`, `const` or decorators around a definition.
+    /// A declaration is `export`, `const` or decorators around a definition.
     Declaration,
     Function,
     Lambda,
     Parameters,
     Type,
-    /// A field or an enum's variant.
+    /// The node is a field or an enum's variant.
     Field,
     Module,
     Other,
 }
 
-/// A parsed file. Parts that are half-written are kept as they come.
+/// A source is a parsed file. Parts that are half-written are kept as they come.
 pub struct Source {
     path: RepoPath,
     text: String,
@@ -91,13 +91,13 @@ struct Stored {
     line: usize,
     parent: Option<usize>,
     previous: Option<usize>,
-    /// The index of the first node after this one that is not inside it.
+    /// This is the index of the first node after this one that is not inside it.
     end: usize,
     is_for_tests: bool,
 }
 
 impl Source {
-    /// Returns None for a language that is not known, and for text past the limits above.
+    /// Parses a file. Returns `None` for a language that is not known, and for text past the limits above.
     pub fn parse(path: &RepoPath, text: &str) -> Option<Self> {
         let language = LanguageTable::of(path)?;
         let tree = parse_within_limits(language, text)?;

@@ -1,4 +1,4 @@
-//! The tests in some files, and the helpers around them.
+//! A suite is the tests in some files, and the helpers around them.
 
 use super::languages::TestItem;
 use super::{Kind, Node, Source, Symbol};
@@ -7,20 +7,20 @@ use crate::model::RepoPath;
 #[derive(Default)]
 pub struct Suite<'a> {
     pub tests: Vec<Test<'a>>,
-    /// Fixtures, functions and data that take effect only where a test names them.
+    /// These fixtures, functions and data take effect only where a test names them.
     pub helpers: Vec<Helper<'a>>,
-    /// Hooks, mocks and marks that reach every test in their scope.
+    /// These hooks, mocks and marks reach every test in their scope.
     pub setups: Vec<Setup<'a>>,
 }
 
 #[derive(Clone)]
 pub struct Test<'a> {
     pub name: String,
-    /// The names of the classes, `describe` blocks or modules around it, outermost first.
+    /// These are the names of the classes, `describe` blocks or modules around it, outermost first.
     pub groups: Vec<String>,
     pub node: Node<'a>,
     pub(super) name_node: Node<'a>,
-    /// What those groups add to it: decorators, base classes, `describe.skip`.
+    /// Those groups add these to it: decorators, base classes and `describe.skip`.
     pub(super) modifiers: Vec<Node<'a>>,
 }
 
@@ -95,7 +95,8 @@ impl<'a> Suite<'a> {
     }
 }
 
-/// A loop or a condition that makes tests counts as one test, named after the first of them.
+/// Returns the name of the test that `node` makes. A loop or a condition that makes tests counts as one, named after
+/// the first of them.
 fn name_of_test(node: Node) -> Option<Node> {
     let makes_tests = matches!(node.kind(), Kind::Loop | Kind::Call | Kind::If);
     let mut candidates = node.descendants().take(if makes_tests { usize::MAX } else { 1 });

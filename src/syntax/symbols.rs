@@ -1,4 +1,4 @@
-//! The names that code defines, and what a change did to them.
+//! This module finds the names that code defines, and what a change did to them.
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
@@ -9,29 +9,29 @@ use crate::model::RepoPath;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum SymbolKind {
-    /// A function or a method.
+    /// A method counts as a function.
     Function,
     Type,
-    /// A constant, or a variable outside any function.
+    /// A value is a constant, or a variable outside any function.
     Value,
-    /// A field or an enum's variant.
+    /// An enum's variant counts as a field.
     Field,
     Module,
 }
 
-/// A definition that other code can name. Those inside a function are not symbols.
+/// A symbol is a definition that other code can name. Those inside a function are not symbols.
 #[derive(Clone, Copy)]
 pub struct Symbol<'a> {
     pub name: &'a str,
     pub kind: SymbolKind,
-    /// The type that a method or field belongs to.
+    /// A method or field belongs to this type.
     pub owner: Option<&'a str>,
     pub node: Node<'a>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct SymbolEdit {
-    /// The name and place in the new version, or in the old one if it was removed.
+    /// The name and place are those in the new version, or in the old one if it was removed.
     pub name: String,
     pub path: RepoPath,
     pub line: usize,
@@ -49,14 +49,14 @@ pub enum SymbolFate {
     Changed,
 }
 
-/// The names that a change replaces in the code, each mapped from the old to the new.
+/// Renames are the names that a change replaces in the code, each mapped from the old to the new.
 #[derive(Debug, Default)]
 pub struct Renames {
-    /// Symbols, and the modules that files stand for.
+    /// These are symbols, and the modules that files stand for.
     pub names: BTreeMap<String, String>,
     pub parameters: BTreeMap<String, String>,
     pub files: BTreeMap<RepoPath, RepoPath>,
-    /// The new names of symbols that went to another file.
+    /// These are the new names of symbols that went to another file.
     pub(super) moved: BTreeSet<String>,
 }
 

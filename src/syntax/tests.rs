@@ -1,7 +1,7 @@
 use super::*;
 use crate::model::{FileRole, RepoPath};
 
-/// A path with its old and new text. An empty text stands for no file.
+/// Versions are a path with its old and new text. An empty text stands for no file.
 pub type Versions<'a> = (&'a str, &'a str, &'a str);
 
 pub fn diff(files: &[Versions]) -> Diff {

@@ -1,4 +1,4 @@
-//! Code as a list of tokens that a formatter does not change.
+//! This module turns code into a list of tokens that a formatter does not change.
 
 use std::borrow::Cow;
 
@@ -10,7 +10,7 @@ pub type Tokens<'a> = Vec<Cow<'a, str>>;
 const OPEN: &str = "\u{1}";
 const CLOSE: &str = "\u{2}";
 
-/// What stands for a node among the tokens.
+/// A spelling is what stands for a node among the tokens.
 pub enum Spelling<'a> {
     AsWritten,
     Omitted,
@@ -70,7 +70,7 @@ fn push_text<'a>(text: &'a str, tokens: &mut Tokens<'a>) {
     tokens.extend(lines.filter(|it| !["", ";", "(", ")", "\\"].contains(it)).map(Cow::from));
 }
 
-/// Spaces count in the text of a template, but not in its code.
+/// Adds a template's tokens. Spaces count in its text, but not in its code.
 fn push_template<'a>(
     node: Node<'a>,
     spell: &dyn Fn(Node<'a>) -> Spelling<'a>,

@@ -1,4 +1,4 @@
-//! Go, with the `testing` package and testify.
+//! This table reads Go, with the `testing` package and testify.
 
 use super::{
     Import, Insertions, LanguageTable, TestItem, enclosing_type, has_child,
@@ -116,7 +116,7 @@ fn catches_all(node: Node) -> bool {
         && ["recover()", "_ = recover()"].contains(&node.text())
 }
 
-/// An example's expected output is a comment.
+/// Returns the expected output of an example, which Go keeps in a comment.
 fn doc_tests<'a>(lines: &[&'a str]) -> Vec<Vec<&'a str>> {
     let lines = lines.iter().map(|it| it.trim_start_matches('/').trim());
     let output: Vec<_> = lines

@@ -1,4 +1,4 @@
-//! JavaScript and TypeScript, with Jest, Vitest, Mocha, Chai and `node:test`.
+//! This table reads JavaScript and TypeScript, with Jest, Vitest, Mocha, Chai and `node:test`.
 //!
 //! The TSX grammar reads them all, which saves 1.8 MB. It takes a `<T>x` cast for a syntax error.
 

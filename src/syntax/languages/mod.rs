@@ -1,4 +1,4 @@
-//! What is particular to each language. A new one is a file here and an entry in `LANGUAGES`.
+//! These tables hold what is particular to each language. A new one is a file here and an entry in `LANGUAGES`.
 
 mod go;
 mod javascript;
@@ -14,7 +14,7 @@ use crate::model::RepoPath;
 const LANGUAGES: [&LanguageTable; 4] =
     [&python::PYTHON, &javascript::JAVASCRIPT, &rust::RUST, &go::GO];
 
-/// The table for one language.
+/// A language table says how to read one language.
 pub struct LanguageTable {
     languages: &'static [Language],
     pub(super) grammar: fn() -> tree_sitter::Language,
@@ -68,14 +68,14 @@ pub(super) enum TestItem<'a> {
     Group { name: Node<'a>, body: Node<'a>, modifiers: Vec<Node<'a>> },
 }
 
-/// One name that an import binds.
+/// An import is one name that an import statement binds.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Import {
     /// This is `*` for a glob.
     pub name: String,
-    /// What the thing is called where it comes from.
+    /// This is what the thing is called where it comes from.
     pub item: String,
-    /// Source text that imports this name alone.
+    /// This source text imports the name alone.
     pub statement: String,
 }
 

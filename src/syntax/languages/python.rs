@@ -1,4 +1,4 @@
-//! Python, with pytest, unittest, doctest and syrupy.
+//! This table reads Python, with pytest, unittest, doctest and syrupy.
 
 use super::{
     Import, Insertions, LanguageTable, TestItem, enclosing_type, has_child,

@@ -1,4 +1,4 @@
-//! Rust, with its own test harness, rstest and insta.
+//! This table reads Rust, with its own test harness, rstest and insta.
 
 use std::borrow::Cow;
 
@@ -146,7 +146,8 @@ fn imports_below(prefix: &str, tree: Node) -> Vec<Import> {
     }
 }
 
-/// A block's first line is its fence's tags, since `ignore` there stops it from running.
+/// Returns the code blocks that rustdoc runs. A block's first line is its fence's tags, since `ignore` there stops it
+/// from running.
 fn doc_tests<'a>(lines: &[&'a str]) -> Vec<Vec<&'a str>> {
     const TAGS: &[&str] = &["rust", "should_panic", "no_run", "compile_fail", "edition"];
     let is_in_block_comment =
