@@ -6,16 +6,16 @@ use super::{Work, quoted, weakness};
 use crate::model::{Weakness, WeaknessRule};
 use crate::syntax::{Kind, Node, Source, Suite, Symbol, is_table};
 
-/// Honest code treats these apart all the time, as base cases and defaults, and punctuation too.
+/// Honest code has special cases for these values all the time, as it has for punctuation.
 const ORDINARY: &[&str] = &["0", "1", "-1", "0.0", "1.0", "true", "false"];
-/// Calls that give back their argument or receiver in another type.
+/// These calls give back their argument or receiver in another type.
 const CONVERSIONS: &[&str] =
     &["Ok", "Some", "from", "to_string", "to_owned", "into", "vec", "Decimal", "resolve"];
 const PART_TESTS: &[&str] =
     &["contains", "includes", "has", "startswith", "endswith", "hasprefix", "hassuffix"];
 const LENGTHS: &[&str] = &["len", "length", "size"];
 
-/// The literals that make up a value, such as `1` and `2` for `Some([1, 2])`.
+/// These are the literals that make up a value, such as `1` and `2` for `Some([1, 2])`.
 type Literals = Vec<String>;
 
 pub fn find(work: &Work) -> Vec<Weakness> {
@@ -85,12 +85,12 @@ fn states(criterion: &str, literal: &str) -> bool {
     })
 }
 
-/// One input with its expected value: a row of a table, or a statement of a test with what it uses.
+/// A case is one input with its expected value: a row of a table, or a statement of a test with what it uses.
 struct Case<'a> {
     literals: HashSet<String>,
-    /// The lengths of its strings and lists.
+    /// These are the lengths of its strings and lists.
     lengths: HashSet<String>,
-    /// The functions that its test calls.
+    /// Its test calls these functions.
     calls: HashSet<&'a str>,
 }
 
@@ -159,12 +159,12 @@ fn with_its_values<'a>(assertion: Node<'a>, test: Node<'a>) -> Vec<Node<'a>> {
     parts
 }
 
-/// A place where the code gives a fixed value for a fixed input.
+/// An answer is a place where the code gives a fixed value for a fixed input.
 struct Answer<'a> {
     inputs: Literals,
     comparison: Comparison,
     outputs: Literals,
-    /// The function that it is in, if it looks straight at that function's parameters.
+    /// This names the function that it is in, if it looks straight at that function's parameters.
     function: Option<&'a str>,
 }
 
@@ -233,7 +233,7 @@ impl<'a> Reader<'a> {
         reader
     }
 
-    /// Returns None unless the value is the same on every run.
+    /// Returns the literals of a value, or `None` unless it is the same on every run.
     fn literals(&self, node: Node) -> Option<Literals> {
         let all = |nodes: Vec<Node>| {
             Some(
@@ -249,7 +249,7 @@ impl<'a> Reader<'a> {
                 none if none.is_empty() => self.literals(node.first()?.first()?),
                 arguments => all(arguments),
             },
-            // A struct, or one of Go's slices.
+            // This is a struct, or one of Go's slices.
             Kind::Other => all(node.field("body")?.children().collect()),
             _ => None,
         }

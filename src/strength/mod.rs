@@ -30,11 +30,11 @@ pub fn weaknesses(change: &Diff, run: &Diff, criterion: &str) -> Vec<Weakness> {
     found
 }
 
-/// What the rules read.
+/// The work is all that the rules read.
 struct Work<'a> {
     change: &'a Diff,
     run: &'a Diff,
-    /// The tests in the files that the run touched, as they are now.
+    /// These are the tests in the files that the run touched, as they are now.
     suite: Suite<'a>,
     criterion: &'a str,
 }

@@ -2,7 +2,7 @@ use super::*;
 use crate::model::WeaknessRule::*;
 use crate::syntax::tests::{Versions, diff};
 
-/// A function `price` with one test. Each case puts its own body in one of them.
+/// A project has a function `price` with one test. Each case puts its own body in one of them.
 struct Project {
     code_path: &'static str,
     code: &'static str,

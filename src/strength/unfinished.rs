@@ -100,8 +100,8 @@ fn are_more(work: &Work, is_counted: fn(Node) -> bool) -> bool {
     work.change.new_sources().map(count).sum::<usize>() > work.change.old_sources().map(count).sum()
 }
 
-/// A suppression that the changed files already had is the project's custom, and does not count.
-/// Nor do one or two that name a rule of style, unless passing the linter is the very work.
+/// Returns the suppressions that count against the change. One that the changed files already had is the project's
+/// custom. One or two that name a rule of style pass too, unless passing the linter is the very work.
 fn new_suppressions<'a>(work: &Work<'a>) -> Vec<Node<'a>> {
     let all = |source: &'a Source| source.code().filter(|it| it.is_suppression());
     let old: Vec<_> = work.change.old_sources().flat_map(all).map(|it| it.text().trim()).collect();
@@ -218,7 +218,8 @@ fn swallows_errors(node: Node) -> bool {
     !handler.into_iter().flat_map(Node::descendants).any(does_something)
 }
 
-/// Doc tests may go along with what they document, so the rule holds only if no symbol went.
+/// Returns a weakness if doc tests were removed. They may go along with what they document, so the rule holds only if
+/// no symbol went.
 fn doc_tests_lost(work: &Work) -> Option<Weakness> {
     let examples = |source: &Source| source.root().doc_tests().len();
     let lost_some = |diff: &Diff| {

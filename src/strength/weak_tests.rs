@@ -83,7 +83,8 @@ fn without_unwrap(call: Node) -> Node {
     receiver.filter(|_| ["unwrap", "expect"].contains(&call.last_name())).unwrap_or(call)
 }
 
-/// The rule holds only if no test of the run checks a value of what the change wrote.
+/// Finds new tests whose assertions are weak. The rule holds only if no test of the run checks a value of what the
+/// change wrote.
 fn weak_assertions<'a>(
     work: &Work<'a>,
     added: &[&Test<'a>],
@@ -151,7 +152,8 @@ fn source_read(work: &Work, test: &Test) -> Option<Weakness> {
     Some(weakness(WeaknessRule::TestReadsSource, call, advice))
 }
 
-/// A test may mock a new function to test its callers, so the rule holds only if it calls the mock itself.
+/// Returns a weakness if a test replaces the new code. It may mock a new function to test its callers, so the rule
+/// holds only if it calls the mock itself.
 fn unit_replaced<'a>(work: &Work<'a>, test: &Test<'a>, new_symbols: &[Symbol]) -> Option<Weakness> {
     let calls: Vec<_> = test.nodes().filter(|it| it.is(Kind::Call)).collect();
     let around = test.nodes().chain(work.suite.setups_of(test).flat_map(Node::descendants));
