@@ -1,4 +1,4 @@
-//! Parting the tests in a Rust source file from its code.
+//! This module parts the tests in a Rust source file from its code.
 
 use std::ops::Range;
 
@@ -12,10 +12,10 @@ pub(super) struct RustSource {
     is_all_tests: bool,
 }
 
-/// A function or another item of a file's test side, apart from the modules around it.
+/// A leaf is a function or another item of a file's test side, apart from the modules around it.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Leaf {
-    /// Its text without what a formatter changes.
+    /// This is its text without what a formatter changes.
     essence: String,
     pub is_test: bool,
 }
@@ -26,29 +26,29 @@ impl RustSource {
         Self { text, items, is_all_tests }
     }
 
-    /// `#![cfg(test)]`
+    /// Tells whether the file has `#![cfg(test)]`.
     pub fn is_all_tests(&self) -> bool {
         self.is_all_tests
     }
 
-    /// The test items, in the modules that hold them; None if there are none.
+    /// Returns the test items in the modules that hold them, if there are any.
     pub fn tests(&self) -> Option<String> {
         Some(self.tests_among(&self.items, &|_| true)).filter(|tests| !tests.is_empty())
     }
 
-    /// The text before the first test item, and the rest.
+    /// Returns the text before the first test item, and the rest.
     pub fn split_at_tests(&self) -> (&str, &str) {
         let first = self.items.iter().find(|item| item.mark != Mark::None);
         self.text.split_at(first.map_or(self.text.len(), |item| item.range.start))
     }
 
-    /// The text around the test items, for comparing.
+    /// Returns the lines around the test items, for comparing.
     pub fn code(&self) -> Vec<String> {
         let rest = self.with_tests_of(&Self::new(String::new()));
         rest.lines().filter(|line| !line.trim().is_empty()).map(str::to_owned).collect()
     }
 
-    /// This file's code, with the test items of `other` in place of its own.
+    /// Returns this file's code, with the test items of `other` in place of its own.
     pub fn with_tests_of(&self, other: &Self) -> String {
         let mut edits = Vec::new();
         splice(&self.items, self.text.len(), other, &other.items, &mut edits);
@@ -61,7 +61,7 @@ impl RustSource {
         text + &self.text[copied..]
     }
 
-    /// The test side's items, bar imports.
+    /// Returns the test side's items, bar imports.
     pub fn leaves(&self) -> Vec<Leaf> {
         let mut leaves = Vec::new();
         let mut pending: Vec<_> = self.items.iter().map(|item| (item, Mark::None)).collect();
@@ -80,7 +80,7 @@ impl RustSource {
         leaves
     }
 
-    /// Whether it has `mod name;` or `mod name { … }`.
+    /// Tells whether the file has `mod name;` or `mod name { … }`.
     pub fn has_module(&self, name: &str) -> bool {
         self.module(name).is_some()
     }
@@ -93,7 +93,7 @@ impl RustSource {
         self.items.iter().find(|item| item.module_name() == Some(name))
     }
 
-    /// The test items among `items`, and those inside the inline modules that `descend` picks.
+    /// Returns the test items among `items`, and those inside the inline modules that `descend` picks.
     fn tests_among(&self, items: &[Item], descend: &dyn Fn(&str) -> bool) -> String {
         let text_of = |item: &Item| {
             if item.mark != Mark::None {
@@ -107,7 +107,7 @@ impl RustSource {
     }
 }
 
-/// The edits, in order, that swap the tests among `ours` for those among `theirs`.
+/// Adds the edits, in order, that swap the tests among `ours` for those among `theirs`.
 fn splice(
     ours: &[Item],
     end: usize,
@@ -135,7 +135,7 @@ fn splice(
     edits.push((end..end, other.tests_among(theirs, &we_lack)));
 }
 
-/// The `mod name;` that brings a file into its crate.
+/// A declaration is the `mod name;` that brings a file into its crate.
 pub(super) struct Declaration {
     pub parent: RepoPath,
     pub name: String,
