@@ -2,28 +2,28 @@
 //!
 //! The modules form layers, and imports point down only: see `docs/architecture.md`.
 
-// Doors: arguments or host JSON in; text, JSON and exit codes out.
+// The front ends take arguments or host JSON, and give text, JSON and exit codes.
 pub mod cli;
 pub mod hook;
 
-// Wording: what people read, and where it goes.
+// The wording layer says what people read, and where it goes.
 pub mod output;
 pub mod view;
 
-// Engine: gathers facts, asks `cycle`, carries out its answer, saves.
+// The engine gathers facts, asks `cycle`, carries out its answer, and saves.
 pub mod engine;
 
-// World: one module for each thing outside the program.
+// The world layer has one module for each thing outside the program.
 pub mod agents;
 pub mod gates;
 pub mod repo;
 pub mod store;
 pub mod test_side;
 
-// Base: the one place that starts a child.
+// The base is the one place that starts a child.
 pub mod process;
 
-// Pure: no I/O, no clock.
+// The pure layer does no I/O and reads no clock.
 pub mod cycle;
 pub mod ecosystems;
 pub mod model;

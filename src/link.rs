@@ -1,5 +1,5 @@
-//! The build script. A hook is over in a millisecond, and on Linux a quarter of that would go to
-//! relocating the binary and loading the unwinder's shared library.
+//! This build script makes the binary start faster. A hook is over in a millisecond, and on Linux a quarter of that
+//! would go to relocating the binary and loading the unwinder's shared library.
 
 use std::env;
 

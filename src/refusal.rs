@@ -1,10 +1,11 @@
-//! An error that carries its way out.
+//! A refusal is an error that carries its way out.
 
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-/// Something the user can put right. It travels inside `anyhow::Error`; the doors print its hints.
+/// A refusal names something that the user can put right. It travels inside `anyhow::Error`, and the front ends print
+/// its hints.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Refusal {
     pub cause: String,

@@ -1,6 +1,6 @@
-//! Shaping text that other people and programs wrote.
+//! This module shapes text that other people and programs wrote.
 
-/// `text` without escape sequences or control characters, bar newlines and tabs.
+/// Returns `text` without escape sequences or control characters, bar newlines and tabs.
 pub fn printable(text: &str) -> String {
     if is_plain(text) {
         return text.to_owned();
@@ -12,7 +12,7 @@ pub fn printable(text: &str) -> String {
     anstream::adapter::strip_str(text).flat_map(str::chars).filter(is_safe).collect()
 }
 
-/// `text` as one printable line.
+/// Returns `text` as one printable line.
 pub fn one_line(text: &str) -> String {
     if is_plain(text) && !text.contains("  ") {
         return text.trim().to_owned();
@@ -25,7 +25,7 @@ fn is_plain(text: &str) -> bool {
     text.bytes().fold(true, |is_plain, byte| is_plain & matches!(byte, b' '..=b'~'))
 }
 
-/// At most `limit` characters: the start of `text`.
+/// Returns the start of `text`, in at most `limit` characters.
 pub fn clip(text: &str, limit: usize) -> String {
     if text.len() <= limit || text.chars().nth(limit).is_none() {
         return text.to_owned();
@@ -33,12 +33,12 @@ pub fn clip(text: &str, limit: usize) -> String {
     text.chars().take(limit.saturating_sub(1)).chain(['…']).collect()
 }
 
-/// `text` as one printable line of at most `limit` characters.
+/// Returns `text` as one printable line of at most `limit` characters.
 pub fn short(text: &str, limit: usize) -> String {
     clip(&one_line(text), limit)
 }
 
-/// At most `limit` characters: both ends of `text`, where runners put the name and the cause.
+/// Returns both ends of `text`, in at most `limit` characters. Runners put the name and the cause there.
 pub fn clip_middle(text: &str, limit: usize) -> String {
     const GAP: &str = "\n[…]\n";
     let length = text.chars().count();
@@ -49,13 +49,13 @@ pub fn clip_middle(text: &str, limit: usize) -> String {
     text.chars().take(half).chain(GAP.chars()).chain(text.chars().skip(length - half)).collect()
 }
 
-/// `text` as a markdown code block that nothing in it can close.
+/// Returns `text` as a Markdown code block that nothing in it can close.
 pub fn fenced(language: &str, text: &str) -> String {
     let fence = "`".repeat((longest_run_of_backticks(text) + 1).max(3));
     format!("{fence}{language}\n{}\n{fence}", printable(text).trim_end())
 }
 
-/// `text` as a markdown code span that nothing in it can close.
+/// Returns `text` as a Markdown code span that nothing in it can close.
 pub fn code_span(text: &str) -> String {
     match "`".repeat(longest_run_of_backticks(text) + 1) {
         tick if tick.len() == 1 => format!("`{}`", one_line(text)),
@@ -72,7 +72,7 @@ pub fn words(text: &str) -> impl Iterator<Item = &str> {
     text.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty())
 }
 
-/// Whether `text` holds `part`, and not merely as a piece of a longer word.
+/// Tells whether `text` holds `part`, and not merely as a piece of a longer word.
 pub fn has_whole(text: &str, part: &str) -> bool {
     let is_apart =
         |neighbour: Option<char>| neighbour.is_none_or(|c| !c.is_alphanumeric() && c != '_');
@@ -83,7 +83,7 @@ pub fn has_whole(text: &str, part: &str) -> bool {
         })
 }
 
-/// "1 test", "2 tests".
+/// Returns a count such as "1 test" or "2 tests".
 pub fn count(number: usize, noun: &str) -> String {
     match (number, noun) {
         (1, _) => format!("1 {noun}"),
@@ -92,7 +92,7 @@ pub fn count(number: usize, noun: &str) -> String {
     }
 }
 
-/// "a, b, c and 4 more".
+/// Returns a list such as "a, b, c and 4 more".
 pub fn some_of<T: ToString>(items: impl IntoIterator<Item = T>, most: usize) -> String {
     let mut items = items.into_iter();
     let named: Vec<_> = items.by_ref().take(most).map(|item| item.to_string()).collect();

@@ -1,6 +1,6 @@
 //! Tells prose from code, by a file's name and, where there is no syntax tree, by its lines.
 
-/// Whether the file at `path` is documentation, or a picture that belongs to some.
+/// Tells whether the file at `path` is documentation, or a picture that belongs to some.
 pub fn is_documentation(path: &str) -> bool {
     const NAMES: [&str; 9] = [
         "readme",
@@ -31,7 +31,7 @@ pub fn is_documentation(path: &str) -> bool {
     }
 }
 
-/// Whether two versions of a file are the same without their blank lines and whole-line comments.
+/// Tells whether two versions of a file are the same without their blank lines and whole-line comments.
 pub fn differ_only_in_comments(extension: &str, old: Option<&str>, new: Option<&str>) -> bool {
     let markers: &[&str] = match extension {
         "sh" | "bash" | "zsh" | "rb" | "pl" | "r" | "ex" | "exs" | "yaml" | "yml" | "toml" => {

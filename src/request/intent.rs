@@ -13,7 +13,7 @@ pub enum Intent {
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Refactoring {
     pub kind: RefactoringKind,
-    /// The symbols and files that the words name, in their order.
+    /// The words name these symbols and files, in this order.
     pub names: Vec<String>,
 }
 
@@ -61,7 +61,7 @@ pub fn intent(criterion: &str) -> Option<Intent> {
     }
 }
 
-/// Whether a request asks anywhere for what `intent` is, so that the agent did not make it up.
+/// Tells whether a request asks anywhere for what `intent` is, so that the agent did not make it up.
 pub fn asks_for(request: &str, intent: &Intent) -> bool {
     let clauses = clauses(request);
     let mut words = clauses.iter().flatten();
@@ -80,7 +80,7 @@ pub fn asks_for(request: &str, intent: &Intent) -> bool {
 struct Word {
     text: String,
     lower: String,
-    /// Whether it is in backticks, or is spelt as only code is.
+    /// This is set if the word is in backticks, or is spelt as only code is.
     is_code: bool,
 }
 
@@ -103,7 +103,7 @@ impl Word {
         list.split_whitespace().any(|word| word == self.lower)
     }
 
-    /// Whether it is one of these verbs, as an order or as a statement: "add" or "adds".
+    /// Tells whether it is one of these verbs, as an order or as a statement: "add" or "adds".
     fn is_verb(&self, list: &str) -> bool {
         let stems =
             [Some(&*self.lower), self.lower.strip_suffix('s'), self.lower.strip_suffix("es")];
@@ -175,7 +175,7 @@ fn clauses(text: &str) -> Vec<Vec<Word>> {
     clauses
 }
 
-/// Whether a first word only tracks the criterion, as "T003", "[P]" and "AC-2:" do.
+/// Tells whether a first word only tracks the criterion, as "T003", "[P]" and "AC-2:" do.
 fn is_label(word: &str) -> bool {
     let is_numbered =
         word.contains(|c: char| c.is_ascii_digit()) && !word.contains(char::is_lowercase);

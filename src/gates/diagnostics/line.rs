@@ -137,7 +137,8 @@ pub fn is_complaint(line: &str) -> bool {
     COMPLAINT.is_match(line)
 }
 
-/// Paths into the checkout have been made relative, so an absolute one is a tool's own file.
+/// Tells whether `file` is the project's. Paths into the checkout have been made relative, so an absolute one is a
+/// tool's own.
 fn is_in_project(file: &str) -> bool {
     !file.starts_with('/')
 }

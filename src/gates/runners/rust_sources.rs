@@ -1,4 +1,4 @@
-//! Which source file holds a Rust test.
+//! This module finds the source file that holds a Rust test.
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
@@ -6,16 +6,17 @@ use std::path::{Path, PathBuf};
 use super::record;
 use crate::syntax::{Module, RustOutline};
 
-/// The sources of one test binary.
+/// A crate is the sources of one test binary.
 pub struct Crate {
     pub workspace: PathBuf,
     root: Option<PathBuf>,
-    /// The file of each module path that was asked about.
+    /// This holds the file of each module path that was asked about.
     modules: HashMap<String, PathBuf>,
 }
 
 impl Crate {
-    /// The compiler lists the sources beside the binary, root first, relative to the workspace.
+    /// Finds the crate of a test binary. The compiler lists its sources beside it, root first and relative to the
+    /// workspace.
     pub fn of(binary: &str, package: &Path) -> Self {
         let sources = record::read_small(Path::new(&format!("{binary}.d"))).unwrap_or_default();
         let root = sources.lines().find_map(|line| line.strip_suffix(':')).unwrap_or_default();
