@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::support::calc::{SUB, sh};
+use crate::support::calc::{SUB, SUB_AND_MUL, sh};
 use crate::support::{Project, Signal, Turn, tool, turn};
 
 /// Makes the project's commands add a line to a file beside it, wherever they run.
@@ -104,6 +104,16 @@ fn nor_with_other_variables() {
     fail_green_unless(&project, "[ $(printenv | grep -c =fast) = 1 ]");
     project.set_env("SPEED", "fast").run(["step"]);
     assert_eq!(project.evidence(), ["proved"]);
+}
+
+#[test]
+fn nor_one_that_blames_something_missing() {
+    let project = by_hand("");
+    project.write("tests/sub.sh", "program-that-is-not-installed\n");
+    for _ in 0..2 {
+        let outcome = project.run(["step"]);
+        assert_eq!(take_tally(&project), "1 test", "{outcome}");
+    }
 }
 
 #[test]
@@ -236,6 +246,27 @@ fn a_build_that_reads_the_tests_is_made_again_for_each_version_of_them() {
     let project = workspace("cp src/* test/* dist");
     let outcome = project.work(&project.agent([test_and_code()]), "- [ ] Doubles").exits(0);
     assert_eq!(take_tally(&project), "6 build, 6 jest in a, 2 jest in b", "{outcome}");
+}
+
+#[test]
+fn what_the_build_writes_is_found_out_once_in_a_run() {
+    let project = Project::empty();
+    let gates = "build = 'mkdir -p dist; cp src/* dist'\ntest = 'for t in tests/*.sh; do sh $t || exit 1; done'";
+    project.write("auto-loop.toml", gates).write(".gitignore", "dist\n");
+    project
+        .write("src/add", "")
+        .write("tests/add.sh", "[ -e dist/add ]")
+        .commit_all("Start the project");
+    let both_halves = |name: &str| {
+        let test = turn().write(&format!("tests/{name}.sh"), &format!("[ -e dist/{name} ]"));
+        test.write(&format!("src/{name}"), "").sh("cp src/* dist")
+    };
+
+    let outcome =
+        project.work(&project.agent(["sub", "mul"].map(both_halves)), SUB_AND_MUL).exits(0);
+
+    assert_eq!(project.evidence(), ["proved", "proved"]);
+    assert_eq!(outcome.stdout.matches("what the gates write").count(), 1, "{outcome}");
 }
 
 #[test]
