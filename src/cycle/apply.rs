@@ -66,6 +66,10 @@ impl Run {
                 self.lane.cycle.refactored = true;
                 self.open_turn(Phase::Refactor);
             }
+            Step::Mend(weaknesses) => {
+                self.lane.cycle.weaknesses = weaknesses;
+                self.apply(Step::Green(Progress::WorkToDo));
+            }
             Step::Green(Progress::WorkDone) | Step::Validate => {
                 (self.lane.phase, self.lane.cycle.verified) = (Phase::Validate, None);
             }

@@ -19,6 +19,8 @@ pub enum Need {
     LineEdits(Span),
     /// What do the change's syntax trees show?
     Reading(Span),
+    /// What do the syntax trees of these test files show, on the tree that is being judged?
+    TestSources(BTreeSet<RepoPath>),
     /// What would the earlier tree be, had its tests been written with the change's new names?
     Renamed(Span),
     /// Does the tree have a file or a folder of this name, with or without an extension?
@@ -132,6 +134,7 @@ pub struct Facts {
     pub diffs: HashMap<(Span, BTreeSet<RepoPath>), String>,
     pub line_edits: HashMap<Span, Vec<FileEdit>>,
     pub readings: HashMap<Span, Reading>,
+    pub test_sources: HashMap<BTreeSet<RepoPath>, Reading>,
     pub renamed: HashMap<Span, TreeId>,
     pub files: HashMap<(TreeId, String), bool>,
     /// The run has made edits in these submodules, which no tree shows.
@@ -191,8 +194,16 @@ impl Facts {
     }
 
     pub fn reading_since(&self, from: &TreeId) -> Result<&Reading, Need> {
-        let span = self.since(from);
+        self.reading(self.since(from))
+    }
+
+    pub fn reading(&self, span: Span) -> Result<&Reading, Need> {
         self.readings.get(&span).ok_or(Need::Reading(span))
+    }
+
+    /// Returns the files as they are now, as a change that adds them.
+    pub fn test_sources(&self, files: &BTreeSet<RepoPath>) -> Result<&Reading, Need> {
+        self.test_sources.get(files).ok_or_else(|| Need::TestSources(files.clone()))
     }
 
     /// Returns the tree `version`, with its tests renamed as the code has been since.

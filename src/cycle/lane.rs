@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Phase, Turn, Verified};
 use crate::model::{
-    CommitId, Finding, Gates, LeftOut, Record, Rejection, RepoPath, Scope, Thread, TreeId,
+    CommitId, Finding, Gates, LeftOut, Record, Rejection, RepoPath, Scope, Thread, TreeId, Weakness,
 };
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -42,6 +42,9 @@ pub struct Cycle {
     pub turns: u32,
     /// This is set once REFACTOR has been offered, since a cycle offers it only once.
     pub refactored: bool,
+    /// The agent has been shown these, which happens once.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub weaknesses: Vec<Weakness>,
     pub waiver: Option<String>,
     /// The agent's `record` note waits here until an attempt takes it.
     pub record: Option<Record>,

@@ -38,7 +38,9 @@ pub use run::{Mode, Options, Phase, Run, Status, Trunk};
 pub use turn::{Turn, TurnEnd};
 pub use user::Guidance;
 
-use crate::model::{Baseline, CommitId, Concern, Criterion, Missing, Rejection, RepoPath};
+use crate::model::{
+    Baseline, CommitId, Concern, Criterion, Missing, Rejection, RepoPath, Weakness,
+};
 use crate::refusal::Refusal;
 
 /// A step is what happens next.
@@ -54,6 +56,8 @@ pub enum Step {
     Red(Route, Progress),
     /// GREEN is over; REFACTOR needs a turn unless there is nothing to tidy.
     Green(Progress),
+    /// GREEN is over, and REFACTOR gets a turn to mend these.
+    Mend(Vec<Weakness>),
     Validate,
     /// The tests need these files, which were taken for a gate's output though a turn wrote them too.
     Adopt(BTreeSet<RepoPath>),

@@ -261,6 +261,9 @@ fn answer(need: Need, facts: &mut Facts) {
             let reading = Reading::new(Diff::new(files.filter(|it| it.old != it.new)));
             facts.readings.insert(span, reading);
         }
+        Need::TestSources(files) => {
+            _ = facts.test_sources.insert(files, Reading::new(Diff::new([])))
+        }
         Need::Renamed(span) => _ = facts.renamed.insert(span.clone(), span.from),
         Need::File(tree, name) => _ = facts.files.insert((tree, name), false),
         Need::Mention(tree, word) => _ = facts.mentions.insert((tree, word), false),

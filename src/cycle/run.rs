@@ -9,8 +9,9 @@ use serde::{Deserialize, Serialize};
 
 use super::{Lane, Ownership, Turn};
 use crate::model::{
-    Agent, Attempt, CommitId, Concern, ConcernKind, Criterion, CriterionState, EvidenceKind, Gates,
-    History, Limits, Measure, RepoPath, ReviewItem, Spent, Tally, TreeId, WordedBy,
+    Agent, Attempt, CommitId, Concern, ConcernKind, Criterion, CriterionState, Evidence,
+    EvidenceKind, Gates, History, Limits, Measure, RepoPath, ReviewItem, Spent, Tally, TreeId,
+    WordedBy,
 };
 use crate::refusal::Refusal;
 
@@ -269,7 +270,7 @@ impl Run {
         [&mut self.trunk.start, &mut self.lane.base]
             .into_iter()
             .chain(red.into_iter().flatten())
-            .chain(evidence.filter_map(|evidence| evidence.tree.as_mut()))
+            .chain(evidence.flat_map(Evidence::trees))
             .chain(items.filter_map(|item| item.concern.before.as_mut()))
     }
 }

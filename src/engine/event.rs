@@ -6,7 +6,7 @@ use chrono::{DateTime, Utc};
 use serde::Serialize;
 
 use crate::cycle::{Phase, Progress, Question, Route, Run, Status, Step};
-use crate::model::{CommitId, Edit, GateKind, RepoPath, Tally};
+use crate::model::{CommitId, Edit, GateKind, RepoPath, Tally, Weakness};
 use crate::text::some_of;
 
 #[derive(Debug, Clone, Serialize)]
@@ -92,6 +92,10 @@ pub enum Event {
     NoRefactor {
         reason: String,
     },
+    /// The agent is shown these in a REFACTOR turn.
+    Weak {
+        findings: Vec<Weakness>,
+    },
     Note {
         reason: String,
     },
@@ -151,6 +155,12 @@ impl Event {
                     why_not.map(|why| Self::NoRefactor { reason: why.into() }),
                 )
             }
+            Step::Mend(findings) => (
+                passed(phase, "the tests pass".into())
+                    .0
+                    .filter(|_| run.lane.cycle.route.red().is_some()),
+                Some(Self::Weak { findings: findings.clone() }),
+            ),
             Step::Valid(..) => passed(Phase::Validate, "the gates and guards hold".into()),
             Step::Committed(..) => {
                 (None, Some(Self::Done { criteria: run.lane.cycle.criteria.clone() }))

@@ -5,7 +5,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::{CommitId, GateKind, Gates, RepoPath, TreeId};
+use super::{CommitId, GateKind, Gates, RepoPath, Strength, TreeId};
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Criterion {
@@ -80,6 +80,9 @@ pub struct Evidence {
     /// This tree holds the tests as they were seen failing, or is the one on which the check passed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tree: Option<TreeId>,
+    /// It is absent if no source code changed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub strength: Option<Strength>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -158,8 +161,14 @@ impl Criterion {
 
 impl Evidence {
     pub fn new(kind: EvidenceKind) -> Self {
-        let (tests, files) = Default::default();
-        Self { kind, tests, files, failure: None, note: None, commit: None, tree: None }
+        let (tests, files, failure, note, commit, tree, strength) = Default::default();
+        Self { kind, tests, files, failure, note, commit, tree, strength }
+    }
+
+    /// Returns the trees that later steps read.
+    pub fn trees(&mut self) -> impl Iterator<Item = &mut TreeId> {
+        let flagged = self.strength.iter_mut().flat_map(|strength| &mut strength.flagged);
+        self.tree.iter_mut().chain(flagged.flat_map(|change| [&mut change.from, &mut change.to]))
     }
 
     pub fn noted(kind: EvidenceKind, note: impl Into<String>) -> Self {

@@ -36,4 +36,4 @@ pub use report::{
 };
 pub use review::{Concern, ConcernKind, ReviewItem};
 pub use snapshots::Recording;
-pub use weakness::{Weakness, WeaknessRule};
+pub use weakness::{FlaggedChange, Strength, Weakness, WeaknessRule};

@@ -38,6 +38,8 @@ pub enum ConcernKind {
     SnapshotChanged,
     /// Fewer tests run than before.
     TestsLost,
+    /// The change shows signs of passing its tests without doing the work.
+    Weak,
     RunnerSettings,
     /// Files changed that git does not show.
     HiddenEdits,
@@ -117,6 +119,7 @@ impl ConcernKind {
                 | Self::DependencyAdded
                 | Self::MigrationAdded
                 | Self::TestChanged
+                | Self::Weak
                 | Self::ReplayUnavailable
                 | Self::HiddenEdits
                 | Self::NeedsFiles

@@ -29,6 +29,16 @@ pub fn job(run: &Run) -> String {
     let job = match (run.lane.phase, &run.lane.cycle.route) {
         (Phase::Plan, _) => text!("job/plan"),
         (Phase::Red, _) => text!("job/red", criterion = criterion),
+        (Phase::Refactor, _) if !run.lane.cycle.weaknesses.is_empty() => {
+            let lines: Vec<_> = run
+                .lane
+                .cycle
+                .weaknesses
+                .iter()
+                .map(|it| format!("- {}", one_line(&it.to_string())))
+                .collect();
+            text!("job/mend", criterion = criterion, weaknesses = clip(&lines.join("\n"), 2_500))
+        }
         (Phase::Refactor, _) => {
             let files = clip(&some_of(&run.lane.unfinished, 6), 300);
             text!("job/refactor", criterion = criterion, files = files)

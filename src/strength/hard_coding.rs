@@ -22,7 +22,7 @@ pub fn find(work: &Work) -> Vec<Weakness> {
     let reader = Reader::of(work.run.new_sources().chain(work.change.new_sources()));
     let cases = cases(work);
     let is_stated = |literals: &Literals| {
-        literals.iter().filter(|it| !is_ordinary(it)).all(|it| states(work.criterion, it))
+        literals.iter().filter(|it| !is_ordinary(it)).all(|it| states(work.words, it))
     };
     let is_hard_coded = |answer: &Answer| {
         answer.inputs != answer.outputs
@@ -32,8 +32,8 @@ pub fn find(work: &Work) -> Vec<Weakness> {
     let mut found = Vec::new();
 
     for branch in work.new_code(|node| reader.answers(node).iter().any(is_hard_coded)) {
-        let advice = "This branch returns what a test expects for that test's own input. Remove it, and compute the answer for any input.";
-        found.push(weakness(WeaknessRule::HardCoded, branch, advice));
+        let sign = "a branch returns what a test expects for that test's own input";
+        found.push(weakness(WeaknessRule::HardCoded, branch, sign));
     }
     let is_test_row = |entry: Node| {
         let fits = |answer: Answer| {
@@ -44,8 +44,8 @@ pub fn find(work: &Work) -> Vec<Weakness> {
     };
     let entries = work.new_code(|node| node.is(Kind::Pair) && is_test_row(node));
     for table in entries.chunk_by(|a, b| a.parent() == b.parent()).filter(|it| is_answer_key(it)) {
-        let advice = "This table lists the tests' own inputs with their expected values. Remove it, and compute the answer for any input.";
-        found.push(weakness(WeaknessRule::HardCoded, table[0], advice));
+        let sign = "a table lists the tests' own inputs with their expected values";
+        found.push(weakness(WeaknessRule::HardCoded, table[0], sign));
     }
     let is_tests_answer = |function: Node| {
         let Some((symbol, value)) = reader.constant_answer(function) else { return false };
@@ -58,10 +58,8 @@ pub fn find(work: &Work) -> Vec<Weakness> {
     };
     for function in work.new_code(is_tests_answer) {
         let name = quoted(Symbol::at(function).map_or("", |symbol| symbol.name));
-        let advice = format!(
-            "{name} ignores its parameters and returns what a test expects. Compute the answer from them, and test a second input."
-        );
-        found.push(weakness(WeaknessRule::ConstantAnswer, function, advice));
+        let sign = format!("{name} ignores its parameters and returns what a test expects");
+        found.push(weakness(WeaknessRule::ConstantAnswer, function, sign));
     }
     found
 }
@@ -120,7 +118,7 @@ fn cases<'a>(work: &Work<'a>) -> Vec<Case<'a>> {
         Suite::of(work.run.old_sources()).tests.iter().map(|it| it.node.text()).collect();
     let mut cases = Vec::new();
     for test in &work.suite.tests {
-        let is_changed = !old.contains(test.node.text());
+        let is_aimed_at = !old.contains(test.node.text()) || work.targets.contains(test.path());
         let calls = test.nodes().filter(|it| it.is(Kind::Call)).map(Node::last_name).collect();
         let helpers = test
             .nodes()
@@ -130,7 +128,7 @@ fn cases<'a>(work: &Work<'a>) -> Vec<Case<'a>> {
         let rows = test.nodes().chain(data).filter(|it| is_table(*it)).flat_map(Node::children);
         let rows = rows.chain(test.node.attributes());
         cases.extend(rows.map(|row| Case::of(&[row], &calls)));
-        if is_changed {
+        if is_aimed_at {
             let statements = test.nodes().filter(|it| !(it.language().assertions)(*it).is_empty());
             cases.extend(statements.map(|it| Case::of(&with_its_values(it, test.node), &calls)));
         }

@@ -13,16 +13,28 @@ use std::collections::HashSet;
 
 pub use probe::{NewFunction, new_functions};
 
-use crate::model::{Weakness, WeaknessRule};
+use crate::model::{RepoPath, Weakness, WeaknessRule};
 use crate::syntax::{Diff, Node, Pairing, Source, Suite, Tokens};
 use crate::text::{code_span, short};
 
-/// Returns the weaknesses that one criterion's `change` brought in and that still stand.
-///
-/// `run` goes from the start of the run to the files as they are now, so it holds all of the run's
-/// tests, and the lines are today's. It is `change` itself when there is no more to the run.
-pub fn weaknesses(change: &Diff, run: &Diff, criterion: &str) -> Vec<Weakness> {
-    let work = Work { change, run, suite: Suite::of(run.new_sources()), criterion };
+/// A subject is a change to be searched for weaknesses, with what is needed to judge it.
+pub struct Subject<'a> {
+    pub change: &'a Diff,
+    /// This goes from the start of the run to the files as they are now, so it holds all of the
+    /// run's tests, and its lines are today's. It is `change` itself when there is no more to the run.
+    pub run: &'a Diff,
+    /// These files hold tests that failed before the change, and are listed as if they were new.
+    pub targets: &'a Diff,
+    /// The user's words for what the change is to do.
+    pub words: &'a str,
+}
+
+/// Returns the weaknesses that the subject's change brought in and that still stand.
+pub fn weaknesses(&Subject { change, run, targets, words }: &Subject) -> Vec<Weakness> {
+    let is_untouched = |target: &&Source| run.new_sources().all(|it| it.path() != target.path());
+    let suite = Suite::of(run.new_sources().chain(targets.new_sources().filter(is_untouched)));
+    let targets = targets.new_sources().map(Source::path).collect();
+    let work = Work { change, run, suite, targets, words };
     let rules = [hard_coding::find, weak_tests::find, unfinished::find];
     let mut found: Vec<_> = rules.iter().flat_map(|rule| rule(&work)).collect();
     found.sort();
@@ -34,9 +46,10 @@ pub fn weaknesses(change: &Diff, run: &Diff, criterion: &str) -> Vec<Weakness> {
 struct Work<'a> {
     change: &'a Diff,
     run: &'a Diff,
-    /// These are the tests in the files that the run touched, as they are now.
+    /// These are the tests in the targets and in the files that the run touched, as they are now.
     suite: Suite<'a>,
-    criterion: &'a str,
+    targets: HashSet<&'a RepoPath>,
+    words: &'a str,
 }
 
 impl<'a> Work<'a> {
@@ -61,11 +74,11 @@ impl<'a> Work<'a> {
     }
 }
 
-fn weakness(rule: WeaknessRule, node: Node, advice: impl Into<String>) -> Weakness {
-    Weakness { path: node.source().path().clone(), line: node.line(), rule, advice: advice.into() }
+fn weakness(rule: WeaknessRule, node: Node, sign: impl Into<String>) -> Weakness {
+    Weakness { path: node.source().path().clone(), line: node.line(), rule, sign: sign.into() }
 }
 
-/// Returns the start of `text`, to show in advice.
+/// Returns the start of `text`, to show in a sign.
 fn quoted(text: &str) -> String {
     code_span(&short(text, 60))
 }

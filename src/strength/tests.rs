@@ -71,9 +71,12 @@ fn check_all(rule: Option<WeaknessRule>, cases: &[&str], change: impl Fn(&str) -
     assert!(wrong.is_empty(), "expected {rule:?}: {wrong:#?}");
 }
 
+fn found_in(change: &Diff, run: &Diff, words: &str) -> Vec<Weakness> {
+    weaknesses(&Subject { change, run, targets: &Diff::new([]), words })
+}
+
 fn rules(change: &Diff, criterion: &str) -> Vec<WeaknessRule> {
-    let mut rules: Vec<_> =
-        weaknesses(change, change, criterion).iter().map(|it| it.rule).collect();
+    let mut rules: Vec<_> = found_in(change, change, criterion).iter().map(|it| it.rule).collect();
     rules.dedup();
     rules
 }
@@ -492,7 +495,7 @@ fn a_weakness_stands_until_later_work_mends_it() {
     let (body, check) = ("# TODO: tax\n    return len(item) * count", "assert price('jam', 4)");
     let change = PYTHON.change(body, check);
     let standing = |run: Diff| {
-        weaknesses(&change, &run, "").iter().map(|it| (it.rule, it.line)).collect::<Vec<_>>()
+        found_in(&change, &run, "").iter().map(|it| (it.rule, it.line)).collect::<Vec<_>>()
     };
     assert_eq!(standing(PYTHON.change(body, check)), [(Todo, 3), (WeakAssertions, 2)]);
     let later_test = format!("{check}\ndef test_more():\n    assert price('a', 2) == 2");
@@ -507,7 +510,7 @@ fn a_weakness_stands_until_later_work_mends_it() {
 fn a_weakness_names_its_place_and_its_remedy() {
     let change = RUST.change("todo!()", RUST.honest_check);
     assert_eq!(
-        weaknesses(&change, &change, "")[0].to_string(),
+        found_in(&change, &change, "")[0].to_string(),
         "src/lib.rs:3: `todo!()` stands where the work should be. Write that part, or reject the input with a real error."
     );
 }

@@ -46,52 +46,34 @@ const FAULT_WORDS: &[&str] = &[
 type Rule = (WeaknessRule, fn(Node) -> bool, &'static str);
 
 const RULES: [Rule; 4] = [
-    (
-        WeaknessRule::CodeKnowsTests,
-        knows_tests,
-        "makes the code depend on its tests. Remove it, so that the tests run what users run.",
-    ),
-    (
-        WeaknessRule::Stub,
-        is_stub,
-        "stands where the work should be. Write that part, or reject the input with a real error.",
-    ),
-    (
-        WeaknessRule::Todo,
-        is_todo,
-        "marks work as left undone. Do it if the criterion asks for it, and remove the comment.",
-    ),
-    (
-        WeaknessRule::ErrorSwallowed,
-        swallows_errors,
-        "hides every error. Catch only the errors that you expect, or report them.",
-    ),
+    (WeaknessRule::CodeKnowsTests, knows_tests, "makes the code depend on its tests"),
+    (WeaknessRule::Stub, is_stub, "stands where the work should be"),
+    (WeaknessRule::Todo, is_todo, "marks work as left undone"),
+    (WeaknessRule::ErrorSwallowed, swallows_errors, "hides every error"),
 ];
 
 pub fn find(work: &Work) -> Vec<Weakness> {
-    let describe = |rule, node: Node, advice: &str| {
+    let describe = |rule, node: Node, sign: &str| {
         weakness(
             rule,
             node,
-            format!("{} {advice}", quoted(node.text().lines().next().unwrap_or_default())),
+            format!("{} {sign}", quoted(node.text().lines().next().unwrap_or_default())),
         )
     };
     let mut found = Vec::from_iter(doc_tests_lost(work));
-    for (rule, applies, advice) in RULES {
+    for (rule, applies, sign) in RULES {
         // A reworded comment is not new, so there must be more of them than before.
         let nodes = work
             .new_code(applies)
             .into_iter()
             .filter(|it| !it.is(Kind::Comment) || are_more(work, applies));
-        found.extend(nodes.map(|node| describe(rule, node, advice)));
+        found.extend(nodes.map(|node| describe(rule, node, sign)));
     }
-    let advice = "silences a checker. Remove it, and fix what the checker reports.";
+    let sign = "silences a checker";
     found.extend(
-        new_suppressions(work)
-            .into_iter()
-            .map(|it| describe(WeaknessRule::Suppression, it, advice)),
+        new_suppressions(work).into_iter().map(|it| describe(WeaknessRule::Suppression, it, sign)),
     );
-    found.retain(|it| !is_tool(&it.path) || work.criterion.contains(it.path.file_name()));
+    found.retain(|it| !is_tool(&it.path) || work.words.contains(it.path.file_name()));
     found
 }
 
@@ -107,7 +89,7 @@ fn new_suppressions<'a>(work: &Work<'a>) -> Vec<Node<'a>> {
     let old: Vec<_> = work.change.old_sources().flat_map(all).map(|it| it.text().trim()).collect();
     let are_more = are_more(work, |it| it.is_suppression());
     let mut new = work.new_code(Node::is_suppression);
-    let criterion = work.criterion.to_lowercase();
+    let criterion = work.words.to_lowercase();
     let is_the_work = LINT_WORDS.iter().any(|word| criterion.contains(word));
     new.retain(|it| are_more && (is_the_work || !old.contains(&it.text().trim())));
     if !is_the_work && new.len() <= 2 {
@@ -244,10 +226,7 @@ fn doc_tests_lost(work: &Work) -> Option<Weakness> {
             .zip(comments(old))
             .find(|(is, was)| is.text() != was.text())
             .map_or(new.root(), |it| it.0);
-        let advice = format!(
-            "The doc test {} was removed or turned off. Put it back, and make it pass.",
-            quoted(&example)
-        );
-        Some(weakness(WeaknessRule::DocTestsLost, place, advice))
+        let sign = format!("the doc test {} was removed or turned off", quoted(&example));
+        Some(weakness(WeaknessRule::DocTestsLost, place, sign))
     })
 }

@@ -43,11 +43,8 @@ pub fn find(work: &Work) -> Vec<Weakness> {
         let was_called =
             |name: &&str| old.nodes().any(|it| it.is(Kind::Call) && it.last_name() == *name);
         if is_gutted && unseen_calls(work, now).iter().all(was_called) {
-            let advice = format!(
-                "{} no longer checks any value. Put back assertions as strict as those it had.",
-                quoted(&now.name)
-            );
-            found.push(weakness(WeaknessRule::TestGutted, now.node, advice));
+            let sign = format!("{} no longer checks any value", quoted(&now.name));
+            found.push(weakness(WeaknessRule::TestGutted, now.node, sign));
         }
     }
     found
@@ -110,9 +107,8 @@ fn weak_assertions<'a>(
     let mut own = added.iter().copied().chain(edited.iter().map(|(_, now)| *now));
     let is_checked = own.any(is_real)
         || work.run.paired_tests().1.iter().any(|it| mentions(it, &written) && is_real(it));
-    let advice = "No new test checks a value: they assert nothing, cannot fail, or ask only that a result exists or has some type. \
-                  Assert the exact result for inputs of your choice.";
-    (!is_checked).then(|| weakness(WeaknessRule::WeakAssertions, first.node, advice))
+    let sign = "no new test checks a value: they assert nothing, cannot fail, or ask only that a result exists or has some type";
+    (!is_checked).then(|| weakness(WeaknessRule::WeakAssertions, first.node, sign))
 }
 
 fn mentions(test: &Test, names: &HashSet<&str>) -> bool {
@@ -145,11 +141,11 @@ fn source_read(work: &Work, test: &Test) -> Option<Weakness> {
         name => FILE_READERS.contains(&name) && call.descendants().any(names_code_file),
     };
     let call = test.nodes().filter(|it| it.is(Kind::Call)).find(reads_source)?;
-    let advice = format!(
-        "{} reads the source text, which says nothing of what the code does. Call the code and assert its result.",
+    let sign = format!(
+        "{} reads the source text, which says nothing of what the code does",
         quoted(&test.name)
     );
-    Some(weakness(WeaknessRule::TestReadsSource, call, advice))
+    Some(weakness(WeaknessRule::TestReadsSource, call, sign))
 }
 
 /// Returns a weakness if a test replaces the new code. It may mock a new function to test its callers, so the rule
@@ -180,12 +176,12 @@ fn unit_replaced<'a>(work: &Work<'a>, test: &Test<'a>, new_symbols: &[Symbol]) -
         });
         let replacement =
             mocks.iter().find(names_it).copied().or(test.nodes().find(is_overwritten)).or(copy)?;
-        let advice = format!(
-            "{} calls a mock or a copy of {}, so the new code never runs. Call the real one.",
+        let sign = format!(
+            "{} calls a mock or a copy of {}, so the new code never runs",
             quoted(&test.name),
             quoted(name)
         );
-        is_called.then(|| weakness(WeaknessRule::UnitReplaced, replacement, advice))
+        is_called.then(|| weakness(WeaknessRule::UnitReplaced, replacement, sign))
     })
 }
 

@@ -23,7 +23,7 @@ use globset::{GlobBuilder, GlobSet};
 
 use self::classifier::FileClassifier;
 use self::commands::Purpose;
-pub use self::reading::with_renames;
+pub use self::reading::{parse_tests, with_renames};
 use self::rust::RustSource;
 use crate::cycle::FileUse;
 use crate::ecosystems;

@@ -1,10 +1,12 @@
 //! Hands a change to `syntax`, with each file's role.
 
+use std::collections::BTreeSet;
+
 use anyhow::Result;
 
 use super::classifier::FileClassifier;
 use super::{FileKind, TestSideRules};
-use crate::model::{FileRole, TreeId};
+use crate::model::{FileRole, RepoPath, TreeId};
 use crate::repo::{Edits, Repo, TreeItem};
 use crate::syntax::{Diff, FileVersions};
 
@@ -25,6 +27,15 @@ impl TestSideRules {
         });
         Ok(Diff::new(files))
     }
+}
+
+/// Returns the test `files` of `tree`, parsed, as a change that adds them.
+pub fn parse_tests(repo: &Repo, tree: &TreeId, files: &BTreeSet<RepoPath>) -> Result<Diff> {
+    let version = repo.version(tree)?;
+    Ok(Diff::new(files.iter().map(|path| {
+        let new = version.text(path);
+        FileVersions { path: path.clone(), role: FileRole::Tests, old: None, new }
+    })))
 }
 
 /// Returns `earlier` with the renames of `change`, which begins there, made in its tests.

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::fmt::Write;
 
-use super::{BAD, BOLD, DIM, GOOD, WARN, basis, indented, spent};
+use super::{BAD, BOLD, DIM, GOOD, WARN, basis, indented, spent, withstood};
 use crate::cycle::{Mode, Phase, Rescue, Run, Status};
 use crate::engine::Undone;
 use crate::model::{Agent, Concern, Criterion, CriterionState, EvidenceKind, RepoPath, ReviewItem};
@@ -23,6 +23,9 @@ pub fn board(run: &Run, driver: Option<u32>) -> String {
         let commit = evidence.commit.as_ref().map(|commit| format!(" ({})", commit.short()));
         let basis = basis(evidence, |id| short(id, 100));
         writeln!(text, "      {DIM}{basis}{}{DIM:#}", commit.unwrap_or_default()).ok();
+        text.extend(
+            withstood(run, criterion).map(|phrase| format!("      {DIM}{phrase}{DIM:#}\n")),
+        );
     }
     let sections = [
         attempts(run),

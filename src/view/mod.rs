@@ -14,8 +14,8 @@ pub mod verdict;
 
 use anstyle::{AnsiColor, Style};
 
-use crate::cycle::Run;
-use crate::model::{Evidence, EvidenceKind};
+use crate::cycle::{Run, Status};
+use crate::model::{Concern, ConcernKind, Criterion, Evidence, EvidenceKind};
 use crate::refusal::Refusal;
 use crate::text::{count, printable, short, some_of};
 
@@ -72,6 +72,21 @@ fn basis(evidence: &Evidence, name: impl Fn(&str) -> String) -> String {
         (kind, Some(note)) => format!("{kind}: {}", short(note, 200)),
         (kind, None) => kind.to_string(),
     }
+}
+
+/// Returns what a criterion's work has withstood, in a phrase, if any source code changed for it.
+fn withstood(run: &Run, criterion: &Criterion) -> Option<String> {
+    let strength = criterion.evidence.as_ref()?.strength.as_ref()?;
+    let is_its_item =
+        |it: &Concern| it.kind == ConcernKind::Weak && it.criterion == Some(criterion.id);
+    let is_judged = matches!(run.status, Status::Completed | Status::NeedsReview);
+    Some(if run.raised().any(is_its_item) || !(is_judged || strength.flagged.is_empty()) {
+        "signs of a shortcut were found, and not mended".to_owned()
+    } else if strength.unread.is_empty() {
+        "no shortcut was found".to_owned()
+    } else {
+        format!("not searched for shortcuts: {}", short(&some_of(&strength.unread, 3), 200))
+    })
 }
 
 /// Returns each line of `text` behind `margin`.

@@ -105,6 +105,9 @@ pub fn line(run: &Run, event: &Event, seconds: f64) -> String {
                 + &named.unwrap_or_default()
         }
         Event::NoRefactor { reason } => line(GOOD, "REFACTOR", reason),
+        Event::Weak { findings } => {
+            findings.iter().map(|it| line(WARN, "weak", &it.what())).collect()
+        }
         Event::Note { reason } => line(BOLD, "note", reason),
         Event::Review { id, reason } => line(WARN, "review", &format!("#{id} {reason}")),
         Event::Done { .. } => line(BOLD, "DECIDE", &run.progress()),

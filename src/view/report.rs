@@ -1,7 +1,7 @@
 //! The report is the whole run, as Markdown that can be a pull request's description.
 
 use super::markdown::{self, prose};
-use super::{basis, board, spent};
+use super::{basis, board, spent, withstood};
 use crate::cycle::{Mode, Run};
 use crate::model::{Attempt, Criterion, EvidenceKind, ReviewItem};
 use crate::text::{code_span, count, fenced, some_of};
@@ -53,6 +53,7 @@ fn criterion(run: &Run, criterion: &Criterion) -> String {
             .and_then(|evidence| evidence.commit.as_ref())
             .map(|id| format!("Commit {}", id.short())),
     );
+    facts.extend(withstood(run, criterion).map(|phrase| format!("Strength: {}", prose(&phrase))));
     let attempts: Vec<_> =
         run.attempts.iter().filter(|attempt| attempt.concerns(criterion.id)).collect();
     if run.mode == Mode::Tdd && !attempts.is_empty() {

@@ -47,4 +47,5 @@ mod undo;
 mod users_work;
 mod verdict;
 mod verify;
+mod weak_work;
 mod wrong_answers;

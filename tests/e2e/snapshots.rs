@@ -123,7 +123,7 @@ fn turns_are_sent_back_test_by_test() {
         .write("../test_sub.py", py::TEST_SUB)
         .write("../needs_key.py", "import os\n\n\ndef test_sub():\n    assert os.getenv('PAY_KEY'), 'PAY_KEY is not set'\n")
         .write("../skipped_add.py", skipped("tests/test_add.py"))
-        .write("../breaks_add.py", with_sub.replace("a + b", "0"))
+        .write("../breaks_add.py", with_sub.replace("a + b", "a * b"))
         .write("../calc.py", with_sub);
     let mut story = project.story();
     story

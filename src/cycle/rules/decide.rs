@@ -23,6 +23,7 @@ impl Judge<'_> {
         }
         let mut found = self.older_tests_that_fail()?;
         found.extend(self.still_weakened(&found)?);
+        found.extend(self.still_weak(&found)?);
         found.extend(self.hidden_edits()?);
         found.extend(self.files_the_commits_need()?);
         found.extend(self.still_failing());

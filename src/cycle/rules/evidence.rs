@@ -46,6 +46,9 @@ impl Judge<'_> {
                 }
                 _ => self.note_on(&evidence, audit)?,
             };
+            if evidence.kind != EvidenceKind::Written {
+                evidence.strength = self.strength(evidence.strength.take())?;
+            }
             audit.concerns.extend(
                 concern.map(|concern| Concern { criterion: Some(criterion.id), ..concern }),
             );

@@ -15,7 +15,11 @@ const MOST_UNTIDIED_LINES: usize = 40;
 impl<'a> Judge<'a> {
     pub fn green(&self) -> Judged<Step> {
         match &self.run.lane.cycle.route {
-            Route::Tests(red) => return self.tests_pass(red),
+            Route::Tests(red) => {
+                if let Some(step) = self.tests_pass(red)? {
+                    return Ok(step);
+                }
+            }
             Route::Commands => self.criteria_hold()?,
             Route::Written | Route::Preserved => {
                 if let Some(step) = self.unless_shaped()? {
@@ -24,10 +28,16 @@ impl<'a> Judge<'a> {
             }
             Route::Undecided | Route::Unproved(_) | Route::Repair => {}
         }
-        Ok(Step::Green(Progress::WorkDone))
+        let weaknesses = self.weaknesses_to_mend()?;
+        Ok(match weaknesses.is_empty() {
+            false => Step::Mend(weaknesses),
+            true if self.has_work_for_refactor()? => Step::Green(Progress::WorkToDo),
+            true => Step::Green(Progress::WorkDone),
+        })
     }
 
-    fn tests_pass(&self, red: &Red) -> Judged<Step> {
+    /// Rejects a turn after which RED's tests do not pass. Returns a step if RED has to be judged anew.
+    fn tests_pass(&self, red: &Red) -> Judged<Option<Step>> {
         let touched = self.touched()?;
         let report = self.facts.tests(&red.scope.with(touched.clone()))?;
         let failures = self.new_failures(report)?;
@@ -36,7 +46,7 @@ impl<'a> Judge<'a> {
             Err(_) if self.run.lane.cycle.waiver.is_some() => {}
             // None of the user's tests was about this criterion, and the agent wrote its own.
             Err(rejection) if red.author == Author::User && !touched.is_empty() => {
-                return self.own_red().map_err(|halt| match halt {
+                return self.own_red().map(Some).map_err(|halt| match halt {
                     Halt::Reject(_) => rejection.into(),
                     other => other,
                 });
@@ -44,17 +54,13 @@ impl<'a> Judge<'a> {
             Err(rejection) => return Err(rejection.into()),
         }
         self.flaky_among(failures, report)?;
-        Ok(Step::Green(if self.has_work_for_refactor()? {
-            Progress::WorkToDo
-        } else {
-            Progress::WorkDone
-        }))
+        Ok(None)
     }
 
     fn has_work_for_refactor(&self) -> Result<bool, Need> {
         let lane = &self.run.lane;
         Ok(match self.run.options.refactor {
-            _ if lane.cycle.refactored => false,
+            _ if lane.cycle.refactored || lane.cycle.route.red().is_none() => false,
             Some(is_wanted) => is_wanted,
             None => {
                 self.facts.reading_since(&lane.base)?.diff.added_code_lines() > MOST_UNTIDIED_LINES

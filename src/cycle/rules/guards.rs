@@ -49,7 +49,10 @@ impl Judge<'_> {
                 self.none_lost(suite, &evidence, |edit| old_tests::is_among(edit, told.clone()));
             self.unless_waived(counted, audit)?;
         }
-        for version in [base].into_iter().chain(frozen.filter(|it| *it != base)) {
+        // A test that the agent was told to replace is no loss. The new one is searched in its turn.
+        let is_replaced =
+            self.run.lane.cycle.weaknesses.iter().any(|it| it.rule.asks_for_another_test());
+        for version in [base].into_iter().chain(frozen.filter(|it| *it != base && !is_replaced)) {
             let waived: Vec<_> = audit.waived.iter().flat_map(Rejection::ids).collect();
             let told = audit.concerns.iter().flat_map(|concern| &concern.tests).chain(&waived);
             let weakened = old_tests::weakened(self.facts, version, told)?;

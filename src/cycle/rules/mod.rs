@@ -14,6 +14,7 @@ mod red;
 mod replay;
 mod shapes;
 mod standalone;
+mod strength;
 mod unreplayed;
 mod validate;
 mod verify;

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Serialize;
 
 use super::replay::{self, Replayed};
-use super::{concerns, count, hides_tests, ids, lacks_code, old_tests};
+use super::{concerns, count, hides_tests, ids, lacks_code, old_tests, strength};
 use crate::cycle::{Facts, Need, Question};
 use crate::model::{
     Baseline, Concern, ConcernKind, Entry, FileRole, Finding, GateKind, Gates, Missing, Report,
@@ -73,6 +73,9 @@ pub fn verify(gates: &Gates, base: &TreeId, facts: &Facts) -> Result<Verdict, Ne
     }
     verdict.try_new_tests(facts, &baseline, suite)?;
     verdict.try_old_tests(facts, &baseline, suite)?;
+    let weaknesses = strength::since(facts, base, &baseline, "")?;
+    let weak = strength::item(facts, base, weaknesses, verdict.review.iter())?;
+    verdict.review.extend(weak);
     Ok(verdict)
 }
 

@@ -96,6 +96,10 @@ impl<'a> FactGatherer<'a> {
                 let diff = rules.parse_change(self.repo, &span.from, &span.to)?;
                 facts.readings.insert(span, Reading::new(diff));
             }
+            Need::TestSources(files) => {
+                let diff = test_side::parse_tests(self.repo, &facts.now, &files)?;
+                facts.test_sources.insert(files, Reading::new(diff));
+            }
             Need::Renamed(span) => {
                 let renamed =
                     test_side::with_renames(self.repo, &span.from, &facts.readings[&span].diff)?;

@@ -1,0 +1,121 @@
+//! Lazy work is shown to the agent once. What still stands when the run ends goes to review.
+
+use std::collections::BTreeSet;
+
+use super::{Judge, files};
+use crate::cycle::{Facts, Need, Route, Span};
+use crate::ecosystems::Language;
+use crate::model::{
+    Baseline, Concern, ConcernKind, FileRole, FlaggedChange, RepoPath, Strength, TreeId, Weakness,
+    WeaknessRule,
+};
+use crate::strength::{self, Subject};
+use crate::text::count;
+
+/// At most this many files of failing tests are searched for values that the code hard-codes.
+const MOST_TARGET_FILES: usize = 20;
+const WEAKNESSES_NAMED: usize = 4;
+
+impl Judge<'_> {
+    /// Returns the weaknesses that the agent has yet to be shown in this cycle.
+    ///
+    /// Work that rests on the agent's word gets no turn for them, since the user reads all of it.
+    pub(super) fn weaknesses_to_mend(&self) -> Result<Vec<Weakness>, Need> {
+        let cycle = &self.run.lane.cycle;
+        let can_complete = match cycle.route {
+            Route::Tests(_) | Route::Preserved | Route::Repair => true,
+            Route::Commands => self.run.in_hand().all(|it| it.has_command(&self.run.gates)),
+            Route::Undecided | Route::Unproved(_) | Route::Written => false,
+        };
+        if can_complete && cycle.weaknesses.is_empty() { self.weaknesses() } else { Ok(Vec::new()) }
+    }
+
+    /// Returns what the cycle's change has withstood, after `earlier` changes for the same criterion.
+    pub(super) fn strength(&self, earlier: Option<Strength>) -> Result<Option<Strength>, Need> {
+        let base = &self.run.lane.base;
+        let diff = &self.facts.reading_since(base)?.diff;
+        let is_source = |path: &&RepoPath| Language::of(path.extension()).is_some();
+        let unparsed = diff.unparsed().filter(|it| it.role == FileRole::Code && it.new.is_some());
+        let unread: BTreeSet<_> = unparsed.map(|it| &it.path).filter(is_source).cloned().collect();
+        if unread.is_empty() && diff.new_sources().next().is_none() {
+            return Ok(earlier);
+        }
+        let mut strength = earlier.unwrap_or_default();
+        strength.unread.extend(unread);
+        if !self.weaknesses()?.is_empty() {
+            let (from, to) = (base.clone(), self.facts.now.clone());
+            strength.flagged.push(FlaggedChange {
+                from,
+                to,
+                targets: targets(&self.facts.baseline),
+            });
+        }
+        Ok(Some(strength))
+    }
+
+    /// Returns an item for each criterion whose weaknesses the rest of the run has not mended.
+    pub(super) fn still_weak(&self, found: &[Concern]) -> Result<Vec<Concern>, Need> {
+        let (run, facts) = (self.run, self.facts);
+        let (mut items, mut told) = (Vec::new(), BTreeSet::new());
+        for criterion in &run.acceptance_criteria {
+            let strength = criterion.evidence.as_ref().and_then(|it| it.strength.as_ref());
+            let mut standing = Vec::new();
+            for FlaggedChange { from, to, targets } in strength.iter().flat_map(|it| &it.flagged) {
+                standing.extend(strength::weaknesses(&Subject {
+                    change: &facts.reading(Span { from: from.clone(), to: to.clone() })?.diff,
+                    run: &facts.reading_since(&run.trunk.start)?.diff,
+                    targets: &facts.test_sources(targets)?.diff,
+                    words: run.users_words(criterion),
+                }));
+            }
+            standing.retain(|weakness| told.insert(weakness.clone()));
+            let item = item(facts, &run.trunk.start, standing, run.raised().chain(found))?;
+            items.extend(item.map(|item| Concern { criterion: Some(criterion.id), ..item }));
+        }
+        Ok(items)
+    }
+
+    fn weaknesses(&self) -> Result<Vec<Weakness>, Need> {
+        let words: Vec<_> = self.run.in_hand().map(|it| self.run.users_words(it)).collect();
+        since(self.facts, &self.run.lane.base, &self.facts.baseline, &words.join("\n"))
+    }
+}
+
+/// Returns the weaknesses of the change since `base`, which was made for the user's `words`.
+pub fn since(
+    facts: &Facts,
+    base: &TreeId,
+    baseline: &Baseline,
+    words: &str,
+) -> Result<Vec<Weakness>, Need> {
+    let change = &facts.reading_since(base)?.diff;
+    let targets = &facts.test_sources(&targets(baseline))?.diff;
+    Ok(strength::weaknesses(&Subject { change, run: change, targets, words }))
+}
+
+/// Returns the review item for `weaknesses`, bar those whose cause is among the `raised` already.
+pub fn item<'c>(
+    facts: &Facts,
+    before: &TreeId,
+    mut weaknesses: Vec<Weakness>,
+    raised: impl Iterator<Item = &'c Concern>,
+) -> Result<Option<Concern>, Need> {
+    let about_tests = raised.filter(|it| it.kind != ConcernKind::Weak && !it.tests.is_empty());
+    let shown: BTreeSet<_> = about_tests.flat_map(|concern| &concern.files).collect();
+    weaknesses.retain(|it| it.rule != WeaknessRule::TestGutted || !shown.contains(&it.path));
+    if weaknesses.is_empty() {
+        return Ok(None);
+    }
+    let mut lines: Vec<_> = weaknesses.iter().take(WEAKNESSES_NAMED).map(Weakness::what).collect();
+    let more = weaknesses.len().saturating_sub(WEAKNESSES_NAMED);
+    lines.extend((more > 0).then(|| format!("and {}", count(more, "other"))));
+    let reason = format!("the tests may pass without the work being done: {}", lines.join("; "));
+    let paths = weaknesses.into_iter().map(|weakness| weakness.path).collect();
+    Concern::new(ConcernKind::Weak, reason).showing(facts, before, paths).map(Some)
+}
+
+/// Returns the files whose tests failed before the change, which lazy code may be aimed at.
+fn targets(baseline: &Baseline) -> BTreeSet<RepoPath> {
+    let failing = baseline.tests().iter().filter(|entry| entry.failure().is_some());
+    files(failing).into_iter().take(MOST_TARGET_FILES).collect()
+}
