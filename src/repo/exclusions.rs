@@ -184,9 +184,9 @@ impl Repo {
     pub fn excluded_files(&self, from: &TreeId, to: &TreeId) -> Result<Vec<LeftOut>> {
         let mut exclusions = ExclusionCheck::new(self, Files::Tree(self.version(to)?), from)?;
         let added = self.deltas(from, to)?.into_iter().filter(|(_, delta)| delta.old.is_none());
-        let unfit: BTreeSet<_> = added
+        let excluded: BTreeSet<_> = added
             .filter_map(|(path, delta)| exclusions.inspect(&path, delta.new?.is_submodule()))
             .collect();
-        Ok(unfit.into_iter().collect())
+        Ok(excluded.into_iter().collect())
     }
 }

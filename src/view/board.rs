@@ -144,13 +144,13 @@ fn notes(run: &Run) -> String {
 pub(super) fn leftovers(run: &Run) -> Vec<(&'static str, Vec<String>)> {
     let overlooked = run.ownership.overlooked();
     let names = |files: &BTreeSet<RepoPath>| files.iter().map(ToString::to_string).collect();
-    let unfit = run.lane.left_out.iter().map(|file| format!("{} ({})", file.path, file.why));
-    let litter = overlooked.iter().map(|file| format!("{file} (written by a gate)"));
+    let excluded = run.lane.left_out.iter().map(|file| format!("{} ({})", file.path, file.why));
+    let gate_output = overlooked.iter().map(|file| format!("{file} (written by a gate)"));
     let groups: [(_, Vec<_>); 4] = [
         ("the unfinished cycle's", names(&run.lane.unfinished)),
         ("yours", names(&(&run.ownership.user_dirty - &run.ownership.entangled))),
         ("yours and the run's", names(&run.ownership.entangled)),
-        ("left out", unfit.chain(litter).collect()),
+        ("left out", excluded.chain(gate_output).collect()),
     ];
     groups.into_iter().filter(|(_, files)| !files.is_empty()).collect()
 }

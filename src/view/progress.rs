@@ -21,7 +21,7 @@ pub fn line(run: &Run, event: &Event, seconds: f64) -> String {
             short(text, 300)
         )
     };
-    let aside = |text: &str| line(DIM, "", text);
+    let unlabelled = |text: &str| line(DIM, "", text);
     match event {
         Event::Started => opening::opening(run) + &opening::cautions(run) + "\n",
         Event::Resumed => opening::opening(run) + "\n",
@@ -58,11 +58,11 @@ pub fn line(run: &Run, event: &Event, seconds: f64) -> String {
             "the agent's plan was dropped, so the request is the one criterion: {reason}"
         )),
         Event::Planned => {
-            opening::criteria(run).iter().map(|row| aside(row)).collect::<String>()
+            opening::criteria(run).iter().map(|row| unlabelled(row)).collect::<String>()
                 + &opening::too_few_iterations(run)
         }
         Event::Turn => line(BOLD, &run.lane.phase.title(), &turn(run)),
-        Event::Action { text } => aside(text),
+        Event::Action { text } => unlabelled(text),
         Event::Waiting { why, until } => line(
             WARN,
             "waiting",
@@ -100,7 +100,8 @@ pub fn line(run: &Run, event: &Event, seconds: f64) -> String {
         }
         Event::Committed { commit, subject, files } => {
             // With no agent to watch, nothing else shows what was taken for the agent's work.
-            let named = (run.agent == Agent::None).then(|| aside(&some_of(files, FILES_NAMED)));
+            let named =
+                (run.agent == Agent::None).then(|| unlabelled(&some_of(files, FILES_NAMED)));
             line(GOOD, "COMMIT", &format!("{} {subject}", commit.short()))
                 + &named.unwrap_or_default()
         }

@@ -45,10 +45,10 @@ impl<'a> Judge<'a> {
         failures.extend(suite.filter(|entry| self.facts.baseline.failed(&entry.id)));
         failures.retain(|entry| entry.unit != Unit::DocTest && scope.covers(entry));
 
-        if let Some(unfit) = failures.iter().find(|entry| !lacks_code(entry)) {
-            let fault = if unfit.is_broken() { Fault::BrokenTest } else { Fault::NeedsOutside };
-            let unfit = failures.iter().copied().filter(|entry| !lacks_code(entry));
-            return Err(Rejection::of(fault, unfit, report).into());
+        if let Some(unusable) = failures.iter().find(|entry| !lacks_code(entry)) {
+            let fault = if unusable.is_broken() { Fault::BrokenTest } else { Fault::NeedsOutside };
+            let unusable = failures.iter().copied().filter(|entry| !lacks_code(entry));
+            return Err(Rejection::of(fault, unusable, report).into());
         }
         let wrote_code = changes.touch(FileRole::Code);
         if failures.is_empty() {

@@ -144,7 +144,7 @@ impl HeldScratch {
         tests.retain(|file| rules.role_by_name(file).is_some_and(|role| role.is_test_side()));
         let checkout = self.scratch.checkout();
         let build = || runner.run_asking(*question, BUILD, &Scope::Suite, checkout, context);
-        let (report, unread) = self.scratch.watch(&tests, build);
+        let (report, unread) = self.scratch.find_unread(&tests, build);
         let (report, read) = (report?, &tests - &unread);
         let build = |left| Build { of: contents, report: report.clone(), left, unread, read };
         self.last_build = self.scratch.inventory()?.map(build);

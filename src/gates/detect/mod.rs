@@ -22,7 +22,7 @@ use anyhow::Result;
 
 pub(super) use project_dir::ProjectDir;
 
-use self::search::Reach;
+use self::search::Direction;
 use super::Config;
 use crate::model::GateKind::{self, Build, Lint, Test, Typecheck};
 use crate::model::Gates;
@@ -63,7 +63,7 @@ pub fn resolve(
     } else {
         // A command that the user gives is for the folder that they are in, or one above it.
         let is_given = flags.values().any(|line| !line.trim().is_empty());
-        let reach = if is_given { Reach::Upwards } else { Reach::AlsoBelow };
+        let reach = if is_given { Direction::Upwards } else { Direction::AlsoBelow };
         search::search(&ProjectDir::new(root, start), reach).unwrap_or((home, Found::default()))
     };
 

@@ -14,12 +14,12 @@ type Detected<'a> = (ProjectDir<'a>, Found);
 
 /// This says whether the projects in the folders just below may stand in for one that is not here.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Reach {
+pub enum Direction {
     Upwards,
     AlsoBelow,
 }
 
-pub fn search<'a>(start: &ProjectDir<'a>, reach: Reach) -> Option<Detected<'a>> {
+pub fn search<'a>(start: &ProjectDir<'a>, reach: Direction) -> Option<Detected<'a>> {
     let by_manifest = start.upwards().find_map(|dir| Some((at(&dir)?, dir)));
     let only_tooling = match by_manifest {
         Some((found, dir)) if found.commands.is_empty() && node::is_only_tooling(&dir) => {
@@ -28,7 +28,7 @@ pub fn search<'a>(start: &ProjectDir<'a>, reach: Reach) -> Option<Detected<'a>> 
         Some((found, dir)) => return Some((dir, found)),
         None => None,
     };
-    let mut below = if reach == Reach::AlsoBelow { projects_below(start) } else { Vec::new() };
+    let mut below = if reach == Direction::AlsoBelow { projects_below(start) } else { Vec::new() };
     let has_own_tests = start.names().any(|name| name.starts_with("test"));
     if below.len() > 1 && !has_own_tests {
         return each_in_its_folder(&below).map(|found| (start.clone(), found)).or(only_tooling);

@@ -98,7 +98,7 @@ impl CargoTarget {
 
 pub fn read(path: &Path, context: &Context) -> Result<RunnerOutput> {
     let folder = PathBuf::from(record::read_small(&path.join("folder")).unwrap_or_default());
-    let mut build = rustc::Build::default();
+    let mut build = rustc::CompilerOutput::default();
     record::for_each_line(&path.join("build"), |line| build.read_line(line))?;
 
     let mut binaries = libtest::Binaries::default();

@@ -14,22 +14,22 @@ use crate::text;
 const MOST_ERRORS: usize = 200;
 
 #[derive(Default)]
-pub struct Build {
-    errors: Vec<Diagnostic>,
+pub struct CompilerOutput {
+    errors: Vec<CompileError>,
     is_in_error: bool,
     /// More than the tests failed to compile.
     is_code_broken: bool,
     started_doc_tests: bool,
 }
 
-struct Diagnostic {
+struct CompileError {
     headline: String,
     text: Excerpt,
     /// This is the file, relative to the workspace, and the line.
     location: Option<(String, usize)>,
 }
 
-impl Build {
+impl CompilerOutput {
     pub fn read_line(&mut self, line: &str) {
         let line = text::printable(line);
         let trimmed = line.trim_start();
@@ -41,7 +41,7 @@ impl Build {
             self.is_in_error = false;
         } else if line.starts_with("error") && self.errors.len() < MOST_ERRORS {
             let (headline, text) = (line.clone(), Excerpt::default());
-            self.errors.push(Diagnostic { headline, text, location: None });
+            self.errors.push(CompileError { headline, text, location: None });
             self.is_in_error = true;
         } else if line.is_empty() || line.starts_with("warning") || line.starts_with("error") {
             self.is_in_error = false;
@@ -58,7 +58,7 @@ impl Build {
 
     /// Returns one result for each file with errors. `folder` is where cargo ran.
     pub fn failures(&self, folder: &Path, root: &Path) -> Vec<RawResult> {
-        let mut by_file: BTreeMap<PathBuf, Vec<&Diagnostic>> = BTreeMap::new();
+        let mut by_file: BTreeMap<PathBuf, Vec<&CompileError>> = BTreeMap::new();
         for error in &self.errors {
             let Some((file, _)) = &error.location else { continue };
             let found = folder.ancestors().find_map(|it| it.join(file).canonicalize().ok());
@@ -73,7 +73,7 @@ impl Build {
         by_file.into_iter().map(|(file, errors)| self.failure(file, &errors)).collect()
     }
 
-    fn failure(&self, file: PathBuf, errors: &[&Diagnostic]) -> RawResult {
+    fn failure(&self, file: PathBuf, errors: &[&CompileError]) -> RawResult {
         let source = record::read_small(&file).unwrap_or_default();
         let start = RustOutline::of(&source).start_of_inline_tests();
         let inline_tests = start.map(|start| source[..start].matches('\n').count());
@@ -92,7 +92,7 @@ impl Build {
     }
 }
 
-impl Diagnostic {
+impl CompileError {
     /// Tells whether this is a syntax error in test code, or the use of a crate that nothing
     /// declares. `inline_tests` counts the lines above the file's inline tests, if it has any.
     fn is_fault_of_test(&self, file: &Path, source: &str, inline_tests: Option<usize>) -> bool {

@@ -34,12 +34,12 @@ pub struct Hooks<'a> {
     folder: PathBuf,
 }
 
-type Verdict = Result<Vec<u8>, Complaint>;
+type MessageOrComplaint = Result<Vec<u8>, Complaint>;
 
 /// An answer is what the hooks that come before a commit made of it.
 pub struct HooksAnswer {
     /// This is the message as they left it, or the complaint of the one that failed.
-    pub message: Verdict,
+    pub message: MessageOrComplaint,
     /// The hooks staged these files themselves.
     pub staged: BTreeSet<RepoPath>,
 }
@@ -130,7 +130,11 @@ impl Hooks<'_> {
 
     /// Finds a wording whose bare form the hooks accept, and then its best form that they accept.
     /// If there is none, the complaint is about the first bare form, all of which the agent can change.
-    fn offer_others(&self, wordings: &[Wording], index: &PrivateIndex) -> Result<Option<Verdict>> {
+    fn offer_others(
+        &self,
+        wordings: &[Wording],
+        index: &PrivateIndex,
+    ) -> Result<Option<MessageOrComplaint>> {
         let mut first_complaint = None;
         for (number, Wording { fuller, bare }) in wordings.iter().enumerate() {
             let accepted = match self.offer(bare, index)? {
@@ -152,7 +156,7 @@ impl Hooks<'_> {
     }
 
     /// Runs the two hooks that read the message.
-    fn offer(&self, message: &str, index: &PrivateIndex) -> Result<Verdict> {
+    fn offer(&self, message: &str, index: &PrivateIndex) -> Result<MessageOrComplaint> {
         let (file, message) = (self.work_tree.git_dir.join("COMMIT_EDITMSG"), self.clean(message)?);
         fs_err::write(&file, &message)?;
         let hooks: [(_, &[&Path]); 2] =

@@ -84,7 +84,7 @@ impl Scratch {
     /// Runs `work`, and returns with its result those of `files` that it is known not to have read.
     ///
     /// Their access times tell. On a file system that keeps none, every file counts as read.
-    pub fn watch<T>(
+    pub fn find_unread<T>(
         &self,
         files: &BTreeSet<RepoPath>,
         work: impl FnOnce() -> T,
