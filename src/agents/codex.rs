@@ -1,5 +1,7 @@
 //! Codex CLI runs as `codex exec` in its own sandbox, with one process a turn.
 
+use std::path::{Path, PathBuf};
+
 use anyhow::Result;
 use chrono::{DateTime, Utc};
 use serde_json::Value;
@@ -43,7 +45,7 @@ impl Adapter for Codex {
         *self = Self { meter: launch.meter(), ..Self::default() };
         let mut job = job.args(["exec", "--json"]).args(SETTINGS.iter().flat_map(|it| ["-c", it]));
         // Inside the sandbox a package manager cannot make its own cache.
-        for cache in launch.access.caches.iter().filter(|it| fs_err::create_dir_all(it).is_ok()) {
+        for cache in usable_caches(launch) {
             job = job.arg("--add-dir").arg(cache);
         }
         let resume = launch.resume.iter().flat_map(|thread| ["resume", &thread.id]);
@@ -132,6 +134,22 @@ impl Codex {
             .and_then(|(_, rest)| rest.trim_start_matches([':', ' ']).get(..3)?.parse().ok());
         Trouble::of_http(status, until)
     }
+}
+
+/// Returns the caches that the sandbox can be given, after making any that is missing.
+///
+/// Codex runs no command at all if a writable folder lies behind a symlink that the agent could replace. Such a
+/// cache is left out and not resolved, since the agent could have pointed the link anywhere.
+fn usable_caches<'a>(launch: &Launch<'a>) -> impl Iterator<Item = &'a PathBuf> {
+    let caches = &launch.access.caches;
+    let always = [launch.env.root.clone(), "/tmp".into(), std::env::temp_dir()];
+    let writable: Vec<_> = always.iter().chain(caches).flat_map(fs_err::canonicalize).collect();
+    let is_replaceable_link = move |path: &Path| {
+        let folder = path.parent().filter(|_| path.is_symlink()).map(fs_err::canonicalize);
+        folder.into_iter().flatten().any(|folder| writable.iter().any(|it| folder.starts_with(it)))
+    };
+    let safe = caches.iter().filter(move |cache| !cache.ancestors().any(&is_replaceable_link));
+    safe.filter(|cache| fs_err::create_dir_all(cache).is_ok())
 }
 
 /// Returns the input and output tokens. Cached and reasoning tokens are part of those two.

@@ -238,3 +238,13 @@ fn a_lost_conversation_is_replaced() {
     project.run(["--resume"]).exits(0);
     assert_eq!(spent(&project), 7 * tokens_per_reply("claude"));
 }
+
+#[test]
+fn codex_can_edit_though_a_cache_is_behind_a_link_that_it_could_replace() {
+    for cache in ["tmp/linked", "tmp/linked/cache"] {
+        let (mut project, _model) = project("codex", &red_and_green().into());
+        project.sh("mkdir ../elsewhere && ln -s ../elsewhere ../tmp/linked");
+        project.set_env("CARGO_TARGET_DIR", project.outside(cache));
+        project.run(["--agent", "codex", REQUEST]).exits(0);
+    }
+}
