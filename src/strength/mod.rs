@@ -25,7 +25,7 @@ pub struct Subject<'a> {
     pub run: &'a Diff,
     /// These files hold tests that failed before the change, and are listed as if they were new.
     pub targets: &'a Diff,
-    /// The user's words for what the change is to do.
+    /// These are the user's words for what the change is to do.
     pub words: &'a str,
 }
 

@@ -23,9 +23,9 @@ pub(in crate::engine) struct MarksRead {
 #[derive(Default)]
 pub(super) struct KnownCalls {
     pub calls: Vec<ToolCall>,
-    /// Whether either of them could be read, so that no call is missing.
+    /// This is set if either of them could be read, so that no call is missing.
     pub is_complete: bool,
-    /// Whether either of them shows that the conversation has gone on.
+    /// This is set if either of them shows that the conversation has gone on.
     pub shows_turn: bool,
 }
 

@@ -20,7 +20,7 @@ const MOST_BYTES_READ: u64 = 1 << 20;
 pub(super) struct Staging<'a> {
     pub head: &'a TreeId,
     pub index: Option<&'a File>,
-    /// Whether the index holds just what HEAD does.
+    /// This is set if the index holds just what HEAD does.
     pub is_index_at_head: bool,
     pub removed: Vec<&'a Listed>,
     pub updated: Vec<&'a Listed>,

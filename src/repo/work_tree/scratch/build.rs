@@ -23,7 +23,7 @@ pub struct Inventory {
     entries: BTreeMap<PathBuf, Option<Stamp>>,
 }
 
-/// What a build writes.
+/// These methods find what a build writes.
 impl Scratch {
     /// Returns the copied files and folders that a build could have made. Submodules and settings in
     /// dot files, such as `.env`, are never among them.
@@ -79,7 +79,7 @@ impl Scratch {
     }
 }
 
-/// What a build reads.
+/// These methods find what a build reads.
 impl Scratch {
     /// Runs `work`, and returns with its result those of `files` that it is known not to have read.
     ///
