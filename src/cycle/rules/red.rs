@@ -87,59 +87,87 @@ impl<'a> Judge<'a> {
     }
 
     /// Judges tests that pass already. They are proof if they fail on the code from before the work.
+    ///
+    /// | The work was done | The tests must fail on |
+    /// |---|---|
+    /// | in this turn | the cycle's base |
+    /// | in an earlier cycle | the run's start, or an earlier criterion's RED |
+    /// | in an earlier cycle, and the suite is one test | the run's start, with only these tests added |
     fn passes_at_once(&self, report: &'a Report, scope: &Scope, wrote_code: bool) -> Judged<Step> {
-        let run = &self.run;
-        let proved = self.run.acceptance_criteria.iter().rev();
-        let proved = proved.filter_map(|criterion| criterion.evidence_of(EvidenceKind::Proved));
-        let used: BTreeSet<_> = proved.clone().flat_map(|evidence| &evidence.tests).collect();
-        let passing = report.passing();
+        let has_passed = !report.passing().is_empty();
+        let mut route = None;
+        if has_passed && wrote_code {
+            route = self.done_in_this_turn(report, scope)?;
+        }
+        if route.is_none() && report.is_one_test() {
+            route = self.fails_alone_at_the_start(scope)?.map(Route::Tests);
+        } else if route.is_none() && has_passed {
+            route = self.done_in_an_earlier_cycle(report, scope)?;
+        }
+        let route = route.ok_or_else(|| self.never_failed(report, scope))?;
+        Ok(Step::Red(route, Progress::WorkDone))
+    }
 
-        // If the agent wrote test and code in this turn, any failure for want of code is proof.
-        let both_halves = |entry: &Entry| {
+    /// Returns the route for tests that were written with their code. Any failure for want of that code is proof.
+    fn done_in_this_turn(&self, report: &Report, scope: &Scope) -> Result<Option<Route>, Need> {
+        let passing = report.passing();
+        self.route_if_failing_on(&self.run.lane.base, scope, |entry| {
             hides_tests(entry, &self.facts.baseline, report) || passing.contains(entry.id.as_str())
-        };
+        })
+    }
+
+    /// Returns the route for tests that an earlier GREEN has covered.
+    ///
+    /// Such a test must load and then fail, since a file that earlier cycles have grown never loads on old code.
+    fn done_in_an_earlier_cycle(
+        &self,
+        report: &Report,
+        scope: &Scope,
+    ) -> Result<Option<Route>, Need> {
+        let (run, passing) = (self.run, report.passing());
+        let proofs = run.acceptance_criteria.iter().rev();
+        let proofs = proofs.filter_map(|criterion| criterion.evidence_of(EvidenceKind::Proved));
+        let used: BTreeSet<_> = proofs.clone().flat_map(|evidence| &evidence.tests).collect();
         let edits = self.facts.reading_since(&run.lane.base)?.test_edits();
-        let is_own = |entry: &Entry| {
+        let is_new_or_edited = |entry: &Entry| {
             self.facts.baseline.test(&entry.id).is_none()
                 || edits.iter().any(|edit| {
                     edit.fate == TestFate::SupportChanged || has_whole(&entry.id, &edit.name)
                 })
         };
-        // If an earlier GREEN covered it, the test must load and then fail. A file that earlier cycles have grown never
-        // loads on old code, whatever is added to it.
-        let covered_earlier = |entry: &Entry| {
+        let is_proof = |entry: &Entry| {
             entry.unit != Unit::Load
                 && passing.contains(entry.id.as_str())
                 && !used.contains(&entry.id)
-                && is_own(entry)
+                && is_new_or_edited(entry)
         };
-        let earlier = proved.filter_map(|evidence| evidence.tree.as_ref()).take(EARLIER_VERSIONS);
-        let is_one_test = report.is_one_test();
-        let earlier = [&run.trunk.start].into_iter().chain(earlier);
-        let earlier = earlier.filter(|tree| **tree != run.lane.base && !is_one_test);
-        let versions = wrote_code
-            .then_some((&run.lane.base, &both_halves as &dyn Fn(&Entry) -> bool))
-            .into_iter()
-            .chain(earlier.map(|tree| (tree, &covered_earlier as _)));
 
-        for (code, is_proof) in versions.filter(|_| !passing.is_empty()) {
-            let is_proof =
-                |entry: &Entry| lacks_code(entry) && scope.covers(entry) && is_proof(entry);
-            let route = match replay::on_old_code(self.facts, code, scope, &is_proof)? {
-                Replayed::Ran { failures, .. } if failures.is_empty() => continue,
-                Replayed::Ran { failures, report } => {
-                    Route::Tests(self.seen_failing(&failures, report, code, scope.clone()))
-                }
-                Replayed::Unavailable(why) => {
-                    Route::Unproved(format!("its tests could not be tried without the work: {why}"))
-                }
-            };
-            return Ok(Step::Red(route, Progress::WorkDone));
+        let reds = proofs.filter_map(|evidence| evidence.tree.as_ref()).take(EARLIER_VERSIONS);
+        for code in [&run.trunk.start].into_iter().chain(reds).filter(|it| **it != run.lane.base) {
+            if let Some(route) = self.route_if_failing_on(code, scope, is_proof)? {
+                return Ok(Some(route));
+            }
         }
-        if is_one_test && let Some(red) = self.fails_alone_at_the_start(scope)? {
-            return Ok(Step::Red(Route::Tests(red), Progress::WorkDone));
-        }
-        Err(self.never_failed(report, scope).into())
+        Ok(None)
+    }
+
+    /// Replays today's tests on `code`. Returns a route if one fails as `is_proof` asks, or if they cannot be tried.
+    fn route_if_failing_on(
+        &self,
+        code: &TreeId,
+        scope: &Scope,
+        is_proof: impl Fn(&Entry) -> bool,
+    ) -> Result<Option<Route>, Need> {
+        let counts = |entry: &Entry| lacks_code(entry) && scope.covers(entry) && is_proof(entry);
+        Ok(match replay::on_old_code(self.facts, code, scope, &counts)? {
+            Replayed::Ran { failures, .. } if failures.is_empty() => None,
+            Replayed::Ran { failures, report } => {
+                Some(Route::Tests(self.seen_failing(&failures, report, code, scope.clone())))
+            }
+            Replayed::Unavailable(why) => Some(Route::Unproved(format!(
+                "its tests could not be tried without the work: {why}"
+            ))),
+        })
     }
 
     /// Returns a RED if this cycle's tests, added alone to the run's start, make a passing suite fail. A suite that is
