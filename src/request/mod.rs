@@ -15,6 +15,7 @@ mod marker;
 mod meaning;
 mod prd;
 mod prose;
+mod quotation;
 mod quotes;
 mod slash;
 mod topic;
@@ -27,6 +28,7 @@ use std::path::Path;
 pub use fields::{max_attempts, title};
 pub use intent::{Intent, Refactoring, RefactoringKind, asks_for, intent};
 pub use meaning::{check_command, named_gates, without_check};
+pub use quotation::new_quotations;
 pub use slash::{FlagValue, Slash, split_slash};
 
 use self::quotes::Quote;
