@@ -3,6 +3,7 @@
 //! A [`Source`] is one file, in terms that all languages share. A [`Diff`] is a change, and most
 //! questions are its methods. Only the files in `languages` know a grammar.
 
+mod additions;
 mod assertions;
 mod diff;
 mod imports;
@@ -20,6 +21,7 @@ pub(crate) mod tests;
 mod tokens;
 mod weakening;
 
+pub use additions::Comments;
 pub use assertions::{Assertion, Grade};
 pub use diff::{Diff, FileVersions};
 pub use languages::{Import, LanguageTable};
