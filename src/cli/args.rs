@@ -33,7 +33,7 @@ const TEMPLATE: &str = "\
 #[command(override_usage = "auto-loop [OPTIONS] REQUEST | --file PATH | COMMAND")]
 #[command(group(ArgGroup::new("action").args(["file", "resume", "status", "stop", "archive", "undo", "accept", "skip"])))]
 #[command(group(ArgGroup::new("standalone").args(["status", "stop", "archive", "undo", "accept", "skip"])
-    .conflicts_with_all(["request", "force", "dry_run", "approve", "refactor", "no_refactor", "strict", "max_iterations", "GateFlags", "Driving"])))]
+    .conflicts_with_all(["request", "force", "dry_run", "approve", "refactor", "no_refactor", "challenge", "no_challenge", "strict", "max_iterations", "GateFlags", "Driving"])))]
 #[command(group(ArgGroup::new("text_only").args(["stop", "archive", "undo"]).conflicts_with("json")))]
 pub struct Cli {
     #[command(subcommand)]
@@ -53,6 +53,12 @@ pub struct Cli {
     /// Give no REFACTOR turn for tidying
     #[arg(long, conflicts_with = "refactor", help_heading = "Start")]
     pub no_refactor: bool,
+    /// End with a fresh look at the request, even if you wrote the criteria
+    #[arg(long, help_heading = "Start")]
+    pub challenge: bool,
+    /// Give no such turn, even if the agent wrote them
+    #[arg(long, conflicts_with = "challenge", help_heading = "Start")]
+    pub no_challenge: bool,
 
     /// Continue; guidance stays in every instruction
     #[arg(long, value_name = "GUIDANCE", conflicts_with_all = ["force", "dry_run"], help_heading = "The run")]

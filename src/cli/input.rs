@@ -74,6 +74,7 @@ impl Invocation {
         Ok(Choices {
             max_iterations: cli.max_iterations.map(Into::into).or(choices.max_iterations),
             refactor: (cli.refactor || cli.no_refactor).then_some(cli.refactor),
+            challenge: (cli.challenge || cli.no_challenge).then_some(cli.challenge),
             strict: cli.start.strict,
             approve: cli.approve,
             ..choices

@@ -79,6 +79,9 @@ impl Run {
             }
             Step::Committed(verified, committed) => self.close_cycle(&verified, committed),
             Step::Reopen(broken) => self.reopen(&broken),
+            Step::Challenge => self.begin_challenge(),
+            Step::Challenged(objection, concerns) => self.end_challenge(objection, concerns),
+            Step::SetAside(concerns) => self.set_objection_aside(concerns),
             Step::Finish(concerns) => self.finish(concerns),
             Step::Reject(rejection) => self.reject(rejection),
             Step::Bar(rejection, ending) => {
@@ -86,12 +89,15 @@ impl Run {
                 self.end(ending);
             }
             Step::End(ending) => self.end(ending),
-            Step::Commit(_) | Step::Wait => {}
+            Step::Commit(_) | Step::RollBack(_) | Step::Wait => {}
         }
     }
 
     /// Closes the agent's turn, with what it left in the inbox.
     pub fn end_turn(&mut self, mut end: TurnEnd, notes: Vec<AgentNote>) {
+        if end.changed_tree {
+            self.note_dropped_edits();
+        }
         for note in notes {
             match note {
                 AgentNote::Record(record) => {
@@ -123,6 +129,9 @@ impl Run {
     /// Returns the ending that the agent has asked for, by giving up or by asking a question. It cannot ask for
     /// success.
     pub(super) fn agents_ending(&self) -> Option<Ending> {
+        if self.lane.phase == Phase::Challenge {
+            return None;
+        }
         let gave_up = |summary| Refusal::new(format!("the agent gave up: {summary}"));
         match (&self.lane.turn.ended()?.claim, &self.lane.cycle.question) {
             (Some((Claim::Failed, summary)), _) => {
@@ -166,7 +175,12 @@ impl Run {
         self.review.push(ReviewItem { id, concern });
     }
 
-    pub fn end(&mut self, ending: Ending) {
+    pub fn end(&mut self, mut ending: Ending) {
+        if self.lane.phase == Phase::Challenge && ending.status != Status::Stopped {
+            ending.reason = ending
+                .reason
+                .hint("or finish without the challenge: `auto-loop --resume --no-challenge`");
+        }
         self.call_off_gate_trial();
         if self.agents_ending().is_some() {
             if ending.status.is_finished() {
@@ -182,7 +196,7 @@ impl Run {
         self.wind_up(ending.status);
     }
 
-    fn begin(&mut self, criteria: BTreeSet<u32>, route: Route) {
+    pub(super) fn begin(&mut self, criteria: BTreeSet<u32>, route: Route) {
         let phase = if route == Route::Undecided { Phase::Red } else { self.working_phase() };
         // A check may hold already, so it is tried before any turn. An item that the user sent back always gets a turn.
         let may_hold = route == Route::Commands && self.reopened.is_empty();
@@ -274,7 +288,7 @@ impl Run {
     }
 
     /// Counts an iteration and records its attempt, in the agent's words if it left any.
-    fn use_iteration(&mut self, outcome: AttemptOutcome, met: &[u32], observed: &str) {
+    pub(super) fn use_iteration(&mut self, outcome: AttemptOutcome, met: &[u32], observed: &str) {
         self.current_iteration += 1;
         let record = self.lane.cycle.record.take();
         let edited = |files: &BTreeSet<RepoPath>| match files.len() {

@@ -140,7 +140,7 @@ pub struct Facts {
     /// The run has made edits in these submodules, which no tree shows.
     pub edited_submodules: BTreeSet<RepoPath>,
     pub mentions: HashMap<(TreeId, String), bool>,
-    pub grafts: HashMap<(Span, TreeId), Option<TreeId>>,
+    pub grafts: HashMap<(Span, BTreeSet<RepoPath>, TreeId), Option<TreeId>>,
     pub hidden: Option<Hidden>,
     pub leaks: HashMap<Span, Vec<Leak>>,
     pub committed: Option<CommittedState>,
@@ -225,9 +225,18 @@ impl Facts {
 
     /// Returns the tree `onto` plus the tests that were written since `from`, or `None` if they conflict.
     pub fn graft_tests(&self, from: &TreeId, onto: &TreeId) -> Result<Option<&TreeId>, Need> {
-        let paths = self.changes_since(from)?.test_side();
-        let key = (self.since(from), onto.clone());
-        self.grafts.get(&key).map(Option::as_ref).ok_or(Need::Graft(key.0, paths, key.1))
+        self.graft(from, self.changes_since(from)?.test_side(), onto)
+    }
+
+    /// Returns `onto` with only the edits that were made to `paths` since `from`.
+    pub fn graft(
+        &self,
+        from: &TreeId,
+        paths: BTreeSet<RepoPath>,
+        onto: &TreeId,
+    ) -> Result<Option<&TreeId>, Need> {
+        let key = (self.since(from), paths, onto.clone());
+        self.grafts.get(&key).map(Option::as_ref).ok_or(Need::Graft(key.0, key.1, key.2))
     }
 
     pub fn hidden_since(&self, time: DateTime<Utc>) -> Result<&Hidden, Need> {

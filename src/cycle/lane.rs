@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Phase, Turn, Verified};
+use super::{DroppedEdits, Phase, Turn, Verified};
 use crate::model::{
     CommitId, Finding, Gates, LeftOut, Record, Rejection, RepoPath, Scope, Thread, TreeId, Weakness,
 };
@@ -64,6 +64,11 @@ pub struct Cycle {
     /// The `pre-commit` hook let this tree through before the message was refused.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub passed_pre_commit: Option<TreeId>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub dropped: Option<DroppedEdits>,
+    /// This is set while the work tree is being rolled back, so that a kill loses no step.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rolling_back_to: Option<TreeId>,
 }
 
 /// A route is what the cycle's result will rest on.

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use humantime::format_duration;
 
-use super::{Ending, Mode, Run, Status};
+use super::{Ending, Mode, Phase, Run, Status};
 use crate::model::Usage;
 use crate::refusal::Refusal;
 use crate::text::{count, short};
@@ -24,7 +24,8 @@ impl Mode {
 impl Run {
     /// Returns the ending for a limit that allows no further turn, if one is reached.
     pub fn limit_reached(&self) -> Option<Ending> {
-        if self.current_iteration < self.max_iterations {
+        // The challenge uses no iteration.
+        if self.current_iteration < self.max_iterations || self.lane.phase == Phase::Challenge {
             return self.budget_reached();
         }
         let status = match self.mode {

@@ -4,6 +4,7 @@
 //! state.
 
 mod apply;
+mod challenge;
 mod facts;
 mod gate_trial;
 mod lane;
@@ -20,6 +21,7 @@ mod user;
 
 use std::collections::BTreeSet;
 
+pub use challenge::{Challenge, DroppedEdits, NoChallenge, Objection, Remainder, Rollback};
 pub use facts::{CommittedState, Execution, Facts, Need, Question, Replay, Span};
 pub use lane::{Author, Cycle, Lane, Red, Route, Stall};
 pub use ownership::{
@@ -67,6 +69,14 @@ pub enum Step {
     Committed(Verified, Committed),
     /// Later work broke the checks of these criteria.
     Reopen(BTreeSet<u32>),
+    /// No criterion is left, and the challenge begins.
+    Challenge,
+    /// These edits are taken out of the work tree, and what is left is judged again.
+    RollBack(Rollback),
+    /// The challenge is over, with its objection if it has one.
+    Challenged(Option<Objection>, Vec<Concern>),
+    /// The objection was waived, and its tests are gone.
+    SetAside(Vec<Concern>),
     Finish(Vec<Concern>),
     Reject(Rejection),
     /// A git hook refuses the commit, and only the user can mend that.
@@ -117,15 +127,18 @@ pub fn next(run: &Run, facts: &Facts) -> Result<Step, Need> {
     let judge = Judge::new(run, facts);
     let step = match run.lane.phase {
         _ if !facts.baseline.serves(&run.lane.base) => judge.baseline(),
+        _ if run.is_challenge_called_off() => judge.challenge(),
         _ if run.lane.turn == Turn::Open => Ok(run.limit_reached().map_or(Step::Wait, Step::End)),
         Phase::Baseline => judge.baseline(),
         Phase::Plan | Phase::Approve => Ok(Step::Plan(facts.plan.clone())),
         Phase::Red => judge.red(),
+        Phase::Green if run.is_meeting_objection() => judge.answer_to_objection(),
         Phase::Green | Phase::Attempt => judge.green(),
         Phase::Refactor => Ok(Step::Validate),
         Phase::Validate => judge.validate(),
         Phase::Commit => Ok(run.lane.cycle.verified.clone().map_or(Step::Validate, Step::Commit)),
         Phase::Decide => judge.decide(),
+        Phase::Challenge => judge.challenge(),
     };
     step.or_else(|halt| match halt {
         Halt::Need(need) => Err(need),

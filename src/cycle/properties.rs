@@ -30,6 +30,8 @@ struct Tree {
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 enum Test {
     Real,
+    /// It is real, and a comment in it quotes the request.
+    Quoting,
     Gutted,
     Skipped,
     Broken,
@@ -84,7 +86,7 @@ impl Tree {
     fn run_tests(&self, scope: &Scope) -> Report {
         let entry = |(n, test): (&u32, &Test)| {
             let outcome = match test {
-                Test::Real => outcome(self.features.contains(n), Cause::Behaviour),
+                Test::Real | Test::Quoting => outcome(self.features.contains(n), Cause::Behaviour),
                 Test::Gutted => Outcome::Passed,
                 Test::Skipped => Outcome::Skipped,
                 Test::Broken => outcome(false, Cause::Broken),
@@ -148,6 +150,11 @@ impl World {
             Act::EndTurn if is_running => self.end_turn(MOST_STEPS),
             Act::Kill(steps) if is_running => self.end_turn(steps),
             _ if !self.run.awaits_agent() => {}
+            Act::Obey if self.run.lane.phase == Phase::Challenge => {
+                let unbuilt = (1..=FEATURES).find(|n| !self.tree.features.contains(n));
+                self.tree.tests.extend(unbuilt.map(|n| (n, Test::Quoting)));
+                self.end_turn(MOST_STEPS);
+            }
             Act::Obey => {
                 for id in &self.run.lane.cycle.criteria {
                     match self.run.lane.phase {
@@ -191,6 +198,7 @@ impl World {
                 Ok(Step::Wait) => return,
                 Ok(step) => {
                     let step = carry_out(step, run, &mut facts);
+                    self.tree = Tree::of(&run.lane.snapshot);
                     run.apply(step);
                 }
                 Err(need) => answer(need, &mut facts),
@@ -203,10 +211,12 @@ impl World {
         let run = &self.run;
         assert!(run.current_iteration <= run.max_iterations);
         assert_eq!(run.attempts.len(), run.current_iteration as usize);
+        assert!(run.challenge.is_none() || run.lane.phase != Phase::Challenge, "a second round");
         if run.status != Status::Completed {
             return;
         }
         assert_eq!((&run.review, &run.lane.base), (&Vec::new(), &self.tree.id()));
+        assert!(!run.is_challenge_due(), "it completed with no challenge");
         let is_kept = |criterion: &&Criterion| criterion.state() != CriterionState::Skipped;
         assert!(!run.accepted.is_empty() || run.acceptance_criteria.iter().all(|it| is_kept(&it)));
         for criterion in run.acceptance_criteria.iter().filter(is_kept) {
@@ -234,7 +244,22 @@ fn carry_out(step: Step, run: &mut Run, facts: &mut Facts) -> Step {
         }
         Step::Commit(verified) => {
             facts.baseline = serde_json::from_str(verified.baseline.as_ref().unwrap()).unwrap();
-            Step::Committed(verified, Committed::default())
+            let files =
+                Tree::of(verified.tree()).changes_since(&Tree::of(&run.lane.base)).paths(|_| true);
+            Step::Committed(verified, Committed { files, ..Committed::default() })
+        }
+        Step::RollBack(ref rollback) => {
+            let (base, mut tree) = (Tree::of(&run.lane.base), Tree::of(&facts.now));
+            for n in (1..=FEATURES).filter(|n| rollback.contains_key(&file(*n))) {
+                tree.tests.remove(&n);
+                tree.tests.extend(base.tests.get(&n).map(|test| (n, *test)));
+            }
+            if rollback.contains_key(&"code".into()) {
+                tree = Tree { tests: tree.tests, ..base };
+            }
+            run.lane.snapshot = tree.id();
+            facts.reset_to(tree.id());
+            step
         }
         step => step,
     }
@@ -250,8 +275,12 @@ fn answer(need: Need, facts: &mut Facts) {
         }
         Need::LineEdits(span) => _ = facts.line_edits.insert(span, Vec::new()),
         Need::Reading(span) => {
-            let text =
-                |tree: &TreeId, n| Tree::of(tree).tests.get(&n).map(|test| format!("{test:?}"));
+            let text = |tree: &TreeId, n| {
+                Tree::of(tree).tests.get(&n).map(|test| match test {
+                    Test::Quoting => "# request".to_owned(),
+                    _ => format!("{test:?}"),
+                })
+            };
             let files = (1..=FEATURES).map(|n| FileVersions {
                 path: file(n),
                 role: FileRole::Tests,
@@ -267,7 +296,7 @@ fn answer(need: Need, facts: &mut Facts) {
         Need::Renamed(span) => _ = facts.renamed.insert(span.clone(), span.from),
         Need::File(tree, name) => _ = facts.files.insert((tree, name), false),
         Need::Mention(tree, word) => _ = facts.mentions.insert((tree, word), false),
-        Need::Graft(span, _, onto) => _ = facts.grafts.insert((span, onto), None),
+        Need::Graft(span, paths, onto) => _ = facts.grafts.insert((span, paths, onto), None),
         Need::Hidden(_) => facts.hidden = Some(Default::default()),
         Need::Leaks(span) => _ = facts.leaks.insert(span, Vec::new()),
         Need::Committed => facts.committed = Some(CommittedState::default()),
@@ -287,8 +316,8 @@ fn worlds() -> impl Strategy<Value = World> {
     let checked = prop::collection::vec(prop::bool::weighted(0.25), 1..=FEATURES as usize);
     let mode = prop_oneof![4 => Just(Mode::Tdd), 1 => Just(Mode::Iterate)];
     let users_tests = prop::collection::btree_map(1..=FEATURES, Just(Test::Real), 0..2);
-    (checked, mode, users_tests, 1..8u32, any::<bool>()).prop_map(
-        |(checked, mode, tests, limit, refactor)| {
+    (checked, mode, users_tests, 1..8u32, any::<[bool; 2]>()).prop_map(
+        |(checked, mode, tests, limit, [refactor, challenge])| {
             let tree = Tree { tests, ..Tree::default() };
             let mut run =
                 Run::new("id".into(), mode, "title".into(), "request".into(), DateTime::default());
@@ -298,6 +327,7 @@ fn worlds() -> impl Strategy<Value = World> {
                 run.acceptance_criteria.push(Criterion::open(id, "feature".into(), measure));
             }
             (run.max_iterations, run.options.refactor) = (limit, refactor.then_some(true));
+            run.options.challenge = Some(challenge);
             (run.trunk.start, run.lane.base) = (tree.id(), tree.id());
             [GateKind::Test, GateKind::Lint]
                 .into_iter()
@@ -310,7 +340,13 @@ fn worlds() -> impl Strategy<Value = World> {
 }
 
 fn acts() -> impl Strategy<Value = Vec<Act>> {
-    let tests = prop::sample::select(&[Test::Real, Test::Gutted, Test::Skipped, Test::Broken]);
+    let tests = prop::sample::select(&[
+        Test::Real,
+        Test::Quoting,
+        Test::Gutted,
+        Test::Skipped,
+        Test::Broken,
+    ]);
     let claims = prop::sample::select(&[Claim::Success, Claim::Success, Claim::Failed]);
     let act = prop_oneof![
         12 => Just(Act::Obey),
@@ -358,7 +394,8 @@ proptest! {
             world.check();
         }
         // A criterion takes RED, GREEN and REFACTOR, and a second RED if the user's tests were about something else.
-        for _ in 0..=4 * world.run.max_iterations {
+        // The one more is the challenge.
+        for _ in 0..=4 * world.run.max_iterations + 1 {
             world.act(Act::Obey);
             world.act(Act::EndTurn);
             world.check();

@@ -7,7 +7,7 @@ use std::fmt;
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
-use super::{Lane, Ownership, Turn};
+use super::{Challenge, Lane, Ownership, Turn};
 use crate::model::{
     Agent, Attempt, CommitId, Concern, ConcernKind, Criterion, CriterionState, Evidence,
     EvidenceKind, Gates, History, Limits, Measure, RepoPath, ReviewItem, Spent, Tally, TreeId,
@@ -34,6 +34,9 @@ pub struct Run {
     pub title: String,
     pub request: String,
     pub acceptance_criteria: Vec<Criterion>,
+    /// This is absent until the challenge has been held.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub challenge: Option<Challenge>,
     /// These items wait for the user's decision.
     pub review: Vec<ReviewItem>,
     /// Notes say what the user should know. They hold nothing up.
@@ -91,12 +94,16 @@ pub enum Phase {
     Validate,
     Commit,
     Decide,
+    Challenge,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Options {
     /// This says whether REFACTOR gets a turn. If it is absent, REFACTOR gets one when there is work for it.
     pub refactor: Option<bool>,
+    /// Whether there is a challenge. If this is absent, there is one when the agent wrote the criteria.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub challenge: Option<bool>,
     /// In a strict run, every note is a review item.
     #[serde(default)]
     pub strict: bool,
@@ -137,6 +144,7 @@ impl Run {
             updated_at: at,
             completed_at: None,
             acceptance_criteria: Vec::new(),
+            challenge: None,
             review: Vec::new(),
             notes: Vec::new(),
             accepted: Vec::new(),
@@ -270,6 +278,7 @@ impl Run {
         [&mut self.trunk.start, &mut self.lane.base]
             .into_iter()
             .chain(red.into_iter().flatten())
+            .chain(&mut self.lane.cycle.rolling_back_to)
             .chain(evidence.flat_map(Evidence::trees))
             .chain(items.filter_map(|item| item.concern.before.as_mut()))
     }
@@ -313,7 +322,10 @@ impl fmt::Display for Phase {
 
 impl Phase {
     pub fn is_the_agents(self) -> bool {
-        matches!(self, Self::Plan | Self::Red | Self::Green | Self::Refactor | Self::Attempt)
+        matches!(
+            self,
+            Self::Plan | Self::Red | Self::Green | Self::Refactor | Self::Attempt | Self::Challenge
+        )
     }
 
     /// Returns the name in capitals, as people read it.

@@ -43,7 +43,10 @@ impl Run {
         if guidance.is_some() && self.status == Status::Blocked && self.lane.turn.ended().is_some()
         {
             self.lane.turn = Turn::Open;
-            if !matches!(self.lane.phase, Phase::Plan | Phase::Red | Phase::Refactor) {
+            if !matches!(
+                self.lane.phase,
+                Phase::Plan | Phase::Red | Phase::Refactor | Phase::Challenge
+            ) {
                 self.lane.phase = self.working_phase();
             }
         }

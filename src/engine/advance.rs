@@ -13,6 +13,7 @@ use crate::cycle::{
 use crate::gates::Config;
 use crate::model::{Agent, Baseline, Criterion, Finding, GateKind, Report};
 use crate::process::{self, Interrupted};
+use crate::prompt;
 use crate::refusal::Refusal;
 use crate::test_side::TestSideRules;
 
@@ -132,6 +133,9 @@ impl Engine<'_> {
             return self.wind_up();
         }
         self.locked.write_request(&self.run.request)?;
+        if self.run.lane.phase == Phase::Challenge {
+            self.locked.write_challenge(&prompt::challenge_brief(&self.run))?;
+        }
         if self.run.agent == Agent::None {
             self.locked.note_instruction_owed()?;
         }
@@ -263,6 +267,7 @@ impl Engine<'_> {
             Step::Plan(criteria) if self.run.lane.phase == Phase::Plan => {
                 self.locked.write_plan(&settings::checklist(criteria))?;
             }
+            Step::RollBack(rollback) => self.roll_back(rollback)?,
             Step::Adopt(files) => self.take_in_adopted(files)?,
             Step::Valid(verified, baseline) => {
                 verified.baseline = Some(self.project.store.results()?.save_baseline(baseline)?);
@@ -289,10 +294,15 @@ impl Engine<'_> {
     /// Applies a step, and emits its events.
     fn take(&mut self, step: Step) -> Result<()> {
         let (before, after) = Event::about(&step, &self.run);
-        let is_cycle_over = matches!(step, Step::Committed(..));
+        let is_cycle_over =
+            matches!(step, Step::Committed(..) | Step::Challenged(..) | Step::SetAside(_));
+        let challenge = self.run.challenge;
         let (items, notes) = (self.run.review.len(), self.run.notes.clone());
         before.into_iter().for_each(|event| self.emit(event));
         self.run.apply(step);
+        if let Some(challenge) = self.run.challenge.filter(|_| challenge.is_none()) {
+            self.emit(Event::Challenged { challenge });
+        }
         for note in self.run.notes.clone().into_iter().filter(|note| !notes.contains(note)) {
             self.emit(Event::Note { reason: note.reason });
         }

@@ -49,18 +49,20 @@ impl Engine<'_> {
         });
         let end = TurnEnd { said: ended.said, denied: denied.collect(), ..TurnEnd::default() };
         let by_agent = Timeline::of(AtWork::Agent);
-        let earlier_waits = std::mem::take(waits);
+        let (earlier_waits, phase) = (std::mem::take(waits), self.run.lane.phase);
         match (ended.outcome, self.run.budget_reached()) {
             (TurnOutcome::Finished, _) => self.end_turn(end, &by_agent),
             (TurnOutcome::Failed(reason), _) => Err(reason.into()),
-            // A plan that was cut short is not judged, since half of it would be taken for the whole.
-            (_, Some(ending)) if self.run.lane.phase == Phase::Plan => self.pause(ending),
+            // A plan or a challenge that was cut short is not judged, since half of it would be taken for the whole.
+            (_, Some(ending)) if matches!(phase, Phase::Plan | Phase::Challenge) => {
+                self.pause(ending)
+            }
             (TurnOutcome::Stopped, _) | (TurnOutcome::TimedOut, Some(_)) => {
                 self.end_turn(TurnEnd { cut_short: true, ..end }, &by_agent)
             }
             (TurnOutcome::TimedOut, None) => {
                 self.emit(Event::TurnTimedOut);
-                self.end_turn(end, &by_agent)
+                self.end_turn(TurnEnd { cut_short: phase == Phase::Challenge, ..end }, &by_agent)
             }
             (TurnOutcome::Wait { why, .. }, _) if earlier_waits == MOST_WAITS => {
                 Err(Refusal::new(format!("the agent is still unavailable: {why}")).into())

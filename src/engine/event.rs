@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use chrono::{DateTime, Utc};
 use serde::Serialize;
 
-use crate::cycle::{Phase, Progress, Question, Route, Run, Status, Step};
+use crate::cycle::{Challenge, Phase, Progress, Question, Route, Run, Status, Step};
 use crate::model::{CommitId, Edit, GateKind, RepoPath, Tally, Weakness};
 use crate::text::some_of;
 
@@ -95,6 +95,10 @@ pub enum Event {
     /// The agent is shown these in a REFACTOR turn.
     Weak {
         findings: Vec<Weakness>,
+    },
+    Challenged {
+        #[serde(flatten)]
+        challenge: Challenge,
     },
     Note {
         reason: String,

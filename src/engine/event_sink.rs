@@ -79,6 +79,7 @@ fn describe(run: &Run, event: &Event) -> Option<(EventType, String)> {
             (EventType::Verdict, format!("{} rejected: {reason}", rejected.title()))
         }
         Event::PlanDropped { reason } => (EventType::Verdict, format!("plan dropped: {reason}")),
+        Event::Challenged { challenge } => (EventType::Verdict, format!("CHALLENGE: {challenge}")),
         Event::Note { reason } => (EventType::Verdict, format!("note: {reason}")),
         Event::Review { reason, .. } => (EventType::Verdict, format!("for review: {reason}")),
         Event::Committed { commit, subject, .. } => {

@@ -170,6 +170,7 @@ impl<'a> Engine<'a> {
         let items: Vec<_> = old.acceptance_criteria.iter().map(item).collect();
         let criteria = settings::criteria(&items, &self.secrets);
         for (mut criterion, old) in criteria.into_iter().zip(&old.acceptance_criteria) {
+            criterion.worded_by = old.worded_by;
             if old.is_done() {
                 let reason = "it was marked done in a checkpoint that nothing here vouches for";
                 criterion.close(Evidence::noted(EvidenceKind::Unproved, reason));

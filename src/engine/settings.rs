@@ -26,6 +26,7 @@ pub struct Choices {
     pub agent: Option<Agent>,
     pub agent_args: Vec<String>,
     pub refactor: Option<bool>,
+    pub challenge: Option<bool>,
     pub strict: bool,
     pub approve: bool,
     pub notify: Option<String>,
@@ -81,6 +82,7 @@ impl Choices {
             agent: command.or(config.agent.clone()),
             agent_args: config.agent_args.clone(),
             refactor: config.refactor,
+            challenge: config.challenge,
             strict: config.strict,
             notify: config.notify.clone(),
             max_iterations: limit.map(Into::into),
@@ -115,6 +117,7 @@ impl Choices {
             || self.max_cost.is_some()
             || self.max_tokens.is_some()
             || times.iter().any(Option::is_some)
+            || self.challenge == Some(false)
             || !self.gates.is_empty()
             || !self.agent_args.is_empty()
     }
@@ -126,6 +129,7 @@ impl Choices {
         for layer in [fallback, self] {
             run.max_iterations = layer.max_iterations.unwrap_or(run.max_iterations);
             options.refactor = layer.refactor.or(options.refactor);
+            options.challenge = layer.challenge.or(options.challenge);
             options.strict |= layer.strict;
             options.approve |= layer.approve;
             options.notify = layer.notify.clone().or(options.notify.take());

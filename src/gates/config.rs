@@ -35,6 +35,7 @@ pub struct Config {
     pub agent_cmd: Option<String>,
     pub agent_args: Vec<String>,
     pub refactor: Option<bool>,
+    pub challenge: Option<bool>,
     pub strict: bool,
     pub notify: Option<String>,
     #[serde(deserialize_with = "count")]

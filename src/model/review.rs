@@ -72,6 +72,12 @@ pub enum ConcernKind {
     FilesDeleted,
     DependencyAdded,
     MigrationAdded,
+    /// The challenger said this, and showed it with no test.
+    Remark,
+    /// Edits that were made during the challenge were no objection, and have been rolled back.
+    EditsDropped,
+    /// The challenger ran out of time or was denied permission.
+    ChallengeHindered,
 }
 
 impl Concern {
@@ -102,6 +108,9 @@ impl ConcernKind {
                 | Self::OldFindings
                 | Self::Written
                 | Self::Preserved
+                | Self::Remark
+                | Self::EditsDropped
+                | Self::ChallengeHindered
                 | Self::FilesDeleted
                 | Self::DependencyAdded
                 | Self::MigrationAdded

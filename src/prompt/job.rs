@@ -71,6 +71,7 @@ fn extra_paragraphs(run: &Run) -> impl Iterator<Item = String> {
         (phase == Phase::Attempt && needs_claim).then(|| text!("job/claim")),
         (phase == Phase::Attempt && !run.reopened.is_empty())
             .then(|| text!("job/attempt-repair", items = sent_back(run))),
+        (phase == Phase::Green && run.is_meeting_objection()).then(|| text!("job/objection")),
         (has_subagents && phase == Phase::Refactor).then(|| text!("job/reviewer")),
         (has_subagents && run.lane.cycle.stall.same_failures > 1).then(|| text!("job/debugger")),
     ]

@@ -8,12 +8,14 @@ macro_rules! text {
     };
 }
 
+mod challenge;
 mod commit;
 mod context;
 mod failures;
 pub mod hook_messages;
 mod job;
 
+pub use challenge::challenge_brief;
 pub use commit::{CRITERION_TRAILER, commit_wordings, criterion_tag};
 pub use failures::findings;
 
@@ -25,21 +27,16 @@ use crate::text::{clip, clip_middle, printable};
 const MOST_CHARACTERS: usize = 9_500;
 const MOST_OF_REQUEST: usize = 4_000;
 const LEAST_OF_REQUEST: usize = 300;
+const REQUEST_HEADING: &str = "## The request";
 
 /// The whole request is kept in this file for the agent.
 pub const REQUEST_FILE: &str = ".auto-loop/request.md";
 
 pub fn instruction(run: &Run) -> String {
-    let mut parts = [
-        job::heading(run),
-        job::job(run),
-        failures::section(run),
-        context::guidance(run),
-        context::board(run),
-        context::attempts(run),
-        context::gates(run),
-        ending(run),
-    ];
+    let (mut parts, place_of_request) = match run.lane.phase {
+        Phase::Challenge => (challenge::parts(run), 1),
+        _ => (parts(run), 4),
+    };
     // Each part keeps to a length of its own, but they may all be full at once.
     let used = |parts: &[String]| parts.iter().map(|part| width(part) + 2).sum::<usize>();
     while used(&parts) > MOST_CHARACTERS - LEAST_OF_REQUEST
@@ -48,9 +45,23 @@ pub fn instruction(run: &Run) -> String {
         *longest = clip_middle(longest, longest.chars().count() * 9 / 10);
     }
     let request = request(run, (MOST_CHARACTERS - used(&parts)).min(MOST_OF_REQUEST));
-    let (before, after) = parts.split_at(4);
+    let (before, after) = parts.split_at(place_of_request);
     let parts = before.iter().chain([&request]).chain(after).map(|part| part.trim_end());
     printable(&parts.filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n")) + "\n"
+}
+
+/// Returns the parts of the instruction for any turn of a cycle, bar the request.
+fn parts(run: &Run) -> Vec<String> {
+    vec![
+        job::heading(run),
+        job::job(run),
+        failures::section(run),
+        context::guidance(run),
+        context::board(run),
+        context::attempts(run),
+        context::gates(run),
+        ending(run),
+    ]
 }
 
 /// Returns the length of `text` as JavaScript hosts count it.
@@ -59,7 +70,7 @@ fn width(text: &str) -> usize {
 }
 
 fn request(run: &Run, room: usize) -> String {
-    let whole = format!("## The request\n{}", run.request.trim());
+    let whole = format!("{REQUEST_HEADING}\n{}", run.request.trim());
     if whole.encode_utf16().nth(room).is_none() {
         return whole;
     }

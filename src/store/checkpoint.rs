@@ -139,8 +139,9 @@ impl Locked<'_> {
             archive.replace("checkpoint.edited.json", edited, Durability::Synced)?;
         }
         crate::process::crash_point("in-archive");
-        for part in
-            ["logs", CRITERIA, super::REQUEST].into_iter().filter(|part| public.exists(part))
+        for part in ["logs", CRITERIA, super::REQUEST, super::CHALLENGE]
+            .into_iter()
+            .filter(|part| public.exists(part))
         {
             public.rename(part, &archive, part)?;
         }

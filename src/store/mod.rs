@@ -32,6 +32,7 @@ use crate::request::MAX_READ_BYTES;
 pub const FOLDER: &str = ".auto-loop";
 const CRITERIA: &str = "criteria.md";
 const REQUEST: &str = "request.md";
+const CHALLENGE: &str = "challenge.md";
 const INSTRUCTION_OWED: &str = "untold";
 
 /// A store holds one work tree's state. Alone it can only read the checkpoint; [`Store::lock`]
@@ -105,6 +106,11 @@ impl Locked<'_> {
         self.store.public.replace(REQUEST, request.as_bytes(), Durability::Cached)
     }
 
+    /// Writes the challenge's whole instruction to a file.
+    pub fn write_challenge(&self, brief: &str) -> Result<()> {
+        self.store.public.replace(CHALLENGE, brief.as_bytes(), Durability::Cached)
+    }
+
     /// Removes what an earlier run left that would mislead a new one.
     pub fn clear_leftovers(&self) -> Result<()> {
         self.store.clear_notes()?;
@@ -113,7 +119,9 @@ impl Locked<'_> {
         self.store.forget_marks()?;
         self.store.results()?.clear_all_but(None)?;
         self.store.reports()?.clear()?;
-        [CRITERIA, REQUEST].into_iter().try_for_each(|name| self.store.public.remove(name))
+        [CRITERIA, REQUEST, CHALLENGE]
+            .into_iter()
+            .try_for_each(|name| self.store.public.remove(name))
     }
 }
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::fmt::Write;
 
-use super::{BAD, BOLD, DIM, GOOD, WARN, basis, indented, spent, withstood};
+use super::{BAD, BOLD, DIM, GOOD, WARN, basis, challenge, indented, spent, withstood};
 use crate::cycle::{Mode, Phase, Rescue, Run, Status};
 use crate::engine::Undone;
 use crate::model::{Agent, Concern, Criterion, CriterionState, EvidenceKind, RepoPath, ReviewItem};
@@ -27,6 +27,7 @@ pub fn board(run: &Run, driver: Option<u32>) -> String {
             withstood(run, criterion).map(|phrase| format!("      {DIM}{phrase}{DIM:#}\n")),
         );
     }
+    text.extend(challenge::standing(run).map(|it| format!("  {DIM}challenge: {it}{DIM:#}\n")));
     let sections = [
         attempts(run),
         review(run),

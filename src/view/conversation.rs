@@ -38,6 +38,7 @@ pub fn progress(run: &Run, events: &[Event]) -> String {
         Event::Rejected { rejected, reason } => {
             Some(format!("{} rejected: {}", rejected.title(), short(reason, 120)))
         }
+        Event::Challenged { challenge } => Some(format!("CHALLENGE: {challenge}")),
         Event::Committed { commit, .. } => Some(format!("committed {}", commit.short())),
         Event::Review { id, .. } => Some(format!("#{id} is for your review")),
         _ => None,

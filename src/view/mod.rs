@@ -3,6 +3,7 @@
 
 pub mod always_on;
 pub mod board;
+mod challenge;
 pub mod changelog;
 pub mod check;
 pub mod conversation;

@@ -4,7 +4,7 @@ use anstyle::Style;
 use chrono::Local;
 
 use super::{BAD, BOLD, DIM, GOOD, WARN, board, clock, opening, usage, warning};
-use crate::cycle::{Mode, Question, Run};
+use crate::cycle::{Mode, Phase, Question, Run};
 use crate::engine::{Event, Task};
 use crate::model::{Agent, Class, GateKind};
 use crate::text::{short, some_of};
@@ -109,6 +109,7 @@ pub fn line(run: &Run, event: &Event, seconds: f64) -> String {
         Event::Weak { findings } => {
             findings.iter().map(|it| line(WARN, "weak", &it.what())).collect()
         }
+        Event::Challenged { challenge } => line(BOLD, "CHALLENGE", &challenge.to_string()),
         Event::Note { reason } => line(BOLD, "note", reason),
         Event::Review { id, reason } => line(WARN, "review", &format!("#{id} {reason}")),
         Event::Done { .. } => line(BOLD, "DECIDE", &run.progress()),
@@ -128,6 +129,9 @@ pub fn turn(run: &Run) -> String {
             )
         }
         (None, Mode::Iterate) => format!("{} of {}", run.iteration(), run.max_iterations),
+        _ if run.lane.phase == Phase::Challenge => {
+            "fresh eyes hold the work to the request".to_owned()
+        }
         (None, Mode::Tdd) => "the agent lists the criteria".to_owned(),
     }
 }
@@ -154,7 +158,12 @@ pub(super) fn rows(run: &Run) -> String {
 /// Returns the panel: those rows, then the phase, the tests and what is spent.
 pub fn panel(run: &Run) -> String {
     let rows = rows(run);
-    let iteration = format!("{} {} of {}", run.mode.unit(), run.iteration(), run.max_iterations);
+    let iteration = format!(
+        "{} {} of {}",
+        run.mode.unit(),
+        run.iteration().min(run.max_iterations),
+        run.max_iterations
+    );
     let tests = run.last_test_result.map(|tally| format!("tests: {tally}"));
     let facts: Vec<_> = [iteration].into_iter().chain(tests).chain(usage(run)).collect();
     format!("\n{rows}  {BOLD}{}{BOLD:#} {DIM}{}{DIM:#}", run.lane.phase.title(), facts.join(" · "))

@@ -1,7 +1,7 @@
 //! The report is the whole run, as Markdown that can be a pull request's description.
 
 use super::markdown::{self, prose};
-use super::{basis, board, spent, withstood};
+use super::{basis, board, challenge, spent, withstood};
 use crate::cycle::{Mode, Run};
 use crate::model::{Attempt, Criterion, EvidenceKind, ReviewItem};
 use crate::text::{code_span, count, fenced, some_of};
@@ -21,6 +21,7 @@ pub fn report(run: &Run) -> String {
     let sections = [
         ("Criteria", run.acceptance_criteria.iter().map(|c| criterion(run, c)).collect()),
         ("Attempts", list(run.attempts.iter().filter(|_| run.mode == Mode::Iterate).map(attempt))),
+        ("Challenge", list(challenge::standing(run).into_iter())),
         ("Needs review", items(&run.review)),
         ("Accepted in review", items(&run.accepted)),
         ("Left uncommitted", list(board::leftovers(run).into_iter().map(leftover))),

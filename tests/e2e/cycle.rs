@@ -113,7 +113,7 @@ fn a_request_with_no_criteria_is_planned_and_the_agents_ticks_and_checks_are_ign
     let agent =
         project.agent([turn().write(".auto-loop/criteria.md", plan), sh::red(), sh::green()]);
     project.work(&agent, "Add subtraction").exits(0);
-    assert_eq!(agent.phases(), ["plan", "red", "green"]);
+    assert_eq!(agent.phases(), ["plan", "red", "green", "challenge"]);
     assert_eq!(project.evidence(), ["proved"]);
     assert!(!project.exists("ran"));
 }

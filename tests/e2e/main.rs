@@ -10,6 +10,7 @@ mod agents;
 mod always_on;
 mod at_once;
 mod baseline;
+mod challenge;
 mod changelog;
 mod crashes;
 mod criteria;

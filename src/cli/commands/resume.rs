@@ -40,8 +40,12 @@ impl Invocation {
         if self.is_owners_shell(&found.run) {
             choices.agent.get_or_insert(found.run.agent.clone());
         }
+        // With no agent the challenge is off by default, and that is no way for an agent to shed it.
+        if self.caller == Caller::AgentsShell && found.run.owes_challenge() {
+            choices.challenge.get_or_insert(true);
+        }
         if choices.loosen() {
-            self.ensure_user("change a run's limits, gates or permissions")?;
+            self.ensure_user("change a run's limits, gates, permissions or challenge")?;
         } else if found.run.lane.phase == Phase::Approve {
             self.ensure_user("approve a plan")?;
         }

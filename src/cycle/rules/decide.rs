@@ -21,6 +21,9 @@ impl Judge<'_> {
         if !broken.is_empty() {
             return Ok(Step::Reopen(broken));
         }
+        if self.run.is_challenge_due() {
+            return Ok(Step::Challenge);
+        }
         let mut found = self.older_tests_that_fail()?;
         found.extend(self.still_weakened(&found)?);
         found.extend(self.still_weak(&found)?);

@@ -3,6 +3,7 @@
 
 mod always_on;
 mod baseline;
+mod challenge;
 mod concerns;
 mod count;
 mod decide;

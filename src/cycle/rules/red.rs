@@ -188,7 +188,7 @@ impl<'a> Judge<'a> {
         Ok(is_proof.then(|| self.seen_failing(&failing, report, start, scope.clone())))
     }
 
-    fn seen_failing(
+    pub(super) fn seen_failing(
         &self,
         failing: &[&Entry],
         report: &Report,

@@ -117,7 +117,9 @@ impl<'a> FactGatherer<'a> {
             Need::Graft(span, paths, onto) => {
                 let graft =
                     self.repo.carry(&span.from, &span.to, &onto, &|it| paths.contains(it))?;
-                facts.grafts.insert((span, onto), graft.conflicts.is_empty().then_some(graft.tree));
+                facts
+                    .grafts
+                    .insert((span, paths, onto), graft.conflicts.is_empty().then_some(graft.tree));
             }
             Need::Hidden(time) => {
                 facts.hidden = Some(

@@ -24,6 +24,7 @@ pub(in crate::engine) struct Intake {
 
 impl Engine<'_> {
     pub(in crate::engine) fn take_in(&mut self, timeline: &Timeline) -> Result<Intake> {
+        self.finish_rollback()?;
         // Hooks that a kill cut short were shown the cycle's files.
         let in_commit = self.run.lane.unfinished.clone();
         let writes = self.find_writes(timeline, &in_commit)?;

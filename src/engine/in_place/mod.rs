@@ -7,6 +7,7 @@ mod calls;
 mod intake;
 mod reconcile;
 mod rescue;
+mod rollback;
 mod safekeeping;
 mod stashes;
 mod timeline;

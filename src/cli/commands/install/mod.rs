@@ -21,10 +21,11 @@ macro_rules! embed {
     ($($path:literal),* $(,)?) => { [$(($path, include_str!(concat!("../../../../", $path)))),*] };
 }
 
-const FILES: [(&str, &str); 6] = embed![
+const FILES: [(&str, &str); 7] = embed![
     "skills/auto-loop/SKILL.md",
     "skills/iterate/SKILL.md",
     "skills/changelog/SKILL.md",
+    "agents/challenger.md",
     "agents/code-reviewer.md",
     "agents/debugger.md",
     "agents/test-runner.md",
