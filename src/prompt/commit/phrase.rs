@@ -47,6 +47,7 @@ const JOINTS: [&str; 30] = [
     " rather than ",
     " without ",
 ];
+const AFTER_A_VERB: [&str; 8] = ["the", "a", "an", "it", "its", "them", "their", "no"];
 /// A phrase that ends in one of these words has been cut short.
 const UNFINISHED: &str = "a an the and or but not only even is are be was were of to in on at by \
     for with from as that than then shall must should can will may except see check checks know \
@@ -189,9 +190,13 @@ fn clause_ends(text: &str) -> Vec<usize> {
     let and = commas.first().filter(|at| next_word(**at) == "and");
     let participles = commas.first().filter(|at| next_word(**at).ends_with("ing"));
     let means = outermost(text, " by ").into_iter().filter(|at| next_word(at + 1).ends_with("ing"));
+    // A word between "and" and an article is a second verb, as in "and keeps the rest".
+    let second_verbs = outermost(text, " and ").into_iter().filter(|at| {
+        text[*at..].split(' ').nth(3).is_some_and(|word| AFTER_A_VERB.contains(&word))
+    });
     let joints = JOINTS.iter().flat_map(|it| outermost(text, it));
     let sentences = outermost(text, ". ").into_iter().filter(ends_sentence);
-    let mut ends: Vec<_> = joints.chain(sentences).chain(means).collect();
+    let mut ends: Vec<_> = joints.chain(sentences).chain(means).chain(second_verbs).collect();
     ends.extend(and.into_iter().chain(participles));
     ends.sort_unstable();
     ends

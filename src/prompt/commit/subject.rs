@@ -7,6 +7,7 @@ use super::layout::PROSE_WIDTH;
 use super::phrase::{plain_words, whole_phrase};
 use super::ticket::{self, Placement};
 use crate::cycle::{Route, Run};
+use crate::ecosystems::is_documentation;
 use crate::model::{History, RepoPath};
 use crate::prompt::width;
 use crate::text::count;
@@ -145,10 +146,13 @@ fn files_phrase(files: &BTreeSet<RepoPath>, room: usize) -> String {
     if is_fit { named } else { format!("Update {}", count(files.len(), "file")) }
 }
 
-/// Returns the files that are not named as tests.
+/// Returns the files that are not named as tests, with documentation last.
 fn main_files(files: &BTreeSet<RepoPath>) -> impl Iterator<Item = &RepoPath> {
     let is_of_tests = |word: &str| ["test", "tests", "spec", "specs"].contains(&word);
-    files.iter().filter(move |file| !file.as_str().split(['/', '.', '_', '-']).any(is_of_tests))
+    let is_main = |file: &&RepoPath| !file.as_str().split(['/', '.', '_', '-']).any(is_of_tests);
+    let (prose, code): (Vec<_>, Vec<_>) =
+        files.iter().filter(is_main).partition(|it| is_documentation(it.as_str()));
+    code.into_iter().chain(prose)
 }
 
 /// Returns a scope in use that names a changed file or its folder. Where every subject has a

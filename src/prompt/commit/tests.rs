@@ -55,6 +55,8 @@ fn a_long_criterion_gives_a_whole_clause_or_the_title() {
         ("Holds lapse after ten minutes. By then {}", "Holds lapse after ten minutes"),
         ("Holds lapse by themselves, and a mail says that {}", "Holds lapse by themselves"),
         ("Mails name the row, the seat, and the fact that {}", "Seat holds"),
+        ("A hold frees its seat and tells the clerk that {}", "A hold frees its seat"),
+        ("Mails name the row and seat once {}", "Seat holds"),
         ("Holds lapse (that is, {}) at midnight", "Holds lapse at midnight"),
         ("The banner says \"Sorry: it lapsed because {}\"", "Seat holds"),
         ("When {}, the seat is released", "The seat is released"),
