@@ -192,6 +192,9 @@ fn meaning(question: Question, class: Class) -> &'static str {
         (Question::NewTestsOnOldCode, Class::Code) => ", as it should be",
         (Question::NewTestsOnOldCode, Class::Pass) => ", but one should fail",
         (_, Class::Pass) => ", as it should be",
+        (Question::OldTestsOnNewCode, Class::Code) => {
+            ", which is good only if they were meant to change"
+        }
         (_, Class::Code) => ", but all should pass",
     }
 }
