@@ -60,14 +60,22 @@ pub fn job(run: &Run) -> String {
 }
 
 fn extra_paragraphs(run: &Run) -> impl Iterator<Item = String> {
-    let (phase, failing) = (run.lane.phase, &run.lane.failing);
+    let phase = run.lane.phase;
+    let other_gates = run.gates.commands.keys().filter(|kind| **kind != GateKind::Test);
+    let other_gates: Vec<_> = other_gates.map(ToString::to_string).collect();
+    let (failing_gates, failing): (Vec<_>, Vec<_>) =
+        run.lane.failing.iter().partition(|id| other_gates.contains(id));
     let has_subagents = run.agent.session_id().is_some();
     let needs_claim = run.in_hand().any(|criterion| !criterion.has_command(&run.gates));
     [
         (phase == Phase::Red && run.gates.command(GateKind::Test).is_none())
             .then(|| text!("job/set-up")),
         (phase == Phase::Red && !failing.is_empty())
-            .then(|| text!("job/already-failing", failing = clip(&some_of(failing, 6), 400))),
+            .then(|| text!("job/already-failing", failing = clip(&some_of(&failing, 6), 400))),
+        (phase == Phase::Green
+            && run.lane.cycle.route != Route::Commands
+            && !failing_gates.is_empty())
+        .then(|| text!("job/failing-gates", gates = some_of(&failing_gates, 3))),
         (phase == Phase::Attempt && needs_claim).then(|| text!("job/claim")),
         (phase == Phase::Attempt && !run.reopened.is_empty())
             .then(|| text!("job/attempt-repair", items = sent_back(run))),

@@ -379,3 +379,15 @@ fn a_fix_inside_a_submodule_is_named_for_what_it_is() {
     project.work(&agent, SUB).exits(3).stdout_lacks("rejected");
     assert_eq!(project.review(), ["needs_files"]);
 }
+
+#[test]
+fn a_linter_that_already_fails_is_not_offered_as_a_test() {
+    let project = Project::shell();
+    let agent = sh::honest(&project);
+    project
+        .run(["--lint", "echo a.sh:1: old; false", "--agent-cmd", agent.command(), SUB])
+        .exits(0);
+    let seen = agent.seen();
+    assert!(!seen[0].instruction.contains("Failing already"), "{}", seen[0].instruction);
+    assert!(seen[1].instruction.contains("need only report nothing new: lint."));
+}
