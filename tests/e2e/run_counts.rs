@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::support::calc::{SUB, SUB_AND_MUL, sh};
+use crate::support::calc::{SUB, SUB_AND_MUL, py, sh};
 use crate::support::{Project, Signal, Turn, tool, turn};
 
 /// Makes the project's commands add a line to a file beside it, wherever they run.
@@ -296,4 +296,18 @@ fn a_golden_file_in_go_takes_only_the_tests_that_can_read_it() {
 
     assert_eq!(project.evidence(), ["proved"], "{outcome}");
     assert_eq!(take_tally(&project), "6 Greet, 2 Slow", "{outcome}");
+}
+
+#[test]
+fn a_build_that_rewrites_a_committed_file_costs_no_second_run_of_the_suite() {
+    let project = tallied(Project::fixture("pytest"));
+    let whole = "open(__import__('os').environ['TALLY'], 'a').write('whole\\n')";
+    project.write("tests/test_other.py", format!("def test_other():\n    {whole}\n"));
+    let build = "grep def calc.py > API.md";
+    project.sh(build);
+    project.commit_all("List the functions");
+    let agent = project.agent([py::red(), py::green()]);
+    project.run(["--build", build, "--agent-cmd", agent.command(), SUB]).exits(0);
+    assert!(project.git(["show", "HEAD:API.md"]).contains("def sub") && project.is_clean());
+    assert_eq!(take_tally(&project), "2 whole");
 }

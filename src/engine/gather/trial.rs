@@ -25,17 +25,19 @@ impl FactGatherer<'_> {
     ) -> Result<BTreeMap<RepoPath, Repeat>> {
         let mut found: BTreeMap<_, _> =
             files.iter().map(|it| (it.clone(), Repeat::NotAtAll)).collect();
-        let (commands, runner) = (&self.ran_live, &self.runner);
+        let (mut commands, runner) = (self.ran_live.clone(), &self.runner);
+        // Tests are the slowest, and the least likely to be the writer.
+        commands.sort_by_key(|(task, _)| task.runs_the_tests());
         if commands.is_empty() {
             return Ok(found);
         }
-        let mut try_all = || -> Result<()> {
+        let try_all = || -> Result<()> {
             let scratch = hold(&mut self.scratch, self.work_tree)?.check_out(tree)?;
             let read = |root: &std::path::Path, file: &RepoPath| {
                 fs_err::read(root.join(file.to_path())).ok()
             };
             let before: Vec<_> = files.iter().map(|file| read(scratch.root, file)).collect();
-            for (task, scope) in commands.iter().cloned() {
+            for (task, scope) in commands {
                 let task = if task.runs_the_tests() { Task::Replay } else { task };
                 runner.run_asking(Some(Question::GateWrites), task, &scope, scratch, context)?;
                 for ((file, repeat), before) in found.iter_mut().zip(&before) {

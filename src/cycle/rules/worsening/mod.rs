@@ -42,6 +42,10 @@ impl Judge<'_> {
                 }
                 Worsening::Possible(_) | Worsening::None => {}
             }
+            // A build may rewrite files that are committed, and the other gates need judge only those.
+            if kind == GateKind::Build {
+                facts.settled()?;
+            }
         }
         Ok(doubts)
     }
