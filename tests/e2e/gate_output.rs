@@ -87,7 +87,7 @@ fn a_test_that_its_own_leftover_turns_green_proves_nothing() {
         let agent = project.agent(turns);
         project.work(&agent, SUB).exits(6);
         assert_eq!(project.evidence(), ["open"]);
-        assert!(agent.seen()[2].instruction.contains("cache.db"));
+        assert!(agent.seen().last().unwrap().instruction.contains("cache.db"));
     }
 }
 
