@@ -7,6 +7,9 @@ fn main() -> ExitCode {
     if args.get(1).is_some_and(|first| first == process::WATCHDOG_ARG) {
         process::watchdog_main();
     }
+    if args.get(1).is_some_and(|first| first == process::CONFINE_ARG) {
+        process::confine_main();
+    }
     // The host waits for every hook, and would read a usage error as "block".
     let asks_for_help = args.iter().any(|arg| arg == "--help" || arg == "-h");
     if args.get(1).is_some_and(|first| first == "hook") && !asks_for_help {

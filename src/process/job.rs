@@ -193,6 +193,13 @@ impl Job {
     }
 }
 
+/// Returns a path to this executable. On Linux it still works after an upgrade in mid-run has
+/// replaced the file.
+pub(super) fn own_executable() -> Result<PathBuf> {
+    let running = Path::new("/proc/self/exe");
+    Ok(if running.exists() { running.into() } else { std::env::current_exe()? })
+}
+
 #[expect(clippy::disallowed_methods, reason = "this is the one place that starts a child")]
 pub(super) fn bare_command(program: impl AsRef<OsStr>) -> Command {
     Command::new(program)

@@ -2,6 +2,7 @@
 //! and bounds its output.
 
 mod child;
+mod confinement;
 mod dotenv;
 mod job;
 mod lines;
@@ -15,6 +16,7 @@ mod tree;
 mod watchdog;
 
 pub use child::Exit;
+pub use confinement::{CONFINE_ARG, Confinement, confine_main};
 pub use job::{EnvChanges, Finished, Job, variable};
 pub use lock::FileLock;
 pub use marker::last_death;

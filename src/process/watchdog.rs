@@ -19,7 +19,7 @@ use rustix::process::{Pid, Resource, Rlimit, Signal};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
 
 use super::child::{Exit, Supervision};
-use super::job::bare_command;
+use super::job::{bare_command, own_executable};
 use super::marker::WatchdogMark;
 use super::tree::ProcessTree;
 
@@ -49,11 +49,8 @@ pub(super) fn supervision() -> Supervision {
 
 /// Returns a command that runs `program` under a watchdog. The program's arguments go after it.
 pub(super) fn command(program: &Path) -> Result<Command> {
-    // This path still works after an upgrade in mid-run has replaced the file.
-    let running = Path::new("/proc/self/exe");
-    let executable = if running.exists() { running.into() } else { std::env::current_exe()? };
     let marker = GUARD.get().cloned().flatten().unwrap_or_default();
-    let mut command = bare_command(executable);
+    let mut command = bare_command(own_executable()?);
     command.arg0("auto-loop").arg(WATCHDOG_ARG).arg(std::process::id().to_string());
     command.arg(marker).arg(program);
     Ok(command)
