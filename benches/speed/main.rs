@@ -186,7 +186,8 @@ fn runs() {
     println!("\n## {CRITERIA} criteria that add tests to one existing file");
     let project = Project::with_files(10);
     let tally = project.root().with_file_name("tally");
-    let note = |word| format!("echo {word} >> {}", tally.display());
+    // A confined run cannot write to the tally, so those are counted by their logs.
+    let note = |word| format!("echo {word} >> {} || true", tally.display());
     let suite = |body: &str| {
         format!(
             "import os, unittest, app\nclass T(unittest.TestCase):\n    def test(self): {body}\n"
@@ -209,4 +210,7 @@ fn runs() {
     println!("whole-suite runs  {}", count("whole"));
     println!("narrow runs       {}", count("test") - count("whole"));
     println!("builds            {}", count("build"));
+    let logs = fs::read_dir(project.root().join(".auto-loop/logs")).unwrap().flatten();
+    let probes = logs.filter(|log| log.file_name().to_string_lossy().contains("-probe-replay"));
+    println!("confined runs     {}", probes.count());
 }

@@ -6,10 +6,10 @@ use std::collections::{BTreeSet, HashMap};
 use chrono::{DateTime, Utc};
 use serde::Serialize;
 
-use super::Reading;
+use super::{ProbeRound, Reading};
 use crate::model::{
-    Baseline, Changes, Class, Criterion, FileEdit, Finding, GateKind, Hidden, Leak, RepoPath,
-    Report, Scope, TreeId,
+    Baseline, Changes, Class, Criterion, FileEdit, Finding, GateKind, Hidden, Leak, ProbeOutcome,
+    RepoPath, Report, Scope, TreeId,
 };
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -39,6 +39,8 @@ pub enum Need {
     Settle,
     Run(Execution),
     Replay(Box<Replay>),
+    /// Do the tests notice when new functions give wrong answers?
+    Probe(ProbeRound),
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
@@ -149,6 +151,8 @@ pub struct Facts {
     pub reports: HashMap<Execution, Report>,
     /// Each replay has a report, or the reason why it could not be run.
     pub replays: HashMap<Replay, Result<Report, String>>,
+    /// Each round has an outcome for every mutant, or the reason why it has none.
+    pub probes: HashMap<ProbeRound, Result<Vec<ProbeOutcome>, String>>,
 }
 
 impl Facts {
@@ -290,6 +294,11 @@ impl Facts {
     pub fn replayed(&self, replay: Replay) -> Result<Result<&Report, &str>, Need> {
         let found = self.replays.get(&replay).ok_or_else(|| Need::Replay(replay.into()))?;
         Ok(found.as_ref().map_err(String::as_str))
+    }
+
+    pub fn probed(&self, round: ProbeRound) -> Result<Result<&[ProbeOutcome], &str>, Need> {
+        let found = self.probes.get(&round).ok_or(Need::Probe(round))?;
+        Ok(found.as_deref().map_err(String::as_str))
     }
 
     fn since(&self, from: &TreeId) -> Span {

@@ -10,6 +10,7 @@ mod gate_trial;
 mod lane;
 mod limits;
 mod ownership;
+mod probe;
 #[cfg(test)]
 mod properties;
 mod reading;
@@ -30,6 +31,7 @@ pub use ownership::{
     Safekeeping, SharedFile, Stash, Survival, Timeline, ToolCall, TranscribedCall,
     TranscribedCalls, Trial, Write,
 };
+pub use probe::{Mutant, PROBE_BUDGET, ProbeRound, mutant_timeout, probe_outcome};
 pub use reading::{Reading, RenamedTest};
 pub use rules::{
     AlwaysOnState, Call, DEFAULT_MAX_BLOCKS, Ruling, Standing, Verdict, Verified,

@@ -293,6 +293,7 @@ fn answer(need: Need, facts: &mut Facts) {
         Need::TestSources(files) => {
             _ = facts.test_sources.insert(files, Reading::new(Diff::new([])))
         }
+        Need::Probe(round) => _ = facts.probes.insert(round, Err("no code runs".into())),
         Need::Renamed(span) => _ = facts.renamed.insert(span.clone(), span.from),
         Need::File(tree, name) => _ = facts.files.insert((tree, name), false),
         Need::Mention(tree, word) => _ = facts.mentions.insert((tree, word), false),

@@ -212,7 +212,7 @@ impl Engine<'_> {
     }
 
     fn gather(&mut self, need: Need, rules: &TestSideRules) -> Result<()> {
-        let is_slow = matches!(need, Need::Run(_) | Need::Replay(_));
+        let is_slow = matches!(need, Need::Run(_) | Need::Replay(_) | Need::Probe(_));
         if is_slow && self.saved_phase() != Some(self.run.lane.phase) {
             // The save lets `--status` show what is taking the time.
             self.save()?;

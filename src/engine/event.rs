@@ -6,7 +6,7 @@ use chrono::{DateTime, Utc};
 use serde::Serialize;
 
 use crate::cycle::{Challenge, Phase, Progress, Question, Route, Run, Status, Step};
-use crate::model::{CommitId, Edit, GateKind, RepoPath, Tally, Weakness};
+use crate::model::{CommitId, Edit, Evidence, GateKind, ProbeOutcome, RepoPath, Tally, Weakness};
 use crate::text::some_of;
 
 #[derive(Debug, Clone, Serialize)]
@@ -74,6 +74,21 @@ pub enum Event {
         question: Option<Question>,
         result: Tally,
         seconds: f64,
+    },
+    Probing,
+    /// The tests have run confined on the unchanged code, which probes are compared with.
+    ProbeControl {
+        passed: bool,
+        seconds: f64,
+    },
+    Probed {
+        function: String,
+        outcome: ProbeOutcome,
+        seconds: f64,
+    },
+    /// New functions could not be probed. Each reason is told once in a run.
+    NotProbed {
+        reason: String,
     },
     Passed {
         passed: Phase,
@@ -165,7 +180,19 @@ impl Event {
                     .filter(|_| run.lane.cycle.route.red().is_some()),
                 Some(Self::Weak { findings: findings.clone() }),
             ),
-            Step::Valid(..) => passed(Phase::Validate, "the gates and guards hold".into()),
+            Step::Valid(verified, _) => {
+                let earlier = run.acceptance_criteria.iter().flat_map(|it| &it.evidence);
+                let told: Vec<_> = earlier.filter_map(Evidence::not_probed).collect();
+                // What follows a colon is only the details.
+                let is_news = |why: &&str| {
+                    told.iter().all(|it| it.split(':').next() != why.split(':').next())
+                };
+                let reason = verified.evidence().iter().find_map(|(_, it)| it.not_probed());
+                (
+                    passed(Phase::Validate, "the gates and guards hold".into()).0,
+                    reason.filter(is_news).map(|why| Self::NotProbed { reason: why.into() }),
+                )
+            }
             Step::Committed(..) => {
                 (None, Some(Self::Done { criteria: run.lane.cycle.criteria.clone() }))
             }

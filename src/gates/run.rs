@@ -15,7 +15,7 @@ use crate::model::{
     Cause, Diagnostics, Entry, Failure, GateKind, Gates, MissingKind, Outcome, Recording, RepoPath,
     Report, Scope, Unit,
 };
-use crate::process::{Exit, Finished, Job, Secrets};
+use crate::process::{Exit, Finished, Secrets};
 use crate::repo::Checkout;
 use crate::text;
 
@@ -185,17 +185,18 @@ impl<'a> Gate<'a> {
 
     fn execute(&self, runner_env: &RunnerEnv, on_line: impl FnMut(&str)) -> Result<Finished> {
         let moved = self.invocation.checkout.relocation.and_then(|to| to.command(self.line));
-        Job::shell(&runners::keeping_our_pythonpath(moved.as_deref().unwrap_or(self.line)))
+        runner_env
+            .shell(&runners::keeping_our_pythonpath(moved.as_deref().unwrap_or(self.line)))?
             .dir(&self.folder)
-            .envs(runner_env.env())
             .timeout(self.invocation.timeout)
             .log(self.invocation.log, self.invocation.secrets)
             .run(on_line)
     }
 
     fn report(&self, finished: &Finished, outputs: Vec<RunnerOutput>) -> Report {
-        let classifier =
-            Classifier::new(&self.root, &self.folder, self.line, self.invocation.checkout.env);
+        let Checkout { env, confinement, .. } = self.invocation.checkout;
+        let classifier = Classifier::new(&self.root, &self.folder, self.line, env);
+        let classifier = if confinement.is_some() { classifier.unsuspecting() } else { classifier };
         let whole = !outputs.iter().any(|output| output.narrowed);
         let of_command = self.outcome_of_command(finished, &outputs, &classifier);
 

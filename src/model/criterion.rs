@@ -165,6 +165,11 @@ impl Evidence {
         Self { kind, tests, files, failure, note, commit, tree, strength }
     }
 
+    /// Returns why its new functions were not probed, if they were not.
+    pub fn not_probed(&self) -> Option<&str> {
+        self.strength.as_ref()?.probes.not_probed.as_deref()
+    }
+
     /// Returns the trees that later steps read.
     pub fn trees(&mut self) -> impl Iterator<Item = &mut TreeId> {
         let flagged = self.strength.iter_mut().flat_map(|strength| &mut strength.flagged);

@@ -12,6 +12,7 @@ mod gate;
 mod ids;
 mod limits;
 mod line_edits;
+mod probe;
 mod rejection;
 mod report;
 mod review;
@@ -30,6 +31,7 @@ pub use gate::{GateKind, Gates, Scope};
 pub use ids::{CommitId, RepoPath, TreeId};
 pub use limits::{Limits, Spent};
 pub use line_edits::{EditedLines, FileEdit};
+pub use probe::{ProbeOutcome, ProbeRecord, ProbedFunction};
 pub use rejection::{Fault, Finding, Rejection};
 pub use report::{
     Cause, Class, Entry, Failure, Missing, MissingKind, Outcome, Report, Tally, Unit,

@@ -67,6 +67,8 @@ pub enum ConcernKind {
     UsersTest,
     /// The linter or the type checker failed at the start, and reports nothing new.
     OldFindings,
+    /// No test checks the result of a new function that the criterion does not name.
+    Unchecked,
     Written,
     Preserved,
     FilesDeleted,
@@ -106,6 +108,7 @@ impl ConcernKind {
                 | Self::NewSnapshot
                 | Self::UsersTest
                 | Self::OldFindings
+                | Self::Unchecked
                 | Self::Written
                 | Self::Preserved
                 | Self::Remark
@@ -129,6 +132,7 @@ impl ConcernKind {
                 | Self::MigrationAdded
                 | Self::TestChanged
                 | Self::Weak
+                | Self::Unchecked
                 | Self::ReplayUnavailable
                 | Self::HiddenEdits
                 | Self::NeedsFiles

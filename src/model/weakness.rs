@@ -5,7 +5,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::{RepoPath, TreeId};
+use super::{ProbeRecord, RepoPath, TreeId};
 
 /// A criterion's strength is what its work was searched for, and withstood.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -16,6 +16,9 @@ pub struct Strength {
     /// These changes had weaknesses when they were committed, and are judged again at the end.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub flagged: Vec<FlaggedChange>,
+    /// This is what the probes showed when the work was committed. Survivors are probed again at the end.
+    #[serde(flatten)]
+    pub probes: ProbeRecord,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -54,6 +57,8 @@ pub enum WeaknessRule {
     ErrorSwallowed,
     Suppression,
     DocTestsLost,
+    /// A new function survived its probe.
+    WrongAnswersPass,
 }
 
 impl WeaknessRule {
@@ -72,6 +77,9 @@ impl WeaknessRule {
             Self::ErrorSwallowed => "Catch only the errors that you expect, or report them.",
             Self::Suppression => "Remove it, and fix what the checker reports.",
             Self::DocTestsLost => "Put it back, and make it pass.",
+            Self::WrongAnswersPass => {
+                "Assert its exact result or its effect in a test, directly or through a caller."
+            }
         }
     }
 

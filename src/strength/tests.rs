@@ -527,6 +527,7 @@ fn only_functions_that_are_new_are_probed() {
         ("b.py", "", other),
         ("test_a.py", "", "def helper(): return 4"),
     ]);
-    let found: Vec<_> = new_functions(&change).iter().map(|it| (it.name, it.line)).collect();
-    assert_eq!(found, [("method", 5), ("fresh", 2)]);
+    let functions = new_functions(&change);
+    let found: Vec<_> = functions.iter().map(|it| (it.name.as_str(), it.line)).collect();
+    assert_eq!(found, [("A.method", 5), ("fresh", 2)]);
 }

@@ -131,7 +131,7 @@ fn names_test_folder(node: Node) -> bool {
     }
 }
 
-fn is_tool(path: &RepoPath) -> bool {
+pub(super) fn is_tool(path: &RepoPath) -> bool {
     let mut words = path.as_str().split(['/', '.']);
     words.next().is_some_and(|first| TOOL_NAMES.contains(&first))
         || path.file_name().contains(".config.")

@@ -16,9 +16,11 @@ pub mod verdict;
 use anstyle::{AnsiColor, Style};
 
 use crate::cycle::{Run, Status};
-use crate::model::{Concern, ConcernKind, Criterion, Evidence, EvidenceKind};
+use crate::model::{
+    Concern, ConcernKind, Criterion, Evidence, EvidenceKind, ProbeOutcome, ProbeRecord,
+};
 use crate::refusal::Refusal;
-use crate::text::{count, printable, short, some_of};
+use crate::text::{code_span, count, printable, short, some_of};
 
 const BOLD: Style = Style::new().bold();
 const DIM: Style = Style::new().dimmed();
@@ -81,13 +83,32 @@ fn withstood(run: &Run, criterion: &Criterion) -> Option<String> {
     let is_its_item =
         |it: &Concern| it.kind == ConcernKind::Weak && it.criterion == Some(criterion.id);
     let is_judged = matches!(run.status, Status::Completed | Status::NeedsReview);
-    Some(if run.raised().any(is_its_item) || !(is_judged || strength.flagged.is_empty()) {
-        "signs of a shortcut were found, and not mended".to_owned()
-    } else if strength.unread.is_empty() {
+    if run.raised().any(is_its_item) || !(is_judged || strength.flagged.is_empty()) {
+        return Some("signs of a shortcut were found, and not mended".to_owned());
+    }
+    let searched = if strength.unread.is_empty() {
         "no shortcut was found".to_owned()
     } else {
         format!("not searched for shortcuts: {}", short(&some_of(&strength.unread, 3), 200))
-    })
+    };
+    Some([searched].into_iter().chain(probed(&strength.probes)).collect::<Vec<_>>().join("; "))
+}
+
+/// Returns the clauses that say what a change's probes showed.
+fn probed(record: &ProbeRecord) -> Vec<String> {
+    let clauses = [
+        (ProbeOutcome::Caught, "its tests catch wrong answers from"),
+        (ProbeOutcome::Survived, "its own tests miss wrong answers from"),
+        (ProbeOutcome::Inconclusive, "no wrong answer could be tried for"),
+        (ProbeOutcome::OutOfTime, "no time was left to probe"),
+    ];
+    let clause = |(outcome, words)| {
+        let names: Vec<_> =
+            record.with(outcome).map(|it| code_span(&short(&it.name, 60))).collect();
+        (!names.is_empty()).then(|| format!("{words} {}", some_of(names, 5)))
+    };
+    let skipped = record.not_probed.iter().map(|why| format!("not probed: {}", short(why, 200)));
+    clauses.into_iter().filter_map(clause).chain(skipped).collect()
 }
 
 /// Returns each line of `text` behind `margin`.

@@ -6,7 +6,7 @@ use chrono::Local;
 use super::{BAD, BOLD, DIM, GOOD, WARN, board, clock, opening, usage, warning};
 use crate::cycle::{Mode, Phase, Question, Run};
 use crate::engine::{Event, Task};
-use crate::model::{Agent, Class, GateKind};
+use crate::model::{Agent, Class, GateKind, ProbeOutcome};
 use crate::text::{short, some_of};
 
 const PANEL_ROWS: usize = 6;
@@ -93,6 +93,25 @@ pub fn line(run: &Run, event: &Event, seconds: f64) -> String {
                 &format!("{}: {outcome}{meaning} ({seconds:.1}s)", subject(task, *question)),
             )
         }
+        Event::ProbeControl { passed, seconds } => {
+            let answer = if *passed { "passed, as it should" } else { "did not pass" };
+            line(DIM, "probe", &format!("control, today's code confined: {answer} ({seconds:.1}s)"))
+        }
+        Event::Probed { function, outcome, seconds } => {
+            let answer = match outcome {
+                ProbeOutcome::Caught => "caught, as they should be",
+                ProbeOutcome::Survived => "the tests pass, but one should fail",
+                ProbeOutcome::Inconclusive | ProbeOutcome::OutOfTime => {
+                    "the tests did not run to their end, which proves nothing"
+                }
+            };
+            line(
+                DIM,
+                "probe",
+                &format!("wrong answers from `{function}`: {answer} ({seconds:.1}s)"),
+            )
+        }
+        Event::NotProbed { reason } => line(WARN, "probe", &format!("skipped: {reason}")),
         Event::Passed { passed, detail } if passed.is_the_agents() => line(GOOD, "ok", detail),
         Event::Passed { passed, detail } => line(GOOD, &passed.title(), detail),
         Event::Rejected { rejected, reason } => {
@@ -113,7 +132,9 @@ pub fn line(run: &Run, event: &Event, seconds: f64) -> String {
         Event::Note { reason } => line(BOLD, "note", reason),
         Event::Review { id, reason } => line(WARN, "review", &format!("#{id} {reason}")),
         Event::Done { .. } => line(BOLD, "DECIDE", &run.progress()),
-        Event::Edited { .. } | Event::Running { .. } | Event::Ended { .. } => String::new(),
+        Event::Edited { .. } | Event::Running { .. } | Event::Probing | Event::Ended { .. } => {
+            String::new()
+        }
     }
 }
 
@@ -142,6 +163,7 @@ pub fn activity(event: &Event) -> Option<String> {
         Event::Turn => Some("the agent is at work".to_owned()),
         Event::Action { text } => Some(short(text, 100)),
         Event::Running { task, question } => Some(format!("running {}", subject(task, *question))),
+        Event::Probing => Some("probing the tests with wrong answers".to_owned()),
         Event::Waiting { why, .. } => Some(format!("waiting: {}", short(why, 100))),
         _ => None,
     }

@@ -35,6 +35,12 @@ pub fn verdict(verdict: &Verdict, fork: &CommitId) -> String {
     text += &tests("Fail without the change, and pass with it", &verdict.proved);
     text += &names("New, but pass without the change too", &verdict.passing_anyway);
     text += &names("New, but skipped here", &verdict.skipped);
+    let notes = verdict.notes.iter().map(|note| note.reason.clone());
+    let probed: Vec<_> = super::probed(&verdict.probes).into_iter().chain(notes).collect();
+    if !probed.is_empty() {
+        let lines: String = probed.iter().map(|line| format!("- {}\n", prose(line))).collect();
+        text += &format!("### Wrong answers from new functions\n\n{lines}\n");
+    }
     if !verdict.review.is_empty() {
         text += "### Needs review\n\n";
         text.extend(

@@ -12,6 +12,8 @@ mod at_once;
 mod baseline;
 mod challenge;
 mod changelog;
+#[cfg(target_os = "linux")]
+mod confinement;
 mod crashes;
 mod criteria;
 mod cycle;
@@ -32,6 +34,8 @@ mod matrix;
 mod messages;
 mod orphans;
 mod plugin;
+#[cfg(target_os = "linux")]
+mod probe;
 mod replay;
 mod repositories;
 mod rescues;

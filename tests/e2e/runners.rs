@@ -57,7 +57,7 @@ impl Bench {
             env.insert(name.into(), Some(value.into()));
         }
         let invocation = GateInvocation {
-            checkout: Checkout { root: self.project.root(), env: &env, relocation: None },
+            checkout: Checkout { env: &env, ..Checkout::in_place(self.project.root()) },
             tool_dir: &self.project.outside(".git/our work"),
             log: &self.project.outside("log"),
             timeout: self.timeout,

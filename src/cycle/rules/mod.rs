@@ -11,6 +11,7 @@ mod evidence;
 mod green;
 mod guards;
 mod old_tests;
+mod probe;
 mod red;
 mod replay;
 mod shapes;

@@ -2,12 +2,13 @@
 
 use std::collections::BTreeSet;
 
+use super::probe::{self, Witnesses};
 use super::{Judge, files};
 use crate::cycle::{Facts, Need, Route, Span};
 use crate::ecosystems::Language;
 use crate::model::{
-    Baseline, Concern, ConcernKind, FileRole, FlaggedChange, RepoPath, Strength, TreeId, Weakness,
-    WeaknessRule,
+    Baseline, Concern, ConcernKind, Criterion, FileRole, FlaggedChange, GateKind, ProbeOutcome,
+    ProbeRecord, RepoPath, Scope, Strength, TreeId, Weakness, WeaknessRule,
 };
 use crate::strength::{self, Subject};
 use crate::text::count;
@@ -18,16 +19,21 @@ const WEAKNESSES_NAMED: usize = 4;
 
 impl Judge<'_> {
     /// Returns the weaknesses that the agent has yet to be shown in this cycle.
-    ///
-    /// Work that rests on the agent's word gets no turn for them, since the user reads all of it.
     pub(super) fn weaknesses_to_mend(&self) -> Result<Vec<Weakness>, Need> {
-        let cycle = &self.run.lane.cycle;
-        let can_complete = match cycle.route {
+        if !self.can_complete() || !self.run.lane.cycle.weaknesses.is_empty() {
+            return Ok(Vec::new());
+        }
+        Ok([self.weaknesses()?, probe::survivors(&self.probes()?)].concat())
+    }
+
+    /// Tells whether the cycle can end without review. Work that rests on the agent's word gets no
+    /// probe and no turn to mend it, since the user reads all of it.
+    fn can_complete(&self) -> bool {
+        match self.run.lane.cycle.route {
             Route::Tests(_) | Route::Preserved | Route::Repair => true,
             Route::Commands => self.run.in_hand().all(|it| it.has_command(&self.run.gates)),
             Route::Undecided | Route::Unproved(_) | Route::Written => false,
-        };
-        if can_complete && cycle.weaknesses.is_empty() { self.weaknesses() } else { Ok(Vec::new()) }
+        }
     }
 
     /// Returns what the cycle's change has withstood, after `earlier` changes for the same criterion.
@@ -42,6 +48,9 @@ impl Judge<'_> {
         }
         let mut strength = earlier.unwrap_or_default();
         strength.unread.extend(unread);
+        if self.can_complete() {
+            strength.probes.extend(self.probes()?);
+        }
         if !self.weaknesses()?.is_empty() {
             let (from, to) = (base.clone(), self.facts.now.clone());
             strength.flagged.push(FlaggedChange {
@@ -53,10 +62,10 @@ impl Judge<'_> {
         Ok(Some(strength))
     }
 
-    /// Returns an item for each criterion whose weaknesses the rest of the run has not mended.
+    /// Returns an item or a note for each criterion whose weaknesses the rest of the run has not mended.
     pub(super) fn still_weak(&self, found: &[Concern]) -> Result<Vec<Concern>, Need> {
         let (run, facts) = (self.run, self.facts);
-        let (mut items, mut told) = (Vec::new(), BTreeSet::new());
+        let (mut items, mut told, mut told_of) = (Vec::new(), BTreeSet::new(), BTreeSet::new());
         for criterion in &run.acceptance_criteria {
             let strength = criterion.evidence.as_ref().and_then(|it| it.strength.as_ref());
             let mut standing = Vec::new();
@@ -69,10 +78,52 @@ impl Judge<'_> {
                 }));
             }
             standing.retain(|weakness| told.insert(weakness.clone()));
-            let item = item(facts, &run.trunk.start, standing, run.raised().chain(found))?;
+            let mut probes = self.probes_again(strength.map(|it| &it.probes))?;
+            probes.probed.retain(|it| {
+                it.outcome != ProbeOutcome::Survived || told_of.insert((it.path.clone(), it.line))
+            });
+            let findings =
+                Findings { weaknesses: standing, probes: &probes, said: &self.said(criterion) };
+            let item = concern(facts, &run.trunk.start, findings, run.raised().chain(found))?;
             items.extend(item.map(|item| Concern { criterion: Some(criterion.id), ..item }));
         }
         Ok(items)
+    }
+
+    /// Probes the cycle's new functions with its own tests.
+    fn probes(&self) -> Result<ProbeRecord, Need> {
+        let (lane, facts) = (&self.run.lane, self.facts);
+        let scope = match (lane.cycle.route.red(), facts.changes_since(&lane.base)?.new_tests()) {
+            _ if self.run.gates.command(GateKind::Test).is_none() => None,
+            (Some(red), Some(Scope::Files(written))) => Some(red.scope.with(written)),
+            (Some(red), _) => Some(red.scope.clone()),
+            (None, written) => written,
+        };
+        let said: Vec<_> = self.run.in_hand().map(|criterion| self.said(criterion)).collect();
+        let witnesses = Witnesses { scope, baseline: &facts.baseline };
+        probe::since(facts, &lane.base, &witnesses, &said.join("\n"))
+    }
+
+    /// Returns a criterion's probes, with the survivors judged by all of the run's tests.
+    fn probes_again(&self, record: Option<&ProbeRecord>) -> Result<ProbeRecord, Need> {
+        let has_survivor = |it: &&ProbeRecord| it.with(ProbeOutcome::Survived).next().is_some();
+        let Some(record) = record.filter(has_survivor) else { return Ok(ProbeRecord::default()) };
+        let (start, facts) = (&self.run.trunk.start, self.facts);
+        let evidence = self.run.acceptance_criteria.iter().flat_map(|it| &it.evidence);
+        let proofs: BTreeSet<_> = evidence.flat_map(|it| it.files.clone()).collect();
+        let written = facts.changes_since(start)?.new_tests();
+        let scope = match written {
+            Some(written) => written.with(proofs),
+            None if proofs.is_empty() => Scope::Suite,
+            None => Scope::Files(proofs),
+        };
+        let witnesses = Witnesses { scope: Some(scope), baseline: &facts.baseline };
+        probe::again(facts, start, &witnesses, record)
+    }
+
+    /// Returns the words in which a criterion may name a function.
+    fn said(&self, criterion: &Criterion) -> String {
+        format!("{}\n{}", criterion.description, self.run.users_words(criterion))
     }
 
     fn weaknesses(&self) -> Result<Vec<Weakness>, Need> {
@@ -93,22 +144,35 @@ pub fn since(
     Ok(strength::weaknesses(&Subject { change, run: change, targets, words }))
 }
 
-/// Returns the review item for `weaknesses`, bar those whose cause is among the `raised` already.
-pub fn item<'c>(
+/// Findings are all that speaks against one piece of work.
+pub struct Findings<'a> {
+    pub weaknesses: Vec<Weakness>,
+    pub probes: &'a ProbeRecord,
+    /// These words asked for the work.
+    pub said: &'a str,
+}
+
+/// Returns the one item or note for the findings, bar those whose cause is among the `raised` already.
+pub fn concern<'c>(
     facts: &Facts,
     before: &TreeId,
-    mut weaknesses: Vec<Weakness>,
+    Findings { mut weaknesses, probes, said }: Findings,
     raised: impl Iterator<Item = &'c Concern>,
 ) -> Result<Option<Concern>, Need> {
     let about_tests = raised.filter(|it| it.kind != ConcernKind::Weak && !it.tests.is_empty());
     let shown: BTreeSet<_> = about_tests.flat_map(|concern| &concern.files).collect();
     weaknesses.retain(|it| it.rule != WeaknessRule::TestGutted || !shown.contains(&it.path));
+    let is_item = !weaknesses.is_empty() || probe::is_grave(probes, said);
+    weaknesses.extend(probe::survivors(probes));
     if weaknesses.is_empty() {
         return Ok(None);
     }
     let mut lines: Vec<_> = weaknesses.iter().take(WEAKNESSES_NAMED).map(Weakness::what).collect();
     let more = weaknesses.len().saturating_sub(WEAKNESSES_NAMED);
     lines.extend((more > 0).then(|| format!("and {}", count(more, "other"))));
+    if !is_item {
+        return Ok(Some(Concern::new(ConcernKind::Unchecked, lines.join("; "))));
+    }
     let reason = format!("the tests may pass without the work being done: {}", lines.join("; "));
     let paths = weaknesses.into_iter().map(|weakness| weakness.path).collect();
     Concern::new(ConcernKind::Weak, reason).showing(facts, before, paths).map(Some)

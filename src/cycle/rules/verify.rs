@@ -4,12 +4,14 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
+use super::probe::{self, Witnesses};
 use super::replay::{self, Replayed};
+use super::strength::Findings;
 use super::{concerns, count, hides_tests, ids, lacks_code, old_tests, strength};
 use crate::cycle::{Facts, Need, Question};
 use crate::model::{
-    Baseline, Concern, ConcernKind, Entry, FileRole, Finding, GateKind, Gates, Missing, Report,
-    Scope, Tally, TreeId, Unit,
+    Baseline, Concern, ConcernKind, Entry, FileRole, Finding, GateKind, Gates, Missing,
+    ProbeRecord, Report, Scope, Tally, TreeId, Unit,
 };
 use crate::refusal::Refusal;
 use crate::text::some_of;
@@ -28,6 +30,9 @@ pub struct Verdict {
     /// These new tests did not run.
     pub skipped: Vec<String>,
     pub review: Vec<Concern>,
+    pub notes: Vec<Concern>,
+    #[serde(flatten)]
+    pub probes: ProbeRecord,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
@@ -73,9 +78,7 @@ pub fn verify(gates: &Gates, base: &TreeId, facts: &Facts) -> Result<Verdict, Ne
     }
     verdict.try_new_tests(facts, &baseline, suite)?;
     verdict.try_old_tests(facts, &baseline, suite)?;
-    let weaknesses = strength::since(facts, base, &baseline, "")?;
-    let weak = strength::item(facts, base, weaknesses, verdict.review.iter())?;
-    verdict.review.extend(weak);
+    verdict.look_for_weaknesses(facts, &baseline, suite)?;
     Ok(verdict)
 }
 
@@ -181,6 +184,29 @@ impl Verdict {
         // A branch that sets a runner up has nothing to hide from it. A bare exit code could be anything.
         if baseline.tests().iter().any(Entry::passed) || suite.is_one_test() {
             self.review.extend(concerns::runner_settings(facts, base)?);
+        }
+        Ok(())
+    }
+
+    /// Reads the change for shortcuts, and probes its new functions.
+    fn look_for_weaknesses(
+        &mut self,
+        facts: &Facts,
+        baseline: &Baseline,
+        suite: &Report,
+    ) -> Result<(), Need> {
+        let base = &baseline.tree;
+        let weaknesses = strength::since(facts, base, baseline, "")?;
+        let is_proof = |entry: &&Entry| self.proved.iter().any(|proof| proof.id == entry.id);
+        let proofs = Scope::of(suite.entries.iter().filter(is_proof));
+        let scope = match facts.changes_since(base)?.new_tests() {
+            Some(Scope::Files(written)) => proofs.with(written),
+            Some(Scope::Suite) | None => proofs,
+        };
+        self.probes = probe::since(facts, base, &Witnesses { scope: Some(scope), baseline }, "")?;
+        let findings = Findings { weaknesses, probes: &self.probes, said: "" };
+        if let Some(found) = strength::concern(facts, base, findings, self.review.iter())? {
+            if found.kind.is_note() { &mut self.notes } else { &mut self.review }.push(found);
         }
         Ok(())
     }

@@ -8,6 +8,7 @@ use std::env;
 use std::time::SystemTime;
 
 use anyhow::Result;
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::engine::Task;
@@ -121,6 +122,15 @@ impl KnownResults {
         let key = subject.key();
         let lasting: Vec<_> = self.seen[&key].iter().filter(lasts).collect();
         self.saved.as_ref().map_or(Ok(()), |saved| saved.save(&key, &lasting))
+    }
+
+    /// Returns a result of another kind than an observation, which is forgotten along with them.
+    pub(super) fn load<T: DeserializeOwned>(&self, key: &str) -> Option<T> {
+        self.saved.as_ref()?.load(&key)
+    }
+
+    pub(super) fn save(&self, key: &str, result: &impl Serialize) -> Result<()> {
+        self.saved.as_ref().map_or(Ok(()), |saved| saved.save(&key, result))
     }
 
     fn observations(&mut self, subject: &Subject) -> &mut Vec<Observation> {

@@ -2,6 +2,7 @@
 
 mod known;
 mod leaks;
+mod probe;
 mod replay;
 mod scratch;
 mod trial;
@@ -141,11 +142,12 @@ impl<'a> FactGatherer<'a> {
                 facts.is_unsettled = !self.ran_live.is_empty();
             }
             Need::Replay(replay) => {
-                let report = match self.replay(&replay, rules, facts, context) {
-                    Err(error) if error.is::<Interrupted>() => return Err(error),
-                    report => report.map_err(|error| format!("{error:#}")),
-                };
+                let report = or_why_not(self.replay(&replay, rules, facts, context))?;
                 facts.replays.insert(*replay, report);
+            }
+            Need::Probe(round) => {
+                let outcomes = or_why_not(self.probe(&round, &facts.now, rules, context))?;
+                facts.probes.insert(round, outcomes);
             }
         }
         Ok(())
@@ -230,5 +232,13 @@ impl<'a> FactGatherer<'a> {
         } else {
             Scope::Files(files)
         })
+    }
+}
+
+/// Makes a failure to gather a fact into a fact itself, unless the user interrupted it.
+fn or_why_not<T>(gathered: Result<T>) -> Result<Result<T, String>> {
+    match gathered {
+        Err(error) if error.is::<Interrupted>() => Err(error),
+        gathered => Ok(gathered.map_err(|error| format!("{error:#}"))),
     }
 }

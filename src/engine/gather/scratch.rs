@@ -20,7 +20,7 @@ const BUILD: Task = Task::Gate(GateKind::Build);
 
 /// A held scratch is the checkout that one judgement uses, with what has been learned in it.
 pub(super) struct HeldScratch {
-    scratch: Scratch,
+    pub scratch: Scratch,
     /// These are the borrowed files that the build gate writes, once they have been looked for.
     build_output: Option<BTreeSet<RepoPath>>,
     last_build: Option<Build>,
@@ -80,6 +80,26 @@ impl FactGatherer<'_> {
         Ok(Observation { tree, asked: scope, report, build })
     }
 
+    /// Checks `tree` out without the work tree's build output, and builds nothing. The scratch's own
+    /// last build may stay for later replays if the caller `will_build` over it.
+    pub(super) fn check_out_unbuilt(
+        &mut self,
+        tree: &TreeId,
+        will_build: bool,
+        rules: &TestSideRules,
+        context: &mut GateContext,
+    ) -> Result<()> {
+        let withheld = self.build_output(tree, rules, context)?;
+        let contents = Contents { tree: tree.clone(), withheld, lent: BTreeSet::new() };
+        let held = hold(&mut self.scratch, self.work_tree)?;
+        let builder = Builder { repo: self.repo, rules, runner: &self.runner, question: None };
+        if will_build && held.keep_build(&contents, &builder)?.is_some() {
+            return Ok(());
+        }
+        held.check_out(tree)?;
+        held.scratch.withhold(tree, &contents.withheld)
+    }
+
     /// Returns the borrowed files that the build gate writes, which every checkout goes without.
     pub(super) fn build_output(
         &mut self,
@@ -120,6 +140,14 @@ impl HeldScratch {
         Ok(self.scratch.checkout())
     }
 
+    /// Checks `contents` out around the last build and returns its report, if that build serves them.
+    fn keep_build(&self, contents: &Contents, builder: &Builder) -> Result<Option<Report>> {
+        let Some(last) = &self.last_build else { return Ok(None) };
+        let is_kept = last.serves(contents, builder)?
+            && self.scratch.check_out_keeping(&contents.tree, &last.left)?;
+        Ok(is_kept.then(|| last.report.clone()))
+    }
+
     /// Leaves `contents` checked out and built, and returns the build's report.
     fn build(
         &mut self,
@@ -127,11 +155,8 @@ impl HeldScratch {
         builder: &Builder,
         context: &mut GateContext,
     ) -> Result<Report> {
-        if let Some(last) = &self.last_build
-            && last.serves(&contents, builder)?
-            && self.scratch.check_out_keeping(&contents.tree, &last.left)?
-        {
-            return Ok(last.report.clone());
+        if let Some(report) = self.keep_build(&contents, builder)? {
+            return Ok(report);
         }
         let Builder { repo, rules, runner, question } = builder;
         self.check_out(&contents.tree)?;

@@ -33,13 +33,16 @@ pub use self::symptom::Symptom;
 use crate::model::{Cause, Missing, MissingKind, Unit};
 use crate::process::{EnvChanges, Exit};
 
+type Suspicion = fn(&Case) -> Option<Cause>;
+
 /// These are tried in order, since a wrong runtime can look like any of the others.
-const SUSPICIONS: [fn(&Case) -> Option<Cause>; 5] =
+const SUSPICIONS: [Suspicion; 5] =
     [runtime::suspect, package::suspect, program::suspect, variable::suspect, service::suspect];
 
 /// A classifier finds the causes of one run's failures. It looks at nothing until there is one.
 pub struct Classifier<'a> {
     project: ProjectFiles<'a>,
+    suspicions: &'static [Suspicion],
 }
 
 /// A case is one failure, with all that is known about it.
@@ -61,7 +64,13 @@ struct Case<'a> {
 
 impl<'a> Classifier<'a> {
     pub fn new(root: &'a Path, folder: &'a Path, command: &'a str, env: &'a EnvChanges) -> Self {
-        Self { project: ProjectFiles::new(root, folder, command, env) }
+        Self { project: ProjectFiles::new(root, folder, command, env), suspicions: &SUSPICIONS }
+    }
+
+    /// Has it look for nothing that the machine lacks, for code that ran confined. To confirm that, it
+    /// would connect to the ports and start the programs that such code names.
+    pub fn unsuspecting(self) -> Self {
+        Self { suspicions: &[], ..self }
     }
 
     pub fn of_test(&self, symptom: &Symptom, unit: Unit, file: Option<&Path>, name: &str) -> Cause {
@@ -77,7 +86,7 @@ impl<'a> Classifier<'a> {
         }
         let found = match symptom.assertion {
             true => variable::suspect_guard(&case),
-            false => SUSPICIONS.iter().find_map(|suspect| suspect(&case)),
+            false => self.suspicions.iter().find_map(|suspect| suspect(&case)),
         };
         match (found, &symptom.presumed) {
             (Some(Cause::Missing(missing)), _) if case.is_about(&missing, name) => Cause::Behaviour,
@@ -95,7 +104,7 @@ impl<'a> Classifier<'a> {
         let frames = symptom::frames_in(&symptom.error, self.project.folder);
         let case = self.case(symptom, Unit::Command, None);
         let case = Case { frames: &frames, exit: Some(exit), ..case };
-        let mut found = SUSPICIONS.iter().filter_map(|suspect| suspect(&case));
+        let mut found = self.suspicions.iter().filter_map(|suspect| suspect(&case));
         match found.find(|cause| matches!(cause, Cause::Missing(_))) {
             Some(missing) => missing,
             None if program::lacks_own_script(&case) => Cause::Broken,

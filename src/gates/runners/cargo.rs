@@ -33,6 +33,7 @@ fn prepare(runner_env: &mut RunnerEnv) {
     if let Ok(last_run) = stamp.metadata() {
         refresh_backdated(&runner_env.root, &last_run);
     }
+    let stamp = if runner_env.is_confined() { "/dev/null".into() } else { stamp };
     runner_env.set("AUTO_LOOP_CARGO_STAMP", stamp);
     let wrapper = quoted(&runner_env.plugin("shims/libtest.sh"));
     runner_env.set("AUTO_LOOP_CARGO_RUNNER", format!("target.'cfg(all())'.runner = [{wrapper}]"));

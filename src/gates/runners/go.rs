@@ -23,6 +23,8 @@ const LONGEST_FILTER: usize = 60_000;
 
 fn prepare(runner_env: &mut RunnerEnv) {
     runner_env.shim("go");
+    // Code that is wrong on purpose need not please `go vet`.
+    runner_env.set("AUTO_LOOP_GO_VET", if runner_env.is_confined() { "off" } else { "" });
     let names: Vec<_> = runner_env.selected("_test.go").flat_map(tests_in).collect();
     let filter = format!("^({})$", names.join("|"));
     runner_env.set("AUTO_LOOP_GO_TESTS", if filter.len() < LONGEST_FILTER { &filter } else { "" });

@@ -13,7 +13,7 @@ use fs_err::os::unix::fs::OpenOptionsExt;
 use tempfile::TempDir;
 
 use super::{RUNNERS, jest, vitest};
-use crate::process::{EnvChanges, variable};
+use crate::process::{Confinement, EnvChanges, Job, variable};
 use crate::repo::Checkout;
 use crate::shell::{self, Command};
 
@@ -49,13 +49,14 @@ pub struct RunnerEnv {
     plugins: PathBuf,
     env: EnvChanges,
     selected: Vec<PathBuf>,
+    confinement: Option<Confinement>,
 }
 
 impl RunnerEnv {
     /// Returns the environment that every gate gets. In it, Python neither reads nor writes
     /// bytecode in the project.
     pub fn new(checkout: Checkout, tool_dir: &Path) -> Result<Self> {
-        let Checkout { root, env, relocation } = checkout;
+        let Checkout { root, env, relocation, confinement } = checkout;
         let tool_dir = std::path::absolute(tool_dir)?;
         let plugins = install_plugins(&tool_dir)?;
         let bytecode = tool_dir.join("bytecode");
@@ -69,6 +70,7 @@ impl RunnerEnv {
             plugins,
             env: env.clone(),
             selected: Vec::new(),
+            confinement: confinement.cloned(),
         };
         runner_env.set("AUTO_LOOP_ROOT", root);
         runner_env.set("PYTHONPYCACHEPREFIX", bytecode);
@@ -90,6 +92,9 @@ impl RunnerEnv {
     pub fn ask_for_results(&mut self, selected: Option<Vec<PathBuf>>) -> Result<TempDir> {
         let records = TempDir::with_prefix_in(RECORDS_PREFIX, &self.tool_dir)?;
         self.set(RECORDS, records.path());
+        if let Some(confinement) = &mut self.confinement {
+            confinement.writable.push(records.path().into());
+        }
         if let Some(files) = selected {
             let real = |file: PathBuf| file.canonicalize().unwrap_or(file);
             self.selected = files.into_iter().map(real).collect();
@@ -129,8 +134,14 @@ impl RunnerEnv {
         self.set("AUTO_LOOP_NODE_HOOKS", "");
     }
 
-    pub fn env(&self) -> &EnvChanges {
-        &self.env
+    /// Returns the job that runs a shell line in this environment.
+    pub fn shell(&self, line: &str) -> Result<Job> {
+        let job = self.confinement.as_ref().map_or(Ok(Job::shell(line)), |it| it.shell(line))?;
+        Ok(job.envs(&self.env))
+    }
+
+    pub(super) fn is_confined(&self) -> bool {
+        self.confinement.is_some()
     }
 
     pub(super) fn selected(&self, suffix: &'static str) -> impl Iterator<Item = &Path> {

@@ -39,7 +39,9 @@ pub(super) fn enter(confinement: &Confinement) -> Result<&'static str> {
     raise_loopback().context("a private loopback cannot be set up")?;
 
     for (number, lower) in overlaid.iter().enumerate() {
-        overlay(lower, &layers.join(number.to_string()))
+        // The kernel takes no work folder that a volatile overlay has used before.
+        let work = layers.join(format!("{number}-work-{}", std::process::id()));
+        overlay(lower, &confinement.upper(number), &work)
             .with_context(|| format!("no overlay can be mounted on {}", lower.display()))?;
     }
     writable.iter().try_for_each(|folder| mount_bind(folder, folder))?;
@@ -99,16 +101,16 @@ fn raise_loopback() -> io::Result<()> {
     if status == 0 { Ok(()) } else { Err(io::Error::last_os_error()) }
 }
 
-/// Sends every write below `folder` to `layer`. A file is copied there first, so that a hard link to
+/// Sends every write below `folder` to `upper`. A file is copied there first, so that a hard link to
 /// one of the user's files does not change theirs.
-fn overlay(folder: &Path, layer: &Path) -> Result<()> {
-    let (upper, work) = (layer.join("upper"), layer.join("work"));
-    [&upper, &work].into_iter().try_for_each(fs_err::create_dir_all)?;
+fn overlay(folder: &Path, upper: &Path, work: &Path) -> Result<()> {
+    [upper, work].into_iter().try_for_each(fs_err::create_dir_all)?;
     // The folders are named by descriptor, since a comma or colon in a path would end the option.
     let folders = [File::open(folder)?, File::open(upper)?, File::open(work)?];
     let [lower, upper, work] =
         folders.each_ref().map(|it| format!("/proc/self/fd/{}", it.as_raw_fd()));
-    let options = format!("lowerdir={lower},upperdir={upper},workdir={work},userxattr");
+    // Unless it is volatile, its end waits until the whole disk has been synced.
+    let options = format!("lowerdir={lower},upperdir={upper},workdir={work},userxattr,volatile");
     Ok(mount("overlay", folder, "overlay", MountFlags::empty(), &*CString::new(options)?)?)
 }
 

@@ -10,7 +10,7 @@ use std::convert::Infallible;
 use std::ffi::OsString;
 use std::io::Write;
 use std::os::unix::process::CommandExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use serde::{Deserialize, Serialize};
@@ -39,6 +39,22 @@ impl Confinement {
     pub fn shell(&self, line: &str) -> Result<Job> {
         let job = Job::program(own_executable()?).arg(CONFINE_ARG);
         Ok(job.arg(serde_json::to_string(self)?).args(["/bin/sh", "-c", line]))
+    }
+
+    /// Gives `file`, which is in an overlaid folder, a content that only confined commands see.
+    pub fn write(&self, file: &Path, content: &[u8]) -> Result<()> {
+        let in_layer =
+            |(number, folder)| Some(self.upper(number).join(file.strip_prefix(folder).ok()?));
+        let copy = self.overlaid.iter().enumerate().find_map(in_layer);
+        let copy = copy.with_context(|| format!("{} is in no overlaid folder", file.display()))?;
+        fs_err::create_dir_all(copy.parent().unwrap_or(&self.layers))?;
+        fs_err::write(&copy, content)?;
+        Ok(fs_err::set_permissions(copy, fs_err::metadata(file)?.permissions())?)
+    }
+
+    /// Returns the folder that takes the writes to the overlaid folder of this number.
+    fn upper(&self, number: usize) -> PathBuf {
+        self.layers.join(number.to_string())
     }
 
     /// Fails, with the reason, if this system cannot confine a command so.

@@ -29,7 +29,7 @@ use anyhow::{Context, Result};
 use git2::{ErrorCode, ObjectType, Oid, Repository, RepositoryOpenFlags};
 
 pub use self::hooks::{HookOptions, Hooks};
-pub use self::scratch::{Inventory, Relocation, Scratch};
+pub use self::scratch::{Compiled, Inventory, Relocation, Scratch};
 pub use self::snapshot::{IgnoredAt, Omitted, Snapshot};
 use super::{Repo, git};
 use crate::model::TreeId;

@@ -184,7 +184,12 @@ fn wrong_answers(function: Node) -> Option<Insertions> {
         return start_with(function, "if true { return nil };");
     }
     let types: Vec<_> = results.iter().map(|(_, of_type)| *of_type).collect();
-    types.iter().find_map(|it| wrong_value(it, "v"))?;
+    if types.iter().all(|it| wrong_value(it, "v").is_none()) {
+        // With no input, the zero value may well be the right answer.
+        function.field("parameters")?.first().or(function.field("receiver"))?;
+        let zeros: Vec<_> = types.iter().map(|it| format!("*new({it})")).collect();
+        return start_with(function, &format!("if true {{ return {} }};", zeros.join(", ")));
+    }
     let numbered =
         || types.iter().enumerate().map(|(number, of_type)| (format!("v{number}"), of_type));
     let parameters: Vec<_> =

@@ -282,14 +282,27 @@ fn detects_tests(node: Node) -> bool {
     }
 }
 
+/// The lints are allowed in the text, since a flag would have cargo build every dependency again.
 fn wrong_answers(function: Node) -> Option<Insertions> {
+    let mut insertions = wrong_results(function)?;
+    insertions.push((function.range().start, "#[allow(warnings, unused)] ".to_owned()));
+    Some(insertions)
+}
+
+fn wrong_results(function: Node) -> Option<Insertions> {
     let Some(result) = function.field("return_type") else {
         return start_with(function, "if true { return; }");
     };
     if result.text().contains("Result<()") {
         return start_with(function, "if true { return Ok(()); }");
     }
-    let wrong = wrong_value(result)?;
+    let Some(wrong) = wrong_value(result) else {
+        // With no input, the default may well be the right answer.
+        function.field("parameters")?.first()?;
+        let is_result = result.field("type").is_some_and(|it| it.text().ends_with("Result"));
+        let value = if is_result { "Ok(Default::default())" } else { "Default::default()" };
+        return start_with(function, &format!("if true {{ return {value}; }}"));
+    };
     let annotation = if result.text().contains("impl ") {
         String::new()
     } else {

@@ -28,6 +28,7 @@ for word; do
     shift
     [ "$word" = -failfast ] || set -- "$@" "$word"
 done
+[ -z "${AUTO_LOOP_GO_VET-}" ] || set -- "-vet=$AUTO_LOOP_GO_VET" "$@"
 wants_json=''
 case " $* ${GOFLAGS-} " in *' -json '*) wants_json=yes ;; esac
 

@@ -5,6 +5,7 @@
 
 mod borrow;
 mod build;
+mod confined;
 mod extras;
 mod pool;
 mod relocate;
@@ -21,6 +22,7 @@ use git2::{Repository, RepositoryInitOptions};
 
 use self::borrow::{Borrower, Loan, remove};
 pub use self::build::Inventory;
+pub use self::confined::Compiled;
 use self::pool::{Pool, Slot};
 pub use self::relocate::Relocation;
 use super::{WorkTree, digest, git};
@@ -115,7 +117,7 @@ impl Scratch {
 
     pub fn checkout(&self) -> Checkout<'_> {
         let relocation = Some(Relocation::new(&self.live.root, &self.root));
-        Checkout { root: &self.root, env: &self.env, relocation }
+        Checkout { root: &self.root, env: &self.env, relocation, confinement: None }
     }
 
     /// Leaves the files of `tree` and what is borrowed, and nothing that an earlier run wrote.
