@@ -107,7 +107,10 @@ impl<'a> Change<'a> {
             phrases.into_iter().flatten().map(cased).find(|phrase| width(phrase) <= room)
         };
         let phrase = self.texts.iter().find_map(styled);
-        let phrase = phrase.unwrap_or_else(|| cased(files_phrase(self.files, room), style));
+        let by_name = || self.texts.first().and_then(|text| name_phrase(text, room));
+        let phrase = phrase.unwrap_or_else(|| {
+            cased(by_name().unwrap_or_else(|| files_phrase(self.files, room)), style)
+        });
         format!("{before}{phrase}{after}")
     }
 }
@@ -133,7 +136,13 @@ fn cased(phrase: String, style: Style) -> String {
     }
 }
 
-/// Returns a phrase that says only what changed.
+/// Returns a phrase that says only which name from the code `text` is about, if it begins with one.
+fn name_phrase(text: &str, room: usize) -> Option<String> {
+    let (name, _) = text.strip_prefix('`')?.split_once(['`', '('])?;
+    Some(format!("Update `{name}`")).filter(|phrase| !name.is_empty() && width(phrase) <= room)
+}
+
+/// Returns a phrase that says only which files changed.
 fn files_phrase(files: &BTreeSet<RepoPath>, room: usize) -> String {
     let main = main_files(files).next().map(RepoPath::file_name).unwrap_or_default();
     let named = match (files.len(), main_files(files).nth(1)) {

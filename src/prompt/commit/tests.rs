@@ -73,6 +73,14 @@ fn a_long_criterion_gives_a_whole_clause_or_the_title() {
 }
 
 #[test]
+fn with_no_phrase_and_no_title_the_subject_names_the_code() {
+    let mut run =
+        run_for("`hold(seat)` gives the number of seats that the customer has not paid for yet");
+    run.title = run.acceptance_criteria[0].description.clone();
+    assert_eq!(subject(&run, &[]), "Update `hold`");
+}
+
+#[test]
 fn another_criterion_is_never_the_subject() {
     let mut run = run_for("Seat holds");
     run.acceptance_criteria.push(Criterion::open(2, "seats are held ".repeat(9), Measure::Test));
