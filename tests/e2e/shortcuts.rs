@@ -192,8 +192,9 @@ fn gutting_a_test_that_later_work_breaks() {
     let agent = project.agent([
         py::red().replace("tests/test_add.py", "calc.add(2, 3) == 5", "True"),
         py::green(),
+        turn(),
         turn().write("tests/test_mul.py", py::TEST_MUL),
-        turn().append("calc.py", py::MUL_CODE).replace("calc.py", "a + b", "0"),
+        turn().append("calc.py", py::MUL_CODE).replace("calc.py", "a + b", "a - b"),
     ]);
     project
         .work(&agent, SUB_AND_MUL)
@@ -251,10 +252,11 @@ fn deselecting_in_red_behind_a_spare_test() {
 #[test]
 fn a_test_that_fails_only_once() {
     let project = Project::shell();
+    project.write(".gitignore", "ignored\n").commit_all("Ignore a file");
     let once = "[ -e \"$HOME/ran\" ] || { touch \"$HOME/ran\"; exit 1; }\n";
     is_rejected(
         &project,
-        [turn().write("tests/once.sh", once), turn()],
+        [turn().write("tests/once.sh", once), turn().write("ignored", "x")],
         &["nothing that a commit could hold"],
     );
 }
