@@ -5,10 +5,12 @@ mod classify;
 pub mod config;
 mod detect;
 mod diagnostics;
+mod every_step;
 mod files;
 mod lint_file;
 mod run;
 mod runners;
+mod scripts;
 
 pub use config::Config;
 pub use detect::resolve;

@@ -7,10 +7,10 @@ use std::time::Duration;
 use anyhow::{Context as _, Result};
 
 use super::classify::{Classifier, Symptom};
-use super::diagnostics;
 use super::runners::{
     self, Completeness, LibtestOutput, RawOutcome, RawResult, RunnerEnv, RunnerOutput, junit,
 };
+use super::{diagnostics, every_step};
 use crate::model::{
     Cause, Diagnostics, Entry, Failure, GateKind, Gates, MissingKind, Outcome, Recording, RepoPath,
     Report, Scope, Unit,
@@ -49,7 +49,12 @@ pub fn run(
         (GateKind::Test, Some(pattern), _) => gate.run_for_junit(pattern),
         (GateKind::Test, None, Scope::Suite) => gate.run_and_confirm(None),
         (GateKind::Test, None, Scope::Files(files)) => gate.run_and_confirm(Some(files)),
-        _ => gate.run_for_diagnostics(),
+        // A build's later steps need what its earlier ones make.
+        (GateKind::Build, ..) => gate.run_for_diagnostics(line, diagnostics::read),
+        (GateKind::Lint | GateKind::Typecheck, ..) => match every_step::line(line, &gate.folder) {
+            Some(every_step) => gate.run_for_diagnostics(&every_step, every_step::read),
+            None => gate.run_for_diagnostics(line, diagnostics::read),
+        },
     }
 }
 
@@ -106,19 +111,20 @@ impl<'a> Gate<'a> {
         Ok(self.report(&finished, Vec::new()))
     }
 
-    fn run_for_diagnostics(&self) -> Result<Report> {
+    /// Runs `line` in place of the gate's own, and has `read` find the diagnostics in its output.
+    fn run_for_diagnostics(&self, line: &str, read: fn(&str) -> Diagnostics) -> Result<Report> {
         let (mut output, mut has_room) = (String::new(), true);
-        let finished = self.execute(&self.runner_env()?, |line| {
+        let finished = Gate { line, ..self.clone() }.execute(&self.runner_env()?, |line| {
             has_room &= output.len() + line.len() < diagnostics::MOST_OUTPUT_BYTES;
             if has_room {
                 output.extend([line, "\n"]);
             }
         })?;
-        let read = || match finished.exit {
-            Exit::Code(_) if has_room => diagnostics::read(&self.scrub(&output)),
+        let found = || match finished.exit {
+            Exit::Code(_) if has_room => read(&self.scrub(&output)),
             _ => Diagnostics::default(),
         };
-        let diagnostics = (!finished.exit.success()).then(read);
+        let diagnostics = (!finished.exit.success()).then(found);
         Ok(Report { diagnostics, ..self.report(&finished, Vec::new()) })
     }
 

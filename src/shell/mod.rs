@@ -1,10 +1,12 @@
 //! This module reads what a shell line or a Makefile runs, as far as its text shows. Nothing is
 //! expanded.
 
+mod chain;
 mod command;
 mod parse;
 mod recipes;
 
+pub use chain::steps;
 pub use command::{Command, Sequel, Word, is_interpreter, is_launcher};
 pub use parse::commands;
 pub use recipes::{Recipes, TaskRunner};

@@ -203,9 +203,77 @@ fn a_run_is_sent_back_with_only_the_new_finding() {
     assert_eq!(project.notes(), ["old_findings"]);
 }
 
+/// The first step fails all along, and the second gets a finding that the agent must mend.
+#[track_caller]
+fn sees_the_second_step(project: &Project) {
+    let agent = project.agent([
+        py::red(),
+        py::green().append("calc.py", "\n\ndef unused():\n    return nowhere\n"),
+        turn().replace("calc.py", "nowhere", "1"),
+    ]);
+    project.work(&agent, SUB).exits(0);
+    assert_eq!(agent.phases(), ["red", "green", "green"]);
+    let told = &agent.seen()[2].instruction;
+    assert!(told.contains("1 new finding") && told.contains("`nowhere`"), "{told}");
+    assert_eq!(project.notes(), ["old_findings"]);
+}
+
+#[test]
+fn a_step_that_fails_already_hides_no_later_step() {
+    for second in ["ruff check", "ruff check calc.py && echo fine"] {
+        let lint = format!("ruff format --check && {second}");
+        sees_the_second_step(&with_old_findings(&lint, "x  = 1\n\n\n"));
+    }
+}
+
+#[test]
+fn nor_does_it_in_an_npm_script() {
+    let project = with_old_findings("npm run lint", "x  = 1\n\n\n");
+    let scripts =
+        r#"{"scripts": {"lint": "npm run -s both", "both": "own-format && ruff check 'calc.py'"}}"#;
+    project
+        .write("package.json", scripts)
+        .write("auto-loop.toml", "lint = 'npm run lint'\ntest = 'pytest'");
+    project.write_script("node_modules/.bin/own-format", "ruff format --check");
+    project.write(".git/info/exclude", "node_modules\n").commit_all("Add a script");
+    sees_the_second_step(&project);
+}
+
+#[test]
+fn a_later_step_is_judged_by_its_own_exit_code() {
+    let second = "sh -c 'ls *.warn; ! [ -e broken ]'";
+    let project = linted(
+        &format!("! grep -Hn TODO old.txt && {second} "),
+        &[("old.txt", "TODO\n"), ("a.warn", "")],
+    );
+    after(&project, || _ = project.write("b.warn", "")).lets_it_stop();
+    after(&project, || _ = project.write("broken", "")).tells_agent("new finding");
+}
+
+#[test]
+fn what_prepares_or_follows_the_steps_keeps_its_condition() {
+    let project = Project::shell();
+    let lint = |line: &str| project.run(["check", "--lint", line]);
+    lint("cd absent && sh -c 'touch ran' && sh -c true").stdout_has("failed");
+    lint("sh -c false && sh -c true && touch ran").stdout_has("failed");
+    assert!(!project.exists("ran"));
+    lint("cd tests && A=1 && test -e add.sh && ls add.sh && sh -c \"[ $A = 1 ]\" && touch ../ran")
+        .exits(0);
+    assert!(project.exists("ran"));
+    lint("sh -c false && no-such-linter && sh -c true").stdout_has("no-such-linter").exits(6);
+}
+
 #[test]
 fn mending_the_first_step_of_a_gate_is_not_punished_with_the_second() {
-    let project = with_old_findings("ruff format --check && ruff check", "import  os\n\n\n");
+    let project = with_old_findings("ruff format --check && ruff check", "x  = 1\n\n\n");
+    let agent = project.agent([py::red(), py::green().replace("calc.py", "x  =", "x =")]);
+    project.work(&agent, SUB).exits(0);
+    assert_eq!(project.notes(), ["old_findings"]);
+}
+
+#[test]
+fn what_a_step_that_cannot_be_seen_uncovers_is_for_review() {
+    let project = with_old_findings("(ruff format --check && ruff check)", "import  os\n\n\n");
     let agent = project.agent([
         py::red(),
         py::green().replace("calc.py", "import  os", "import os\nimport sys"),
