@@ -9,9 +9,9 @@ use serde::{Deserialize, Serialize};
 
 use super::{Challenge, Lane, Ownership, Turn};
 use crate::model::{
-    Agent, Attempt, CommitId, Concern, ConcernKind, Criterion, CriterionState, Evidence,
-    EvidenceKind, Gates, History, Limits, Measure, RepoPath, ReviewItem, Spent, Tally, TreeId,
-    WordedBy,
+    Agent, Attempt, ChangeSummary, CommitId, Concern, ConcernKind, Criterion, CriterionState,
+    Evidence, EvidenceKind, Gates, History, Limits, Measure, RepoPath, ReviewItem, Spent, Tally,
+    TreeId, WordedBy,
 };
 use crate::refusal::Refusal;
 
@@ -48,6 +48,8 @@ pub struct Run {
     pub attempts: Vec<Attempt>,
     pub last_test_result: Option<Tally>,
     pub files_changed: BTreeSet<RepoPath>,
+    #[serde(default)]
+    pub change: ChangeSummary,
     pub summary: Option<String>,
     pub key_learnings: Vec<String>,
     pub guidance: Vec<String>,
@@ -152,6 +154,7 @@ impl Run {
             attempts: Vec::new(),
             last_test_result: None,
             files_changed: BTreeSet::new(),
+            change: ChangeSummary::default(),
             summary: None,
             key_learnings: Vec::new(),
             guidance: Vec::new(),

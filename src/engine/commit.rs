@@ -11,7 +11,8 @@ use crate::cycle::{
     Timeline, Verified,
 };
 use crate::model::{
-    CommitId, Complaint, Concern, ConcernKind, History, HookFailure, RepoPath, TreeId, Wording,
+    CommitId, CommitSummary, Complaint, Concern, ConcernKind, History, HookFailure, RepoPath,
+    TreeId, Wording,
 };
 use crate::process;
 use crate::prompt;
@@ -56,6 +57,7 @@ impl Engine<'_> {
             self.note_commit(&files - &plan.entangled())?;
         }
         let commit = self.commit_holding(&verified, &files)?;
+        self.sum_up_change(verified.tree(), &files, commit.as_ref())?;
         self.advance_baseline(&verified);
         Ok(Step::Committed(verified, Committed { commit, files, concern }))
     }
@@ -217,6 +219,22 @@ impl Engine<'_> {
             },
             _ => Ok(None),
         }
+    }
+
+    /// Brings the summary of the run's change up to `tree`, in which this cycle changed `files`.
+    fn sum_up_change(
+        &mut self,
+        tree: &TreeId,
+        files: &BTreeSet<RepoPath>,
+        commit: Option<&CommitId>,
+    ) -> Result<()> {
+        let (repo, run) = (self.project.repo(), &mut self.run);
+        run.change.files = repo.summarise(&run.trunk.start, tree, &(&run.files_changed | files))?;
+        if let Some(id) = commit.filter(|id| run.change.commits.iter().all(|it| it.id != **id)) {
+            let subject = self.secrets.scrub(&repo.subject_of(id)?);
+            run.change.commits.push(CommitSummary { id: id.clone(), subject });
+        }
+        Ok(())
     }
 
     /// Makes the verified tree and its results the baseline for the next cycle.

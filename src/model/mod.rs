@@ -17,6 +17,7 @@ mod rejection;
 mod report;
 mod review;
 mod snapshots;
+mod summary;
 mod weakness;
 
 pub use agent::{Agent, HostName, Thread, Usage};
@@ -38,4 +39,5 @@ pub use report::{
 };
 pub use review::{Concern, ConcernKind, ReviewItem};
 pub use snapshots::Recording;
+pub use summary::{ChangeSummary, CommitSummary, FileFate, FileSummary, LineCounts};
 pub use weakness::{FlaggedChange, Strength, Weakness, WeaknessRule};

@@ -100,6 +100,11 @@ impl Concern {
 }
 
 impl ConcernKind {
+    /// Tells whether this kind only says what the change does beyond the code.
+    pub fn describes_the_change(self) -> bool {
+        matches!(self, Self::FilesDeleted | Self::DependencyAdded | Self::MigrationAdded)
+    }
+
     /// Tells whether this kind is a note, which the user should know of but need not decide on.
     pub fn is_note(self) -> bool {
         matches!(

@@ -21,6 +21,10 @@ impl Repo {
         Ok(self.find_commit(commit)?.parent_ids().next().map(|id| CommitId(id.to_string())))
     }
 
+    pub fn subject_of(&self, commit: &CommitId) -> Result<String> {
+        Ok(subject(&self.find_commit(commit)?))
+    }
+
     /// Returns a commit's tree, or the empty tree if there is no commit.
     pub fn tree_of(&self, commit: Option<&CommitId>) -> Result<TreeId> {
         let tree = match commit {

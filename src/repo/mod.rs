@@ -11,6 +11,7 @@ mod git;
 mod history;
 mod line_edits;
 mod locate;
+mod summary;
 mod trees;
 mod work_tree;
 

@@ -9,6 +9,7 @@ use crate::engine::Undone;
 use crate::model::{Agent, Concern, Criterion, CriterionState, EvidenceKind, RepoPath, ReviewItem};
 use crate::text::{clip, count, printable, short, some_of};
 
+pub(super) const REPORT_COMMAND: &str = "auto-loop report";
 const DIFF_LINES: usize = 30;
 const FILES_NAMED: usize = 12;
 
@@ -190,10 +191,10 @@ fn outlook(run: &Run, driver: Option<u32>) -> String {
     text
 }
 
-fn ways_on(run: &Run, driver: Option<u32>) -> Vec<(&'static str, String)> {
+pub(super) fn ways_on(run: &Run, driver: Option<u32>) -> Vec<(&'static str, String)> {
     let resume = ("auto-loop --resume", "continue".to_owned());
     let stop = |what: String| ("auto-loop --stop", what);
-    let report = ("auto-loop report", "the whole run, as markdown for a pull request".to_owned());
+    let report = (REPORT_COMMAND, "the whole run, as markdown for a pull request".to_owned());
     let archive = ("auto-loop --archive", "put the run away".to_owned());
     let undo = ("auto-loop --undo", "drop the unfinished cycle's edits".to_owned());
     let undo = (!run.lane.unfinished.is_empty()).then_some(undo);

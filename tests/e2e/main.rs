@@ -37,6 +37,7 @@ mod plugin;
 #[cfg(target_os = "linux")]
 mod probe;
 mod replay;
+mod report;
 mod repositories;
 mod rescues;
 mod review;

@@ -110,7 +110,7 @@ fn notify_gets_the_status_and_the_report() {
     let notify = format!("{{ echo \"$AUTO_LOOP_STATUS\"; cat; }} > {told:?}");
     project.run(["--notify", &notify, "--agent-cmd", sh::honest(&project).command(), SUB]).exits(0);
     let report =
-        project.run(["report"]).exits(0).stdout_has("Seen in RED").stdout_has("1 attempt").stdout;
+        project.run(["report"]).exits(0).stdout_has("Seen in RED").stdout_has("**Proved:**").stdout;
     assert_eq!(project.read(told), format!("completed\n{report}"));
 }
 

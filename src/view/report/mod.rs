@@ -1,0 +1,82 @@
+//! The report is the whole run, as markdown that can be a pull request's description. It is in the
+//! order in which a reviewer asks: how did it end, what changed, what must I do, and why believe it?
+
+mod change;
+mod evidence;
+
+use super::markdown::{self, list, prose};
+use super::{board, spent};
+use crate::cycle::{Mode, Run, Status};
+use crate::model::{Attempt, ReviewItem};
+use crate::refusal::Refusal;
+use crate::text::{code_span, count, fenced};
+
+pub fn report(run: &Run) -> String {
+    let notes = run.notes.iter().filter(|note| !note.kind.describes_the_change());
+    let attempts = run.attempts.iter().filter(|_| run.mode == Mode::Iterate);
+    let sections = [
+        ("What changed", change::section(run)),
+        ("Waiting for you", waiting(run)),
+        ("Notes", notes.map(markdown::note).collect()),
+        ("Accepted in review", items(&run.accepted)),
+        ("Evidence", evidence::section(run)),
+        ("Attempts", list(attempts.map(attempt))),
+        ("Learned", list(run.key_learnings.iter().map(|learning| prose(learning)))),
+    ];
+    let mut text = format!("# {}\n\n{}", prose(&run.title), outcome(run));
+    let sections = sections.iter().filter(|(_, body)| !body.is_empty());
+    text.extend(sections.map(|(title, body)| format!("## {title}\n\n{body}")));
+    let turns = count(run.spent.turns as usize, "agent turn");
+    text + &format!("---\n\nauto-loop: {turns}, {}.\n", spent(run))
+}
+
+fn outcome(run: &Run) -> String {
+    let status = match run.status {
+        Status::InProgress => "In progress",
+        Status::Stopped => "Stopped",
+        Status::Blocked => "Blocked",
+        Status::MaxIterationsReached => "Out of iterations",
+        Status::BudgetReached => "Out of budget",
+        Status::Completed => "Completed",
+        Status::NeedsReview => "Needs review",
+        Status::Failed => "Failed",
+        Status::Abandoned => "Abandoned",
+    };
+    let progress = run.progress();
+    let waiting = match run.review.len() {
+        0 => String::new(),
+        1 => " 1 item waits for you.".to_owned(),
+        items => format!(" {items} items wait for you."),
+    };
+    // Where the agent gave no summary, it only repeats the progress.
+    let has_claimed = run.mode == Mode::Iterate && run.status.is_finished() && run.reason.is_none();
+    let claim = run.summary.as_ref().filter(|it| has_claimed && !it.starts_with(&progress));
+    let claim = claim.map(|claim| format!("The agent says: {}\n\n", prose(claim)));
+    format!("**{status}:** {progress}.{waiting}\n\n{}", claim.unwrap_or_default())
+}
+
+/// Returns why the run does not go on, the review items, and what to type about them.
+fn waiting(run: &Run) -> String {
+    let cause = |Refusal { cause, .. }: &Refusal| match cause.trim().split_once('\n') {
+        Some((first, rest)) => format!("> {}\n\n{}\n\n", prose(first), fenced("text", rest)),
+        None => format!("> {}\n\n", prose(cause)),
+    };
+    let hints = run.reason.iter().flat_map(|reason| &reason.hints).map(|hint| prose(hint));
+    // Whether anything is driving a run in progress is not in its state.
+    let ways = board::ways_on(run, None).into_iter().filter(|(command, _)| {
+        run.status != Status::InProgress && *command != board::REPORT_COMMAND
+    });
+    let ways = ways.map(|(command, what)| format!("{}: {what}", code_span(command)));
+    let next = list(hints.chain(ways));
+    let next = if next.is_empty() { next } else { format!("To go on:\n\n{next}") };
+    run.reason.as_ref().map(cause).unwrap_or_default() + &items(&run.review) + &next
+}
+
+fn items(items: &[ReviewItem]) -> String {
+    items.iter().map(|item| markdown::concern(item.id, &item.concern)).collect()
+}
+
+fn attempt(attempt: &Attempt) -> String {
+    let Attempt { number, action, observed, .. } = attempt;
+    format!("Attempt {number}, {}: {}", prose(action), prose(observed))
+}
