@@ -1,9 +1,13 @@
 //! This module knows which files and folders belong to which language and its tools.
 
+mod dependencies;
 mod folders;
+mod migrations;
 mod prose;
 
+pub use dependencies::Manifest;
 pub use folders::{ToolFolder, holds_packages, is_foreign_folder, tool_folder, tool_folder_named};
+pub use migrations::is_migration;
 pub use prose::{differ_only_in_comments, is_documentation};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -40,6 +40,7 @@ pub fn progress(run: &Run, events: &[Event]) -> String {
         }
         Event::Challenged { challenge } => Some(format!("CHALLENGE: {challenge}")),
         Event::Committed { commit, .. } => Some(format!("committed {}", commit.short())),
+        Event::Note { reason } => Some(format!("note: {}", short(reason, 120))),
         Event::Review { id, .. } => Some(format!("#{id} is for your review")),
         _ => None,
     };

@@ -22,6 +22,7 @@ mod detection;
 mod docs;
 mod failures;
 mod findings;
+mod footprint;
 mod formats;
 mod gate_output;
 mod harness;

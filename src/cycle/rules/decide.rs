@@ -32,6 +32,7 @@ impl Judge<'_> {
         found.extend(self.still_failing());
         found.extend(self.nothing_changed());
         found.extend(self.sent_back_in_vain()?);
+        found.extend(self.footprint(&found)?);
         Ok(Step::Finish(found))
     }
 

@@ -8,6 +8,7 @@ mod concerns;
 mod count;
 mod decide;
 mod evidence;
+mod footprint;
 mod green;
 mod guards;
 mod old_tests;
