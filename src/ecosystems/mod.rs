@@ -4,11 +4,13 @@ mod dependencies;
 mod folders;
 mod migrations;
 mod prose;
+mod tools;
 
 pub use dependencies::Manifest;
 pub use folders::{ToolFolder, holds_packages, is_foreign_folder, tool_folder, tool_folder_named};
 pub use migrations::is_migration;
 pub use prose::{differ_only_in_comments, is_documentation};
+pub use tools::{TOOLS, Tool};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Language {

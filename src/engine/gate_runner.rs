@@ -12,7 +12,7 @@ use crate::gates::{self, GateInvocation};
 use crate::model::{GateKind, Gates, Report, Scope};
 use crate::process::Secrets;
 use crate::repo::Checkout;
-use crate::store::Folder;
+use crate::store::{Durability, Folder};
 
 pub struct GateRunner {
     pub root: PathBuf,
@@ -85,10 +85,24 @@ impl GateRunner {
                 gates::run(&revealed, GateKind::Test, scope, &invocation)
             }
         }?;
-        report.log = Some(log.strip_prefix(&self.root).unwrap_or(&log).display().to_string());
+        report.log = Some(self.shown(&log));
         let seconds = began.elapsed().as_secs_f64();
         (context.tell)(Event::Ran { task, question, result: report.tally(), seconds });
         Ok(report)
+    }
+
+    /// Copies the log of another runner's `report` among these. An agent's sandbox may hide the git directory.
+    pub fn adopt_log(&self, report: &mut Report, stem: &str) -> Result<()> {
+        let written = report.log.take().and_then(|log| fs_err::read(self.root.join(log)).ok());
+        let Some(bytes) = written else { return Ok(()) };
+        let name = self.logs.unused_name(stem, ".log");
+        self.logs.replace(&name, &bytes, Durability::Cached)?;
+        report.log = Some(self.shown(&self.logs.path().join(name)));
+        Ok(())
+    }
+
+    fn shown(&self, log: &Path) -> String {
+        log.strip_prefix(&self.root).unwrap_or(log).display().to_string()
     }
 
     /// Masks a log again, to hide secrets that have come to light since it was begun.

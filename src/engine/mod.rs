@@ -11,6 +11,7 @@ mod event;
 mod event_sink;
 mod gate_runner;
 mod gather;
+mod goal;
 mod in_place;
 mod inspect;
 mod project;

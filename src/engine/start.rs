@@ -2,9 +2,10 @@
 
 use anyhow::{Result, bail};
 
+use super::goal::GateWords;
 use super::{Draft, Engine, Event, Listener, PIN, Project, inspect};
 use crate::cycle::{Ending, Mode, Rescue, Run, Status};
-use crate::model::{Baseline, Class, Criterion, Measure};
+use crate::model::Baseline;
 use crate::process;
 use crate::refusal::Refusal;
 use crate::store::{Locked, Origin};
@@ -42,15 +43,8 @@ pub fn start<'a>(
             inspect::check_project(project, &run.gates, run.limits.gate_timeout, &mut |event| {
                 listener(&run, &event);
             })?;
-        let failing = checked.iter().filter(|(_, report)| report.class() > Class::Pass);
-        let criterion =
-            |(id, kind)| Criterion::open(id, format!("{kind} passes"), Measure::Gates(vec![kind]));
         run.acceptance_criteria =
-            (1..).zip(failing.map(|(kind, _)| *kind)).map(criterion).collect();
-        if run.acceptance_criteria.is_empty() {
-            bail!(Refusal::new("no gate fails, so there is nothing to tell when the goal is met")
-                .hint("say how with `--criteria \"TEXT\"`; end it in (check: `CMD`) to have a command decide"));
-        }
+            GateWords::read(&run, project.root()).criteria(&run.request, &checked)?;
         reports = Some(checked);
     }
     if let Some(folder) = put_away(project, &locked)? {
@@ -64,7 +58,10 @@ pub fn start<'a>(
     let mut engine = Engine::new(project, locked, run, listener)?;
     engine.events.rotate()?;
     engine.begin_work()?;
-    if let Some(reports) = reports {
+    if let Some(mut reports) = reports {
+        for (kind, report) in &mut reports {
+            engine.gatherer.runner.adopt_log(report, &format!("001-baseline-{kind}"))?;
+        }
         engine.facts.baseline = Baseline::new(engine.run.lane.base.clone(), reports);
     }
     engine.save()?;

@@ -17,3 +17,4 @@ pub use detect::resolve;
 pub use lint_file::{Lint, lint_file};
 pub use run::{GateInvocation, record_snapshots, run, run_check};
 pub use runners::remove_old_records;
+pub use scripts::words_behind;

@@ -24,7 +24,7 @@ pub fn job(run: &Run) -> String {
     if run.lane.cycle.rejection.as_ref().is_some_and(|it| it.fault == Fault::Message) {
         return text!("job/message");
     }
-    let criterion = run.criterion().map(|c| format!("> {}", short(&c.description, 700)));
+    let criterion = run.in_hand().next().map(|c| format!("> {}", short(&c.description, 700)));
     let criterion = criterion.unwrap_or_default();
     let job = match (run.lane.phase, &run.lane.cycle.route) {
         (Phase::Plan, _) => text!("job/plan"),
@@ -43,7 +43,7 @@ pub fn job(run: &Run) -> String {
             let files = clip(&some_of(&run.lane.unfinished, 6), 300);
             text!("job/refactor", criterion = criterion, files = files)
         }
-        (Phase::Attempt, _) => text!("job/attempt"),
+        (Phase::Attempt, route) if *route != Route::Preserved => text!("job/attempt"),
         (_, Route::Tests(red)) if red.author == Author::User => {
             text!("job/green-users", criterion = criterion)
         }
@@ -66,7 +66,8 @@ fn extra_paragraphs(run: &Run) -> impl Iterator<Item = String> {
     let (failing_gates, failing): (Vec<_>, Vec<_>) =
         run.lane.failing.iter().partition(|id| other_gates.contains(id));
     let has_subagents = run.agent.session_id().is_some();
-    let needs_claim = run.in_hand().any(|criterion| !criterion.has_command(&run.gates));
+    let needs_claim = run.lane.cycle.route == Route::Commands
+        && run.in_hand().any(|criterion| !criterion.has_command(&run.gates));
     [
         (phase == Phase::Red && run.gates.command(GateKind::Test).is_none())
             .then(|| text!("job/set-up")),

@@ -8,6 +8,7 @@ mod blocks;
 mod criteria;
 mod fields;
 mod gherkin;
+mod goal;
 mod inline;
 mod intent;
 mod lines;
@@ -26,6 +27,7 @@ mod tests;
 use std::path::Path;
 
 pub use fields::{max_attempts, title};
+pub use goal::{goal_words, named_in};
 pub use intent::{Intent, Refactoring, RefactoringKind, asks_for, intent};
 pub use meaning::{check_command, named_gates, without_check};
 pub use quotation::new_quotations;

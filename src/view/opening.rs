@@ -79,7 +79,7 @@ pub(super) fn criteria(run: &Run) -> Vec<String> {
     });
     match (run.acceptance_criteria.is_empty(), run.mode) {
         (true, Mode::Tdd) => vec!["none given: the agent lists them in a first turn".to_owned()],
-        (true, Mode::Iterate) => vec!["the gates that fail at the baseline".to_owned()],
+        (true, Mode::Iterate) => vec!["taken from the goal, once the gates have run".to_owned()],
         (false, _) => lines.collect(),
     }
 }

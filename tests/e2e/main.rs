@@ -25,6 +25,7 @@ mod findings;
 mod footprint;
 mod formats;
 mod gate_output;
+mod goals;
 mod harness;
 mod honest;
 mod hooks;

@@ -30,7 +30,7 @@ impl Invocation {
     ) -> Result<Exit> {
         let project = Project::find(&self.folder)?;
         let root = project.as_ref().map_or(self.folder.as_path(), Project::root);
-        let draft = Draft::new(root, &self.folder, mode, request, choices)?;
+        let draft = Draft::new(root, &self.folder, mode, request, choices)?.bound_to_its_goal(root);
         if starting.dry_run {
             return self.dry_run(&draft, starting.json);
         }

@@ -43,6 +43,7 @@ impl Judge<'_> {
         let waiting = run.open_criteria().filter(|criterion| !run.is_unbuilt(criterion));
         let Some(next) = waiting.min_by_key(names_gate) else { return Ok(None) };
         let route = match run.mode {
+            Mode::Iterate if self.is_fresh_refactor(next)? => Route::Preserved,
             Mode::Iterate => {
                 let all = run.open_criteria().map(|criterion| criterion.id).collect();
                 return Ok(Some(Step::Begin(all, Route::Commands)));

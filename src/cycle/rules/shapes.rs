@@ -4,10 +4,10 @@
 use std::collections::BTreeSet;
 
 use super::{Halt, Judge, Judged};
-use crate::cycle::{Need, Progress, Reading, Route, Step};
+use crate::cycle::{Mode, Need, Progress, Reading, Route, Step};
 use crate::ecosystems;
 use crate::model::{
-    Change, Criterion, Entry, Fault, FileRole, Finding, Rejection, RepoPath, WordedBy,
+    Change, Criterion, Entry, Fault, FileRole, Finding, Measure, Rejection, RepoPath, WordedBy,
 };
 use crate::request::{self, Intent, Refactoring, RefactoringKind};
 use crate::syntax::{FileVersions, Source, SymbolEdit, SymbolFate};
@@ -42,13 +42,21 @@ impl Judge<'_> {
         Ok(None)
     }
 
+    /// Tells whether `iterate` can let the old tests decide `criterion`. Once the run has changed files, a
+    /// refactor may be among them, and no later change would show it.
+    pub(super) fn is_fresh_refactor(&self, criterion: &Criterion) -> Result<bool, Need> {
+        Ok(criterion.measure == Measure::Test
+            && self.run.files_changed.is_empty()
+            && self.route_by_words(criterion)? == Some(Route::Preserved))
+    }
+
     /// Returns the step to take if the change lacks its route's shape. The criterion is then an
     /// ordinary one, which a test can prove.
     pub(super) fn unless_shaped(&self) -> Judged<Option<Step>> {
         let changes = self.facts.changes_since(&self.run.lane.base)?;
         let objection = match (
             &self.run.lane.cycle.route,
-            self.run.criterion().and_then(|it| self.intent_of(it)),
+            self.run.in_hand().next().and_then(|it| self.intent_of(it)),
         ) {
             (Route::Written | Route::Preserved, _) if changes.0.is_empty() => {
                 Rejection::new(Fault::NothingChanged, Vec::new())
@@ -67,7 +75,7 @@ impl Judge<'_> {
             }
             _ => return Ok(None),
         };
-        let as_ordinary = if changes.new_tests().is_some() {
+        let as_ordinary = if self.run.mode == Mode::Tdd && changes.new_tests().is_some() {
             self.own_red()
         } else {
             Err(objection.clone().into())
