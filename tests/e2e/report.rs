@@ -23,7 +23,7 @@ fn it_opens_with_what_a_reviewer_needs_and_tells_each_criterion_truthfully() {
         sh::red(),
         sh::green().remove("old.txt").sh("mv guide.txt manual.txt; auto-loop describe 'Add sub'"),
         turn().write("README.md", "It subtracts.\n"),
-        turn().sh("printf 'a\\0b' > logo.png").write("requirements.txt", "pillow\n"),
+        turn().sh("printf 'PNG\\0' > logo.png").write("requirements.txt", "pillow\n"),
         turn().sh("auto-loop waive 'There is no division'"),
         turn(),
         turn().sh("auto-loop waive 'It has no wings'"),
@@ -31,7 +31,6 @@ fn it_opens_with_what_a_reviewer_needs_and_tells_each_criterion_truthfully() {
     project.work(&agent, request).exits(3);
     project.run(["--skip", "5"]);
     let report = project.run(["report"]).exits(0).stdout;
-    println!("{report}");
     has_in_order(
         &report,
         &[

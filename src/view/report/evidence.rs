@@ -2,7 +2,7 @@
 
 use crate::cycle::{Mode, Run};
 use crate::model::{Criterion, CriterionState, Evidence, EvidenceKind};
-use crate::text::{code_span, some_of};
+use crate::text::{code_span, count, some_of};
 use crate::view::markdown::{self, list, prose};
 use crate::view::withstood;
 
@@ -19,12 +19,19 @@ fn criterion(run: &Run, criterion: &Criterion) -> String {
     facts.extend(withstood(run, criterion).map(|phrase| format!("Strength: {}", prose(&phrase))));
     let items = run.review.iter().filter(|item| item.concern.criterion == Some(criterion.id));
     facts.extend(items.map(|item| format!("Item {} waits for your review.", item.id)));
+
     let rejected = run.attempts.iter().filter(|it| it.criteria_failed.contains(&criterion.id));
-    facts.extend(rejected.filter(|_| run.mode == Mode::Tdd).map(super::attempt));
+    let rejected: Vec<_> = rejected.filter(|_| run.mode == Mode::Tdd).map(super::attempt).collect();
+    let summary = format!("{} did not pass", count(rejected.len(), "attempt"));
+    let rejected = (!rejected.is_empty())
+        .then(|| markdown::details(&summary, list(rejected.into_iter()).trim_end()));
 
     let failure = evidence.and_then(|it| it.failure.as_ref()).filter(|text| !text.is_empty());
     let failure = failure.map(|text| markdown::folded("Seen in RED", "text", text));
-    heading + &list(facts.into_iter()) + &failure.unwrap_or_default()
+    heading
+        + &list(facts.into_iter())
+        + &failure.unwrap_or_default()
+        + &rejected.unwrap_or_default()
 }
 
 /// Returns a line for each thing that is known of a criterion that is done.

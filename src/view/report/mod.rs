@@ -27,7 +27,7 @@ pub fn report(run: &Run) -> String {
     let sections = sections.iter().filter(|(_, body)| !body.is_empty());
     text.extend(sections.map(|(title, body)| format!("## {title}\n\n{body}")));
     let turns = count(run.spent.turns as usize, "agent turn");
-    text + &format!("---\n\nauto-loop: {turns}, {}.\n", spent(run))
+    text + &format!("---\n\nauto-loop: `{}` after {turns}, {}.\n", run.status, spent(run))
 }
 
 fn outcome(run: &Run) -> String {
@@ -67,9 +67,9 @@ fn waiting(run: &Run) -> String {
         run.status != Status::InProgress && *command != board::REPORT_COMMAND
     });
     let ways = ways.map(|(command, what)| format!("{}: {what}", code_span(command)));
-    let next = list(hints.chain(ways));
+    let next = list(ways);
     let next = if next.is_empty() { next } else { format!("To go on:\n\n{next}") };
-    run.reason.as_ref().map(cause).unwrap_or_default() + &items(&run.review) + &next
+    run.reason.as_ref().map(cause).unwrap_or_default() + &list(hints) + &items(&run.review) + &next
 }
 
 fn items(items: &[ReviewItem]) -> String {
