@@ -5,7 +5,7 @@ mod change;
 mod evidence;
 
 use super::markdown::{self, list, prose};
-use super::{board, spent};
+use super::{board, challenge, spent};
 use crate::cycle::{Mode, Run, Status};
 use crate::model::{Attempt, ReviewItem};
 use crate::refusal::Refusal;
@@ -20,6 +20,7 @@ pub fn report(run: &Run) -> String {
         ("Notes", notes.map(markdown::note).collect()),
         ("Accepted in review", items(&run.accepted)),
         ("Evidence", evidence::section(run)),
+        ("Challenge", list(challenge::standing(run).into_iter())),
         ("Attempts", list(attempts.map(attempt))),
         ("Learned", list(run.key_learnings.iter().map(|learning| prose(learning)))),
     ];
