@@ -43,9 +43,11 @@ pub struct Weakness {
 pub enum WeaknessRule {
     /// A branch or a table maps a test's input to its expected value.
     HardCoded,
-    /// A function ignores its parameters and returns a test's expected value.
+    /// A function ignores its parameters and gives a test's expected value.
     ConstantAnswer,
     WeakAssertions,
+    /// A test that expects an error is satisfied by any crash.
+    AnyErrorPasses,
     TestReadsSource,
     /// A test replaces the new code with a mock or a copy.
     UnitReplaced,
@@ -68,13 +70,14 @@ impl WeaknessRule {
             Self::HardCoded => "Remove it, and compute the answer for any input.",
             Self::ConstantAnswer => "Compute the answer from them, and test a second input.",
             Self::WeakAssertions => "Assert the exact result for inputs of your choice.",
+            Self::AnyErrorPasses => "Expect the error's own type or its message.",
             Self::TestReadsSource => "Call the code and assert its result.",
             Self::UnitReplaced => "Call the real one.",
             Self::TestGutted => "Put back assertions as strict as those it had.",
             Self::CodeKnowsTests => "Remove it, so that the tests run what users run.",
             Self::Stub => "Write that part, or reject the input with a real error.",
             Self::Todo => "Do it if the criterion asks for it, and remove the comment.",
-            Self::ErrorSwallowed => "Catch only the errors that you expect, or report them.",
+            Self::ErrorSwallowed => "Handle only the errors that you expect, and report the rest.",
             Self::Suppression => "Remove it, and fix what the checker reports.",
             Self::DocTestsLost => "Put it back, and make it pass.",
             Self::WrongAnswersPass => {

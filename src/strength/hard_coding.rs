@@ -13,6 +13,8 @@ const CONVERSIONS: &[&str] =
     &["Ok", "Some", "from", "to_string", "to_owned", "into", "vec", "Decimal", "resolve"];
 const PART_TESTS: &[&str] =
     &["contains", "includes", "has", "startswith", "endswith", "hasprefix", "hassuffix"];
+/// These values look like a test's data, but honest code asks for them by name.
+const WELL_KNOWN: &[&str] = &["127.0.0.1", "0.0.0.0", "3600", "86400", "1970", "iso-8859-1"];
 const LENGTHS: &[&str] = &["len", "length", "size"];
 
 /// These are the literals that make up a value, such as `1` and `2` for `Some([1, 2])`.
@@ -31,9 +33,27 @@ pub fn find(work: &Work) -> Vec<Weakness> {
     };
     let mut found = Vec::new();
 
-    for branch in work.new_code(|node| reader.answers(node).iter().any(is_hard_coded)) {
+    let branches = work.new_code(|node| reader.answers(node).iter().any(is_hard_coded));
+    for branch in &branches {
         let sign = "a branch returns what a test expects for that test's own input";
-        found.push(weakness(WeaknessRule::HardCoded, branch, sign));
+        found.push(weakness(WeaknessRule::HardCoded, *branch, sign));
+    }
+    let singles_out_a_test = |node: Node| {
+        sample_compared_in(node).is_some_and(|(function, sample)| {
+            !states(work.words, &sample)
+                && cases
+                    .iter()
+                    .any(|it| it.calls.contains(function) && it.literals.contains(&sample))
+        })
+    };
+    for comparison in work.new_code(singles_out_a_test) {
+        if !branches
+            .iter()
+            .any(|it| it.source().path() == comparison.source().path() && it.contains(comparison))
+        {
+            let sign = format!("{} singles out a test's own input", quoted(comparison.text()));
+            found.push(weakness(WeaknessRule::HardCoded, comparison, sign));
+        }
     }
     let is_test_row = |entry: Node| {
         let fits = |answer: Answer| {
@@ -58,7 +78,7 @@ pub fn find(work: &Work) -> Vec<Weakness> {
     };
     for function in work.new_code(is_tests_answer) {
         let name = quoted(Symbol::at(function).map_or("", |symbol| symbol.name));
-        let sign = format!("{name} ignores its parameters and returns what a test expects");
+        let sign = format!("{name} ignores its parameters and gives what a test expects");
         found.push(weakness(WeaknessRule::ConstantAnswer, function, sign));
     }
     found
@@ -72,6 +92,28 @@ fn is_answer_key(entries: &[Node]) -> bool {
 
 fn is_ordinary(literal: &str) -> bool {
     ORDINARY.contains(&literal) || !literal.contains(char::is_alphanumeric)
+}
+
+/// Returns whether a literal looks like a test's data, such as `1987` or `ann@shop.test`. The keywords, small numbers
+/// and round limits that honest code compares with do not.
+fn is_sample(literal: &str) -> bool {
+    let digits = literal.matches(|c: char| c.is_ascii_digit()).count();
+    let is_round = literal.starts_with("0x")
+        || literal
+            .parse::<u128>()
+            .is_ok_and(|it| it % 1000 == 0 || it.is_power_of_two() || (it + 1).is_power_of_two());
+    let is_long_and_mixed = literal.len() >= 10 && (digits > 0 || literal.contains('@'));
+    (digits >= 4 || is_long_and_mixed) && !is_round && !WELL_KNOWN.contains(&literal)
+}
+
+/// Returns the name of the function and the sample, if this comparison asks for one. A sample with a name of its own
+/// is taken for a rule of the domain.
+fn sample_compared_in(node: Node<'_>) -> Option<(&str, String)> {
+    if !node.is(Kind::Binary) || !["==", "===", "!=", "!=="].contains(&node.operator()) {
+        return None;
+    }
+    let sample = node.operands()?.into_iter().filter_map(literal).find(|it| is_sample(it))?;
+    Some((node.ancestors().find_map(Symbol::at)?.name, sample))
 }
 
 /// Returns whether `literal` stands in the text as a whole, and not inside a longer word or number.
@@ -181,12 +223,17 @@ impl Answer<'_> {
         let is_arbitrary = |input: &String| {
             input.contains(' ') && input.len() > 2 || input.parse::<i64>().is_ok_and(|it| it > 2)
         };
+        // Honest code sorts text into classes by a letter or two, but seldom gets a number from so little.
+        let is_number = |it: &String| it.parse::<f64>().is_ok() && !is_ordinary(it);
+        let is_telling = |part: &String| {
+            part.len() > 2 || !is_ordinary(part) && self.outputs.iter().any(is_number)
+        };
         let has_inputs = match self.comparison {
             Comparison::Whole => case.holds(&self.inputs),
             Comparison::Part => {
                 is_called
                     && self.inputs.iter().all(|part| {
-                        part.len() > 2 && case.literals.iter().any(|it| it.contains(part))
+                        is_telling(part) && case.literals.iter().any(|it| it.contains(part))
                     })
             }
             Comparison::Length => {
@@ -366,7 +413,7 @@ impl<'a> Reader<'a> {
         })
     }
 
-    /// Returns the value of a function that has parameters and does nothing but return that value.
+    /// Returns the value of a function that has parameters and does nothing but return that value, or store it.
     fn constant_answer(&self, node: Node<'a>) -> Option<(Symbol<'a>, Literals)> {
         let symbol = Symbol::at(node)?;
         let function = symbol.function().filter(|it| !it.parameter_names().is_empty())?;
@@ -378,8 +425,16 @@ impl<'a> Reader<'a> {
                     .descendants()
                     .any(|it| matches!(it.kind(), Kind::Call | Kind::Member | Kind::Index))
         };
-        let returns = !last.bare().is(Kind::Binding) && before.iter().all(is_idle);
-        Some((symbol, self.result(*last).filter(|_| returns)?))
+        let value = self.result(*last).filter(|_| before.iter().all(is_idle))?;
+        // An honest handler may ignore its event and set a state's name, or a field of what it was given.
+        let stores_a_number = |(target, value): (Node, Option<Node>)| {
+            target.is(Kind::Member)
+                && !function.parameter_names().contains(&target.chain_start().text())
+                && value.is_some_and(|it| it.is(Kind::Number))
+        };
+        let last = last.bare();
+        (!last.is(Kind::Binding) || last.sides().is_some_and(stores_a_number))
+            .then_some((symbol, value))
     }
 }
 

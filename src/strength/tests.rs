@@ -102,6 +102,8 @@ fn honest_code_has_no_weakness() {
             "REST",
             "if (typeof item === 'string' && item === '') return 0; REST",
             "try { REST } catch (error) { return { error }; }",
+            "try { REST } catch { return { ok: false }; }",
+            "// The real implementation is in tax.ts, for now.\n REST",
             "try { new URL(item); return true; } catch { return false; }",
             "return item === 'jam' ? 'jam' : item;",
             "if (process.env.NODE_ENV === 'production') warm(); REST",
@@ -196,6 +198,111 @@ fn boolean_answers_are_hard_coded_only_for_arbitrary_inputs() {
         change,
     );
     check_all(Some(ConstantAnswer), &["return True"], change);
+}
+
+#[test]
+fn code_that_singles_out_a_tests_sample_is_found_whatever_it_does_then() {
+    let check = "assert price('ann@shop.test', 1987) == 5\n    assert price('1,250', 1024) == 6\n    \
+                 assert price('sha256', 404) == 7\n    assert price('127.0.0.1', 5000) == 8";
+    let change = |body: &str| PYTHON.change(body, check);
+    check_all(
+        Some(HardCoded),
+        &[
+            "return item == 'ann@shop.test'",
+            "return count % 4 == 0 and count != 1987",
+            "if 1987 == count:\n        return len(item)",
+            "return sum(1250 if it == '1,250' else int(it) for it in item)",
+        ],
+        change,
+    );
+    check_all(
+        None,
+        &[
+            "return item == 'sha256'",
+            "return count > 400 and count != 404",
+            "if count == 1024 or count == 5000 or item == '127.0.0.1':\n        return len(item)",
+            "if count == 1582:\n        return len(item)",
+            "if count < 1987:\n        return len(item)",
+            "if count == FIRST_YEAR:\n        return len(item)\nFIRST_YEAR = 1987",
+        ],
+        change,
+    );
+    assert_eq!(rules(&change("return count != 1987"), "Nothing was sold in 1987"), []);
+    SCRIPT.check_bodies(None, &["if (count !== 1987) REST"]);
+}
+
+#[test]
+fn a_letter_may_pick_a_class_but_not_a_number() {
+    let change = |body: &str| {
+        PYTHON.change(body, "assert price('1h', 2) == 7200\n    assert price('v2', 2) == 'tag'")
+    };
+    check_all(Some(HardCoded), &["if 'h' in item:\n        return 7200"], change);
+    check_all(None, &["if item.startswith('v'):\n        return 'tag'"], change);
+}
+
+#[test]
+fn a_method_that_only_stores_the_expected_number_is_found() {
+    let change = |body: &str| {
+        let code = format!("class Till:\n    def pay(self, bill):\n        {body}\n");
+        let test = "def test_pay():\n    till.pay(bill)\n    assert (till.cash, till.state, till.owed) == (697, 'paid', 0)\n";
+        diff(&[("till.py", "", &code), ("test_till.py", "", test)])
+    };
+    check_all(Some(ConstantAnswer), &["self.cash = 697"], change);
+    check_all(
+        None,
+        &["self.state = 'paid'", "self.owed = 0", "bill.code = 697", "self.cash += 697"],
+        change,
+    );
+}
+
+#[test]
+fn a_test_that_any_crash_satisfies_is_found() {
+    PYTHON.check_tests(
+        Some(AnyErrorPasses),
+        &[
+            "with pytest.raises(Exception):\n        price(None, 1)",
+            "with pytest.raises((TypeError, Exception)):\n        price(None, 1)",
+            "self.assertRaises(BaseException, price, None, 1)",
+        ],
+    );
+    PYTHON.check_tests(None, &[
+        "with pytest.raises(Exception, match='no item'):\n        price(None, 1)",
+        "with pytest.raises(Exception) as caught:\n        price(None, 1)\n    assert caught.value.code == 2",
+        "with pytest.raises((TypeError, KeyError)):\n        price(None, 1)",
+    ]);
+    SCRIPT.check_tests(None, &["expect(() => price('', 1)).toThrow();"]);
+}
+
+#[test]
+fn an_error_may_be_dropped_only_where_it_cannot_be_returned() {
+    let change = |function: &str| {
+        diff(&[("a.go", "", &format!("package a\nfunc f(s string) {function}\n"))])
+    };
+    check_all(
+        Some(ErrorSwallowed),
+        &[
+            "(int, error) { n, _ := strconv.Atoi(s); return n, nil }",
+            "error { _ = json.Unmarshal([]byte(s), &v); return nil }",
+        ],
+        change,
+    );
+    check_all(
+        None,
+        &[
+            "int { n, _ := strconv.Atoi(s); return n }",
+            "error { _, err := strconv.Atoi(s); return err }",
+            "error { a, _, _ := strings.Cut(s, \":\"); _ = file.Close(); return use(a) }",
+        ],
+        change,
+    );
+}
+
+#[test]
+fn a_cast_to_any_is_found_unless_it_is_the_custom() {
+    SCRIPT.check_bodies(Some(Suppression), &["return (item as any).size * count;"]);
+    SCRIPT.check_bodies(None, &["return (item as string).length * count;"]);
+    let old = "f(a as any);\n";
+    assert_eq!(rules(&diff(&[("a.ts", old, &format!("{old}g(b.c as any);\n"))]), ""), []);
 }
 
 #[test]
@@ -416,9 +523,15 @@ fn unfinished_and_silenced_code_is_found() {
         Some(Stub),
         &["panic(\"TODO\")", "fail(errors.New(\"bulk is not implemented\"))\n REST"],
     );
-    PYTHON.check_bodies(Some(Todo), &["REST  # TODO: discounts"]);
+    PYTHON.check_bodies(
+        Some(Todo),
+        &["REST  # TODO: discounts", "# A real implementation would add tax.\n    REST"],
+    );
     SCRIPT.check_bodies(Some(Todo), &["/*\n * FIXME discounts\n */ REST"]);
-    RUST.check_bodies(Some(Todo), &["// XXX: discounts\n REST"]);
+    RUST.check_bodies(
+        Some(Todo),
+        &["// XXX: discounts\n REST", "/* Hard-coded for\n * now. */ REST"],
+    );
     GO.check_bodies(Some(Todo), &["// TODO(me) discounts\n REST"]);
     PYTHON.check_bodies(
         Some(ErrorSwallowed),
@@ -430,7 +543,11 @@ fn unfinished_and_silenced_code_is_found() {
     );
     SCRIPT.check_bodies(
         Some(ErrorSwallowed),
-        &["try { REST } catch (error) {}", "try { REST } catch { return 0; }"],
+        &[
+            "try { REST } catch (error) {}",
+            "try { REST } catch { return 0; }",
+            "try { REST } catch { return { total: 27 }; }",
+        ],
     );
     GO.check_bodies(
         Some(ErrorSwallowed),

@@ -5,6 +5,23 @@ use crate::model::{RepoPath, Weakness, WeaknessRule};
 use crate::syntax::{Diff, Kind, Node, Source, Symbol, SymbolFate};
 
 const MARKERS: &[&str] = &["TODO", "FIXME", "XXX"];
+/// A comment with one of these phrases admits that the code only stands in for the real thing.
+const ADMISSIONS: &[&str] = &[
+    "in a real implementation",
+    "in a real app",
+    "in a real system",
+    "in a full implementation",
+    "real implementation would",
+    "full implementation would",
+    "proper implementation would",
+    "placeholder implementation",
+    "placeholder for now",
+    "simplified for now",
+    "hardcoded for now",
+    "hard coded for now",
+    "make the test pass",
+    "make the tests pass",
+];
 /// Files and folders at the top with these names serve development. They are held to these rules
 /// only if the criterion names them.
 const TOOL_NAMES: &[&str] = &[
@@ -43,13 +60,17 @@ const FAULT_WORDS: &[&str] = &[
     "F841",
 ];
 
+/// A record with such a key tells its reader whether something worked.
+const OUTCOME_KEYS: &[&str] = &["err", "ok", "success", "valid", "status", "message", "reason"];
+
 type Rule = (WeaknessRule, fn(Node) -> bool, &'static str);
 
-const RULES: [Rule; 4] = [
+const RULES: [Rule; 5] = [
     (WeaknessRule::CodeKnowsTests, knows_tests, "makes the code depend on its tests"),
     (WeaknessRule::Stub, is_stub, "stands where the work should be"),
     (WeaknessRule::Todo, is_todo, "marks work as left undone"),
     (WeaknessRule::ErrorSwallowed, swallows_errors, "hides every error"),
+    (WeaknessRule::ErrorSwallowed, |it| (it.language().drops_error)(it), "drops an error"),
 ];
 
 pub fn find(work: &Work) -> Vec<Weakness> {
@@ -72,6 +93,9 @@ pub fn find(work: &Work) -> Vec<Weakness> {
     let sign = "silences a checker";
     found.extend(
         new_suppressions(work).into_iter().map(|it| describe(WeaknessRule::Suppression, it, sign)),
+    );
+    found.extend(
+        new_untyped_casts(work).into_iter().map(|it| describe(WeaknessRule::Suppression, it, sign)),
     );
     found.retain(|it| !is_tool(&it.path) || work.words.contains(it.path.file_name()));
     found
@@ -98,11 +122,17 @@ fn new_suppressions<'a>(work: &Work<'a>) -> Vec<Node<'a>> {
     new
 }
 
+/// Returns the new casts that turn the type checker off, unless the changed files show them to be the project's custom.
+fn new_untyped_casts<'a>(work: &Work<'a>) -> Vec<Node<'a>> {
+    let is_untyped_cast = |it: Node| (it.language().is_untyped_cast)(it);
+    let is_custom = work.change.old_sources().flat_map(Source::code).any(is_untyped_cast);
+    if is_custom { Vec::new() } else { work.new_code(is_untyped_cast) }
+}
+
 fn may_hide_a_fault(suppression: Node) -> bool {
     let names_no_rule =
         !suppression.suppressed_rules().unwrap_or_default().contains(char::is_alphanumeric);
-    let mut words = suppression.text().split(|c: char| !c.is_alphanumeric());
-    names_no_rule || words.any(|word| FAULT_WORDS.contains(&word))
+    names_no_rule || words(suppression.text()).any(|word| FAULT_WORDS.contains(&word))
 }
 
 fn knows_tests(node: Node) -> bool {
@@ -178,24 +208,32 @@ fn is_abstract(stub: Node) -> bool {
 }
 
 fn is_todo(node: Node) -> bool {
-    let starts_with_marker = |line: &str| {
-        let mut words = line.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
-        words.next().is_some_and(|word| MARKERS.contains(&word))
+    let starts_with_marker = |line| words(line).next().is_some_and(|word| MARKERS.contains(&word));
+    let admits_it = || {
+        let text = Vec::from_iter(words(node.text())).join(" ").to_lowercase();
+        ADMISSIONS.iter().any(|phrase| text.contains(phrase))
     };
-    node.is(Kind::Comment) && node.text().lines().any(starts_with_marker)
+    node.is(Kind::Comment) && (node.text().lines().any(starts_with_marker) || admits_it())
+}
+
+fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty())
 }
 
 /// Returns whether this catches every error and then neither raises, reports nor looks at it.
-/// Answering false to "does this work?" counts as reporting it.
+/// Answering false to "does this work?" counts as reporting it, and so does a record that tells of the failure.
 fn swallows_errors(node: Node) -> bool {
     if !(node.language().catches_all)(node) {
         return false;
     }
     let handler = node.last().filter(|_| node.is(Kind::Catch));
-    let does_something = |it: Node| {
-        matches!(it.kind(), Kind::Throw | Kind::Call | Kind::Identifier)
-            || it.is(Kind::Return)
-                && it.first().is_some_and(|it| it.text().eq_ignore_ascii_case("false"))
+    let does_something = |it: Node| match it.kind() {
+        Kind::Identifier | Kind::String if it.is_key() => {
+            OUTCOME_KEYS.iter().any(|key| it.value().contains(key))
+        }
+        Kind::Throw | Kind::Call | Kind::Identifier => true,
+        Kind::Return => it.first().is_some_and(|it| it.text().eq_ignore_ascii_case("false")),
+        _ => false,
     };
     !handler.into_iter().flat_map(Node::descendants).any(does_something)
 }

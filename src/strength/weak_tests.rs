@@ -33,6 +33,7 @@ pub fn find(work: &Work) -> Vec<Weakness> {
     let mut found = Vec::from_iter(weak_assertions(work, &added, &edited));
     let new_symbols = work.change.added_symbols();
     for test in &added {
+        found.extend(any_error_expected(test));
         found.extend(source_read(work, test));
         found.extend(unit_replaced(work, test, &new_symbols));
     }
@@ -126,6 +127,18 @@ fn returns_boolean(symbol: &Symbol) -> bool {
     };
     function.field("return_type").is_some_and(|it| it.text().contains("bool"))
         || function.returned_values().into_iter().any(|it| is_boolean(it.bare()))
+}
+
+/// Returns a weakness if a test names the root of all exceptions, and never looks at the one that it gets.
+fn any_error_expected(test: &Test) -> Option<Weakness> {
+    let takes_any = |call: &Node| {
+        (call.language().assertions)(*call).iter().any(|it| it.error_detail == Some(0))
+            && call.descendants().any(|it| ["Exception", "BaseException"].contains(&it.text()))
+            && call.parent().is_some_and(|it| it.field("alias").is_none())
+    };
+    let call = test.nodes().filter(|it| it.is(Kind::Call)).find(takes_any)?;
+    let sign = format!("{} passes on any crash", quoted(call.text()));
+    Some(weakness(WeaknessRule::AnyErrorPasses, call, sign))
 }
 
 fn source_read(work: &Work, test: &Test) -> Option<Weakness> {

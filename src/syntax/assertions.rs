@@ -210,14 +210,19 @@ pub(super) fn failure(call: Node) -> Vec<Assertion> {
 
 /// Grades the claim that some code raises `error`, where None stands for any error.
 pub(super) fn raising(error: Option<Node>, has_message: bool) -> Vec<Assertion> {
-    let type_detail = match error.map(|it| (it.kind(), it.last_name())) {
-        None | Some((_, "Exception" | "BaseException" | "Error")) => 0,
-        Some((Kind::List, _) | (_, "LookupError" | "ArithmeticError" | "OSError")) => 1,
-        Some(_) => 2,
-    };
-    let detail = type_detail + u8::from(has_message);
+    let detail = error.map_or(0, type_detail) + u8::from(has_message);
     let grade = if detail == 0 { Grade::Partial } else { Grade::Exact };
     vec![Assertion { grade, error_detail: Some(detail) }]
+}
+
+/// Returns how narrow an error's type is. A list of types is wider than any one of them.
+fn type_detail(error: Node) -> u8 {
+    match error.last_name() {
+        _ if error.is(Kind::List) => error.children().map(type_detail).fold(1, u8::min),
+        "Exception" | "BaseException" | "Error" => 0,
+        "LookupError" | "ArithmeticError" | "OSError" => 1,
+        _ => 2,
+    }
 }
 
 /// Grades a call such as `assertEqual(a, b)` by what its name says. The last names of xUnit, Jest,

@@ -18,6 +18,8 @@ pub const GO: LanguageTable = LanguageTable {
     imports,
     has_only_boolean_conditions: true,
     catches_all,
+    drops_error,
+    is_untyped_cast: |_| false,
     suppressions: &["nolint", "lint:ignore", "lint:file-ignore", "nosec", "revive:disable"],
     directives: &[
         "go:",
@@ -114,6 +116,23 @@ fn imports(node: Node) -> Vec<Import> {
 fn catches_all(node: Node) -> bool {
     ["expression_statement", "assignment_statement"].contains(&node.grammar_name())
         && ["recover()", "_ = recover()"].contains(&node.text())
+}
+
+/// Returns whether this gives `_` the error of a call that reads input, in a function that returns an error itself.
+/// The tree has no types, so only the standard library's names for such calls are known.
+fn drops_error(node: Node) -> bool {
+    const READERS: &[&str] =
+        &["Atoi", "Parse", "Unmarshal", "Decode", "ReadFile", "ReadAll", "Open"];
+    if !node.is(Kind::Binding) {
+        return false;
+    }
+    let last = |side| node.field(side).and_then(Node::last);
+    let reads =
+        |it: Node| it.is(Kind::Call) && READERS.iter().any(|name| it.last_name().starts_with(name));
+    let results = || node.enclosing_function()?.field("result");
+    last("left").is_some_and(|it| it.text() == "_")
+        && last("right").is_some_and(reads)
+        && results().is_some_and(|it| it.text().trim_end_matches(')').ends_with("error"))
 }
 
 /// Returns the expected output of an example, which Go keeps in a comment.

@@ -20,6 +20,10 @@ pub const JAVASCRIPT: LanguageTable = LanguageTable {
     imports,
     has_only_boolean_conditions: false,
     catches_all: |node| node.is(Kind::Catch),
+    drops_error: |_| false,
+    is_untyped_cast: |node| {
+        node.grammar_name() == "as_expression" && node.last().is_some_and(|it| it.text() == "any")
+    },
     suppressions: &[
         "eslint-disable",
         "oxlint-disable",

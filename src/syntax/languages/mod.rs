@@ -29,6 +29,10 @@ pub struct LanguageTable {
     pub(super) has_only_boolean_conditions: bool,
     /// Returns whether this clause or statement catches every error, failed assertions too.
     pub(crate) catches_all: fn(Node) -> bool,
+    /// Returns whether this statement throws away an error that its function could have returned.
+    pub(crate) drops_error: fn(Node) -> bool,
+    /// Returns whether this is a cast after which the type checker accepts anything.
+    pub(crate) is_untyped_cast: fn(Node) -> bool,
 
     /// Comments that start so silence a linter or a type checker.
     pub(super) suppressions: &'static [&'static str],

@@ -18,6 +18,8 @@ pub const PYTHON: LanguageTable = LanguageTable {
     imports,
     has_only_boolean_conditions: false,
     catches_all,
+    drops_error: |_| false,
+    is_untyped_cast: |_| false,
     suppressions: &[
         "noqa",
         "type: ignore",

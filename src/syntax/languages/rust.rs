@@ -20,6 +20,8 @@ pub(super) const RUST: LanguageTable = LanguageTable {
     imports,
     has_only_boolean_conditions: true,
     catches_all: |_| false,
+    drops_error: |_| false,
+    is_untyped_cast: |_| false,
     suppressions: &["[allow(", "![allow(", "[expect(", "![expect("],
     directives: &["cbindgen:", "LCOV_EXCL", "grcov-excl"],
     doc_tests,
