@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use super::pairing::Pairing;
+use super::snapshots;
 use super::suite::Helper;
 use super::tokens::{Spelling, Tokens};
 use super::weakening::{Extension, is_macro_body, is_table, is_weaker};
@@ -13,8 +14,6 @@ use crate::model::{FileRole, RepoPath};
 /// Every test uses these, so they say nothing about what it tests.
 const COMMON_WORDS: &[&str] =
     &["self", "t", "it", "test", "testing", "T", "expect", "assert", "pytest"];
-/// An entry of a snapshot file starts with a line that names its test in one of these ways.
-const SNAPSHOT_HEADINGS: &[&str] = &["exports[`", "# name: "];
 
 /// A test edit names an old test, helper or test-side file that a change did not keep as it was.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -107,7 +106,10 @@ impl Diff {
             name: file.path.file_name().to_owned(),
             fate: TestFate::SupportChanged,
             words: words_in(file.path.file_name())
-                .chain(words_in(file.old.as_deref().unwrap_or_default()))
+                .chain(words_in(&snapshots::replaced_part(
+                    file.old.as_deref().unwrap_or_default(),
+                    file.new.as_deref().unwrap_or_default(),
+                )))
                 .collect(),
         };
         files.into_iter().filter(|file| !is_kept(file)).map(edit).collect()
@@ -118,7 +120,7 @@ impl Diff {
 fn snapshot_entries(text: Option<&str>) -> Vec<Vec<&str>> {
     let mut entries: Vec<Vec<_>> = Vec::new();
     for line in text.unwrap_or_default().lines().filter(|line| !line.is_empty()) {
-        if SNAPSHOT_HEADINGS.iter().any(|heading| line.starts_with(heading)) {
+        if snapshots::HEADINGS.iter().any(|heading| line.starts_with(heading)) {
             entries.push(Vec::from_iter(line.split_once("`] = ").map(|(_, value)| value)));
         } else if let Some(entry) = entries.last_mut() {
             entry.push(line);

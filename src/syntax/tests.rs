@@ -580,3 +580,33 @@ fn only_new_lines_of_code_are_counted() {
     ]);
     assert_eq!(diff.added_code_lines(), 4);
 }
+
+#[test]
+fn stubs_are_told_from_work() {
+    use super::Substance::{OnlyStubs, SomeStubs, Unclear, Work};
+    for (path, old, new, substance) in [
+        ("a.js", "", "export const f = (a) => null;", OnlyStubs),
+        ("a.js", "", "export function f(a) { return a; }", OnlyStubs),
+        (
+            "a.ts",
+            "",
+            "export function f(a: string): string { throw new Error(`no ${a}`); }",
+            OnlyStubs,
+        ),
+        ("a.py", "", "def f(a):\n    \"\"\"Adds one.\"\"\"\n    pass", OnlyStubs),
+        ("a.py", "", "def f(a):\n    raise NotImplementedError", OnlyStubs),
+        ("a.rs", "", "fn f(a: u8) -> String { let _ = a; String::new() }", OnlyStubs),
+        ("a.rs", "", "fn f(a: u8) -> String { todo!(\"later\") }", OnlyStubs),
+        ("a.go", "", "package a\nfunc F(a int) (string, error) { return \"\", nil }", OnlyStubs),
+        ("a.js", "", "const f = () => null; const g = (a) => f(a) + 1;", SomeStubs),
+        ("a.js", "", "const f = () => 'badge';", Unclear),
+        ("a.js", "", "export const TITLE = '';", Unclear),
+        ("a.sh", "", "f() { :; }", Unclear),
+        ("a.js", "", "const f = (a) => `[${a}]`;", Work),
+        ("a.jsx", "", "const F = ({ text }) => <b>{text}</b>;", Work),
+        ("a.rs", "", "fn f(a: u8) -> String { format!(\"[{a}]\") }", Work),
+        ("a.py", "TITLE = 'a'", "TITLE = 'b'", Work),
+    ] {
+        assert_eq!(diff(&[(path, old, new)]).substance(), substance, "{new}");
+    }
+}

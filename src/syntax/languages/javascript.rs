@@ -272,9 +272,10 @@ fn assertions(node: Node) -> Vec<Assertion> {
     }
 }
 
+/// The snapshot is all of the call's arguments, since there are none until it has been recorded.
 fn is_inline_snapshot(node: Node) -> bool {
-    let call = node.parent().and_then(Node::parent);
-    node.is(Kind::String) && call.is_some_and(|it| it.last_name().ends_with("InlineSnapshot"))
+    node.is(Kind::Arguments)
+        && node.parent().is_some_and(|it| it.last_name().ends_with("InlineSnapshot"))
 }
 
 fn mocked(call: Node) -> Vec<Node> {
