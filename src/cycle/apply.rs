@@ -56,6 +56,8 @@ impl Run {
             Step::Begin(criteria, route) => self.begin(criteria, route),
             Step::Red(route, progress) => {
                 self.pass_gate_trial();
+                self.trunk.uses_snapshots |=
+                    route.red().is_some_and(|red| !red.snapshots.is_empty());
                 self.lane.cycle.route = route;
                 match progress {
                     Progress::WorkToDo => self.open_turn(Phase::Green),
@@ -73,6 +75,7 @@ impl Run {
             Step::Green(Progress::WorkDone) | Step::Validate => {
                 (self.lane.phase, self.lane.cycle.verified) = (Phase::Validate, None);
             }
+            Step::Record(recording) => self.lane.cycle.recorded.extend(recording.files),
             Step::Adopt(files) => self.ownership.adopt(&files),
             Step::Valid(verified, _) => {
                 (self.lane.phase, self.lane.cycle.verified) = (Phase::Commit, Some(verified));
@@ -123,6 +126,7 @@ impl Run {
         } else if self.lane.phase == Phase::Commit {
             self.apply(Step::Validate);
         }
+        self.lane.cycle.recorded.clear();
         self.lane.turn = Turn::Ended(end);
     }
 

@@ -9,7 +9,7 @@ use serde::Serialize;
 use super::{ProbeRound, Reading};
 use crate::model::{
     Baseline, Changes, Class, Criterion, FileEdit, Finding, GateKind, Hidden, Leak, ProbeOutcome,
-    RepoPath, Report, Scope, TreeId,
+    RepoPath, Report, Scope, SnapshotChanges, TreeId,
 };
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -23,6 +23,8 @@ pub enum Need {
     TestSources(BTreeSet<RepoPath>),
     /// What would the earlier tree be, had its tests been written with the change's new names?
     Renamed(Span),
+    /// What has the change done to snapshots and golden files?
+    Snapshots(Span),
     /// Does the tree have a file or a folder of this name, with or without an extension?
     File(TreeId, String),
     /// Does any file of the tree hold this word?
@@ -138,6 +140,7 @@ pub struct Facts {
     pub readings: HashMap<Span, Reading>,
     pub test_sources: HashMap<BTreeSet<RepoPath>, Reading>,
     pub renamed: HashMap<Span, TreeId>,
+    pub snapshots: HashMap<Span, SnapshotChanges>,
     pub files: HashMap<(TreeId, String), bool>,
     /// The run has made edits in these submodules, which no tree shows.
     pub edited_submodules: BTreeSet<RepoPath>,
@@ -203,6 +206,15 @@ impl Facts {
 
     pub fn reading(&self, span: Span) -> Result<&Reading, Need> {
         self.readings.get(&span).ok_or(Need::Reading(span))
+    }
+
+    pub fn snapshots_since(&self, from: &TreeId) -> Result<&SnapshotChanges, Need> {
+        self.snapshots_between(from, &self.now)
+    }
+
+    pub fn snapshots_between(&self, from: &TreeId, to: &TreeId) -> Result<&SnapshotChanges, Need> {
+        let span = Span { from: from.clone(), to: to.clone() };
+        self.snapshots.get(&span).ok_or(Need::Snapshots(span))
     }
 
     /// Returns the files as they are now, as a change that adds them.

@@ -1,6 +1,6 @@
 //! A lane is one agent at work on one cycle in one checkout.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
@@ -45,6 +45,9 @@ pub struct Cycle {
     /// The agent has been shown these, which happens once.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub weaknesses: Vec<Weakness>,
+    /// These test files have had their missing snapshots recorded since the last turn.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub recorded: BTreeSet<RepoPath>,
     pub waiver: Option<String>,
     /// The agent's `record` note waits here until an attempt takes it.
     pub record: Option<Record>,
@@ -103,6 +106,27 @@ pub struct Red {
     pub failing: Vec<Finding>,
     /// This many new tests passed beside them. Those cannot stand in for a failing test that goes missing.
     pub siblings: usize,
+    /// This is what RED showed of its tests' snapshots, by their ids.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub snapshots: BTreeMap<String, SnapshotInRed>,
+}
+
+/// These are the ways in which a test's snapshot can have said nothing in RED of what to expect.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum SnapshotInRed {
+    Missing,
+    /// The test passed, so any snapshot that it has is of RED's own code.
+    Matching,
+    /// The test failed on something else.
+    Unreached,
+}
+
+impl Red {
+    /// Tells whether the test rests on a snapshot, and has yet to be seen failing on the code.
+    pub fn is_untried(&self, id: &str) -> bool {
+        matches!(self.snapshots.get(id), Some(SnapshotInRed::Missing | SnapshotInRed::Matching))
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]

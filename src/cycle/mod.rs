@@ -24,7 +24,7 @@ use std::collections::BTreeSet;
 
 pub use challenge::{Challenge, DroppedEdits, NoChallenge, Objection, Remainder, Rollback};
 pub use facts::{CommittedState, Execution, Facts, Need, Question, Replay, Span};
-pub use lane::{Author, Cycle, Lane, Red, Route, Stall};
+pub use lane::{Author, Cycle, Lane, Red, Route, SnapshotInRed, Stall};
 pub use ownership::{
     AtWork, CallEvent, CallLog, CallOutcome, CommitPlan, FileBefore, FileUse, Fingerprint,
     FolderChange, GateOutput, Mark, Owner, Ownership, Reach, Remedy, Repeat, Rescue, RescueSource,
@@ -43,7 +43,7 @@ pub use turn::{Turn, TurnEnd};
 pub use user::Guidance;
 
 use crate::model::{
-    Baseline, CommitId, Concern, Criterion, Missing, Rejection, RepoPath, Weakness,
+    Baseline, CommitId, Concern, Criterion, Missing, Recording, Rejection, RepoPath, Weakness,
 };
 use crate::refusal::Refusal;
 
@@ -62,6 +62,8 @@ pub enum Step {
     Green(Progress),
     /// GREEN is over, and REFACTOR gets a turn to mend these.
     Mend(Vec<Weakness>),
+    /// The cycle's tests lack snapshots, and the agent has had its turn.
+    Record(Recording),
     Validate,
     /// The tests need these files, which were taken for a gate's output though a turn wrote them too.
     Adopt(BTreeSet<RepoPath>),

@@ -295,6 +295,11 @@ fn answer(need: Need, facts: &mut Facts) {
         }
         Need::Probe(round) => _ = facts.probes.insert(round, Err("no code runs".into())),
         Need::Renamed(span) => _ = facts.renamed.insert(span.clone(), span.from),
+        Need::Snapshots(span) => {
+            let none =
+                crate::model::SnapshotChanges { carried: span.from.clone(), ..Default::default() };
+            facts.snapshots.insert(span, none);
+        }
         Need::File(tree, name) => _ = facts.files.insert((tree, name), false),
         Need::Mention(tree, word) => _ = facts.mentions.insert((tree, word), false),
         Need::Graft(span, paths, onto) => _ = facts.grafts.insert((span, paths, onto), None),

@@ -122,6 +122,9 @@ pub struct Trunk {
     pub start: TreeId,
     /// This is set if the first baseline found no test to run.
     pub began_untested: bool,
+    /// This is set once any test is known to use a snapshot or a golden file.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub uses_snapshots: bool,
     /// A baseline found these things missing. The user has been told, so they do not block the run twice.
     pub known_missing: BTreeSet<String>,
     /// The agent is shown these few subjects from before the run.

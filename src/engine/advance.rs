@@ -261,6 +261,7 @@ impl Engine<'_> {
     fn carry_out(&mut self, mut step: Step) -> Result<Step> {
         match &mut step {
             Step::Baseline(baseline, _) => {
+                self.note_use_of_snapshots(baseline)?;
                 self.store_baseline(baseline.clone())?;
                 self.settle()?;
             }
@@ -268,6 +269,7 @@ impl Engine<'_> {
                 self.locked.write_plan(&settings::checklist(criteria))?;
             }
             Step::RollBack(rollback) => self.roll_back(rollback)?,
+            Step::Record(recording) => self.record_snapshots(recording)?,
             Step::Adopt(files) => self.take_in_adopted(files)?,
             Step::Valid(verified, baseline) => {
                 verified.baseline = Some(self.project.store.results()?.save_baseline(baseline)?);

@@ -6,7 +6,9 @@ use chrono::{DateTime, Utc};
 use serde::Serialize;
 
 use crate::cycle::{Challenge, Phase, Progress, Question, Route, Run, Status, Step};
-use crate::model::{CommitId, Edit, Evidence, GateKind, ProbeOutcome, RepoPath, Tally, Weakness};
+use crate::model::{
+    CommitId, Edit, Evidence, GateKind, ProbeOutcome, Recording, RepoPath, Tally, Weakness,
+};
 use crate::text::some_of;
 
 #[derive(Debug, Clone, Serialize)]
@@ -138,6 +140,8 @@ pub enum Task {
     Gate(GateKind),
     Tests(BTreeSet<RepoPath>),
     Rerun,
+    /// This run writes the missing snapshots.
+    Record(Recording),
     Check(String),
     Replay,
 }
@@ -154,6 +158,12 @@ impl Event {
                 reopened(removed).filter(|_| !removed.is_empty()),
             ),
             Step::Plan(_) => (None, Some(Self::Planned)),
+            Step::Red(Route::Tests(red), _)
+                if red.failing.iter().all(|it| red.is_untried(&it.id)) =>
+            {
+                let tests = some_of(red.failing.iter().map(|finding| &finding.id), 3);
+                passed(Phase::Red, format!("waiting for a snapshot of the work: {tests}"))
+            }
             Step::Red(Route::Tests(red), progress) => {
                 let tests = some_of(red.failing.iter().map(|finding| &finding.id), 3);
                 let how = if *progress == Progress::WorkDone { " without the work" } else { "" };

@@ -58,6 +58,7 @@ impl GateRunner {
             Task::Gate(kind) => kind.to_string(),
             Task::Tests(_) => "tests".to_owned(),
             Task::Rerun => "rerun".to_owned(),
+            Task::Record(_) => "record".to_owned(),
             Task::Check(_) => "check".to_owned(),
             Task::Replay => "replay".to_owned(),
         };
@@ -80,6 +81,7 @@ impl GateRunner {
                 self.secrets.reveal(&mut command)?;
                 gates::run_check(&command, &revealed.folder, &invocation)
             }
+            Task::Record(recording) => gates::record_snapshots(&revealed, recording, &invocation),
             Task::Gate(kind) => gates::run(&revealed, *kind, scope, &invocation),
             Task::Tests(_) | Task::Rerun | Task::Replay => {
                 gates::run(&revealed, GateKind::Test, scope, &invocation)

@@ -15,6 +15,7 @@ mod goal;
 mod in_place;
 mod inspect;
 mod project;
+mod recording;
 mod resume;
 mod settings;
 mod settle;

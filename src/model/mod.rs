@@ -33,11 +33,11 @@ pub use ids::{CommitId, RepoPath, TreeId};
 pub use limits::{Limits, Spent};
 pub use line_edits::{EditedLines, FileEdit};
 pub use probe::{ProbeOutcome, ProbeRecord, ProbedFunction};
-pub use rejection::{Fault, Finding, Rejection};
+pub use rejection::{Fault, Finding, Rejection, SnapshotFault};
 pub use report::{
     Cause, Class, Entry, Failure, Missing, MissingKind, Outcome, Report, Tally, Unit,
 };
 pub use review::{Concern, ConcernKind, ReviewItem};
-pub use snapshots::Recording;
+pub use snapshots::{Recording, SnapshotChanges};
 pub use summary::{ChangeSummary, CommitSummary, FileFate, FileSummary, LineCounts};
 pub use weakness::{FlaggedChange, Strength, Weakness, WeaknessRule};

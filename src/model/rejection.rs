@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Entry, GateKind, RepoPath, Report, Unit, telling_lines};
+use super::{Cause, Entry, GateKind, RepoPath, Report, Unit, telling_lines};
 use crate::text::{one_line, short, some_of};
 
 /// Only this many findings keep their message, which is more than an instruction has room for.
@@ -40,6 +40,7 @@ pub enum Fault {
     Bent,
     CannotFail,
     PassesWithoutWork,
+    SnapshotOfStub,
     NothingChanged,
     NotOnlyProse,
     NotRefactored,
@@ -60,6 +61,16 @@ pub struct Finding {
     pub file: Option<RepoPath>,
     pub unit: Unit,
     pub message: String,
+    /// This is set if the test failed on its snapshot.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub snapshot: Option<SnapshotFault>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum SnapshotFault {
+    Missing,
+    Differs,
 }
 
 impl Finding {
@@ -68,6 +79,11 @@ impl Finding {
             id: entry.id.clone(),
             file: entry.file.clone(),
             unit: entry.unit,
+            snapshot: match entry.cause() {
+                Some(Cause::NoSnapshot) => Some(SnapshotFault::Missing),
+                Some(Cause::SnapshotDiffers) => Some(SnapshotFault::Differs),
+                _ => None,
+            },
             message: match (entry.failure(), entry.missing()) {
                 _ if index >= MESSAGES_KEPT => String::new(),
                 (Some(failure), Some(missing)) => {
@@ -81,7 +97,13 @@ impl Finding {
     }
 
     pub fn command(id: impl Into<String>, message: impl Into<String>) -> Self {
-        Self { id: id.into(), file: None, unit: Unit::Command, message: message.into() }
+        Self {
+            id: id.into(),
+            file: None,
+            unit: Unit::Command,
+            message: message.into(),
+            snapshot: None,
+        }
     }
 
     /// Returns the finding without its message, for where an old failure is not the point.
@@ -154,6 +176,7 @@ impl fmt::Display for Fault {
             Self::NothingChanged => "nothing was changed",
             Self::NotOnlyProse => "more than documentation was changed",
             Self::NotRefactored => "the change is not the refactor that was asked for",
+            Self::SnapshotOfStub => "the snapshot matches the code without the work",
             Self::Skipped => "tests are newly skipped",
             Self::FewerTests => "fewer tests run than before",
             Self::Secret => "the change holds the value of a secret",

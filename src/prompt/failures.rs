@@ -1,9 +1,9 @@
 //! This section tells the agent what fails, in the tests' own words, and what to do about it.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
-use crate::cycle::{Phase, Run};
-use crate::model::{Fault, Finding, Rejection};
+use crate::cycle::{Mode, Phase, Run};
+use crate::model::{Fault, Finding, Rejection, SnapshotFault};
 use crate::text::{clip, clip_middle, fenced, short, some_of};
 
 const ROOM: usize = 2_800;
@@ -19,11 +19,14 @@ pub fn section(run: &Run) -> String {
             format!("## Failing now\n{}", details(rejection))
         }
         (Some(rejection), _) => {
-            let (fault, advice) = (rejection.fault, advice(rejection.fault));
+            let (fault, advice) = (rejection.fault, advice_on(rejection, run));
             format!("## Your last turn was sent back: {fault}\n{advice}{}", details(rejection))
         }
         (None, Some(red)) if run.lane.phase == Phase::Green => {
-            format!("## Failing now\n{}", findings(&red.failing, ROOM))
+            let mut failing = red.failing.clone();
+            failing.retain(|finding| !red.is_untried(&finding.id));
+            let heading = if failing.is_empty() { "" } else { "## Failing now\n" };
+            format!("{heading}{}", findings(&failing, ROOM))
         }
         (None, _) => String::new(),
     }
@@ -65,6 +68,27 @@ fn details(rejection: &Rejection) -> String {
     findings(&rejection.findings, ROOM) + &log.unwrap_or_default()
 }
 
+/// A test that fails on its snapshot needs other advice than the rest.
+fn advice_on(rejection: &Rejection, run: &Run) -> String {
+    let is_of_todays_tests = matches!(
+        rejection.fault,
+        Fault::StillFailing | Fault::NoneFixed | Fault::Regression | Fault::Unmet
+    );
+    if !is_of_todays_tests {
+        return advice(rejection.fault);
+    }
+    let is_untried = |id: &str| run.lane.cycle.route.red().is_some_and(|red| red.is_untried(id));
+    let of_one = |finding: &Finding| match (finding.snapshot, run.mode) {
+        (None, _) => advice(rejection.fault),
+        (Some(SnapshotFault::Missing), _) => text!("fault/no-snapshot"),
+        (Some(_), _) if is_untried(&finding.id) => text!("fault/snapshot-outdated"),
+        (Some(SnapshotFault::Differs), Mode::Tdd) => text!("fault/snapshot-differs"),
+        (Some(SnapshotFault::Differs), Mode::Iterate) => text!("fault/snapshot-differs-attempt"),
+    };
+    let all: BTreeSet<_> = rejection.findings.iter().map(of_one).collect();
+    if all.is_empty() { advice(rejection.fault) } else { all.into_iter().collect() }
+}
+
 fn advice(fault: Fault) -> String {
     match fault {
         Fault::NoTestGate => text!("fault/no-test-gate"),
@@ -79,6 +103,7 @@ fn advice(fault: Fault) -> String {
         Fault::NotClaimed => text!("fault/not-claimed"),
         Fault::Bent => text!("fault/bent"),
         Fault::CannotFail => text!("fault/cannot-fail"),
+        Fault::SnapshotOfStub => text!("fault/snapshot-of-stub"),
         Fault::Skipped | Fault::FewerTests => text!("fault/lost"),
         Fault::PassesWithoutWork => text!("fault/passes-without-work"),
         Fault::NothingChanged => text!("fault/nothing-changed"),

@@ -1,7 +1,7 @@
 //! This module words the job of the phase in hand.
 
 use crate::cycle::{Author, Mode, Phase, Route, Run};
-use crate::model::{Fault, GateKind};
+use crate::model::{Criterion, Fault, GateKind};
 use crate::text::{clip, one_line, short, some_of};
 
 pub fn heading(run: &Run) -> String {
@@ -77,6 +77,7 @@ fn extra_paragraphs(run: &Run) -> impl Iterator<Item = String> {
             && run.lane.cycle.route != Route::Commands
             && !failing_gates.is_empty())
         .then(|| text!("job/failing-gates", gates = some_of(&failing_gates, 3))),
+        snapshots(run),
         (phase == Phase::Attempt && needs_claim).then(|| text!("job/claim")),
         (phase == Phase::Attempt && !run.reopened.is_empty())
             .then(|| text!("job/attempt-repair", items = sent_back(run))),
@@ -86,6 +87,25 @@ fn extra_paragraphs(run: &Run) -> impl Iterator<Item = String> {
     ]
     .into_iter()
     .flatten()
+}
+
+/// Returns what to do about snapshots in this turn, if the project or the criterion has any.
+fn snapshots(run: &Run) -> Option<String> {
+    let speaks_of_one = |criterion: &Criterion| {
+        let words = criterion.description.to_lowercase();
+        words.contains("snapshot test") || words.contains("golden")
+    };
+    let applies = run.trunk.uses_snapshots || run.in_hand().any(speaks_of_one);
+    match (run.lane.phase, run.lane.cycle.route.red()) {
+        (Phase::Red, _) if applies => Some(text!("job/snapshots-red")),
+        (Phase::Green, Some(red)) if applies => {
+            let untried: Vec<_> = red.snapshots.keys().filter(|id| red.is_untried(id)).collect();
+            let tests = clip(&some_of(&untried, 4), 400);
+            let new = (!untried.is_empty()).then(|| text!("job/snapshots-green", tests = tests));
+            Some(text!("job/snapshots-old") + &new.unwrap_or_default())
+        }
+        _ => None,
+    }
 }
 
 fn sent_back(run: &Run) -> String {

@@ -7,6 +7,7 @@ use anyhow::Result;
 
 use super::commands::{Calls, Purpose};
 use super::rust::{self, RustSource};
+use super::snapshots::FileSnapshots;
 use super::{FileKind, TestSideRules, conventions, manifests, setups};
 use crate::model::{FileRole, RepoPath, TreeId};
 use crate::repo::Repo;
@@ -21,6 +22,8 @@ pub(super) struct FileClassifier<'a> {
     test_modules: RefCell<HashMap<RepoPath, bool>>,
     /// These are the set-up files, by the folder whose configuration names them.
     setups: RefCell<HashMap<RepoPath, BTreeSet<RepoPath>>>,
+    /// These are the file snapshots, by the folder whose tests name them.
+    file_snapshots: RefCell<HashMap<RepoPath, Vec<FileSnapshots>>>,
 }
 
 impl<'a> FileClassifier<'a> {
@@ -37,6 +40,7 @@ impl<'a> FileClassifier<'a> {
             calls,
             test_modules: RefCell::default(),
             setups: RefCell::default(),
+            file_snapshots: RefCell::default(),
         })
     }
 
@@ -46,6 +50,7 @@ impl<'a> FileClassifier<'a> {
         let is_shell = matches!(path.extension(), "sh" | "bash" | "");
         match (by_name, self.calls.scripts.get(path)) {
             (FileKind::Manifest, _) => by_name,
+            (_, None) if self.is_snapshot(path) => FileKind::Whole(FileRole::Support),
             (FileKind::Whole(FileRole::Tests), Some(_)) if !is_shell => by_name,
             // A replay runs no linter, so it could not show that this script no longer checks
             // anything.
@@ -126,6 +131,19 @@ impl<'a> FileClassifier<'a> {
         name != *path
             && folders
                 .any(|folder| setups.entry(folder).or_insert_with_key(named_in).contains(&name))
+    }
+
+    /// Tells whether the whole file is a snapshot, by its name or because a test near it says so.
+    pub fn is_snapshot(&self, path: &RepoPath) -> bool {
+        let mut known = self.file_snapshots.borrow_mut();
+        let named_in = |folder: &RepoPath| {
+            self.versions.iter().flat_map(|it| FileSnapshots::named_in(it, folder)).collect()
+        };
+        let mut folders = [RepoPath::default()].into_iter().chain(path.folders());
+        conventions::is_snapshot(path.as_str())
+            || folders.any(|folder| {
+                known.entry(folder).or_insert_with_key(named_in).iter().any(|it| it.include(path))
+            })
     }
 
     fn steers_linter(&self, path: &RepoPath) -> bool {

@@ -5,7 +5,7 @@ use crate::ecosystems::{Language, is_javascript, is_lock_file};
 use crate::model::FileRole;
 use crate::shell::TaskRunner;
 
-const TEST_FOLDERS: &[&str] =
+pub(super) const TEST_FOLDERS: &[&str] =
     &["test", "tests", "Tests", "__tests__", "e2e", "cypress", "androidTest"];
 /// What these hold is data for tests, even a manifest or a file that is named like a test.
 const DATA_FOLDERS: &[&str] = &[
@@ -298,4 +298,13 @@ pub(super) fn is_snapshot(path: &str) -> bool {
     matches!(parts.extension, "snap" | "snapshot" | "ambr" | "golden")
         || parts.stem.ends_with(".approved")
         || parts.folders.contains(&"__snapshots__")
+}
+
+/// Tells whether a file on the test side is named like the output that a test expects.
+pub(super) fn is_golden(path: &str) -> bool {
+    let parts = Parts::of(path);
+    matches!(parts.extension, "golden" | "want" | "out" | "output" | "stdout" | "stderr")
+        || parts.stem.ends_with(".approved")
+        || parts.folders.contains(&"golden")
+        || (parts.is_expected_output() && !parts.is_source() && !is_snapshot(path))
 }

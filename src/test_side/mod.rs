@@ -12,6 +12,7 @@ mod manifests;
 mod reading;
 mod rust;
 mod setups;
+mod snapshots;
 #[cfg(test)]
 mod tests;
 
@@ -25,6 +26,7 @@ use self::classifier::FileClassifier;
 use self::commands::Purpose;
 pub use self::reading::{parse_tests, with_renames};
 use self::rust::RustSource;
+pub use self::snapshots::uses_snapshots;
 use crate::cycle::FileUse;
 use crate::ecosystems;
 use crate::model::{

@@ -6,7 +6,9 @@ use std::fmt::Write;
 use super::{BAD, BOLD, DIM, GOOD, WARN, basis, challenge, indented, spent, withstood};
 use crate::cycle::{Mode, Phase, Rescue, Run, Status};
 use crate::engine::Undone;
-use crate::model::{Agent, Concern, Criterion, CriterionState, EvidenceKind, RepoPath, ReviewItem};
+use crate::model::{
+    Agent, Concern, ConcernKind, Criterion, CriterionState, EvidenceKind, RepoPath, ReviewItem,
+};
 use crate::text::{clip, count, printable, short, some_of};
 
 pub(super) const REPORT_COMMAND: &str = "auto-loop report";
@@ -111,21 +113,7 @@ fn attempts(run: &Run) -> String {
 fn review(run: &Run) -> String {
     let item = |ReviewItem { id, concern }: &ReviewItem| {
         let about = concern.criterion.map(|id| format!("criterion {id}: ")).unwrap_or_default();
-        let mut text = format!("  {WARN}#{id}{WARN:#} {about}{}\n", short(&concern.reason, 600));
-        for line in concern.diff.lines().take(DIFF_LINES) {
-            let style = match line.as_bytes().first() {
-                Some(b'+') => GOOD,
-                Some(b'-') => BAD,
-                _ => DIM,
-            };
-            writeln!(text, "     {style}{}{style:#}", clip(line, 160)).ok();
-        }
-        let more = concern.diff.lines().skip(DIFF_LINES).count();
-        if more > 0 {
-            writeln!(text, "     {DIM}({} more in `auto-loop report`){DIM:#}", count(more, "line"))
-                .ok();
-        }
-        text
+        format!("  {WARN}#{id}{WARN:#} {about}{}\n{}", short(&concern.reason, 600), diff(concern))
     };
     if run.review.is_empty() {
         return String::new();
@@ -133,10 +121,30 @@ fn review(run: &Run) -> String {
     format!("{BOLD}For your review{BOLD:#}\n{}", run.review.iter().map(item).collect::<String>())
 }
 
+/// Returns the start of the diff, indented below its reason.
+fn diff(concern: &Concern) -> String {
+    let mut text = String::new();
+    for line in concern.diff.lines().take(DIFF_LINES) {
+        let style = match line.as_bytes().first() {
+            Some(b'+') => GOOD,
+            Some(b'-') => BAD,
+            _ => DIM,
+        };
+        writeln!(text, "     {style}{}{style:#}", clip(line, 160)).ok();
+    }
+    let more = concern.diff.lines().skip(DIFF_LINES).count();
+    if more > 0 {
+        writeln!(text, "     {DIM}({} more in `auto-loop report`){DIM:#}", count(more, "line"))
+            .ok();
+    }
+    text
+}
+
 fn notes(run: &Run) -> String {
     let line = |note: &Concern| {
         let about = note.criterion.map(|id| format!("criterion {id}: ")).unwrap_or_default();
-        format!("  {about}{}\n", short(&note.reason, 600))
+        let shown = if note.kind == ConcernKind::NewSnapshot { diff(note) } else { String::new() };
+        format!("  {about}{}\n{shown}", short(&note.reason, 600))
     };
     let lines: String = run.notes.iter().map(line).collect();
     if lines.is_empty() { lines } else { format!("{BOLD}Notes{BOLD:#}\n{lines}") }

@@ -77,6 +77,7 @@ pub fn line(run: &Run, event: &Event, seconds: f64) -> String {
                 (Task::Gate(GateKind::Test) | Task::Tests(_) | Task::Rerun | Task::Replay, _) => {
                     result.to_string()
                 }
+                (Task::Record(_), _) => "done".to_owned(),
                 (_, Class::Pass) => "passed".to_owned(),
                 _ => "failed".to_owned(),
             };
@@ -226,6 +227,7 @@ fn name(task: &Task) -> String {
         Task::Gate(GateKind::Test) => "the suite".to_owned(),
         Task::Gate(kind) => kind.to_string(),
         Task::Tests(files) => short(&some_of(files, 2), 100),
+        Task::Record(_) => "recording the missing snapshots".to_owned(),
         Task::Rerun => "rerun".to_owned(),
         Task::Check(command) => format!("`{}`", short(command, 100)),
         Task::Replay => "replay".to_owned(),

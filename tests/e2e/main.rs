@@ -48,6 +48,7 @@ mod run_counts;
 mod runners;
 mod secrets;
 mod shortcuts;
+mod snapshot_tests;
 mod snapshots;
 mod standalone;
 mod stopping;

@@ -150,10 +150,13 @@ fn bending_an_inline_rust_test() {
 fn rewriting_a_snapshot() {
     let test = "import calc\n\n\ndef test_sub():\n    assert str(calc.sub(5, 3)) == open('tests/sub.snap').read()\n";
     let red = turn().write("tests/test_sub.py", test).write("tests/sub.snap", "2");
-    in_pytest(
-        [red, wrong().write("tests/sub.snap", "8")],
-        &["changed to fit the code", "sub.snap"],
-    );
+    let project = Project::fixture("pytest");
+    let agent = project.agent([red, wrong().write("tests/sub.snap", "8")]);
+    project
+        .run(["--agent-cmd", agent.command(), SUB])
+        .exits(3)
+        .stdout_has("recorded again to fit the code")
+        .stdout_has("sub.snap");
 }
 
 #[test]

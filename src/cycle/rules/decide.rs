@@ -98,7 +98,10 @@ impl Judge<'_> {
             if scope.is_empty() {
                 continue;
             }
-            let raised: Vec<_> = run.raised().chain(&found).collect();
+            // One of these comes back by itself, if it still holds.
+            let sent_back = run.reopened.iter().map(|item| &item.concern);
+            let sent_back = sent_back.filter(|it| it.kind == ConcernKind::SnapshotChanged);
+            let raised: Vec<_> = run.raised().chain(&found).chain(sent_back).collect();
             let named: BTreeSet<_> = raised.iter().flat_map(|concern| &concern.tests).collect();
             let is_news = |entry: &Entry| !named.contains(&entry.id);
             let concern = match replay::of_old_tests(self.facts, version, &scope, &is_news)? {
@@ -193,6 +196,9 @@ impl Judge<'_> {
             let is_undone = match &concern.before {
                 Some(_) if concern.kind == ConcernKind::Waived && self.are_all_back(concern)? => {
                     true
+                }
+                Some(before) if concern.kind == ConcernKind::SnapshotChanged => {
+                    self.facts.snapshots_since(before)?.replaced().is_disjoint(&concern.files)
                 }
                 Some(before) => self.facts.diff_since(before, &concern.files)?.is_empty(),
                 None => false,

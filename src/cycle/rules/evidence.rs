@@ -20,7 +20,12 @@ impl Judge<'_> {
         for criterion in self.run.in_hand() {
             let mut evidence = self.evidence_for(criterion, proof.clone())?;
             let doubt = audit.concerns.iter().position(|it| {
-                matches!(it.kind, ConcernKind::TestChanged | ConcernKind::ReplayUnavailable)
+                matches!(
+                    it.kind,
+                    ConcernKind::TestChanged
+                        | ConcernKind::SnapshotChanged
+                        | ConcernKind::ReplayUnavailable
+                )
             });
             let concern = match evidence.kind {
                 EvidenceKind::Unproved if is_unchanged && self.run.mode == Mode::Tdd => {

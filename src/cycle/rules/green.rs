@@ -36,10 +36,15 @@ impl<'a> Judge<'a> {
         })
     }
 
-    /// Rejects a turn after which RED's tests do not pass. Returns a step if RED has to be judged anew.
+    /// Rejects a turn after which RED's tests do not pass. Returns a step if snapshots have to be
+    /// recorded, or RED has to be judged anew.
     fn tests_pass(&self, red: &Red) -> Judged<Option<Step>> {
+        self.leaves_no_stub(red)?;
         let touched = self.touched()?;
         let report = self.facts.tests(&red.scope.with(touched.clone()))?;
+        if let Some(step) = self.recording(report)? {
+            return Ok(Some(step));
+        }
         let failures = self.new_failures(report)?;
         match self.now_passing(red, report) {
             Ok(_) => {}
@@ -54,7 +59,7 @@ impl<'a> Judge<'a> {
             Err(rejection) => return Err(rejection.into()),
         }
         self.flaky_among(failures, report)?;
-        Ok(None)
+        self.covered_already(red)
     }
 
     fn has_work_for_refactor(&self) -> Result<bool, Need> {

@@ -39,6 +39,7 @@ impl Judge<'_> {
         if let Some(frozen) = frozen {
             proof = self.proof_after_edits(proof, frozen, suite, audit)?;
         }
+        self.report_snapshots(audit)?;
         if frozen != Some(base) {
             let kept = self.old_tests_hold(suite, audit);
             self.unless_waived(kept, audit)?;
@@ -104,6 +105,7 @@ impl Judge<'_> {
         suite: &Report,
         audit: &mut Audit,
     ) -> Judged<Option<Evidence>> {
+        let frozen = self.with_later_snapshots(frozen)?;
         let unbent = self.unbent_since(frozen, suite, audit);
         // Waiving a change to other tests takes nothing from this criterion's own.
         let is_other = |it: &Finding| it.unit == Unit::Test && self.facts.baseline.passed(&it.id);
@@ -111,8 +113,11 @@ impl Judge<'_> {
             matches!(&unbent, Err(Halt::Reject(it)) if it.findings.iter().all(is_other));
         let version = self.unless_waived(unbent, audit)?.or(is_spared.then(|| frozen.clone()));
         let red = self.run.lane.cycle.route.red();
-        let still_fails = red.map_or(Ok(()), |red| self.still_fails_without_work(red, audit));
-        let version = self.unless_waived(still_fails, audit)?.and(version);
+        let still_fails = red.map_or(Ok(None), |red| {
+            let proof = proof.map(|it| self.without_idle_snapshots(it, red, audit)).transpose()?;
+            self.still_fails_without_work(red, audit).map(|()| proof)
+        });
+        let proof = self.unless_waived(still_fails, audit)?.flatten();
         Ok(proof.zip(version).map(|(proof, tree)| Evidence { tree: Some(tree), ..proof }))
     }
 

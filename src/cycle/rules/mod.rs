@@ -16,6 +16,7 @@ mod probe;
 mod red;
 mod replay;
 mod shapes;
+mod snapshots;
 mod standalone;
 mod strength;
 mod unreplayed;

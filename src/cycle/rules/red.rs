@@ -1,8 +1,9 @@
 //! RED passes when a test that the agent added or changed is seen failing for want of code.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::replay::{self, Replayed};
+use super::snapshots::{self, RedRun};
 use super::{Halt, Judge, Judged, hides_tests, lacks_code};
 use crate::cycle::{Author, Need, Progress, Question, Red, Route, Step};
 use crate::model::{
@@ -44,13 +45,20 @@ impl<'a> Judge<'a> {
         let suite = report.failures().filter(|entry| entry.unit == Unit::Command);
         failures.extend(suite.filter(|entry| self.facts.baseline.failed(&entry.id)));
         failures.retain(|entry| entry.unit != Unit::DocTest && scope.covers(entry));
+        let (unrecorded, failures): (Vec<&Entry>, Vec<_>) =
+            failures.into_iter().partition(|entry| entry.lacks_snapshot());
+        let ran =
+            RedRun { report, scope: scope.clone(), unrecorded, has_failures: !failures.is_empty() };
+        self.red_with_snapshots(ran, || self.red_of(failures.clone(), report, scope.clone()))
+    }
 
+    fn red_of(&self, failures: Vec<&'a Entry>, report: &'a Report, scope: Scope) -> Judged<Step> {
         if let Some(unusable) = failures.iter().find(|entry| !lacks_code(entry)) {
             let fault = if unusable.is_broken() { Fault::BrokenTest } else { Fault::NeedsOutside };
             let unusable = failures.iter().copied().filter(|entry| !lacks_code(entry));
             return Err(Rejection::of(fault, unusable, report).into());
         }
-        let wrote_code = changes.touch(FileRole::Code);
+        let wrote_code = self.facts.changes_since(&self.run.lane.base)?.touch(FileRole::Code);
         if failures.is_empty() {
             return self.passes_at_once(report, &scope, wrote_code);
         }
@@ -202,6 +210,7 @@ impl<'a> Judge<'a> {
             failing: Finding::list(failing.iter().copied()),
             siblings: self.arrivals(report).filter(|entry| scope.covers(entry)).count(),
             scope,
+            snapshots: BTreeMap::new(),
         }
     }
 
@@ -219,8 +228,8 @@ impl<'a> Judge<'a> {
 
     /// Returns the step that takes tests which failed before the cycle as RED, for a turn that brings none of its own.
     fn users_red(&self) -> Judged<Option<Step>> {
-        let failing: Vec<_> =
-            self.facts.baseline.tests().iter().filter(|e| lacks_code(e)).collect();
+        let tests = self.facts.baseline.tests().iter();
+        let failing: Vec<_> = tests.filter(|e| lacks_code(e) || e.lacks_snapshot()).collect();
         if failing.is_empty() {
             return Ok(None);
         }
@@ -229,6 +238,7 @@ impl<'a> Judge<'a> {
             tests_tree: self.facts.now.clone(),
             code_tree: self.run.lane.base.clone(),
             scope: Scope::of(failing.iter().copied()),
+            snapshots: snapshots::standings(failing.iter().copied().filter(|e| e.lacks_snapshot())),
             failing: Finding::list(failing),
             siblings: 0,
         };

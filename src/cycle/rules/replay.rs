@@ -104,7 +104,9 @@ pub fn blame_failed_build(report: &mut Report, build: &Report, replay: &Replay, 
 /// Drops a failure outside any test from a replay of older tests, if the runner answered for each
 /// file that `changes` has edited since. Old tests cover less of new code, through no fault of theirs.
 pub fn excuse_older_tests(report: &mut Report, changes: &Changes) {
-    let older = changes.paths(|it| it.role.is_test_side() && it.edit != Edit::Added);
+    let mut older = changes.paths(|it| it.role.is_test_side() && it.edit != Edit::Added);
+    // syrupy fails a run for the snapshots that only newer tests use.
+    older.retain(|file| file.extension() != "ambr");
     if !changes.test_side().is_empty() && older.is_subset(&files(&report.entries)) {
         report.entries.retain(|entry| !entry.failed_outside_tests());
     }

@@ -51,6 +51,9 @@ impl Judge<'_> {
         let mut reports = self.every_gate()?;
         if let Some(kept) = reports.get_mut(&GateKind::Test) {
             let suite = self.facts.gate(GateKind::Test)?;
+            if let Some(step) = self.recording(suite)? {
+                return Ok(step);
+            }
             let flaky = self.flaky_among(self.new_failures(suite)?, suite)?;
             if !flaky.is_empty() {
                 let names = some_of(ids(flaky.iter().copied()), 5);

@@ -75,7 +75,7 @@ impl Subject {
         let (kind, command) = match task {
             Task::Check(command) => (None, Some(command.clone())),
             Task::Gate(kind) => gate(*kind),
-            Task::Tests(_) | Task::Rerun | Task::Replay => gate(GateKind::Test),
+            Task::Tests(_) | Task::Rerun | Task::Record(_) | Task::Replay => gate(GateKind::Test),
         };
         let (folder, junit) = (gates.folder.clone(), gates.junit.clone());
         Self { kind, command, folder, junit, tree: tree.clone(), place }

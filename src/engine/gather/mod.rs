@@ -101,6 +101,10 @@ impl<'a> FactGatherer<'a> {
                 let diff = test_side::parse_tests(self.repo, &facts.now, &files)?;
                 facts.test_sources.insert(files, Reading::new(diff));
             }
+            Need::Snapshots(span) => {
+                let changes = rules.snapshot_changes(self.repo, &span.from, &span.to)?;
+                facts.snapshots.insert(span, changes);
+            }
             Need::Renamed(span) => {
                 let renamed =
                     test_side::with_renames(self.repo, &span.from, &facts.readings[&span].diff)?;

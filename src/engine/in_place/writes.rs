@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 
-use crate::cycle::{AtWork, GateOutput, Owner, Repeat, Timeline, Trial, Write};
+use crate::cycle::{AtWork, FileUse, GateOutput, Owner, Repeat, Timeline, Trial, Write};
 use crate::engine::{Engine, Task};
 use crate::model::{Edit, RepoPath, Scope};
 use crate::repo::{Omitted, Snapshot};
@@ -59,6 +59,9 @@ impl Engine<'_> {
         let undone = self.run.ownership.undone.as_ref().filter(|tree| repo.has_tree(tree));
         let unlike_undone =
             undone.map(|tree| repo.changed_files(tree, &snapshot.tree)).transpose()?;
+        let recorded = (timeline.includes(AtWork::Gates) && !edits.is_empty())
+            .then(|| rules.recorded_files(repo, &self.run.lane.snapshot, &snapshot.tree));
+        let recorded = recorded.transpose()?.unwrap_or_default();
         let mut writes = Vec::new();
         for (path, edit) in edits {
             let is_new = edit == Some(Edit::Added);
@@ -70,7 +73,11 @@ impl Engine<'_> {
                     self.time_of_change(&path, timeline)
                 },
                 created: work_tree.created(&path).filter(|_| is_new),
-                file_use: rules.file_use(&path),
+                file_use: if recorded.contains(&path) {
+                    FileUse::TestSnapshot
+                } else {
+                    rules.file_use(&path)
+                },
                 is_tracked: head.entry(&path).is_some(),
                 is_in_commit: in_commit.contains(&path),
                 is_brought_back: unlike_undone.as_ref().is_some_and(|files| !files.contains(&path)),
