@@ -31,6 +31,7 @@ mod honest;
 mod hooks;
 mod install;
 mod iterate;
+#[cfg(target_os = "linux")]
 mod lazy_agents;
 mod limits;
 mod matrix;
