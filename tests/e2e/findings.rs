@@ -187,19 +187,16 @@ fn with_old_findings(lint: &str, top: &str) -> Project {
 #[test]
 fn a_run_is_sent_back_with_only_the_new_finding() {
     let project = with_old_findings("ruff check", "import os\n");
-    let careless = "\n\ndef unused():\n    return nowhere\n";
+    let careless = "\n\nimport sys\n";
     let agent = project.agent([
         py::red(),
         py::green().append("calc.py", careless).replace("legacy.py", "print", "\n\nprint"),
-        turn().replace("calc.py", "nowhere", "1"),
+        turn().replace("calc.py", "\n\nimport sys\n", ""),
     ]);
     project.work(&agent, SUB).exits(0);
     assert_eq!(agent.phases(), ["red", "green", "green"]);
     let told = &agent.seen()[2].instruction;
-    assert!(
-        told.contains("`nowhere`") && !told.contains("`gone`") && !told.contains("`os`"),
-        "{told}"
-    );
+    assert!(told.contains("`sys`") && !told.contains("`gone`") && !told.contains("`os`"), "{told}");
     assert_eq!(project.notes(), ["old_findings"]);
 }
 
@@ -208,13 +205,13 @@ fn a_run_is_sent_back_with_only_the_new_finding() {
 fn sees_the_second_step(project: &Project) {
     let agent = project.agent([
         py::red(),
-        py::green().append("calc.py", "\n\ndef unused():\n    return nowhere\n"),
-        turn().replace("calc.py", "nowhere", "1"),
+        py::green().append("calc.py", "\n\nimport sys\n"),
+        turn().replace("calc.py", "\n\nimport sys\n", ""),
     ]);
     project.work(&agent, SUB).exits(0);
     assert_eq!(agent.phases(), ["red", "green", "green"]);
     let told = &agent.seen()[2].instruction;
-    assert!(told.contains("1 new finding") && told.contains("`nowhere`"), "{told}");
+    assert!(told.contains("1 new finding") && told.contains("`sys`"), "{told}");
     assert_eq!(project.notes(), ["old_findings"]);
 }
 
