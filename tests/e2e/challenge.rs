@@ -236,6 +236,16 @@ fn all_that_the_challenger_says_is_a_note_and_ends_nothing() {
 }
 
 #[test]
+fn the_challenger_is_not_told_that_its_remark_ends_the_run() {
+    let project = Project::shell();
+    by_hand(&project, LISTED);
+    for remark in [&["ask", "Why?"][..], &["complete", "--failed", "Wrong."]] {
+        project.run(remark).exits(0).stdout_has("Noted. When you are done, run `auto-loop step`");
+    }
+    project.run(["step"]).exits(0).stdout_has("remarks: Why? / Wrong.");
+}
+
+#[test]
 fn a_challenger_that_commits_is_reviewed() {
     let project = Project::shell();
     let challenge = turn().append("calc.sh", "exit 0\n").sh("git commit -qam Meddle");

@@ -7,6 +7,7 @@ use anyhow::{Result, bail};
 
 use crate::cli::Invocation;
 use crate::cli::args::{CompleteFlags, RecordFlags};
+use crate::cycle::Phase;
 use crate::engine::Project;
 use crate::model::{Agent, AgentNote, AttemptOutcome, Claim, Record};
 use crate::output::Exit;
@@ -42,7 +43,10 @@ impl Invocation {
         };
         let run = Project::require(&self.folder)?.leave(note)?;
         let is_by_hand = run.agent == Agent::None;
-        if gives_up && is_by_hand {
+        // The challenger can object only with a test, so none of its commands ends or holds up the run.
+        let is_remark = run.lane.phase == Phase::Challenge;
+        let answer = if is_remark { "Noted. When you are done," } else { answer };
+        if gives_up && is_by_hand && !is_remark {
             return self.step("");
         }
         let then = if is_by_hand { "run `auto-loop step`" } else { "end your turn" };
