@@ -42,15 +42,22 @@ async def later(): return await asyncio.sleep(0, 'a')
 def each():
     yield 1
 def fill(a): a.append(1)
+def chained(a):
+    a.append(2)
+    return a
+def doubled(a):
+    a *= 2
+    return a
 seen = []
 fill(seen)
-print(number(2), number(-2), flag(), pair(), rows(), table(), asyncio.run(later()), list(each()), seen)
+chained(seen)
+print(doubled(2), number(2), number(-2), flag(), pair(), rows(), table(), asyncio.run(later()), list(each()), seen)
 "#;
     assert_eq!(
         outputs("a.py", code, "python3 a.py"),
         [
-            "4 2 True ('a', 1.5) [1, 2, 3] {'a': 1, 'b': 2} a [1] [1]",
-            "5 3 False ('ax', 2.5) [2, 3] {'a': 2} ax [] []",
+            "4 4 2 True ('a', 1.5) [1, 2, 3] {'a': 1, 'b': 2} a [1] [1, 2]",
+            "5 5 3 False ('ax', 2.5) [2, 3] {'a': 2} ax [] []",
         ]
     );
 }
@@ -64,14 +71,16 @@ const record = () => ({ a: "a", b: 1 })
 class Box { rows(): number[] { return [1, 2] } }
 async function later(): Promise<string> { return Promise.resolve("a") }
 function fill(a: number[]): void { a.push(1) }
+function chained(a: number[]): number[] { a.push(2); return a }
 const seen: number[] = []
 fill(seen)
+chained(seen)
 later().then((it) => console.log(JSON.stringify([number(2), flag(), record(), new Box().rows(), it, seen])))
 "#;
     let command = "node_modules/.bin/tsc --strict --target es2020 --module commonjs --skipLibCheck a.ts && node a.js";
     assert_eq!(
         outputs("a.ts", code, command),
-        [r#"[4,true,{"a":"a","b":1},[1,2],"a",[1]]"#, r#"[5,false,{"a":"ax"},[2],"ax",[]]"#]
+        [r#"[4,true,{"a":"a","b":1},[1,2],"a",[1,2]]"#, r#"[5,false,{"a":"ax"},[2],"ax",[]]"#]
     );
 }
 

@@ -4,7 +4,7 @@
 
 use super::{
     Import, Insertions, LanguageTable, TestItem, enclosing_type, has_child,
-    is_named_like_an_assertion, start_with, stem_or_folder, wrap,
+    is_named_like_an_assertion, returns_its_input, start_with, stem_or_folder, wrap,
 };
 use crate::ecosystems::Language;
 use crate::syntax::assertions::{condition, failure, named, raising};
@@ -318,9 +318,13 @@ const WRONG: &str = "typeof v === 'boolean' ? !v \
 fn wrong_answers(function: Node) -> Option<Insertions> {
     let values = function.returned_values();
     let is_generator = function.all_children().any(|it| it.text() == "*");
+    // A type checker would object to code that is plainly never reached.
     if values.is_empty() || is_generator {
-        // A type checker would object to code that is plainly never reached.
         return start_with(function, "if (Date.now()) return;");
+    }
+    // It takes what `JSON.parse` gives for a value of any type.
+    if returns_its_input(function) {
+        return start_with(function, "if (Date.now()) return JSON.parse('null');");
     }
     let is_typed = Language::of(function.source().path().extension()) == Some(Language::TypeScript);
     let any = if is_typed { ": any" } else { "" };

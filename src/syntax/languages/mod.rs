@@ -123,6 +123,17 @@ fn wrap(values: Vec<Node>, before: &str, after: &str) -> Insertions {
     values.into_iter().flat_map(around).collect()
 }
 
+/// Tells whether a function works by its effects, and returns what it was given only for chaining.
+/// Callers are free to ignore that result.
+fn returns_its_input(function: Node) -> bool {
+    let [value] = function.returned_values()[..] else { return false };
+    let name = value.text();
+    let assigns_it = |node: Node| node.field("left").is_some_and(|target| target.text() == name);
+    (["self", "this"].contains(&name) || function.parameter_names().contains(&name))
+        && function.field("body").is_some_and(|body| body.statements().len() > 1)
+        && !function.descendants().any(assigns_it)
+}
+
 /// Puts `statement` first in a function whose body is in braces.
 fn start_with(function: Node, statement: &str) -> Option<Insertions> {
     Some(vec![(function.field("body")?.range().start + 1, format!(" {statement} "))])

@@ -2,7 +2,7 @@
 
 use super::{
     Import, Insertions, LanguageTable, TestItem, enclosing_type, has_child,
-    is_named_like_an_assertion, stem_or_folder, wrap,
+    is_named_like_an_assertion, returns_its_input, stem_or_folder, wrap,
 };
 use crate::ecosystems::Language;
 use crate::syntax::assertions::{condition, failure, named, raising};
@@ -290,7 +290,8 @@ fn wrong_answers(function: Node) -> Option<Insertions> {
     let is_own_yield =
         |it: Node| it.grammar_name() == "yield" && it.enclosing_function() == Some(function);
     let values = function.returned_values();
-    if values.iter().any(|it| !it.is(Kind::Null)) && !function.descendants().any(is_own_yield) {
+    let has_result = values.iter().any(|it| !it.is(Kind::Null)) && !returns_its_input(function);
+    if has_result && !function.descendants().any(is_own_yield) {
         return Some(wrap(values, &format!(" (lambda w, v: w(w, v))({WRONG}, ("), "))"));
     }
     let start = function.field("body").filter(|it| it.is(Kind::Block))?.first()?.range().start;
