@@ -23,7 +23,15 @@ impl Judge<'_> {
         if !self.can_complete() || !self.run.lane.cycle.weaknesses.is_empty() {
             return Ok(Vec::new());
         }
-        Ok([self.weaknesses()?, probe::survivors(&self.probes()?)].concat())
+        let mut probes = self.probes()?;
+        probes.probed.retain(|function| !self.is_for_later(&function.name));
+        Ok([self.weaknesses()?, probe::survivors(&probes)].concat())
+    }
+
+    /// Tells whether a function was written ahead for another criterion, whose RED will test it.
+    fn is_for_later(&self, function: &str) -> bool {
+        let is_about = |it: &Criterion| probe::is_hinted_at(function, &it.description);
+        !self.run.in_hand().any(is_about) && self.run.open_criteria().any(is_about)
     }
 
     /// Tells whether the cycle can end without review. Work that rests on the agent's word gets no
