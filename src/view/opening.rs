@@ -7,7 +7,7 @@ use humantime::format_duration;
 use super::{BOLD, DIM, warning};
 use crate::agents;
 use crate::cycle::{Mode, Run};
-use crate::model::{ExclusionReason, GateKind, Measure, RepoPath};
+use crate::model::{CriterionState, ExclusionReason, GateKind, Measure, RepoPath};
 use crate::text::{count, short, some_of};
 
 pub fn opening(run: &Run) -> String {
@@ -74,7 +74,11 @@ pub(super) fn first_commit(run: &Run, files: &BTreeSet<RepoPath>) -> String {
 
 pub(super) fn criteria(run: &Run) -> Vec<String> {
     let lines = run.acceptance_criteria.iter().map(|criterion| {
-        let tick = if criterion.is_done() { "[x] " } else { "" };
+        let tick = match criterion.state() {
+            CriterionState::Skipped => "[-] ",
+            _ if criterion.is_done() => "[x] ",
+            _ => "",
+        };
         format!("{}. {tick}{}", criterion.id, short(&criterion.description, 300))
     });
     match (run.acceptance_criteria.is_empty(), run.mode) {

@@ -49,9 +49,12 @@ impl Invocation {
         } else if found.run.lane.phase == Phase::Approve {
             self.ensure_user("approve a plan")?;
         }
-        if guidance.is_some() && !found.run.can_resume(guidance.as_ref(), choices.max_iterations) {
-            let unused = format!("the run is {}, so the guidance was not used", found.run.status);
-            self.screen.warn(&view::warning(&unused));
+        if !found.run.can_resume(guidance.as_ref(), choices.max_iterations) {
+            let given = [(guidance.is_some(), "the guidance"), (choices.strict, "--strict")];
+            for (_, what) in given.into_iter().filter(|(is_given, _)| *is_given) {
+                let unused = format!("the run is {}, so {what} was not used", found.run.status);
+                self.screen.warn(&view::warning(&unused));
+            }
         }
         self.run_engine(&project, |project, listener| {
             let mut engine = Engine::open(project, listener)?;
