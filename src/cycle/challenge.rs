@@ -148,7 +148,9 @@ impl Run {
 
     /// Tells the user of the last turn's edits that were rolled back, since some may be their own.
     pub(super) fn note_dropped_edits(&mut self) {
-        let Some(dropped) = self.lane.cycle.dropped.take() else { return };
+        let Some(dropped) = self.lane.cycle.dropped.take().filter(|it| !it.files.is_empty()) else {
+            return;
+        };
         let reason = "the challenge keeps only new tests that fail and quote the request, so edits were dropped from";
         self.raise(dropped.concern(ConcernKind::EditsDropped, reason));
     }

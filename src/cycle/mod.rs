@@ -26,10 +26,10 @@ pub use challenge::{Challenge, DroppedEdits, NoChallenge, Objection, Remainder, 
 pub use facts::{CommittedState, Execution, Facts, Need, Question, Replay, Span};
 pub use lane::{Author, Cycle, Lane, Red, Route, SnapshotInRed, Stall};
 pub use ownership::{
-    AtWork, CallEvent, CallLog, CallOutcome, CommitPlan, FileBefore, FileUse, Fingerprint,
-    FolderChange, GateOutput, Mark, Owner, Ownership, Reach, Remedy, Repeat, Rescue, RescueSource,
-    Safekeeping, SharedFile, Stash, Survival, Timeline, ToolCall, TranscribedCall,
-    TranscribedCalls, Trial, Write,
+    AtWork, CallEvent, CallLog, CallOutcome, CommitPlan, CopiedText, FileBefore, FileUse,
+    Fingerprint, FolderChange, GateOutput, Mark, Owner, Ownership, Reach, Remedy, Repeat, Rescue,
+    RescueSource, RunsFile, Safekeeping, SharedFile, Stash, Survival, Timeline, ToolCall,
+    TranscribedCall, TranscribedCalls, Trial, UsersFile, UsersText, Write,
 };
 pub use probe::{Mutant, PROBE_BUDGET, ProbeRound, mutant_timeout, probe_outcome};
 pub use reading::{Reading, RenamedTest};

@@ -29,6 +29,9 @@ impl Engine<'_> {
     pub(super) fn commit(&mut self, verified: Verified) -> Result<Step> {
         let work_tree = &self.project.work_tree;
         let files = self.project.repo().changed_files(&self.run.lane.base, verified.tree())?;
+        let copies = self.copies_among(&files, verified.tree())?;
+        let files = &files - &copies.left_out;
+        self.run.ownership.user_dirty.extend(copies.left_out.iter().cloned());
         let mut concern = None;
         if !files.is_empty() {
             self.save()?;
@@ -54,8 +57,14 @@ impl Engine<'_> {
             process::crash_point("after-commit");
             self.run.ownership.close_commit(&plan);
             concern = self.left_uncommitted(&plan, &plan.entangled() & &files)?;
-            self.note_commit(&files - &plan.entangled())?;
+            self.note_commit()?;
         }
+        if !copies.left_out.is_empty() {
+            self.emit(Event::UsersEdits { files: copies.left_out });
+        }
+        let items = self.run.review.len();
+        copies.concern.into_iter().for_each(|concern| self.run.raise(concern));
+        self.tell_of_review_from(items);
         let commit = self.commit_holding(&verified, &files)?;
         self.sum_up_change(verified.tree(), &files, commit.as_ref())?;
         self.advance_baseline(&verified);
@@ -191,10 +200,13 @@ impl Engine<'_> {
         Ok(Some(Concern { diff, ..Concern::new(ConcernKind::Uncommitted, reason).in_files(files) }))
     }
 
-    fn note_commit(&mut self, files: BTreeSet<RepoPath>) -> Result<()> {
+    fn note_commit(&mut self) -> Result<()> {
         let head = self.project.work_tree.head()?;
         if let Some(commit) = head.clone().filter(|_| head != self.run.trunk.head) {
             let subject = self.project.work_tree.head_subject()?;
+            let repo = self.project.repo();
+            let before = repo.tree_of(repo.parent(&commit)?.as_ref())?;
+            let files = repo.changed_files(&before, &repo.tree_of(Some(&commit))?)?;
             self.emit(Event::Committed { commit, subject, files });
         }
         self.run.trunk.head = head;

@@ -91,10 +91,18 @@ impl<'a> Engine<'a> {
         self.ensure_ours()?;
         self.run.ensure_can_skip(ids)?;
         let is_in_hand = !self.run.lane.cycle.criteria.is_disjoint(ids);
-        let undone = if is_in_hand && self.run.mode == Mode::Tdd { self.undo()? } else { None };
+        let mut undone = None;
+        if is_in_hand && self.run.mode == Mode::Tdd {
+            undone = self.undo()?;
+            self.review_commits_of_dropped_cycle()?;
+        }
         self.run.skip(ids);
-        // The instruction that the agent has is for a criterion that is gone.
-        if is_in_hand && self.run.status == Status::InProgress {
+        // The agent's notes, its instruction and whatever blocked it are about a criterion that is gone.
+        if is_in_hand {
+            self.project.store.clear_notes()?;
+        }
+        if is_in_hand && matches!(self.run.status, Status::InProgress | Status::Blocked) {
+            self.gatherer.known.forget()?;
             self.run.end(Ending::new(Status::Stopped, Refusal::new("its criterion was skipped")));
         }
         Ok((undone, self.close_review()?))

@@ -49,7 +49,7 @@ pub fn start<'a>(
     }
     if let Some(folder) = put_away(project, &locked)? {
         listener(&run, &Event::Archived { folder });
-        for Rescue { files, command, .. } in rescues {
+        for Rescue { files, command, .. } in rescues.into_iter().filter(|it| !it.files.is_empty()) {
             listener(&run, &Event::Rescued { files, command });
         }
     }

@@ -57,6 +57,8 @@ pub enum ConcernKind {
     AgentCommit,
     /// Uncommitted edits of the user's are gone from the work tree.
     EditsLost,
+    /// Uncommitted text of the user's has been committed in another file.
+    EditsCopied,
 
     // The rest are notes.
     /// RED changed what an old test expects, and the criterion accounts for that.

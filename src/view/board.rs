@@ -46,9 +46,19 @@ pub fn board(run: &Run, driver: Option<u32>) -> String {
 }
 
 /// Returns what `--undo` dropped, and the way back.
-pub fn undone(Undone { files, way_back }: &Undone) -> String {
-    let listed: String = files.iter().map(|file| indented(file.as_str(), "  ")).collect();
-    format!("Dropped the unfinished cycle's edits to:\n{listed}To bring them back:\n  {way_back}\n")
+pub fn undone(Undone { files, way_back, regained }: &Undone) -> String {
+    let [dropped, regained] = [files, regained]
+        .map(|files| files.iter().map(|file| indented(file.as_str(), "  ")).collect::<String>());
+    let mut text = String::new();
+    if !dropped.is_empty() {
+        text += &format!(
+            "Dropped the unfinished cycle's edits to:\n{dropped}To bring them back:\n  {way_back}\n"
+        );
+    }
+    if !regained.is_empty() {
+        text += &format!("Restored your own work, which the agent had removed, in:\n{regained}");
+    }
+    text
 }
 
 /// Returns the commands that bring back work of the user's that the run has changed or removed.
@@ -60,7 +70,7 @@ pub fn rescues(rescues: &[Rescue]) -> String {
             printable(command)
         )
     };
-    let lines: String = rescues.iter().map(line).collect();
+    let lines: String = rescues.iter().filter(|it| !it.files.is_empty()).map(line).collect();
     if lines.is_empty() {
         lines
     } else {

@@ -14,6 +14,7 @@ mod challenge;
 mod changelog;
 #[cfg(target_os = "linux")]
 mod confinement;
+mod copied_text;
 mod crashes;
 mod criteria;
 mod cycle;
@@ -49,6 +50,7 @@ mod run_counts;
 mod runners;
 mod secrets;
 mod shortcuts;
+mod skip;
 mod snapshot_tests;
 mod snapshots;
 mod standalone;

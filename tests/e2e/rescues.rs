@@ -1,6 +1,6 @@
 //! Whatever happens to work that the user had not committed, a copy outlives the run.
 
-use crate::support::calc::{SUB, sh};
+use crate::support::calc::{SUB, SUB_AND_MUL, sh};
 use crate::support::{Outcome, Project, Signal, turn, wait_until};
 
 /// Runs the commands that `board` gives for bringing work back, after git has dropped all that it may.
@@ -163,4 +163,39 @@ fn edits_that_a_hook_never_brings_back_are_put_back() {
         assert!(signal == Signal::KILL || project.read("notes").contains("mine"));
         finishes_with_the_edits_in_place(&project);
     }
+}
+
+#[test]
+fn work_that_the_agent_brings_back_is_no_loss_and_is_not_committed() {
+    let project = with_notes();
+    let agent = project.agent([sh::red().sh("git stash -q"), sh::green().sh("git stash pop -q")]);
+    project.work(&agent, SUB).exits(0).stdout_lacks("To bring back");
+    assert_eq!(project.git(["diff", "--name-only"]).trim(), "notes");
+}
+
+#[test]
+fn work_that_comes_back_in_a_later_cycle_is_not_committed() {
+    let project = with_notes();
+    let (stash, pop) = (sh::red().sh("git stash -q"), sh::second_green().sh("git stash pop -q"));
+    let agent = project.agent([stash, sh::green(), sh::second_red(), pop]);
+    project.work(&agent, SUB_AND_MUL).exits(3);
+    assert_eq!(project.git(["show", "HEAD:notes"]).trim(), "old");
+}
+
+#[test]
+fn work_that_the_challenge_rolls_back_in_is_neither_lost_nor_dropped() {
+    let project = with_notes();
+    let agent = project.agent([sh::red(), sh::green(), turn().sh("git checkout -q notes")]);
+    project.run(["--no-refactor", "--challenge", "--agent-cmd", agent.command(), SUB]).exits(0);
+    assert_eq!(agent.phases(), ["red", "green", "challenge"]);
+    assert_eq!((project.read("notes"), project.notes()), ("old\nmine\n".into(), vec![]));
+}
+
+#[test]
+fn a_commit_names_only_the_files_that_it_holds() {
+    let project = with_notes();
+    let agent = project.agent([sh::red().sh("git stash -q"), sh::green()]);
+    project.work(&agent, SUB).exits(3);
+    let commit = project.changelog().into_iter().find(|it| it["event_type"] == "commit").unwrap();
+    assert_eq!(commit["files"], serde_json::json!(["calc.sh", "tests/sub.sh"]));
 }

@@ -32,7 +32,11 @@ fn the_users_edits_stay_and_the_way_back_restores_all() {
     assert!(!project.exists("new"));
     project.run(["--undo"]).exits(0).stdout_has("no unfinished edits");
     project.sh("git gc -q --prune=now");
+    assert!(undone.stdout.contains("had removed, in:\n  draft\n"), "{undone}");
+    assert!(project.review().is_empty());
     project.sh(way_back(&undone));
+    assert_eq!(project.read("draft"), "mine\n");
+    project.sh("rm draft");
     assert_eq!(state(&project), unfinished);
 }
 

@@ -5,6 +5,7 @@
 
 mod calls;
 mod commit_plan;
+mod copied_text;
 #[cfg(test)]
 mod properties;
 mod safekeeping;
@@ -21,6 +22,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::calls::{CallEvent, CallLog, CallOutcome, Mark, TranscribedCall, TranscribedCalls};
 pub use self::commit_plan::{CommitPlan, SharedFile};
+pub use self::copied_text::{CopiedText, RunsFile, UsersFile, UsersText};
 pub use self::safekeeping::{Fingerprint, Remedy, Rescue, RescueSource, Safekeeping, Stash};
 pub use self::survival::Survival;
 pub use self::timeline::{AtWork, FileBefore, FolderChange, Reach, Timeline, ToolCall};

@@ -45,10 +45,14 @@ pub struct Fingerprint {
 /// A rescue is a lasting copy of work that is no longer as the user left it.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Rescue {
+    /// This is empty once the work is back.
     pub files: BTreeSet<RepoPath>,
     pub source: RescueSource,
     /// This shell line brings the work back, from any folder of the work tree.
     pub command: String,
+    /// This is the id of the review item that tells of the loss.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub item: Option<u32>,
 }
 
 /// The source is the version that a rescue holds. A file is rescued only once from each.

@@ -73,6 +73,7 @@ impl Engine<'_> {
         self.note_what_is_outside(&writes, timeline)?;
 
         self.tell_of_review_from(items);
+        self.withdraw_mended_losses()?;
         self.tell_of_edits(&writes, timeline);
         self.note_marks_taken_in();
         let is_rewrite = |(write, owner): &(Write, Owner)| {

@@ -4,8 +4,10 @@
 
 mod audit;
 mod calls;
+mod copied_text;
 mod intake;
 mod reconcile;
+mod regained;
 mod rescue;
 mod rollback;
 mod safekeeping;

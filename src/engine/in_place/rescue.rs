@@ -71,7 +71,12 @@ impl Engine<'_> {
         let tree = repo.with_files_of(&merged.tree, &kept.with_edits, &merged.conflicts)?;
         let command = self.keep_for_restoring(&self.rescue_name(), &tree, &files)?;
         let diff = self.gatherer.diff(&Span { from: tree, to: now.clone() }, &to_review)?;
-        self.record(Rescue { files, source, command }, "uncommitted edits", to_review, diff);
+        self.record(
+            Rescue { files, source, command, item: None },
+            "uncommitted edits",
+            to_review,
+            diff,
+        );
         Ok(())
     }
 
@@ -111,7 +116,12 @@ impl Engine<'_> {
                 &format!("git restore --staged --source={kept_in}"),
                 files.iter().map(pathspec),
             );
-            self.record(Rescue { files, source, command }, "staged text", to_review, String::new());
+            self.record(
+                Rescue { files, source, command, item: None },
+                "staged text",
+                to_review,
+                String::new(),
+            );
         }
         Ok(())
     }
@@ -155,7 +165,7 @@ impl Engine<'_> {
                 let command = make_folder.unwrap_or_default()
                     + &command_on("cp -p", [shown(&copy), shown(&path)]);
                 self.record(
-                    Rescue { files, source, command },
+                    Rescue { files, source, command, item: None },
                     "uncommitted content",
                     to_review,
                     String::new(),
@@ -182,7 +192,13 @@ impl Engine<'_> {
         format!("{}-yours-{}", self.run.id, self.run.ownership.rescues.len() + 1)
     }
 
-    fn record(&mut self, rescue: Rescue, what: &str, to_review: BTreeSet<RepoPath>, diff: String) {
+    fn record(
+        &mut self,
+        mut rescue: Rescue,
+        what: &str,
+        to_review: BTreeSet<RepoPath>,
+        diff: String,
+    ) {
         if to_review.is_empty() {
             self.emit(Event::Rescued {
                 files: rescue.files.clone(),
@@ -197,10 +213,12 @@ impl Engine<'_> {
             };
             let reason =
                 format!("the agent removed your {what} in {}; {way_back}", some_of(&to_review, 5));
+            let items = self.run.review.len();
             self.run.raise(Concern {
                 diff,
                 ..Concern::new(ConcernKind::EditsLost, reason).in_files(to_review)
             });
+            rescue.item = self.run.review.get(items).map(|item| item.id);
         }
         self.run.ownership.rescues.push(rescue);
     }

@@ -36,6 +36,8 @@ impl Engine<'_> {
         work_tree.unstage(&(&files - &self.run.ownership.user_dirty))?;
         work_tree.restore(seen, &clean)?;
         process::crash_point("in-rollback");
+        let regained = self.regained(&files, seen, &clean)?;
+        self.run.ownership.user_dirty.extend(regained);
         self.run.lane.snapshot = clean;
         self.note_unfinished()
     }
@@ -64,6 +66,8 @@ impl Engine<'_> {
     /// Keeps the tree as the turn left it. What the user saved during a child's turn counts as the
     /// agent's, so the edits that are dropped may hold theirs.
     fn keep_dropped_edits(&mut self, mut files: BTreeSet<RepoPath>, target: &TreeId) -> Result<()> {
+        // A way back for these would take the user's work away again.
+        files = &files - &self.regained(&files, &self.run.lane.snapshot, target)?;
         let (name, tree, rollbacks) = match self.run.lane.cycle.dropped.take() {
             Some(earlier) => {
                 files.extend(earlier.files);

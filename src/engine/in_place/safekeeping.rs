@@ -79,14 +79,12 @@ impl Engine<'_> {
         file: &RepoPath,
         tree: &TreeId,
     ) -> Result<Option<Survival>> {
-        let (repo, ownership) = (self.project.repo(), &self.run.ownership);
+        let ownership = &self.run.ownership;
         let is_theirs = ownership.user_dirty.contains(file) || self.run.trunk.head.is_none();
         let Some(kept) = ownership.safekeeping.as_ref().filter(|_| is_theirs) else {
             return Ok(None);
         };
-        let [before, theirs, now] =
-            [&kept.without_edits, &kept.with_edits, tree].map(|it| repo.read(it, file));
-        Ok(Some(Survival::of(before?.as_deref(), theirs?.as_deref(), now?.as_deref())))
+        self.left_of(&kept.with_edits, file, tree).map(Some)
     }
 
     fn keep_git_state(&mut self, snapshot: &Snapshot) -> Result<()> {

@@ -7,14 +7,17 @@ use chrono::Utc;
 
 use crate::cycle::{Ending, Status};
 use crate::engine::Engine;
-use crate::model::RepoPath;
+use crate::model::{Concern, ConcernKind, RepoPath};
 use crate::process;
 use crate::refusal::Refusal;
+use crate::text::some_of;
 
 pub struct Undone {
     pub files: BTreeSet<RepoPath>,
     /// This shell line brings the edits back.
     pub way_back: String,
+    /// The agent had removed the user's edits to these files, which are back. `way_back` leaves them alone.
+    pub regained: BTreeSet<RepoPath>,
 }
 
 impl Engine<'_> {
@@ -37,7 +40,10 @@ impl Engine<'_> {
         // Edits of the user's that the agent had removed come back with the rest.
         let theirs = &files & &repo.changed_files(&work_tree.head_tree()?, &clean)?;
         let name = format!("undo-{}", Utc::now().format("%Y%m%d-%H%M%S-%3f"));
-        let way_back = self.keep_for_restoring(&name, &seen, &files)?;
+        let regained = self.regained(&files, &seen, &clean)?;
+        let dropped = &files - &regained;
+        let way_back = self.keep_for_restoring(&name, &seen, &dropped)?;
+        self.review_commits_of_dropped_cycle()?;
         // It is stopped first, so that after a kill the missing edits count as the user's doing.
         if self.run.status == Status::InProgress {
             self.run.end(Ending::new(Status::Stopped, Refusal::new("the cycle was undone")));
@@ -53,8 +59,28 @@ impl Engine<'_> {
             .extend(theirs.into_iter().filter(|_| self.run.trunk.head.is_some()));
         self.run.drop_cycle();
         self.note_unfinished()?;
+        self.withdraw_mended_losses()?;
         self.project.store.clear_notes()?;
         self.save()?;
-        Ok(Some(Undone { files, way_back }))
+        Ok(Some(Undone { files: dropped, way_back, regained }))
+    }
+
+    /// Raises an item if the branch has commits of the cycle in hand, which no undo takes away.
+    pub(in crate::engine) fn review_commits_of_dropped_cycle(&mut self) -> Result<()> {
+        let (repo, lane) = (self.project.repo(), &self.run.lane);
+        if lane.cycle.criteria.is_empty() {
+            return Ok(());
+        }
+        let (began, head) =
+            (repo.tree_of(lane.cycle.head.as_ref())?, self.project.work_tree.head_tree()?);
+        let files = &repo.changed_files(&began, &head)? & &repo.changed_files(&lane.base, &head)?;
+        if !files.is_empty() {
+            let reason = format!(
+                "the cycle was dropped, but the branch still has its commits, which may not pass: {}",
+                some_of(&files, 5)
+            );
+            self.run.raise(Concern::new(ConcernKind::AgentCommit, reason).in_files(files));
+        }
+        Ok(())
     }
 }
