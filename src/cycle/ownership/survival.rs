@@ -23,6 +23,10 @@ impl Survival {
         if theirs.contains(&0) {
             return Self::Partly;
         }
+        // Text that is appended after a last line with no line break joins that line, and removes nothing.
+        if theirs.last().is_some_and(|last| *last != b'\n') && now.starts_with(theirs) {
+            return Self::Intact;
+        }
         let [before, theirs, now] = [before.unwrap_or_default(), theirs, now].map(lines);
         let kept: Vec<_> = match Vec::from_iter(theirs.difference(&before)) {
             added if added.is_empty() => {
