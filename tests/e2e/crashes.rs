@@ -178,7 +178,8 @@ fn crash_points() -> BTreeSet<String> {
 }
 
 /// Points that the story does not pass, each with a test of its own.
-const ELSEWHERE: [&str; 4] = ["in-archive", "half-archived", "in-undo", "in-rollback"];
+const ELSEWHERE: [&str; 5] =
+    ["after-probe", "in-archive", "half-archived", "in-undo", "in-rollback"];
 
 fn setting(name: &str) -> Option<u64> {
     std::env::var(name).ok().map(|number| number.parse().unwrap())
