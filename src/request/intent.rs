@@ -39,6 +39,16 @@ const FEATURES: &str = "command subcommand endpoint route generator parser flag 
     server viewer renderer button tab component service builder mode field page upload search site";
 const BEHAVIOURS: &str = "add make return support handle accept fix raise throw implement allow reject validate print \
     emit log change cache retry parse sort convert skip ignore prevent enable disable speed fail exit compute default";
+const REPORTING: &str = "how that what why when which";
+/// A clause that begins with one of these says how the work is done, or what must stay as it is.
+const DETAILS: &str = "with without including for e.g like in keep keeps keeping leave leaves leaving not how what why \
+    when which where";
+/// A clause with one of these speaks of the code itself, and not of what it does.
+const UPKEEP: &str = "still unchanged same pass passes callers caller imports usages uses references tests sites \
+    re-export alias readable easier simpler shorter clearer duplicated duplication shared reused";
+/// One of these may follow the name of a document that is to be written.
+const AFTER_A_DOCUMENT: &str = "to for in on of with about that which how so is are section sections example examples \
+    entry entries comment comments note notes table file files page pages text typo typos link links";
 const SYMBOL_KINDS: &str = "function functions method methods class classes module modules file files struct type \
     trait interface enum constant variable parameter argument field package helper helpers component folder directory";
 const FILLERS: &str =
@@ -48,8 +58,12 @@ const FILLERS: &str =
 pub fn intent(criterion: &str) -> Option<Intent> {
     let clauses = clauses(criterion);
     let (first, rest) = clauses.split_first()?;
-    let is_harmless =
-        |clause: &Vec<Word>| is_about_documents(clause) || !asks_for_behaviour(clause);
+    // After "explains how", the clauses that follow are part of what is explained.
+    let is_reported = is_about_documents(first) && first.iter().any(|word| word.is(REPORTING));
+    let is_harmless = |clause: &Vec<Word>| {
+        is_about_documents(clause)
+            || ((is_reported || only_adds_detail(clause)) && !asks_for_behaviour(clause))
+    };
     match refactoring_kind(first) {
         _ if !rest.iter().all(is_harmless) => None,
         _ if is_about_documents(first) => Some(Intent::Documentation),
@@ -214,12 +228,39 @@ fn is_about_documents(clause: &[Word]) -> bool {
     let is_object = (first.is(WRITING)
         || first.is("document")
         || is_passive("describe explain mention list note"))
-        && (at <= 3 && !words[1..at.max(1)].iter().any(|it| it.is("that which for of from when"))
+        && (at <= 3
+            && !words[1..at.max(1)].iter().any(|it| it.is("that which for of from when with"))
             || words[at.saturating_sub(2)..at].iter().any(|word| word.is("to in into")));
+    // In "the README loader", the document only names a part of the program.
+    let is_object = is_object
+        && words.get(at + 1).is_none_or(|it| {
+            it.is_code
+                || it.is(AFTER_A_DOCUMENT)
+                || it.is_document()
+                || it.lower.ends_with("ing")
+                || !first.is("fix add update improve create remove extend")
+        });
     let is_cue = words[..at].iter().any(|word| {
         word.is("that which when whose if") && !first.is("explain describe mention note document")
     });
     is_order || is_passive("document") || is_subject || (is_object && !is_cue)
+}
+
+/// Tells whether a later clause only lists more, says how, or asks for more of the same refactor.
+fn only_adds_detail(clause: &[Word]) -> bool {
+    let words = meaningful(clause);
+    let is_list_item = words.len() == 1
+        || (clause[0].is_code || clause[0].is("the a an its their"))
+            && words
+                .iter()
+                .filter(|it| !it.is_code && !it.is_document() && !it.is("to in into as"))
+                .count()
+                <= 2
+            && !words.iter().any(|word| word.is("is are be"));
+    is_list_item
+        || clause[0].is(DETAILS)
+        || words.iter().any(|word| word.is(UPKEEP))
+        || refactoring_kind(clause).is_some()
 }
 
 fn asks_for_behaviour(clause: &[Word]) -> bool {
@@ -241,7 +282,11 @@ fn refactoring_kind(clause: &[Word]) -> Option<RefactoringKind> {
     // "Move `card` to the end when it is clicked" is something that the program does.
     let has_condition =
         words.iter().any(|word| word.is("when whenever if unless after before while"));
-    order.or_else(passive).filter(|_| !has_condition)
+    // "Refactor `total` to accept a currency" changes what it does. "Rename `a` to add" does not.
+    let has_purpose = clause.windows(3).any(|it| {
+        it[0].is("to") && (it[1].is_verb(BEHAVIOURS) || it[1].is("take")) && !it[2].is(SYMBOL_KINDS)
+    }) && !words.iter().any(|word| word.is(UPKEEP));
+    order.or_else(passive).filter(|_| !has_condition && !has_purpose)
 }
 
 /// Returns the words that may name a symbol or a file. A plain word counts only where nothing else fits.
@@ -286,6 +331,8 @@ mod tests {
             "The docs say that `parse` returns None, and how to handle it",
             "Docs: describe the retry policy",
             "Explain in the README that holds lapse",
+            "Document `add`, `sub` and the exit codes in the README",
+            "Update the README, the changelog and docs/usage.md",
         ] {
             assert_eq!(intent(text), Some(Intent::Documentation), "{text}");
         }
@@ -303,6 +350,10 @@ mod tests {
             "Add a command that prints a link to the docs",
             "The error message links to the docs",
             "`sub` subtracts, as the README says",
+            "Add `discount` with a docstring",
+            "Update the README and round totals to cents",
+            "Fix the crash in the README loader",
+            "Document the `--json` flag and wire it up",
             "`parse` behaves as described in the README",
         ] {
             assert_eq!(intent(text), None, "{text}");
@@ -323,6 +374,8 @@ mod tests {
             ("`Cart.total()` is renamed to `sum`", Rename, "Cart.total sum"),
             ("Move parseDate into src/dates.ts", Move, "parseDate src/dates.ts"),
             ("Extract the checks in `order` into a helper", Extract, "order"),
+            ("Rename `a` to `b` and `c` to `d`", Rename, "a b c d"),
+            ("Refactor `total` so that it is easier to read, with no change", Other, "total"),
             ("Refactor slugify to use one pass", Other, "slugify"),
         ] {
             let names = names.split(' ').map(Into::into).collect();
@@ -336,6 +389,9 @@ mod tests {
             "Renames `draft.txt` on save",
             "Rename `add` to `plus` and make it accept strings",
             "Extract the title from the page",
+            "Refactor `total` so that negative prices are ignored",
+            "Refactor `total` to accept a currency argument",
+            "Rename `total` to `subtotal` and round it to two decimals",
         ] {
             assert_eq!(intent(text), None, "{text}");
         }
