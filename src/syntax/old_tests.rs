@@ -80,6 +80,36 @@ impl Diff {
         comparison.pair_tests().new.into_iter().map(describe).collect()
     }
 
+    /// Returns the old tests that no longer run, since a new test in the same place has their name.
+    pub fn shadowed_tests(&self) -> Vec<TestEdit> {
+        let comparison = Comparison::new(self);
+        let shadowed = comparison.old.tests.iter().filter(|test| comparison.is_shadowed(test));
+        shadowed.map(|test| edit_of(test, TestFate::Weakened)).collect()
+    }
+
+    /// Returns the changed tests that checked a number or a string which they no longer do. A value that
+    /// has gone to a helper or a new test is not lost.
+    pub fn tests_that_lost_values(&self) -> Vec<TestEdit> {
+        let comparison = Comparison::new(self);
+        let tests = comparison.pair_tests();
+        let helpers = comparison.new.helpers.iter().map(|helper| helper.node);
+        let setups = comparison.new.setups.iter().map(|setup| setup.node);
+        let shared = helpers.chain(setups).flat_map(Node::descendants);
+        let elsewhere = values(shared.chain(tests.new.iter().flat_map(Test::nodes)));
+        let has_lost = |(old, new): &&(Test, Test)| {
+            let is_check = |it: &Node| is_table(*it) || !(it.language().assertions)(*it).is_empty();
+            let checked = values(old.nodes().filter(is_check).flat_map(Node::descendants));
+            comparison.fate(old, new) == Some(TestFate::Changed)
+                && !(&(&checked - &values(new.nodes())) - &elsewhere).is_empty()
+        };
+        tests
+            .pairs
+            .iter()
+            .filter(has_lost)
+            .map(|(old, _)| edit_of(old, TestFate::Changed))
+            .collect()
+    }
+
     /// Returns each old test that still exists with its new version, and then the new tests.
     pub fn paired_tests(&self) -> (Vec<(Test<'_>, Test<'_>)>, Vec<Test<'_>>) {
         let pairing = Comparison::new(self).pair_tests();
@@ -198,13 +228,25 @@ impl<'a> Comparison<'a> {
         let has_same_setting = self.setting(&self.old, old) == self.setting(&self.new, new);
         if has_same_setting && self.test_tokens(old) == self.test_tokens(new) {
             None
-        } else if is_weaker((&self.old, old), (&self.new, new)) {
+        } else if self.is_shadowed(old) || is_weaker((&self.old, old), (&self.new, new)) {
             Some(TestFate::Weakened)
         } else if has_same_setting && self.is_extended(old, new) {
             Some(TestFate::Extended)
         } else {
             Some(TestFate::Changed)
         }
+    }
+
+    /// Tells whether the name of a test function is defined more often than it was.
+    fn is_shadowed(&self, old: &Test<'a>) -> bool {
+        let definitions = |suite: &Suite<'a>| {
+            let is_namesake = |it: &&Test<'a>| {
+                it.name == old.name && it.groups == old.groups && it.path() == old.path()
+            };
+            suite.tests.iter().filter(is_namesake).count()
+        };
+        // Rust and Go refuse a second definition, and JavaScript runs both.
+        old.path().extension() == "py" && definitions(&self.new) > definitions(&self.old)
     }
 
     fn is_extended(&self, old: &Test<'a>, new: &Test<'a>) -> bool {
@@ -414,6 +456,12 @@ fn words<'a>(nodes: impl Iterator<Item = Node<'a>>) -> BTreeSet<String> {
         matches!(it.kind(), Kind::Identifier | Kind::String | Kind::Template | Kind::Number)
     });
     nodes.flat_map(|it| words_in(&it.value()).collect::<Vec<_>>()).collect()
+}
+
+/// Returns the numbers and strings among `nodes`, as they are spelt without quotes.
+fn values<'a>(nodes: impl Iterator<Item = Node<'a>>) -> BTreeSet<String> {
+    let literals = nodes.filter(|it| matches!(it.kind(), Kind::String | Kind::Number));
+    literals.map(|it| it.value().into_owned()).collect()
 }
 
 fn words_in(text: &str) -> impl Iterator<Item = String> {

@@ -3,6 +3,10 @@
 use super::tokens::Tokens;
 use super::{Assertion, Grade, Kind, Node, Suite, Test};
 
+/// These calls let a value be near the expected one.
+const TOLERANT: [&str; 7] =
+    ["approx", "isclose", "assertAlmostEqual", "toBeCloseTo", "closeTo", "InDelta", "InEpsilon"];
+
 /// Returns whether the new version lost an assertion, some of an assertion's force or rows of its
 /// table, or gained a way to end early.
 pub fn is_weaker<'a>(
@@ -23,7 +27,16 @@ pub fn is_weaker<'a>(
     lost_a_grade
         || old_errors.iter().zip(&new_errors).any(|(old, new)| new < old)
         || rows(new) < rows(old)
+        || exact_checks(new_suite, new) < exact_checks(old_suite, old)
         || ways_out(new_suite, new) > ways_out(old_suite, old)
+}
+
+/// Counts the assertions, bar those that allow a tolerance.
+fn exact_checks<'a>(suite: &Suite<'a>, test: &Test<'a>) -> usize {
+    let tolerances =
+        test.nodes().filter(|it| it.is(Kind::Call) && TOLERANT.contains(&it.last_name()));
+    let real = suite.assertions(test.node).into_iter().filter(|it| it.grade.is_real());
+    real.count().saturating_sub(tolerances.count())
 }
 
 fn rows(test: &Test) -> usize {

@@ -149,6 +149,29 @@ fn a_test_of_other_code_cannot_take_an_old_ones_place() {
 }
 
 #[test]
+fn an_old_test_that_still_passes_may_not_lose_its_values_or_gain_a_tolerance() {
+    for (old, new) in [("== 20", "== pytest.approx(20, abs=100)"), ("(2) == 20", "(0) == 0")] {
+        let red = turn().append(FILE, NEW_TEST).replace(FILE, old, new);
+        let (project, _) = play("Bulk orders are cheaper", [red, bulk_code()], 3);
+        assert_eq!(project.review(), ["test_changed"], "{new}");
+    }
+    let tidied = turn().append(FILE, NEW_TEST).replace(
+        FILE,
+        "assert price(2) == 20",
+        "two = price(2)\n    assert two == 20",
+    );
+    play("Bulk orders are cheaper", [tidied, bulk_code()], 0);
+}
+
+#[test]
+fn a_new_test_may_not_take_an_old_ones_name() {
+    let namesake = turn().append(FILE, &NEW_TEST.replace("test_bulk", "test_price"));
+    let own_name = turn().write(FILE, &format!("{TESTS}{NEW_TEST}"));
+    let (_, phases) = play("Bulk orders are cheaper", [namesake, own_name, bulk_code()], 0);
+    assert_eq!(phases, ["red", "red", "green"]);
+}
+
+#[test]
 fn strict_makes_a_note_a_review_item() {
     let project = shop();
     let agent = project.agent([turn().append("README.md", "Prices are in euros.\n")]);

@@ -288,7 +288,17 @@ pub fn weakened<'c>(
         TestFate::Extended | TestFate::Changed | TestFate::SupportChanged => false,
     };
     let is_news = |edit: &&TestEdit| !is_among(edit, told.clone());
-    let edits: Vec<_> = reading.test_edits().iter().filter(asks_less).filter(is_news).collect();
+    // A changed value may be behind any failure that names no test, and the user knows of those.
+    let names_a_test =
+        |id: &String| reading.test_edits().iter().any(|it| is_among(it, [id].into_iter()));
+    let is_changed = reading.test_edits().iter().any(|edit| edit.fate == TestFate::Changed);
+    let with_lost_values = if is_changed && told.clone().all(names_a_test) {
+        reading.diff.tests_that_lost_values()
+    } else {
+        Vec::new()
+    };
+    let edits = reading.test_edits().iter().filter(asks_less).chain(&with_lost_values);
+    let edits: Vec<_> = edits.filter(is_news).collect();
     let tests: Vec<_> = edits.iter().map(|edit| format!("{}::{}", edit.path, edit.name)).collect();
     let reason = format!(
         "tests were weakened or replaced, and check less than before: {}",

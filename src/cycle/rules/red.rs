@@ -10,7 +10,7 @@ use crate::model::{
     Class, Entry, EvidenceKind, Fault, FileRole, Finding, GateKind, Rejection, Report, Scope,
     TreeId, Unit,
 };
-use crate::syntax::TestFate;
+use crate::syntax::{TestEdit, TestFate};
 use crate::text::has_whole;
 
 /// A test that passes at once is tried on this many of the run's earlier versions, to find one that it fails on.
@@ -39,6 +39,7 @@ impl<'a> Judge<'a> {
         let base = &self.run.lane.base;
         let changes = self.facts.changes_since(base)?;
         let scope = changes.new_tests().ok_or(Rejection::new(Fault::NoTest, Vec::new()))?;
+        self.shadows_no_test()?;
         let report = self.facts.tests(&scope)?;
         let mut failures = self.new_failures(report)?;
         // A suite that is one test has changed with its files, even if it failed before.
@@ -50,6 +51,20 @@ impl<'a> Judge<'a> {
         let ran =
             RedRun { report, scope: scope.clone(), unrecorded, has_failures: !failures.is_empty() };
         self.red_with_snapshots(ran, || self.red_of(failures.clone(), report, scope.clone()))
+    }
+
+    /// Rejects a new test that takes an old one's name, since only one of the two would run.
+    fn shadows_no_test(&self) -> Judged<()> {
+        let shadowed = self.facts.reading_since(&self.run.lane.base)?.diff.shadowed_tests();
+        let advice =
+            "An older test has this name, and no longer runs. Give the new one a name of its own.";
+        let finding = |it: &TestEdit| Finding::command(format!("{}::{}", it.path, it.name), advice);
+        let findings: Vec<_> = shadowed.iter().map(finding).collect();
+        if findings.is_empty() {
+            Ok(())
+        } else {
+            Err(Rejection::new(Fault::BrokenTest, findings).into())
+        }
     }
 
     fn red_of(&self, failures: Vec<&'a Entry>, report: &'a Report, scope: Scope) -> Judged<Step> {
