@@ -90,6 +90,16 @@ pub fn asks_for(request: &str, intent: &Intent) -> bool {
     }
 }
 
+/// Returns the files of documentation that a criterion names, in lower case. A changelog
+/// counts only with its extension, since it goes by many names.
+pub fn documents_in(criterion: &str) -> Vec<String> {
+    let is_file = |word: &Word| {
+        word.is_document() && (word.is("readme contributing") || word.lower.contains('.'))
+    };
+    let words = clauses(criterion).into_iter().flatten().filter(is_file);
+    words.map(|word| word.lower.trim_start_matches("./").to_owned()).collect()
+}
+
 #[derive(Debug)]
 struct Word {
     text: String,

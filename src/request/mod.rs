@@ -28,7 +28,7 @@ use std::path::Path;
 
 pub use fields::{max_attempts, title};
 pub use goal::{goal_words, named_in};
-pub use intent::{Intent, Refactoring, RefactoringKind, asks_for, intent};
+pub use intent::{Intent, Refactoring, RefactoringKind, asks_for, documents_in, intent};
 pub use meaning::{check_command, named_gates, without_check};
 pub use quotation::new_quotations;
 pub use slash::{FlagValue, Slash, split_slash};

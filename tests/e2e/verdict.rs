@@ -414,3 +414,62 @@ fn a_linter_that_already_fails_is_not_offered_as_a_test() {
     assert!(!seen[0].instruction.contains("Failing already"), "{}", seen[0].instruction);
     assert!(seen[1].instruction.contains("need only report nothing new: lint."));
 }
+
+/// Asserts that an agent who takes `work`, and then nothing, is sent back for `reason` and never completes.
+#[track_caller]
+fn is_sent_back(criterion: &str, work: Turn, reason: &str) {
+    let (project, _) = play(criterion, [work], 6);
+    project.run(["report"]).stdout_has(reason);
+}
+
+#[test]
+fn a_rename_proves_no_criterion_that_does_not_ask_for_it() {
+    let (project, _) = play("Bulk orders are cheaper", [renamed("label", "caption")], 3);
+    assert_eq!(project.evidence(), ["unproved"]);
+    play("Callers know `label` as `caption`", [renamed("label", "caption")], 0);
+}
+
+#[test]
+fn a_refactor_must_be_the_one_that_was_asked_for() {
+    let local = turn().replace("shop.py", "return n * 10", "cost = n * 10\n    return cost");
+    let another = turn()
+        .write("text.py", "def shout(a):\n    return a\n")
+        .replace("shop.py", "n * 10", "10 * n");
+    for (criterion, work) in [
+        ("Rename `price` to `cost`", renamed("label", "caption")),
+        ("Rename `price` to `cost`", local),
+        ("Rename `price` to `cost` and `label` to `caption`", renamed("price", "cost")),
+        ("Move `label` to `text.py`", another),
+    ] {
+        is_sent_back(criterion, work, "not the refactor");
+    }
+}
+
+#[test]
+fn a_test_may_be_what_is_moved() {
+    let test = "def test_label():\n    assert label('a') == 'A'\n";
+    let moved = turn()
+        .write(FILE, &TESTS.replace(test, ""))
+        .write("tests/test_label.py", &format!("from shop import label\n\n\n{test}"));
+    let (project, _) = play("Move `test_label` to `tests/test_label.py`", [moved], 0);
+    assert_eq!(project.evidence(), ["preserved"]);
+}
+
+#[test]
+fn documentation_is_words_in_the_document_that_was_named() {
+    for work in [turn().append("README.md", "\n"), turn().append("shop.py", "# Prices.\n")] {
+        is_sent_back("Document `price` in the README", work, "nothing");
+    }
+}
+
+#[test]
+fn guidance_for_a_done_criterion_is_not_met_by_nothing_or_by_untested_code() {
+    let docs = || turn().append("README.md", "`price` gives ten each.\n");
+    for (repair, exit) in [(turn(), 6), (bulk_code(), 3), (docs(), 0)] {
+        let (project, _) = play("Document `price` in the README", [docs()], 0);
+        let agent = project.agent([repair]);
+        project
+            .run(["--resume", "Say more", "--criterion", "1", "--agent-cmd", agent.command()])
+            .exits(exit);
+    }
+}

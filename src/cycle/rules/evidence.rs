@@ -75,7 +75,16 @@ impl Judge<'_> {
         };
         let changed = some_of(self.facts.changes_since(&self.run.lane.base)?.paths(|_| true), 4);
         Ok(match (&self.run.lane.cycle.route, &criterion.measure, &criterion.evidence) {
+            (Route::Repair, _, Some(earlier))
+                if earlier.kind == EvidenceKind::Written
+                    && !self.files_beyond_prose()?.is_empty() =>
+            {
+                unproved("code was changed for a criterion about documentation, with no test")
+            }
             (Route::Repair, _, Some(earlier)) => earlier.clone(),
+            (Route::Tests(_), ..) if self.rests_on_unasked_rename(criterion)? => {
+                unproved("its tests only follow a rename that the criterion does not ask for")
+            }
             (Route::Unproved(reason), ..) => unproved(reason),
             (Route::Written, ..) => {
                 Evidence::noted(EvidenceKind::Written, format!("only prose changed, in {changed}"))

@@ -21,12 +21,12 @@ impl<'a> Judge<'a> {
                 }
             }
             Route::Commands => self.criteria_hold()?,
-            Route::Written | Route::Preserved => {
+            Route::Written | Route::Preserved | Route::Repair => {
                 if let Some(step) = self.unless_shaped()? {
                     return Ok(step);
                 }
             }
-            Route::Undecided | Route::Unproved(_) | Route::Repair => {}
+            Route::Undecided | Route::Unproved(_) => {}
         }
         let weaknesses = self.weaknesses_to_mend()?;
         Ok(match weaknesses.is_empty() {

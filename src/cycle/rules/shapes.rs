@@ -4,7 +4,7 @@
 use std::collections::BTreeSet;
 
 use super::{Halt, Judge, Judged};
-use crate::cycle::{Mode, Need, Progress, Reading, Route, Step};
+use crate::cycle::{Author, Mode, Need, Progress, Reading, Route, Step};
 use crate::ecosystems;
 use crate::model::{
     Change, Criterion, Entry, Fault, FileRole, Finding, Measure, Rejection, RepoPath, WordedBy,
@@ -61,12 +61,16 @@ impl Judge<'_> {
             (Route::Written | Route::Preserved, _) if changes.0.is_empty() => {
                 Rejection::new(Fault::NothingChanged, Vec::new())
             }
-            (Route::Written, _) => match self.files_beyond_prose()? {
-                files if files.is_empty() => return Ok(None),
-                files => Rejection::new(
-                    Fault::NotOnlyProse,
-                    files.iter().map(|it| Finding::command(it.as_str(), "")).collect(),
-                ),
+            (Route::Repair, _)
+                if changes.0.is_empty()
+                    && self.run.reopened.is_empty()
+                    && self.waiver().is_none() =>
+            {
+                Rejection::new(Fault::NothingChanged, Vec::new())
+            }
+            (Route::Written, _) => match self.objection_to_prose()? {
+                Some(objection) => objection,
+                None => return Ok(None),
             },
             (Route::Preserved, Some(Intent::Refactor(asked)))
                 if !is_done(&asked, self.facts.reading_since(&self.run.lane.base)?) =>
@@ -75,7 +79,10 @@ impl Judge<'_> {
             }
             _ => return Ok(None),
         };
-        let as_ordinary = if self.run.mode == Mode::Tdd && changes.new_tests().is_some() {
+        let as_ordinary = if self.run.mode == Mode::Tdd
+            && changes.new_tests().is_some()
+            && !self.tests_only_follow_a_rename()?
+        {
             self.own_red()
         } else {
             Err(objection.clone().into())
@@ -89,7 +96,58 @@ impl Judge<'_> {
         }
     }
 
-    fn files_beyond_prose(&self) -> Result<BTreeSet<RepoPath>, Need> {
+    /// Tells whether the change renames code, and its tests differ in nothing else.
+    pub(super) fn tests_only_follow_a_rename(&self) -> Result<bool, Need> {
+        let reading = self.facts.reading_since(&self.run.lane.base)?;
+        Ok(!reading.diff.renames().names.is_empty()
+            && reading.test_edits().is_empty()
+            && reading.diff.new_tests().is_empty()
+            && reading.diff.unparsed().all(|file| !file.role.is_test_side()))
+    }
+
+    /// Tells whether `criterion` would rest only on a rename that its words do not ask for.
+    pub(super) fn rests_on_unasked_rename(&self, criterion: &Criterion) -> Result<bool, Need> {
+        let is_agents =
+            self.run.lane.cycle.route.red().is_some_and(|it| it.author == Author::Agent);
+        if !is_agents || !self.tests_only_follow_a_rename()? {
+            return Ok(false);
+        }
+        let renames = self.facts.reading_since(&self.run.lane.base)?.diff.renames();
+        let mut names = renames.names.iter().flat_map(|(old, new)| [old, new]);
+        Ok(!names.any(|name| has_whole(&criterion.description, name)))
+    }
+
+    /// Returns why the change is not the documentation that was asked for, if it is not.
+    fn objection_to_prose(&self) -> Result<Option<Rejection>, Need> {
+        let base = &self.run.lane.base;
+        let changed = self.facts.changes_since(base)?.paths(|_| true);
+        let rejection = |fault, names: Vec<&str>, message| {
+            let findings = names.into_iter().map(|name| Finding::command(name, message)).collect();
+            Ok(Some(Rejection::new(fault, findings)))
+        };
+        let with_code = self.files_beyond_prose()?;
+        if !with_code.is_empty() {
+            let files = with_code.iter().map(RepoPath::as_str).collect();
+            return rejection(Fault::NotOnlyProse, files, "More than prose changed here.");
+        }
+        let named: Vec<_> =
+            self.run.in_hand().flat_map(|it| request::documents_in(&it.description)).collect();
+        let is_changed =
+            |name: &String| changed.iter().any(|it| it.as_str().to_lowercase().contains(name));
+        if !named.is_empty() && !named.iter().any(is_changed) {
+            let names = named.iter().map(String::as_str).collect();
+            return rejection(Fault::NothingChanged, names, "The criterion names this document.");
+        }
+        let is_wording = |line: &str| {
+            line.starts_with(['+', '-'])
+                && !["+++ ", "--- "].iter().any(|header| line.starts_with(header))
+                && !line[1..].trim().is_empty()
+        };
+        let has_wording = self.facts.diff_since(base, &changed)?.lines().any(is_wording);
+        Ok((!has_wording).then(|| Rejection::new(Fault::NothingChanged, Vec::new())))
+    }
+
+    pub(super) fn files_beyond_prose(&self) -> Result<BTreeSet<RepoPath>, Need> {
         let base = &self.run.lane.base;
         let (changes, diff) =
             (self.facts.changes_since(base)?, &self.facts.reading_since(base)?.diff);
@@ -133,6 +191,24 @@ fn is_done(asked: &Refactoring, reading: &Reading) -> bool {
     };
     let is_new_place =
         |edit: &SymbolEdit| matches!(edit.fate, SymbolFate::Added | SymbolFate::Moved { .. });
+    let old_symbols = reading.diff.old_sources().flat_map(Source::symbols);
+    let is_about_symbol = old_symbols.into_iter().any(|symbol| names_symbol(symbol.name));
+    let places_named_symbol = edits.iter().any(|it| {
+        names_symbol(&it.name)
+            && (is_new_place(it) || matches!(it.fate, SymbolFate::Renamed { .. }))
+    });
+    let moves_tests = reading
+        .renamed_tests()
+        .iter()
+        .any(|it| names_symbol(&it.old_name) || names_file(&it.old_path));
+    // A name that no changed file holds belongs to a rename that was left out.
+    let has_every_name = || {
+        let is_held = |name: &String| {
+            let mut sources = reading.diff.old_sources().chain(reading.diff.new_sources());
+            name.contains(['.', '/']) || sources.any(|it| has_whole(it.text(), symbol_in(name)))
+        };
+        asked.names.iter().all(is_held)
+    };
     // A rename that keeps the old name as an alias adds a symbol, and one of a local name changes none.
     let has_new_name = || {
         let code = |source: &&Source| {
@@ -145,13 +221,23 @@ fn is_done(asked: &Refactoring, reading: &Reading) -> bool {
                 > reading.diff.old_sources().filter(code).count()
     };
     let by_syntax = match asked.kind {
+        RefactoringKind::Rename | RefactoringKind::Move if moves_tests && edits.is_empty() => true,
         RefactoringKind::Rename if asked.names.len() > 1 => {
-            has_new_name() || renames.files.values().any(names_file)
+            let is_symbol_renamed = !reading
+                .diff
+                .old_sources()
+                .flat_map(Source::symbols)
+                .any(|it| it.name == symbol_in(&asked.names[0]))
+                || places_named_symbol
+                || renames.parameters.keys().any(|it| names_symbol(it));
+            (has_new_name() && is_symbol_renamed && has_every_name())
+                || renames.files.values().any(names_file)
         }
         RefactoringKind::Rename => {
             has_moved_file
                 || renames.names.keys().chain(renames.parameters.keys()).any(|it| names_symbol(it))
         }
+        RefactoringKind::Move if is_about_symbol => has_moved_file || places_named_symbol,
         RefactoringKind::Move => {
             has_moved_file
                 || edits.iter().any(|it| is_named(it) && is_new_place(it))
