@@ -278,8 +278,10 @@ fn asks_for_behaviour(clause: &[Word]) -> bool {
     let keeps = words
         .iter()
         .take(3)
-        .any(|word| word.is("still keep keeps without unchanged how what why when"));
-    !keeps && words.iter().take(3).any(|word| word.is_verb(BEHAVIOURS))
+        .any(|word| word.is("still keep keeps no without unchanged how what why when"));
+    // What follows an article is a noun, as in "the exit codes".
+    let nouns = usize::from(clause.first().is_some_and(|word| word.is("the a an")));
+    !keeps && words.iter().take(3).skip(nouns).any(|word| word.is_verb(BEHAVIOURS))
 }
 
 fn refactoring_kind(clause: &[Word]) -> Option<RefactoringKind> {
