@@ -29,7 +29,7 @@ fn pytest_project_gets_one_commit_for_each_criterion() {
         3,
         "one for each criterion, and the baseline"
     );
-    outcome.stdout_has("completed: 2 of 2 criteria done").stdout_lacks("\x1b");
+    outcome.stdout_has("completed: 2 proved").stdout_lacks("\x1b");
     for seen in agent.seen() {
         assert!(seen.instruction.chars().count() < 2_000, "{}", seen.instruction);
     }

@@ -58,7 +58,7 @@ fn four_criteria_are_proved_from_a_request_that_meets_no_shell() {
     assert_eq!((project.logged("file").len(), project.logged("commit").len()), (8, 4));
 
     let requests = model.requests().len();
-    project.ask_plugin("/auto-loop --status").run().stdout_has("4 of 4 criteria done");
+    project.ask_plugin("/auto-loop --status").run().stdout_has("4 proved");
     project.ask_plugin("/changelog --type commit").run().stdout_has("Divides");
     assert_eq!(model.requests().len(), requests);
 }

@@ -124,7 +124,7 @@ fn a_change_to_an_old_test_that_the_criterion_does_not_explain_is_a_review_item(
         (
             "Prices go up to 12",
             turn().replace(FILE, "== 20\n    assert price(0) == 0", "== 24"),
-            turn().replace("shop.py", "n * 10", "24"),
+            turn().replace("shop.py", "n * 10", "n * 12"),
         ),
     ] {
         let (project, _) = play(criterion, [red, green], 3);
