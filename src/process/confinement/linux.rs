@@ -33,6 +33,7 @@ const LANDLOCK: ABI = ABI::V9;
 
 /// Confines this process and all that it starts. Returns its private temporary folder.
 pub(super) fn enter(confinement: &Confinement) -> Result<&'static str> {
+    limit_memory()?;
     let Confinement { overlaid, layers, writable } = confinement;
     let (folder, sockets) = (std::env::current_dir()?, socket_files()?);
     enter_namespaces().context("unprivileged user namespaces are not allowed")?;
@@ -143,4 +144,14 @@ fn restrict_to<'a>(open: impl Iterator<Item = &'a Path>) -> Result<()> {
     let status = rules.add_rules(path_beneath_rules(open, writing))?.restrict_self()?;
     ensure!(status.ruleset != RulesetStatus::NotEnforced, "the kernel has no Landlock");
     Ok(())
+}
+
+/// Bounds what each process may allocate, since a wrong answer can make a loop collect without end.
+///
+/// It limits data and not address space, of which Node.js and Go reserve far more than they use.
+fn limit_memory() -> io::Result<()> {
+    use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+    const MOST_BYTES: u64 = 4 << 30;
+    let most = Some(getrlimit(Resource::Data).current.map_or(MOST_BYTES, |it| it.min(MOST_BYTES)));
+    Ok(setrlimit(Resource::Data, Rlimit { current: most, maximum: most })?)
 }
