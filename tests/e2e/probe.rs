@@ -217,6 +217,15 @@ fn an_endless_loop_counts_as_caught() {
 }
 
 #[test]
+fn a_mutant_cannot_take_all_of_the_memory() {
+    let project = Project::fixture("pytest");
+    // The memory is never touched or reserved (`MAP_NORESERVE`), so only the limit can make the request fail.
+    let check = "import mmap\n    mmap.mmap(-1, 1 + (calc.sub(5, 3) - 2) * 5 * 2**30, mmap.MAP_PRIVATE | 0x4000)\n    assert calc.sub(5, 3) == calc.sub(6, 4)";
+    python_run(&project, SUB, check, py::SUB_CODE).exits(0);
+    assert_eq!(outcomes(&project, 0), ["caught"]);
+}
+
+#[test]
 fn a_mutant_that_does_not_compile_proves_nothing() {
     let project = Project::fixture("cargo");
     let code = "\npub fn order(a: i32, b: i32) -> std::cmp::Ordering {\n    a.cmp(&b)\n}\n";
