@@ -201,13 +201,15 @@ fn is_done(asked: &Refactoring, reading: &Reading) -> bool {
         .renamed_tests()
         .iter()
         .any(|it| names_symbol(&it.old_name) || names_file(&it.old_path));
-    // A name that no changed file holds belongs to a rename that was left out.
+    // Of several pairs of names, one that no changed file holds is a rename that was left out.
     let has_every_name = || {
         let is_held = |name: &String| {
             let mut sources = reading.diff.old_sources().chain(reading.diff.new_sources());
-            name.contains(['.', '/']) || sources.any(|it| has_whole(it.text(), symbol_in(name)))
+            name.contains(['.', '/', ' ', '-'])
+                || sources.any(|it| has_whole(it.text(), symbol_in(name)))
         };
-        asked.names.iter().all(is_held)
+        let are_pairs = asked.names.len() > 2 && asked.names.len().is_multiple_of(2);
+        !are_pairs || asked.names.iter().all(is_held)
     };
     // A rename that keeps the old name as an alias adds a symbol, and one of a local name changes none.
     let has_new_name = || {
