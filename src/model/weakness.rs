@@ -88,7 +88,14 @@ impl WeaknessRule {
 
     /// Tells whether only another test can mend it, since the one that RED wrote shows nothing.
     pub fn asks_for_another_test(self) -> bool {
-        matches!(self, Self::WeakAssertions | Self::TestReadsSource | Self::UnitReplaced)
+        matches!(
+            self,
+            Self::WeakAssertions
+                | Self::AnyErrorPasses
+                | Self::TestReadsSource
+                | Self::UnitReplaced
+                | Self::WrongAnswersPass
+        )
     }
 }
 
