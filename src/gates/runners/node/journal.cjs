@@ -91,7 +91,7 @@ function isTestedElsewhere(file) {
     const manifest = path.join(folder, 'package.json');
     if (!existsSync(manifest)) continue;
     try {
-      return Boolean(JSON.parse(readFileSync(manifest, 'utf8')).scripts?.[process.env.npm_lifecycle_event]);
+      return Boolean(JSON.parse(readFileSync(manifest, 'utf8')).scripts?.[process.env.npm_lifecycle_event ?? '']);
     } catch {
       return false;
     }
