@@ -98,7 +98,10 @@ impl Diff {
         let elsewhere = values(shared.chain(tests.new.iter().flat_map(Test::nodes)));
         let has_lost = |(old, new): &&(Test, Test)| {
             let is_check = |it: &Node| is_table(*it) || !(it.language().assertions)(*it).is_empty();
-            let checked = values(old.nodes().filter(is_check).flat_map(Node::descendants));
+            // Snapshots are meant to be recorded again, and have rules of their own.
+            let is_by_hand = |it: &Node| !it.descendants().any(it.language().is_inline_snapshot);
+            let checks = old.nodes().filter(is_check).filter(is_by_hand);
+            let checked = values(checks.flat_map(Node::descendants));
             comparison.fate(old, new) == Some(TestFate::Changed)
                 && !(&(&checked - &values(new.nodes())) - &elsewhere).is_empty()
         };
