@@ -329,10 +329,10 @@ impl Engine<'_> {
         if self.run.status.is_finished() {
             self.gatherer.close()?;
         }
-        self.save()?;
         if self.run.status == Status::Completed {
             self.project.end_safekeeping(&self.run)?;
         }
+        self.save()?;
         self.project.store.clear_stop()?;
         self.emit(Event::Ended { status: self.run.status });
         self.events.flush()
