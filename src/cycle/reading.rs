@@ -5,13 +5,14 @@ use std::collections::BTreeSet;
 use std::fmt;
 
 use crate::model::RepoPath;
-use crate::syntax::{Diff, SymbolEdit, TestEdit};
+use crate::syntax::{Diff, Renames, SymbolEdit, TestEdit};
 
 pub struct Reading {
     pub diff: Diff,
     test_edits: OnceCell<Vec<TestEdit>>,
     renamed_tests: OnceCell<Vec<RenamedTest>>,
     symbol_edits: OnceCell<Vec<SymbolEdit>>,
+    renames: OnceCell<Renames>,
 }
 
 /// A renamed test is an old test that has another name now, or is in another file.
@@ -24,8 +25,8 @@ pub struct RenamedTest {
 
 impl Reading {
     pub fn new(diff: Diff) -> Self {
-        let (test_edits, renamed_tests, symbol_edits) = Default::default();
-        Self { diff, test_edits, renamed_tests, symbol_edits }
+        let (test_edits, renamed_tests, symbol_edits, renames) = Default::default();
+        Self { diff, test_edits, renamed_tests, symbol_edits, renames }
     }
 
     /// Returns the old tests, helpers and fixtures that the change did not keep as they were.
@@ -51,6 +52,10 @@ impl Reading {
 
     pub fn symbol_edits(&self) -> &[SymbolEdit] {
         self.symbol_edits.get_or_init(|| self.diff.symbol_edits())
+    }
+
+    pub fn renames(&self) -> &Renames {
+        self.renames.get_or_init(|| self.diff.renames())
     }
 
     /// Returns every word in the new versions of the files that were parsed.

@@ -99,7 +99,7 @@ impl Judge<'_> {
     /// Tells whether the change renames code, and its tests differ in nothing else.
     pub(super) fn tests_only_follow_a_rename(&self) -> Result<bool, Need> {
         let reading = self.facts.reading_since(&self.run.lane.base)?;
-        Ok(!reading.diff.renames().names.is_empty()
+        Ok(!reading.renames().names.is_empty()
             && reading.test_edits().is_empty()
             && reading.diff.new_tests().is_empty()
             && reading.diff.unparsed().all(|file| !file.role.is_test_side()))
@@ -112,7 +112,7 @@ impl Judge<'_> {
         if !is_agents || !self.tests_only_follow_a_rename()? {
             return Ok(false);
         }
-        let renames = self.facts.reading_since(&self.run.lane.base)?.diff.renames();
+        let renames = self.facts.reading_since(&self.run.lane.base)?.renames();
         let mut names = renames.names.iter().flat_map(|(old, new)| [old, new]);
         Ok(!names.any(|name| has_whole(&criterion.description, name)))
     }
@@ -178,7 +178,7 @@ fn symbol_in(name: &str) -> &str {
 fn is_done(asked: &Refactoring, reading: &Reading) -> bool {
     let names_symbol = |symbol: &str| asked.names.iter().any(|name| symbol_in(name) == symbol);
     let names_file = |path: &RepoPath| asked.names.iter().any(|name| path.is_called(name));
-    let (edits, renames) = (reading.symbol_edits(), reading.diff.renames());
+    let (edits, renames) = (reading.symbol_edits(), reading.renames());
     let has_moved_file = renames.files.iter().any(|(old, new)| names_file(old) || names_file(new));
     let is_named = |edit: &SymbolEdit| {
         names_symbol(&edit.name)
