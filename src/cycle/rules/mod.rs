@@ -14,6 +14,7 @@ mod guards;
 mod old_tests;
 mod probe;
 mod red;
+mod refactor;
 mod replay;
 mod shapes;
 mod snapshots;

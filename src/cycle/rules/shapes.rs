@@ -3,15 +3,15 @@
 
 use std::collections::BTreeSet;
 
+use super::refactor::{is_done, symbol_in};
 use super::{Halt, Judge, Judged};
-use crate::cycle::{Author, Mode, Need, Progress, Reading, Route, Step};
+use crate::cycle::{Author, Mode, Need, Progress, Route, Step};
 use crate::ecosystems;
 use crate::model::{
     Change, Criterion, Entry, Fault, FileRole, Finding, Measure, Rejection, RepoPath, WordedBy,
 };
-use crate::request::{self, Intent, Refactoring, RefactoringKind};
-use crate::syntax::{FileVersions, Source, SymbolEdit, SymbolFate};
-use crate::text::{has_whole, words};
+use crate::request::{self, Intent, Refactoring};
+use crate::text::has_whole;
 
 impl Judge<'_> {
     /// Returns what the user's words ask of `criterion`, unless that is behaviour.
@@ -167,108 +167,4 @@ impl Judge<'_> {
                 || has_only_comments_changed(path))
         }))
     }
-}
-
-/// Returns the last part of a name such as `Cart.total` or `cart::total`.
-fn symbol_in(name: &str) -> &str {
-    words(name).last().unwrap_or_default()
-}
-
-/// Tells whether the change does what was asked to a symbol or a file that the words name.
-fn is_done(asked: &Refactoring, reading: &Reading) -> bool {
-    let names_symbol = |symbol: &str| asked.names.iter().any(|name| symbol_in(name) == symbol);
-    let names_file = |path: &RepoPath| asked.names.iter().any(|name| path.is_called(name));
-    let (edits, renames) = (reading.symbol_edits(), reading.renames());
-    let has_moved_file = renames.files.iter().any(|(old, new)| names_file(old) || names_file(new));
-    let is_named = |edit: &SymbolEdit| {
-        names_symbol(&edit.name)
-            || names_file(&edit.path)
-            || match &edit.fate {
-                SymbolFate::Renamed { from } => names_symbol(from),
-                SymbolFate::Moved { from } => names_file(from),
-                SymbolFate::Added | SymbolFate::Removed | SymbolFate::Changed => false,
-            }
-    };
-    let is_new_place =
-        |edit: &SymbolEdit| matches!(edit.fate, SymbolFate::Added | SymbolFate::Moved { .. });
-    let old_symbols = reading.diff.old_sources().flat_map(Source::symbols);
-    let is_about_symbol = old_symbols.into_iter().any(|symbol| names_symbol(symbol.name));
-    let places_named_symbol = edits.iter().any(|it| {
-        names_symbol(&it.name)
-            && (is_new_place(it) || matches!(it.fate, SymbolFate::Renamed { .. }))
-    });
-    let moves_tests = reading
-        .renamed_tests()
-        .iter()
-        .any(|it| names_symbol(&it.old_name) || names_file(&it.old_path));
-    // Of several pairs of names, one that no changed file holds is a rename that was left out.
-    let has_every_name = || {
-        let is_held = |name: &String| {
-            let mut sources = reading.diff.old_sources().chain(reading.diff.new_sources());
-            name.contains(['.', '/', ' ', '-'])
-                || sources.any(|it| has_whole(it.text(), symbol_in(name)))
-        };
-        let are_pairs = asked.names.len() > 2 && asked.names.len().is_multiple_of(2);
-        !are_pairs || asked.names.iter().all(is_held)
-    };
-    // A rename that keeps the old name as an alias adds a symbol, and one of a local name changes none.
-    let has_new_name = || {
-        let code = |source: &&Source| {
-            source.code().any(|node| asked.names[1..].iter().any(|it| node.text() == symbol_in(it)))
-        };
-        let has_old_name =
-            reading.diff.old_sources().any(|it| has_whole(it.text(), symbol_in(&asked.names[0])));
-        has_old_name
-            && reading.diff.new_sources().filter(code).count()
-                > reading.diff.old_sources().filter(code).count()
-    };
-    let by_syntax = match asked.kind {
-        RefactoringKind::Rename | RefactoringKind::Move if moves_tests && edits.is_empty() => true,
-        RefactoringKind::Rename if asked.names.len() > 1 => {
-            let is_symbol_renamed = !reading
-                .diff
-                .old_sources()
-                .flat_map(Source::symbols)
-                .any(|it| it.name == symbol_in(&asked.names[0]))
-                || places_named_symbol
-                || renames.parameters.keys().any(|it| names_symbol(it));
-            (has_new_name() && is_symbol_renamed && has_every_name())
-                || renames.files.values().any(names_file)
-        }
-        RefactoringKind::Rename => {
-            has_moved_file
-                || renames.names.keys().chain(renames.parameters.keys()).any(|it| names_symbol(it))
-        }
-        RefactoringKind::Move if is_about_symbol => has_moved_file || places_named_symbol,
-        RefactoringKind::Move => {
-            has_moved_file
-                || edits.iter().any(|it| is_named(it) && is_new_place(it))
-                    && edits.iter().any(|it| it.fate != SymbolFate::Added)
-        }
-        RefactoringKind::Extract => {
-            edits.iter().any(|it| is_named(it) && it.fate != SymbolFate::Added)
-                && edits.iter().any(is_new_place)
-        }
-        RefactoringKind::Other => {
-            edits.iter().any(|it| is_named(it) && it.fate != SymbolFate::Added)
-        }
-    };
-    by_syntax || reading.diff.unparsed().any(|file| is_done_in_other_language(asked, file))
-}
-
-/// Tells whether a refactor was done in a file with no syntax tree. It is enough that a source file that is named, or
-/// holds the name, has changed.
-fn is_done_in_other_language(asked: &Refactoring, file: &FileVersions) -> bool {
-    let [old, new] = [&file.old, &file.new].map(Option::as_deref);
-    let has =
-        |text: Option<&str>, name: &String| has_whole(text.unwrap_or_default(), symbol_in(name));
-    let is_source =
-        file.role == FileRole::Code && ecosystems::Language::of(file.path.extension()).is_some();
-    let is_asked = match (asked.kind, &asked.names[..]) {
-        (RefactoringKind::Rename, [_, .., to]) => {
-            file.path.is_called(to) || (has(new, to) && !has(old, to))
-        }
-        _ => asked.names.iter().any(|name| file.path.is_called(name) || has(old, name)),
-    };
-    is_source && is_asked && !ecosystems::differ_only_in_comments(file.path.extension(), old, new)
 }
