@@ -156,7 +156,7 @@ impl<'a> Engine<'a> {
         let is_cloned = project.tracks_checkpoint()?;
         let trusted =
             |text: &str| if is_cloned { request::without_check(text) } else { text }.to_owned();
-        let request = Request { text: trusted(&old.request), criteria: Vec::new() };
+        let request = Request { text: trusted(&old.request), ..Request::default() };
         let Draft { run, obstacle } =
             Draft::new(project.root(), &project.folder, old.mode, &request, choices)?;
         obstacle.map_or(Ok(()), Err)?;
@@ -173,9 +173,13 @@ impl<'a> Engine<'a> {
         if is_cloned || !old.acceptance_criteria.is_empty() {
             run.acceptance_criteria.clear();
         }
-        let item =
-            |old: &Criterion| Item { description: trusted(&old.description), checked: false };
+        let item = |old: &Criterion| Item {
+            description: trusted(&old.description),
+            after: old.after.clone(),
+            ..Item::default()
+        };
         let items: Vec<_> = old.acceptance_criteria.iter().map(item).collect();
+        request::ensure_items_order(&items)?;
         let criteria = settings::criteria(&items, &self.secrets);
         for (mut criterion, old) in criteria.into_iter().zip(&old.acceptance_criteria) {
             criterion.worded_by = old.worded_by;

@@ -53,7 +53,7 @@ impl Draft {
         request: &Request,
         choices: &Choices,
     ) -> Result<Self> {
-        request.ensure_fits()?;
+        request.ensure_workable()?;
         let (now, secrets) = (Utc::now(), Secrets::gather(&[root, folder]));
         let id = format!("{}-{:03}", now.format("%Y%m%d-%H%M%S"), now.timestamp_subsec_millis());
         let text = secrets.mask(&request.text).into_owned();
@@ -202,6 +202,7 @@ pub(super) fn criteria(items: &[Item], secrets: &Secrets) -> Vec<Criterion> {
     let criterion = |(id, item): (u32, &Item)| {
         let description = secrets.mask(&item.description).into_owned();
         let mut criterion = Criterion::open(id, description, measure(&item.description));
+        criterion.after.clone_from(&item.after);
         if let Measure::Check(command) = &mut criterion.measure {
             secrets.conceal(command);
         }
@@ -225,19 +226,23 @@ pub(super) fn measure(description: &str) -> Measure {
 /// anyway.
 pub(super) fn agents_plan(project: &Project, secrets: &Secrets) -> Result<Vec<Criterion>> {
     let text = plan_text(project)?;
-    let items = plan_items(&text)?;
+    let mut items = plan_items(&text)?;
     // "I could not work out what is wanted" must not take the request's place.
     ensure!(items.is_empty() || request::has_list(&text), "it is not a list");
     let mut seen = HashSet::new();
-    let behaviours = items
-        .iter()
-        .map(|item| request::without_check(&item.description))
-        .filter(|text| !text.is_empty() && measure(text) == Measure::Test && seen.insert(*text));
-    Ok(criteria(&behaviours.map(|text| open(text.to_owned())).collect::<Vec<_>>(), secrets))
+    request::ensure_items_order(&items)?;
+    for item in &mut items {
+        item.description = request::without_check(&item.description).to_owned();
+        item.checked = false;
+    }
+    let behaviours = request::keeping(&items, |Item { description: text, .. }| {
+        !text.is_empty() && measure(text) == Measure::Test && seen.insert(text.clone())
+    });
+    Ok(criteria(&behaviours, secrets))
 }
 
 pub(super) fn as_one_criterion(request: &str, secrets: &Secrets) -> Vec<Criterion> {
-    criteria(&[open(one_line(request))], secrets)
+    criteria(&[Item { description: one_line(request), ..Item::default() }], secrets)
 }
 
 /// Returns the list that the user approved. It is theirs now, so its ticks and checks count.
@@ -251,13 +256,14 @@ pub(super) fn approved_plan(project: &Project, secrets: &Secrets) -> Result<Vec<
                 .hint("write each as `- [ ] what must be so`")
         );
     }
+    request::ensure_items_order(&items)?;
     Ok(criteria(&items, secrets))
 }
 
 pub(super) fn checklist(criteria: &[Criterion]) -> String {
     criteria
         .iter()
-        .map(|criterion| format!("- [ ] {}\n", one_line(&criterion.description)))
+        .map(|it| format!("- [ ] {}\n", request::with_after(&one_line(&it.description), &it.after)))
         .collect()
 }
 
@@ -277,8 +283,4 @@ fn plan_items(text: &str) -> Result<Vec<Item>> {
 fn as_a_section(text: &str) -> Vec<Item> {
     let section = request::parse(&format!("Acceptance Criteria:\n{text}"), Format::Markdown);
     section.map(|plan| plan.criteria).unwrap_or_default()
-}
-
-fn open(description: String) -> Item {
-    Item { description, checked: false }
 }

@@ -16,6 +16,9 @@ pub struct Criterion {
     state: CriterionState,
     pub evidence: Option<Evidence>,
     pub measure: Measure,
+    /// These criteria must be done first.
+    #[serde(default)]
+    pub after: Vec<u32>,
     #[serde(default, skip_serializing_if = "WordedBy::is_users")]
     pub worded_by: WordedBy,
     /// This part of the run's guidance is meant for this criterion alone.
@@ -102,7 +105,8 @@ pub enum EvidenceKind {
 impl Criterion {
     pub fn open(id: u32, description: String, measure: Measure) -> Self {
         let (state, worded_by, guidance) = (CriterionState::Open, WordedBy::Users, Vec::new());
-        Self { id, description, done: false, state, evidence: None, measure, worded_by, guidance }
+        let (done, evidence, after) = Default::default();
+        Self { id, description, done, state, evidence, measure, after, worded_by, guidance }
     }
 
     /// Marks it as the agent's wording of the request.

@@ -22,7 +22,7 @@ pub fn select(blocks: &[Block]) -> Result<Vec<Item>, Refusal> {
 
 impl From<&ListItem> for Item {
     fn from(item: &ListItem) -> Self {
-        Self { description: item.text.clone(), checked: item.mark == Mark::Checked }
+        Self { description: item.text.clone(), checked: item.mark == Mark::Checked, after: vec![] }
     }
 }
 
@@ -103,7 +103,7 @@ impl Section<'_> {
             }
         }
         if criteria.is_empty() {
-            let open = |description| Item { description, checked: false };
+            let open = |description| Item { description, ..Item::default() };
             criteria.extend(prose::criteria(&self.blocks).into_iter().map(open));
         }
         if criteria.is_empty() {

@@ -14,6 +14,7 @@ mod intent;
 mod lines;
 mod marker;
 mod meaning;
+mod order;
 mod prd;
 mod prose;
 mod quotation;
@@ -30,6 +31,7 @@ pub use fields::{max_attempts, title};
 pub use goal::{goal_words, named_in};
 pub use intent::{Intent, Refactoring, RefactoringKind, asks_for, documents_in, intent};
 pub use meaning::{check_command, named_gates, without_check};
+pub use order::{ensure_order, keeping, with_after};
 pub use quotation::new_quotations;
 pub use slash::{FlagValue, Slash, split_slash};
 
@@ -44,19 +46,31 @@ pub const MAX_CRITERIA: usize = 1000;
 const SAVE_AS_TEXT: &str = "save it as plain text, encoded as UTF-8";
 const BOM: char = '\u{feff}';
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Item {
     pub description: String,
     /// The author ticked the box, which is no evidence.
     pub checked: bool,
+    /// These are the numbers of the criteria that must be done first.
+    pub after: Vec<u32>,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+impl Item {
+    /// Returns the open item that `text` describes, with any `(after: …)` read off its end.
+    pub fn written(text: &str) -> Self {
+        let (description, after) = order::split_after(text).unwrap_or((text.to_owned(), vec![]));
+        Self { description, after, ..Self::default() }
+    }
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Request {
     /// The text is kept byte for byte as it was given.
     pub text: String,
     /// This is empty if the request has no separate criteria.
     pub criteria: Vec<Item>,
+    /// The request says how its criteria depend on each other, if only that none does.
+    pub gives_order: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -99,12 +113,18 @@ pub fn parse(text: &str, format: Format) -> Result<Request, Refusal> {
         return Err(Refusal::new("the request is empty")
             .hint("say what to build, with a checklist of acceptance criteria if you have one"));
     }
-    let criteria = match format {
+    let mut criteria = match format {
         Format::Markdown => criteria::select(&blocks::read(&tidy)?)?,
         Format::PrdJson => prd::read(text)?.criteria()?,
     };
     ensure_fits(text.len(), criteria.len())?;
-    Ok(Request { text: text.to_owned(), criteria })
+    let mut gives_order = false;
+    for item in &mut criteria {
+        if let Some(split) = order::split_after(&item.description) {
+            ((item.description, item.after), gives_order) = (split, true);
+        }
+    }
+    Ok(Request { text: text.to_owned(), criteria, gives_order })
 }
 
 pub fn has_list(text: &str) -> bool {
@@ -112,12 +132,17 @@ pub fn has_list(text: &str) -> bool {
 }
 
 impl Request {
-    /// Refuses a request that is too large. One that was put together from several needs this
-    /// again.
-    pub fn ensure_fits(&self) -> Result<(), Refusal> {
+    /// Refuses a request that is too large, or whose order cannot be kept. It may have been put
+    /// together from several, so `parse` cannot tell.
+    pub fn ensure_workable(&self) -> Result<(), Refusal> {
         let listed = self.criteria.iter().map(|item| item.description.len()).sum();
-        ensure_fits(self.text.len().max(listed), self.criteria.len())
+        ensure_fits(self.text.len().max(listed), self.criteria.len())?;
+        ensure_items_order(&self.criteria)
     }
+}
+
+pub fn ensure_items_order(items: &[Item]) -> Result<(), Refusal> {
+    ensure_order(items.iter().map(|item| (item.description.as_str(), item.after.as_slice())))
 }
 
 fn ensure_fits(bytes: usize, criteria: usize) -> Result<(), Refusal> {

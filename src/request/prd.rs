@@ -50,8 +50,11 @@ impl Prd {
                 return Err(Refusal::new(cause).hint("give it one, or remove the story"));
             }
             let checked = story.passes == true;
-            criteria
-                .extend(descriptions.into_iter().map(|description| Item { description, checked }));
+            criteria.extend(descriptions.into_iter().map(|description| Item {
+                description,
+                checked,
+                after: vec![],
+            }));
         }
         Ok(criteria)
     }

@@ -8,6 +8,7 @@ use super::{BOLD, DIM, warning};
 use crate::agents;
 use crate::cycle::{Mode, Run};
 use crate::model::{CriterionState, ExclusionReason, GateKind, Measure, RepoPath};
+use crate::request::with_after;
 use crate::text::{count, short, some_of};
 
 pub fn opening(run: &Run) -> String {
@@ -79,7 +80,8 @@ pub(super) fn criteria(run: &Run) -> Vec<String> {
             _ if criterion.is_done() => "[x] ",
             _ => "",
         };
-        format!("{}. {tick}{}", criterion.id, short(&criterion.description, 300))
+        let words = with_after(&short(&criterion.description, 300), &criterion.after);
+        format!("{}. {tick}{words}", criterion.id)
     });
     match (run.acceptance_criteria.is_empty(), run.mode) {
         (true, Mode::Tdd) => vec!["none given: the agent lists them in a first turn".to_owned()],

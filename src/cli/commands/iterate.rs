@@ -22,9 +22,7 @@ impl Invocation {
         if let (Some(goal), Some(_)) = (goal, &start.file) {
             request.text = format!("{goal}\n\n{}", request.text);
         }
-        request.criteria.extend(
-            criteria.iter().map(|text| Item { description: one_line(text), checked: false }),
-        );
+        request.criteria.extend(criteria.iter().map(|text| Item::written(&one_line(text))));
         self.begin(Mode::Iterate, &request, &choices, &start)
     }
 }
