@@ -105,6 +105,26 @@ impl<'a> Command<'a> {
         self.args.iter().filter_map(inner).flatten().collect()
     }
 
+    /// Returns each redirection's operator, without the number of its stream, and its target.
+    pub fn redirected(&self) -> Vec<(&'a str, Word<'a>)> {
+        let (mut words, mut pairs) = (self.redirections.iter(), Vec::new());
+        while let Some(word) = words.next() {
+            let typed = word.typed.trim_start_matches(|c: char| c.is_ascii_digit() || c == '&');
+            let target = typed.trim_start_matches(['<', '>', '|', '&']);
+            let operator = &typed[..typed.len() - target.len()];
+            let attached = Word { typed: target, at: word.at + word.typed.len() - target.len() };
+            let target = if takes_next_word(word) { words.next().copied() } else { Some(attached) };
+            pairs.extend(target.map(|target| (operator, target)));
+        }
+        pairs
+    }
+
+    /// Returns the words that end its here-documents.
+    pub(super) fn here_document_delimiters(&self) -> impl Iterator<Item = String> {
+        let documents = self.redirected().into_iter().filter(|(operator, _)| *operator == "<<");
+        documents.map(|(_, word)| word.value().trim_start_matches('-').to_owned())
+    }
+
     /// Tells whether it reads or writes a file by redirection. Joining its two outputs does neither.
     pub fn is_redirected(&self) -> bool {
         self.redirections.iter().any(|word| word.typed != "2>&1")
@@ -121,6 +141,11 @@ impl Word<'_> {
         let is_name = |name: &str| name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
         self.typed.split_once('=').is_some_and(|(name, _)| !name.is_empty() && is_name(name))
     }
+}
+
+/// Tells whether a redirection is only an operator, whose target is the next word.
+pub(super) fn takes_next_word(redirection: &Word) -> bool {
+    ["<", ">", ">|", "<<-"].iter().any(|operator| redirection.typed.ends_with(operator))
 }
 
 pub fn is_interpreter(program: &str) -> bool {
