@@ -7,11 +7,9 @@ mod cli;
 mod codex;
 mod command;
 mod conversation;
-mod gate_rules;
 mod gemini;
 mod hosts;
 mod opencode;
-mod package_managers;
 #[cfg(test)]
 mod recordings;
 mod usage_log;

@@ -140,11 +140,8 @@ mod tests {
 
     #[test]
     fn the_users_own_rules_have_the_last_word() {
-        let access = Access {
-            prefixes: ["npm install".into()].into(),
-            scripts: [].into(),
-            caches: [].into(),
-        };
+        let mut access = Access::default();
+        access.prefixes.insert("npm install".into());
         let users = json!({ "bash": { "*": "ask", "npm *": "deny", "ls *": "deny" } });
         let all = permissions(&access, &users);
         let rules: Vec<_> = all["bash*"].as_object().unwrap().iter().collect();

@@ -3,6 +3,7 @@
 //! A host matches a rule against the start of what the agent typed, quotes included, and takes `*`
 //! and `?` in a rule for wildcards. So a rule must name what runs before it leaves anything open.
 
+use super::programs::is_in;
 use crate::shell::{self, Command, Word, program_name};
 
 /// After one of these a command has said what it does, and the rest only selects.
@@ -121,10 +122,6 @@ fn path_start(script: Word<'_>) -> &str {
 
 fn join<'a>(words: impl Iterator<Item = &'a Word<'a>>) -> String {
     words.map(|word| word.typed).collect::<Vec<_>>().join(" ")
-}
-
-fn is_in(list: &str, word: &str) -> bool {
-    list.split(' ').any(|listed| listed == word)
 }
 
 #[cfg(test)]
