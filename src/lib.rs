@@ -4,6 +4,7 @@
 
 // The front ends take arguments or host JSON, and give text, JSON and exit codes.
 pub mod cli;
+pub mod dialect;
 pub mod hook;
 
 // The wording layer says what people read, and where it goes.

@@ -13,7 +13,7 @@ fn main() -> ExitCode {
     // The host waits for every hook, and would read a usage error as "block".
     let asks_for_help = args.iter().any(|arg| arg == "--help" || arg == "-h");
     if args.get(1).is_some_and(|first| first == "hook") && !asks_for_help {
-        return hook::main().into();
+        return hook::main(&args[2..]).into();
     }
     cli::main(args).into()
 }

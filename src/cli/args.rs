@@ -5,11 +5,12 @@ use std::num::{NonZeroU32, NonZeroU64};
 use std::path::PathBuf;
 use std::time::Duration;
 
-use clap::builder::{NonEmptyStringValueParser as Text, PossibleValuesParser};
+use clap::builder::{NonEmptyStringValueParser as Text, PossibleValuesParser, TypedValueParser};
 use clap::{ArgGroup, Args, Parser, Subcommand};
 
 use crate::agents;
 use crate::gates::config;
+use crate::model::ConversationHost;
 
 const TEMPLATE: &str = "\
 {about}
@@ -193,13 +194,16 @@ pub enum Command {
     Report,
     /// Show what happened, event by event
     Changelog(ChangelogFlags),
-    /// Set up Claude Code's skills, agents and hooks, for this project
+    /// Set up the loop in this project's Claude Code, Codex or Gemini CLI conversations
     Install(InstallFlags),
     /// Remove what install set up
     Uninstall {
         /// From your own settings, not this project's
         #[arg(long)]
         user: bool,
+        /// From this host's alone [default: all]
+        #[arg(long, value_parser = conversation_host())]
+        host: Option<ConversationHost>,
     },
     /// Watch a scripted agent drive a real run in a temporary repository
     Demo {
@@ -235,8 +239,12 @@ pub enum Command {
     },
     /// For the agent: ask for the check, or give up
     Complete(CompleteFlags),
-    /// For Claude Code: answer the hook event on stdin
-    Hook,
+    /// For a conversation's host: answer the hook event on stdin
+    Hook {
+        /// The host that sends it
+        #[arg(long, default_value = "claude", value_parser = conversation_host())]
+        host: ConversationHost,
+    },
     /// Print a shell's completions, or the man page
     Completions {
         /// The shell, or `man`
@@ -288,12 +296,20 @@ pub struct ChangelogFlags {
 
 #[derive(Debug, Args)]
 pub struct InstallFlags {
+    /// Whose conversations
+    #[arg(long, default_value = "claude", value_parser = conversation_host())]
+    pub host: ConversationHost,
     /// For all your projects
     #[arg(long)]
     pub user: bool,
     /// Also keep any turn in this project from ending with the gates broken
     #[arg(long, conflicts_with = "user")]
     pub always: bool,
+}
+
+fn conversation_host() -> impl TypedValueParser<Value = ConversationHost> {
+    PossibleValuesParser::new(ConversationHost::ALL.map(ConversationHost::name))
+        .map(|name| ConversationHost::named(&name).unwrap_or_default())
 }
 
 #[derive(Debug, Args)]

@@ -44,8 +44,8 @@ impl Invocation {
         let command = driving.agent_cmd.map(|command| Agent::Command { command });
         let agent =
             match (&self.caller, command.or(driving.agent.as_deref().and_then(agents::named))) {
-                (Caller::Conversation { session_id }, None) => {
-                    Some(Agent::Conversation { session_id: session_id.clone() })
+                (Caller::Conversation { session_id, host }, None) => {
+                    Some(Agent::Conversation { session_id: session_id.clone(), host: *host })
                 }
                 (Caller::Conversation { .. }, Some(agent)) if agent.is_child() => {
                     bail!(

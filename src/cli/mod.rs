@@ -15,6 +15,7 @@ use clap::error::{ContextKind, ErrorKind};
 use clap::{CommandFactory, FromArgMatches};
 pub use commands::install;
 
+use crate::model::ConversationHost;
 use crate::output::{Exit, Screen};
 use crate::process::Interrupted;
 use crate::refusal::Refusal;
@@ -34,8 +35,8 @@ pub enum Caller {
     Terminal,
     /// The command comes from a shell that an agent opened.
     AgentsShell,
-    /// The command is a slash command, or a hook, of this Claude Code conversation.
-    Conversation { session_id: String },
+    /// The command is a slash command, or a hook, of this conversation.
+    Conversation { session_id: String, host: ConversationHost },
 }
 
 pub fn main(args: Vec<OsString>) -> Exit {
@@ -114,7 +115,7 @@ impl Invocation {
             return Ok(());
         }
         Err(Refusal::new(format!("only the user may {what}, and this is an agent's shell")).hint(
-            "the user can do it in a terminal of their own, or with /auto-loop in Claude Code",
+            "the user can do it in a terminal of their own, or by typing the command in a conversation",
         ))
     }
 

@@ -429,7 +429,7 @@ proptest! {
             world = if later.run.awaits_agent() { later } else { world };
         }
         world.run.guidance.push("go on".into());
-        world.run.agent = Agent::Conversation { session_id: "id".into() };
+        world.run.agent = Agent::Conversation { session_id: "id".into(), host: Default::default() };
         let mut checkpoint = serde_json::to_value(&world.run).unwrap();
         swell(&mut checkpoint, &text);
         let instruction = prompt::instruction(&serde_json::from_value(checkpoint).unwrap());

@@ -98,11 +98,13 @@ impl Choices {
     /// Returns the agent that a resumed run falls back on: the one that it had.
     pub(super) fn recorded(run: &Run, project: &Project) -> Result<Self> {
         let (agent, agent_args) = match &run.agent {
-            // The conversation is not here, so something else must take over.
-            Agent::Conversation { .. } => {
+            // The conversation is not here, so a child takes over: the configured one, or its host.
+            Agent::Conversation { host, .. } => {
                 let config = Config::load(project.root(), &project.folder)?;
                 let from_file = Self::from_config(&config, run.mode);
-                (from_file.agent, from_file.agent_args)
+                let same_host =
+                    agents::named(host.name()).filter(|_| which::which(host.name()).is_ok());
+                (from_file.agent.or(same_host), from_file.agent_args)
             }
             Agent::Cli { args, .. } => (Some(run.agent.clone()), args.clone()),
             agent => (Some(agent.clone()), Vec::new()),

@@ -4,11 +4,10 @@ use std::path::Path;
 use std::time::Duration;
 
 use anyhow::Result;
-use serde::Deserialize;
 
-use super::payload::Text;
 use super::{Hook, Reply};
 use crate::cycle::Call;
+use crate::dialect::Edit;
 use crate::engine::always_on_gates;
 use crate::gates::{self, Config, Lint};
 use crate::prompt::hook_messages;
@@ -16,16 +15,6 @@ use crate::view;
 
 /// A file is linted for no longer than this, since the agent waits meanwhile.
 const LINT_TIME: Duration = Duration::from_secs(5);
-
-/// An edit request is the input of the host's Write tool, or of its Edit tool.
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct EditRequest {
-    content: Text,
-    old_string: Text,
-    new_string: Text,
-    replace_all: bool,
-}
 
 impl Hook<'_> {
     /// Tells whether the gate is on. This user must have installed it here, since the host's settings
@@ -60,7 +49,11 @@ impl Hook<'_> {
     /// Lints a file as an edit would leave it. Edits come in steps, so only a syntax error stops one.
     pub(super) fn lint_before_write(&self) -> Result<Reply> {
         let (root, no_objection) = (&self.tree.root, Ok(Reply::default()));
-        let Some(file) = self.is_gated()?.then(|| self.file_in_tree()).flatten() else {
+        let Some(file) = self
+            .is_gated()?
+            .then(|| self.file_in_tree(self.payload.tool_use().files().first()?))
+            .flatten()
+        else {
             return no_objection;
         };
         let Some(text) = self.text_after(&root.join(file.to_path())) else { return no_objection };
@@ -82,19 +75,15 @@ impl Hook<'_> {
 
     /// Returns the text that the tool would leave in `file`, if that can be told.
     fn text_after(&self, file: &Path) -> Option<String> {
-        let EditRequest { content, old_string, new_string, replace_all } =
-            self.payload.tool_input()?;
-        match &*self.payload.tool_name {
-            "Write" => Some(content.to_string()),
-            "Edit" if old_string.is_empty() => (!file.exists()).then(|| new_string.to_string()),
-            "Edit" => {
+        match self.payload.edit()? {
+            Edit::Whole(text) => Some(text),
+            Edit::Replace { old, new, .. } if old.is_empty() => (!file.exists()).then_some(new),
+            Edit::Replace { old, new, everywhere } => {
                 // The agent is shown, and edits, the file with plain newlines.
                 let text = fs_err::read_to_string(file).ok()?.replace("\r\n", "\n");
-                let found = text.matches(&*old_string).count();
-                (found == 1 || (found > 1 && replace_all))
-                    .then(|| text.replace(&*old_string, &new_string))
+                let found = text.matches(&old).count();
+                (found == 1 || (found > 1 && everywhere)).then(|| text.replace(&old, &new))
             }
-            _ => None,
         }
     }
 }

@@ -7,9 +7,8 @@ use anyhow::Result;
 use serde::Deserialize;
 
 use super::Hook;
-use super::payload::{Moment, Text};
-use crate::agents::Conversation;
 use crate::cycle::{CallEvent, CallOutcome, FileBefore, Reach};
+use crate::dialect::{Moment, Text, ToolUse};
 use crate::model::RepoPath;
 use crate::repo::{self, FileTimes};
 
@@ -26,8 +25,8 @@ struct StopTaskInput {
 impl Hook<'_> {
     pub(super) fn record_calls(&self) -> Result<()> {
         let (store, subagent) = (&self.tree.store, self.payload.subagent());
-        if let Some(event) = self.works_for_run()?.then(|| self.call_event()).flatten() {
-            store.add_mark(subagent, event)?;
+        if self.works_for_run()? {
+            self.call_events().into_iter().try_for_each(|event| store.add_mark(subagent, event))?;
         }
         let endings = if self.has_unfinished_run() { self.endings()? } else { Vec::new() };
         if !endings.is_empty() && store.has_marks()? {
@@ -36,28 +35,27 @@ impl Hook<'_> {
         Ok(())
     }
 
-    /// Returns what this event tells of its own tool call.
-    fn call_event(&self) -> Option<CallEvent> {
-        let (payload, call) = (self.payload, self.payload.tool_use_id.to_string());
-        let returned = |call, outcome| {
-            let took =
-                payload.duration_ms.and_then(|it| Duration::try_from_secs_f64(it / 1e3).ok());
-            CallEvent::Returned { call, reach: self.reach(), took, outcome }
+    /// Returns what this event tells of its own tool call, once for each file that the call names.
+    fn call_events(&self) -> Vec<CallEvent> {
+        let (payload, call) = (self.payload, || self.payload.tool_use_id.to_string());
+        let began = |reach: Reach| {
+            let before = reach.file().and_then(|file| self.file_before(file));
+            CallEvent::Began { call: call(), reach, before }
         };
-        Some(match payload.moment {
-            Moment::PreToolUse => {
-                let reach = self.reach();
-                let before = reach.file().and_then(|file| self.file_before(file));
-                CallEvent::Began { call, reach, before }
-            }
-            Moment::PermissionRequest => CallEvent::Asked,
-            Moment::PostToolUse => match payload.background_task() {
-                Some(task) => returned(call, CallOutcome::InBackground(task)),
-                None => returned(call, CallOutcome::Done),
-            },
-            Moment::PostToolUseFailure => returned(call, CallOutcome::Failed),
-            _ => return None,
-        })
+        let outcome = match payload.moment {
+            Moment::PreToolUse => return self.reaches().into_iter().map(began).collect(),
+            Moment::PermissionRequest => return vec![CallEvent::Asked],
+            Moment::PostToolUse => payload
+                .tool_result()
+                .background_task
+                .map_or(CallOutcome::Done, CallOutcome::InBackground),
+            Moment::PostToolUseFailure => CallOutcome::Failed,
+            _ => return Vec::new(),
+        };
+        let took = payload.duration_ms.and_then(|it| Duration::try_from_secs_f64(it / 1e3).ok());
+        let returned =
+            |reach| CallEvent::Returned { call: call(), reach, took, outcome: outcome.clone() };
+        self.reaches().into_iter().map(returned).collect()
     }
 
     /// Returns what this event shows to have ended.
@@ -75,10 +73,12 @@ impl Hook<'_> {
                 payload.ended_tasks().map(task_ended).collect()
             }
             // A message that is typed during a turn has that turn's id.
-            Moment::UserPromptSubmit if !self.tree.store.is_runs_prompt(&payload.prompt_id)? => {
+            Moment::UserPromptSubmit | Moment::UserPromptExpansion
+                if !self.tree.store.is_runs_prompt(&payload.prompt_id)? =>
+            {
                 turn_ended(None)
             }
-            Moment::StopFailure => turn_ended(None),
+            Moment::StopFailure | Moment::Interrupt => turn_ended(None),
             Moment::Stop => {
                 turn_ended(Some(payload.running_tasks().map(|task| task.id.to_string()).collect()))
             }
@@ -88,11 +88,14 @@ impl Hook<'_> {
         })
     }
 
-    fn reach(&self) -> Reach {
-        match self.written_file() {
-            Some(file) => self.in_tree(&file).map_or(Reach::NoFile, Reach::File),
-            None if Conversation::can_write(&self.payload.tool_name) => Reach::AnyFile,
-            None => Reach::NoFile,
+    fn reaches(&self) -> Vec<Reach> {
+        match self.payload.tool_use() {
+            ToolUse::Writes(files) => files
+                .iter()
+                .map(|it| self.file_in_tree(it).map_or(Reach::NoFile, Reach::File))
+                .collect(),
+            ToolUse::Command(_) | ToolUse::Unknown => vec![Reach::AnyFile],
+            ToolUse::Harmless => vec![Reach::NoFile],
         }
     }
 

@@ -1,12 +1,10 @@
-//! Claude Code's hooks take the host's JSON and give one JSON reply.
+//! Hooks take a host's JSON and give one JSON reply. All that differs between hosts is in `dialect`.
 //!
 //! The host waits for each call, so one that has nothing to do opens no repository, starts no child
 //! and writes nothing. Only what is in the git directory gives it something to do.
 
 mod always_on;
 mod calls;
-mod payload;
-mod reply;
 mod session;
 mod shell;
 mod slash;
@@ -14,17 +12,18 @@ mod stop;
 mod tools;
 
 use std::env;
+use std::ffi::OsString;
 use std::io::Write;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow};
 
-use self::payload::{Moment, Payload};
-use self::reply::Reply;
 use crate::cli::{Caller, Invocation};
 use crate::cycle::{Ending, Run, Status};
+use crate::dialect::{self, Moment, Payload, Reply};
 use crate::engine::Project;
+use crate::model::ConversationHost;
 use crate::output::{Exit, Screen};
 use crate::process::Secrets;
 use crate::refusal::Refusal;
@@ -33,23 +32,27 @@ use crate::{repo, view};
 
 /// Answers one event. It always succeeds, since the host reads some failures as "block" and hides
 /// others from the user.
-pub fn main() -> Exit {
+pub fn main(arguments: &[OsString]) -> Exit {
     if env::var_os("AUTO_LOOP_CHILD").is_some_and(|value| !value.is_empty()) {
         return Exit::Ok;
     }
-    let reply =
-        catching_panics(|| answer(&payload::read(std::io::stdin())?)).unwrap_or_else(|error| {
+    let named =
+        |word: &OsString| ConversationHost::named(word.to_str()?.trim_start_matches("--host="));
+    let host = arguments.iter().find_map(named).unwrap_or_default();
+    let reply = catching_panics(|| answer(host, &dialect::read(std::io::stdin())?)).unwrap_or_else(
+        |error| {
             eprint!("{}", view::conversation::plain(&view::error(&error)));
             reply_to_bad_input(&error)
-        });
+        },
+    );
     if reply != Reply::default() {
-        writeln!(std::io::stdout(), "{}", reply.json()).ok();
+        writeln!(std::io::stdout(), "{}", reply.json(host)).ok();
     }
     Exit::Ok
 }
 
-fn answer(input: &[u8]) -> Result<Reply> {
-    let payload = Payload::parse(input)?;
+fn answer(host: ConversationHost, input: &[u8]) -> Result<Reply> {
+    let payload = Payload::parse(host, input)?;
     let trees = OpenProject::around(&payload.cwd);
     let reply = match payload.moment {
         Moment::Other => Ok(Reply::default()),
@@ -167,6 +170,7 @@ impl<'a> Hook<'a> {
             Moment::PreToolUse => self.before_tool(),
             Moment::Stop => self.end_turn(),
             Moment::StopFailure => self.on_api_error(),
+            Moment::Interrupt => self.on_interrupt(),
             Moment::SessionEnd => self.on_session_end(),
             _ => Ok(Reply::default()),
         }
@@ -247,7 +251,8 @@ impl<'a> Hook<'a> {
 }
 
 fn invocation(folder: &Path, payload: &Payload) -> Invocation {
-    let caller = Caller::Conversation { session_id: payload.session_id.to_string() };
+    let caller =
+        Caller::Conversation { session_id: payload.session_id.to_string(), host: payload.host };
     Invocation { folder: folder.to_owned(), caller, screen: Screen::captured() }
 }
 

@@ -35,9 +35,8 @@ impl Hook<'_> {
         }
         let reply = match if shows_run { store.read()?.map(|found| found.run) } else { None } {
             Some(run) if is_compaction => Reply::brief(prompt::instruction(&run)),
-            Some(run) => {
-                Reply::tell(view::reminder(&run)).and_brief(prompt::hook_messages::waiting(&run))
-            }
+            Some(run) => Reply::tell(view::reminder(&run))
+                .and_brief(prompt::hook_messages::waiting(&run, self.payload.host)),
             None => Reply::default(),
         };
         Ok(if shows_gate { reply.and_brief(self.announce_gate()?) } else { reply })
@@ -64,7 +63,7 @@ impl Hook<'_> {
             // Only the pause is told here. Any trouble with the gate is told when the turn ends.
             self.project()?.begin_always_on_turn(&self.payload.session_id).ok();
         }
-        Ok(reply.and_brief(prompt::hook_messages::paused()))
+        Ok(reply.and_brief(prompt::hook_messages::paused(self.payload.host)))
     }
 
     pub(super) fn on_api_error(&self) -> Result<Reply> {
@@ -73,6 +72,13 @@ impl Hook<'_> {
         }
         let (kind, said) = (&self.payload.error, &self.payload.last_assistant_message);
         self.block_for_api_error(ApiError { kind: kind.to_string(), said: said.to_string() })
+    }
+
+    pub(super) fn on_interrupt(&self) -> Result<Reply> {
+        if !self.payload.is_first_delivery() {
+            return Ok(Reply::default());
+        }
+        self.pause_for_user("you interrupted the agent")
     }
 
     pub(super) fn on_session_end(&self) -> Result<Reply> {
@@ -103,7 +109,8 @@ impl Hook<'_> {
     }
 
     fn is_our_command(&self) -> bool {
-        let typed = self.payload.prompt.trim_start().strip_prefix('/');
+        let typed =
+            self.payload.prompt.trim_start().strip_prefix(self.payload.host.command_prefix());
         typed.and_then(|typed| slash::our_skill(typed.split_whitespace().next()?)).is_some()
     }
 }

@@ -10,17 +10,18 @@ use clap::CommandFactory;
 use super::{Hook, OpenProject, Payload, Reply, catching_panics, folders, invocation};
 use crate::cli::{self, Cli, install};
 use crate::cycle::Ending;
+use crate::dialect::COMMANDS;
 use crate::engine::Project;
 use crate::output::CapturedOutput;
 use crate::request::{FlagValue, Slash, split_slash};
-use crate::view;
+use crate::{prompt, view};
 
 const PLUGIN_PREFIX: &str = "auto-loop:";
 
 /// Returns the skill of ours that a command names, if it names one.
 pub fn our_skill(command: &str) -> Option<&str> {
     let name = command.strip_prefix(PLUGIN_PREFIX).unwrap_or(command);
-    matches!(name, "auto-loop" | "iterate" | "changelog").then_some(name)
+    COMMANDS.iter().any(|(ours, _)| *ours == name).then_some(name)
 }
 
 /// Runs a slash command of ours. The model is called only if it has a turn to take.
@@ -28,14 +29,16 @@ pub fn expand(payload: &Payload, trees: Vec<OpenProject>) -> Result<Reply> {
     let Some(skill) = our_skill(&payload.command_name) else { return Ok(Reply::default()) };
     let opened_in = folders(&payload.cwd).last().unwrap_or_default();
     let is_plugins = payload.command_name.starts_with(PLUGIN_PREFIX);
-    if (!is_plugins && install::is_users_own(skill, &opened_in)) || !payload.is_first_delivery() {
+    if (!is_plugins && install::is_users_own(payload.host, skill, &opened_in))
+        || !payload.is_first_delivery()
+    {
         return Ok(Reply::default());
     }
     let reply = catching_panics(|| match cli::parse(arguments(skill, &payload.command_args)) {
         Ok(cli) => execute(cli, payload, trees, opened_in),
-        Err(usage) => Ok(Reply::halt(usage.to_string())),
+        Err(usage) => Ok(answer(payload, usage.to_string())),
     });
-    Ok(reply.unwrap_or_else(|error| Reply::halt(view::error(&error))))
+    Ok(reply.unwrap_or_else(|error| answer(payload, view::error(&error))))
 }
 
 fn execute(
@@ -48,6 +51,8 @@ fn execute(
     let hook = trees.into_iter().min_by_key(is_elsewhere).map(|tree| Hook { payload, tree });
     let mut invocation =
         invocation(hook.as_ref().map_or(&opened_in, |hook| &hook.tree.folder), payload);
+    // A mark that cannot be written must not keep a command from being answered.
+    hook.iter().try_for_each(Hook::record_calls).ok();
     match hook.filter(Hook::owns_run) {
         // The agent is not at work while the user gives a command, so no turn would end the run.
         Some(hook) if cli.stop => {
@@ -57,9 +62,21 @@ fn execute(
         _ => _ = invocation.execute(cli),
     }
     let CapturedOutput { text, instruction, .. } = invocation.screen.take_captured();
-    let Some(instruction) = instruction else { return Ok(Reply::halt(text)) };
+    let Some(instruction) = instruction else { return Ok(answer(payload, text)) };
     payload.note_prompt(&Project::require(&invocation.folder)?.store)?;
     Ok(Reply::tell(text).and_brief(instruction))
+}
+
+/// Shows a command's output with no model call, unless that would leave the run with nobody at work.
+fn answer(payload: &Payload, output: String) -> Reply {
+    let is_driven = |tree: &OpenProject| tree.is_driven_by(&payload.session_id);
+    if payload.dialect().has_commands_in_turns
+        && OpenProject::around(&payload.cwd).iter().any(is_driven)
+    {
+        Reply::tell(output).and_brief(prompt::hook_messages::answered())
+    } else {
+        Reply::halt(output)
+    }
 }
 
 /// Returns the command line that means the same as a slash command.

@@ -6,12 +6,9 @@ use super::{Hook, Reply, catching_panics};
 use crate::agents::Conversation;
 use crate::cli::Invocation;
 use crate::cycle::{Ending, Run, Status};
+use crate::dialect::LastWords;
 use crate::refusal::Refusal;
 use crate::{process, prompt, view};
-
-/// This variable says how often in a row the host lets hooks send on an agent that calls no tool.
-const CAP_VARIABLE: &str = "CLAUDE_CODE_STOP_HOOK_BLOCK_CAP";
-const USUAL_CAP: u64 = 8;
 
 impl Hook<'_> {
     pub(super) fn end_turn(&self) -> Result<Reply> {
@@ -52,6 +49,7 @@ impl Hook<'_> {
 
     fn judge(&self, invocation: &mut Invocation) -> Result<Run> {
         process::catch_signals()?;
+        let said = self.new_last_words()?;
         self.payload.note_prompt(&self.tree.store)?;
         self.tree.store.forget_subagents()?;
         self.note_running_subagents()?;
@@ -61,17 +59,30 @@ impl Hook<'_> {
                 return Ok(engine.into_run());
             }
             let before = engine.run().lane.snapshot.clone();
-            engine.step(&self.payload.last_assistant_message)?;
+            engine.step(&said)?;
             if !self.payload.stop_hook_active || engine.run().lane.snapshot != before {
                 self.tree.store.reset_idle_turns()?;
             }
             if let Some(cap) = self.cap_reached()?.filter(|_| engine.run().awaits_agent()) {
-                let cause =
-                    format!("Claude Code sends on an agent that calls no tool only {cap} times");
+                let host = self.payload.host.title();
+                let cause = format!("{host} sends on an agent that calls no tool only {cap} times");
                 engine.pause(Ending::new(Status::Blocked, Refusal::new(cause)))?;
             }
             Ok(engine.into_run())
         })
+    }
+
+    /// Returns the agent's last words. Refuses a turn that the model never had, which would count
+    /// against the work.
+    fn new_last_words(&self) -> Result<String, Refusal> {
+        let LastWords { text, time } = self.payload.last_words();
+        if self.payload.stop_hook_active && time.is_some() && time < self.tree.store.last_saved() {
+            let host = self.payload.host.title();
+            return Err(Refusal::new(format!(
+                "{host} has stopped calling the model, as it does when it suspects a loop or the context is full"
+            )));
+        }
+        Ok(text)
     }
 
     fn note_running_subagents(&self) -> Result<()> {
@@ -81,9 +92,8 @@ impl Hook<'_> {
     /// Counts this turn, and returns the host's cap if it is past that. The host would then drop
     /// our instruction and leave the run with nobody at work.
     fn cap_reached(&self) -> Result<Option<u64>> {
-        let cap = std::env::var(CAP_VARIABLE).ok().and_then(|cap| cap.parse().ok());
-        let (cap, turns) = (cap.unwrap_or(USUAL_CAP), self.tree.store.count_idle_turn()?);
-        Ok((cap > 0 && turns > cap).then_some(cap))
+        let turns = self.tree.store.count_idle_turn()?;
+        Ok((self.payload.dialect().idle_cap)().filter(|cap| turns > *cap))
     }
 
     /// Blocks the run after an error. The conversation is about to stop, so the run must not seem

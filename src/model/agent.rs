@@ -21,10 +21,51 @@ pub enum Agent {
         host: HostName,
         args: Vec<String>,
     },
-    /// A Claude Code conversation owns the run.
+    /// One of the user's own conversations owns the run.
     Conversation {
         session_id: String,
+        #[serde(default)]
+        host: ConversationHost,
     },
+}
+
+/// A conversation host is an agent CLI whose hooks can run the loop.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ConversationHost {
+    #[default]
+    Claude,
+    Codex,
+    Gemini,
+}
+
+impl ConversationHost {
+    pub const ALL: [Self; 3] = [Self::Claude, Self::Codex, Self::Gemini];
+
+    pub fn named(name: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|host| host.name() == name)
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Claude => "claude",
+            Self::Codex => "codex",
+            Self::Gemini => "gemini",
+        }
+    }
+
+    pub fn title(self) -> &'static str {
+        match self {
+            Self::Claude => "Claude Code",
+            Self::Codex => "Codex",
+            Self::Gemini => "Gemini CLI",
+        }
+    }
+
+    /// Returns what the user types before a command's name.
+    pub fn command_prefix(self) -> char {
+        if self == Self::Codex { '$' } else { '/' }
+    }
 }
 
 impl Agent {
@@ -43,7 +84,11 @@ impl Agent {
     }
 
     pub fn session_id(&self) -> Option<&str> {
-        if let Self::Conversation { session_id } = self { Some(session_id) } else { None }
+        if let Self::Conversation { session_id, .. } = self { Some(session_id) } else { None }
+    }
+
+    pub fn conversation_host(&self) -> Option<ConversationHost> {
+        if let Self::Conversation { host, .. } = self { Some(*host) } else { None }
     }
 
     /// Returns one word that names this agent.
@@ -66,7 +111,7 @@ impl fmt::Display for Agent {
                 f.write_str(&host.0)?;
                 args.iter().try_for_each(|arg| write!(f, " {arg}"))
             }
-            Self::Conversation { .. } => f.write_str("a Claude Code conversation"),
+            Self::Conversation { host, .. } => write!(f, "a {} conversation", host.title()),
         }
     }
 }

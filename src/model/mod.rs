@@ -20,7 +20,7 @@ mod snapshots;
 mod summary;
 mod weakness;
 
-pub use agent::{Agent, HostName, Thread, Usage};
+pub use agent::{Agent, ConversationHost, HostName, Thread, Usage};
 pub use agent_note::{AgentNote, Claim, Record};
 pub use attempt::{Attempt, AttemptOutcome};
 pub use baseline::Baseline;

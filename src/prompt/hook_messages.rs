@@ -2,15 +2,24 @@
 
 use super::{context, findings};
 use crate::cycle::Run;
-use crate::model::{Finding, Gates, RepoPath};
+use crate::model::{ConversationHost, Finding, Gates, RepoPath};
 use crate::text::{clip, code_span, fenced, some_of};
 
-pub fn paused() -> String {
-    text!("hook/paused")
+pub fn paused(host: ConversationHost) -> String {
+    text!("hook/paused", prefix = host.command_prefix())
 }
 
-pub fn waiting(run: &Run) -> String {
-    text!("hook/waiting", status = run.status, board = context::board(run))
+pub fn waiting(run: &Run, host: ConversationHost) -> String {
+    text!(
+        "hook/waiting",
+        status = run.status,
+        board = context::board(run),
+        prefix = host.command_prefix()
+    )
+}
+
+pub fn answered() -> String {
+    text!("hook/answered")
 }
 
 pub fn hands_off() -> String {

@@ -1,7 +1,7 @@
 //! This module words the job of the phase in hand.
 
 use crate::cycle::{Author, Mode, Phase, Route, Run};
-use crate::model::{Criterion, Fault, GateKind};
+use crate::model::{ConversationHost, Criterion, Fault, GateKind};
 use crate::text::{clip, one_line, short, some_of};
 
 pub fn heading(run: &Run) -> String {
@@ -65,7 +65,7 @@ fn extra_paragraphs(run: &Run) -> impl Iterator<Item = String> {
     let other_gates: Vec<_> = other_gates.map(ToString::to_string).collect();
     let (failing_gates, failing): (Vec<_>, Vec<_>) =
         run.lane.failing.iter().partition(|id| other_gates.contains(id));
-    let has_subagents = run.agent.session_id().is_some();
+    let has_subagents = run.agent.conversation_host() == Some(ConversationHost::Claude);
     let needs_claim = run.lane.cycle.route == Route::Commands
         && run.in_hand().any(|criterion| !criterion.has_command(&run.gates));
     [

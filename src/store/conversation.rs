@@ -53,6 +53,11 @@ impl Store {
         self.private.replace(PROMPT, id.as_bytes(), Durability::Cached)
     }
 
+    /// Forgets the prompt and transcript of an earlier conversation, for a host that has neither.
+    pub fn forget_prompt(&self) -> Result<()> {
+        [PROMPT, TRANSCRIPT].into_iter().try_for_each(|file| self.private.remove(file))
+    }
+
     pub fn is_runs_prompt(&self, id: &str) -> Result<bool> {
         Ok(self.private.read(PROMPT)?.is_some_and(|noted| noted == id.as_bytes()))
     }

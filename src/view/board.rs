@@ -234,9 +234,12 @@ pub(super) fn ways_on(run: &Run, driver: Option<u32>) -> Vec<(&'static str, Stri
             ("auto-loop step", "end the turn".to_owned()),
             ("auto-loop --resume", "print its instruction again".to_owned()),
         ],
-        (Status::InProgress, None, Agent::Conversation { .. }) => vec![
-            stop("end it after this turn (a Claude Code conversation owns it)".to_owned()),
-            ("auto-loop --resume", "take it over, here or as /auto-loop --resume".to_owned()),
+        (Status::InProgress, None, Agent::Conversation { host, .. }) => vec![
+            stop(format!("end it after this turn ({} owns it)", run.agent)),
+            (
+                "auto-loop --resume",
+                format!("take it over, here or as {}auto-loop --resume", host.command_prefix()),
+            ),
         ],
         (Status::InProgress, None, _) => {
             vec![("auto-loop --resume", "continue: nothing is driving it".to_owned())]

@@ -1,12 +1,13 @@
-//! This module words what the user reads in a Claude Code conversation.
+//! This module words what the user reads in a conversation.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anstream::adapter::strip_str;
 
 use super::progress;
 use crate::cycle::{Run, Status};
 use crate::engine::Event;
+use crate::model::ConversationHost;
 use crate::text::{count, short};
 
 const RESUME: &str = "`/auto-loop --resume` continues it";
@@ -24,6 +25,13 @@ pub fn with_slashes(text: &str) -> String {
             .replace("`auto-loop \"", "`/auto-loop \""),
     };
     plain(text).split_inclusive('\n').map(line).collect()
+}
+
+/// Returns `text` with the slash commands that it suggests spelt as `host` takes them.
+pub fn spelt_for(host: ConversationHost, text: &str) -> String {
+    let prefix = host.command_prefix();
+    let text = text.replace("`/auto-loop ", &format!("`{prefix}auto-loop "));
+    text.replace("  /auto-loop ", &format!("  {prefix}auto-loop "))
 }
 
 /// Returns one line that says how the turn was judged, and what the next is for.
@@ -79,15 +87,21 @@ pub fn hook_failure(error: &anyhow::Error) -> String {
     format!("auto-loop's hook failed: {error}. If the run has stopped, {RESUME}.")
 }
 
-pub fn installed(home: &Path) -> String {
-    let home = short(&home.display().to_string(), 400);
+pub fn installed(host: ConversationHost, home: &Path, next_step: Option<&str>) -> String {
+    let (home, title, prefix) =
+        (short(&home.display().to_string(), 400), host.title(), host.command_prefix());
+    let parts = if host == ConversationHost::Claude { "skills, agents" } else { "commands" };
+    let next_step = next_step.map(|step| format!("{step}\n")).unwrap_or_default();
     format!(
-        "Installed auto-loop's skills, agents and hooks in {home}.\nIn a new Claude Code conversation, try /auto-loop \"REQUEST\", /iterate or /changelog.\n"
+        "Installed auto-loop's {parts} and hooks in {home}.\n{next_step}In a new {title} conversation, try {prefix}auto-loop \"REQUEST\", {prefix}iterate or {prefix}changelog.\n"
     )
 }
 
-pub fn uninstalled(home: &Path) -> String {
-    format!("Nothing of auto-loop's is left in {}.\n", short(&home.display().to_string(), 400))
+pub fn uninstalled(homes: &[PathBuf]) -> String {
+    let line = |home: &PathBuf| {
+        format!("Nothing of auto-loop's is left in {}.\n", short(&home.display().to_string(), 400))
+    };
+    homes.iter().map(line).collect()
 }
 
 fn standing(run: &Run) -> String {

@@ -31,13 +31,46 @@ fn an_install_can_be_repeated_and_an_uninstall_leaves_nothing() {
         let list = |root: &str| project.sh(&format!("cd {} && find {folder} | sort", quote(root)));
         assert_eq!(list(".claude"), list(env!("CARGO_MANIFEST_DIR")));
     }
-    assert_eq!(project.read(SETTINGS).matches("\"command\": \"auto-loop\"").count(), 11);
+    assert_eq!(project.read(SETTINGS).matches("exec auto-loop hook").count(), 11);
     project.run(["install"]).exits(0);
     assert_eq!(project.sh("find .claude -type f -exec cksum {} + | sort"), installed);
 
     project.run(["uninstall"]).exits(0);
     project.run(["uninstall"]).exits(0);
     assert!(!project.exists(".claude"));
+}
+
+#[test]
+fn each_host_is_installed_and_removed_apart_or_with_the_rest() {
+    let project = Project::shell();
+    project.write(".gemini/settings.json", THEIRS);
+    project.write(".agents/skills/changelog/SKILL.md", "mine").commit_all("Add settings");
+    project.run(["install", "--host", "gemini", "--always"]).exits(0).stdout_has("try /auto-loop");
+    let codex = project.run(["install", "--host", "codex"]).exits(0).stdout_has("try $auto-loop");
+    assert_eq!(codex.stdout.matches("changelog/SKILL.md is yours").count(), 1);
+    assert!(!project.exists(".codex/skills/changelog") && !project.exists(".claude"));
+
+    project.run(["uninstall", "--host", "codex"]).exits(0);
+    assert!(
+        !project.exists(".codex") && project.read(".gemini/settings.json").contains("AfterAgent")
+    );
+    assert!(project.read(".git/auto-loop/install.json").contains("true"));
+    project.run(["install"]).exits(0);
+    project.run(["uninstall"]).exits(0);
+    assert!(project.is_clean() && !project.exists(".git/auto-loop/install.json"));
+
+    project.write(".gemini/settings.json", "// Mine.\n{}");
+    project.run(["uninstall"]).exits(0);
+    project.run(["install", "--host", "cursor"]).exits(2).stderr_has("claude, codex, gemini");
+}
+
+#[test]
+fn the_hooks_of_an_earlier_version_are_replaced() {
+    let project = Project::shell();
+    let old = r#"{"hooks":{"Stop":[{"hooks":[{"type":"command","command":"auto-loop","args":["hook"]}]}]}}"#;
+    project.write(SETTINGS, old);
+    project.run(["install"]).exits(0);
+    assert!(!project.read(SETTINGS).contains("args"));
 }
 
 #[test]

@@ -5,7 +5,9 @@ use anyhow::{Result, bail};
 use crate::cli::args::Cli;
 use crate::cli::{Caller, Invocation};
 use crate::cycle::{Guidance, Phase, Run};
+use crate::dialect::Dialect;
 use crate::engine::{Engine, Project, Resumption};
+use crate::model::Agent;
 use crate::output::Exit;
 use crate::refusal::Refusal;
 use crate::view;
@@ -66,8 +68,7 @@ impl Invocation {
 
     /// Tells whether this shell was opened by the conversation that the run belongs to.
     fn is_owners_shell(&self, run: &Run) -> bool {
-        let session_id = std::env::var("CLAUDE_CODE_SESSION_ID");
-        self.caller == Caller::AgentsShell
-            && session_id.is_ok_and(|id| run.agent.session_id() == Some(&id))
+        let Agent::Conversation { session_id, host } = &run.agent else { return false };
+        self.caller == Caller::AgentsShell && (Dialect::of(*host).has_opened_shell)(session_id)
     }
 }

@@ -1,5 +1,5 @@
-//! `install` and `uninstall` set up and remove the plugin's skills, agents and hooks. The binary
-//! carries their text.
+//! `install` and `uninstall` set up and remove a host's commands and hooks. The binary carries
+//! their text.
 
 mod settings;
 
@@ -10,125 +10,179 @@ use anyhow::{Context, Result};
 use self::settings::Settings;
 use crate::cli::Invocation;
 use crate::cli::args::InstallFlags;
+use crate::dialect::{Dialect, Scope, Setup, SetupFile};
 use crate::engine::{Project, always_on_gates};
+use crate::model::ConversationHost;
 use crate::output::Exit;
 use crate::store::Install;
 use crate::view;
 
-/// Pairs each path with that file's text. A file has the same path in the plugin and in a `.claude`
-/// folder.
-macro_rules! embed {
-    ($($path:literal),* $(,)?) => { [$(($path, include_str!(concat!("../../../../", $path)))),*] };
-}
+const MARK: &str = "`auto-loop install` replaces this file. Delete this line to make it your own.";
 
-const FILES: [(&str, &str); 7] = embed![
-    "skills/auto-loop/SKILL.md",
-    "skills/iterate/SKILL.md",
-    "skills/changelog/SKILL.md",
-    "agents/challenger.md",
-    "agents/code-reviewer.md",
-    "agents/debugger.md",
-    "agents/test-runner.md",
-];
-const HOOKS: &str = include_str!("../../../../hooks/hooks.json");
-const MARK: &str =
-    "<!-- `auto-loop install` replaces this file. Delete this line to make it your own. -->";
+/// A home is the folder in which one host keeps its settings, for a project or for the user.
+struct Home {
+    setup: &'static Setup,
+    path: PathBuf,
+}
 
 impl Invocation {
     pub(in crate::cli) fn install(&mut self, flags: &InstallFlags) -> Result<Exit> {
-        let (home, project) = self.destination(flags.user)?;
-        let mut text = String::new();
+        let scope = if flags.user { Scope::User } else { Scope::Project };
+        let project = self.project_in(scope)?;
+        let home = self.home(flags.host, scope, project.as_ref())?;
+        let mut text = view::conversation::installed(flags.host, &home.path, home.setup.next_step);
         if flags.always {
             let gates = always_on_gates(Project::require(&self.folder)?.root(), &self.folder)?;
             text += &view::always_on::installed(&gates);
         }
-        let mut settings = Settings::read(&home)?;
-        settings.register(&serde_json::from_str(HOOKS)?)?;
-        for (path, contents) in FILES {
-            if let Some(theirs) = users_own(&home, path) {
-                text +=
-                    &view::warning(&format!("{} is yours, and was left alone", theirs.display()));
-                continue;
-            }
-            let contents = contents.replace("${CLAUDE_PLUGIN_ROOT}", "<auto-loop's source folder>");
-            write(&home.join(path), &format!("{contents}\n{MARK}\n"))?;
-        }
+        let mut settings = Settings::read(&home.settings_file())?;
+        settings.register(&(home.setup.hooks)(scope))?;
+        let mut warnings = home.write_files()?;
         settings.write()?;
         if let Some(project) = project {
             let was_always = project.store.install()?.is_some_and(|earlier| earlier.always);
             project.store.set_install(Some(Install { always: flags.always || was_always }))?;
         }
-        if !flags.user && home.parent() != self.folder.canonicalize().ok().as_deref() {
-            text += &view::warning(
-                "Claude Code reads them only when it is opened in the repository's root",
-            );
+        // Codex alone looks in the folders above.
+        let is_below_root = home.path.parent() != self.folder.canonicalize().ok().as_deref();
+        if scope == Scope::Project && is_below_root && flags.host != ConversationHost::Codex {
+            let host = flags.host.title();
+            warnings
+                .push(format!("{host} reads them only when it is opened in the repository's root"));
         }
-        if settings.disables_hooks() {
-            text += &view::warning(
-                "settings.json has `disableAllHooks`, so none of this runs until that is removed",
-            );
+        if let Some((pointer, _)) =
+            home.setup.hooks_off.filter(|(at, value)| settings.has(at, *value))
+        {
+            let (file, key) = (home.setup.settings_file, pointer[1..].replace('/', "."));
+            warnings
+                .push(format!("{file} has `{key}`, so none of this runs until that is removed"));
         }
         if which::which("auto-loop").is_err() {
-            text += &view::warning("the hooks call `auto-loop`, which is not on your PATH");
+            warnings.push("the hooks call `auto-loop`, which is not on your PATH".into());
         }
-        self.screen.say(&(view::conversation::installed(&home) + &text));
+        text.extend(warnings.iter().map(|warning| view::warning(warning)));
+        self.screen.say(&text);
         Ok(Exit::Ok)
     }
 
-    pub(in crate::cli) fn uninstall(&mut self, user: bool) -> Result<Exit> {
+    pub(in crate::cli) fn uninstall(
+        &mut self,
+        user: bool,
+        only: Option<ConversationHost>,
+    ) -> Result<Exit> {
         self.ensure_user("uninstall the hooks")?;
-        let (home, project) = self.destination(user)?;
-        if let Some(project) = project {
+        let scope = if user { Scope::User } else { Scope::Project };
+        let project = self.project_in(scope)?;
+        let (mut leaving, mut is_still_used) = (Vec::new(), false);
+        for host in ConversationHost::ALL {
+            let home = self.home(host, scope, project.as_ref())?;
+            if only.is_some_and(|only| only != host) {
+                is_still_used |= home.has_our_hooks();
+            } else if host == only.unwrap_or_default() || home.path.exists() {
+                leaving.push(home);
+            }
+        }
+        if let Some(project) = project.filter(|_| !is_still_used) {
             project.store.set_install(None)?;
             if project.run_in_progress().is_err() {
                 project.work_tree.remove_scratch()?;
             }
         }
-        let mut settings = Settings::read(&home)?;
-        settings.unregister();
-        settings.write()?;
-        for file in FILES.map(|(path, _)| home.join(path)).iter().filter(|file| is_ours(file)) {
-            fs_err::remove_file(file)?;
-            // Only an empty folder can be removed.
-            let mut folders = file.ancestors().skip(1).take_while(|it| it.starts_with(&home));
-            folders.try_for_each(fs_err::remove_dir).ok();
-        }
-        self.screen.say(&view::conversation::uninstalled(&home));
+        leaving.iter().try_for_each(Home::clear)?;
+        let paths = Vec::from_iter(leaving.into_iter().map(|home| home.path));
+        self.screen.say(&view::conversation::uninstalled(&paths));
         Ok(Exit::Ok)
     }
 
-    /// Returns the `.claude` folder to write to, and the project if the folder is a project's.
-    fn destination(&self, user: bool) -> Result<(PathBuf, Option<Project>)> {
-        if user {
-            return Ok((users_folder().context("there is no home folder")?, None));
-        }
-        let project = Project::find(&self.folder)?;
-        Ok((project.as_ref().map_or(self.folder.as_path(), Project::root).join(".claude"), project))
+    fn project_in(&self, scope: Scope) -> Result<Option<Project>> {
+        if scope == Scope::User { Ok(None) } else { Project::find(&self.folder) }
+    }
+
+    fn home(
+        &self,
+        host: ConversationHost,
+        scope: Scope,
+        project: Option<&Project>,
+    ) -> Result<Home> {
+        let setup = &Dialect::of(host).setup;
+        let path = match scope {
+            Scope::User => (setup.users_folder)().context("there is no home folder")?,
+            Scope::Project => {
+                project.map_or(self.folder.as_path(), Project::root).join(setup.folder)
+            }
+        };
+        Ok(Home { setup, path })
     }
 }
 
-/// Tells whether `/skill`, in a conversation that was opened in `folder`, is one that the user
+impl Home {
+    fn settings_file(&self) -> PathBuf {
+        self.path.join(self.setup.settings_file)
+    }
+
+    /// Tells whether the settings may hold our hooks. Any others need not even be valid JSON.
+    fn has_our_hooks(&self) -> bool {
+        fs_err::read_to_string(self.settings_file()).is_ok_and(|text| text.contains("auto-loop"))
+    }
+
+    /// Writes our files, and returns a warning for each of the user's that was in the way.
+    fn write_files(&self) -> Result<Vec<String>> {
+        let mut warnings = Vec::new();
+        for file in (self.setup.files)() {
+            if let Some(theirs) = self.users_own(&file) {
+                warnings.push(format!("{} is yours, and was left alone", theirs.display()));
+                continue;
+            }
+            let mark = if file.path.ends_with(".md") {
+                format!("<!-- {MARK} -->")
+            } else {
+                format!("# {MARK}")
+            };
+            write(&self.path.join(&file.path), &format!("{}\n{mark}\n", file.text))?;
+        }
+        warnings.dedup();
+        Ok(warnings)
+    }
+
+    /// Returns the user's file that ours would replace, or their command that ours would hide.
+    fn users_own(&self, file: &SetupFile) -> Option<PathBuf> {
+        let of_command =
+            file.command.into_iter().flat_map(|it| (self.setup.command_files)(&self.path, it));
+        let mut files = of_command.chain([self.path.join(&file.path)]);
+        files.find(|file| exists(file) && !is_ours(file))
+    }
+
+    fn clear(&self) -> Result<()> {
+        if self.has_our_hooks() {
+            let mut settings = Settings::read(&self.settings_file())?;
+            settings.unregister();
+            settings.write()?;
+        }
+        let files = (self.setup.files)().into_iter().map(|file| self.path.join(file.path));
+        for file in files.filter(|file| is_ours(file)) {
+            fs_err::remove_file(&file)?;
+            // Only an empty folder can be removed.
+            let mut folders = file.ancestors().skip(1).take_while(|it| it.starts_with(&self.path));
+            folders.try_for_each(fs_err::remove_dir).ok();
+        }
+        Ok(())
+    }
+}
+
+/// Tells whether `command`, in a conversation that was opened in `folder`, is one that the user
 /// wrote.
-pub fn is_users_own(skill: &str, folder: &Path) -> bool {
-    let path = format!("skills/{skill}/SKILL.md");
-    // These are in the order in which the host prefers them.
-    let mut homes =
-        users_folder().into_iter().chain(folder.ancestors().map(|it| it.join(".claude")));
-    let found = homes.find(|home| home.join(&path).exists() || users_own(home, &path).is_some());
-    found.is_some_and(|home| !is_ours(&home.join(&path)))
+pub fn is_users_own(host: ConversationHost, command: &str, folder: &Path) -> bool {
+    let setup = &Dialect::of(host).setup;
+    // These are in the order in which Claude Code prefers them.
+    let homes = (setup.users_folder)()
+        .into_iter()
+        .chain(folder.ancestors().map(|it| it.join(setup.folder)));
+    let mut files = homes.flat_map(|home| (setup.command_files)(&home, command));
+    files.find(|file| exists(file)).is_some_and(|file| !is_ours(&file))
 }
 
-fn users_folder() -> Option<PathBuf> {
-    let chosen = std::env::var_os("CLAUDE_CONFIG_DIR").filter(|folder| !folder.is_empty());
-    chosen.map(PathBuf::from).or_else(|| Some(std::env::home_dir()?.join(".claude")))
-}
-
-/// Returns the user's file that ours would replace, or their command that our skill would hide.
-fn users_own(home: &Path, path: &str) -> Option<PathBuf> {
-    let skill = path.strip_prefix("skills/").and_then(|rest| rest.strip_suffix("/SKILL.md"));
-    let command = skill.map(|name| home.join(format!("commands/{name}.md")));
-    let mut files = [home.join(path)].into_iter().chain(command);
-    files.find(|file| file.symlink_metadata().is_ok() && !is_ours(file))
+fn exists(file: &Path) -> bool {
+    file.symlink_metadata().is_ok()
 }
 
 fn is_ours(file: &Path) -> bool {

@@ -1,22 +1,17 @@
-//! This module adds and removes our hooks in a `settings.json`, and leaves all else in it as it is.
+//! This module adds and removes our hooks in a host's settings, and leaves all else in it as it is.
 
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use serde_json::ser::{PrettyFormatter, Serializer};
 use serde_json::{Map, Value, json};
 
+use crate::dialect::is_our_hook;
 use crate::refusal::Refusal;
 
 type Object = Map<String, Value>;
-
-#[derive(Deserialize)]
-pub struct Registrations {
-    /// Each event has a list of groups, and a group is a matcher and its hooks.
-    hooks: Object,
-}
 
 pub struct Settings {
     path: PathBuf,
@@ -26,8 +21,8 @@ pub struct Settings {
 }
 
 impl Settings {
-    pub fn read(home: &Path) -> Result<Self> {
-        let path = home.join("settings.json");
+    pub fn read(path: &Path) -> Result<Self> {
+        let path = path.to_owned();
         let text = match fs_err::read_to_string(&path) {
             Err(error) if error.kind() == ErrorKind::NotFound => String::new(),
             text => text?,
@@ -41,11 +36,11 @@ impl Settings {
     }
 
     /// Registers our hooks, in place of any that an earlier version registered.
-    pub fn register(&mut self, wanted: &Registrations) -> Result<(), Refusal> {
-        self.remove_all_but(&wanted.hooks);
+    pub fn register(&mut self, wanted: &Object) -> Result<(), Refusal> {
+        self.remove_all_but(wanted);
         let events = self.now.entry("hooks").or_insert(json!({})).as_object_mut();
         let events = events.ok_or_else(|| unusable(&self.path, "`hooks` is not an object"))?;
-        for (event, ours) in &wanted.hooks {
+        for (event, ours) in wanted {
             let groups = events.entry(event).or_insert(json!([])).as_array_mut();
             let groups =
                 groups.ok_or_else(|| unusable(&self.path, &format!("`{event}` is not a list")))?;
@@ -58,8 +53,8 @@ impl Settings {
         Ok(())
     }
 
-    pub fn disables_hooks(&self) -> bool {
-        self.now.get("disableAllHooks") == Some(&Value::Bool(true))
+    pub fn has(&self, pointer: &str, value: bool) -> bool {
+        Value::Object(self.now.clone()).pointer(pointer) == Some(&value.into())
     }
 
     pub fn unregister(&mut self) {
@@ -87,7 +82,7 @@ impl Settings {
             let kept = kept.get(event).and_then(Value::as_array);
             !is_emptied(Some(groups), |group| {
                 kept.is_some_and(|kept| kept.contains(group))
-                    || !is_emptied(group.get_mut("hooks"), |hook| !is_ours(hook))
+                    || !is_emptied(group.get_mut("hooks"), |hook| !is_our_hook(hook))
             })
         });
         if had_events && events.is_empty() {
@@ -103,10 +98,6 @@ fn is_emptied(list: Option<&mut Value>, keep: impl FnMut(&mut Value) -> bool) ->
     };
     list.retain_mut(keep);
     list.is_empty()
-}
-
-fn is_ours(hook: &Value) -> bool {
-    hook["command"] == "auto-loop" && hook["args"] == json!(["hook"])
 }
 
 fn unusable(path: &Path, why: &str) -> Refusal {

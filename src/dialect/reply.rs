@@ -2,9 +2,10 @@
 
 use serde_json::{Value, json};
 
-use super::payload::Moment;
+use super::{Dialect, Moment};
+use crate::model::ConversationHost;
 use crate::text::clip_middle;
-use crate::view::conversation::plain;
+use crate::view::conversation::{plain, spelt_for};
 
 /// A message for the user is cut to this length, since the host shows no more than 10,000
 /// characters.
@@ -20,8 +21,8 @@ pub struct Reply {
     effect: Effect,
 }
 
-#[derive(Debug, Default, PartialEq, Eq)]
-enum Effect {
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub(super) enum Effect {
     #[default]
     Proceed,
     /// The tool is called without asking the user.
@@ -61,28 +62,15 @@ impl Reply {
         if self == Self::default() { self } else { Self { moment, ..self } }
     }
 
-    pub fn json(&self) -> Value {
+    pub fn json(&self, host: ConversationHost) -> Value {
         // The host puts its own words in front, which would push a table's first row out of line.
         let gap = if self.for_user.trim_end().contains('\n') { "\n" } else { "" };
-        let for_user = format!("{gap}{}", self.for_user.trim_end());
-        let (event, for_agent) = (self.moment, self.for_agent.trim_end());
-        let mut reply = match self.effect {
-            Effect::Halt => return json!({ "continue": false, "stopReason": for_user }),
-            Effect::Allow => json!({ "hookSpecificOutput": {
-                "hookEventName": event,
-                "permissionDecision": "allow",
-            } }),
-            Effect::Deny => json!({ "hookSpecificOutput": {
-                "hookEventName": event,
-                "permissionDecision": "deny",
-                "permissionDecisionReason": for_agent,
-            } }),
-            Effect::Proceed if for_agent.is_empty() => json!({}),
-            Effect::Proceed => json!({ "hookSpecificOutput": {
-                "hookEventName": event,
-                "additionalContext": for_agent,
-            } }),
-        };
+        let for_user = format!("{gap}{}", spelt_for(host, self.for_user.trim_end()));
+        if self.effect == Effect::Halt {
+            return json!({ "continue": false, "stopReason": for_user });
+        }
+        let mut reply =
+            (Dialect::of(host).reply)(self.moment, self.effect, self.for_agent.trim_end());
         if !for_user.is_empty() {
             reply["systemMessage"] = clip_middle(&for_user, MOST_CHARACTERS).into();
         }

@@ -5,14 +5,17 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::io::Read;
 use std::ops::Deref;
 use std::path::Path;
+use std::time::SystemTime;
 use std::{env, fmt};
 
 use anyhow::{Context, Result, ensure};
-use serde::de::{DeserializeOwned, Visitor};
+use serde::de::{DeserializeOwned, IgnoredAny, IntoDeserializer, Visitor, value};
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::value::RawValue;
 
+use super::{COMMANDS, Dialect, Edit, ToolResult, ToolUse};
 use crate::agents::Conversation;
+use crate::model::ConversationHost;
 use crate::store::{Delivery, Store};
 
 const MOST_MEBIBYTES: usize = 32;
@@ -29,27 +32,33 @@ pub enum Moment {
     PostToolBatch,
     Stop,
     StopFailure,
+    /// The user has pressed Esc.
+    Interrupt,
     SessionEnd,
     #[default]
-    #[serde(other)]
     Other,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub struct Payload<'a> {
+    #[serde(skip)]
+    pub host: ConversationHost,
+    /// This is the host's own name for the moment.
     #[serde(rename = "hook_event_name")]
+    pub(super) event: Text,
+    #[serde(skip)]
     pub moment: Moment,
     pub session_id: Text,
     pub cwd: Text,
-    transcript_path: Text,
+    pub(super) transcript_path: Text,
     /// This says why a session starts.
     pub source: Text,
     /// This says why a session ends.
     pub reason: Text,
     pub prompt: Text,
     /// This id is the same for all that the agent does until it stops, and for a message typed
-    /// meanwhile.
+    /// meanwhile. Only a host that reports such a message before the agent reads it gives one.
     pub prompt_id: Text,
     pub command_name: Text,
     pub command_args: Text,
@@ -69,6 +78,9 @@ pub struct Payload<'a> {
     /// It is set if a hook has sent the agent back since the user last spoke.
     pub stop_hook_active: bool,
     background_tasks: Vec<BackgroundTask>,
+    timestamp: Option<IgnoredAny>,
+    turn_id: Option<IgnoredAny>,
+    cursor_version: Option<IgnoredAny>,
     #[serde(skip)]
     bytes: &'a [u8],
 }
@@ -82,6 +94,20 @@ pub struct BackgroundTask {
     status: Text,
 }
 
+/// Last words are the message with which the agent ended its turn.
+#[derive(Default)]
+pub struct LastWords {
+    pub text: String,
+    /// This is when the conversation last moved, for a host that may report a turn that never was.
+    pub time: Option<SystemTime>,
+}
+
+impl LastWords {
+    pub(super) fn in_payload(payload: &Payload) -> Self {
+        Self { text: payload.last_assistant_message.to_string(), time: None }
+    }
+}
+
 pub fn read(input: impl Read) -> Result<Vec<u8>> {
     let (mut bytes, most) = (Vec::with_capacity(1 << 16), MOST_MEBIBYTES << 20);
     input.take(most as u64 + 1).read_to_end(&mut bytes)?;
@@ -90,35 +116,62 @@ pub fn read(input: impl Read) -> Result<Vec<u8>> {
 }
 
 impl<'a> Payload<'a> {
-    pub fn parse(bytes: &'a [u8]) -> Result<Self> {
-        let payload: Self =
-            serde_json::from_slice(bytes).context("the hook's input is malformed")?;
+    pub fn parse(host: ConversationHost, bytes: &'a [u8]) -> Result<Self> {
+        let sent: Self = serde_json::from_slice(bytes).context("the hook's input is malformed")?;
+        let moment: Result<_, value::Error> =
+            Moment::deserialize((*sent.event).into_deserializer());
+        let mut payload = Self { host, bytes, moment: moment.unwrap_or_default(), ..sent };
+        (payload.dialect().translate)(&mut payload);
         let is_whole = payload.moment == Moment::Other || !payload.session_id.is_empty();
         ensure!(is_whole, "the hook's input names no conversation");
-        Ok(Self { bytes, ..payload })
+        Ok(payload)
+    }
+
+    pub fn dialect(&self) -> &'static Dialect {
+        Dialect::of(self.host)
+    }
+
+    /// Makes this the event for a command, if `typed` begins with the name of one of ours.
+    pub(super) fn take_as_command(&mut self, typed: &str) {
+        let (name, arguments) =
+            typed.split_at(typed.find(char::is_whitespace).unwrap_or(typed.len()));
+        if COMMANDS.iter().any(|(ours, _)| *ours == name) {
+            self.moment = Moment::UserPromptExpansion;
+            (self.command_name, self.command_args) = (Text(name.into()), Text(arguments.into()));
+        }
+    }
+
+    /// Tells whether the event has a field that Claude Code does not send, and its imitators do.
+    pub(super) fn has_other_hosts_fields(&self) -> bool {
+        self.timestamp.or(self.turn_id).or(self.cursor_version).is_some()
+    }
+
+    pub fn tool_use(&self) -> ToolUse {
+        (self.dialect().tool_use)(self)
+    }
+
+    pub fn edit(&self) -> Option<Edit> {
+        (self.dialect().edit)(self)
+    }
+
+    pub fn tool_result(&self) -> ToolResult {
+        (self.dialect().tool_result)(self)
+    }
+
+    pub fn last_words(&self) -> LastWords {
+        (self.dialect().last_words)(self)
     }
 
     pub fn tool_input<T: DeserializeOwned>(&self) -> Option<T> {
         serde_json::from_str(self.tool_input?.get()).ok()
     }
 
-    pub fn tool_response<T: DeserializeOwned>(&self) -> Option<T> {
+    pub(super) fn tool_response<T: DeserializeOwned>(&self) -> Option<T> {
         serde_json::from_str(self.tool_response?.get()).ok()
     }
 
     pub fn subagent(&self) -> Option<&str> {
         Some(&*self.agent_id).filter(|id| !id.is_empty())
-    }
-
-    /// Returns the task as which the tool's command goes on in the background.
-    pub fn background_task(&self) -> Option<String> {
-        #[derive(Deserialize)]
-        #[serde(rename_all = "camelCase")]
-        struct Response {
-            background_task_id: Text,
-        }
-        let Response { background_task_id } = self.tool_response()?;
-        (!background_task_id.is_empty()).then(|| background_task_id.to_string())
     }
 
     /// Returns the tasks whose end the host's notification reports.
@@ -144,12 +197,20 @@ impl<'a> Payload<'a> {
     }
 
     pub fn conversation(&self) -> Option<Conversation> {
-        Conversation::read(Path::new(&*self.transcript_path))
+        Conversation::read(Path::new(self.readable_transcript()?))
+    }
+
+    /// Returns the transcript's path, if it has the one format that [`Conversation`] reads.
+    fn readable_transcript(&self) -> Option<&str> {
+        (self.host == ConversationHost::Claude).then_some(&self.transcript_path)
     }
 
     /// Notes that the agent works for the run under this prompt.
     pub fn note_prompt(&self, store: &Store) -> Result<()> {
-        store.note_prompt(&self.prompt_id, &self.transcript_path)
+        match self.readable_transcript() {
+            Some(transcript) => store.note_prompt(&self.prompt_id, transcript),
+            None => store.forget_prompt(),
+        }
     }
 
     pub fn is_hosts_notification(&self) -> bool {
@@ -162,8 +223,9 @@ impl<'a> Payload<'a> {
         let hasher = BuildHasherDefault::<DefaultHasher>::default();
         let delivery = Delivery {
             event: hasher.hash_one(self.bytes),
-            // The host itself merges the hooks of the project's and the user's settings.
-            registration: hasher.hash_one(env::var_os("CLAUDE_PLUGIN_ROOT")),
+            // A host either merges hooks that have the same command, or is given different ones.
+            registration: hasher
+                .hash_one((env::var_os("CLAUDE_PLUGIN_ROOT"), Vec::from_iter(env::args_os()))),
             can_recur: self.tool_use_id.is_empty(),
         };
         delivery.is_first().unwrap_or(true)
@@ -180,6 +242,18 @@ impl Deref for Text {
 
     fn deref(&self) -> &str {
         &self.0
+    }
+}
+
+impl From<String> for Text {
+    fn from(text: String) -> Self {
+        Self(text)
+    }
+}
+
+impl From<Text> for String {
+    fn from(text: Text) -> Self {
+        text.0
     }
 }
 

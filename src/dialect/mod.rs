@@ -1,0 +1,52 @@
+//! A dialect is how one host's conversations differ from the others': where hooks are set up, what
+//! they are sent, and what they must reply. Events and fields go by Claude Code's names.
+
+mod claude;
+mod codex;
+mod gemini;
+mod payload;
+mod reply;
+mod setup;
+mod tool;
+
+pub use payload::{LastWords, Moment, Payload, Text, read};
+use reply::Effect;
+pub use reply::Reply;
+use serde_json::Value;
+pub use setup::{COMMANDS, Scope, Setup, SetupFile, is_our_hook};
+pub use tool::{Edit, ToolResult, ToolUse};
+
+use crate::model::ConversationHost;
+
+pub struct Dialect {
+    pub setup: Setup,
+    /// This puts an event that has just been parsed into the common terms.
+    translate: fn(&mut Payload),
+    tool_use: fn(&Payload) -> ToolUse,
+    edit: fn(&Payload) -> Option<Edit>,
+    tool_result: fn(&Payload) -> ToolResult,
+    last_words: fn(&Payload) -> LastWords,
+    /// This gives the part of a reply that has an effect, or that holds text for the agent.
+    reply: fn(Moment, Effect, &str) -> Value,
+    /// This is set if the user can give a command while the agent works, and answering it with no
+    /// model call would end the agent's turn.
+    pub has_commands_in_turns: bool,
+    /// This says how often in a row the host sends on an agent that calls no tool, if it has a limit.
+    pub idle_cap: fn() -> Option<u64>,
+    /// This tells whether the conversation with the given id opened our shell.
+    pub has_opened_shell: fn(&str) -> bool,
+}
+
+impl Dialect {
+    pub fn of(host: ConversationHost) -> &'static Self {
+        match host {
+            ConversationHost::Claude => &claude::DIALECT,
+            ConversationHost::Codex => &codex::DIALECT,
+            ConversationHost::Gemini => &gemini::DIALECT,
+        }
+    }
+}
+
+fn variable_is(name: &str, value: &str) -> bool {
+    std::env::var_os(name).is_some_and(|set| set == value)
+}
