@@ -38,6 +38,7 @@ mod limits;
 mod matrix;
 mod messages;
 mod orphans;
+mod other_conversations;
 mod plugin;
 #[cfg(target_os = "linux")]
 mod probe;

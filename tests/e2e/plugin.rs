@@ -205,6 +205,25 @@ fn an_api_error_blocks_the_run_with_no_help_from_its_own_hook() {
 }
 
 #[test]
+fn a_teammate_without_the_binary_sees_no_hook_fail() {
+    let mut project = Project::shell();
+    project.run(["install"]).exits(0);
+    let _model = project
+        .use_claude(&json!([project.writes("big.txt", &"x".repeat(300_000)), says("Done.")]));
+    let path = std::env::join_paths([project.bin(), tool("bin"), "/usr/bin".into(), "/bin".into()]);
+    let args = "-p Go --permission-mode acceptEdits --output-format stream-json --verbose --include-hook-events";
+    let outcome =
+        project.program("claude", args.split(' ')).env("PATH", path.unwrap()).run().exits(0);
+
+    let mut answers = json_lines(&outcome.stdout);
+    answers.retain(|line| line["subtype"] == "hook_response");
+    assert!(answers.len() >= 5 && project.exists("big.txt"));
+    answers.iter().for_each(|it| {
+        assert_eq!((&it["outcome"], &it["output"]), (&json!("success"), &json!("")))
+    });
+}
+
+#[test]
 fn without_the_binary_the_user_is_told_how_to_install_it() {
     let mut project = Project::shell();
     let model = project.use_claude(&json!([says("Install it.")]));

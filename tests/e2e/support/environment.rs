@@ -11,7 +11,7 @@ use super::{source, tool, write_file};
 pub const BINARY: &str = env!("CARGO_BIN_EXE_auto-loop");
 
 /// Off the PATH until a test points one at a scripted model, so that none can reach a real one.
-const AGENT_CLIS: [&str; 4] = ["claude", "codex", "gemini", "opencode"];
+const AGENT_CLIS: [&str; 5] = ["claude", "codex", "copilot", "gemini", "opencode"];
 
 const GITCONFIG: &str = "\
 [user]

@@ -13,6 +13,7 @@
 mod agent;
 pub mod calc;
 mod conversation;
+mod copilot;
 mod environment;
 mod hosts;
 mod invocation;
@@ -22,6 +23,7 @@ mod project;
 mod recording;
 mod source_file;
 mod story;
+mod terminal;
 
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
