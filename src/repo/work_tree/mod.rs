@@ -1,5 +1,6 @@
 //! A work tree is one checkout of a repository: its files, its index and its HEAD.
 
+mod borrowing;
 mod commit;
 mod head;
 mod hidden;
@@ -28,8 +29,9 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use git2::{ErrorCode, ObjectType, Oid, Repository, RepositoryOpenFlags};
 
+pub use self::borrowing::Relocation;
 pub use self::hooks::{HookOptions, Hooks};
-pub use self::scratch::{Compiled, Inventory, Relocation, Scratch};
+pub use self::scratch::{Compiled, Inventory, Scratch};
 pub use self::snapshot::{IgnoredAt, Omitted, Snapshot};
 use super::{Repo, git};
 use crate::model::TreeId;

@@ -9,9 +9,10 @@ use anyhow::Result;
 use walkdir::WalkDir;
 
 use super::Scratch;
-use super::borrow::{Loan, is_backdated, remove};
+use super::borrow::is_backdated;
 use crate::model::{RepoPath, TreeId};
 use crate::repo::git;
+use crate::repo::work_tree::borrowing::{Loan, remove};
 use crate::repo::work_tree::snapshot::Stamp;
 
 /// This file in the slot lasts from one holder to the next.

@@ -7,9 +7,9 @@ use std::path::PathBuf;
 use anyhow::Result;
 use etcetera::BaseStrategy;
 
-use super::borrow::{Loan, remove};
 use super::{Scratch, cargo_target};
 use crate::process::Confinement;
+use crate::repo::work_tree::borrowing::{Loan, remove};
 
 /// Tools fail without these caches of the user's. Each has a variable that moves it, and a usual
 /// place in the cache folder or the home folder.

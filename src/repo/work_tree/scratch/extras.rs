@@ -7,8 +7,8 @@ use anyhow::Result;
 use walkdir::WalkDir;
 
 use super::Scratch;
-use super::borrow::remove;
 use crate::model::{RepoPath, TreeId};
+use crate::repo::work_tree::borrowing::remove;
 
 impl Scratch {
     /// Takes away those of `files` that `tree` lacks. A submodule is left as `tree` records it.

@@ -8,24 +8,20 @@ mod build;
 mod confined;
 mod extras;
 mod pool;
-mod relocate;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::env;
 use std::ffi::OsString;
-use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use etcetera::BaseStrategy;
-use git2::{Repository, RepositoryInitOptions};
 
-use self::borrow::{Borrower, Loan, remove};
+use self::borrow::Borrower;
 pub use self::build::Inventory;
 pub use self::confined::Compiled;
 use self::pool::{Pool, Slot};
-pub use self::relocate::Relocation;
-use super::{WorkTree, digest, git};
+use super::borrowing::{Loan, Relocation, homes, remove};
+use super::{WorkTree, git};
 use crate::model::{RepoPath, TreeId};
 use crate::process::{EnvChanges, Job};
 use crate::repo::Checkout;
@@ -45,7 +41,7 @@ pub struct Scratch {
 impl WorkTree {
     /// Takes a scratch checkout that no other command is using.
     pub fn scratch(&self) -> Result<Scratch> {
-        let slot = self.scratch_pools()?.iter().find_map(|pool| pool.take().ok())
+        let slot = homes(&self.root, "")?.into_iter().find_map(|home| Pool(home).take().ok())
             .context("there is no folder for a scratch checkout; set XDG_CACHE_HOME to one outside the repository")?;
         // Some tools take the project's name from its folder.
         let root = slot.folder.join("checkout").join(self.root.file_name().unwrap_or_default());
@@ -58,27 +54,12 @@ impl WorkTree {
 
     /// Removes the scratch checkouts that are not in use.
     pub fn remove_scratch(&self) -> Result<()> {
-        self.scratch_pools()?.iter().try_for_each(Pool::remove_free_slots)
+        remove_all_of(&self.root)
     }
 
-    /// Returns the places for the pool, best first. None is inside the repository, where tools that
-    /// look upwards would find the live code.
-    fn scratch_pools(&self) -> Result<Vec<Pool>> {
-        let key = digest(self.root.as_os_str(), 16)?;
-        let cache = etcetera::choose_base_strategy().ok().map(|folders| folders.cache_dir());
-        let in_cache = cache.map(|cache| cache.join("auto-loop").join(&key));
-        let homes = in_cache.into_iter().chain([env::temp_dir().join(format!("auto-loop-{key}"))]);
-        let is_outside = |home: &PathBuf| {
-            let existing = home.ancestors().find_map(|path| path.canonicalize().ok());
-            existing.is_some_and(|real| !real.starts_with(&self.root))
-        };
-        Ok(homes.filter(is_outside).map(Pool).collect())
-    }
-
-    /// Makes `root` a repository, for tests that call git. It shares our objects, which
-    /// `git clone --shared` will not do for a shallow clone.
+    /// Makes `root` a repository, for tests that call git.
     fn prepare_repository(&self, root: &Path) -> Result<()> {
-        let (git_dir, shared) = (root.join(".git"), self.repo.git.commondir());
+        let git_dir = root.join(".git");
         let head = self.head()?.map(|head| head.0);
         // The stamp is written last, so that a repository that was left half made is made again.
         let stamp = git_dir.join("made-for");
@@ -91,18 +72,8 @@ impl WorkTree {
                 remove(&entry.path())?;
             }
         }
-        let mut options = RepositoryInitOptions::new();
-        options.external_template(false).object_format(self.repo.git.object_format());
-        Repository::init_opts(root, options.ref_format(git2::RefFormat::Files))?;
-        let objects = shared.join("objects").into_os_string().into_vec();
-        fs_err::write(git_dir.join("objects/info/alternates"), objects)?;
-        if self.repo.git.is_shallow() {
-            fs_err::copy(shared.join("shallow"), git_dir.join("shallow"))?;
-        }
         // Version numbers often come from `git describe`.
-        let tags = self.repo.git.references_glob("refs/tags/*")?.flatten();
-        let tags = tags.filter_map(|tag| Some(format!("{} {}\n", tag.target()?, tag.name().ok()?)));
-        fs_err::write(git_dir.join("packed-refs"), tags.collect::<String>())?;
+        self.init_sharing_objects(root, &["refs/tags/"])?;
         if let Some(head) = head {
             fs_err::write(git_dir.join("HEAD"), head + "\n")?;
         }
@@ -181,6 +152,11 @@ impl Scratch {
     }
 }
 
+/// Removes the scratch checkouts of the work tree at `root` that are not in use.
+pub(super) fn remove_all_of(root: &Path) -> Result<()> {
+    homes(root, "")?.into_iter().try_for_each(|home| Pool(home).remove_free_slots())
+}
+
 /// Returns the scratch's own build folder. With a shared one, the user's next run would use the
 /// scratch's binary.
 fn cargo_target(home: &Path) -> PathBuf {
@@ -201,6 +177,5 @@ fn environment(
     if has_venv || env::var_os("UV_PROJECT_ENVIRONMENT").is_some() {
         set("UV_NO_SYNC", "1".into());
     }
-    changes.extend(["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"].map(|name| (name.into(), None)));
     changes
 }

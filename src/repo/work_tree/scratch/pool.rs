@@ -8,11 +8,11 @@ use std::io::ErrorKind;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use fs_err::File;
 
-use super::borrow::remove;
 use crate::process::FileLock;
+use crate::repo::work_tree::borrowing::{is_our_folder, make_private_folder, remove};
 
 pub struct Pool(pub PathBuf);
 
@@ -28,10 +28,13 @@ impl Pool {
         let mut number = 1;
         loop {
             let folder = self.0.join(number.to_string());
-            let mut private = DirBuilder::new();
-            private.recursive(true).mode(0o700).create(&self.0)?;
-            ensure!(is_our_folder(&self.0), "{} belongs to someone else", self.0.display());
-            match private.create(&folder).and_then(|()| try_lock(&folder)) {
+            make_private_folder(&self.0)?;
+            match DirBuilder::new()
+                .recursive(true)
+                .mode(0o700)
+                .create(&folder)
+                .and_then(|()| try_lock(&folder))
+            {
                 Ok(Some(lock)) => {
                     return Ok(Slot { folder: fs_err::canonicalize(folder)?, _lock: lock });
                 }
@@ -63,10 +66,4 @@ fn try_lock(folder: &Path) -> std::io::Result<Option<FileLock>> {
     let Ok(lock) = FileLock::try_for(File::open(folder)?) else { return Ok(None) };
     let is_still_there = folder.metadata()?.ino() == lock.metadata()?.ino();
     Ok(is_still_there.then_some(lock))
-}
-
-/// Tells whether this user owns the folder, since anyone can make a name in the temporary folder.
-fn is_our_folder(path: &Path) -> bool {
-    let user = rustix::process::geteuid().as_raw();
-    path.symlink_metadata().is_ok_and(|found| found.is_dir() && found.uid() == user)
 }

@@ -1,4 +1,4 @@
-//! Turns paths into the user's tree into paths into the scratch checkout.
+//! Turns paths into the user's tree into paths into a private checkout.
 
 use std::ffi::OsString;
 use std::os::unix::ffi::OsStringExt;
@@ -9,26 +9,37 @@ use crate::process::EnvChanges;
 /// These variables name the two roots. Our `sitecustomize.py` reads them too.
 const LIVE_ROOT: &str = "AUTO_LOOP_LIVE_ROOT";
 const SCRATCH_ROOT: &str = "AUTO_LOOP_SCRATCH_ROOT";
+const NAMING_A_REPOSITORY: [&str; 7] = [
+    "GIT_DIR",
+    "GIT_WORK_TREE",
+    "GIT_INDEX_FILE",
+    "GIT_COMMON_DIR",
+    "GIT_OBJECT_DIRECTORY",
+    "GIT_NAMESPACE",
+    "GIT_CONFIG",
+];
 
 #[derive(Clone, Copy)]
 pub struct Relocation<'a> {
-    pub(super) live: &'a Path,
-    pub(super) scratch: &'a Path,
+    pub(in crate::repo::work_tree) live: &'a Path,
+    pub(in crate::repo::work_tree) copy: &'a Path,
 }
 
 impl<'a> Relocation<'a> {
-    pub(super) fn new(live: &'a Path, scratch: &'a Path) -> Self {
-        Self { live, scratch }
+    pub(in crate::repo::work_tree) fn new(live: &'a Path, copy: &'a Path) -> Self {
+        Self { live, copy }
     }
 
     /// Returns each of our variables that names the live tree, relocated, and the two roots.
-    pub(super) fn environment(&self) -> EnvChanges {
+    /// Those that would lead git to the live repository are removed.
+    pub(in crate::repo::work_tree) fn environment(&self) -> EnvChanges {
         let moved = std::env::vars_os().filter_map(|(name, value)| {
             Some((name, OsString::from_vec(self.apply(value.as_encoded_bytes())?)))
         });
-        let roots = [(LIVE_ROOT, self.live), (SCRATCH_ROOT, self.scratch)];
+        let roots = [(LIVE_ROOT, self.live), (SCRATCH_ROOT, self.copy)];
         let roots = roots.map(|(name, root)| (name.into(), root.into()));
-        moved.chain(roots).map(|(name, value)| (name, Some(value))).collect()
+        let set = moved.chain(roots).map(|(name, value)| (name, Some(value)));
+        set.chain(NAMING_A_REPOSITORY.map(|name| (name.into(), None))).collect()
     }
 
     /// Returns the shell line relocated, or `None` if it does not name the live tree.
@@ -37,29 +48,37 @@ impl<'a> Relocation<'a> {
     }
 
     /// Returns `text` relocated, or `None` if it does not name the live tree.
-    pub(super) fn apply(&self, text: &[u8]) -> Option<Vec<u8>> {
-        let [live, scratch] = [self.live, self.scratch].map(|it| it.as_os_str().as_encoded_bytes());
+    pub(in crate::repo::work_tree) fn apply(&self, text: &[u8]) -> Option<Vec<u8>> {
+        let [live, copy] = [self.live, self.copy].map(|it| it.as_os_str().as_encoded_bytes());
         let in_name =
             |byte: &u8| byte.is_ascii_alphanumeric() || b"._-".contains(byte) || *byte > 127;
         let (mut moved, mut copied) = (Vec::new(), 0);
-        for (start, window) in text.windows(live.len()).enumerate() {
+        for start in memchr::memmem::find_iter(text, live) {
             let end = start + live.len();
             let is_inside = || {
                 let is_whole =
                     ![text[..start].last(), text.get(end)].into_iter().flatten().any(in_name);
                 is_whole && !text[end..].starts_with(b"/..")
             };
-            if start >= copied && window == live && is_inside() {
-                moved.extend([&text[copied..start], scratch].concat());
+            if is_inside() {
+                moved.extend([&text[copied..start], copy].concat());
                 copied = end;
             }
         }
         (copied > 0).then(|| [&moved, &text[copied..]].concat())
     }
 
-    /// Returns where the scratch's copy of `link`, a symlink at that path below the root, must
+    /// Returns `content` with each of `moves` applied, unless it is binary.
+    pub(in crate::repo::work_tree) fn apply_all(moves: &[Self], content: Vec<u8>) -> Vec<u8> {
+        if content.contains(&0) {
+            return content;
+        }
+        moves.iter().fold(content, |text, relocation| relocation.apply(&text).unwrap_or(text))
+    }
+
+    /// Returns where the copy of `link`, a symlink at that path below the root, must
     /// point.
-    pub(super) fn link_target(&self, link: &Path, target: PathBuf) -> PathBuf {
+    pub(in crate::repo::work_tree) fn link_target(&self, link: &Path, target: PathBuf) -> PathBuf {
         let folder = link.parent().unwrap_or(link);
         let climbs = target.components().take_while(|part| *part == Component::ParentDir).count();
         if climbs > folder.components().count() {

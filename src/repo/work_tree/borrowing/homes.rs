@@ -1,0 +1,38 @@
+//! Finds the folders in which private checkouts are kept.
+
+use std::env;
+use std::fs::DirBuilder;
+use std::os::unix::fs::{DirBuilderExt, MetadataExt};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, ensure};
+use etcetera::BaseStrategy;
+
+use crate::repo::work_tree::digest;
+
+/// Returns the places for the checkouts of the work tree at `root`, best first, each with `suffix` on
+/// its name. None is inside the work tree, where tools that look upwards would find the live code.
+pub fn homes(root: &Path, suffix: &str) -> Result<Vec<PathBuf>> {
+    let key = digest(root.as_os_str(), 16)? + suffix;
+    let cache = etcetera::choose_base_strategy().ok().map(|folders| folders.cache_dir());
+    let in_cache = cache.map(|cache| cache.join("auto-loop").join(&key));
+    let homes = in_cache.into_iter().chain([env::temp_dir().join(format!("auto-loop-{key}"))]);
+    let is_outside = |home: &PathBuf| {
+        let existing = home.ancestors().find_map(|path| path.canonicalize().ok());
+        existing.is_some_and(|real| !real.starts_with(root))
+    };
+    Ok(homes.filter(is_outside).collect())
+}
+
+/// Makes a folder that only this user can read, unless it is there.
+pub fn make_private_folder(path: &Path) -> Result<()> {
+    DirBuilder::new().recursive(true).mode(0o700).create(path)?;
+    ensure!(is_our_folder(path), "{} belongs to someone else", path.display());
+    Ok(())
+}
+
+/// Tells whether this user owns the folder, since anyone can make a name in the temporary folder.
+pub fn is_our_folder(path: &Path) -> bool {
+    let user = rustix::process::geteuid().as_raw();
+    path.symlink_metadata().is_ok_and(|found| found.is_dir() && found.uid() == user)
+}
