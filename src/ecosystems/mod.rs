@@ -3,12 +3,14 @@
 mod dependencies;
 mod folders;
 mod migrations;
+mod package_commands;
 mod prose;
 mod tools;
 
 pub use dependencies::Manifest;
 pub use folders::{ToolFolder, holds_packages, is_foreign_folder, tool_folder, tool_folder_named};
 pub use migrations::is_migration;
+pub use package_commands::{PackageCommand, install_commands, relock_commands};
 pub use prose::{differ_only_in_comments, is_documentation};
 pub use tools::{TOOLS, Tool};
 
