@@ -26,8 +26,8 @@ pub use self::trees::{Delta, Edits, TreeItem, Version, edit_between};
 pub use self::work_tree::tests::Sandbox;
 pub use self::work_tree::times::FileTimes;
 pub use self::work_tree::{
-    Compiled, HookOptions, Hooks, IgnoredAt, Inventory, Omitted, Relocation, Scratch, Snapshot,
-    WorkTree,
+    Compiled, HookOptions, Hooks, IgnoredAt, Inventory, LaneCheckout, LaneStart, Omitted,
+    Relocation, Scratch, Snapshot, WorkTree,
 };
 
 /// A `Repo` holds the objects of a repository. Nothing here depends on what is checked out.

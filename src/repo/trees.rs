@@ -39,7 +39,7 @@ impl TreeItem {
         self.mode == Self::SUBMODULE
     }
 
-    fn is_folder(self) -> bool {
+    pub fn is_folder(self) -> bool {
         self.mode == Self::FOLDER
     }
 }

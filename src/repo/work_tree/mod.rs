@@ -6,6 +6,7 @@ mod head;
 mod hidden;
 mod hooks;
 mod index;
+mod lane;
 mod lock_intent;
 mod nested;
 mod pins;
@@ -31,6 +32,7 @@ use git2::{ErrorCode, ObjectType, Oid, Repository, RepositoryOpenFlags};
 
 pub use self::borrowing::Relocation;
 pub use self::hooks::{HookOptions, Hooks};
+pub use self::lane::{LaneCheckout, LaneStart};
 pub use self::scratch::{Compiled, Inventory, Scratch};
 pub use self::snapshot::{IgnoredAt, Omitted, Snapshot};
 use super::{Repo, git};
@@ -64,18 +66,28 @@ impl WorkTree {
             }
             Err(error) => return Err(error).context("cannot open the git repository"),
         };
+        Self::of(git).map(Some)
+    }
+
+    /// Returns the work tree whose root is `root`, whatever repository our variables name.
+    fn at(root: &Path) -> Option<Self> {
+        let flags = RepositoryOpenFlags::NO_SEARCH;
+        Self::of(Repository::open_ext(root, flags, None::<&Path>).ok()?).ok()
+    }
+
+    fn of(git: Repository) -> Result<Self> {
         let root = git.workdir().ok_or_else(|| {
             Refusal::new("this repository has no work tree").hint("run auto-loop in a clone of it")
         })?;
         // Collecting drops the final slash that libgit2 adds.
         let (root, git_dir) = (root.components().collect(), git.path().components().collect());
-        Ok(Some(Self {
+        Ok(Self {
             repo: Repo { git },
             root,
             git_dir,
             last_staged: Cell::default(),
             last_settings: Cell::default(),
-        }))
+        })
     }
 
     pub fn init(folder: &Path) -> Result<Self> {

@@ -76,6 +76,11 @@ impl<'a> Relocation<'a> {
         moves.iter().fold(content, |text, relocation| relocation.apply(&text).unwrap_or(text))
     }
 
+    /// Returns `path` with each of `moves` applied.
+    pub(in crate::repo::work_tree) fn path(moves: &[Self], path: PathBuf) -> PathBuf {
+        OsString::from_vec(Self::apply_all(moves, path.into_os_string().into_vec())).into()
+    }
+
     /// Returns where the copy of `link`, a symlink at that path below the root, must
     /// point.
     pub(in crate::repo::work_tree) fn link_target(&self, link: &Path, target: PathBuf) -> PathBuf {
