@@ -7,6 +7,7 @@ mod apply;
 mod challenge;
 mod facts;
 mod gate_trial;
+mod landing_plan;
 mod lane;
 mod limits;
 mod ownership;
@@ -24,6 +25,7 @@ use std::collections::BTreeSet;
 
 pub use challenge::{Challenge, DroppedEdits, NoChallenge, Objection, Remainder, Rollback};
 pub use facts::{CommittedState, Execution, Facts, Need, Question, Replay, Span};
+pub use landing_plan::{FileAction, FileVersions, Found, file_action, is_edit_of_new};
 pub use lane::{Author, Cycle, Lane, Red, Route, SnapshotInRed, Stall};
 pub use ownership::{
     AtWork, CallEvent, CallLog, CallOutcome, CommitPlan, CopiedText, FileBefore, FileUse,

@@ -31,7 +31,7 @@ impl Repo {
             let there = theirs.get(&path).map_or(ours.old, |delta| delta.new);
             if there == ours.old || there == ours.new {
                 edits.insert(path, ours.new);
-            } else if let Some(merged) = self.merge_file(ours, there)? {
+            } else if let Some(merged) = self.merge_file(ours, there, merge_apart)? {
                 edits.insert(path, Some(merged));
             } else {
                 conflicts.insert(path);
@@ -40,8 +40,14 @@ impl Repo {
         Ok(Carried { tree: self.edited(onto, &edits)?, conflicts })
     }
 
-    /// Returns `onto` with `change` merged in, if all three are text files and the hunks are apart.
-    fn merge_file(&self, change: Delta, onto: Option<TreeItem>) -> Result<Option<TreeItem>> {
+    /// Returns `onto` with `change` merged in, if all three are text files and `merge` can join them.
+    /// That is given the old text, the new one, and the one of `onto`.
+    pub(super) fn merge_file(
+        &self,
+        change: Delta,
+        onto: Option<TreeItem>,
+        merge: impl Fn(&[u8], &[u8], &[u8]) -> Result<Option<Vec<u8>>>,
+    ) -> Result<Option<TreeItem>> {
         let read = |entry: Option<TreeItem>| {
             let file = entry.filter(|entry| entry.is_file())?;
             Some((self.content(file).filter(|bytes| !bytes.contains(&0))?, file.mode))
@@ -49,16 +55,19 @@ impl Repo {
         let [Some(old), Some(new), Some(onto)] = [change.old, change.new, onto].map(read) else {
             return Ok(None);
         };
-        let [ancestor, ours, theirs] = [&old, &new, &onto].map(|(content, _)| {
-            let mut input = MergeFileInput::new();
-            input.content(content);
-            input
-        });
-        let merged = git2::merge_file(&ancestor, &ours, &theirs, None)?;
-        if !merged.is_automergeable() {
-            return Ok(None);
-        }
+        let Some(merged) = merge(&old.0, &new.0, &onto.0)? else { return Ok(None) };
         let mode = if new.1 == old.1 { onto.1 } else { new.1 };
-        Ok(Some(TreeItem { id: self.git.blob(merged.content())?, mode }))
+        Ok(Some(TreeItem { id: self.git.blob(&merged)?, mode }))
     }
+}
+
+/// Returns the text with both sides' changes to `old`, if their hunks are apart.
+pub(super) fn merge_apart(old: &[u8], new: &[u8], onto: &[u8]) -> Result<Option<Vec<u8>>> {
+    let [ancestor, ours, theirs] = [old, new, onto].map(|content| {
+        let mut input = MergeFileInput::new();
+        input.content(content);
+        input
+    });
+    let merged = git2::merge_file(&ancestor, &ours, &theirs, None)?;
+    Ok(merged.is_automergeable().then(|| merged.content().to_vec()))
 }

@@ -17,6 +17,13 @@ impl Repo {
         Ok(walk.flatten().map(|id| CommitId(id.to_string())).collect())
     }
 
+    /// Tells whether `ancestor` is `of`, or in its history. A commit that is gone is in none.
+    pub fn is_ancestor(&self, ancestor: &CommitId, of: &CommitId) -> Result<bool> {
+        let Ok(ancestor) = self.find_commit(ancestor) else { return Ok(false) };
+        let of = self.oid(&of.0)?;
+        Ok(of == ancestor.id() || self.git.graph_descendant_of(of, ancestor.id())?)
+    }
+
     pub fn parent(&self, commit: &CommitId) -> Result<Option<CommitId>> {
         Ok(self.find_commit(commit)?.parent_ids().next().map(|id| CommitId(id.to_string())))
     }

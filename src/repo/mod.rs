@@ -11,7 +11,9 @@ mod git;
 mod history;
 mod line_edits;
 mod locate;
+mod merge;
 mod summary;
+mod transfer;
 mod trees;
 mod work_tree;
 
@@ -21,7 +23,9 @@ use git2::{Oid, Repository};
 pub use self::checkout::Checkout;
 pub use self::exclusions::is_secret;
 pub use self::locate::{Location, locate};
+pub use self::merge::Merged;
 pub use self::trees::{Delta, Edits, TreeItem, Version, edit_between};
+pub use self::work_tree::landing::{Delivery, Landed};
 #[cfg(test)]
 pub use self::work_tree::tests::Sandbox;
 pub use self::work_tree::times::FileTimes;

@@ -24,8 +24,9 @@ pub struct TreeItem {
 impl TreeItem {
     pub const FILE: i32 = 0o100_644;
     pub const FOLDER: i32 = 0o040_000;
-    const EXECUTABLE: i32 = 0o100_755;
-    const SUBMODULE: i32 = 0o160_000;
+    pub const EXECUTABLE: i32 = 0o100_755;
+    pub const LINK: i32 = 0o120_000;
+    pub const SUBMODULE: i32 = 0o160_000;
 
     fn of(entry: &TreeEntry) -> Self {
         Self { id: entry.id(), mode: entry.filemode() }

@@ -178,8 +178,8 @@ fn crash_points() -> BTreeSet<String> {
 }
 
 /// Points that the story does not pass, each with a test of its own.
-const ELSEWHERE: [&str; 5] =
-    ["after-probe", "in-archive", "half-archived", "in-undo", "in-rollback"];
+const ELSEWHERE: [&str; 6] =
+    ["after-probe", "in-archive", "half-archived", "in-undo", "in-rollback", "landing-"];
 
 fn setting(name: &str) -> Option<u64> {
     std::env::var(name).ok().map(|number| number.parse().unwrap())
@@ -207,7 +207,9 @@ fn abort_each_command(way: Way, hooks: Hooks, point: &str, nth: u32, expected: &
 fn an_abort_at_any_named_point_changes_nothing() {
     let [plain, hooked] =
         [Hooks::None, Hooks::PreCommit].map(|it| (it, undisturbed(Way::Child, it).0));
-    for point in crash_points().iter().filter(|point| !ELSEWHERE.contains(&point.as_str())) {
+    for point in
+        crash_points().iter().filter(|point| !ELSEWHERE.iter().any(|it| point.starts_with(it)))
+    {
         let (hooks, expected) = if point.contains("commit") { &hooked } else { &plain };
         let reaches = |way, nth| abort_each_command(way, *hooks, point, nth, expected);
         let visits = if setting("AUTO_LOOP_EVERY_VISIT").is_some() {

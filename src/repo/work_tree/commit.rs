@@ -6,6 +6,7 @@ use anyhow::{Context, Result};
 use git2::ObjectType;
 
 use super::hooks::{HookOptions, Hooks};
+use super::index::{index_info, refresh};
 use super::lock_intent::LockIntent;
 use super::readiness::GitSettings;
 use super::{WorkTree, git};
@@ -14,10 +15,6 @@ use crate::model::{CommitId, TreeId};
 use crate::process::crash_point;
 use crate::refusal::Refusal;
 use crate::repo::history;
-
-/// Git is given at most this many paths. Past that, matching them costs more than looking at every
-/// file.
-const MOST_PATHSPECS: usize = 100;
 
 impl WorkTree {
     /// Returns the tree that committing `plan` would put on HEAD, unless HEAD holds it all already.
@@ -127,17 +124,10 @@ impl WorkTree {
     /// Stages what `commit` changed. Without this, the user's next commit would undo ours.
     pub(super) fn catch_index_up(&self, commit: &CommitId) -> Result<()> {
         let parent = self.repo.parent(commit)?;
-        let (mut entries, mut written) = (Vec::new(), Vec::new());
         let (before, after) =
             (self.repo.tree_of(parent.as_ref())?, self.repo.tree_of(Some(commit))?);
-        for (path, delta) in self.repo.deltas(&before, &after)? {
-            match delta.new {
-                Some(entry) => write!(entries, "{:o} {}\t", entry.mode, entry.id)?,
-                None => write!(entries, "0 {}\t", "0".repeat(commit.0.len()))?,
-            }
-            entries.extend(git::path_list([&path]));
-            written.extend(delta.new.map(|_| path));
-        }
+        let deltas = self.repo.deltas(&before, &after)?;
+        let entries = index_info(deltas.iter().map(|(path, it)| (path, it.new)), commit.0.len())?;
         let stage = || {
             self.ensure_index_unlocked()?;
             // `git reset` would unstage everything if we died before sending the paths.
@@ -145,15 +135,6 @@ impl WorkTree {
         };
         // Another git, such as an editor's, may take the lock just after we found it free.
         stage().or_else(|_| stage())?;
-        // This refreshes only a cache of file times, so a failure does no harm.
-        let refresh = if written.len() > MOST_PATHSPECS {
-            self.git().args(["update-index", "-q", "--ignore-submodules", "--refresh"])
-        } else {
-            let named = ["--pathspec-from-file=-", "--pathspec-file-nul"];
-            let add = self.git().args(["--literal-pathspecs", "add", "--refresh"]).args(named);
-            add.stdin(git::path_list(&written))
-        };
-        refresh.capture()?;
-        Ok(())
+        refresh(self.git(), deltas.iter().filter(|(_, it)| it.new.is_some()).map(|(path, _)| path))
     }
 }

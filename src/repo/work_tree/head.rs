@@ -62,11 +62,7 @@ impl WorkTree {
 
     /// Tells whether `commit` is HEAD or an ancestor of it.
     pub fn contains(&self, commit: &CommitId) -> Result<bool> {
-        let (Some(head), Ok(commit)) = (self.head()?, self.repo.find_commit(commit)) else {
-            return Ok(false);
-        };
-        let head = self.repo.oid(&head.0)?;
-        Ok(head == commit.id() || self.repo.git.graph_descendant_of(head, commit.id())?)
+        self.head()?.map_or(Ok(false), |head| self.repo.is_ancestor(commit, &head))
     }
 
     /// Returns the newest recent commit whose message has the line `key: value`.

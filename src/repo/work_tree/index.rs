@@ -2,7 +2,7 @@
 
 use std::env;
 use std::fs::File;
-use std::io::ErrorKind;
+use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -10,11 +10,15 @@ use anyhow::Result;
 use tempfile::TempDir;
 
 use super::WorkTree;
-use crate::model::TreeId;
+use crate::model::{RepoPath, TreeId};
 use crate::process::Job;
-use crate::repo::git::{line, output, program};
+use crate::repo::TreeItem;
+use crate::repo::git::{line, output, path_list, program};
 
 const PRIVATE_INDEX_PREFIX: &str = "index-";
+/// Git is given at most this many paths. Past that, matching them costs more than looking at every
+/// file.
+const MOST_PATHSPECS: usize = 100;
 
 impl WorkTree {
     /// Returns a `git` command in the work tree, on the user's index.
@@ -57,6 +61,34 @@ impl WorkTree {
             }
         }
     }
+}
+
+/// Returns `items` as input for `update-index -z --index-info`. An id has this many `digits`.
+pub(super) fn index_info<'a>(
+    items: impl Iterator<Item = (&'a RepoPath, Option<TreeItem>)>,
+    digits: usize,
+) -> Result<Vec<u8>> {
+    let mut lines = Vec::new();
+    for (path, item) in items {
+        match item {
+            Some(item) => write!(lines, "{:o} {}\t", item.mode, item.id)?,
+            None => write!(lines, "0 {}\t", "0".repeat(digits))?,
+        }
+        lines.extend(path_list([path]));
+    }
+    Ok(lines)
+}
+
+/// Has `git` note the times of `files` in its index. Those are only a cache, so a failure does no harm.
+pub(super) fn refresh<'a>(git: Job, files: impl Iterator<Item = &'a RepoPath>) -> Result<()> {
+    let files: Vec<_> = files.collect();
+    let refresh = if files.len() > MOST_PATHSPECS {
+        git.args(["update-index", "-q", "--ignore-submodules", "--refresh"])
+    } else {
+        let named = ["--pathspec-from-file=-", "--pathspec-file-nul"];
+        git.args(["--literal-pathspecs", "add", "--refresh"]).args(named).stdin(path_list(files))
+    };
+    refresh.capture().map(drop)
 }
 
 /// A private index is a throwaway copy of the user's. Each has its own folder, so no lock on it

@@ -27,14 +27,16 @@ pub(super) enum LockIntent {
     DeleteRef(String),
     /// The job is to move the ref to the commit, and then to bring the user's index up to date.
     Advance(String, CommitId),
+    /// The job is to move the ref with the index and HEAD locked. The next landing finishes it.
+    Land(String),
 }
 
 impl WorkTree {
-    pub(super) fn with_intent(
+    pub(super) fn with_intent<T>(
         &self,
         intent: &LockIntent,
-        act: impl FnOnce() -> Result<()>,
-    ) -> Result<()> {
+        act: impl FnOnce() -> Result<T>,
+    ) -> Result<T> {
         let note = self.open_note()?;
         note.file().write_all_at(&serde_json::to_vec(intent)?, 0)?;
         let done = act();
@@ -66,14 +68,21 @@ impl WorkTree {
         }
         if let Ok(intent) = serde_json::from_slice(&left) {
             let noted = note.metadata()?.modified()?;
-            for lock in self.locks_of(&intent) {
-                let made = lock.metadata().and_then(|lock| lock.modified());
-                let is_ours = made.is_ok_and(|made| (noted..noted + INTENT_LASTS).contains(&made));
-                // A git child may have outlived the process, and be about to finish.
-                if is_ours && !is_released_soon(&lock) {
-                    fs_err::remove_file(lock)?;
-                }
-            }
+            let is_ours = |lock: &PathBuf| {
+                let Ok(found) = lock.metadata() else { return false };
+                // Git writes the new index into its lock, and a landing writes nothing there.
+                let is_gits = matches!(intent, LockIntent::Land(_))
+                    && *lock == self.index_lock()
+                    && found.len() > 0;
+                !is_gits
+                    && found
+                        .modified()
+                        .is_ok_and(|made| (noted..noted + INTENT_LASTS).contains(&made))
+            };
+            let locks = self.locks_of(&intent);
+            // A git child may have outlived the process, and be about to finish.
+            wait_briefly_while(|| locks.iter().any(is_ours));
+            locks.iter().filter(|lock| is_ours(lock)).try_for_each(fs_err::remove_file)?;
             if let LockIntent::Advance(_, commit) = &intent
                 && self.head()?.as_ref() == Some(commit)
             {
@@ -87,12 +96,14 @@ impl WorkTree {
         Ok(note)
     }
 
-    fn locks_of(&self, intent: &LockIntent) -> Vec<PathBuf> {
+    pub(super) fn locks_of(&self, intent: &LockIntent) -> Vec<PathBuf> {
         let (own, shared) = (&self.git_dir, self.repo.git.commondir());
         let (name, more) = match intent {
             LockIntent::SetRef(name) => (name, vec![]),
             LockIntent::DeleteRef(name) => (name, vec![shared.join("packed-refs.lock")]),
-            LockIntent::Advance(name, _) => (name, vec![own.join("HEAD.lock"), self.index_lock()]),
+            LockIntent::Advance(name, _) | LockIntent::Land(name) => {
+                (name, vec![own.join("HEAD.lock"), self.index_lock()])
+            }
         };
         let home = if name == "HEAD" { own } else { shared };
         let of_ref = [home.join(format!("{name}.lock")), home.join("reftable/tables.list.lock")];
@@ -106,9 +117,13 @@ impl WorkTree {
 
 /// Tells whether `lock` is gone, after a moment's wait if need be.
 pub(super) fn is_released_soon(lock: &Path) -> bool {
+    wait_briefly_while(|| lock.exists());
+    !lock.exists()
+}
+
+fn wait_briefly_while(is_locked: impl Fn() -> bool) {
     let start = Instant::now();
-    while lock.exists() && start.elapsed() < WAIT_FOR_LOCK {
+    while is_locked() && start.elapsed() < WAIT_FOR_LOCK {
         std::thread::sleep(Duration::from_millis(10));
     }
-    !lock.exists()
 }

@@ -1,11 +1,13 @@
 //! A work tree is one checkout of a repository: its files, its index and its HEAD.
 
 mod borrowing;
+mod branches;
 mod commit;
 mod head;
 mod hidden;
 mod hooks;
 mod index;
+pub(super) mod landing;
 mod lane;
 mod lock_intent;
 mod nested;

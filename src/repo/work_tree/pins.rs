@@ -60,7 +60,7 @@ impl WorkTree {
         Ok(format!("refs/auto-loop/{name}"))
     }
 
-    fn set_own_ref(&self, name: &str, target: Oid) -> Result<()> {
+    pub(super) fn set_own_ref(&self, name: &str, target: Oid) -> Result<()> {
         if self.repo.git.refname_to_id(name).is_ok_and(|current| current == target) {
             return Ok(());
         }

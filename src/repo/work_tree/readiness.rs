@@ -89,8 +89,13 @@ impl WorkTree {
     /// Refuses to go on while a git command is at work here, or was left half done.
     pub(super) fn ensure_at_rest(&self) -> Result<()> {
         self.recover()?;
+        self.open_operation().map_or_else(|| self.ensure_index_unlocked(), |it| Err(it.into()))
+    }
+
+    /// Returns the refusal for a git command that was left half done here, if there is one.
+    pub(super) fn open_operation(&self) -> Option<Refusal> {
         let (operation, way_out) = match self.repo.git.state() {
-            RepositoryState::Clean => return self.ensure_index_unlocked(),
+            RepositoryState::Clean => return None,
             RepositoryState::Merge => ("a merge", "merge --abort"),
             RepositoryState::Revert | RepositoryState::RevertSequence => {
                 ("a revert", "revert --abort")
@@ -103,7 +108,7 @@ impl WorkTree {
             _ => ("a rebase", "rebase --abort"),
         };
         let refusal = Refusal::new(format!("{operation} is in progress"));
-        Err(refusal.hint(format!("finish it, or run `git {way_out}`")).into())
+        Some(refusal.hint(format!("finish it, or run `git {way_out}`")))
     }
 
     pub(super) fn ensure_index_unlocked(&self) -> Result<()> {

@@ -32,14 +32,7 @@ impl WorkTree {
             deltas.iter().partition(|(_, it)| it.new.is_some());
 
         for (path, _) in removed {
-            let file = self.root.join(path.to_path());
-            if file.symlink_metadata().is_ok_and(|found| !found.is_dir()) {
-                fs_err::remove_file(file)?;
-            }
-            for folder in path.folders().iter().rev() {
-                // This fails, as it should, unless the folder is now empty.
-                fs_err::remove_dir(self.root.join(folder.to_path())).ok();
-            }
+            self.remove_with_empty_folders(path)?;
         }
         if !written.is_empty() {
             let index = PrivateIndex::holding(self, to)?;
@@ -47,6 +40,19 @@ impl WorkTree {
             git::output(
                 check_out.stdin(git::path_list(written.into_iter().map(|(path, _)| path))),
             )?;
+        }
+        Ok(())
+    }
+
+    /// Removes a file, and the folders that this leaves empty.
+    pub(super) fn remove_with_empty_folders(&self, path: &RepoPath) -> Result<()> {
+        let file = self.root.join(path.to_path());
+        if file.symlink_metadata().is_ok_and(|found| !found.is_dir()) {
+            fs_err::remove_file(file)?;
+        }
+        for folder in path.folders().iter().rev() {
+            // This fails, as it should, unless the folder is now empty.
+            fs_err::remove_dir(self.root.join(folder.to_path())).ok();
         }
         Ok(())
     }

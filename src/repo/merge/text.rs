@@ -1,0 +1,88 @@
+//! The rule for merging two edits of one text file. It does no I/O.
+//!
+//! | Both sides have | The result has |
+//! |---|---|
+//! | inserted lines at one place | the landed lines, then the lane's |
+//! | added imports, or names to one import | each import and each name once |
+//! | added items to a manifest's list | each item once |
+//! | changed one place in any other way | a conflict |
+
+use super::hunks::{Hunk, align, changed_one};
+use super::imports::{self, Piece};
+use super::manifest;
+use crate::model::RepoPath;
+
+const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
+
+/// A text is a file's content with its two ends made regular, so that its first and last lines
+/// compare like any other.
+struct Text {
+    /// Each character stands for one byte, so that any encoding comes back as it was.
+    lines: String,
+    has_byte_order_mark: bool,
+    lacks_final_newline: bool,
+}
+
+impl Text {
+    fn read(bytes: &[u8], newline: &str) -> Self {
+        let rest = bytes.strip_prefix(BYTE_ORDER_MARK);
+        let mut lines: String = rest.unwrap_or(bytes).iter().copied().map(char::from).collect();
+        let lacks_final_newline = !lines.is_empty() && !lines.ends_with('\n');
+        if lacks_final_newline {
+            lines += newline;
+        }
+        Self { lines, has_byte_order_mark: rest.is_some(), lacks_final_newline }
+    }
+
+    fn write(&self, newline: &str) -> Vec<u8> {
+        let start = if self.has_byte_order_mark { BYTE_ORDER_MARK } else { b"" };
+        let cut = self.lines.strip_suffix(newline).filter(|_| self.lacks_final_newline);
+        start.iter().copied().chain(cut.unwrap_or(&self.lines).chars().map(|it| it as u8)).collect()
+    }
+}
+
+/// Returns the file with the edits of both sides, or `None` for a conflict.
+pub fn merge(path: &RepoPath, base: &[u8], landed: &[u8], lane: &[u8]) -> Option<Vec<u8>> {
+    let first_line = landed.split_inclusive(|&byte| byte == b'\n').next().unwrap_or_default();
+    let newline = if first_line.ends_with(b"\r\n") { "\r\n" } else { "\n" };
+    let [base, landed, lane] = [base, landed, lane].map(|it| Text::read(it, newline));
+    let merged = |of: fn(&Text) -> bool| changed_one(of(&base), of(&landed), of(&lane));
+    let text = Text {
+        lines: merge_lines(path, [&base, &landed, &lane].map(|it| it.lines.as_str()))?,
+        has_byte_order_mark: merged(|it| it.has_byte_order_mark)?,
+        lacks_final_newline: merged(|it| it.lacks_final_newline)?,
+    };
+    Some(text.write(newline))
+}
+
+fn merge_lines(path: &RepoPath, texts: [&str; 3]) -> Option<String> {
+    let texts = imports::in_one_form(path, texts);
+    let pieces = texts.each_ref().map(|text| imports::pieces(path, text));
+    let mut merged = Vec::new();
+    for hunk in align(pieces.each_ref().map(Vec::as_slice), |piece| &piece.text)? {
+        match (changed_one(hunk.base, hunk.landed, hunk.lane), manifest::Format::of(path)) {
+            (Some(pieces), _) => merged.extend_from_slice(pieces),
+            (None, Some(format)) => {
+                let texts = [hunk.base, hunk.landed, hunk.lane].map(joined);
+                merged.push(Piece::other(format.merge_lists(&texts)?));
+            }
+            (None, None) => merged.extend(merge_additions(&hunk)?),
+        }
+    }
+    Some(joined(&imports::without_repeats(merged, &pieces)))
+}
+
+/// Returns what both sides added at one place. The base may have imports there, and nothing else.
+fn merge_additions<'a>(hunk: &Hunk<Piece<'a>>) -> Option<Vec<Piece<'a>>> {
+    let [(base, replaced), (landed, landed_rest), (lane, lane_rest)] =
+        [hunk.base, hunk.landed, hunk.lane].map(imports::split_leading);
+    if !replaced.is_empty() {
+        return None;
+    }
+    let lane_rest = if lane_rest == landed_rest { &[] } else { lane_rest };
+    Some([&imports::merge(base, landed, lane)?, landed_rest, lane_rest].concat())
+}
+
+fn joined(pieces: &[Piece]) -> String {
+    pieces.iter().map(|piece| &*piece.text).collect()
+}
