@@ -3,6 +3,7 @@
 //! Such a criterion needs no failing test, so whatever might ask for behaviour too is neither.
 
 use super::inline;
+use crate::ecosystems;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Intent {
@@ -141,7 +142,8 @@ impl Word {
     }
 
     fn is_document(&self) -> bool {
-        let is_file = [".md", ".rst", ".adoc", ".mdx"].iter().any(|end| self.lower.ends_with(end));
+        // A bare "notes" or "history" is more often a feature than a file.
+        let is_file = self.lower.contains('.') && ecosystems::is_documentation(&self.lower);
         let stem = self.lower.split(['.', '/']).next().unwrap_or_default();
         is_file
             || self.is(DOCUMENTS)
