@@ -98,7 +98,7 @@ pub struct Cli {
 #[derive(Debug, Clone, Default, Args)]
 #[command(next_help_heading = "Start")]
 pub struct Starting {
-    /// Read the request from a markdown file or prd.json; - is stdin
+    /// Read the request from Markdown, Gherkin or a task file; - is stdin
     #[arg(long, value_name = "PATH")]
     pub file: Option<PathBuf>,
     /// Show the criteria, gates and agent; run and write nothing

@@ -22,7 +22,13 @@ impl Invocation {
             Some(file) => request::decode(&self.read(file)?)?,
             None => typed.unwrap_or_default(),
         };
-        Ok(request::parse(&text, Format::of(file, &text))?)
+        let request = request::parse(&text, Format::of(file, &text))?;
+        // Standard input and pipes cannot be read a second time.
+        let path = file.filter(|file| *file != Path::new("-")).map(|file| self.folder.join(file));
+        let file = path
+            .and_then(|path| path.canonicalize().ok())
+            .filter(|path| path.is_file() && path.to_str().is_some());
+        Ok(Request { file, ..request })
     }
 
     fn read(&self, file: &Path) -> Result<Vec<u8>> {

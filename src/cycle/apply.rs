@@ -168,6 +168,11 @@ impl Run {
     /// Adds a note or a review item, unless the user has it already.
     pub fn raise(&mut self, mut concern: Concern) {
         concern.criterion = concern.criterion.or(self.criterion().map(|criterion| criterion.id));
+        self.raise_for_run(concern);
+    }
+
+    /// Raises a concern that is not about the criterion in hand.
+    pub fn raise_for_run(&mut self, concern: Concern) {
         if self.raised().any(|known| *known == concern) {
             return;
         }

@@ -10,8 +10,8 @@ use serde::{Deserialize, Serialize};
 use super::{Challenge, Lane, Ownership, Turn};
 use crate::model::{
     Agent, Attempt, ChangeSummary, CommitId, Concern, ConcernKind, Criterion, CriterionState,
-    Evidence, EvidenceKind, Gates, History, Limits, Measure, RepoPath, ReviewItem, Spent, Tally,
-    TreeId, WordedBy,
+    Evidence, EvidenceKind, Gates, History, Intake, Limits, Measure, RepoPath, ReviewItem, Spent,
+    Tally, TreeId, WordedBy,
 };
 use crate::refusal::Refusal;
 
@@ -34,6 +34,8 @@ pub struct Run {
     pub title: String,
     pub request: String,
     pub acceptance_criteria: Vec<Criterion>,
+    #[serde(default)]
+    pub intake: Intake,
     /// This is absent until the challenge has been held.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub challenge: Option<Challenge>,
@@ -149,6 +151,7 @@ impl Run {
             updated_at: at,
             completed_at: None,
             acceptance_criteria: Vec::new(),
+            intake: Intake::default(),
             challenge: None,
             review: Vec::new(),
             notes: Vec::new(),
@@ -225,10 +228,10 @@ impl Run {
     }
 
     /// Returns the user's own words for `criterion`, which are the request's if the agent planned it.
-    pub fn users_words<'a>(&'a self, criterion: &'a Criterion) -> &'a str {
+    pub fn users_words(&self, criterion: &Criterion) -> String {
         match criterion.worded_by {
-            WordedBy::Users => &criterion.description,
-            WordedBy::Agents => &self.request,
+            WordedBy::Users => format!("{}\n{}", criterion.description, criterion.detail),
+            WordedBy::Agents => self.request.clone(),
         }
     }
 

@@ -21,6 +21,10 @@ pub enum Event {
     },
     Started,
     Resumed,
+    /// The request's file is no longer as the run read it.
+    RequestChanged {
+        reason: String,
+    },
     /// A checkpoint with no copy was taken on, without its evidence.
     Adopted,
     /// The repository has no commit yet, and its first will take these files of the user's.

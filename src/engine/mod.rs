@@ -16,6 +16,7 @@ mod in_place;
 mod inspect;
 mod project;
 mod recording;
+mod request_file;
 mod resume;
 mod settings;
 mod settle;

@@ -76,6 +76,7 @@ impl<'a> Engine<'a> {
         );
         self.save()?;
         self.emit(Event::Resumed);
+        self.notice_changed_request()?;
         self.guarded(Self::take_steps)
     }
 
@@ -175,6 +176,7 @@ impl<'a> Engine<'a> {
         }
         let item = |old: &Criterion| Item {
             description: trusted(&old.description),
+            detail: old.detail.clone(),
             after: old.after.clone(),
             ..Item::default()
         };

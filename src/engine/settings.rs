@@ -9,15 +9,17 @@ use std::time::Duration;
 use anyhow::{Result, bail, ensure};
 use chrono::Utc;
 
-use super::Project;
+use super::{Project, request_file};
 use crate::agents;
 use crate::cycle::{Mode, Run};
 use crate::gates::{self, Config};
-use crate::model::{Agent, Criterion, Evidence, EvidenceKind, GateKind, Gates, Measure};
+use crate::model::{
+    Agent, Criterion, Evidence, EvidenceKind, GateKind, Gates, Intake, Measure, Unread,
+};
 use crate::process::Secrets;
 use crate::refusal::Refusal;
 use crate::request::{self, Format, Item, Request};
-use crate::text::one_line;
+use crate::text::{one_line, short};
 
 /// Choices are the settings from one source, such as the flags. `None` leaves a setting as it is.
 #[derive(Debug, Clone, Default)]
@@ -57,7 +59,9 @@ impl Draft {
         let (now, secrets) = (Utc::now(), Secrets::gather(&[root, folder]));
         let id = format!("{}-{:03}", now.format("%Y%m%d-%H%M%S"), now.timestamp_subsec_millis());
         let text = secrets.mask(&request.text).into_owned();
-        let mut run = Run::new(id, mode, request::title(&text), text, now);
+        let title = request::title(&secrets.mask(request.name.as_ref().unwrap_or(&text)));
+        let mut run = Run::new(id, mode, title, text, now);
+        run.intake = intake(request, root, &secrets);
         run.acceptance_criteria = criteria(&request.criteria, &secrets);
         // A request that says itself how it is decided needs no plan.
         let whole = as_one_criterion(&request.text, &secrets);
@@ -200,10 +204,20 @@ pub(super) fn concealed_gates(
     Ok(gates)
 }
 
+fn intake(request: &Request, root: &Path, secrets: &Secrets) -> Intake {
+    let unread = |it: &Unread| Unread { text: short(&secrets.mask(&it.text), 100), ..*it };
+    Intake {
+        file: request.file.as_deref().map(|file| request_file::recorded(root, file)),
+        unread: request.unread.iter().map(unread).collect(),
+        background: request.background.as_ref().map(|text| secrets.mask(text).into_owned()),
+    }
+}
+
 pub(super) fn criteria(items: &[Item], secrets: &Secrets) -> Vec<Criterion> {
     let criterion = |(id, item): (u32, &Item)| {
         let description = secrets.mask(&item.description).into_owned();
         let mut criterion = Criterion::open(id, description, measure(&item.description));
+        criterion.detail = secrets.mask(&item.detail).into_owned();
         criterion.after.clone_from(&item.after);
         if let Measure::Check(command) = &mut criterion.measure {
             secrets.conceal(command);
@@ -278,11 +292,11 @@ fn plan_items(text: &str) -> Result<Vec<Item>> {
         return Ok(Vec::new());
     }
     // The whole file is criteria, so a list without boxes counts too.
-    let items = request::parse(text, Format::Markdown)?.criteria;
+    let items = request::parse(text, Format::MARKDOWN)?.criteria;
     Ok(if items.is_empty() { as_a_section(text) } else { items })
 }
 
 fn as_a_section(text: &str) -> Vec<Item> {
-    let section = request::parse(&format!("Acceptance Criteria:\n{text}"), Format::Markdown);
+    let section = request::parse(&format!("Acceptance Criteria:\n{text}"), Format::MARKDOWN);
     section.map(|plan| plan.criteria).unwrap_or_default()
 }

@@ -11,6 +11,9 @@ use super::{CommitId, GateKind, Gates, RepoPath, Strength, TreeId};
 pub struct Criterion {
     pub id: u32,
     pub description: String,
+    /// This is what else the request says about it: its steps, examples and story.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub detail: String,
     /// This repeats what `state` says, for the scripts that read it.
     done: bool,
     state: CriterionState,
@@ -105,8 +108,8 @@ pub enum EvidenceKind {
 impl Criterion {
     pub fn open(id: u32, description: String, measure: Measure) -> Self {
         let (state, worded_by, guidance) = (CriterionState::Open, WordedBy::Users, Vec::new());
-        let (done, evidence, after) = Default::default();
-        Self { id, description, done, state, evidence, measure, after, worded_by, guidance }
+        let (detail, done, evidence, after) = Default::default();
+        Self { id, description, detail, done, state, evidence, measure, after, worded_by, guidance }
     }
 
     /// Marks it as the agent's wording of the request.

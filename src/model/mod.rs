@@ -10,6 +10,7 @@ mod criterion;
 mod diagnostics;
 mod gate;
 mod ids;
+mod intake;
 mod limits;
 mod line_edits;
 mod probe;
@@ -30,6 +31,7 @@ pub use criterion::{Criterion, CriterionState, Evidence, EvidenceKind, Measure, 
 pub use diagnostics::{Diagnostic, Diagnostics};
 pub use gate::{GateKind, Gates, Scope};
 pub use ids::{CommitId, RepoPath, TreeId};
+pub use intake::{Intake, Unread};
 pub use limits::{Limits, Spent};
 pub use line_edits::{EditedLines, FileEdit};
 pub use probe::{ProbeOutcome, ProbeRecord, ProbedFunction};

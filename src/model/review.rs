@@ -82,6 +82,8 @@ pub enum ConcernKind {
     EditsDropped,
     /// The challenger ran out of time or was denied permission.
     ChallengeHindered,
+    /// The criteria in the request's file are no longer those that the run read.
+    RequestChanged,
 }
 
 impl Concern {
@@ -121,6 +123,7 @@ impl ConcernKind {
                 | Self::Remark
                 | Self::EditsDropped
                 | Self::ChallengeHindered
+                | Self::RequestChanged
                 | Self::FilesDeleted
                 | Self::DependencyAdded
                 | Self::MigrationAdded

@@ -1,10 +1,23 @@
 //! These sections give an agent with no memory what it needs besides its job.
 
+use super::REQUEST_FILE;
 use crate::cycle::{Mode, Phase, Route, Run};
 use crate::model::{Attempt, AttemptOutcome, Criterion, CriterionState};
 use crate::text::{clip, code_span, count, short};
 
 const BOARD_LINES: usize = 8;
+const MOST_OF_DETAIL: usize = 4_000;
+
+/// Returns the section on what else the request says about the criterion in hand.
+pub fn detail(run: &Run) -> String {
+    let Some(whole) = run.criterion().map(|it| &it.detail).filter(|it| !it.is_empty()) else {
+        return String::new();
+    };
+    let shown = clip(whole, MOST_OF_DETAIL);
+    let pointer = shown.ends_with('…').then(|| format!("(Read the rest in `{REQUEST_FILE}`.)"));
+    let lines = shown.lines().map(|line| format!("> {line}").trim_end().to_owned());
+    section("More on this criterion", lines.chain(pointer).collect())
+}
 
 pub fn guidance(run: &Run) -> String {
     let is_for = |criterion: &Criterion, text: &String| criterion.guidance.contains(text);

@@ -35,7 +35,7 @@ pub const REQUEST_FILE: &str = ".auto-loop/request.md";
 pub fn instruction(run: &Run) -> String {
     let (mut parts, place_of_request) = match run.lane.phase {
         Phase::Challenge => (challenge::parts(run), 1),
-        _ => (parts(run), 4),
+        _ => (parts(run), 5),
     };
     // Each part keeps to a length of its own, but they may all be full at once.
     let used = |parts: &[String]| parts.iter().map(|part| width(part) + 2).sum::<usize>();
@@ -55,6 +55,7 @@ fn parts(run: &Run) -> Vec<String> {
     vec![
         job::heading(run),
         job::job(run),
+        context::detail(run),
         failures::section(run),
         context::guidance(run),
         context::board(run),
@@ -70,11 +71,21 @@ fn width(text: &str) -> usize {
 }
 
 fn request(run: &Run, room: usize) -> String {
-    let whole = format!("{REQUEST_HEADING}\n{}", run.request.trim());
-    if whole.encode_utf16().nth(room).is_none() {
-        return whole;
-    }
+    // A turn on one criterion has that one's detail and its neighbours, so the rest is left out.
+    let is_on_one =
+        run.criterion().is_some() && !matches!(run.lane.phase, Phase::Plan | Phase::Challenge);
+    let background = run.intake.background.as_ref().filter(|_| is_on_one);
+    let whole = format!("{REQUEST_HEADING}\n{}", background.unwrap_or(&run.request).trim());
     let pointer = format!("\n(Read the whole request in `{REQUEST_FILE}`.)");
+    let shown = match background {
+        Some(_) => {
+            format!("{}\n(With all its criteria, it is in `{REQUEST_FILE}`.)", whole.trim_end())
+        }
+        None => whole.clone(),
+    };
+    if shown.encode_utf16().nth(room).is_none() {
+        return shown;
+    }
     // A character may count twice.
     clip(&whole, room.saturating_sub(pointer.len()) / 2) + &pointer
 }

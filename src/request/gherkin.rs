@@ -1,11 +1,14 @@
 //! This module knows the words that open a line of Gherkin.
 
+use super::lines::Line;
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Keyword {
     /// This is `Feature:`, `Rule:` or `Background:`, none of which is a criterion.
     Preamble,
     Scenario,
     Given,
+    When,
     Then,
     OtherStep,
     Examples,
@@ -30,12 +33,40 @@ impl Keyword {
             "Examples" | "Scenarios" if is_title => Some(Self::Examples),
             "Given" | "GIVEN" => Some(Self::Given),
             "Then" | "THEN" => Some(Self::Then),
-            "When" | "WHEN" | "And" | "AND" | "But" | "BUT" => Some(Self::OtherStep),
+            "When" | "WHEN" => Some(Self::When),
+            "And" | "AND" | "But" | "BUT" => Some(Self::OtherStep),
             _ => None,
         }
     }
 
-    pub fn is_step(self) -> bool {
-        matches!(self, Self::Given | Self::Then | Self::OtherStep)
+    /// Does the same inside Gherkin proper, where `Example:` opens a scenario. In prose it is a label.
+    pub fn in_code(line: &str) -> Option<Self> {
+        if line.starts_with("Example:") { Some(Self::Scenario) } else { Self::of(line) }
     }
+
+    pub fn is_step(self) -> bool {
+        matches!(self, Self::Given | Self::When | Self::Then | Self::OtherStep)
+    }
+}
+
+/// Tells whether `lines` hold a scenario: its title, or a first and a last step.
+pub fn is_among(lines: &[Line]) -> bool {
+    let has = |keyword| lines.iter().any(|line| Keyword::in_code(&line.text) == Some(keyword));
+    let has_step = || [Keyword::Given, Keyword::When, Keyword::Then].into_iter().any(has);
+    has(Keyword::Scenario) && has_step() || has(Keyword::Given) && has(Keyword::Then)
+}
+
+pub fn opens_scenario(line: &str) -> bool {
+    Keyword::of(line) == Some(Keyword::Scenario)
+}
+
+/// Tells whether only the first word is bold, as in `**Given** a card`. Prose never begins so.
+pub fn has_bold_keyword(line: &str) -> bool {
+    let word = line.split(' ').next().unwrap_or_default().trim_end_matches(':');
+    word.starts_with("**") && word.ends_with("**")
+}
+
+/// Tells whether `text` says what is to follow, as "Given a card, then it opens" does.
+pub fn has_outcome(text: &str) -> bool {
+    text.split(|c: char| !c.is_alphabetic()).any(|word| word.eq_ignore_ascii_case("then"))
 }

@@ -8,14 +8,28 @@ use crate::text::{clip, printable};
 
 const TAB_COLUMNS: usize = 4;
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct Line {
     pub number: usize,
     pub indent: usize,
     /// The text is trimmed. It is empty for a blank line, and for the line that opens or closes a
     /// fence.
     pub text: String,
+    /// This is the line as the agent is to see it, with its indent.
+    pub shown: String,
+    /// The line is code, or opens or closes a fence.
     pub fenced: bool,
+}
+
+impl Line {
+    pub fn code(number: usize, line: &str) -> Self {
+        let (text, shown) = (line.trim().to_owned(), line.trim_end().to_owned());
+        Self { number, indent: indent(line), text, shown, fenced: true }
+    }
+
+    pub fn is_fence(&self) -> bool {
+        self.fenced && Fence::opened_by(self.shown.trim()).is_some()
+    }
 }
 
 /// Returns `text` as it would be had no editor, mail program or terminal touched it. Lines keep
@@ -36,26 +50,54 @@ pub fn visible(tidy: &str) -> Result<Vec<Line>, Refusal> {
     if is_block_quote(&source) {
         source.iter_mut().for_each(|line| *line = unquoted(line));
     }
-    let mut source = (1..).zip(source.iter().copied()).skip(front_matter_length(&source));
+    read(&source, Fences::Nest).or_else(|_| read(&source, Fences::DoNotNest))
+}
+
+/// People put a fence inside another of the same length, which CommonMark does not allow. That is
+/// how the text is read if every fence is then closed.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Fences {
+    Nest,
+    DoNotNest,
+}
+
+fn read(all: &[&str], fences: Fences) -> Result<Vec<Line>, Refusal> {
+    let mut source = (1..).zip(all.iter().copied()).skip(front_matter_length(all));
     let mut lines = Vec::new();
     while let Some((number, line)) = source.next() {
         let Some(fence) = Fence::opened_by(line.trim()) else {
             let text = without_comments(number, line.trim_start(), &mut source)?;
-            lines.push(Line { number, indent: indent(line), text, fenced: false });
+            let shown = " ".repeat(indent(line)) + &text;
+            lines.push(Line { number, indent: indent(line), text, shown, fenced: false });
             continue;
         };
-        let edge = |number| Line { number, indent: 0, text: String::new(), fenced: false };
-        lines.push(edge(number));
-        loop {
+        let edge = |number, line| Line { text: String::new(), ..Line::code(number, line) };
+        lines.push(edge(number, line));
+        let holds_markdown =
+            matches!(line.trim().trim_start_matches(['`', '~']), "markdown" | "md");
+        let mut open = 1;
+        while open > 0 {
             let unclosed = || never_closed("code fence", number, fence.0);
             let (number, code) = source.next().ok_or_else(unclosed)?;
-            if fence.is_closed_by(code.trim()) {
-                break lines.push(edge(number));
+            let is_closer = fence.is_closed_by(code.trim());
+            let may_open =
+                !is_closer || holds_markdown && open == 1 && stands_as_opener(all, number - 1);
+            if fences == Fences::Nest && may_open && Fence::opened_by(code.trim()) == Some(fence) {
+                open += 1;
+            } else if is_closer {
+                open -= 1;
             }
-            lines.push(Line { number, indent: 0, text: code.trim().to_owned(), fenced: true });
+            lines.push(if open == 0 { edge(number, code) } else { Line::code(number, code) });
         }
     }
     Ok(lines)
+}
+
+/// Tells whether a bare fence has a gap or a lead-in above it and text right below, as an opening one does.
+fn stands_as_opener(all: &[&str], at: usize) -> bool {
+    let above = all[at - 1].trim();
+    (above.is_empty() || above.ends_with(':'))
+        && all.get(at + 1).is_some_and(|it| !it.trim().is_empty())
 }
 
 fn indent(line: &str) -> usize {
@@ -140,6 +182,7 @@ fn never_closed(what: &str, line: usize, closer: &str) -> Refusal {
 }
 
 /// A fence holds the text that closes a block of code.
+#[derive(Clone, Copy, PartialEq, Eq)]
 struct Fence<'a>(&'a str);
 
 impl<'a> Fence<'a> {

@@ -19,7 +19,11 @@ pub fn item(line: &str) -> Option<(Mark, &str)> {
     after_bullet(rest)
 }
 
-/// Does the same for Jira's `#`, `##` and `**`, and also returns how many levels down the item is.
+pub fn opens_with_box(line: &str) -> bool {
+    item(line).is_some_and(|(mark, _)| mark != Mark::Plain)
+}
+
+/// Does what `item` does for Jira's `#`, `##` and `**`, and also returns how many levels down the item is.
 pub fn jira_item(line: &str) -> Option<(usize, Mark, &str)> {
     let rest = line.trim_start_matches(['#', '*', '-']);
     let depth = (line.len() - rest.len()).checked_sub(1)?;

@@ -1,47 +1,47 @@
 //! This module finds the criteria in a request's text. The rules are in `docs/requests.md`.
 //!
-//! Task lists as people type them are not CommonMark: indent never makes code, `-[ ]` is an item
-//! and a bold line opens a section. So `lines` and `blocks` find the structure, in one pass each,
-//! and a Markdown parser reads what is inside a line.
+//! `formats` chooses the reader: `markdown` for text, or `records` for a list of task records.
 
-mod blocks;
-mod criteria;
-mod fields;
+mod formats;
 mod gherkin;
 mod goal;
 mod inline;
 mod intent;
 mod lines;
+mod markdown;
 mod marker;
 mod meaning;
 mod order;
-mod prd;
-mod prose;
 mod quotation;
 mod quotes;
+mod records;
 mod slash;
 mod topic;
 
 #[cfg(test)]
 mod tests;
 
-use std::path::Path;
+use std::path::PathBuf;
 
-pub use fields::{max_attempts, title};
+pub use formats::Format;
 pub use goal::{goal_words, named_in};
 pub use intent::{Intent, Refactoring, RefactoringKind, asks_for, documents_in, intent};
+pub use markdown::{max_attempts, title};
 pub use meaning::{check_command, named_gates, without_check};
 pub use order::{ensure_order, keeping, with_after};
 pub use quotation::new_quotations;
 pub use slash::{FlagValue, Slash, split_slash};
 
 use self::quotes::Quote;
+use crate::model::Unread;
 use crate::refusal::Refusal;
 
 pub const MAX_REQUEST_BYTES: usize = 1 << 20;
 /// This much of a file is enough to tell that it is too long, even as UTF-16.
 pub const MAX_READ_BYTES: u64 = 2 * MAX_REQUEST_BYTES as u64 + 4;
 pub const MAX_CRITERIA: usize = 1000;
+/// Each of several criteria gets at most this much of the detail that they share.
+const MAX_SHARED_DETAIL_BYTES: usize = 3_000;
 
 const SAVE_AS_TEXT: &str = "save it as plain text, encoded as UTF-8";
 const BOM: char = '\u{feff}';
@@ -53,6 +53,8 @@ pub struct Item {
     pub checked: bool,
     /// These are the numbers of the criteria that must be done first.
     pub after: Vec<u32>,
+    /// This is what the request says about this criterion beyond its description.
+    pub detail: String,
 }
 
 impl Item {
@@ -71,26 +73,13 @@ pub struct Request {
     pub criteria: Vec<Item>,
     /// The request says how its criteria depend on each other, if only that none does.
     pub gives_order: bool,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Format {
-    Markdown,
-    PrdJson,
-}
-
-impl Format {
-    /// Tells the format by the file's extension, or by the text where that does not show it.
-    pub fn of(path: Option<&Path>, text: &str) -> Self {
-        let extension = path.and_then(Path::extension).unwrap_or_default().to_ascii_lowercase();
-        let is_object = text.trim_start_matches(BOM).trim_start().starts_with('{');
-        match extension.to_str() {
-            Some("json") => Self::PrdJson,
-            Some("md") => Self::Markdown,
-            _ if is_object && text.contains("\"userStories\"") => Self::PrdJson,
-            _ => Self::Markdown,
-        }
-    }
+    pub unread: Vec<Unread>,
+    /// This is the text without the criteria and their detail. It is absent if there are none.
+    pub background: Option<String>,
+    /// A file of task records has this name, since its first line says nothing.
+    pub name: Option<String>,
+    /// The text came from this file, which can be read again.
+    pub file: Option<PathBuf>,
 }
 
 /// Returns the text of a file or of stdin, which is UTF-8, or UTF-16 with a byte-order mark.
@@ -113,18 +102,13 @@ pub fn parse(text: &str, format: Format) -> Result<Request, Refusal> {
         return Err(Refusal::new("the request is empty")
             .hint("say what to build, with a checklist of acceptance criteria if you have one"));
     }
-    let mut criteria = match format {
-        Format::Markdown => criteria::select(&blocks::read(&tidy)?)?,
-        Format::PrdJson => prd::read(text)?.criteria()?,
-    };
-    ensure_fits(text.len(), criteria.len())?;
-    let mut gives_order = false;
-    for item in &mut criteria {
-        if let Some(split) = order::split_after(&item.description) {
-            ((item.description, item.after), gives_order) = (split, true);
+    let mut request = Request { text: text.to_owned(), ..(format.read)(&tidy)? };
+    for item in &mut request.criteria {
+        if let Some((description, after)) = order::split_after(&item.description) {
+            (item.description, item.after, request.gives_order) = (description, after, true);
         }
     }
-    Ok(Request { text: text.to_owned(), criteria, gives_order })
+    Ok(request)
 }
 
 pub fn has_list(text: &str) -> bool {

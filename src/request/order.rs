@@ -98,30 +98,83 @@ fn circle(after: &[&[u32]]) -> Option<Vec<u32>> {
     None
 }
 
-/// Returns the items that `keep` accepts, numbered anew. What came after a dropped item now comes
-/// after whatever that one did. The order must have passed `ensure_order`.
+pub(super) fn unknown(task: &str, dependency: &str) -> Refusal {
+    Refusal::new(format!("{task} depends on {}, which does not exist", short(dependency, 60)))
+        .hint("add that task, or remove the dependency")
+}
+
+/// Returns the items that `keep` accepts, numbered anew. The order must have passed `ensure_order`.
 pub fn keeping(items: &[Item], keep: impl FnMut(&Item) -> bool) -> Vec<Item> {
-    let mut numbers = 1..;
-    let is_kept = items.iter().map(keep);
-    let renumbered: Vec<Option<u32>> =
-        is_kept.map(|is_kept| if is_kept { numbers.next() } else { None }).collect();
-    let reordered = |item: &Item| {
-        let (mut seen, mut pending) = (BTreeSet::new(), item.after.clone());
-        while let Some(earlier) = pending.pop() {
-            if seen.insert(earlier) && renumbered[at(earlier)].is_none() {
-                pending.extend(&items[at(earlier)].after);
-            }
+    let is_kept: Vec<_> = items.iter().map(keep).collect();
+    let kept = items.iter().zip(&is_kept).filter(|(_, is_kept)| **is_kept);
+    let reordered = kept.zip(among(&orders(items), &is_kept));
+    reordered.map(|((item, _), after)| Item { after, ..item.clone() }).collect()
+}
+
+/// Returns the order among the things that are kept, numbered anew.
+pub(super) fn among(after: &[&[u32]], is_kept: &[bool]) -> Vec<Vec<u32>> {
+    let kept: Vec<_> = (0..after.len()).filter(|at| is_kept[*at]).collect();
+    let renumbered = |old: u32| number(kept.partition_point(|it| *it < at(old)));
+    kept.iter().map(|at| nearest(after, *at, is_kept).map(renumbered).collect()).collect()
+}
+
+/// Returns what the thing at `index` waits for. One that does not count stands for whatever it waits
+/// for itself.
+fn nearest(after: &[&[u32]], index: usize, counts: &[bool]) -> impl Iterator<Item = u32> {
+    let (mut seen, mut pending) = (BTreeSet::new(), after[index].to_vec());
+    while let Some(earlier) = pending.pop() {
+        if seen.insert(earlier) && !counts[at(earlier)] {
+            pending.extend(after[at(earlier)]);
         }
-        let after = seen.into_iter().filter_map(|earlier| renumbered[at(earlier)]).collect();
-        Item { after, ..item.clone() }
-    };
-    let kept = items.iter().zip(&renumbered).filter(|(_, number)| number.is_some());
-    kept.map(|(item, _)| reordered(item)).collect()
+    }
+    seen.into_iter().filter(|earlier| counts[at(*earlier)])
+}
+
+/// Has nothing wait for a criterion that names a gate, since those are settled last.
+pub(super) fn pass_over_gates(items: &mut [Item]) {
+    let counts: Vec<_> =
+        items.iter().map(|it| meaning::named_gates(&it.description).is_empty()).collect();
+    let old = orders(items);
+    let new: Vec<Vec<_>> = (0..old.len()).map(|at| nearest(&old, at, &counts).collect()).collect();
+    items.iter_mut().zip(new).for_each(|(item, after)| item.after = after);
+}
+
+/// Returns the items with the open ones as they are to be taken: of those that are ready, the one
+/// with the lowest priority number first. Ticked ones keep their places. There must be no circle.
+pub(super) fn by_priority(items: Vec<Item>, priorities: &[f64]) -> Vec<Item> {
+    let mut open: Vec<_> = (0..items.len()).filter(|at| !items[*at].checked).collect();
+    if open.windows(2).all(|pair| priorities[pair[0]] == priorities[pair[1]]) {
+        return items;
+    }
+    let places = open.clone();
+    open.sort_by(|a, b| priorities[*a].total_cmp(&priorities[*b]));
+    let mut is_placed: Vec<_> = items.iter().map(|item| item.checked).collect();
+    let mut moved_to: Vec<_> = (0..items.len()).collect();
+    for place in places {
+        let is_ready = |index: &usize| items[*index].after.iter().all(|it| is_placed[at(*it)]);
+        let next = open.remove(open.iter().position(is_ready).unwrap_or_default());
+        (is_placed[next], moved_to[next]) = (true, place);
+    }
+    let mut moved = vec![Item::default(); items.len()];
+    for (mut item, place) in items.into_iter().zip(&moved_to) {
+        item.after.iter_mut().for_each(|it| *it = number(moved_to[at(*it)]));
+        item.after.sort_unstable();
+        moved[*place] = item;
+    }
+    moved
+}
+
+fn orders(items: &[Item]) -> Vec<&[u32]> {
+    items.iter().map(|item| item.after.as_slice()).collect()
 }
 
 /// Returns the index of the item with this number.
-fn at(number: u32) -> usize {
+pub(super) fn at(number: u32) -> usize {
     number as usize - 1
+}
+
+pub(super) fn number(index: usize) -> u32 {
+    u32::try_from(index + 1).unwrap_or(u32::MAX)
 }
 
 #[cfg(test)]

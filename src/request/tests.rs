@@ -1,3 +1,5 @@
+use std::path::Path;
+
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 
@@ -53,7 +55,7 @@ fn sections_end_where_the_rules_say() {
     check("**Done when**: **it** loads", &["**it** loads"]);
     check("**Done when: it loads**", &["it loads"]);
     check("Done when you open http://localhost it loads", &[]);
-    refused("# AC\n- a\n# Done when\n", "\"Done when\" section on line 3");
+    refused("a\n\n# Done when\n", "\"Done when\" section on line 3");
 }
 
 #[test]
@@ -101,10 +103,10 @@ fn a_section_with_no_list() {
 #[test]
 fn prd_files() {
     check("\u{feff}{\"userStories\": [{\"acceptanceCriteria\": [\" a\\nb \", \"\"]}]}", &["a b"]);
-    refused(r#"{"userStories": [{"acceptanceCriteria": [1]}]}"#, "[0].acceptanceCriteria[0]");
-    refused(r#"{"userStories": [{"id": 1}]}"#, "user story 1 has no");
-    assert!(parse("{}", Format::PrdJson).unwrap_err().cause.contains("userStories"));
-    assert_eq!(Format::of(Some(Path::new("PRD.JSON")), ""), Format::PrdJson);
+    refused(r#"{"userStories": [{"acceptanceCriteria": [1]}]}"#, "criterion 1 of task");
+    refused(r#"{"userStories": [{"id": 1}]}"#, "task 1 has no");
+    let json = Format::of(Some(Path::new("PRD.JSON")), "");
+    assert!(parse("{}", json).unwrap_err().cause.contains("no list of tasks"));
 }
 
 #[test]
@@ -206,7 +208,6 @@ fn attempts_and_titles() {
     assert_eq!(title("# Job\n## Iteration Goal\nFix the\nbuild\n"), "Fix the build");
     assert_eq!(title("---\nid: 3\n---\n# **Seat** holds\ntext"), "Seat holds");
     assert_eq!(title("## Summary\n\nAdd `sum`\nand more"), "Add `sum`");
-    assert_eq!(title(r#"{"project": "Plots", "userStories": []}"#), "Plots");
 }
 
 fn slash(raw: &str) -> Slash {

@@ -1,12 +1,20 @@
 //! A topic is what a section's title says about its content.
 
-use super::inline;
+use super::{gherkin, inline};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Topic {
     Criteria,
     /// The section gives the criteria of a request that has no others.
     DefinitionOfDone,
+    /// The title is OpenSpec's "Requirement: …".
+    Requirement,
+    /// The title is Gherkin's "Scenario: …".
+    Scenario,
+    /// The title opens with a criterion's id, as "AC2: Audit trail" does.
+    Numbered,
+    /// The section helps with the work, and asks for nothing.
+    Reference,
     Skipped,
     Goal,
     MaxAttempts,
@@ -31,13 +39,29 @@ const CRITERIA_TITLES: [&str; 12] = [
     "验收标准",
 ];
 
+/// After a criteria title, these words make it a report on criteria that stand elsewhere.
+const REPORTS: [&str; 10] = [
+    "validation",
+    "verification",
+    "coverage",
+    "traceability",
+    "mapping",
+    "status",
+    "review",
+    "results",
+    "assessment",
+    "met",
+];
+
 impl Topic {
     pub fn of(title: &str) -> Self {
         let key = key(title);
         let is_word_end =
             |rest: &str| !rest.trim_start_matches('s').starts_with(char::is_alphabetic);
-        if after_criteria_title(&key).is_some_and(|rest| !key.is_ascii() || is_word_end(rest)) {
-            return Self::Criteria;
+        match after_criteria_title(&key).filter(|rest| !key.is_ascii() || is_word_end(rest)) {
+            Some(rest) if REPORTS.contains(&rest.trim()) => return Self::DefinitionOfDone,
+            Some(_) => return Self::Criteria,
+            None => {}
         }
         match key.as_str() {
             "ac" => Self::Criteria,
@@ -45,14 +69,35 @@ impl Topic {
             "out of scope" | "non goals" | "optional" | "nice to have" => Self::Skipped,
             "future" | "future work" | "future enhancements" => Self::Skipped,
             "preflight checklist" | "definition of ready" | "type of change" => Self::Skipped,
+            "removed requirements" | "renamed requirements" => Self::Skipped,
+            "note" | "notes" | "technical notes" | "implementation notes" | "dev notes" => {
+                Self::Reference
+            }
+            "example" | "references" | "links" | "see also" | "dependencies" => Self::Reference,
+            "rationale" | "assumptions" | "open questions" | "files" => Self::Reference,
             "iteration goal" => Self::Goal,
             "max attempts" | "maximum attempts" => Self::MaxAttempts,
             "summary" | "description" | "overview" | "goal" | "context" | "background" => {
                 Self::Boilerplate
             }
+            _ if title.trim_start_matches(['*', '_']).starts_with("Requirement:") => {
+                Self::Requirement
+            }
+            _ if gherkin::opens_scenario(title) => Self::Scenario,
+            _ if has_id(title) => Self::Numbered,
             _ => Self::Other,
         }
     }
+
+    pub fn names_one_criterion(self) -> bool {
+        matches!(self, Self::Scenario | Self::Numbered)
+    }
+}
+
+/// Tells whether `text` opens with a criterion's id: "AC1", "AC-2.1" or "**AC #3**".
+pub fn has_id(text: &str) -> bool {
+    let rest = text.trim_start_matches(|c: char| !c.is_alphanumeric()).strip_prefix("AC");
+    rest.is_some_and(|it| it.trim_start_matches([' ', '-', '#', '.']).starts_with(char::is_numeric))
 }
 
 /// Returns the title and the text of a line such as "Done when: the map loads", for titles that
@@ -63,7 +108,10 @@ pub fn run_in(line: &str) -> Option<(&str, &str)> {
     let takes_text = match after_criteria_title(&key) {
         // Anything longer is a sentence that happens to begin with these words.
         Some(rest) => rest.is_empty() || rest.starts_with(" for "),
-        None => !matches!(Topic::of(title), Topic::Skipped | Topic::Boilerplate | Topic::Other),
+        None => matches!(
+            Topic::of(title),
+            Topic::Criteria | Topic::DefinitionOfDone | Topic::Goal | Topic::MaxAttempts
+        ),
     };
     // Emphasis that the title opened closes after the colon, or at the end of the line.
     let mut text = text.trim();

@@ -11,12 +11,24 @@ use crate::model::{CriterionState, ExclusionReason, GateKind, Measure, RepoPath}
 use crate::request::with_after;
 use crate::text::{count, short, some_of};
 
+/// A run opens with at most this many of the parts that were not read.
+const MOST_UNREAD: usize = 8;
+
 pub fn opening(run: &Run) -> String {
+    summary(run, MOST_UNREAD)
+}
+
+pub fn dry_run(run: &Run) -> String {
+    summary(run, usize::MAX)
+}
+
+fn summary(run: &Run, most_unread: usize) -> String {
     let title = short(&run.title, 100);
     let agent = vec![short(&run.agent.to_string(), 200)];
     let notify = run.options.notify.iter().map(|command| short(command, 200)).collect();
     let sections = [
         ("criteria", criteria(run)),
+        ("not read", unread(run, most_unread)),
         ("gates", gates(run)),
         ("agent", agent),
         ("limits", vec![limits(run)]),
@@ -88,6 +100,13 @@ pub(super) fn criteria(run: &Run) -> Vec<String> {
         (true, Mode::Iterate) => vec!["taken from the goal, once the gates have run".to_owned()],
         (false, _) => lines.collect(),
     }
+}
+
+fn unread(run: &Run, most: usize) -> Vec<String> {
+    let all = &run.intake.unread;
+    let more =
+        (all.len() > most).then(|| format!("and {} more, which --dry-run lists", all.len() - most));
+    all.iter().take(most).map(|unread| short(&unread.to_string(), 200)).chain(more).collect()
 }
 
 pub(super) fn too_few_iterations(run: &Run) -> String {

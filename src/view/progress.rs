@@ -29,6 +29,7 @@ pub fn line(run: &Run, event: &Event, seconds: f64) -> String {
             "checkpoint.json was edited, damaged or deleted, and has been restored from its copy",
         ),
         Event::Archived { folder } => warning(&format!("the earlier run is archived in {folder}")),
+        Event::RequestChanged { reason } => warning(reason),
         Event::Adopted => {
             warning("this checkpoint was written elsewhere, so what it marks as done is unproved")
         }

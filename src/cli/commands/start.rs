@@ -64,7 +64,7 @@ impl Invocation {
         if json {
             self.screen.json(&store::as_checkpoint(&draft.run))?;
         } else {
-            self.screen.say(&view::opening::opening(&draft.run));
+            self.screen.say(&view::opening::dry_run(&draft.run));
         }
         if let Some(obstacle) = &draft.obstacle {
             self.screen.warn(&view::warning(&format!("a start would be refused: {obstacle}")));

@@ -103,7 +103,7 @@ impl<'a> Judge<'a> {
             );
         }
         let is_refactor = matches!(self.intent_of(criterion), Some(Intent::Refactor(_)));
-        let users_words = self.run.users_words(criterion);
+        let users_words = &self.run.users_words(criterion);
         let is_accounted_for =
             edits.iter().all(|edit| names_something_in(users_words, edit, reading))
                 || is_only_evidence(&edits, failures, red, reading);

@@ -82,7 +82,7 @@ impl Judge<'_> {
                     change: &facts.reading(Span { from: from.clone(), to: to.clone() })?.diff,
                     run: &facts.reading_since(&run.trunk.start)?.diff,
                     targets: &facts.test_sources(targets)?.diff,
-                    words: run.users_words(criterion),
+                    words: &run.users_words(criterion),
                 }));
             }
             standing.retain(|weakness| told.insert(weakness.clone()));

@@ -35,7 +35,8 @@ enum Item {
 pub fn parse(bytes: &[u8]) -> serde_json::Result<Run> {
     let old: Checkpoint = serde_json::from_slice(bytes)?;
     let started_at = DateTime::<Utc>::deserialize(old.started_at).unwrap_or_else(|_| Utc::now());
-    let title = request::title(&old.request);
+    let read = request::parse(&old.request, Format::of(None, &old.request)).unwrap_or_default();
+    let title = request::title(read.name.as_ref().unwrap_or(&old.request));
     let mut run = Run::new("shell-script".to_owned(), Mode::Tdd, title, old.request, started_at);
     run.status = Status::deserialize(old.status).unwrap_or(Status::InProgress);
     run.current_iteration = old.current_iteration.unwrap_or(0);

@@ -72,7 +72,7 @@ impl Invocation {
         };
         let exit = self.begin(
             Mode::Tdd,
-            &request::parse(REQUEST, Format::Markdown)?,
+            &request::parse(REQUEST, Format::MARKDOWN)?,
             &choices,
             &Starting::default(),
         )?;

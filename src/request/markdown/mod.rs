@@ -1,0 +1,73 @@
+//! This module reads the criteria of Markdown and plain text.
+//!
+//! Task lists as people type them are not CommonMark: indent never makes code, `-[ ]` is an item
+//! and a bold line opens a section. So `lines` and `blocks` find the structure, and a Markdown
+//! parser reads only what is inside a line. `outline` nests the blocks in sections, `section` or
+//! `checklist` takes criteria from those, and `ledger` accounts for every block.
+
+mod blocks;
+mod checklist;
+mod fields;
+mod ledger;
+mod lists;
+mod outline;
+mod scenarios;
+mod section;
+mod spec_kit;
+mod tables;
+
+#[cfg(test)]
+mod tests;
+
+pub use fields::{max_attempts, title};
+
+use self::blocks::Block;
+use self::ledger::{Context, Ledger};
+use self::outline::Section;
+use super::lines::{self, Line};
+use super::topic::Topic;
+use super::{Request, inline};
+use crate::refusal::Refusal;
+use crate::text::clip;
+
+pub fn read(tidy: &str) -> Result<Request, Refusal> {
+    let blocks = scenarios::group(tables::split(blocks::read(&lines::visible(tidy)?)));
+    let document = Section::of_document(&blocks);
+    let mut ledger = Ledger::default();
+    let sections = [Topic::Criteria, Topic::Requirement, Topic::DefinitionOfDone]
+        .into_iter()
+        .map(|topic| (topic, document.outermost(topic)))
+        .find(|(topic, found)| match topic {
+            Topic::Requirement => found.iter().any(|(section, _)| section.has_scenarios()),
+            _ => !found.is_empty(),
+        });
+    let sections = sections.map(|(_, found)| found).unwrap_or_default();
+    for (section, context) in &sections {
+        section::read(&mut ledger, section, context);
+    }
+    match sections.first() {
+        None => checklist::read(&mut ledger, &document),
+        Some((first, _)) if ledger.count() == 0 => return Err(has_no_items(&first.blocks[0])),
+        Some(_) => {}
+    }
+    let sections: Vec<_> = sections.into_iter().map(|(section, _)| section).collect();
+    let mut request = ledger.close(tidy, &document, &sections)?;
+    spec_kit::add_order(&mut request, &ledger.headings_passed(&blocks))?;
+    Ok(request)
+}
+
+/// Reads a text that is Gherkin throughout, as if it were a fenced criteria section.
+pub fn read_gherkin(tidy: &str) -> Result<Request, Refusal> {
+    let lines = (1..).zip(tidy.lines()).map(|(number, text)| Line::code(number, text)).collect();
+    let blocks = scenarios::group(vec![Block { kind: blocks::Kind::Code, depth: 0, lines }]);
+    let document = Section::of_document(&blocks);
+    let mut ledger = Ledger::default();
+    section::read(&mut ledger, &document, &Context::default());
+    ledger.close(tidy, &document, &[&document])
+}
+
+fn has_no_items(title: &Block) -> Refusal {
+    let name = clip(inline::plain(&title.text()).trim_end_matches([':', '：']), 60);
+    Refusal::new(format!("the \"{name}\" section on line {} has no list items", title.line()))
+        .hint("write each criterion as a list item, or remove the section")
+}
