@@ -66,6 +66,14 @@ impl WorkTree {
                 let remedy = "if you trust it, run `git status` there and do what it says";
                 return Err(Refusal::new(error.message()).hint(remedy).into());
             }
+            Err(error) if error.message().ends_with("extensions.partialclone") => {
+                let remedy = "record it as git does today: \
+                    git config remote.$(git config extensions.partialClone).promisor true && \
+                    git config --unset extensions.partialClone";
+                let cause =
+                    "this partial clone is marked in an old way, which auto-loop cannot open";
+                return Err(Refusal::new(cause).hint(remedy).into());
+            }
             Err(error) => return Err(error).context("cannot open the git repository"),
         };
         Self::of(git).map(Some)
