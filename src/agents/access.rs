@@ -4,39 +4,34 @@
 //! A line is judged by its text. That stops mistakes and not an attacker, since a child may run
 //! code that it wrote.
 
+mod forbidden;
 mod gate_rules;
 mod line;
 mod package_managers;
+mod patterns;
 mod places;
 mod programs;
 
 use std::collections::BTreeSet;
-use std::fmt;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+use super::{Denial, Remedy};
 use crate::model::AgentNote;
 use crate::shell::{self, Command, program_name};
-use gate_rules::Rule;
+pub(super) use forbidden::Forbidden;
 use package_managers::PackageManager;
+pub(super) use patterns::Pattern;
 use places::Places;
 
-/// These commands only read. They are for the hosts that do not allow them by themselves.
-pub(super) const READ_ONLY: [&str; 12] = [
-    "cd",
-    "pwd",
-    "ls",
-    "cat",
-    "head",
-    "tail",
-    "wc",
-    "grep",
-    "git status",
-    "git diff",
-    "git log",
-    "git show",
-];
+/// This tells the child the rules in one line.
+pub(super) const SUMMARY: &str = "You may read, search and edit the project, and run its \
+    interpreters, runners, linters and package managers. You may not change git's state, use network \
+    or cloud tools, write outside the project and the temporary folder, or wrap commands in `sh -c`.";
+
+/// A remedy names at most this many things to allow.
+const MOST_TO_ALLOW: usize = 10;
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) struct Access {
@@ -47,27 +42,6 @@ pub(super) struct Access {
     gate_commands: BTreeSet<Vec<String>>,
     /// These are the programs of the project's package managers.
     managers: BTreeSet<String>,
-    /// A command that starts with these words may be run.
-    pub prefixes: BTreeSet<String>,
-    /// So may one that starts with this text: an interpreter, and the start of a script's path.
-    pub scripts: BTreeSet<String>,
-    /// The package managers write to these folders outside the project.
-    pub caches: BTreeSet<PathBuf>,
-}
-
-/// This says why a child may not do something. Shown, it tells the child what to do instead.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub(super) enum Forbidden {
-    /// This command would change git's state.
-    GitState(String),
-    /// This command reaches other machines, or acts for the whole of this one.
-    Remote(String),
-    /// This command hides what it runs, as `sh -c` does.
-    Hidden(String),
-    /// This program is not known to be one of the project's tools.
-    Unlisted(String),
-    /// This path is outside the project, or is git's own.
-    Outside(PathBuf),
 }
 
 impl Access {
@@ -82,107 +56,123 @@ impl Access {
         if managers.is_empty() && gates.is_empty() {
             managers = PackageManager::with_sign(|program| which::which(program).is_ok());
         }
+        let mut access = Self {
+            places: Places::around(root, PackageManager::caches(&managers)),
+            managers: managers.iter().flat_map(|it| it.programs()).map(Into::into).collect(),
+            ..Self::default()
+        };
 
-        let mut prefixes: BTreeSet<_> =
-            AgentNote::COMMANDS.map(|ours| format!("auto-loop {ours}")).into();
-        let mut scripts = BTreeSet::new();
-        for rule in gates.iter().flat_map(|gate| gate_rules::rules(gate)) {
-            match rule {
-                Rule::Words(words) => prefixes.insert(words),
-                Rule::Scripts(start) => scripts.insert(start),
-            };
+        // What is allowed anyway gets no grant, so a gate's `rm -rf $OUT` does not open every path.
+        let starts = gates.iter().flat_map(|gate| gate_rules::starts(gate));
+        let starts: Vec<_> = starts.filter(|start| access.check_line(start).is_err()).collect();
+        let ours = AgentNote::COMMANDS.map(|ours| format!("auto-loop {ours}"));
+        starts.iter().chain(&ours).for_each(|start| access.grant(shell::first_command(start)));
+        access.gate_commands = commands.iter().map(Command::values).collect();
+        access
+    }
+
+    /// Adds one of the user's `--allow`s: the start of a command, or a path that is no program.
+    pub fn allow(&mut self, entry: &str) {
+        let words = shell::first_command(entry);
+        let Some(first) = words.first() else { return };
+        let is_path = ["/", "./", "../", "~/"].iter().any(|start| entry.starts_with(start));
+        if is_path && which::which(self.places.resolve(self.root(), first)).is_err() {
+            self.places.open_by_name(entry);
         }
-        let starts = prefixes.iter().map(|start| shell::first_command(start));
-        let granted = starts.filter(|words| !words.is_empty()).collect();
-        let gate_commands = commands.iter().map(Command::values).collect();
-        prefixes.extend(managers.iter().flat_map(|manager| manager.commands()));
-        let caches = PackageManager::caches(&managers);
-        let places = Places::around(root, &caches);
-        let managers = managers.iter().flat_map(|it| it.names()).map(Into::into).collect();
-        Self { places, granted, gate_commands, managers, prefixes, scripts, caches }
+        self.grant(words);
+    }
+
+    /// Lets every command run that starts with `words`.
+    pub fn grant(&mut self, words: Vec<String>) {
+        self.granted.insert(words);
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.places.root
+    }
+
+    /// Returns the package managers' caches, and the paths that the user has allowed.
+    pub fn other_places(&self) -> impl Iterator<Item = &PathBuf> + Clone {
+        self.places.caches.iter().chain(&self.places.named)
+    }
+
+    /// Returns the paths that the user has allowed.
+    pub fn named_places(&self) -> impl Iterator<Item = &PathBuf> {
+        self.places.named.iter()
+    }
+
+    /// Returns every place that may be written.
+    pub fn open_places(&self) -> impl Iterator<Item = &PathBuf> {
+        self.places.open()
     }
 
     /// Decides whether a shell line may run in the project's root. It does no I/O.
     pub fn check_line(&self, line: &str) -> Result<(), Forbidden> {
-        line::check(self, line, &self.places.root)
+        self.check_line_in(line, self.root())
+    }
+
+    pub fn check_line_in(&self, line: &str, folder: &Path) -> Result<(), Forbidden> {
+        line::check(self, line, folder)
     }
 
     /// Decides whether a file may be written. A relative path starts at the project's root.
     pub fn check_write(&self, path: &Path) -> Result<(), Forbidden> {
-        self.places.check_write(&self.places.root.join(path))
+        self.places.check_write(&self.root().join(path))
     }
 
     /// Decides whether a file may be read. A relative path starts at the project's root.
     pub fn check_read(&self, path: &Path) -> Result<(), Forbidden> {
-        self.places.check_read(&self.places.root.join(path))
+        self.places.check_read(&self.root().join(path))
     }
-}
 
-impl fmt::Display for Forbidden {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        match self {
-            Self::GitState(command) => write!(
-                f,
-                "`{command}` would change git's state, and auto-loop makes the commits. Use mv, rm \
-                 and your file tools; `git show HEAD:FILE` prints a file as it was committed."
-            ),
-            Self::Remote(command) => {
-                write!(f, "`{command}` reaches beyond this project. Do the work without it.")
-            }
-            Self::Hidden(command) => {
-                write!(f, "`{command}` hides what it runs. Type the commands themselves.")
-            }
-            Self::Unlisted(program) => write!(
-                f,
-                "`{program}` is not one of this project's tools. Use its gates, its package \
-                 manager or an interpreter."
-            ),
-            Self::Outside(path) => write!(
-                f,
-                "{} is not one of the project's files. Keep to the project and the temporary folder.",
-                path.display()
-            ),
+    /// Returns the denial of `what`, or `None` if it passes `check`. Its remedy is tried here, so
+    /// it names everything that stands in the way.
+    pub fn denial(
+        &self,
+        what: &str,
+        check: impl Fn(&Self) -> Result<(), Forbidden>,
+    ) -> Option<Denial> {
+        let why = check(self).err()?.to_string();
+        let (mut wider, mut entries) = (self.clone(), Vec::new());
+        while let Some(entry) = check(&wider).err().and_then(|it| it.to_allow(&self.places))
+            && entries.len() < MOST_TO_ALLOW
+        {
+            wider.allow(&entry);
+            entries.push(entry);
         }
+        let remedy = if check(&wider).is_ok() { Remedy::Allow(entries) } else { Remedy::None };
+        Some(Denial { what: what.into(), why, remedy })
     }
-}
-
-/// Returns the prefixes that would allow a command that was denied: each program and its first
-/// argument.
-pub(super) fn prefixes_to_allow(command: &str) -> Vec<String> {
-    let is_subcommand = |word: &str| word.bytes().all(|byte| byte.is_ascii_lowercase());
-    let short = |command: &Command| {
-        let program = command.program.filter(|it| !["cd", "for"].contains(&it.typed))?;
-        let subcommand = command.args.first().filter(|word| is_subcommand(word.typed));
-        let words = command.env.iter().chain([&program]).chain(subcommand);
-        Some(words.map(|word| word.typed).collect::<Vec<_>>().join(" "))
-    };
-    shell::commands(command).iter().filter_map(short).collect()
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    fn allowed(files: &[&str], gate: &str) -> BTreeSet<String> {
-        let root = tempfile::tempdir().unwrap();
-        files.iter().for_each(|file| fs_err::write(root.path().join(file), "").unwrap());
-        Access::of(root.path(), &[gate.into()]).prefixes
-    }
-
     #[test]
     fn only_the_projects_package_managers_are_allowed() {
-        let prefixes = allowed(&["Cargo.toml"], "cd api && uv run pytest -q");
-        for command in ["cargo add", "uv add", "uv run pytest", "pip install", "auto-loop waive"] {
-            assert!(prefixes.contains(command), "{command}");
+        let root = tempfile::tempdir().unwrap();
+        fs_err::write(root.path().join("Cargo.toml"), "").unwrap();
+        let access = Access::of(root.path(), &["cd api && uv run pytest -q".into()]);
+        for line in ["cargo add x", "uv add x", "pip install x", "auto-loop waive x"] {
+            assert_eq!(access.check_line(line), Ok(()), "{line}");
         }
-        for command in ["cargo", "cargo publish", "uv run", "npm install", "auto-loop"] {
-            assert!(!prefixes.contains(command), "{command}");
+        for line in ["cargo publish", "npm install", "auto-loop --stop"] {
+            assert!(access.check_line(line).is_err(), "{line}");
         }
     }
 
     #[test]
-    fn a_denied_command_is_allowed_by_its_first_words() {
-        let denied = "cd x && git add -A && A=1 python3 -c 'print(1)'";
-        assert_eq!(prefixes_to_allow(denied), ["git add", "A=1 python3"]);
+    fn a_remedy_covers_the_whole_line_and_never_opens_git() {
+        let access = Access::of(Path::new("/project"), &["true".into()]);
+        let remedy = |line| access.denial(line, |it| it.check_line(line)).map(|it| it.remedy);
+        let allow = |it: &[&str]| Some(Remedy::Allow(it.iter().map(|it| it.to_string()).collect()));
+        assert_eq!(remedy("ls"), None);
+        assert_eq!(remedy("psql <<E | curl x\nprint(1)\nE"), allow(&["curl", "psql"]));
+        assert_eq!(remedy("ls > /srv/data/out.txt"), allow(&["/srv/data"]));
+        assert_eq!(remedy("touch .claude/a/b"), allow(&["./.claude/a"]));
+        for line in ["psql; git push", "rm -r .git/refs", "touch /x"] {
+            assert_eq!(remedy(line), Some(Remedy::None), "{line}");
+        }
     }
 }

@@ -2,13 +2,14 @@
 //! share.
 
 use std::path::Path;
+use std::time::Duration;
 
 use anyhow::Result;
 use chrono::{DateTime, Utc};
 use serde_json::Value;
 
 use super::access::Access;
-use super::{AgentEnv, Denial, as_flags};
+use super::{AgentEnv, Denial};
 use crate::model::{Thread, Usage};
 use crate::process::{Exit, Job};
 
@@ -22,6 +23,11 @@ pub(super) trait Adapter {
     }
 
     fn read(&mut self, line: &Value) -> Vec<HostEvent>;
+
+    /// Returns the part of a line outside its stream that the user should see, if any.
+    fn notice<'a>(&self, line: &'a str) -> Option<&'a str> {
+        Some(line)
+    }
 
     /// Returns what can only be learnt once the process has gone.
     fn exited(&mut self, _exit: Exit) -> Vec<HostEvent> {
@@ -44,6 +50,8 @@ pub(super) struct Launch<'a> {
     pub resume: Option<&'a Thread>,
     /// These are the user's `--agent-arg`s.
     pub args: &'a [String],
+    /// A turn may take this long.
+    pub timeout: Duration,
 }
 
 /// A host event is one thing that a host told us. Its text is raw: the turn masks and bounds it.
@@ -53,6 +61,8 @@ pub(super) enum HostEvent {
     Action(String),
     /// The host is retrying after this error.
     Retrying(String),
+    /// The host has this to tell the user.
+    Notice(String),
     /// This is the agent's latest message.
     Said(String),
     /// This usage has not been counted before.
@@ -72,7 +82,11 @@ pub(super) enum HostEvent {
 pub(super) enum Trouble {
     Credentials,
     Balance,
-    Limit { until: Option<DateTime<Utc>> },
+    Limit {
+        until: Option<DateTime<Utc>>,
+    },
+    /// One answer went wrong, as when its stream broke, and the next may not.
+    BadAnswer,
     Other,
 }
 
@@ -88,13 +102,15 @@ impl Trouble {
 }
 
 impl HostEvent {
-    /// Words a tool call as "Edit src/a.rs", from the first of the usual subjects in its `input`.
+    /// Words a tool call as "Edit src/a.rs" or "Run ls".
     pub fn tool(name: &str, input: &Value) -> Self {
-        const SUBJECTS: [&str; 6] =
-            ["command", "file_path", "filePath", "pattern", "url", "description"];
-        let subject = SUBJECTS.iter().find_map(|key| input[key].as_str()).unwrap_or_default();
-        let verb = if input["command"].is_string() { "Run" } else { name };
-        Self::Action(format!("{verb} {subject}"))
+        let run = if input["command"].is_string() { "Run " } else { "" };
+        Self::Action(run.to_owned() + &subject(name, input))
+    }
+
+    /// Words an edit that did not happen.
+    pub fn failed(edit: &str) -> Self {
+        Self::Action(format!("Failed: {edit}"))
     }
 
     /// Returns the event for a retry that the host announces. Its first retry may renew a token,
@@ -104,14 +120,19 @@ impl HostEvent {
         let gives_up = match trouble {
             Trouble::Credentials | Trouble::Balance => attempt >= 2,
             Trouble::Limit { until } => attempt >= 3 || until.is_some(),
-            Trouble::Other => false,
+            Trouble::BadAnswer | Trouble::Other => false,
         };
         if gives_up { Self::Trouble(trouble, message) } else { Self::Retrying(message) }
     }
+}
 
-    pub fn denied(what: &str, argument: &str) -> Self {
-        Self::Denied(Denial { what: what.into(), allow: as_flags(&[argument.into()]) })
-    }
+/// Returns a tool call's command, or else its name and the first of the usual subjects in its `input`.
+pub(super) fn subject(name: &str, input: &Value) -> String {
+    const SUBJECTS: [&str; 5] = ["file_path", "filePath", "pattern", "url", "description"];
+    let subject = SUBJECTS.iter().find_map(|key| input[key].as_str()).unwrap_or_default();
+    input["command"]
+        .as_str()
+        .map_or_else(|| format!("{name} {subject}").trim_end().into(), Into::into)
 }
 
 /// A meter turns a running total, however often it is told, into what is new.

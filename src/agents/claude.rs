@@ -1,16 +1,19 @@
 //! Claude Code runs as one warm process, which is spoken to in stream-json.
 
+mod permissions;
+
+use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use chrono::{DateTime, Utc};
 use serde_json::{Value, json};
 
-use super::access::prefixes_to_allow;
-use super::adapter::{Adapter, Fields, HostEvent, Launch, Meter, Trouble, after_seconds};
+use super::adapter::{Adapter, Fields, HostEvent, Launch, Meter, Trouble, after_seconds, subject};
 use super::hosts::Host;
 use crate::model::Usage;
 use crate::process::Job;
+use permissions::{DISALLOWED_TOOLS, Permissions};
 
 pub(super) const HOST: Host = Host {
     name: "claude",
@@ -30,6 +33,8 @@ pub(super) const HOST: Host = Host {
     ],
 };
 
+/// This limits the time that the model may give a command. It is ten minutes by default.
+const LONGEST_COMMAND: &str = "BASH_MAX_TIMEOUT_MS";
 /// We make a longer wait ourselves, so that it is shown.
 const LONGEST_RETRY_SECONDS: u64 = 10;
 /// On a subscription each question about usage also calls the API.
@@ -38,6 +43,9 @@ const PLAN_USAGE_INTERVAL: Duration = Duration::from_secs(60);
 #[derive(Default)]
 struct Claude {
     meter: Meter,
+    permissions: Permissions,
+    /// This holds each edit by the id of its call, until its result comes.
+    edits: HashMap<String, String>,
     /// This is to be sent before the next prompt.
     preamble: String,
     /// `/clear` has been sent and its result has not come.
@@ -47,30 +55,41 @@ struct Claude {
     /// This is the kind of the turn's API error, which only the line before the result names.
     error: String,
     limit_resets: Option<DateTime<Utc>>,
+    /// The limit that was met does not reset by itself.
+    needs_credits: bool,
 }
 
 impl Adapter for Claude {
     fn launch(&mut self, job: Job, launch: &Launch) -> Result<Job> {
-        *self = Self { meter: launch.meter(), ..Self::default() };
+        *self = Self {
+            meter: launch.meter(),
+            permissions: Permissions::new(launch.access),
+            preamble: Permissions::registration(),
+            ..Self::default()
+        };
         let mut job = job
             .args(["--print", "--verbose", "--permission-mode=acceptEdits"])
             .args(["--input-format=stream-json", "--output-format=stream-json"])
-            .args(launch.access.prefixes.iter().map(|prefix| allow_commands([prefix])))
-            .args(
-                launch.access.scripts.iter().map(|start| format!("--allowedTools={}", rule(start))),
-            )
+            .args([
+                "--permission-prompt-tool=stdio",
+                &format!("--disallowedTools={DISALLOWED_TOOLS}"),
+            ])
             // Either would go on working after the turn, while the tree is judged.
             .env("CLAUDE_CODE_DISABLE_BACKGROUND_TASKS", "1")
             .env("CLAUDE_CODE_DISABLE_CRON", "1");
+        if std::env::var_os(LONGEST_COMMAND).is_none() {
+            job = job
+                .env(LONGEST_COMMAND, launch.timeout.as_millis().min(i32::MAX as u128).to_string());
+        }
         if let Some(thread) = launch.resume {
             job = job.arg(format!("--resume={}", thread.id));
-            self.preamble = usage_question(Question::Opening);
+            self.preamble += &usage_question(Question::Opening);
         }
         Ok(job.args(launch.args))
     }
 
     fn prompt(&mut self, instruction: &str) -> String {
-        (self.error, self.limit_resets) = Default::default();
+        (self.error, self.limit_resets, self.needs_credits) = Default::default();
         // `client_composed` keeps `@path` and a leading `/` from being expanded.
         let mut message = user_message(instruction);
         message["client_composed"] = true.into();
@@ -79,6 +98,7 @@ impl Adapter for Claude {
 
     fn read(&mut self, line: &Value) -> Vec<HostEvent> {
         match (line["type"].text(), line["subtype"].text()) {
+            ("control_request", _) => return self.permissions.answer(line),
             ("conversation_reset", _) => self.meter = Meter::default(),
             ("result", _) if self.is_clearing => self.is_clearing = false,
             _ if self.is_clearing => {}
@@ -89,6 +109,7 @@ impl Adapter for Claude {
             }
             ("rate_limit_event", _) if line["rate_limit_info"]["status"] == "rejected" => {
                 self.limit_resets = line["rate_limit_info"]["resetsAt"].unix_time();
+                self.needs_credits = line["rate_limit_info"]["errorCode"] == "credits_required";
             }
             ("assistant", _) if line["error"].is_string() => {
                 self.error = line["error"].text().into()
@@ -114,10 +135,20 @@ impl Adapter for Claude {
 impl Claude {
     /// Returns the events of one step, and asks for the usage. The stream itself gives the cost
     /// only with the result.
-    fn progress(&self, line: &Value) -> Vec<HostEvent> {
+    fn progress(&mut self, line: &Value) -> Vec<HostEvent> {
         let blocks = line["message"]["content"].items().iter();
         let events = blocks.filter_map(|block| match block["type"].text() {
-            "tool_use" => Some(HostEvent::tool(block["name"].text(), &block["input"])),
+            "tool_use" => {
+                let (name, input) = (block["name"].text(), &block["input"]);
+                if ["Edit", "Write"].contains(&name) {
+                    self.edits.insert(block["id"].text().into(), subject(name, input));
+                }
+                Some(HostEvent::tool(name, input))
+            }
+            "tool_result" => {
+                let edit = self.edits.remove(block["tool_use_id"].text())?;
+                (block["is_error"] == true).then(|| HostEvent::failed(&edit))
+            }
             "text" if line["type"] == "assistant" => {
                 Some(HostEvent::Said(block["text"].text().into()))
             }
@@ -143,9 +174,12 @@ impl Claude {
 
     fn result(&mut self, line: &Value) -> Vec<HostEvent> {
         let spent = self.meter.advance(usage(&line["total_cost_usd"], &line["modelUsage"]));
-        let denials = line["permission_denials"].items().iter().map(denial);
+        let denials = self.permissions.hosts_denials(line);
         let end = if line["is_error"] == true && line["subtype"] != "error_max_turns" {
-            let trouble = trouble(&self.error, &line["api_error_status"], self.limit_resets);
+            let trouble = match trouble(&self.error, &line["api_error_status"], self.limit_resets) {
+                Trouble::Limit { .. } if self.needs_credits => Trouble::Balance,
+                trouble => trouble,
+            };
             HostEvent::Trouble(
                 trouble,
                 line["result"].as_str().unwrap_or(line["errors"][0].text()).into(),
@@ -179,10 +213,11 @@ impl Question {
 fn usage_question(question: Question) -> String {
     let detached = question == Question::Passing;
     let request = json!({ "subtype": "get_usage", "skip_behaviors": true, "detached": detached });
-    format!(
-        "{}\n",
-        json!({ "type": "control_request", "request_id": question.id(), "request": request })
-    )
+    control_request(question.id(), request)
+}
+
+fn control_request(id: &str, request: Value) -> String {
+    format!("{}\n", json!({ "type": "control_request", "request_id": id, "request": request }))
 }
 
 fn user_message(text: &str) -> Value {
@@ -202,6 +237,7 @@ fn trouble(error: &str, status: &Value, until: Option<DateTime<Utc>>) -> Trouble
         "authentication_failed" => Trouble::Credentials,
         "billing_error" => Trouble::Balance,
         "rate_limit" | "overloaded" => Trouble::Limit { until },
+        "server_error" | "max_output_tokens" if status.is_null() => Trouble::BadAnswer,
         _ => Trouble::of_http(status.as_u64(), until),
     }
 }
@@ -214,33 +250,4 @@ fn retry(line: &Value) -> HostEvent {
     let error = line["error"].text().replace('_', " ");
     let status = line["error_status"].as_u64().map(|status| format!(" ({status})"));
     HostEvent::retry(trouble, attempt, format!("API error: {error}{}", status.unwrap_or_default()))
-}
-
-fn allow_commands(prefixes: impl IntoIterator<Item: AsRef<str>>) -> String {
-    let rules = prefixes.into_iter().map(|prefix| rule(&format!("{} ", prefix.as_ref())));
-    format!("--allowedTools={}", rules.collect::<Vec<_>>().join(","))
-}
-
-/// Returns the rule for the commands that begin with the text `start`.
-fn rule(start: &str) -> String {
-    format!("Bash({}*)", start.replace('\\', r"\\").replace('(', r"\(").replace(')', r"\)"))
-}
-
-fn denial(denial: &Value) -> HostEvent {
-    let (tool, input) = (denial["tool_name"].text(), &denial["tool_input"]);
-    match (input["command"].as_str(), input["file_path"].as_str()) {
-        (Some(command), _) => {
-            HostEvent::denied(command, &allow_commands(prefixes_to_allow(command)))
-        }
-        (None, Some(path)) => {
-            let rule = if tool == "Read" { "Read" } else { "Edit" };
-            // An absolute path in a rule starts with two slashes.
-            let root = if path.starts_with('/') { "/" } else { "" };
-            HostEvent::denied(
-                &format!("{tool} {path}"),
-                &format!("--allowedTools={rule}({root}{path})"),
-            )
-        }
-        (None, None) => HostEvent::denied(tool, &format!("--allowedTools={tool}")),
-    }
 }

@@ -1,16 +1,21 @@
 //! This module takes one turn of an agent CLI, whichever it is.
 
+use std::collections::HashSet;
+
 use anyhow::Result;
 
-use super::access::Access;
+use super::access::{self, Access};
 use super::adapter::{Adapter, HostEvent, Launch, Trouble};
 use super::hosts::Host;
-use super::{AgentEnv, AgentEvent, Denial, OnEvent, TurnOutcome, TurnRequest, TurnResult};
-use crate::model::{Thread, Usage};
+use super::{AgentEnv, AgentEvent, Denial, OnEvent, Remedy, TurnOutcome, TurnRequest, TurnResult};
+use crate::model::Thread;
 use crate::process::{ChildEvent, Exit, Interrupted, Job, Running, check_interrupted};
 use crate::refusal::Refusal;
+use crate::text::one_line;
 
 const MAX_DENIALS: usize = 10;
+/// A turn shows at most this many of the host's messages. Its log has them all.
+const MAX_NOTICES: usize = 10;
 const MAX_OTHER_OUTPUT_BYTES: usize = 64 * 1024;
 
 pub(super) struct CliAgent {
@@ -18,6 +23,10 @@ pub(super) struct CliAgent {
     args: Vec<String>,
     adapter: Box<dyn Adapter>,
     warm: Option<Warm>,
+    /// The model has answered in some turn, so the host is set up rightly.
+    has_worked: bool,
+    /// The user has been shown these messages.
+    shown: HashSet<String>,
 }
 
 /// A warm process has finished a turn, and waits for the next.
@@ -35,6 +44,7 @@ struct TurnProgress {
     denied: Vec<Denial>,
     /// This is what the host printed besides its stream.
     other_output: String,
+    notices: usize,
     model_answered: bool,
     /// This is the first reason that was seen for the turn to end.
     end: Option<StreamEnd>,
@@ -49,7 +59,14 @@ enum StreamEnd {
 
 impl CliAgent {
     pub fn new(host: &'static Host, args: &[String]) -> Self {
-        Self { host, args: args.into(), adapter: (host.adapter)(), warm: None }
+        Self {
+            host,
+            args: args.into(),
+            adapter: (host.adapter)(),
+            warm: None,
+            has_worked: false,
+            shown: HashSet::new(),
+        }
     }
 
     pub fn turn(
@@ -65,12 +82,13 @@ impl CliAgent {
         if is_lost && turn.thread.is_some() && !progress.model_answered {
             progress = self.attempt(env, &TurnRequest { thread: None, ..*turn }, on_event)?;
         }
+        self.has_worked |= progress.model_answered;
         let outcome = match progress.end {
             None | Some(StreamEnd::Finished) => TurnOutcome::Finished,
             Some(StreamEnd::TimedOut) => TurnOutcome::TimedOut,
             Some(StreamEnd::Stopped) => TurnOutcome::Stopped,
             Some(StreamEnd::Trouble(trouble, message)) => {
-                self.explain(trouble, &env.passage(&message))
+                self.explain(trouble, &env.passage(&message), progress.model_answered)
             }
         };
         Ok(TurnResult { said: env.passage(&progress.said), denied: progress.denied, outcome })
@@ -82,7 +100,8 @@ impl CliAgent {
         turn: &TurnRequest,
         on_event: &mut OnEvent,
     ) -> Result<TurnProgress> {
-        let access = Access::of(&env.root, turn.commands);
+        let mut access = Access::of(&env.root, turn.commands);
+        turn.allow.iter().for_each(|entry| access.allow(entry));
         let mut progress = TurnProgress { thread: turn.thread.cloned(), ..TurnProgress::default() };
         let mut process = match self.process(env, turn, &access) {
             Ok(process) => process,
@@ -94,7 +113,8 @@ impl CliAgent {
         };
         process.log(turn.log, &env.secrets);
         process.set_timeout(turn.timeout);
-        process.send(self.adapter.prompt(turn.instruction).as_bytes());
+        let instruction = format!("{}\n{}\n", turn.instruction, access::SUMMARY);
+        process.send(self.adapter.prompt(&instruction).as_bytes());
         if !self.adapter.stays_warm() {
             process.close_stdin();
         }
@@ -105,8 +125,13 @@ impl CliAgent {
                     self.adapter.read(&serde_json::from_str(&line).unwrap_or_default())
                 }
                 Ok(ChildEvent::Line(line) | ChildEvent::ErrorLine(line)) => {
+                    if line.trim().is_empty() {
+                        continue;
+                    }
                     progress.keep_other_output(&line);
-                    continue;
+                    Vec::from_iter(
+                        self.adapter.notice(&line).map(|it| HostEvent::Notice(it.into())),
+                    )
                 }
                 Ok(ChildEvent::Exited(exit)) => {
                     if exit == Exit::TimedOut {
@@ -129,6 +154,13 @@ impl CliAgent {
             for event in events {
                 match (event, &progress.thread) {
                     (HostEvent::Send(text), _) => process.send(text.as_bytes()),
+                    (HostEvent::Notice(text), _) => {
+                        let text = format!("{}: {}", self.host.name, one_line(&env.passage(&text)));
+                        if progress.notices < MAX_NOTICES && self.shown.insert(text.clone()) {
+                            progress.notices += 1;
+                            progress.tell(AgentEvent::Notice(text), on_event);
+                        }
+                    }
                     // A server that it left running could answer for the code while that is judged.
                     (HostEvent::Done, Some(thread))
                         if progress.end.is_none() && !process.has_background_children() =>
@@ -162,19 +194,27 @@ impl CliAgent {
         if !self.adapter.stays_warm() {
             job = turn.with_variables(job);
         }
-        let launch = Launch { env, access, resume: turn.thread, args: &self.args };
+        let launch =
+            Launch { env, access, resume: turn.thread, args: &self.args, timeout: turn.timeout };
         self.adapter.launch(job, &launch)?.spawn()
     }
 
-    fn explain(&self, trouble: Trouble, message: &str) -> TurnOutcome {
+    /// Decides what trouble means for the run. Only what the user must mend ends it.
+    fn explain(&self, trouble: Trouble, message: &str, model_answered: bool) -> TurnOutcome {
         let name = self.host.name;
         let (cause, hint) = match trouble {
             Trouble::Limit { until } => {
-                return TurnOutcome::Wait { why: crate::text::one_line(message), until };
+                return TurnOutcome::Wait { why: one_line(message), until };
             }
             Trouble::Credentials => ("could not sign in", self.host.sign_in.to_owned()),
             Trouble::Balance => ("has no credit left", "add credit to its account".to_owned()),
-            Trouble::Other => ("failed", format!("check that `{name}` works here by itself")),
+            _ if model_answered => return TurnOutcome::BrokeOff(one_line(message)),
+            Trouble::Other if !self.has_worked => {
+                ("failed", format!("check that `{name}` works here by itself"))
+            }
+            Trouble::BadAnswer | Trouble::Other => {
+                return TurnOutcome::Wait { why: one_line(message), until: None };
+            }
         };
         TurnOutcome::Failed(Refusal::new(format!("{name} {cause}: {message}")).hint(hint))
     }
@@ -188,13 +228,10 @@ impl TurnProgress {
                 return;
             }
             HostEvent::Thread(id) => {
-                let thread = self.thread.insert(Thread { id, counted: Usage::default() });
+                let thread = self.thread.insert(Thread::new(id, &env.root));
                 AgentEvent::Thread(thread.clone())
             }
-            HostEvent::Action(action) => {
-                let root = format!("{}/", env.root.display());
-                AgentEvent::Action(env.line(&action.replace(&root, "")))
-            }
+            HostEvent::Action(action) => AgentEvent::Action(env.action(&action)),
             HostEvent::Retrying(error) => AgentEvent::Action(env.line(&error)),
             HostEvent::Spent(more) => {
                 if let Some(thread) = &mut self.thread {
@@ -203,20 +240,36 @@ impl TurnProgress {
                 AgentEvent::Spent { more, thread: self.thread.clone() }
             }
             HostEvent::Said(said) => return self.said = said,
-            HostEvent::Denied(denial) => return self.deny(denial, env),
+            HostEvent::Denied(denial) => {
+                let action = env.action(&format!("Denied: {}", denial.what));
+                self.deny(denial, env);
+                AgentEvent::Action(action)
+            }
             HostEvent::Trouble(trouble, message) => {
                 return self.end(StreamEnd::Trouble(trouble, message));
             }
             HostEvent::Done | HostEvent::DoneButBusy => return self.end(StreamEnd::Finished),
-            HostEvent::Send(_) => return,
+            HostEvent::Send(_) | HostEvent::Notice(_) => return,
         };
+        self.tell(event, on_event);
+    }
+
+    fn tell(&mut self, event: AgentEvent, on_event: &mut OnEvent) {
         if on_event(event).is_break() {
             self.end(StreamEnd::Stopped);
         }
     }
 
     fn deny(&mut self, denial: Denial, env: &AgentEnv) {
-        let denial = Denial { what: env.line(&denial.what), allow: env.passage(&denial.allow) };
+        let remedy = match denial.remedy {
+            Remedy::Allow(entries) => {
+                Remedy::Allow(entries.iter().map(|it| env.passage(it)).collect())
+            }
+            Remedy::AgentArg(arg) => Remedy::AgentArg(env.passage(&arg)),
+            Remedy::None => Remedy::None,
+        };
+        let denial =
+            Denial { what: env.action(&denial.what), why: env.passage(&denial.why), remedy };
         if self.denied.len() < MAX_DENIALS && !self.denied.contains(&denial) {
             self.denied.push(denial);
         }
@@ -228,10 +281,8 @@ impl TurnProgress {
         }
     }
 
-    /// Takes a crash for trouble only if the model never answered. After that, there is a tree to
-    /// judge.
     fn exited(&mut self, exit: Exit) {
-        if !exit.success() && !self.model_answered {
+        if !exit.success() {
             self.end(StreamEnd::Trouble(Trouble::Other, format!("{exit}{}", self.other_output)));
         }
     }

@@ -1,5 +1,7 @@
 //! Codex CLI runs as `codex exec` in its own sandbox, with one process a turn.
 
+mod settings;
+
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
@@ -7,10 +9,12 @@ use chrono::{DateTime, Utc};
 use serde_json::Value;
 
 use super::adapter::{Adapter, Fields, HostEvent, Launch, Meter, Trouble, folder};
+use super::guard::{self, Guard, Rules};
 use super::hosts::Host;
 use super::usage_log::UsageLog;
 use crate::model::Usage;
 use crate::process::{Exit, Job};
+use settings::Settings;
 
 pub(super) const HOST: Host = Host {
     name: "codex",
@@ -21,20 +25,13 @@ pub(super) const HOST: Host = Host {
     session_variables: &["CODEX_SESSION_ID"],
 };
 
-/// These are given with `-c`, which the user's own flags override.
-const SETTINGS: [&str; 5] = [
-    "sandbox_mode=workspace-write",
-    // What the sandbox refuses fails, since there is nobody to ask.
-    "approval_policy=never",
-    // The package manager needs the network, and so do tests that bind a port.
-    "sandbox_workspace_write.network_access=true",
-    // A login shell's profile may reset PATH, and lose the project's tools and us.
-    "allow_login_shell=false",
-    "features.unbounded_connection_retries=false",
-];
+/// Lines that start with these only frame a tool's error.
+const NOISE: [&str; 3] = ["Exit code:", "Wall time:", "Output:"];
 
 #[derive(Default)]
 struct Codex {
+    settings: Option<Settings>,
+    guard: Option<Guard>,
     meter: Meter,
     usage_log: Option<UsageLog>,
     limit_resets: Option<DateTime<Utc>>,
@@ -42,11 +39,19 @@ struct Codex {
 
 impl Adapter for Codex {
     fn launch(&mut self, job: Job, launch: &Launch) -> Result<Job> {
-        *self = Self { meter: launch.meter(), ..Self::default() };
-        let mut job = job.args(["exec", "--json"]).args(SETTINGS.iter().flat_map(|it| ["-c", it]));
+        let rules = Rules { access: launch.access.clone(), is_sandboxed: true };
+        let guard = Guard::new(launch.env, &rules)?;
+        let settings = match self.settings.take() {
+            Some(known) => known,
+            None => Settings::for_child(launch.env, &guard.command()?, launch.args)?,
+        };
+        let overrides = settings.overrides.iter().flat_map(|it| ["-c", it]);
+        let mut job = job.args(["exec", "--json"]).args(overrides);
+        let (settings, guard) = (Some(settings), Some(guard));
+        *self = Self { settings, guard, meter: launch.meter(), ..Self::default() };
         // Inside the sandbox a package manager cannot make its own cache.
-        for cache in usable_caches(launch) {
-            job = job.arg("--add-dir").arg(cache);
+        for place in usable_places(launch) {
+            job = job.arg("--add-dir").arg(place);
         }
         let resume = launch.resume.iter().flat_map(|thread| ["resume", &thread.id]);
         Ok(job.args(launch.args).args(resume).arg("-"))
@@ -66,10 +71,16 @@ impl Adapter for Codex {
                 let typed = shlex::split(item["command"].text()).and_then(|mut words| words.pop());
                 Some(HostEvent::Action(format!("Run {}", typed.unwrap_or_default())))
             }
-            ("item.started", "file_change") => {
+            ("item.completed", "file_change") => {
                 let paths = item["changes"].items().iter().map(|change| change["path"].text());
-                Some(HostEvent::Action(format!("Edit {}", crate::text::some_of(paths, 3))))
+                let edit = format!("Edit {}", crate::text::some_of(paths, 3));
+                Some(if item["status"] == "completed" {
+                    HostEvent::Action(edit)
+                } else {
+                    HostEvent::failed(&edit)
+                })
             }
+            ("item.completed", "error") => Some(HostEvent::Notice(item["message"].text().into())),
             ("item.completed", "agent_message") => {
                 Some(HostEvent::Said(item["text"].text().into()))
             }
@@ -81,11 +92,23 @@ impl Adapter for Codex {
             ("error", _) => Some(self.retry(line["message"].text())),
             _ => None,
         };
-        spent.into_iter().chain(event).collect()
+        let notices = self.settings.iter_mut().flat_map(|it| it.notices.drain(..));
+        spent.into_iter().chain(event).chain(notices.map(HostEvent::Notice)).collect()
+    }
+
+    /// Drops a log line's time and source, so that a repeat is known for one.
+    fn notice<'a>(&self, line: &'a str) -> Option<&'a str> {
+        let logged = line.split_once(" ERROR ").and_then(|(_, rest)| rest.split_once(": "));
+        let message = logged.map_or(line, |(_, message)| message.trim_start_matches("error="));
+        let is_noise = NOISE.iter().any(|noise| message.starts_with(noise));
+        (!is_noise && !message.contains(guard::REFUSAL)).then_some(message)
     }
 
     fn exited(&mut self, _exit: Exit) -> Vec<HostEvent> {
-        Vec::from_iter(self.read_usage_log())
+        self.read_usage_log()
+            .into_iter()
+            .chain(self.guard.iter().flat_map(Guard::denials))
+            .collect()
     }
 }
 
@@ -112,6 +135,10 @@ impl Codex {
             Some((attempt.parse().ok()?, rest.split_once('(')?.1.strip_suffix(')')?))
         });
         let (attempt, cause) = counted.unwrap_or((0, message));
+        // Whatever keeps it from opening a WebSocket, it goes on to try HTTPS.
+        if cause.contains("url: ws") {
+            return HostEvent::Retrying(cause.into());
+        }
         HostEvent::retry(self.trouble(cause), attempt, cause.into())
     }
 
@@ -129,6 +156,9 @@ impl Codex {
         if says(&["Missing environment variable", "sign in again"]) {
             return Trouble::Credentials;
         }
+        if says(&["stream closed before", "Incomplete response"]) {
+            return Trouble::BadAnswer;
+        }
         let status = message
             .split_once("status")
             .and_then(|(_, rest)| rest.trim_start_matches([':', ' ']).get(..3)?.parse().ok());
@@ -136,20 +166,25 @@ impl Codex {
     }
 }
 
-/// Returns the caches that the sandbox can be given, after making any that is missing.
+/// Returns the caches and allowed folders that the sandbox can be given, after making any that is missing.
 ///
 /// Codex runs no command at all if a writable folder lies behind a symlink that the agent could replace. Such a
-/// cache is left out and not resolved, since the agent could have pointed the link anywhere.
-fn usable_caches<'a>(launch: &Launch<'a>) -> impl Iterator<Item = &'a PathBuf> {
-    let caches = &launch.access.caches;
+/// folder is left out and not resolved, since the agent could have pointed the link anywhere.
+fn usable_places<'a>(launch: &Launch<'a>) -> impl Iterator<Item = &'a PathBuf> {
+    let places = launch.access.other_places();
     let always = [launch.env.root.clone(), "/tmp".into(), std::env::temp_dir()];
-    let writable: Vec<_> = always.iter().chain(caches).flat_map(fs_err::canonicalize).collect();
+    let writable: Vec<_> =
+        always.into_iter().chain(places.clone().cloned()).flat_map(fs_err::canonicalize).collect();
     let is_replaceable_link = move |path: &Path| {
         let folder = path.parent().filter(|_| path.is_symlink()).map(fs_err::canonicalize);
         folder.into_iter().flatten().any(|folder| writable.iter().any(|it| folder.starts_with(it)))
     };
-    let safe = caches.iter().filter(move |cache| !cache.ancestors().any(&is_replaceable_link));
-    safe.filter(|cache| fs_err::create_dir_all(cache).is_ok())
+    let safe = places.filter(move |place| !place.ancestors().any(&is_replaceable_link));
+    let root = &launch.env.root;
+    // An allowed path in the project may be a file that is yet to be written.
+    safe.filter(move |it| {
+        it.is_dir() || (!it.starts_with(root) && fs_err::create_dir_all(it).is_ok())
+    })
 }
 
 /// Returns the input and output tokens. Cached and reasoning tokens are part of those two.

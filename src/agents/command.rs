@@ -59,6 +59,7 @@ mod tests {
             iteration: 5,
             thread: None,
             commands: &[],
+            allow: &[],
             timeout,
             log: &folder.path().join("log"),
         };

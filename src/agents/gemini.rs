@@ -1,12 +1,14 @@
 //! Gemini CLI runs as one process a turn, held to a policy file.
 
 use std::collections::HashMap;
+use std::path::Path;
 
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use super::access::{Access, READ_ONLY, prefixes_to_allow};
-use super::adapter::{Adapter, Fields, HostEvent, Launch, Meter, Trouble, folder};
+use super::Denial;
+use super::access::{self, Access, Pattern};
+use super::adapter::{Adapter, Fields, HostEvent, Launch, Meter, Trouble, folder, subject};
 use super::hosts::Host;
 use super::usage_log::UsageLog;
 use crate::model::Usage;
@@ -22,9 +24,20 @@ pub(super) const HOST: Host = Host {
 };
 
 const SHELL: &str = "run_shell_command";
-/// This matches a path with dots only in its last part, so it cannot lead out of the project.
-/// Gemini refuses nested repeats.
-const PLAIN_PATH: &str = r"\w[\w/-]*[\w.-]*";
+const EDITS: [&str; 2] = ["write_file", "replace"];
+/// Leaving plan mode would approve every later call, whatever the policy says.
+const PLAN_MODE: [&str; 2] = ["enter_plan_mode", "exit_plan_mode"];
+/// It prints lines that start with these at every launch, or beside an event that says the same.
+const NOISE: [&str; 8] = [
+    " ",
+    "}",
+    "[STARTUP]",
+    "Warning: 256-color",
+    "Warning: True color",
+    "Ripgrep is not",
+    "Loaded cached",
+    "Error executing tool",
+];
 const EXIT_NOT_SIGNED_IN: i32 = 41;
 const MAX_SAID_BYTES: usize = 1024 * 1024;
 
@@ -36,22 +49,28 @@ struct Gemini {
     /// This holds the tokens of each message, since the log repeats a message each time that it
     /// grows.
     messages: HashMap<String, u64>,
-    /// This holds each command by the id of its call, until its result comes.
-    commands: HashMap<String, String>,
+    access: Access,
+    /// This holds each call by its id, until its result comes.
+    calls: HashMap<String, Value>,
     said: String,
     error: Option<String>,
+    /// This is its latest complaint about an answer, which a failed result does not repeat.
+    bad_answer: Option<String>,
 }
 
 impl Adapter for Gemini {
     fn launch(&mut self, job: Job, launch: &Launch) -> Result<Job> {
-        *self = Self::default();
+        *self = Self { access: launch.access.clone(), ..Self::default() };
         let ours = launch.env.tool_dir.join("gemini-policy.toml");
         fs_err::create_dir_all(&launch.env.tool_dir)?;
         fs_err::write(&ours, policy(launch.access)?)?;
-        // Naming any policy would otherwise drop the user's.
+        // Naming any policy would otherwise drop the user's. Between equals, the first named wins.
         let users = home().join("policies");
         let job = job.args(["--output-format=stream-json", "--skip-trust"]);
-        let job = job.arg("--policy").arg(ours).arg("--policy").arg(users);
+        let mut job = job.arg("--policy").arg(users).arg("--policy").arg(ours);
+        for folder in launch.access.named_places().filter(|place| place.is_dir()) {
+            job = job.arg("--include-directories").arg(folder);
+        }
         let resume = launch.resume.map(|thread| format!("--resume={}", thread.id));
         Ok(job.args(resume).args(launch.args).env("GEMINI_CLI_NO_RELAUNCH", "true"))
     }
@@ -87,6 +106,13 @@ impl Adapter for Gemini {
             }
             "tool_use" => Some(self.tool_use(line)),
             "tool_result" => self.tool_result(line),
+            "error" => {
+                let message = line["message"].text().to_owned();
+                if line["severity"] == "error" {
+                    self.bad_answer = Some(message.clone());
+                }
+                Some(HostEvent::Notice(message))
+            }
             "result" => {
                 self.error =
                     (line["status"] == "error").then(|| line["error"]["message"].text().into());
@@ -97,11 +123,20 @@ impl Adapter for Gemini {
         spent.into_iter().chain(event).collect()
     }
 
+    fn notice<'a>(&self, line: &'a str) -> Option<&'a str> {
+        (!NOISE.iter().any(|noise| line.starts_with(noise))).then_some(line)
+    }
+
     fn exited(&mut self, exit: Exit) -> Vec<HostEvent> {
         let said = Some(std::mem::take(&mut self.said)).filter(|said| !said.is_empty());
         let unsigned = (exit == Exit::Code(EXIT_NOT_SIGNED_IN)).then(|| "no credentials".into());
         let error = self.error.take().or(unsigned);
-        let trouble = error.map(|message| HostEvent::Trouble(trouble(exit, &message), message));
+        let trouble = error.map(|message| match self.bad_answer.take() {
+            Some(complaint) if message.is_empty() => {
+                HostEvent::Trouble(Trouble::BadAnswer, complaint)
+            }
+            _ => HostEvent::Trouble(trouble(exit, &message), message),
+        });
         [self.read_usage_log(), said.map(HostEvent::Said), trouble].into_iter().flatten().collect()
     }
 }
@@ -117,27 +152,39 @@ impl Gemini {
 
     fn tool_use(&mut self, line: &Value) -> HostEvent {
         self.said.clear();
-        if let Some(command) = line["parameters"]["command"].as_str() {
-            self.commands.insert(line["tool_id"].text().into(), command.into());
-        }
-        let name = match line["tool_name"].text() {
-            "write_file" => "Write",
-            "replace" => "Edit",
-            "read_file" => "Read",
-            other => other,
-        };
-        HostEvent::tool(name, &line["parameters"])
+        self.calls.insert(line["tool_id"].text().into(), line.clone());
+        HostEvent::tool(tool_name(line), &line["parameters"])
     }
 
-    /// Reports a command that was denied. A denied write to a build file is not reported, since no
-    /// argument would allow it.
+    /// Reports a call that was denied, or an edit that failed.
     fn tool_result(&mut self, line: &Value) -> Option<HostEvent> {
-        let command = self.commands.remove(line["tool_id"].text())?;
-        (line["error"]["type"] == "policy_violation").then(|| {
-            let rules = prefixes_to_allow(&command).into_iter().map(|it| format!("{SHELL}({it})"));
-            let rules = rules.collect::<Vec<_>>().join(",");
-            HostEvent::denied(&command, &format!("--allowed-tools={rules}"))
-        })
+        let call =
+            self.calls.remove(line["tool_id"].text()).filter(|_| line["status"] == "error")?;
+        let (tool, input) = (call["tool_name"].text(), &call["parameters"]);
+        let what = subject(tool_name(&call), input);
+        let is_denied = line["error"]["type"] == "policy_violation";
+        let is_ours = line["error"]["message"].text().contains(access::SUMMARY);
+        let ours = self.access.denial(&what, |access| match tool {
+            SHELL if is_ours => access.check_line(input["command"].text()),
+            _ if EDITS.contains(&tool) => access.check_write(Path::new(input["file_path"].text())),
+            _ => Ok(()),
+        });
+        let denial = ours.or_else(|| {
+            let why = line["error"]["message"].text().into();
+            is_denied.then(|| Denial { why, ..Denial::by_host(&what, HOST.name) })
+        });
+        denial
+            .map(HostEvent::Denied)
+            .or_else(|| EDITS.contains(&tool).then(|| HostEvent::failed(&what)))
+    }
+}
+
+fn tool_name(call: &Value) -> &str {
+    match call["tool_name"].text() {
+        "write_file" => "Write",
+        "replace" => "Edit",
+        "read_file" => "Read",
+        other => other,
     }
 }
 
@@ -151,22 +198,23 @@ fn tokens(tokens: u64) -> Usage {
 
 /// Returns our policy file. It has the lowest priority, so that the user's own rules come first.
 fn policy(access: &Access) -> Result<String> {
-    // It has no tool to delete or move a file.
-    let file_commands = format!("(?:rm|mkdir -p|mv {PLAIN_PATH}) {PLAIN_PATH}\"");
     let mut rules = vec![
-        json!({ "toolName": ["write_file", "replace"] }),
-        json!({ "toolName": SHELL, "commandPrefix": access.prefixes, "allowRedirection": true }),
-        // A redirection anywhere in a line needs the consent of each of its commands.
-        json!({ "toolName": SHELL, "commandPrefix": "cd", "allowRedirection": true }),
-        json!({ "toolName": SHELL, "commandPrefix": READ_ONLY }),
-        json!({ "toolName": SHELL, "commandRegex": file_commands }),
+        json!({ "toolName": PLAN_MODE, "decision": "deny" }),
+        json!({ "toolName": EDITS, "decision": "allow" }),
     ];
-    rules.extend(access.scripts.iter().map(|start| {
-        json!({ "toolName": SHELL, "commandRegex": regex::escape(start), "allowRedirection": true })
+    // A last rule for any command gives every refusal our words.
+    let patterns = access.patterns().into_iter().chain([Pattern::Deny(".".into())]);
+    rules.extend(patterns.map(|pattern| match pattern {
+        Pattern::Allow(command) => json!({
+            "toolName": SHELL, "commandRegex": command, "decision": "allow",
+            "allowRedirection": true, "allowCommandSubstitution": true,
+        }),
+        Pattern::Deny(command) => json!({
+            "toolName": SHELL, "commandRegex": command, "decision": "deny",
+            "denyMessage": access::SUMMARY,
+        }),
     }));
-    for rule in &mut rules {
-        (rule["decision"], rule["priority"]) = ("allow".into(), 0.into());
-    }
+    rules.iter_mut().for_each(|rule| rule["priority"] = 0.into());
     Ok(toml::to_string(&json!({ "rule": rules }))?)
 }
 

@@ -7,7 +7,9 @@ mod cli;
 mod codex;
 mod command;
 mod conversation;
+mod denial;
 mod gemini;
+mod guard;
 mod hosts;
 mod opencode;
 #[cfg(test)]
@@ -26,6 +28,8 @@ use crate::process::{Job, Secrets};
 use crate::refusal::Refusal;
 use crate::text;
 pub use conversation::{ApiError, Conversation};
+pub use denial::{Denial, Remedy};
+pub use guard::{GUARD_ARG, guard_main};
 use hosts::{HOSTS, Host};
 pub use hosts::{first_on_path, host_names, is_agents_shell, named};
 
@@ -48,10 +52,13 @@ pub struct TurnRequest<'a> {
     pub phase: &'a str,
     pub criterion: Option<u32>,
     pub iteration: u32,
-    /// `None` starts a fresh conversation. One that the host has lost is replaced.
+    /// `None` starts a fresh conversation. One that the host has lost is replaced, and so is one that began in
+    /// another folder, to which some hosts would go back.
     pub thread: Option<&'a Thread>,
     /// The agent must be able to run these gates and checks. With none, it is to set one up.
     pub commands: &'a [String],
+    /// These are the user's `--allow`s.
+    pub allow: &'a [String],
     pub timeout: Duration,
     pub log: &'a Path,
 }
@@ -60,6 +67,8 @@ pub struct TurnRequest<'a> {
 pub enum AgentEvent {
     /// This is one short, masked line, such as "Edit src/a.rs".
     Action(String),
+    /// This is a masked message from the host itself, which the user has not been shown yet.
+    Notice(String),
     /// This is the conversation to give to the next turn.
     Thread(Thread),
     /// This counts each token once, as early as the host tells of it. It may still come after a
@@ -75,20 +84,15 @@ pub struct TurnResult {
     pub outcome: TurnOutcome,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Denial {
-    pub what: String,
-    /// This is the `--agent-arg=…` that would allow it, quoted for a shell.
-    pub allow: String,
-}
-
 #[derive(Debug, Clone, PartialEq)]
 pub enum TurnOutcome {
     Finished,
     TimedOut,
     /// A `Break` ended the turn.
     Stopped,
-    /// The host met a usage limit or an overload.
+    /// The host failed for this reason after the model had begun, so there may be work to judge.
+    BrokeOff(String),
+    /// The host met a usage limit, an overload, or another error that should pass.
     Wait {
         why: String,
         until: Option<DateTime<Utc>>,
@@ -108,12 +112,6 @@ enum Worker {
 }
 
 type OnEvent<'a> = dyn FnMut(AgentEvent) -> ControlFlow<()> + 'a;
-
-/// Returns an agent CLI's arguments as a user gives them to us, quoted for a shell.
-pub fn as_flags(args: &[String]) -> String {
-    let flag = |arg: &String| format!("--agent-arg={}", shlex::try_quote(arg).unwrap_or_default());
-    args.iter().map(flag).collect::<Vec<_>>().join(" ")
-}
 
 pub fn reports_tokens(agent: &Agent) -> bool {
     matches!(agent, Agent::Cli { .. })
@@ -162,6 +160,8 @@ impl ChildAgent {
     /// Takes one turn. A `Break` from `on_event` ends a CLI's turn at once, and a caught signal
     /// gives an `Interrupted` error.
     pub fn turn(&mut self, turn: &TurnRequest, on_event: &mut OnEvent) -> Result<TurnResult> {
+        let thread = turn.thread.filter(|thread| thread.is_in(&self.env.root));
+        let turn = &TurnRequest { thread, ..*turn };
         match &mut self.worker {
             Worker::Command(command) => command::turn(command, &self.env, turn, on_event),
             Worker::CliAgent(cli) => cli.turn(&self.env, turn, on_event),
@@ -198,6 +198,11 @@ impl AgentEnv {
 
     fn line(&self, text: &str) -> String {
         text::short(&self.masked(text), MAX_LINE_CHARS)
+    }
+
+    /// Returns a line about the agent's work, with paths from the project's root.
+    fn action(&self, text: &str) -> String {
+        self.line(&text.replace(&format!("{}/", self.root.display()), ""))
     }
 
     fn passage(&self, text: &str) -> String {

@@ -1,16 +1,20 @@
 //! OpenCode runs as `opencode run`, with one process a turn.
 
-use std::time::Duration;
+mod settings;
 
-use anyhow::{Context, Result};
-use serde_json::{Map, Value};
+use std::path::Path;
 
-use super::AgentEnv;
-use super::access::{Access, READ_ONLY};
-use super::adapter::{Adapter, Fields, HostEvent, Launch, Trouble, after_seconds};
+use anyhow::Result;
+use serde_json::Value;
+
+use super::Denial;
+use super::access::Access;
+use super::adapter::{Adapter, Fields, HostEvent, Launch, Trouble, after_seconds, subject};
+use super::guard::{Guard, Rules};
 use super::hosts::Host;
 use crate::model::Usage;
-use crate::process::Job;
+use crate::process::{Exit, Job};
+use settings::Settings;
 
 pub(super) const HOST: Host = Host {
     name: "opencode",
@@ -21,30 +25,28 @@ pub(super) const HOST: Host = Host {
     session_variables: &["OPENCODE_PID"],
 };
 
-/// OpenCode itself keeps these to the project.
-const FILE_COMMANDS: [&str; 4] = ["rm", "mv", "cp", "mkdir"];
-const CONFIG_TIMEOUT: Duration = Duration::from_secs(60);
+/// A call's error starts with one of these if a permission stopped it.
+const REFUSALS: [&str; 2] = ["The user rejected permission", "The user has specified a rule"];
+const EDITS: [&str; 3] = ["write", "edit", "apply_patch"];
 
 #[derive(Default)]
 struct Opencode {
-    users_permissions: Option<Value>,
+    settings: Option<Settings>,
+    access: Access,
+    guard: Option<Guard>,
+    /// This is how the turn ends if the process exits now. It may yet recover from an error.
+    end: Option<HostEvent>,
 }
 
 impl Adapter for Opencode {
     fn launch(&mut self, job: Job, launch: &Launch) -> Result<Job> {
-        let users = match &self.users_permissions {
-            Some(known) => known,
-            None => self.users_permissions.insert(users_permissions(launch.env)?),
-        };
-        let job = job.env("OPENCODE_PERMISSION", permissions(launch.access, users).to_string());
-        // Without this, the first refusal ends the turn.
-        let job = match std::env::var_os("OPENCODE_CONFIG_CONTENT") {
-            Some(_) => job,
-            None => job.env(
-                "OPENCODE_CONFIG_CONTENT",
-                r#"{"experimental":{"continue_loop_on_deny":true}}"#,
-            ),
-        };
+        let settings = self.settings.take().map_or_else(|| Settings::read(launch.env), Ok)?;
+        let rules =
+            Rules { access: settings.widen(launch.access, launch.args), is_sandboxed: false };
+        let guard = Guard::new(launch.env, &rules)?;
+        let job = settings.apply(job, &rules.access, &guard)?;
+        *self =
+            Self { settings: Some(settings), access: rules.access, guard: Some(guard), end: None };
         let thread = match launch.resume {
             Some(thread) => format!("--session={}", thread.id),
             // A title of ours saves a request to the model.
@@ -58,96 +60,71 @@ impl Adapter for Opencode {
         match line["type"].text() {
             "step_start" => vec![HostEvent::Thread(line["sessionID"].text().into())],
             "text" => vec![HostEvent::Said(part["text"].text().into())],
-            "tool_use" => tool_use(part["tool"].text(), &part["state"]),
+            "tool_use" => self.tool_use(part["tool"].text(), &part["state"]),
             "step_finish" => {
+                self.end = (part["reason"] == "stop").then_some(HostEvent::Done);
                 let counts = ["/input", "/output", "/reasoning", "/cache/read", "/cache/write"];
                 let cost_usd = part["cost"].as_f64().unwrap_or_default().max(0.0);
                 vec![HostEvent::Spent(Usage { tokens: part["tokens"].tokens(&counts), cost_usd })]
             }
-            "error" => vec![error(&line["error"])],
+            "error" => match error(&line["error"]) {
+                (trouble @ (Trouble::BadAnswer | Trouble::Other), message) => {
+                    self.end = Some(HostEvent::Trouble(trouble, message.clone()));
+                    vec![HostEvent::Notice(message)]
+                }
+                (trouble, message) => vec![HostEvent::Trouble(trouble, message)],
+            },
             _ => Vec::new(),
         }
     }
-}
 
-fn users_permissions(env: &AgentEnv) -> Result<Value> {
-    let job = env.prepare(Job::program(HOST.name)).args(["debug", "config"]);
-    let printed = job.timeout(CONFIG_TIMEOUT).capture()?;
-    let config: Value = serde_json::from_slice(&printed.stdout).with_context(|| {
-        format!("cannot read its settings: {}", String::from_utf8_lossy(&printed.stderr))
-    })?;
-    Ok(config["permission"].clone())
-}
-
-/// Returns our rules with the user's repeated after them, since the last match wins and ours are
-/// read last. The names end in `*` to be new keys, which are not merged into the user's order.
-fn permissions(access: &Access, users: &Value) -> Value {
-    let prefixes = access.prefixes.iter().map(String::as_str).chain(READ_ONLY).chain(FILE_COMMANDS);
-    let mut bash = Map::from_iter([("*".into(), "ask".into())]);
-    bash.extend(prefixes.map(|prefix| (format!("{prefix} *"), "allow".into())));
-    bash.extend(access.scripts.iter().map(|start| (format!("{start}*"), "allow".into())));
-    let mut edit = Map::from_iter([("*".into(), "allow".into()), (".git/*".into(), "ask".into())]);
-
-    for (ours, theirs) in [(&mut bash, &users["bash"]), (&mut edit, &users["edit"])] {
-        let for_all = || Map::from_iter([("*".into(), theirs.clone())]);
-        let theirs = theirs.as_object().cloned().unwrap_or_else(for_all);
-        for (pattern, action) in theirs {
-            if action == "allow" || action == "deny" || (action == "ask" && pattern != "*") {
-                ours.shift_remove(&pattern);
-                ours.insert(pattern, action);
-            }
-        }
+    /// Leaves out its line on a refusal, which is reported as a denial.
+    fn notice<'a>(&self, line: &'a str) -> Option<&'a str> {
+        (!line.ends_with("auto-rejecting")).then_some(line)
     }
-    let mut all = users.as_object().cloned().unwrap_or_default();
-    all.extend([("bash*".into(), bash.into()), ("edit*".into(), edit.into())]);
-    all.into()
-}
 
-fn tool_use(tool: &str, state: &Value) -> Vec<HostEvent> {
-    let mut name = tool.to_owned();
-    name.get_mut(..1).into_iter().for_each(str::make_ascii_uppercase);
-    let action = HostEvent::tool(&name, &state["input"]);
-    match &action {
-        HostEvent::Action(what)
-            if state["error"].text().starts_with("The user rejected permission") =>
-        {
-            vec![HostEvent::denied(what.strip_prefix("Run ").unwrap_or(what), "--auto"), action]
-        }
-        _ => vec![action],
+    fn exited(&mut self, _exit: Exit) -> Vec<HostEvent> {
+        self.guard.iter().flat_map(Guard::denials).chain(self.end.take()).collect()
     }
 }
 
-fn error(error: &Value) -> HostEvent {
+impl Opencode {
+    fn tool_use(&self, tool: &str, state: &Value) -> Vec<HostEvent> {
+        let (mut name, input) = (tool.to_owned(), &state["input"]);
+        name.get_mut(..1).into_iter().for_each(str::make_ascii_uppercase);
+        let (what, is_edit) = (subject(&name, input), EDITS.contains(&tool));
+        let action = match state["status"].text() {
+            "error" if is_edit => HostEvent::failed(&what),
+            _ => HostEvent::tool(&name, input),
+        };
+        if !REFUSALS.iter().any(|refusal| state["error"].text().starts_with(refusal)) {
+            return vec![action];
+        }
+        let path = Path::new(input["filePath"].text());
+        let ours = self.access.denial(&what, |access| match input["command"].as_str() {
+            Some(line) => access.check_line(line),
+            None if is_edit => access.check_write(path),
+            None => access.check_read(path),
+        });
+        // No flag of ours lifts a rule of the user's.
+        let ours = ours.filter(|_| state["error"].text().starts_with(REFUSALS[0]));
+        vec![action, HostEvent::Denied(ours.unwrap_or_else(|| Denial::by_host(&what, HOST.name)))]
+    }
+}
+
+fn error(error: &Value) -> (Trouble, String) {
     let data = &error["data"];
     let body: Value = serde_json::from_str(data["responseBody"].text()).unwrap_or_default();
     let until = data["responseHeaders"]["retry-after"].text().parse().ok().and_then(after_seconds);
     let message = data["message"].as_str().unwrap_or(error["name"].text());
     let trouble = if error["name"] == "ProviderAuthError" {
         Trouble::Credentials
+    } else if error["name"] == "MessageOutputLengthError" {
+        Trouble::BadAnswer
     } else if body["error"]["code"] == "insufficient_quota" || message.contains("credit balance") {
         Trouble::Balance
     } else {
         Trouble::of_http(data["statusCode"].as_u64(), until)
     };
-    HostEvent::Trouble(trouble, message.into())
-}
-
-#[cfg(test)]
-mod tests {
-    use serde_json::json;
-
-    use super::*;
-
-    #[test]
-    fn the_users_own_rules_have_the_last_word() {
-        let mut access = Access::default();
-        access.prefixes.insert("npm install".into());
-        let users = json!({ "bash": { "*": "ask", "npm *": "deny", "ls *": "deny" } });
-        let all = permissions(&access, &users);
-        let rules: Vec<_> = all["bash*"].as_object().unwrap().iter().collect();
-        let rules: Vec<_> =
-            rules.iter().map(|(it, action)| format!("{it}: {}", action.text())).collect();
-        assert_eq!(rules[..2], ["*: ask", "npm install *: allow"]);
-        assert_eq!(rules[rules.len() - 2..], ["npm *: deny", "ls *: deny"]);
-    }
+    (trouble, message.into())
 }

@@ -142,17 +142,20 @@ fn the_agents_own_words_are_never_an_error() {
 }
 
 #[test]
-fn a_denial_says_what_would_allow_it() {
-    assert_eq!(
-        only!(play("claude", "permission-denied", 0), HostEvent::Denied(it) => it.allow.clone()),
-        [
-            "--agent-arg='--allowedTools=Bash(python3 *)'",
-            "--agent-arg='--allowedTools=Bash(git add *)'"
-        ],
-    );
-    let events = play("opencode", "ended-by-permission-prompt", 0);
-    let denied = only!(events, HostEvent::Denied(it) => (&*it.what, &*it.allow));
-    assert_eq!(denied, [("Write /home/user/out.txt", "--agent-arg=--auto")]);
+fn a_denial_by_the_host_is_reported() {
+    let denied = |host, name| only!(play(host, name, 0), HostEvent::Denied(it) => it.what.clone());
+    assert_eq!(denied("claude", "permission-denied").len(), 2);
+    assert_eq!(denied("opencode", "ended-by-permission-prompt"), ["Write /home/user/out.txt"]);
+}
+
+#[test]
+fn a_limit_that_needs_credits_is_not_waited_out() {
+    let mut claude = adapter_of("claude");
+    let info = json!({ "status": "rejected", "errorCode": "credits_required" });
+    claude.read(&json!({ "type": "rate_limit_event", "rate_limit_info": info }));
+    let events =
+        claude.read(&json!({ "type": "result", "is_error": true, "api_error_status": 429 }));
+    assert_eq!(only!(events, HostEvent::Trouble(trouble, _) => *trouble), [Trouble::Balance]);
 }
 
 fn any_json() -> impl Strategy<Value = Value> {

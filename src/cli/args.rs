@@ -127,6 +127,9 @@ pub struct Driving {
     /// Pass this on to the agent's CLI (repeatable)
     #[arg(long, value_name = "ARG", allow_hyphen_values = true)]
     pub agent_arg: Vec<String>,
+    /// Let the agent run this command, or write in this folder (repeatable)
+    #[arg(long, value_name = "WHAT", value_parser = Text::new())]
+    pub allow: Vec<String>,
     /// Run this at every ending and long wait, with the report on stdin
     #[arg(long, value_name = "CMD")]
     pub notify: Option<String>,

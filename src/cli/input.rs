@@ -65,6 +65,7 @@ impl Invocation {
         Ok(Choices {
             agent,
             agent_args: driving.agent_arg,
+            allow: driving.allow,
             notify: driving.notify,
             max_iterations: driving.max_attempts.map(Into::into),
             max_cost: driving.max_cost,

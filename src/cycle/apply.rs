@@ -156,15 +156,6 @@ impl Run {
         }
     }
 
-    /// Blocks the run if the agent was denied a tool in the turn that has ended. The turn is taken again once the user
-    /// has allowed more.
-    pub fn block_if_denied(&mut self) {
-        if let Some(denial) = self.lane.turn.ended().and_then(TurnEnd::denial) {
-            self.lane.turn = Turn::Open;
-            self.end(denial);
-        }
-    }
-
     /// Adds a note or a review item, unless the user has it already.
     pub fn raise(&mut self, mut concern: Concern) {
         concern.criterion = concern.criterion.or(self.criterion().map(|criterion| criterion.id));
@@ -256,15 +247,14 @@ impl Run {
         self.lane.cycle.verified.take_if(|_| !rejection.fault.is_a_hooks());
         let earlier = self.lane.cycle.rejection.replace(rejection.clone());
         let Some(end) = turn.ended().filter(|end| !end.cut_short) else { return };
-        if let Some(denial) = end.denial() {
-            return self.end(denial);
-        }
         let stall = &mut self.lane.cycle.stall;
         let repeats = earlier.is_some_and(|earlier| rejection.repeats(&earlier));
         stall.unchanged = if end.changed_tree { 0 } else { stall.unchanged + 1 };
         stall.same_failures = if repeats { stall.same_failures + 1 } else { 1 };
+        stall.note_denials(&end.denied);
         self.use_iteration(AttemptOutcome::Failure, &rejection.met, &rejection.to_string());
-        if let Some(ending) = self.limit_reached().or_else(|| self.stalled(&end.said)) {
+        if let Some(mut ending) = self.limit_reached().or_else(|| self.stalled(&end.said)) {
+            ending.reason.hints.append(&mut self.lane.cycle.stall.denied);
             self.end(ending);
         }
     }

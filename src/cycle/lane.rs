@@ -142,6 +142,18 @@ pub enum Author {
 pub struct Stall {
     pub unchanged: u32,
     pub same_failures: u32,
+    /// The agent was denied these things in the latest of those turns that had a denial.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub denied: Vec<String>,
+}
+
+impl Stall {
+    /// Keeps a turn's denials past later turns that have none, since an agent soon stops asking.
+    pub(super) fn note_denials(&mut self, denied: &[String]) {
+        if !denied.is_empty() {
+            self.denied = denied.into();
+        }
+    }
 }
 
 impl Route {

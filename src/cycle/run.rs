@@ -113,6 +113,9 @@ pub struct Options {
     pub strict: bool,
     pub approve: bool,
     pub notify: Option<String>,
+    /// A child may also run the commands that start with these, and write to these paths.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub allow: Vec<String>,
 }
 
 /// The trunk is the branch that the run commits to.

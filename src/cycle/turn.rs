@@ -2,9 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Ending, Status};
 use crate::model::Claim;
-use crate::refusal::Refusal;
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -22,9 +20,9 @@ pub enum Turn {
 pub struct TurnEnd {
     pub said: String,
     pub changed_tree: bool,
-    /// This is set if a budget ended the turn. Falling short is then not held against the agent.
+    /// This is set if a budget or an error of the host's ended the turn. Falling short is then not held against the agent.
     pub cut_short: bool,
-    /// The agent's host refused it these things. Each comes with the way to allow it.
+    /// The agent's host refused it these things. Each comes with the way to allow it, if there is one.
     pub denied: Vec<String>,
     pub claim: Option<(Claim, String)>,
 }
@@ -36,13 +34,5 @@ impl Turn {
 
     pub fn claim(&self) -> Option<&(Claim, String)> {
         self.ended()?.claim.as_ref()
-    }
-}
-
-impl TurnEnd {
-    pub(super) fn denial(&self) -> Option<Ending> {
-        let cause = "the agent was denied permission and changed nothing".to_owned();
-        (!self.changed_tree && !self.denied.is_empty())
-            .then(|| Ending::new(Status::Blocked, Refusal { cause, hints: self.denied.clone() }))
     }
 }

@@ -175,9 +175,6 @@ impl Engine<'_> {
             self.emit(Event::PlanDropped { reason });
             Vec::new()
         });
-        if plan.is_empty() {
-            self.run.block_if_denied();
-        }
         self.facts.plan = if plan.is_empty() {
             settings::as_one_criterion(&self.run.request, &self.secrets)
         } else {

@@ -7,7 +7,7 @@ use anyhow::Result;
 use chrono::{DateTime, Utc};
 
 use super::{Engine, Event};
-use crate::agents::{self, AgentEvent, ChildAgent, Denial, Setup, TurnOutcome};
+use crate::agents::{self, AgentEvent, ChildAgent, Setup, TurnOutcome};
 use crate::cycle::{AtWork, Ending, Phase, Timeline, TurnEnd};
 use crate::process;
 use crate::prompt;
@@ -17,6 +17,8 @@ const FIRST_BACKOFF: Duration = Duration::from_secs(5);
 const LONGEST_BACKOFF: Duration = Duration::from_secs(15 * 60);
 /// This many waits take about a day at the longest backoff.
 const MOST_WAITS: u32 = 100;
+/// This many turns in a row may break off before one that falls short is held against the agent.
+const MOST_FREE_BREAKS: u32 = 3;
 const STOP_FILE_POLL: Duration = Duration::from_millis(200);
 
 impl Engine<'_> {
@@ -42,11 +44,7 @@ impl Engine<'_> {
         let ended = self.run_child(child)?;
         process::crash_point("after-agent");
         self.count_time();
-        // New arguments replace the recorded ones, so the suggested command repeats those.
-        let kept = agents::as_flags(self.run.agent.words());
-        let denied = ended.denied.iter().map(|Denial { what, allow }| {
-            format!("to allow {what}: auto-loop --resume {}", [&*kept, allow].join(" ").trim())
-        });
+        let denied = ended.denied.iter().map(|denial| denial.hint(self.run.agent.words()));
         let end = TurnEnd { said: ended.said, denied: denied.collect(), ..TurnEnd::default() };
         let by_agent = Timeline::of(AtWork::Agent);
         let (earlier_waits, phase) = (std::mem::take(waits), self.run.lane.phase);
@@ -64,6 +62,10 @@ impl Engine<'_> {
                 self.emit(Event::TurnTimedOut);
                 self.end_turn(TurnEnd { cut_short: phase == Phase::Challenge, ..end }, &by_agent)
             }
+            (TurnOutcome::BrokeOff(why), _) => {
+                *waits = earlier_waits + 1;
+                self.go_on_after_break(why, end, earlier_waits < MOST_FREE_BREAKS)
+            }
             (TurnOutcome::Wait { why, .. }, _) if earlier_waits == MOST_WAITS => {
                 Err(Refusal::new(format!("the agent is still unavailable: {why}")).into())
             }
@@ -77,6 +79,20 @@ impl Engine<'_> {
         }
     }
 
+    /// Judges what a broken turn left, and goes on in a fresh conversation, since the old one may be the cause.
+    fn go_on_after_break(&mut self, why: String, end: TurnEnd, is_free: bool) -> Result<()> {
+        let text = format!("{} broke off: {why}", self.run.agent.name());
+        self.emit(Event::HostSaid { text: text.clone() });
+        self.run.lane.thread = None;
+        let phase = self.run.lane.phase;
+        // Half a plan or half a challenge would be taken for the whole, so the turn is taken again.
+        if is_free && matches!(phase, Phase::Plan | Phase::Challenge) {
+            return Ok(());
+        }
+        let cut_short = is_free || phase == Phase::Challenge;
+        self.end_turn(TurnEnd { said: text, cut_short, ..end }, &Timeline::of(AtWork::Agent))
+    }
+
     fn run_child(&mut self, child: &mut ChildAgent) -> Result<agents::TurnResult> {
         let run = &self.run;
         let checks = run.acceptance_criteria.iter().filter_map(|criterion| criterion.check());
@@ -86,6 +102,7 @@ impl Engine<'_> {
             (prompt::instruction(run), run.lane.phase.to_string(), run.lane.thread.clone());
         let log =
             self.gatherer.runner.fresh_log(&format!("{:03}-{phase}-agent", run.iteration()))?;
+        let allow = run.options.allow.clone();
         let turn = agents::TurnRequest {
             instruction: &instruction,
             phase: &phase,
@@ -93,6 +110,7 @@ impl Engine<'_> {
             iteration: run.iteration(),
             thread: thread.as_ref(),
             commands: &commands,
+            allow: &allow,
             timeout: run.limits.turn_timeout.min(run.time_left()),
             log: &log,
         };
@@ -116,6 +134,10 @@ impl Engine<'_> {
             AgentEvent::Action(text) => {
                 self.learn_secrets();
                 self.emit(Event::Action { text: self.secrets.mask(&text).into_owned() });
+            }
+            AgentEvent::Notice(text) => {
+                self.learn_secrets();
+                self.emit(Event::HostSaid { text: self.secrets.mask(&text).into_owned() });
             }
             AgentEvent::Thread(thread) => self.run.lane.thread = Some(thread),
             AgentEvent::Spent { more, thread } => {

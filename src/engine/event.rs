@@ -60,6 +60,10 @@ pub enum Event {
     Action {
         text: String,
     },
+    /// This is a message from the agent's host, such as a warning.
+    HostSaid {
+        text: String,
+    },
     Waiting {
         why: String,
         until: DateTime<Utc>,

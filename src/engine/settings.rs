@@ -27,6 +27,7 @@ pub struct Choices {
     pub gates: BTreeMap<GateKind, String>,
     pub agent: Option<Agent>,
     pub agent_args: Vec<String>,
+    pub allow: Vec<String>,
     pub refactor: Option<bool>,
     pub challenge: Option<bool>,
     pub strict: bool,
@@ -85,6 +86,7 @@ impl Choices {
         Self {
             agent: command.or(config.agent.clone()),
             agent_args: config.agent_args.clone(),
+            allow: config.allow.clone(),
             refactor: config.refactor,
             challenge: config.challenge,
             strict: config.strict,
@@ -125,6 +127,7 @@ impl Choices {
             || times.iter().any(Option::is_some)
             || self.challenge == Some(false)
             || !self.gates.is_empty()
+            || !self.allow.is_empty()
             || !self.agent_args.is_empty()
     }
 
@@ -137,6 +140,7 @@ impl Choices {
             options.refactor = layer.refactor.or(options.refactor);
             options.challenge = layer.challenge.or(options.challenge);
             options.strict |= layer.strict;
+            options.allow.extend(layer.allow.iter().cloned());
             options.approve |= layer.approve;
             options.notify = layer.notify.clone().or(options.notify.take());
             limits.max_cost = layer.max_cost.or(limits.max_cost);

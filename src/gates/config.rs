@@ -34,6 +34,7 @@ pub struct Config {
     pub agent: Option<Agent>,
     pub agent_cmd: Option<String>,
     pub agent_args: Vec<String>,
+    pub allow: Vec<String>,
     pub refactor: Option<bool>,
     pub challenge: Option<bool>,
     pub strict: bool,

@@ -1,6 +1,7 @@
 //! These types say who does the work, and what it has cost.
 
 use std::fmt;
+use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
@@ -135,4 +136,17 @@ pub struct Thread {
     pub id: String,
     /// This much of it has been counted. Some hosts report running totals.
     pub counted: Usage,
+    /// It began in this folder.
+    #[serde(default)]
+    pub folder: String,
+}
+
+impl Thread {
+    pub fn new(id: String, folder: &Path) -> Self {
+        Self { id, counted: Usage::default(), folder: folder.to_string_lossy().into() }
+    }
+
+    pub fn is_in(&self, folder: &Path) -> bool {
+        self.folder == folder.to_string_lossy()
+    }
 }

@@ -3,7 +3,7 @@
 use super::{parse, program_name};
 
 /// These programs run the script that they are given.
-const INTERPRETERS: [&str; 14] = [
+pub const INTERPRETERS: [&str; 14] = [
     "sh", "bash", "dash", "zsh", "source", ".", "node", "tsx", "ts-node", "ruby", "perl", "php",
     "lua", "Rscript",
 ];

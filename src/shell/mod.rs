@@ -7,7 +7,7 @@ mod parse;
 mod recipes;
 
 pub use chain::steps;
-pub use command::{Command, Sequel, Word, is_interpreter, is_launcher};
+pub use command::{Command, INTERPRETERS, Sequel, Word, is_interpreter, is_launcher};
 pub use parse::commands;
 pub use recipes::{Recipes, TaskRunner};
 

@@ -32,6 +32,7 @@ fn summary(run: &Run, most_unread: usize) -> String {
         ("gates", gates(run)),
         ("agent", agent),
         ("limits", vec![limits(run)]),
+        ("allowed", run.options.allow.iter().map(|entry| short(entry, 200)).collect()),
         ("notify", notify),
     ];
     let mut text = format!("{BOLD}auto-loop{BOLD:#}  {title}\n");

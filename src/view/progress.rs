@@ -64,6 +64,7 @@ pub fn line(run: &Run, event: &Event, seconds: f64) -> String {
         }
         Event::Turn => line(BOLD, &run.lane.phase.title(), &turn(run)),
         Event::Action { text } => unlabelled(text),
+        Event::HostSaid { text } => warning(text),
         Event::Waiting { why, until } => line(
             WARN,
             "waiting",

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use crate::support::{MockModel, Project, Signal, wait_until};
 
-const REQUEST: &str = "- [ ] Double a number";
+pub const REQUEST: &str = "- [ ] Double a number";
 
 /// What each reply of the scripted models reports.
 fn tokens_per_reply(host: &str) -> u64 {
@@ -15,7 +15,7 @@ fn tokens_per_reply(host: &str) -> u64 {
     }
 }
 
-fn project(host: &str, steps: &Value) -> (Project, MockModel) {
+pub fn project(host: &str, steps: &Value) -> (Project, MockModel) {
     let mut project = Project::shell();
     project.write("auto-loop.toml", "test = 'sh check.sh'\nrefactor = false\n");
     project.write("check.sh", "for test in tests/*.sh; do sh $test || exit; done\n");
@@ -25,7 +25,7 @@ fn project(host: &str, steps: &Value) -> (Project, MockModel) {
     (project, model)
 }
 
-fn red_and_green() -> Vec<Value> {
+pub fn red_and_green() -> Vec<Value> {
     vec![
         json!({ "write": "tests/double.sh", "content": ". ./double.sh\n[ $(double 2) = 4 ]\n" }),
         json!({ "write": "double.sh", "content": "double() { echo 0; }\n" }),
@@ -78,10 +78,9 @@ fn proves_one_criterion_and_waives_another(host: &str) {
     assert!(!remembers("The test passes."), "the next criterion kept the conversation");
 }
 
-/// Codex is left out, since its sandbox lets any command run.
 #[test]
-fn a_gate_that_loops_over_scripts_allows_those_and_no_other_command() {
-    for host in ["claude", "gemini", "opencode"] {
+fn a_gate_that_loops_over_scripts_allows_those_and_no_inline_shell() {
+    for host in ["claude", "codex", "gemini", "opencode"] {
         let steps = json!([
             { "shell": "sh -c 'touch anything' x.sh" },
             { "shell": "sh tests/mark.sh" },
@@ -182,7 +181,7 @@ fn stops_at_ctrl_c_and_resumes(host: &str) {
 macro_rules! for_each_host {
     ($($test:ident),*) => {$(
         mod $test {
-            for_each_host!(@hosts $test: claude, codex, gemini, opencode);
+            crate::agents::for_each_host!(@hosts $test: claude, codex, gemini, opencode);
         }
     )*};
     (@hosts $test:ident: $($host:ident),*) => {$(
@@ -192,6 +191,8 @@ macro_rules! for_each_host {
         }
     )*};
 }
+
+pub(crate) use for_each_host;
 
 for_each_host!(
     proves_one_criterion_and_waives_another,
@@ -205,26 +206,6 @@ for_each_host!(
 fn a_cost_limit_holds_within_a_claude_turn() {
     let (project, _model) = project("claude", &then_silence(json!({ "shell": "ls", "times": 5 })));
     project.run(["--agent", "claude", "--max-cost", "0.01", REQUEST]).exits(5);
-}
-
-#[test]
-fn a_denial_names_the_argument_that_allows_it() {
-    let steps =
-        json!([{ "shell": "python3 -c 'open(\"made\", \"w\")'" }, { "text": "I may not." }]);
-    let (mut project, _model) = project("claude", &steps);
-    // In the plan turn, and with an argument that must not be lost.
-    let outcome = project.run(["--agent", "claude", "--agent-arg=--model=haiku", "Do it"]).exits(6);
-    let allow = "--agent-arg='--model=haiku' --agent-arg='--allowedTools=Bash(python3 *)'";
-    assert!(outcome.to_string().contains(allow) && project.checkpoint()["phase"] == "plan");
-
-    let _model = project.use_host("claude", &steps);
-    let outcome = project.run(["--force", "--agent", "claude", REQUEST]).exits(6);
-    let allow = "--agent-arg='--allowedTools=Bash(python3 *)'";
-    assert!(outcome.to_string().contains(allow) && !project.exists("made"), "{outcome}");
-
-    let _model = project.use_host("claude", &steps);
-    project.sh(&format!("auto-loop --resume --max-iterations 2 {allow} || true"));
-    assert!(project.exists("made"));
 }
 
 #[test]

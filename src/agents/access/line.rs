@@ -82,7 +82,7 @@ impl Shell<'_> {
         let name = program_name(program);
         let task = args.iter().position(|arg| !arg.starts_with(['-', '+'])).unwrap_or(args.len());
         match &args[task..] {
-            _ if is_in("npx pnpx bunx uvx", name) => self.check_dependency(args),
+            _ if is_in(programs::PACKAGE_RUNNERS, name) => self.check_dependency(args),
             [task, ..] if programs::is_remote_task(task) => remote(std::slice::from_ref(task)),
             [run, script, ..] if run == "run" && programs::is_remote_task(script) => {
                 remote(&args[task..task + 2])
@@ -90,7 +90,7 @@ impl Shell<'_> {
             [run, rest @ ..] if is_in("run exec dlx", run) => self.check_dependency(rest),
             [install, rest @ ..] if is_in("install i add", install) => {
                 let is_global = rest.iter().any(|arg| is_in("-g --global", arg))
-                    || (install == "install" && is_in("cargo go make", name));
+                    || (install == "install" && is_in(programs::GLOBAL_INSTALLERS, name));
                 if is_global { remote(&args[task..=task]) } else { Ok(()) }
             }
             _ => Ok(()),
@@ -173,18 +173,27 @@ fn backquoted(word: &str) -> impl Iterator<Item = &str> {
 }
 
 #[cfg(test)]
-mod tests {
+pub(super) mod tests {
     use super::*;
     use crate::agents::access::places::Places;
 
-    fn verdict(gate: &str, line: &str) -> Verdict {
+    pub fn access(gate: &str) -> Access {
         let root = Path::new("/home/me/project");
-        let open = ["/tmp".into(), "/home/me/.cargo/registry".into()].into();
-        let places = Places { root: root.into(), home: "/home/me".into(), open };
-        Access { places, ..Access::of(root, &[gate.into()]) }.check_line(line)
+        let places = Places {
+            root: root.into(),
+            home: "/home/me".into(),
+            temporary: ["/tmp".into()].into(),
+            caches: ["/home/me/.cargo/registry".into()].into(),
+            named: [].into(),
+        };
+        Access { places, ..Access::of(root, &[gate.into()]) }
     }
 
-    const GATE: &str = "npm test && uv run pytest && cargo test";
+    fn verdict(gate: &str, line: &str) -> Verdict {
+        access(gate).check_line(line)
+    }
+
+    pub const GATE: &str = "npm test && uv run pytest && cargo test";
 
     #[test]
     fn what_an_engineer_does_in_the_project_is_allowed() {
@@ -242,6 +251,7 @@ mod tests {
         let in_docker = "docker compose run web pytest -q";
         assert_eq!(verdict(in_docker, "docker compose run web pytest -k a"), Ok(()));
         assert!(verdict(in_docker, "docker push x").is_err());
+        assert!(verdict("rm -rf $OUT && make", "rm -rf ~/x").is_err());
         assert_eq!(verdict("sh -c 'a; b'", "sh -c 'a; b'"), Ok(()));
 
         for gate in ["for t in tests/*.sh; do sh $t; done", "sh <run.sh", "ls t | xargs sh"] {

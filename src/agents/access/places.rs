@@ -8,22 +8,52 @@ use serde::{Deserialize, Serialize};
 use super::Forbidden;
 
 /// Writing to these changes no file.
-const STREAMS: [&str; 4] = ["/dev/null", "/dev/stdout", "/dev/stderr", "/dev/fd"];
+pub(super) const STREAMS: [&str; 4] = ["/dev/null", "/dev/stdout", "/dev/stderr", "/dev/fd"];
+/// These are in the project, but hold git's state or say what an agent may do.
+pub(super) const PROTECTED: [&str; 7] =
+    [".git", ".claude", ".mcp.json", ".codex", ".gemini", ".opencode", "opencode.json"];
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) struct Places {
     pub root: PathBuf,
-    /// Nothing here may be read or written, but for the open folders inside it.
+    /// Nothing here may be read or written, but for the open places inside it.
     pub home: PathBuf,
-    /// These folders may be read and written, as the root may.
-    pub open: BTreeSet<PathBuf>,
+    pub temporary: BTreeSet<PathBuf>,
+    /// The package managers write to these.
+    pub caches: BTreeSet<PathBuf>,
+    /// The user has allowed these.
+    pub named: BTreeSet<PathBuf>,
 }
 
 impl Places {
-    pub fn around(root: &Path, caches: &BTreeSet<PathBuf>) -> Self {
+    pub fn around(root: &Path, caches: BTreeSet<PathBuf>) -> Self {
         let temporary = ["/tmp".into(), std::env::temp_dir()];
-        let open = caches.iter().cloned().chain(temporary).collect();
-        Self { root: root.into(), home: std::env::home_dir().unwrap_or_default(), open }
+        let real: Vec<_> = temporary.iter().flat_map(fs_err::canonicalize).collect();
+        Self {
+            root: root.into(),
+            home: std::env::home_dir().unwrap_or_default(),
+            temporary: temporary.into_iter().chain(real).collect(),
+            caches,
+            named: BTreeSet::new(),
+        }
+    }
+
+    pub fn open(&self) -> impl Iterator<Item = &PathBuf> {
+        [&self.root].into_iter().chain(&self.temporary).chain(&self.caches).chain(&self.named)
+    }
+
+    pub fn open_by_name(&mut self, name: &str) {
+        self.named.insert(self.resolve(&self.root, name));
+    }
+
+    /// Returns the name of the folder to open for `path`, since sandboxes open only folders. It is
+    /// never git's own, nor one that holds the project or the home folder.
+    pub fn name_to_open(&self, path: &Path) -> Option<String> {
+        let folder = path.parent().filter(|it| *it != self.root).unwrap_or(path);
+        let is_too_wide = self.home.starts_with(folder) || self.root.starts_with(folder);
+        let name =
+            folder.strip_prefix(&self.root).map_or(folder.into(), |it| Path::new(".").join(it));
+        (!is_too_wide && !name.starts_with("./.git")).then(|| name.display().to_string())
     }
 
     /// Returns the path that `word` names in `folder`. A variable other than `HOME` stays as it is.
@@ -41,27 +71,20 @@ impl Places {
 
     pub fn check_write(&self, path: &Path) -> Result<(), Forbidden> {
         let path = normalized(path);
-        let is_gits = path.starts_with(self.root.join(".git")) && !self.is_named(&path);
-        let is_stream = STREAMS.iter().any(|stream| path.starts_with(stream));
-        if is_stream || (self.is_open(&path) && !is_gits) {
-            Ok(())
-        } else {
-            Err(Forbidden::Outside(path))
-        }
+        let is_protected = PROTECTED.iter().any(|name| path.starts_with(self.root.join(name)));
+        let may_write = STREAMS.iter().any(|stream| path.starts_with(stream))
+            || self.named.iter().any(|named| path.starts_with(named))
+            || (self.is_open(&path) && !is_protected);
+        if may_write { Ok(()) } else { Err(Forbidden::Outside(path)) }
     }
 
-    /// Tells whether an open folder holds `path`. One that holds the whole home does not open it.
+    /// Tells whether an open place holds `path`. A home in a temporary folder stays closed.
     pub fn is_open(&self, path: &Path) -> bool {
-        let opens = |folder: &PathBuf| {
-            let holds_home = self.home.starts_with(folder) && self.home != *folder;
-            path.starts_with(folder) && !(holds_home && path.starts_with(&self.home))
+        let opens = |place: &PathBuf| {
+            let holds_home = self.temporary.contains(place) && self.home.starts_with(place);
+            path.starts_with(place) && !(holds_home && path.starts_with(&self.home))
         };
-        path.starts_with(&self.root) || self.open.iter().any(opens)
-    }
-
-    /// Tells whether `path` is in a part of the project that was opened by name.
-    fn is_named(&self, path: &Path) -> bool {
-        self.open.iter().any(|it| it.starts_with(self.root.join(".git")) && path.starts_with(it))
+        self.open().any(opens)
     }
 }
 

@@ -1,7 +1,7 @@
 //! These tables sort programs by what they do. Each is a list of words.
 
 /// These read, search, print or steer the shell.
-const UTILITIES: &str = "\
+pub(super) const UTILITIES: &str = "\
     : [ [[ test true false for break continue exit return export unset set local declare read shift \
     trap wait kill jobs sleep echo printf pwd which type whereis printenv date uname whoami id nproc \
     ps ls tree stat file du df cat head tail nl tac rev wc grep egrep fgrep rg ag fd sort uniq cut tr \
@@ -9,7 +9,7 @@ const UTILITIES: &str = "\
     strings base64 md5sum sha1sum sha256sum shasum cksum iconv basename dirname realpath readlink \
     mktemp patch tar gzip gunzip zcat zip unzip sqlite3";
 /// These compile, test, lint and format.
-const TOOLS: &str = "\
+pub(super) const TOOLS: &str = "\
     pytest py.test tox nox coverage ruff black isort flake8 pylint mypy pyright ty \
     jest vitest mocha ava tsc eslint prettier biome oxlint stylelint playwright \
     rustc rustfmt rustdoc gofmt gofumpt goimports golangci-lint staticcheck \
@@ -18,27 +18,32 @@ const TOOLS: &str = "\
     rspec rubocop standardrb phpunit pest phpstan psalm php-cs-fixer \
     bats shellcheck shfmt markdownlint yamllint actionlint";
 /// These run a project's tasks, or build it and fetch what it needs.
-const BUILD_TOOLS: &str = "\
+pub(super) const BUILD_TOOLS: &str = "\
     make just task rake cmake ninja meson bazel deno dotnet swift mix zig dart flutter sbt cabal stack";
+/// These run a package's program.
+pub(super) const PACKAGE_RUNNERS: &str = "npx pnpx bunx uvx";
+/// With these, `install` puts a program outside the project.
+pub(super) const GLOBAL_INSTALLERS: &str = "cargo go make";
 /// These change the files that their arguments name.
-const FILE_CHANGERS: &str = "rm rmdir unlink mv mkdir touch chmod truncate tee";
-const SHELLS: &str = "sh bash dash zsh ksh";
+pub(super) const FILE_CHANGERS: &str = "rm rmdir unlink mv mkdir touch chmod truncate tee";
+pub(super) const SHELLS: &str = "sh bash dash zsh ksh";
 /// These run the command that follows their own options.
-const LAUNCHERS: &str = "env exec command time timeout nice nohup stdbuf xargs cross-env";
+pub(super) const LAUNCHERS: &str =
+    "env exec command time timeout nice nohup stdbuf xargs cross-env";
 /// A launcher's option that is one of these takes the next word as its value.
 const OPTIONS_WITH_VALUE: &str = "\
     -I -a -d -p -s -u --directory --extra --from --group --package --project --python --with";
 /// These reach other machines, or act for the whole of this one.
-const REMOTE_TOOLS: &str = "\
+pub(super) const REMOTE_TOOLS: &str = "\
     curl wget http https xh nc ncat netcat socat telnet ftp ssh scp sftp rsync mail sendmail \
     gh glab hub aws gcloud gsutil az doctl heroku fly flyctl vercel netlify wrangler firebase \
     serverless cdk sam terraform tofu pulumi ansible ansible-playbook kubectl helm docker podman twine \
     sudo su doas apt apt-get dnf yum pacman brew systemctl launchctl crontab pkill killall";
 /// As a package manager's or a build tool's task, these send something away or use an account.
-const REMOTE_TASKS: &str =
+pub(super) const REMOTE_TASKS: &str =
     "publish unpublish deploy upload push yank deprecate owner login logout adduser token";
 /// These subcommands of git only read.
-const GIT_READERS: &str = "\
+pub(super) const GIT_READERS: &str = "\
     status diff log show blame grep shortlog describe ls-files ls-tree cat-file rev-parse rev-list \
     merge-base show-ref for-each-ref diff-tree diff-index check-ignore check-attr version";
 

@@ -47,6 +47,12 @@ impl MockModel {
         json_lines(log.rsplit_once('\n').unwrap_or_default().0)
     }
 
+    /// The text of each request that offered tools, which leaves out the host's own questions.
+    pub fn tool_requests(&self) -> Vec<String> {
+        let sent = |entry: &Value| entry.get("request").unwrap_or(&entry["body"]).to_string();
+        self.requests().iter().map(sent).filter(|text| text.contains(r#""tools":[{"#)).collect()
+    }
+
     /// Whether any request held `text` in one of its strings.
     pub fn was_told(&self, text: &str) -> bool {
         self.requests().iter().any(|request| holds(request, text))

@@ -1,0 +1,96 @@
+//! This module gives Codex the settings of a child, after asking it about the user's own.
+
+use std::time::Duration;
+
+use anyhow::{Result, bail};
+use serde_json::{Value, json};
+
+use super::HOST;
+use crate::agents::AgentEnv;
+use crate::agents::adapter::Fields;
+use crate::process::{ChildEvent, Job};
+
+/// These are given with `-c`, which the user's own flags override.
+const FIXED: [&str; 4] = [
+    "sandbox_mode=workspace-write",
+    // What the sandbox refuses fails, since there is nobody to ask.
+    "approval_policy=never",
+    // A login shell's profile may reset PATH, and lose the project's tools and us.
+    "allow_login_shell=false",
+    "features.unbounded_connection_retries=false",
+];
+const NETWORK: &str = "sandbox_workspace_write.network_access";
+const QUESTION_TIMEOUT: Duration = Duration::from_secs(60);
+
+pub(super) struct Settings {
+    /// Each of these is to be given to `-c`.
+    pub overrides: Vec<String>,
+    /// The user is to be told these.
+    pub notices: Vec<String>,
+}
+
+impl Settings {
+    /// Returns the settings with which `guard` is asked before each command. `args` are the user's.
+    pub fn for_child(env: &AgentEnv, guard: &str, args: &[String]) -> Result<Self> {
+        let command = toml::Value::from(guard);
+        let hook = format!(
+            r#"hooks.PreToolUse=[{{matcher="^Bash$",hooks=[{{type="command",command={command}}}]}}]"#
+        );
+        let [hooks, config] = ask(env, &hook)?;
+        let mut settings = Self { overrides: FIXED.map(Into::into).into(), notices: Vec::new() };
+
+        // Codex runs a hook only if its hash is trusted. This trusts ours alone, and saves nothing.
+        match hooks["data"][0]["hooks"].items().iter().find(|it| it["command"] == guard) {
+            Some(ours) => {
+                let (key, hash) = (&ours["key"], &ours["currentHash"]);
+                let trust = format!("hooks.state={{{key}={{trusted_hash={hash}}}}}");
+                settings.overrides.extend([hook, trust]);
+            }
+            None => settings
+                .notices
+                .push("its hooks are off, so only its sandbox limits what the agent runs".into()),
+        }
+
+        let is_chosen =
+            config["origins"].get(NETWORK).is_some() || args.iter().any(|it| it.contains(NETWORK));
+        if !is_chosen {
+            settings.overrides.push(format!("{NETWORK}=true"));
+            settings.notices.push(format!(
+                "its sandbox has the network on, for installs and for tests that bind a port; \
+                 {NETWORK}=false in its settings turns that off"
+            ));
+        }
+        Ok(settings)
+    }
+}
+
+/// Returns Codex's list of hooks and its configuration, with `hook` added. An answer that it cannot
+/// give is null.
+fn ask(env: &AgentEnv, hook: &str) -> Result<[Value; 2]> {
+    let client = json!({ "name": "auto-loop", "version": env!("CARGO_PKG_VERSION") });
+    let questions = [
+        json!({ "id": "start", "method": "initialize", "params": { "clientInfo": client } }),
+        json!({ "id": 0, "method": "hooks/list", "params": {} }),
+        json!({ "id": 1, "method": "config/read", "params": { "cwd": env.root.to_string_lossy() } }),
+    ];
+    let job = env.prepare(Job::program(HOST.name)).args(["app-server", "-c", hook]);
+    let mut server = job.timeout(QUESTION_TIMEOUT).spawn()?;
+    questions.iter().for_each(|question| server.send(format!("{question}\n").as_bytes()));
+
+    let (mut answers, mut complaints) = ([None, None], String::new());
+    loop {
+        match server.listen()? {
+            ChildEvent::Line(line) => {
+                let mut line: Value = serde_json::from_str(&line).unwrap_or_default();
+                if let (Some(id @ 0..2), None) = (line["id"].as_u64(), line.get("method")) {
+                    answers[id as usize] = Some(line["result"].take());
+                }
+            }
+            ChildEvent::ErrorLine(line) => complaints.extend(["\n", &line]),
+            ChildEvent::Exited(exit) => bail!("cannot read its settings: {exit}{complaints}"),
+        }
+        if let [Some(hooks), Some(config)] = answers {
+            return Ok([hooks, config]);
+        }
+    }
+}

@@ -1,0 +1,93 @@
+//! The guard is this program, run by a host before each shell command to ask whether it may run.
+//!
+//! It serves the hosts that cannot ask us over their stream. It reads the access from a file, and
+//! notes what it denies in another.
+
+use std::ffi::OsString;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::access::{Access, Forbidden};
+use super::adapter::{Fields, HostEvent};
+use super::{AgentEnv, Denial};
+
+pub const GUARD_ARG: &str = "--guard-child";
+/// Every refusal starts with this.
+pub(super) const REFUSAL: &str = "auto-loop does not allow this command";
+const RULES: &str = "guard.json";
+const DENIALS: &str = "denials.jsonl";
+/// A hook that exits with this blocks the command.
+const EXIT_DENIED: u8 = 2;
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Rules {
+    pub access: Access,
+    /// The host's sandbox confines every program, so one that is not listed may run.
+    pub is_sandboxed: bool,
+}
+
+pub(super) struct Guard {
+    folder: PathBuf,
+}
+
+impl Guard {
+    pub fn new(env: &AgentEnv, rules: &Rules) -> Result<Self> {
+        fs_err::create_dir_all(&env.tool_dir)?;
+        fs_err::write(env.tool_dir.join(RULES), serde_json::to_vec(rules)?)?;
+        fs_err::write(env.tool_dir.join(DENIALS), "")?;
+        Ok(Self { folder: env.tool_dir.clone() })
+    }
+
+    /// Returns the shell command that asks the guard. It takes the line as its last argument, or
+    /// else from a `PreToolUse` hook's input.
+    pub fn command(&self) -> Result<String> {
+        let program = std::env::current_exe()?;
+        let words = [&*program.to_string_lossy(), GUARD_ARG, &self.folder.to_string_lossy()];
+        Ok(shlex::try_join(words)?)
+    }
+
+    /// Returns all that has been denied since the guard was made.
+    pub fn denials(&self) -> Vec<HostEvent> {
+        let noted = fs_err::read_to_string(self.folder.join(DENIALS)).unwrap_or_default();
+        noted.lines().flat_map(serde_json::from_str).map(HostEvent::Denied).collect()
+    }
+}
+
+/// Runs the guard with the arguments after [`GUARD_ARG`]. If it cannot decide, it denies.
+pub fn guard_main(args: &[OsString]) -> ExitCode {
+    let why = match decide(args) {
+        Ok(None) => return ExitCode::SUCCESS,
+        Ok(Some(denial)) => denial.why,
+        Err(error) => format!("{error:#}"),
+    };
+    eprintln!("{REFUSAL}: {why}");
+    EXIT_DENIED.into()
+}
+
+fn decide(args: &[OsString]) -> Result<Option<Denial>> {
+    let (folder, rest) = args.split_first().context("the guard was given no folder")?;
+    let folder = Path::new(folder);
+    let rules: Rules = serde_json::from_slice(&fs_err::read(folder.join(RULES))?)?;
+    let line = match rest.last() {
+        Some(line) => line.to_string_lossy().into_owned(),
+        None => {
+            let input: Value = serde_json::from_reader(std::io::stdin().lock())?;
+            input["tool_input"]["command"].text().into()
+        }
+    };
+    let here = std::env::current_dir()?;
+    let denial = rules.access.denial(&line, |access| match access.check_line_in(&line, &here) {
+        Err(Forbidden::Unlisted(_)) if rules.is_sandboxed => Ok(()),
+        verdict => verdict,
+    });
+    if let Some(denial) = &denial {
+        let mut noted = fs_err::OpenOptions::new().append(true).open(folder.join(DENIALS))?;
+        noted.write_all((serde_json::to_string(denial)? + "\n").as_bytes())?;
+    }
+    Ok(denial)
+}
