@@ -30,6 +30,7 @@ mod goals;
 mod harness;
 mod honest;
 mod hooks;
+mod host_errors;
 mod install;
 mod iterate;
 #[cfg(target_os = "linux")]
@@ -39,6 +40,7 @@ mod matrix;
 mod messages;
 mod orphans;
 mod other_conversations;
+mod permissions;
 mod plugin;
 #[cfg(target_os = "linux")]
 mod probe;
