@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use super::Manifest;
 use crate::model::RepoPath;
 
 /// A package command is a shell line, and the folder in which to run it.
@@ -68,11 +69,9 @@ pub fn install_commands(
     exists: &dyn Fn(&RepoPath) -> bool,
 ) -> Vec<PackageCommand> {
     let present = changed.iter().filter(|file| exists(file));
-    distinct(
-        present.filter_map(|file| {
-            by_lock_file(file, exists).or_else(|| without_lock_file(file, exists))
-        }),
-    )
+    distinct(present.filter_map(|file| {
+        by_lock_file(file, exists).or_else(|| by_npm(file, exists)).or_else(|| by_pip(file, exists))
+    }))
 }
 
 /// Returns the install of the nearest lock file that `file` bears on.
@@ -86,38 +85,35 @@ fn by_lock_file(file: &RepoPath, exists: &dyn Fn(&RepoPath) -> bool) -> Option<P
     })
 }
 
-/// Returns the install for a manifest that no tool has locked. It only adds to a folder of dependencies
-/// that the project has, so pip never writes to a Python that other projects share.
-fn without_lock_file(
-    file: &RepoPath,
-    exists: &dyn Fn(&RepoPath) -> bool,
-) -> Option<PackageCommand> {
-    let below = |folder: &RepoPath, path: &RepoPath| {
-        let path = path.as_str().strip_prefix(folder.as_str())?.trim_start_matches('/');
-        shlex::try_quote(format!("./{path}").trim_end_matches('/')).ok().map(String::from)
+/// Returns the install for a `package.json` that no tool has locked, where its packages are kept.
+fn by_npm(file: &RepoPath, exists: &dyn Fn(&RepoPath) -> bool) -> Option<PackageCommand> {
+    let installed = folders_above(file).find(|folder| exists(&folder.child("node_modules")));
+    let (folder, line) =
+        (installed.unwrap_or_else(|| file.folder()), "npm install --no-package-lock".into());
+    (file.file_name() == "package.json").then_some(PackageCommand { folder, line })
+}
+
+/// Returns the install for a Python manifest that no tool has locked. It needs an environment in the
+/// project, so that nothing is written to a Python that other projects share.
+fn by_pip(file: &RepoPath, exists: &dyn Fn(&RepoPath) -> bool) -> Option<PackageCommand> {
+    let (option, wanted) = match file.file_name() {
+        "pyproject.toml" | "setup.py" => ("-e", file.folder()),
+        _ if file.extension() == "txt" && Manifest::at(file.as_str()).is_some() => {
+            ("-r", file.clone())
+        }
+        _ => return None,
     };
-    let is_requirements = file.extension() == "txt" && super::Manifest::at(file.as_str()).is_some();
     folders_above(file).find_map(|folder| {
-        let wanted = match file.file_name() {
-            "package.json"
-                if exists(&folder.child("node_modules"))
-                    || folder.as_str().is_empty() && exists(&folder.child("package.json")) =>
-            {
-                return Some(PackageCommand {
-                    folder,
-                    line: "npm install --no-package-lock".to_owned(),
-                });
-            }
-            "pyproject.toml" | "setup.py" => format!("-e {}", below(&folder, &file.folder())?),
-            _ if is_requirements => format!("-r {}", below(&folder, file)?),
-            _ => return None,
-        };
         let venv =
             VENV_NAMES.iter().find(|name| exists(&folder.child(name).child("pyvenv.cfg")))?;
+        let below = wanted.as_str().strip_prefix(folder.as_str())?.trim_start_matches('/');
+        let path = format!("./{below}");
+        let path = shlex::try_quote(path.trim_end_matches('/')).ok()?;
         // An environment that uv made has no pip of its own.
-        let line = match exists(&folder.child(venv).child("bin/pip")) {
-            true => format!("{venv}/bin/python -m pip install {wanted}"),
-            false => format!("uv pip install --python {venv} {wanted}"),
+        let line = if exists(&folder.child(venv).child("bin/pip")) {
+            format!("{venv}/bin/python -m pip install {option} {path}")
+        } else {
+            format!("uv pip install --python {venv} {option} {path}")
         };
         Some(PackageCommand { folder, line })
     })
@@ -130,4 +126,61 @@ fn folders_above(file: &RepoPath) -> impl Iterator<Item = RepoPath> {
 
 fn distinct(commands: impl Iterator<Item = PackageCommand>) -> Vec<PackageCommand> {
     BTreeSet::from_iter(commands).into_iter().collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn paths(names: &str) -> BTreeSet<RepoPath> {
+        names.split(',').map(|name| name.trim().into()).collect()
+    }
+
+    fn shown(commands: Vec<PackageCommand>) -> Vec<String> {
+        commands.into_iter().map(|it| format!("{}: {}", it.folder, it.line)).collect()
+    }
+
+    #[test]
+    fn each_known_lock_file_is_relocked_in_its_own_folder() {
+        let commands =
+            relock_commands(&paths("Cargo.lock, api/uv.lock, go.sum, go.work.sum, x.lock"));
+        assert_eq!(
+            shown(commands),
+            [": cargo update --workspace", ": go mod download all", "api: uv lock"]
+        );
+    }
+
+    #[test]
+    fn the_tool_that_locked_a_manifest_installs_it() {
+        for (changed, others, expected) in [
+            (
+                "a/package.json, pnpm-lock.yaml",
+                "package.json",
+                &[": pnpm install --frozen-lockfile"][..],
+            ),
+            ("web/package.json", "web/yarn.lock, package-lock.json", &["web: yarn install"]),
+            ("package-lock.json", "package.json, uv.lock", &[": npm install --no-save"]),
+            ("a/package.json", "package.json, node_modules", &[": npm install --no-package-lock"]),
+            ("pyproject.toml", "uv.lock, .venv/pyvenv.cfg", &[": uv sync --frozen --inexact"]),
+            ("poetry.lock", "pyproject.toml", &[": poetry install"]),
+            (
+                "dev requirements.txt",
+                "venv/pyvenv.cfg, venv/bin/pip",
+                &[": venv/bin/python -m pip install -r './dev requirements.txt'"],
+            ),
+            ("pyproject.toml", ".venv/pyvenv.cfg", &[": uv pip install --python .venv -e ."]),
+            ("requirements.txt, pyproject.toml", "README.md", &[]),
+            ("Cargo.toml, Cargo.lock, go.mod, go.sum, notes.txt", ".venv/pyvenv.cfg", &[]),
+        ] {
+            let on_disk = &paths(changed) | &paths(others);
+            let commands = install_commands(&paths(changed), &|path| on_disk.contains(path));
+            assert_eq!(shown(commands), expected, "{changed}");
+        }
+    }
+
+    #[test]
+    fn a_manifest_that_was_removed_installs_nothing() {
+        let exists = |path: &RepoPath| path.as_str() == "uv.lock";
+        assert_eq!(install_commands(&paths("pyproject.toml"), &exists), []);
+    }
 }
