@@ -30,7 +30,7 @@ pub use commit::{Complaint, History, HookFailure, Wording, telling_lines};
 pub use criterion::{Criterion, CriterionState, Evidence, EvidenceKind, Measure, WordedBy};
 pub use diagnostics::{Diagnostic, Diagnostics};
 pub use gate::{GateKind, Gates, Scope};
-pub use ids::{CommitId, RepoPath, TreeId};
+pub use ids::{CommitId, RepoPath, TreeId, normalized};
 pub use intake::{Intake, Unread};
 pub use limits::{Limits, Spent};
 pub use line_edits::{EditedLines, FileEdit};

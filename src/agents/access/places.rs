@@ -1,7 +1,9 @@
 //! This module decides where a child may read and write, from the text of a path.
 
 use std::collections::BTreeSet;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
+
+use crate::model::normalized;
 
 use serde::{Deserialize, Serialize};
 
@@ -86,15 +88,4 @@ impl Places {
         };
         self.open().any(opens)
     }
-}
-
-fn normalized(path: &Path) -> PathBuf {
-    let mut normal = PathBuf::new();
-    for component in path.components() {
-        match component {
-            Component::ParentDir => _ = normal.pop(),
-            other => normal.push(other),
-        }
-    }
-    normal
 }

@@ -23,15 +23,17 @@ impl WorkTree {
         let deltas = self.repo.deltas(from, to)?.into_iter();
         let moved =
             deltas.filter_map(|(path, it)| Some((path, it.new.filter(|new| new.is_submodule())?)));
-        let is_published = |folder: &RepoPath, commit: String| {
-            let holders =
-                ["for-each-ref", "--count=1", "refs/remotes", "refs/tags", "--contains", &commit];
-            git::line(self.git_inside(folder).args(holders)).is_ok_and(|found| !found.is_empty())
-        };
         Ok(moved
-            .filter(|(path, it)| !is_published(path, it.id.to_string()))
+            .filter(|(path, it)| !self.is_published(path, &it.id.to_string()))
             .map(|(path, _)| path)
             .collect())
+    }
+
+    /// Tells whether a remote branch or a tag of the repository in `folder` holds `commit`.
+    pub(super) fn is_published(&self, folder: &RepoPath, commit: &str) -> bool {
+        let holders =
+            ["for-each-ref", "--count=1", "refs/remotes", "refs/tags", "--contains", commit];
+        git::line(self.git_inside(folder).args(holders)).is_ok_and(|found| !found.is_empty())
     }
 
     /// Makes `copy`, a copy of the submodule in `folder`, hold just what `commit` does.
@@ -47,7 +49,7 @@ impl WorkTree {
         git::output(git().args(["clean", "-fdq"])).map(drop)
     }
 
-    fn git_inside(&self, folder: &RepoPath) -> Job {
+    pub(super) fn git_inside(&self, folder: &RepoPath) -> Job {
         let job = git::program().dir(self.root.join(folder.to_path())).args(["--git-dir", ".git"]);
         ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"].into_iter().fold(job, Job::env_remove)
     }

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 ROOT = os.environ.get("AUTO_LOOP_ROOT", "")
 LIVE = os.environ.get("AUTO_LOOP_LIVE_ROOT", "")
+USERS = os.environ.get("AUTO_LOOP_USERS_ROOT") or LIVE
 SCRATCH = os.environ.get("AUTO_LOOP_SCRATCH_ROOT", "")
 
 
@@ -22,10 +23,11 @@ def in_scratch(path: str) -> str:
     if not isinstance(path, str) or not os.path.isabs(path):
         return path
     real = os.path.realpath(path)
-    if not (real + os.sep).startswith(LIVE + os.sep):
+    live = next((it for it in (LIVE, USERS) if (real + os.sep).startswith(it + os.sep)), None)
+    if live is None:
         return path
     # Our own plugins are in the live tree's git directory, and stay there.
-    below = real[len(LIVE) :]
+    below = real[len(live) :]
     return path if ".git" in below.split(os.sep) else SCRATCH + below
 
 
@@ -85,10 +87,13 @@ def run_the_next_sitecustomize() -> None:
         spec.loader.exec_module(module)
 
 
-if LIVE and SCRATCH:
-    import_from_scratch()
-if ROOT:
-    never_cache_project_code()
-if "AUTO_LOOP_RECORDS" in os.environ:
-    sys.meta_path.insert(0, RunnerWatch)
+# A lane has its own copy of this file for the agent's commands, so a gate there finds two.
+if not vars(sys).get("auto_loop_is_set_up"):
+    vars(sys)["auto_loop_is_set_up"] = True
+    if LIVE and SCRATCH:
+        import_from_scratch()
+    if ROOT:
+        never_cache_project_code()
+    if "AUTO_LOOP_RECORDS" in os.environ:
+        sys.meta_path.insert(0, RunnerWatch)
 run_the_next_sitecustomize()

@@ -4,6 +4,7 @@
 mod files;
 mod homes;
 mod loans;
+mod neighbours;
 mod objects;
 mod relocate;
 
@@ -12,4 +13,5 @@ pub use self::files::{
 };
 pub use self::homes::{homes, is_our_folder, make_private_folder};
 pub use self::loans::Loan;
+pub use self::neighbours::{LEVELS, link_beside, neighbours, root_in};
 pub use self::relocate::Relocation;

@@ -6,7 +6,9 @@ use std::path::{Component, Path, PathBuf};
 
 use crate::process::EnvChanges;
 
-/// These variables name the two roots. Our `sitecustomize.py` reads them too.
+/// These variables name the two roots, and the user's own if the live tree is a lane. Our
+/// `sitecustomize.py` reads them too.
+const USERS_ROOT: &str = "AUTO_LOOP_USERS_ROOT";
 const LIVE_ROOT: &str = "AUTO_LOOP_LIVE_ROOT";
 const SCRATCH_ROOT: &str = "AUTO_LOOP_SCRATCH_ROOT";
 const NAMING_A_REPOSITORY: [&str; 7] = [
@@ -39,7 +41,14 @@ impl<'a> Relocation<'a> {
         let roots = [(LIVE_ROOT, self.live), (SCRATCH_ROOT, self.copy)];
         let roots = roots.map(|(name, root)| (name.into(), root.into()));
         let set = moved.chain(roots).map(|(name, value)| (name, Some(value)));
-        set.chain(NAMING_A_REPOSITORY.map(|name| (name.into(), None))).collect()
+        let users_root = std::env::var_os(LIVE_ROOT).filter(|_| self.is_from_lane());
+        let removed = NAMING_A_REPOSITORY.map(|name| (name.into(), None));
+        set.chain(removed).chain([(USERS_ROOT.into(), users_root)]).collect()
+    }
+
+    /// Tells whether the live tree is itself a private checkout, which this process works in.
+    pub(in crate::repo::work_tree) fn is_from_lane(&self) -> bool {
+        std::env::var_os(SCRATCH_ROOT).is_some_and(|root| root == self.live)
     }
 
     /// Returns the shell line relocated, or `None` if it does not name the live tree.

@@ -14,6 +14,7 @@ use std::time::{Duration, SystemTime};
 use anyhow::{Context, Result};
 use rustix::fs::{AtFlags, CWD, Timespec, Timestamps, utimensat};
 
+use crate::model::normalized;
 use crate::repo::FileTimes;
 use crate::repo::work_tree::borrowing::{
     Loan, MAX_SCRIPT_BYTES, Relocation, copy_relocated, is_launcher, remove, symlink,
@@ -23,6 +24,8 @@ use crate::repo::work_tree::borrowing::{
 /// A build folder that is larger than this is not copied, and the lane builds its own.
 const MAX_BUILD_BYTES: u64 = 2 << 30;
 const BUILD_FOLDERS: [&str; 4] = ["build", "dist", "out", "target"];
+/// A folder outside the project that is larger than this stays shared with the user.
+pub const MAX_SHARED_BYTES: u64 = 512 << 20;
 /// A file takes up a whole number of blocks of this size.
 const BLOCK_BYTES: u64 = 4096;
 /// Some file systems and build tools tell times apart only by this much.
@@ -30,6 +33,7 @@ const COARSEST_TICK: Duration = Duration::from_secs(2);
 const MOST_THREADS: usize = 8;
 
 /// This is one file or folder of the user's, and the place of its copy.
+#[derive(Clone)]
 pub struct Borrowed {
     pub from: PathBuf,
     pub to: PathBuf,
@@ -45,8 +49,8 @@ pub enum Wanted {
 pub struct Copier {
     /// Each pair is a folder of the user's, and the one that stands in for it.
     pub moves: Vec<(PathBuf, PathBuf)>,
-    /// The lane's tracked files are all newer than this.
-    pub first_made: SystemTime,
+    /// The lane's tracked files are all newer than this. Without it, copies are dated when they are made.
+    pub first_made: Option<SystemTime>,
 }
 
 /// A plan lists what to copy. A folder comes before what is in it.
@@ -59,6 +63,14 @@ pub struct Plan {
 }
 
 impl Plan {
+    fn of(item: &Borrowed, found: Metadata, wanted: Wanted) -> Self {
+        let (mut plan, mut alone) = (Self::default(), Vec::new());
+        plan.outer_folders.extend(item.to.parent().map(Path::to_owned));
+        plan.add(item.clone(), found, wanted, &mut alone);
+        plan.batches.extend((!alone.is_empty()).then_some(alone));
+        plan
+    }
+
     pub fn bytes(&self) -> u64 {
         let sizes = self
             .batches
@@ -126,8 +138,6 @@ fn loan_inside(folder: &Borrowed, name: &str) -> Option<Loan> {
         // The compiler keeps this by the path of the source.
         (Loan::CargoTarget, "incremental") => None,
         (Loan::CargoTarget, _) => Some(Loan::CargoTarget),
-        // Conda's base environment holds all the others, and its downloads.
-        (_, "envs" | "pkgs") if folder.from.join("conda-meta").is_dir() => None,
         (loan, _) => loan.inside(&folder.from, name),
     }
 }
@@ -137,51 +147,65 @@ impl Copier {
         self.moves.iter().map(|(from, to)| Relocation::new(from, to)).collect()
     }
 
+    /// Notes the real place of each folder of dependencies that is a link, since its scripts name that.
+    pub fn follow_linked_dependencies(&mut self, borrowed: &[Borrowed]) {
+        let linked =
+            borrowed.iter().filter(|it| it.loan == Loan::Mirror && self.is_shared_through_link(it));
+        let moves: Vec<_> =
+            linked.filter_map(|it| Some((it.from.canonicalize().ok()?, it.to.clone()))).collect();
+        self.moves.extend(moves);
+    }
+
+    /// Returns a copier for source code, which build tools must see to be new.
+    pub fn dating_now(&self) -> Self {
+        Self { moves: self.moves.clone(), first_made: None }
+    }
+
     pub fn plan<'a>(
         &self,
         borrowed: impl IntoIterator<Item = &'a Borrowed>,
         wanted: Wanted,
     ) -> Plan {
         let mut plan = Plan::default();
-        for &Borrowed { ref from, ref to, loan } in borrowed {
-            // Cargo would take the user's newer builds for builds of the lane's code.
-            if loan == Loan::CargoTarget
-                && (matches!(wanted, Wanted::ChangedSince(_)) || from.is_symlink())
-            {
-                continue;
-            }
-            let Ok(found) = self.what_to_copy(from, loan) else { continue };
-            let is_build = found.is_dir() && BUILD_FOLDERS.iter().any(|name| from.ends_with(name));
-            let wanted = if to.symlink_metadata().is_ok() { wanted } else { Wanted::All };
-            let (mut part, mut alone) = (Plan::default(), Vec::new());
-            part.add(
-                Borrowed { from: from.clone(), to: to.clone(), loan },
-                found,
-                wanted,
-                &mut alone,
-            );
-            if !is_build || part.bytes() <= MAX_BUILD_BYTES {
-                plan.outer_folders.extend(to.parent().map(Path::to_owned));
-                plan.folders.extend(part.folders);
-                plan.batches
-                    .extend(part.batches.into_iter().chain([alone]).filter(|it| !it.is_empty()));
-            }
+        for item in borrowed {
+            let part = self.plan_one(item, wanted).unwrap_or_default();
+            plan.outer_folders.extend(part.outer_folders);
+            plan.folders.extend(part.folders);
+            plan.batches.extend(part.batches);
         }
         plan
     }
 
-    /// Returns what is at `path`. A link to a file or to dependencies elsewhere counts as what it leads
-    /// to, since a write would go through it.
-    fn what_to_copy(&self, path: &Path, loan: Loan) -> std::io::Result<Metadata> {
-        let found = path.symlink_metadata()?;
-        let is_elsewhere = || {
-            path.canonicalize().is_ok_and(|real| {
-                !self.moves.iter().any(|(from, _)| real.starts_with(from) && from != path)
-            })
+    fn plan_one(&self, item: &Borrowed, wanted: Wanted) -> Option<Plan> {
+        let Borrowed { from, to, loan } = item;
+        let own = from.symlink_metadata().ok()?;
+        // Cargo would take the user's later builds for builds of the lane's code.
+        if *loan == Loan::CargoTarget
+            && (matches!(wanted, Wanted::ChangedSince(_)) || own.is_symlink())
+        {
+            return None;
+        }
+        let wanted = if to.symlink_metadata().is_ok() { wanted } else { Wanted::All };
+        if self.is_shared_through_link(item) && !to.is_symlink() {
+            let of_target = Plan::of(item, from.metadata().ok()?, wanted);
+            if of_target.bytes() <= MAX_SHARED_BYTES {
+                return Some(of_target);
+            }
+        }
+        let is_build = own.is_dir() && BUILD_FOLDERS.iter().any(|name| from.ends_with(name));
+        Some(Plan::of(item, own, wanted))
+            .filter(|plan| !is_build || plan.bytes() <= MAX_BUILD_BYTES)
+    }
+
+    /// Tells whether `item` is a link to a file or to dependencies that the lane has no other copy of.
+    /// What it leads to is copied, since a write would go through it.
+    fn is_shared_through_link(&self, item: &Borrowed) -> bool {
+        let has_other_copy = |real: PathBuf| {
+            self.moves.iter().any(|(from, to)| real.starts_with(from) && *to != item.to)
         };
-        let is_followed =
-            found.is_symlink() && (loan == Loan::Mirror || path.is_file()) && is_elsewhere();
-        if is_followed { path.metadata() } else { Ok(found) }
+        item.from.is_symlink()
+            && (item.loan == Loan::Mirror || item.from.is_file())
+            && !item.from.canonicalize().is_ok_and(has_other_copy)
     }
 
     pub fn copy(&self, plan: &Plan) -> Result<()> {
@@ -227,11 +251,11 @@ impl Copier {
         } else {
             fs_err::copy(from, to)?;
         }
+        let Some(first_made) = self.first_made else { return Ok(()) };
         // No build tool may take the user's output for that of the lane's sources. Dependencies keep
         // their dates, on which Python's compiled files rest.
-        let latest = (self.first_made - COARSEST_TICK)
-            .duration_since(SystemTime::UNIX_EPOCH)?
-            .as_secs() as i64;
+        let latest =
+            (first_made - COARSEST_TICK).duration_since(SystemTime::UNIX_EPOCH)?.as_secs() as i64;
         let keeps_date = *loan == Loan::Mirror || found.mtime() < latest;
         let (tv_sec, tv_nsec) =
             if keeps_date { (found.mtime(), found.mtime_nsec() as _) } else { (latest, 0) };
@@ -243,18 +267,6 @@ impl Copier {
             AtFlags::empty(),
         )?)
     }
-
-    /// Copies a file or a link with nothing in it changed, if there is one at `from`.
-    pub fn copy_exactly(&self, from: &Path, to: &Path) -> Result<()> {
-        if from.is_symlink() || from.is_file() {
-            fs_err::create_dir_all(to.parent().unwrap_or(to))?;
-            match from.read_link() {
-                Ok(target) => symlink(&target, to)?,
-                Err(_) => drop(fs_err::copy(from, to)?),
-            }
-        }
-        Ok(())
-    }
 }
 
 /// Returns where the copy of a link must point, so that it arrives at the copy of its target if there
@@ -264,19 +276,7 @@ fn link_target(link: &Borrowed, moves: &[Relocation]) -> Result<PathBuf> {
     if target.is_absolute() {
         return Ok(Relocation::path(moves, target));
     }
-    let from_folder = |link: &Path| resolved(&link.with_file_name(&target));
+    let from_folder = |link: &Path| normalized(&link.with_file_name(&target));
     let arrival = Relocation::path(moves, from_folder(&link.from));
     Ok(if arrival == from_folder(&link.to) { target } else { arrival })
-}
-
-/// Returns `path` without its `..` parts.
-pub fn resolved(path: &Path) -> PathBuf {
-    path.components().fold(PathBuf::new(), |mut so_far, part| {
-        if part == std::path::Component::ParentDir {
-            so_far.pop();
-        } else {
-            so_far.push(part);
-        }
-        so_far
-    })
 }

@@ -6,12 +6,13 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use etcetera::BaseStrategy;
-use tempfile::NamedTempFile;
 
 use super::config;
 use super::copier::Borrowed;
 use super::home::Home;
-use crate::process::EnvChanges;
+use super::python::Environments;
+use crate::model::normalized;
+use crate::process::{EnvChanges, variable};
 use crate::repo::WorkTree;
 use crate::repo::work_tree::borrowing::{Loan, Relocation};
 
@@ -20,6 +21,7 @@ use crate::repo::work_tree::borrowing::{Loan, Relocation};
 const BORROWED_ENVIRONMENTS: &str = "AUTO_LOOP_BORROWED_ENVIRONMENTS";
 /// These variables say where the lanes are, so they must be the same in and out of one.
 const NEVER_RELOCATED: [&str; 3] = ["HOME", "XDG_CACHE_HOME", "TMPDIR"];
+const SITECUSTOMIZE: &[u8] = include_bytes!("../../../gates/runners/python/sitecustomize.py");
 const CARGO_FOLDERS: [&str; 3] =
     ["CARGO_TARGET_DIR", "CARGO_BUILD_TARGET_DIR", "CARGO_BUILD_BUILD_DIR"];
 
@@ -45,63 +47,92 @@ impl WorkTree {
                 set(name, home.cargo_target().into());
             }
         }
+        if self.has_python() {
+            self.lead_python_to_lane(&home, &mut changes)?;
+        }
         Ok(changes)
     }
 
-    /// Tells whether cargo is told to build outside the project. One build folder for two checkouts
-    /// would have each run the other's binaries.
+    /// Has Python import the lane's code, and install into the lane's copies of the user's environments.
+    fn lead_python_to_lane(&self, home: &Home, changes: &mut EnvChanges) -> Result<()> {
+        let Environments { active, kept_by_tool } = self.outside_environments();
+        let copies = with_places(home, active.into_iter().chain(kept_by_tool.clone()));
+        let moves: Vec<_> = copies.iter().map(|it| Relocation::new(&it.from, &it.to)).collect();
+        for (name, original) in env::vars_os() {
+            let Some(value) = changes.get(&name).cloned().unwrap_or(Some(original)) else {
+                continue;
+            };
+            let moved = Relocation::path(&moves, value.clone().into()).into_os_string();
+            changes.extend((moved != value).then_some((name, Some(moved))));
+        }
+        if let Some(copy) = copies.last().filter(|_| kept_by_tool.is_some()) {
+            changes.insert("VIRTUAL_ENV".into(), Some(copy.to.clone().into()));
+            prepend(changes, "PATH", copy.to.join("bin"))?;
+        }
+        let listed = env::join_paths(copies.iter().map(|it| &it.from))?;
+        changes.insert(BORROWED_ENVIRONMENTS.into(), Some(listed));
+        // An editable install in any other Python still names the user's tree.
+        let script = home.write("python/sitecustomize.py", SITECUSTOMIZE)?;
+        prepend(changes, "PYTHONPATH", script.parent().unwrap_or(&script).to_owned())
+    }
+
+    /// Tells whether cargo would build in one folder for the user and the lane. Each would then run the
+    /// other's binaries.
     fn shares_cargo_target(&self) -> bool {
-        let is_outside = |folder: &Path| !super::copier::resolved(folder).starts_with(&self.root);
-        let by_variable = CARGO_FOLDERS.iter().filter_map(env::var_os).map(|it| self.root.join(it));
+        let is_outside = |folder: PathBuf| !normalized(&folder).starts_with(&self.root);
         let cargo_home = env::var_os("CARGO_HOME").map(PathBuf::from);
         let cargo_home = cargo_home.or_else(|| Some(env::home_dir()?.join(".cargo")));
-        let settings = self.root.ancestors().map(|folder| folder.join(".cargo")).chain(cargo_home);
-        let by_file = settings.flat_map(|folder| {
-            let text = ["config.toml", "config"]
-                .iter()
-                .find_map(|it| fs_err::read_to_string(folder.join(it)).ok());
-            let table: toml::Table = text.and_then(|it| it.parse().ok()).unwrap_or_default();
-            let named = |key| Some(PathBuf::from(table.get("build")?.get(key)?.as_str()?));
-            // A file in the project names the same folder from the lane, unless its path is relative.
-            ["target-dir", "build-dir"].map(|key| {
-                named(key).map(|it| {
-                    if it.is_absolute() { PathBuf::from("/") } else { folder.with_file_name(it) }
-                })
+        let mut settings = self.root.ancestors().map(|it| it.join(".cargo")).chain(cargo_home);
+        CARGO_FOLDERS.iter().filter_map(env::var_os).any(|it| is_outside(self.root.join(it)))
+            || settings.any(|folder| {
+                let mut named = build_folders_named_in(&folder).into_iter();
+                named.any(|it| it.is_absolute() || is_outside(folder.with_file_name(it)))
             })
-        });
-        by_variable.chain(by_file.flatten()).any(|folder| is_outside(&folder))
     }
+}
+
+/// Returns the build folders that cargo's settings in `folder` name.
+fn build_folders_named_in(folder: &Path) -> Vec<PathBuf> {
+    let text = ["config.toml", "config"]
+        .iter()
+        .find_map(|it| fs_err::read_to_string(folder.join(it)).ok());
+    let table: toml::Table = text.and_then(|it| it.parse().ok()).unwrap_or_default();
+    let named = |key| Some(table.get("build")?.get(key)?.as_str()?.into());
+    ["target-dir", "build-dir"].into_iter().filter_map(named).collect()
 }
 
 /// Returns the environments that [`WorkTree::lane_environment`] promised to this process.
 pub fn borrowed_environments(home: &Home) -> Vec<Borrowed> {
     let listed = env::var_os(BORROWED_ENVIRONMENTS).unwrap_or_default();
-    let folders = env::split_paths(&listed).filter(|it| it.is_absolute()).enumerate();
-    folders
-        .map(|(number, from)| Borrowed {
-            to: home.environments().join(number.to_string()),
-            from,
-            loan: Loan::Mirror,
-        })
+    with_places(home, env::split_paths(&listed).filter(|it| it.is_absolute()))
+}
+
+fn with_places(home: &Home, environments: impl Iterator<Item = PathBuf>) -> Vec<Borrowed> {
+    let place = |number: usize| home.environments().join(number.to_string());
+    environments
+        .zip(1..)
+        .map(|(from, number)| Borrowed { from, to: place(number), loan: Loan::Mirror })
         .collect()
 }
 
 /// Writes the lane's stand-in for the user's global git settings, so that `git config --global` there
 /// leaves theirs alone. Returns its path.
 fn write_global_config(home: &Home) -> Result<PathBuf> {
-    let file = home.global_config();
     let users = match env::var_os("GIT_CONFIG_GLOBAL").map(PathBuf::from) {
-        Some(chosen) if chosen == file => return Ok(file),
+        Some(chosen) if chosen == home.global_config() => return Ok(chosen),
         Some(chosen) => std::path::absolute(chosen).into_iter().collect(),
         None => etcetera::choose_base_strategy().map_or(Vec::new(), |user| {
             vec![user.config_dir().join("git/config"), user.home_dir().join(".gitconfig")]
         }),
     };
-    let written = NamedTempFile::new_in(home.folder())?;
-    fs_err::write(
-        &written,
-        config::including(users.iter().map(PathBuf::as_path).filter(|it| it.is_file())),
-    )?;
-    written.persist(&file)?;
-    Ok(file)
+    let existing = users.iter().map(PathBuf::as_path).filter(|it| it.is_file());
+    home.write(home.global_config(), &config::including(existing))
+}
+
+/// Puts `folder` first in the search path `name`.
+fn prepend(changes: &mut EnvChanges, name: &str, folder: PathBuf) -> Result<()> {
+    let rest = variable(changes, name).filter(|it| !it.is_empty());
+    let folders = [folder].into_iter().chain(rest.iter().flat_map(env::split_paths));
+    changes.insert(name.into(), Some(env::join_paths(folders)?));
+    Ok(())
 }

@@ -7,14 +7,15 @@ use std::time::SystemTime;
 
 use anyhow::{Context, Error, Result};
 use indicatif::HumanBytes;
+use tempfile::NamedTempFile;
 
 use crate::refusal::Refusal;
-use crate::repo::work_tree::borrowing::{homes, is_our_folder, make_private_folder, remove};
+use crate::repo::work_tree::borrowing::{
+    LEVELS, homes, is_our_folder, make_private_folder, remove, root_in,
+};
 use crate::repo::work_tree::scratch;
 
 const SUFFIX: &str = "-lanes";
-/// Everything that is made anew with the lane is in this folder.
-const CONTENTS: &str = "in";
 /// These empty files are dated when the lane was first made, and when its last opening began. The
 /// second has its name only once that opening has ended, so a lane without it is half made.
 const MADE: &str = "made";
@@ -43,13 +44,8 @@ impl Home {
         Ok(Self::at(folder.context(refusal)?, live))
     }
 
-    /// Some tools take the project's name from its folder, so the checkout has the same one.
     fn at(folder: PathBuf, live: &Path) -> Self {
-        let name = |path: Option<&Path>| {
-            path.and_then(Path::file_name).unwrap_or("root".as_ref()).to_owned()
-        };
-        let root = folder.join(CONTENTS).join(name(live.parent())).join(name(Some(live)));
-        Self { folder, root }
+        Self { root: root_in(&folder, live), folder }
     }
 
     pub fn remove_all(live: &Path) -> Result<()> {
@@ -71,6 +67,15 @@ impl Home {
     /// Returns the file that stands in for the user's global git settings.
     pub fn global_config(&self) -> PathBuf {
         self.folder.join("gitconfig")
+    }
+
+    /// Writes a file in the home, replacing it whole, and returns its path.
+    pub fn write(&self, name: impl AsRef<Path>, content: &[u8]) -> Result<PathBuf> {
+        let (file, draft) = (self.folder.join(name), NamedTempFile::new_in(&self.folder)?);
+        fs_err::create_dir_all(file.parent().unwrap_or(&self.folder))?;
+        fs_err::write(&draft, content)?;
+        draft.persist(&file)?;
+        Ok(file)
     }
 
     /// Returns the folder for copies of environments that the user keeps outside the project.
@@ -108,8 +113,9 @@ impl Home {
     }
 
     fn empty(&self) -> Result<()> {
-        let own = [OPENED, MADE, CONTENTS].map(|name| self.folder.join(name));
+        let own = [OPENED, MADE].map(|name| self.folder.join(name));
         own.into_iter()
+            .chain(self.root.ancestors().nth(LEVELS).map(Path::to_owned))
             .chain([self.environments(), self.cargo_target()])
             .try_for_each(|it| remove(&it))
     }

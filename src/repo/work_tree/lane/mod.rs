@@ -8,7 +8,10 @@ mod config;
 mod copier;
 mod environment;
 mod home;
+mod python;
 mod repository;
+mod siblings;
+mod submodule;
 
 use std::path::{Path, PathBuf};
 use std::thread;
@@ -16,12 +19,13 @@ use std::time::SystemTime;
 
 use anyhow::{Context, Result};
 
-use self::copier::{Borrowed, Copier, Wanted};
+use self::copier::{Borrowed, Copier, Plan, Wanted};
 use self::home::Home;
 use self::repository::LaneRepository;
+use self::siblings::Sibling;
+use self::submodule::Submodule;
 use super::WorkTree;
-use super::borrowing::{Loan, Relocation, remove};
-use super::status::{self, Ignored};
+use super::borrowing::{Loan, Relocation};
 use crate::model::{CommitId, TreeId};
 
 /// This is what a new lane starts from. All its objects are in the user's repository.
@@ -38,13 +42,15 @@ pub struct LaneCheckout {
     made_at: SystemTime,
     repository: LaneRepository,
     copier: Copier,
-    borrowed: Vec<Borrowed>,
+    holdings: Holdings,
+    siblings: Vec<Sibling>,
 }
 
-/// A submodule is one that the user has checked out, and the commit that the lane's copy starts at.
-struct Submodule {
-    repository: LaneRepository,
-    commit: CommitId,
+/// These are what a lane holds besides the files of its tree.
+#[derive(Default)]
+struct Holdings {
+    borrowed: Vec<Borrowed>,
+    submodules: Vec<Submodule>,
 }
 
 /// These methods are called on the user's work tree.
@@ -74,54 +80,49 @@ impl WorkTree {
         start: &LaneStart,
         last_opened: Option<SystemTime>,
     ) -> Result<LaneCheckout> {
-        let is_new = last_opened.is_none();
-        let first_made = home.begin_opening(is_new)?;
-        let mut borrowed = environment::borrowed_environments(home);
-        let mut moves: Vec<_> =
-            borrowed.iter().map(|it| (it.from.clone(), it.to.clone())).collect();
-        moves.push((self.root.clone(), home.root.clone()));
-        let copier = Copier { moves, first_made };
+        let (root, is_new) = (home.root.clone(), last_opened.is_none());
+        let first_made = Some(home.begin_opening(is_new)?);
+        let siblings = self.siblings(start.tree, &root)?;
+        let mut holdings =
+            Holdings { borrowed: environment::borrowed_environments(home), ..Holdings::default() };
+        let outside = holdings.borrowed.iter().chain(siblings.iter().map(|it| &it.borrowed));
+        let moves = outside
+            .map(|it| (it.from.clone(), it.to.clone()))
+            .chain([(self.root.clone(), root.clone())]);
+        let mut copier = Copier { moves: moves.collect(), first_made };
 
-        let mut repository = LaneRepository::of(self.reopened()?, &home.root, &copier.moves())?;
+        let mut repository = LaneRepository::of(self.reopened()?, &root, &copier.moves())?;
         repository.keep_as_it_is(home.global_config());
-        let mut submodules = Vec::new();
-        self.find_borrowed(start.tree, &home.root, &copier, &mut borrowed, &mut submodules)?;
-        let plan = copier.plan(&borrowed, last_opened.map_or(Wanted::All, Wanted::ChangedSince));
+        self.find_holdings(start.tree, &root, &copier, &mut holdings)?;
+        copier.follow_linked_dependencies(&holdings.borrowed);
+        let plan =
+            copier.plan(&holdings.borrowed, last_opened.map_or(Wanted::All, Wanted::ChangedSince));
         home.ensure_room(plan.bytes())?;
 
-        let has_head = repository.restore()?;
+        let had_repository = repository.restore()?;
+        siblings.iter().try_for_each(|sibling| sibling.renew(&copier))?;
+        self.lend_neighbours(&root)?;
         if is_new {
-            // Git would fail if a folder appeared just as it was about to make it.
-            plan.make_outer_folders()?;
-            thread::scope(|scope| {
-                let copying = scope.spawn(|| copier.copy(&plan));
-                let checked_out = repository.check_out(start.tree);
-                copying.join().ok().context("the copying of ignored files broke off")??;
-                // A filter may be among the files that were still being copied.
-                checked_out.or_else(|_| repository.check_out(start.tree))
-            })?;
+            check_out_while_copying(&repository, start.tree, &copier, &plan)?;
         } else {
             copier.copy(&plan)?;
         }
-        for submodule in &submodules {
-            submodule.open(is_new, &copier)?;
-        }
-        if !has_head {
+        holdings.submodules.iter().try_for_each(Submodule::open)?;
+        if !had_repository {
             repository.reset(Some(start.branch), start.head)?;
         }
         home.finish_opening()?;
-        let (root, made_at) = (home.root.clone(), SystemTime::now());
-        Ok(LaneCheckout { root, is_new, made_at, repository, copier, borrowed })
+        let made_at = SystemTime::now();
+        Ok(LaneCheckout { root, is_new, made_at, repository, copier, holdings, siblings })
     }
 
     /// Finds what a checkout of `tree` at `root` lacks, in this repository and in its submodules.
-    fn find_borrowed(
+    fn find_holdings(
         &self,
         tree: &TreeId,
         root: &Path,
         copier: &Copier,
-        borrowed: &mut Vec<Borrowed>,
-        submodules: &mut Vec<Submodule>,
+        holdings: &mut Holdings,
     ) -> Result<()> {
         let version = self.repo.version(tree)?;
         let mut loans = self.loans()?;
@@ -131,7 +132,7 @@ impl WorkTree {
             let is_blocked = |folder| version.entry(folder).is_some_and(|it| !it.is_folder());
             match version.entry(&path) {
                 None if !path.folders().iter().any(is_blocked) => {
-                    borrowed.push(Borrowed { from, to, loan })
+                    holdings.borrowed.push(Borrowed { from, to, loan })
                 }
                 Some(item) if item.is_submodule() => {
                     let Some(live) = Self::at(&from) else { continue };
@@ -140,8 +141,8 @@ impl WorkTree {
                     let Some(commit) = recorded.or(live.head()?) else { continue };
                     let tree = live.repo.tree_of(Some(&commit))?;
                     let repository = LaneRepository::of(live.reopened()?, &to, &copier.moves())?;
-                    submodules.push(Submodule { repository, commit });
-                    live.find_borrowed(&tree, &to, copier, borrowed, submodules)?;
+                    holdings.submodules.push(Submodule { repository, commit });
+                    live.find_holdings(&tree, &to, copier, holdings)?;
                 }
                 _ => {}
             }
@@ -154,23 +155,21 @@ impl WorkTree {
     }
 }
 
-impl Submodule {
-    /// Gives the lane this submodule, with the user's uncommitted edits if the lane is new.
-    fn open(&self, is_new: bool, copier: &Copier) -> Result<()> {
-        let (live, root) = (&self.repository.live, self.repository.root());
-        if self.repository.restore()? {
-            return Ok(());
-        }
-        if is_new {
-            self.repository.check_out(&live.repo.tree_of(Some(&self.commit))?)?;
-            let listed = status::list(live.git(), Ignored::Omit)?;
-            for edited in listed.iter().filter(|it| !it.is_repository).map(|it| it.path.to_path()) {
-                remove(&root.join(&edited))?;
-                copier.copy_exactly(&live.root.join(&edited), &root.join(&edited))?;
-            }
-        }
-        self.repository.reset(None, &self.commit)
-    }
+fn check_out_while_copying(
+    repository: &LaneRepository,
+    tree: &TreeId,
+    copier: &Copier,
+    plan: &Plan,
+) -> Result<()> {
+    // Git would fail if a folder appeared just as it was about to make it.
+    plan.make_outer_folders()?;
+    thread::scope(|scope| {
+        let copying = scope.spawn(|| copier.copy(plan));
+        let checked_out = repository.check_out(tree);
+        copying.join().ok().context("the copying of ignored files broke off")??;
+        // A filter may be among the files that were still being copied.
+        checked_out.or_else(|_| repository.check_out(tree))
+    })
 }
 
 impl LaneCheckout {
@@ -192,15 +191,18 @@ impl LaneCheckout {
     /// `head`, with nothing staged.
     pub fn reset_git(&self, branch: &str, head: &CommitId) -> Result<()> {
         self.repository.restore()?;
+        self.holdings.submodules.iter().try_for_each(Submodule::undo_own_commits)?;
         self.repository.reset(Some(branch), head)
     }
 
     /// Brings back the borrowed files and folders that are gone, as after `git clean -fdx`. Cargo makes
-    /// its own folder again.
+    /// its own folder again. Edits to the copies of sibling folders are undone.
     pub fn borrow_missing(&self) -> Result<()> {
         let is_missing =
             |it: &&Borrowed| it.loan != Loan::CargoTarget && it.to.symlink_metadata().is_err();
-        self.copier.copy(&self.copier.plan(self.borrowed.iter().filter(is_missing), Wanted::All))
+        let missing = self.holdings.borrowed.iter().filter(is_missing);
+        self.copier.copy(&self.copier.plan(missing, Wanted::All))?;
+        self.siblings.iter().try_for_each(|sibling| sibling.renew(&self.copier))
     }
 
     /// Returns the shell line with the lane's paths in place of the user's.

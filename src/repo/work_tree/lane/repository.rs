@@ -14,7 +14,9 @@ use walkdir::WalkDir;
 use super::config;
 use crate::model::{CommitId, TreeId};
 use crate::process::Job;
-use crate::repo::work_tree::borrowing::{MAX_SCRIPT_BYTES, Relocation, remove, symlink};
+use crate::repo::work_tree::borrowing::{
+    MAX_SCRIPT_BYTES, Relocation, is_our_folder, remove, symlink,
+};
 use crate::repo::work_tree::snapshot::Stamp;
 use crate::repo::{WorkTree, git};
 
@@ -97,18 +99,13 @@ impl LaneRepository {
     /// Makes the repository if it is not there, and gives it its settings and hooks. Tells whether it
     /// was there.
     pub fn restore(&self) -> Result<bool> {
-        let is_folder = |path: PathBuf| path.symlink_metadata().is_ok_and(|it| it.is_dir());
-        let was_there = is_folder(self.git_dir.clone())
-            && ["objects", "refs"].iter().all(|name| is_folder(self.git_dir.join(name)))
-            && self.git_dir.join("HEAD").exists();
+        let has_folder = is_our_folder(&self.git_dir);
+        let was_there = has_folder
+            && ["objects", "refs", "HEAD"].iter().all(|it| self.git_dir.join(it).exists());
         if !was_there {
             // Objects are spared, since the run's snapshots may be among them.
-            let spoilt =
-                if is_folder(self.git_dir.clone()) { vec!["HEAD", "config"] } else { vec![] };
-            spoilt.iter().try_for_each(|name| remove(&self.git_dir.join(name)))?;
-            if spoilt.is_empty() {
-                remove(&self.git_dir)?;
-            }
+            let spoilt: &[_] = if has_folder { &[".git/HEAD", ".git/config"] } else { &[".git"] };
+            spoilt.iter().try_for_each(|path| remove(&self.root().join(path)))?;
             self.live.init_sharing_objects(self.root(), &COPIED_REFS)?;
         }
         for folder in COPIED_FOLDERS {

@@ -20,7 +20,7 @@ use self::borrow::Borrower;
 pub use self::build::Inventory;
 pub use self::confined::Compiled;
 use self::pool::{Pool, Slot};
-use super::borrowing::{Loan, Relocation, homes, remove};
+use super::borrowing::{LEVELS, Loan, Relocation, homes, link_beside, neighbours, remove, root_in};
 use super::{WorkTree, git};
 use crate::model::{RepoPath, TreeId};
 use crate::process::{EnvChanges, Job};
@@ -43,9 +43,9 @@ impl WorkTree {
     pub fn scratch(&self) -> Result<Scratch> {
         let slot = homes(&self.root, "")?.into_iter().find_map(|home| Pool(home).take().ok())
             .context("there is no folder for a scratch checkout; set XDG_CACHE_HOME to one outside the repository")?;
-        // Some tools take the project's name from its folder.
-        let root = slot.folder.join("checkout").join(self.root.file_name().unwrap_or_default());
+        let root = root_in(&slot.folder, &self.root);
         self.prepare_repository(&root)?;
+        link_neighbours(&Relocation::new(&self.root, &root))?;
         let loans = self.loans()?;
         let env = environment(&Relocation::new(&self.root, &root), &slot.folder, &loans);
         let live = Self::discover(&self.root)?.context("the repository is gone")?;
@@ -155,6 +155,19 @@ impl Scratch {
 /// Removes the scratch checkouts of the work tree at `root` that are not in use.
 pub(super) fn remove_all_of(root: &Path) -> Result<()> {
     homes(root, "")?.into_iter().try_for_each(|home| Pool(home).remove_free_slots())
+}
+
+/// Links the folders beside the project, for path dependencies. Whatever is around a lane was put there
+/// for it, so all of that is linked.
+fn link_neighbours(relocation: &Relocation) -> Result<()> {
+    let is_lane = relocation.is_from_lane();
+    let levels = relocation.live.ancestors().zip(relocation.copy.ancestors());
+    for (live, copy) in levels.take(if is_lane { LEVELS } else { 1 }) {
+        let mut wanted =
+            neighbours(live, copy).into_iter().filter(|it| is_lane || it.path().is_dir());
+        wanted.try_for_each(|neighbour| link_beside(copy, &neighbour))?;
+    }
+    Ok(())
 }
 
 /// Returns the scratch's own build folder. With a shared one, the user's next run would use the
