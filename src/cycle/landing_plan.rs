@@ -65,3 +65,38 @@ pub fn is_edit_of_new(text: &str, old: &str, new: &str) -> bool {
         .partition(|line| text.contains(*line) == new.contains(*line));
     with_new.len() > with_old.len()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::FileAction::*;
+    use super::*;
+
+    #[test]
+    fn each_state_of_a_file_has_its_action() {
+        let versions =
+            FileVersions { from: Some(1), to: Some(2), files_from: Some(3), files_to: Some(4) };
+        for (found, if_committed, if_not) in [
+            (Found::Version(Some(1)), WriteCommitted, Skip),
+            (Found::Version(Some(2)), Skip, Skip),
+            (Found::Version(Some(3)), WriteAll, WriteAll),
+            (Found::Version(Some(4)), Keep, Keep),
+            (Found::Version(Some(5)), Wait, Skip),
+            (Found::Version(None), Wait, Skip),
+            (Found::Other, Wait, Skip),
+            (Found::NotCheckedOut, Skip, Skip),
+            (Found::EditedSinceWritten, Keep, Keep),
+        ] {
+            let actions = [true, false].map(|it| file_action(&versions, &found, it));
+            assert_eq!(actions, [if_committed, if_not], "{found:?}");
+        }
+    }
+
+    #[test]
+    fn an_edit_is_traced_to_the_version_that_it_began_from() {
+        let began_from_new = |text| is_edit_of_new(text, "a\nold\n", "a\nb\nc\nd\n");
+        assert_eq!(
+            ["a\nb\nmine\nd\n", "a\nold\nmine\n", "a\nb\nold\n", ""].map(began_from_new),
+            [true, false, false, false]
+        );
+    }
+}

@@ -66,3 +66,56 @@ impl Repo {
         })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::repo::{Sandbox, WorkTree};
+
+    #[test]
+    fn all_that_is_reached_is_copied_and_nothing_else() {
+        for init in ["", "--object-format=sha256"] {
+            let sandbox = Sandbox::new(init);
+            sandbox.sh("mkdir d; echo a > d/a; git add -A; git commit -qm start; git gc -q
+                git clone -q --shared . .git/lane; cd .git/lane
+                git config user.name Test; git config user.email test@example.invalid
+                echo unreached | git hash-object -w --stdin > ../unreached
+                for n in 1 2; do mkdir -p d/$n/e; echo $n > d/$n/e/f; git add -A; git commit -qm $n; done
+                git rev-parse HEAD > ../commit; git repack -qdl
+                echo loose > b; ln -s b link; git add -A
+                git update-index --add --cacheinfo 160000,$(git rev-parse HEAD | tr 0-9a-f 1),module
+                git write-tree > ../tree");
+            let lane =
+                WorkTree::discover(&sandbox.work_tree.git_dir().join("lane")).unwrap().unwrap();
+            let (tree, commit) =
+                (TreeId(sandbox.sh("cat .git/tree")), CommitId(sandbox.sh("cat .git/commit")));
+            let copy =
+                || sandbox.work_tree.repo.copy_objects_from(&lane.repo, &[&tree], &[&commit]);
+            copy().unwrap();
+
+            // What is here already is not looked for in the lane.
+            sandbox.sh("rm -rf .git/lane");
+            copy().unwrap();
+            sandbox
+                .sh("git branch lane $(cat .git/commit); git tag tree $(cat .git/tree); git fsck");
+            assert_eq!(sandbox.sh("git show lane~:d/1/e/f tree:b"), "1\nloose");
+            assert_eq!(
+                sandbox.sh("git cat-file -e $(cat .git/unreached) || echo absent"),
+                "absent"
+            );
+        }
+    }
+
+    #[test]
+    fn a_copy_that_stops_leaves_nothing_that_lacks_a_part() {
+        let (sandbox, other) =
+            (Sandbox::new(""), Sandbox::with_commit("mkdir d; echo a > d/a; echo z > z"));
+        other.sh("rm -f .git/objects/$(git rev-parse HEAD:d/a | sed 's,..,&/,')");
+        let (lane, commit) = (&other.work_tree.repo, other.work_tree.head().unwrap().unwrap());
+        sandbox.work_tree.repo.copy_objects_from(lane, &[], &[&commit]).unwrap_err();
+        assert_eq!(
+            sandbox.sh("git cat-file --batch-all-objects --batch-check='%(objecttype)'"),
+            "blob"
+        );
+    }
+}

@@ -77,6 +77,11 @@ impl Version<'_> {
         self.tree.get_path(&path.to_path()).ok().map(|entry| TreeItem::of(&entry))
     }
 
+    /// Returns what is at `path`, unless that is a folder.
+    pub fn file(&self, path: &RepoPath) -> Option<TreeItem> {
+        self.entry(path).filter(|item| !item.is_folder())
+    }
+
     pub fn names_in(&self, folder: &RepoPath) -> Vec<String> {
         let is_root = folder.as_str().is_empty();
         let id = if is_root { Some(self.tree.id()) } else { self.entry(folder).map(|it| it.id) };

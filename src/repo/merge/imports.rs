@@ -17,10 +17,6 @@ pub struct Piece<'a> {
 }
 
 impl Piece<'_> {
-    pub fn other(text: String) -> Self {
-        Self { text: text.into(), is_import: false }
-    }
-
     fn key(&self) -> &str {
         self.text.trim_ascii()
     }
@@ -123,12 +119,15 @@ pub fn split_leading<'a, 'b>(pieces: &'b [Piece<'a>]) -> (&'b [Piece<'a>], &'b [
     pieces.split_at(leading.iter().rposition(|it| it.is_import).map_or(0, |last| last + 1))
 }
 
+/// Splits `pieces` before the imports that they end with.
+pub fn split_trailing<'a, 'b>(pieces: &'b [Piece<'a>]) -> (&'b [Piece<'a>], &'b [Piece<'a>]) {
+    let trailing = pieces.iter().enumerate().rev().take_while(|(_, it)| !it.is_code());
+    let first = trailing.filter(|(_, it)| it.is_import).map(|(at, _)| at).min();
+    pieces.split_at(first.unwrap_or(pieces.len()))
+}
+
 /// Returns the imports of both sides, unless either has dropped something that `base` imports.
-pub fn merge<'a>(
-    base: &[Piece],
-    landed: &[Piece<'a>],
-    lane: &[Piece<'a>],
-) -> Option<Vec<Piece<'a>>> {
+pub fn merge<'a>([base, landed, lane]: [&[Piece<'a>]; 3]) -> Option<Vec<Piece<'a>>> {
     let keeps = |side: &[Piece], old: &Piece| {
         side.iter().any(|new| combine(&new.text, &old.text).is_some_and(|it| it == new.text))
     };

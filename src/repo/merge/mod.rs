@@ -3,6 +3,8 @@
 mod hunks;
 mod imports;
 mod manifest;
+#[cfg(test)]
+mod tests;
 mod text;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -73,7 +75,9 @@ impl Repo {
                 }
                 None => self.merge_edits(ours, old, theirs)?.map(Some),
             };
-            if let Some((name, item)) = name.zip(item) {
+            let is_renamed_and_deleted =
+                |(name, item): &(_, Option<_>)| *name != path && item.is_none();
+            if let Some((name, item)) = name.zip(item).filter(|it| !is_renamed_and_deleted(it)) {
                 edits.insert(theirs.name.clone(), None);
                 edits.insert(name.clone(), item);
             } else {

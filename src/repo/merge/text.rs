@@ -56,33 +56,35 @@ pub fn merge(path: &RepoPath, base: &[u8], landed: &[u8], lane: &[u8]) -> Option
 }
 
 fn merge_lines(path: &RepoPath, texts: [&str; 3]) -> Option<String> {
+    if let Some(format) = manifest::Format::of(path) {
+        return format.merge(texts);
+    }
     let texts = imports::in_one_form(path, texts);
     let pieces = texts.each_ref().map(|text| imports::pieces(path, text));
     let mut merged = Vec::new();
     for hunk in align(pieces.each_ref().map(Vec::as_slice), |piece| &piece.text)? {
-        match (changed_one(hunk.base, hunk.landed, hunk.lane), manifest::Format::of(path)) {
-            (Some(pieces), _) => merged.extend_from_slice(pieces),
-            (None, Some(format)) => {
-                let texts = [hunk.base, hunk.landed, hunk.lane].map(joined);
-                merged.push(Piece::other(format.merge_lists(&texts)?));
-            }
-            (None, None) => merged.extend(merge_additions(&hunk)?),
+        match changed_one(hunk.base, hunk.landed, hunk.lane) {
+            Some(pieces) => merged.extend_from_slice(pieces),
+            None => merged.extend(merge_additions(&hunk)?),
         }
     }
-    Some(joined(&imports::without_repeats(merged, &pieces)))
+    Some(imports::without_repeats(merged, &pieces).iter().map(|piece| &*piece.text).collect())
 }
 
 /// Returns what both sides added at one place. The base may have imports there, and nothing else.
 fn merge_additions<'a>(hunk: &Hunk<Piece<'a>>) -> Option<Vec<Piece<'a>>> {
-    let [(base, replaced), (landed, landed_rest), (lane, lane_rest)] =
-        [hunk.base, hunk.landed, hunk.lane].map(imports::split_leading);
-    if !replaced.is_empty() {
-        return None;
-    }
-    let lane_rest = if lane_rest == landed_rest { &[] } else { lane_rest };
-    Some([&imports::merge(base, landed, lane)?, landed_rest, lane_rest].concat())
-}
-
-fn joined(pieces: &[Piece]) -> String {
-    pieces.iter().map(|piece| &*piece.text).collect()
+    let versions = [hunk.base, hunk.landed, hunk.lane];
+    let join = |[base, landed, lane]: [&[Piece<'a>]; 3]| {
+        base.is_empty()
+            .then(|| if landed == lane { landed.to_vec() } else { [landed, lane].concat() })
+    };
+    let imports_first = || {
+        let parts = versions.map(imports::split_leading);
+        Some([imports::merge(parts.map(|it| it.0))?, join(parts.map(|it| it.1))?].concat())
+    };
+    let exports_last = || {
+        let parts = versions.map(imports::split_trailing);
+        Some([join(parts.map(|it| it.0))?, imports::merge(parts.map(|it| it.1))?].concat())
+    };
+    imports_first().or_else(exports_last)
 }

@@ -30,19 +30,19 @@ impl Sandbox {
         Self { work_tree: WorkTree::discover(folder.path()).unwrap().unwrap(), folder }
     }
 
-    fn with_commit(set_up: &str) -> Self {
+    pub fn with_commit(set_up: &str) -> Self {
         let sandbox = Self::new("");
         sandbox.sh(&format!("{set_up}; git add -A; git commit -qm start"));
         sandbox
     }
 
     #[track_caller]
-    fn sh(&self, line: &str) -> String {
+    pub fn sh(&self, line: &str) -> String {
         let output = git::output(Job::program("sh").args(["-ec", line]).dir(&self.folder));
         String::from_utf8_lossy(&output.unwrap()).trim_end().to_owned()
     }
 
-    fn snapshot(&self) -> TreeId {
+    pub fn snapshot(&self) -> TreeId {
         self.work_tree.snapshot(&Omitted::default()).unwrap().tree
     }
 

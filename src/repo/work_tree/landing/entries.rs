@@ -42,6 +42,27 @@ impl WorkTree {
         Ok(entries)
     }
 
+    /// Returns those of `paths` that a sparse checkout leaves out. A git before 2.41 cannot say, so
+    /// the files are then written, and it removes them when it next applies its rules.
+    pub(super) fn outside_sparse_checkout(
+        &self,
+        paths: BTreeSet<RepoPath>,
+    ) -> Result<BTreeSet<RepoPath>> {
+        // The rules stay when the user turns them off, and libgit2 can miss a work tree's own settings.
+        let setting = self.git().args(["config", "--bool", "core.sparseCheckout"]);
+        if paths.is_empty()
+            || !self.git_dir.join("info/sparse-checkout").exists()
+            || !git::line(setting).is_ok_and(|it| it == "true")
+        {
+            return Ok(BTreeSet::new());
+        }
+        let check = self.git().args(["sparse-checkout", "check-rules", "-z"]);
+        let Ok(inside) = git::output(check.stdin(git::path_list(&paths))) else {
+            return Ok(BTreeSet::new());
+        };
+        Ok(&paths - &git::records(&inside).map(RepoPath::from_bytes).collect())
+    }
+
     fn parse_entry(&self, fields: &[u8]) -> Result<Entry> {
         let fields: Vec<_> = str::from_utf8(fields)?.split(' ').collect();
         let [tag, mode, id, stage] = fields[..] else { anyhow::bail!("git listed {fields:?}") };

@@ -9,6 +9,8 @@ mod disk;
 mod entries;
 mod locks;
 mod plan;
+#[cfg(test)]
+mod tests;
 mod waits;
 
 use std::collections::BTreeSet;

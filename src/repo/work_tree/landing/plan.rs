@@ -53,8 +53,9 @@ impl WorkTree {
     pub(super) fn uncommitted_work(&self, delivery: &Delivery) -> Result<BTreeSet<RepoPath>> {
         let (repo, Delivery { files_from, files_to, .. }) = (&self.repo, *delivery);
         let (from, to) = (repo.tree_of(Some(delivery.from))?, repo.tree_of(Some(delivery.to))?);
-        let unsure =
-            &repo.changed_files(files_from, files_to)? & &repo.changed_files(&to, files_to)?;
+        let committed_whole =
+            &repo.changed_files(&from, &to)? - &repo.changed_files(&to, files_to)?;
+        let unsure = &repo.changed_files(files_from, files_to)? - &committed_whole;
         if unsure.is_empty() {
             return Ok(unsure);
         }
@@ -69,13 +70,20 @@ impl WorkTree {
         if let Some(tip) = progress.tip {
             let tip = self.repo.version(&self.repo.tree_of(Some(tip))?)?;
             files.retain(|path, it| {
-                uncommitted.contains(path) || progress.was_begun && tip.entry(path) == it.to
+                uncommitted.contains(path) || progress.was_begun && tip.file(path) == it.to
             });
         }
         if files.is_empty() {
             return Ok(Plan::default());
         }
-        let entries = self.entries_near(&files.keys().cloned().collect())?;
+        let mut entries = self.entries_near(&files.keys().cloned().collect())?;
+        let is_added = |it: &FileVersions<_>| it.from.is_none() && it.to.is_some();
+        let added = files.iter().filter(|(path, it)| is_added(it) && !entries.contains_key(path));
+        for path in self.outside_sparse_checkout(added.map(|(path, _)| path.clone()).collect())? {
+            if Stamp::at(&self.root.join(path.to_path())).is_none() {
+                entries.insert(path, Entry { skips_work_tree: true, ..Entry::default() });
+            }
+        }
         let mut sightings = self.look_at(files.clone())?;
         forget_other_spellings(&mut sightings);
         let removed = |path: &RepoPath| {
@@ -155,7 +163,7 @@ impl WorkTree {
             repo.version(files_to)?,
         ];
         let versions = paths.into_iter().map(|path| {
-            let [from, to, files_from, files_to] = trees.each_ref().map(|tree| tree.entry(&path));
+            let [from, to, files_from, files_to] = trees.each_ref().map(|tree| tree.file(&path));
             (path, FileVersions { from, to, files_from, files_to })
         });
         Ok(versions.collect())
