@@ -1,6 +1,6 @@
 use std::process::ExitCode;
 
-use auto_loop::{agents, cli, hook, process};
+use auto_loop::{agents, cli, engine, hook, process};
 
 fn main() -> ExitCode {
     let args: Vec<_> = std::env::args_os().collect();
@@ -12,6 +12,9 @@ fn main() -> ExitCode {
     }
     if args.get(1).is_some_and(|first| first == agents::GUARD_ARG) {
         return agents::guard_main(&args[2..]);
+    }
+    if args.get(1).is_some_and(|first| first == engine::WORKER_ARG) {
+        return engine::worker_main();
     }
     // The host waits for every hook, and would read a usage error as "block".
     let asks_for_help = args.iter().any(|arg| arg == "--help" || arg == "-h");

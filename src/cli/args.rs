@@ -34,7 +34,7 @@ const TEMPLATE: &str = "\
 #[command(override_usage = "auto-loop [OPTIONS] REQUEST | --file PATH | COMMAND")]
 #[command(group(ArgGroup::new("action").args(["file", "resume", "status", "stop", "archive", "undo", "accept", "skip"])))]
 #[command(group(ArgGroup::new("standalone").args(["status", "stop", "archive", "undo", "accept", "skip"])
-    .conflicts_with_all(["request", "force", "dry_run", "approve", "refactor", "no_refactor", "challenge", "no_challenge", "strict", "max_iterations", "GateFlags", "Driving"])))]
+    .conflicts_with_all(["request", "force", "dry_run", "approve", "refactor", "no_refactor", "challenge", "no_challenge", "strict", "jobs", "max_iterations", "GateFlags", "Driving"])))]
 #[command(group(ArgGroup::new("text_only").args(["stop", "archive", "undo"]).conflicts_with("json")))]
 pub struct Cli {
     #[command(subcommand)]
@@ -60,6 +60,10 @@ pub struct Cli {
     /// Give no such turn, even if the agent wrote them
     #[arg(long, conflicts_with = "challenge", help_heading = "Start")]
     pub no_challenge: bool,
+
+    /// Work on this many criteria at once, each in a lane of its own [default: 1]
+    #[arg(long, value_name = "N", value_parser = limit::<NonZeroU32>, help_heading = "Start")]
+    pub jobs: Option<NonZeroU32>,
 
     /// Continue; guidance stays in every instruction
     #[arg(long, value_name = "GUIDANCE", conflicts_with_all = ["force", "dry_run"], help_heading = "The run")]
@@ -130,6 +134,9 @@ pub struct Driving {
     /// Let the agent run this command, or write in this folder (repeatable)
     #[arg(long, value_name = "WHAT", value_parser = Text::new())]
     pub allow: Vec<String>,
+    /// Let the agent work in your tree, and not in a private lane
+    #[arg(long)]
+    pub in_place: bool,
     /// Run this at every ending and long wait, with the report on stdin
     #[arg(long, value_name = "CMD")]
     pub notify: Option<String>,

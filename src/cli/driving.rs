@@ -32,6 +32,9 @@ impl Invocation {
         } else {
             self.screen.board(&run);
         }
+        if run.status.is_finished() {
+            project.tidy_up()?;
+        }
         Ok(match process::check_interrupted() {
             Err(signal) if run.status == Status::Stopped => Exit::from(&signal),
             _ => run.status.into(),

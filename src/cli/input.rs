@@ -67,6 +67,7 @@ impl Invocation {
             agent_args: driving.agent_arg,
             allow: driving.allow,
             notify: driving.notify,
+            in_place: driving.in_place,
             max_iterations: driving.max_attempts.map(Into::into),
             max_cost: driving.max_cost,
             max_tokens: driving.max_tokens.map(Into::into),
@@ -84,6 +85,7 @@ impl Invocation {
             challenge: (cli.challenge || cli.no_challenge).then_some(cli.challenge),
             strict: cli.start.strict,
             approve: cli.approve,
+            jobs: cli.jobs.map(Into::into),
             ..choices
         })
     }

@@ -3,12 +3,12 @@
 use std::collections::BTreeSet;
 
 use super::{
-    Committed, Cycle, Ending, Mode, Phase, Progress, Route, Run, Stall, Status, Step, Turn,
+    Committed, Cycle, Ending, Mode, Phase, Progress, Route, Run, Stall, Status, Step, Stuck, Turn,
     TurnEnd, Verified,
 };
 use crate::model::{
-    AgentNote, Attempt, AttemptOutcome, Claim, Concern, ConcernKind, CriterionState, Missing,
-    Record, Rejection, RepoPath, ReviewItem,
+    AgentNote, Attempt, AttemptOutcome, Claim, Concern, ConcernKind, CriterionState, Fault,
+    Missing, Record, Rejection, RepoPath, ReviewItem,
 };
 use crate::refusal::Refusal;
 use crate::shell;
@@ -43,7 +43,13 @@ impl Run {
                 self.end(Ending::new(Status::Blocked, reason));
             }
             Step::Plan(criteria) => {
-                let needs_approval = self.lane.phase == Phase::Plan && self.options.approve;
+                let is_ordering = self.is_ordering();
+                let needs_approval =
+                    self.lane.phase == Phase::Plan && self.options.approve && !is_ordering;
+                if is_ordering {
+                    self.lane.put_aside();
+                }
+                self.options.is_ordered |= self.jobs() > 1;
                 (self.acceptance_criteria, self.lane.thread) = (criteria, None);
                 (self.lane.phase, self.lane.turn) = (Phase::Decide, Turn::Skipped);
                 if needs_approval {
@@ -122,6 +128,7 @@ impl Run {
         if self.lane.turn == Turn::Open {
             self.lane.cycle.turns += 1;
             self.spent.turns += 1;
+            self.lane.cycle.merge.iter_mut().for_each(|merge| merge.is_unseen = false);
             self.retry_refused_commit();
         } else if self.lane.phase == Phase::Commit {
             self.apply(Step::Validate);
@@ -150,7 +157,7 @@ impl Run {
             (_, Some(question)) => {
                 let reason = Refusal::new(format!("the agent asks: {question}"))
                     .hint("answer with `auto-loop --resume \"your answer\"`");
-                Some(Ending::new(Status::Blocked, reason))
+                Some(Ending::stuck(Stuck::Question, reason))
             }
             _ => None,
         }
@@ -192,6 +199,7 @@ impl Run {
             }
             self.lane.turn = Turn::Open;
         }
+        self.lane.cycle.stuck = ending.stuck;
         self.reason = Some(self.with_hooks_words(ending.reason));
         self.wind_up(ending.status);
     }
@@ -241,12 +249,16 @@ impl Run {
     fn reject(&mut self, rejection: Rejection) {
         self.call_off_gate_trial();
         let turn = std::mem::replace(&mut self.lane.turn, Turn::Open);
+        if rejection.fault == Fault::PassesAlready {
+            (self.lane.cycle.route, self.lane.phase) = (Route::Undecided, Phase::Red);
+        }
         if self.lane.phase != Phase::Red {
             self.lane.phase = self.working_phase();
         }
+        let is_free = self.lane.cycle.count_failed_merge() == Some(1);
         self.lane.cycle.verified.take_if(|_| !rejection.fault.is_a_hooks());
         let earlier = self.lane.cycle.rejection.replace(rejection.clone());
-        let Some(end) = turn.ended().filter(|end| !end.cut_short) else { return };
+        let Some(end) = turn.ended().filter(|end| !end.cut_short && !is_free) else { return };
         let stall = &mut self.lane.cycle.stall;
         let repeats = earlier.is_some_and(|earlier| rejection.repeats(&earlier));
         stall.unchanged = if end.changed_tree { 0 } else { stall.unchanged + 1 };

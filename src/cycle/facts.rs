@@ -4,9 +4,9 @@
 use std::collections::{BTreeSet, HashMap};
 
 use chrono::{DateTime, Utc};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
-use super::{ProbeRound, Reading};
+use super::{Permit, ProbeRound, Reading};
 use crate::model::{
     Baseline, Changes, Class, Criterion, FileEdit, Finding, GateKind, Hidden, Leak, ProbeOutcome,
     RepoPath, Report, Scope, SnapshotChanges, TreeId,
@@ -39,6 +39,8 @@ pub enum Need {
     Committed,
     /// What did the gates write in the work tree? That must be taken in before the tree is judged.
     Settle,
+    /// May this lane go on, given what the others are doing?
+    Permit(Permit),
     Run(Execution),
     Replay(Box<Replay>),
     /// Do the tests notice when new functions give wrong answers?
@@ -63,7 +65,7 @@ pub enum Execution {
 /// A question is what a run in the scratch checkout is meant to find out.
 ///
 /// It words the run's line and changes nothing that is run, so one result serves every question.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Question {
     /// Do the tests fail without the work?
@@ -151,6 +153,8 @@ pub struct Facts {
     pub committed: Option<CommittedState>,
     /// This is set if a gate has run in the work tree since `now` was last compared with it.
     pub is_unsettled: bool,
+    /// This has been granted for the next step.
+    pub permit: Option<Permit>,
     pub reports: HashMap<Execution, Report>,
     /// Each replay has a report, or the reason why it could not be run.
     pub replays: HashMap<Replay, Result<Report, String>>,

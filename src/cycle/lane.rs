@@ -2,15 +2,23 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
-use super::{DroppedEdits, Phase, Turn, Verified};
+use super::{DroppedEdits, Merge, Phase, Stuck, Turn, Verified};
+use crate::ecosystems::PackageCommand;
 use crate::model::{
     CommitId, Finding, Gates, LeftOut, Record, Rejection, RepoPath, Scope, Thread, TreeId, Weakness,
 };
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Lane {
+    /// Private lanes are numbered from 1. The user's own tree has no number.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub number: Option<u32>,
+    /// This is when a private lane's checkout was made.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub made_at: Option<DateTime<Utc>>,
     pub phase: Phase,
     pub turn: Turn,
     pub cycle: Cycle,
@@ -30,6 +38,15 @@ pub struct Lane {
     /// This is the number of the last batch of the agent's notes that was taken in.
     #[serde(default)]
     pub notes_read: u32,
+    /// This is set while the checkout's files are being made as in that tree, so that a kill loses no step.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub moving_to: Option<TreeId>,
+    /// These lock files are still to be brought up to their merged manifests.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub stale_locks: BTreeSet<RepoPath>,
+    /// These commands are still to install what other work has added.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub installs: Vec<PackageCommand>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -69,9 +86,27 @@ pub struct Cycle {
     pub passed_pre_commit: Option<TreeId>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub dropped: Option<DroppedEdits>,
-    /// This is set while the work tree is being rolled back, so that a kill loses no step.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub rolling_back_to: Option<TreeId>,
+    pub merge: Option<Merge>,
+    /// The work has been sent back this many times straight after a merge.
+    #[serde(default)]
+    pub failed_merges: u32,
+    /// This is set if the cycle has ended on trouble that may be its own.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub stuck: Option<Stuck>,
+}
+
+impl Lane {
+    /// Returns every tree that the lane's later steps read.
+    pub fn trees(&self) -> impl Iterator<Item = &TreeId> {
+        let red = self.cycle.route.red().into_iter().flat_map(|it| [&it.tests_tree, &it.code_tree]);
+        [&self.base, &self.snapshot].into_iter().chain(&self.moving_to).chain(red)
+    }
+
+    /// Returns the names of the stored results that the lane's later steps read.
+    pub fn baselines(&self) -> impl Iterator<Item = &String> {
+        self.baseline.iter().chain(self.cycle.verified.iter().flat_map(|it| &it.baseline))
+    }
 }
 
 /// A route is what the cycle's result will rest on.

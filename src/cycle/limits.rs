@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use humantime::format_duration;
 
-use super::{Ending, Mode, Phase, Run, Status};
+use super::{Ending, Mode, Phase, Run, Status, Stuck};
 use crate::model::Usage;
 use crate::refusal::Refusal;
 use crate::text::{count, short};
@@ -75,7 +75,7 @@ impl Run {
         if !said.trim().is_empty() {
             reason = reason.hint(format!("the agent last said: {}", short(said, 600)));
         }
-        Some(Ending::new(Status::Blocked, reason))
+        Some(Ending::stuck(Stuck::Stall(rejection.fault), reason))
     }
 }
 

@@ -9,6 +9,7 @@ mod facts;
 mod gate_trial;
 mod landing_plan;
 mod lane;
+mod lanes;
 mod limits;
 mod ownership;
 mod probe;
@@ -27,6 +28,10 @@ pub use challenge::{Challenge, DroppedEdits, NoChallenge, Objection, Remainder, 
 pub use facts::{CommittedState, Execution, Facts, Need, Question, Replay, Span};
 pub use landing_plan::{FileAction, FileVersions, Found, file_action, is_edit_of_new};
 pub use lane::{Author, Cycle, Lane, Red, Route, SnapshotInRed, Stall};
+pub use lanes::{
+    Answer, Closing, KeptWork, Landing, Merge, MergedWork, Permit, PrivateLane, Queued, Stuck, Tip,
+    Unlanded,
+};
 pub use ownership::{
     AtWork, CallEvent, CallLog, CallOutcome, CommitPlan, CopiedText, FileBefore, FileUse,
     Fingerprint, FolderChange, GateOutput, Mark, Owner, Ownership, Reach, Remedy, Repeat, Rescue,
@@ -113,11 +118,17 @@ pub enum Progress {
 pub struct Ending {
     pub status: Status,
     pub reason: Refusal,
+    /// This is set if the trouble may be the criterion's alone, so that a private lane can park it.
+    pub stuck: Option<Stuck>,
 }
 
 impl Ending {
     pub fn new(status: Status, reason: Refusal) -> Self {
-        Self { status, reason }
+        Self { status, reason, stuck: None }
+    }
+
+    pub fn stuck(how: Stuck, reason: Refusal) -> Self {
+        Self { stuck: Some(how), ..Self::new(Status::Blocked, reason) }
     }
 
     pub fn by_stop_file() -> Self {
@@ -129,6 +140,9 @@ impl Ending {
 pub fn next(run: &Run, facts: &Facts) -> Result<Step, Need> {
     if let Some(ending) = run.agents_ending() {
         return Ok(Step::End(ending));
+    }
+    if let Some(permit) = permit_wanted(run).filter(|it| facts.permit != Some(*it)) {
+        return Err(Need::Permit(permit));
     }
     let judge = Judge::new(run, facts);
     let step = match run.lane.phase {
@@ -149,6 +163,19 @@ pub fn next(run: &Run, facts: &Facts) -> Result<Step, Need> {
     step.or_else(|halt| match halt {
         Halt::Need(need) => Err(need),
         Halt::Reject(rejection) => Ok(Step::Reject(rejection)),
-        Halt::Block(reason) => Ok(Step::End(Ending::new(Status::Blocked, reason))),
+        Halt::Block(reason) => {
+            Ok(Step::End(Ending::stuck(Stuck::Missing(reason.cause.clone()), reason)))
+        }
     })
+}
+
+/// Returns the permit that the next step needs, if it depends on work in other lanes or on the shelf.
+fn permit_wanted(run: &Run) -> Option<Permit> {
+    let has_shelved = !run.shelved.is_empty() || !run.queue.is_empty();
+    match (&run.lane.turn, run.lane.phase) {
+        (Turn::Open, _) => run.is_in_lane().then_some(Permit::Turn),
+        (_, Phase::Commit) => run.is_in_lane().then_some(Permit::Commit),
+        (_, Phase::Decide) => (run.is_in_lane() || has_shelved).then_some(Permit::Work),
+        _ => None,
+    }
 }

@@ -306,6 +306,7 @@ fn answer(need: Need, facts: &mut Facts) {
         Need::Hidden(_) => facts.hidden = Some(Default::default()),
         Need::Leaks(span) => _ = facts.leaks.insert(span, Vec::new()),
         Need::Committed => facts.committed = Some(CommittedState::default()),
+        Need::Permit(permit) => facts.permit = Some(permit),
         Need::Settle => facts.is_unsettled = false,
         Need::Run(execution) => {
             _ = facts.reports.insert(execution.clone(), Tree::of(&facts.now).execute(&execution))

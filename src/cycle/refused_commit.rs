@@ -1,7 +1,7 @@
 //! Decides what follows when a git hook refuses a commit: a turn for the agent, or a stop for the
 //! user. The cycle keeps its `Verified` meanwhile, so the same files are not validated again.
 
-use super::{Ending, Phase, Run, Status, Step, Turn};
+use super::{Cycle, Ending, Phase, Run, Status, Step, Turn};
 use crate::model::{Complaint, Fault, Finding, HookFailure, Rejection, RepoPath, telling_lines};
 use crate::refusal::Refusal;
 use crate::text::{clip_middle, printable};
@@ -33,6 +33,13 @@ enum Obstacle {
     Unknown,
 }
 
+impl Cycle {
+    /// Tells whether validated work waits only because a hook refused to commit it.
+    pub fn has_refused_commit(&self) -> bool {
+        self.verified.is_some() && self.rejection.as_ref().is_some_and(|it| it.fault.is_a_hooks())
+    }
+}
+
 impl Run {
     /// Returns the step that answers a hook's complaint. `log` holds all of its output.
     pub fn answer_hook(&self, complaint: &Complaint, log: Option<String>) -> Step {
@@ -56,12 +63,6 @@ impl Run {
             .hint(remedy)
             .hint("`auto-loop --resume` then commits the work, with no turn of the agent's");
         Step::Bar(rejection, Ending::new(Status::Blocked, reason))
-    }
-
-    /// Tells whether validated work waits only because a hook refused to commit it.
-    pub fn has_refused_commit(&self) -> bool {
-        let cycle = &self.lane.cycle;
-        cycle.verified.is_some() && cycle.rejection.as_ref().is_some_and(|it| it.fault.is_a_hooks())
     }
 
     /// Goes back to COMMIT if the files are still those that were validated.

@@ -7,7 +7,7 @@ use std::fmt;
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
-use super::{Challenge, Lane, Ownership, Turn};
+use super::{Challenge, Closing, KeptWork, Landing, Lane, Ownership, PrivateLane, Queued, Turn};
 use crate::model::{
     Agent, Attempt, ChangeSummary, CommitId, Concern, ConcernKind, Criterion, CriterionState,
     Evidence, EvidenceKind, Gates, History, Intake, Limits, Measure, RepoPath, ReviewItem, Spent,
@@ -61,6 +61,18 @@ pub struct Run {
     pub trunk: Trunk,
     pub lane: Lane,
     pub ownership: Ownership,
+    #[serde(default)]
+    pub lanes: Vec<PrivateLane>,
+    /// The first in the queue commits next.
+    #[serde(default)]
+    pub queue: Vec<Queued>,
+    /// These cycles are in no checkout. Each goes on when its criterion is next taken.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub shelved: Vec<Lane>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub closing: Option<Closing>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub kept: Vec<KeptWork>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -112,6 +124,17 @@ pub struct Options {
     #[serde(default)]
     pub strict: bool,
     pub approve: bool,
+    /// A child agent then works in the user's tree, and not in a private lane.
+    #[serde(default)]
+    pub in_place: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub jobs: Option<u32>,
+    /// This is set once the request or a plan has said which criteria depend on which.
+    #[serde(default)]
+    pub is_ordered: bool,
+    /// Lanes then run their gates one at a time.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub exclusive_gates: bool,
     pub notify: Option<String>,
     /// A child may also run the commands that start with these, and write to these paths.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -119,9 +142,10 @@ pub struct Options {
 }
 
 /// The trunk is the branch that the run commits to.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Trunk {
     pub branch: Option<String>,
+    /// With private lanes this is the tip, which may not have landed yet.
     pub head: Option<CommitId>,
     /// This is the tree that the run began with, the user's uncommitted edits included.
     pub start: TreeId,
@@ -135,6 +159,15 @@ pub struct Trunk {
     /// The agent is shown these few subjects from before the run.
     #[serde(default)]
     pub history: History,
+    /// This is set until a commit brings the test gate that the run began without. One lane works until then.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub awaits_test_gate: bool,
+    /// This is present while the agents work in private lanes.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub landing: Option<Landing>,
+    /// These shell lines install, in the user's tree, what the landed commits have added.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub installs: BTreeSet<String>,
 }
 
 impl Run {
@@ -175,6 +208,11 @@ impl Run {
             trunk: Trunk::default(),
             lane: Lane::default(),
             ownership: Ownership::default(),
+            lanes: Vec::new(),
+            queue: Vec::new(),
+            shelved: Vec::new(),
+            closing: None,
+            kept: Vec::new(),
         }
     }
 
@@ -264,7 +302,8 @@ impl Run {
 
     /// Tells whether the run itself may have changed the work tree since the last snapshot.
     pub fn is_unseen(&self) -> bool {
-        self.status == Status::InProgress || self.ownership.unseen_until.is_some()
+        let is_at_work_there = self.status == Status::InProgress && !self.has_lanes();
+        is_at_work_there || self.ownership.unseen_until.is_some()
     }
 
     pub fn is_driven_by(&self, session_id: &str) -> bool {
@@ -273,12 +312,24 @@ impl Run {
 
     /// Returns every command that the run may start. A secret's value is kept in them as a placeholder.
     pub fn commands(&mut self) -> impl Iterator<Item = &mut String> {
-        let checks = self.acceptance_criteria.iter_mut().filter_map(|c| match &mut c.measure {
+        let gates = Self::gates_and_checks(&mut self.gates, &mut self.acceptance_criteria);
+        gates.chain(self.agent.words()).chain(&mut self.options.notify)
+    }
+
+    /// Returns the commands that judge the work.
+    pub fn gate_commands(&mut self) -> impl Iterator<Item = &mut String> {
+        Self::gates_and_checks(&mut self.gates, &mut self.acceptance_criteria)
+    }
+
+    fn gates_and_checks<'a>(
+        gates: &'a mut Gates,
+        criteria: &'a mut [Criterion],
+    ) -> impl Iterator<Item = &'a mut String> {
+        let checks = criteria.iter_mut().filter_map(|c| match &mut c.measure {
             Measure::Check(command) => Some(command),
             Measure::Test | Measure::Gates(_) => None,
         });
-        let gates = self.gates.commands.values_mut();
-        gates.chain(checks).chain(self.agent.words()).chain(&mut self.options.notify)
+        gates.commands.values_mut().chain(checks)
     }
 
     /// Returns every tree that a later step may need, bar the latest snapshot.
@@ -290,7 +341,7 @@ impl Run {
         [&mut self.trunk.start, &mut self.lane.base]
             .into_iter()
             .chain(red.into_iter().flatten())
-            .chain(&mut self.lane.cycle.rolling_back_to)
+            .chain(&mut self.lane.moving_to)
             .chain(evidence.flat_map(Evidence::trees))
             .chain(items.filter_map(|item| item.concern.before.as_mut()))
     }

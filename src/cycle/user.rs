@@ -31,17 +31,47 @@ impl Run {
 
     pub fn resume(&mut self, guidance: Option<Guidance>) {
         let named = guidance.as_ref().map(|it| it.criteria.clone()).unwrap_or_default();
+        let guidance = guidance.map(|it| it.text);
+        // A run that was only interrupted has nothing new to tell a parked criterion.
+        if guidance.is_some() || self.status == Status::Blocked {
+            self.unpark(&named);
+        }
         if self.status == Status::NeedsReview || !named.is_empty() {
             self.send_back(&named);
         }
-        if guidance.is_none() && self.has_refused_commit() {
+        let mut questions = Vec::new();
+        self.for_each_lane(|run| {
+            let is_parked = run.in_hand().any(|it| it.state() == CriterionState::Parked);
+            if !is_parked {
+                questions.extend(run.resume_lane(guidance.is_some()));
+            }
+        });
+        let guidance = guidance.map(|text| match &questions[..] {
+            [] => text,
+            questions => format!("{text} (in answer to: {})", questions.join("; ")),
+        });
+        for criterion in self.acceptance_criteria.iter_mut().filter(|it| named.contains(&it.id)) {
+            criterion.guidance.extend(guidance.clone());
+        }
+        self.guidance.extend(guidance);
+        // A kill may have come between one lane's final ending and the run's.
+        self.closing.take_if(|it| !it.status.is_finished());
+        self.kept.retain(|it| it.criteria.is_empty());
+        self.status = Status::InProgress;
+        self.ownership.undone = None;
+        (self.reason, self.completed_at) = (None, None);
+        self.summary.take_if(|_| self.closing.is_none());
+    }
+
+    /// Makes the lane ready to go on, and returns the question that it was waiting on.
+    fn resume_lane(&mut self, has_guidance: bool) -> Option<String> {
+        if !has_guidance && self.lane.cycle.has_refused_commit() {
             self.resume_refused_commit();
         }
-        let guidance = guidance.map(|it| it.text);
-        let question = self.lane.cycle.question.take();
+        let was_stuck = self.lane.cycle.stuck.take().is_some();
+        let was_blocked = was_stuck || self.status == Status::Blocked;
         // Guidance is for the agent, so a turn that blocked is taken again instead of judged again.
-        if guidance.is_some() && self.status == Status::Blocked && self.lane.turn.ended().is_some()
-        {
+        if has_guidance && was_blocked && self.lane.turn.ended().is_some() {
             self.lane.turn = Turn::Open;
             if !matches!(
                 self.lane.phase,
@@ -50,20 +80,10 @@ impl Run {
                 self.lane.phase = self.working_phase();
             }
         }
-        let guidance = guidance.map(|text| match question {
-            Some(question) => format!("{text} (in answer to: {question})"),
-            None => text,
-        });
-        for criterion in self.acceptance_criteria.iter_mut().filter(|it| named.contains(&it.id)) {
-            criterion.guidance.extend(guidance.clone());
-        }
-        self.guidance.extend(guidance);
-        if self.status != Status::InProgress {
+        if was_stuck || self.status != Status::InProgress {
             self.lane.cycle.stall = Stall::default();
         }
-        self.status = Status::InProgress;
-        self.ownership.undone = None;
-        (self.reason, self.summary, self.completed_at) = (None, None, None);
+        self.lane.cycle.question.take()
     }
 
     /// Marks gates to be run on the base again: each that is not as it was `before` the resume, and each whose tool the
@@ -81,10 +101,12 @@ impl Run {
             return;
         }
         baseline.outdate(&outdated);
-        (self.lane.baseline, self.lane.cycle.verified) = (None, None);
-        if self.lane.phase == Phase::Commit {
-            self.apply(Step::Validate);
-        }
+        self.for_each_lane(|run| {
+            (run.lane.baseline, run.lane.cycle.verified) = (None, None);
+            if run.lane.phase == Phase::Commit {
+                run.apply(Step::Validate);
+            }
+        });
     }
 
     /// Accepts the named review items, or all of them.
@@ -147,10 +169,13 @@ impl Run {
 
     /// Drops criteria from the run. The engine has taken away any edits that were made for them.
     pub fn skip(&mut self, ids: &BTreeSet<u32>) {
-        if !self.lane.cycle.criteria.is_disjoint(ids) {
-            self.restart_cycle();
-        }
+        self.for_each_lane(|run| {
+            if !run.lane.cycle.criteria.is_disjoint(ids) {
+                run.restart_cycle();
+            }
+        });
         self.set_states(ids, CriterionState::Skipped);
+        self.park_dependants();
         let is_moot = |item: &mut ReviewItem| {
             item.concern.kind == ConcernKind::NotBuilt
                 && item.concern.criterion.is_some_and(|id| ids.contains(&id))
@@ -208,7 +233,10 @@ impl Run {
         for criterion in &mut self.acceptance_criteria {
             let is_redone = self.mode == Mode::Iterate && criterion.is_done();
             match criterion.evidence.as_ref().map(|evidence| evidence.kind) {
-                _ if criterion.state() == CriterionState::Working => {}
+                _ if matches!(
+                    criterion.state(),
+                    CriterionState::Working | CriterionState::Parked
+                ) => {}
                 _ if is_redone => criterion.reopen(),
                 _ if !about.contains(&criterion.id) => {}
                 None | Some(EvidenceKind::Unproved) => criterion.reopen(),

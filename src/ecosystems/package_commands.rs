@@ -1,15 +1,30 @@
 //! This module knows how each package manager brings a lock file up to date, and installs.
 
 use std::collections::BTreeSet;
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
 
 use super::Manifest;
 use crate::model::RepoPath;
 
 /// A package command is a shell line, and the folder in which to run it.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct PackageCommand {
     pub folder: RepoPath,
     pub line: String,
+}
+
+/// It is shown as a line to type in the repository's root.
+impl fmt::Display for PackageCommand {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match shlex::try_quote(self.folder.as_str()) {
+            Ok(folder) if !self.folder.as_str().is_empty() => {
+                write!(f, "(cd {folder} && {})", self.line)
+            }
+            _ => f.write_str(&self.line),
+        }
+    }
 }
 
 /// Each row has a lock file, and the line that adds to it what its manifest asks for. None of them

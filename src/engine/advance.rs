@@ -6,9 +6,12 @@ use chrono::Utc;
 
 use super::gate_runner::GateContext;
 use super::gather::FactGatherer;
+use super::goal::GateWords;
+use super::lanes::Unfit;
 use super::{Engine, Event, settings};
 use crate::cycle::{
-    self, AtWork, Ending, Execution, Facts, Need, Phase, Status, Step, Timeline, Turn, TurnEnd,
+    self, AtWork, Ending, Execution, Facts, Mode, Need, Phase, Status, Step, Timeline, Turn,
+    TurnEnd,
 };
 use crate::gates::Config;
 use crate::model::{Agent, Baseline, Criterion, Finding, GateKind, Report};
@@ -25,6 +28,10 @@ impl Engine<'_> {
         self.ensure_ours()?;
         if self.run.status != Status::InProgress {
             return Ok(());
+        }
+        if self.run.has_lanes() {
+            self.catch_up_with_user()?;
+            self.leave_lanes()?;
         }
         self.ensure_same_branch()?;
         let timeline = if self.run.agent.is_child() {
@@ -66,7 +73,9 @@ impl Engine<'_> {
     /// Ends the run from outside the cycle, with the turn in flight neither judged nor counted.
     pub fn pause(&mut self, ending: Ending) -> Result<()> {
         // The user must hear why the run ended, even if the tree cannot be read just now.
-        self.run.ownership.unseen_until = self.final_snapshot().is_err().then(Utc::now);
+        if !self.run.has_lanes() {
+            self.run.ownership.unseen_until = self.final_snapshot().is_err().then(Utc::now);
+        }
         self.run.end(ending);
         self.wind_up()
     }
@@ -105,6 +114,9 @@ impl Engine<'_> {
     }
 
     pub(super) fn take_steps(&mut self) -> Result<()> {
+        if self.run.has_lanes() {
+            return Ok(());
+        }
         self.prepare_facts()?;
         self.facts.edited_submodules = self.edited_submodules()?;
         let mut rules = self.test_side_rules()?;
@@ -112,9 +124,10 @@ impl Engine<'_> {
             process::check_interrupted()?;
             match cycle::next(&self.run, &self.facts) {
                 Err(Need::Settle) => self.settle()?,
+                Err(Need::Permit(permit)) => self.ask_for(permit)?,
                 Err(Need::Committed) => self.facts.committed = Some(self.committed_state()?),
                 Err(need) => self.gather(need, &rules)?,
-                Ok(Step::Wait) if self.project.store.is_asked_to_stop() => {
+                Ok(Step::Wait) if self.is_asked_to_stop() => {
                     self.run.end(Ending::by_stop_file());
                 }
                 Ok(Step::Wait) => break,
@@ -136,6 +149,9 @@ impl Engine<'_> {
         if self.run.lane.phase == Phase::Challenge {
             self.locked.write_challenge(&prompt::challenge_brief(&self.run))?;
         }
+        if self.run.is_ordering() {
+            self.locked.write_plan(&settings::numbered_checklist(&self.run.acceptance_criteria))?;
+        }
         if self.run.agent == Agent::None {
             self.locked.note_instruction_owed()?;
         }
@@ -144,9 +160,14 @@ impl Engine<'_> {
         self.events.flush()
     }
 
+    /// Tells whether there is a stop file, in the user's tree or in this lane.
+    pub(super) fn is_asked_to_stop(&self) -> bool {
+        [self.users(), self.project].iter().any(|project| project.store.is_asked_to_stop())
+    }
+
     fn prepare_facts(&mut self) -> Result<()> {
         self.drop_outdated_results()?;
-        let (run, project) = (&mut self.run, self.project);
+        let (users, run) = (self.users(), &mut self.run);
         // Until the baseline is over, the tree differs from `base` only by what its gates wrote.
         let now =
             if run.lane.phase == Phase::Baseline { &run.lane.base } else { &run.lane.snapshot };
@@ -160,8 +181,9 @@ impl Engine<'_> {
             }
         }
         match run.lane.phase {
+            Phase::Plan if run.is_ordering() => self.take_agents_order(),
             Phase::Plan => self.take_agents_plan(),
-            Phase::Approve => self.facts.plan = settings::approved_plan(project, &self.secrets)?,
+            Phase::Approve => self.facts.plan = settings::approved_plan(users, &self.secrets)?,
             Phase::Red if run.gates.command(GateKind::Test).is_none() => self.find_gates()?,
             _ => {}
         }
@@ -180,6 +202,18 @@ impl Engine<'_> {
         } else {
             plan.into_iter().map(Criterion::planned).collect()
         };
+    }
+
+    /// Reads the order that the agent gave the criteria. If it cannot be used, they are taken as independent.
+    fn take_agents_order(&mut self) {
+        let criteria = self.run.acceptance_criteria.clone();
+        self.facts.plan =
+            settings::with_agents_order(self.project, &criteria).unwrap_or_else(|error| {
+                self.emit(Event::OrderDropped {
+                    reason: self.secrets.scrub(&format!("{error:#}")),
+                });
+                criteria
+            });
     }
 
     /// Adds the gates that RED has set up to those that are fixed already.
@@ -209,6 +243,18 @@ impl Engine<'_> {
     }
 
     fn gather(&mut self, need: Need, rules: &TestSideRules) -> Result<()> {
+        let need = match (need, &self.worker) {
+            // All that is in a lane is newer than the run.
+            (Need::Hidden(_), Some(worker)) => {
+                let hidden = self
+                    .project
+                    .work_tree
+                    .hidden_since(&|it| rules.role_by_name(it), worker.checkout.made_at());
+                self.facts.hidden = Some(hidden?);
+                return Ok(());
+            }
+            (need, _) => need,
+        };
         let is_slow = matches!(need, Need::Run(_) | Need::Replay(_) | Need::Probe(_));
         if is_slow && self.saved_phase() != Some(self.run.lane.phase) {
             // The save lets `--status` show what is taking the time.
@@ -243,11 +289,19 @@ impl Engine<'_> {
         &mut self,
         work: impl FnOnce(&mut FactGatherer, &mut Facts, &mut GateContext) -> T,
     ) -> T {
+        let label = self.log_label();
         let Self { run, events, gatherer, facts, .. } = self;
-        let label = format!("{:03}-{}", run.iteration(), run.lane.phase);
-        let (gates, timeout) = (&run.gates, run.limits.gate_timeout);
+        let (gates, timeout, failing) = (&run.gates, run.limits.gate_timeout, &run.lane.failing);
         let tell = &mut |event| events.emit(run, &event);
-        work(gatherer, facts, &mut GateContext { gates, timeout, label, tell })
+        work(gatherer, facts, &mut GateContext { gates, timeout, failing, label, tell })
+    }
+
+    /// Returns how the names of this phase's logs begin.
+    pub(super) fn log_label(&self) -> String {
+        let run = &self.run;
+        let lane =
+            run.lane.number.filter(|_| run.jobs() > 1).map(|number| format!("-lane{number}"));
+        format!("{:03}{}-{}", run.iteration(), lane.unwrap_or_default(), run.lane.phase)
     }
 
     fn saved_phase(&self) -> Option<Phase> {
@@ -257,19 +311,26 @@ impl Engine<'_> {
     /// Brings about a step's effects, which may turn it into another step.
     fn carry_out(&mut self, mut step: Step) -> Result<Step> {
         match &mut step {
+            Step::Unready(_) if self.is_first_baseline_in_lane() => {
+                self.ensure_lane_can_judge().map_err(Unfit::from_error)?;
+            }
             Step::Baseline(baseline, _) => {
+                if self.is_first_baseline_in_lane() {
+                    self.ensure_lane_can_judge().map_err(Unfit::from_error)?;
+                    self.take_criteria_from_goal(baseline).map_err(Unfit)?;
+                }
                 self.note_use_of_snapshots(baseline)?;
                 self.store_baseline(baseline.clone())?;
                 self.settle()?;
             }
-            Step::Plan(criteria) if self.run.lane.phase == Phase::Plan => {
+            Step::Plan(criteria) if self.run.lane.phase == Phase::Plan && self.worker.is_none() => {
                 self.locked.write_plan(&settings::checklist(criteria))?;
             }
             Step::RollBack(rollback) => self.roll_back(rollback)?,
             Step::Record(recording) => self.record_snapshots(recording)?,
             Step::Adopt(files) => self.take_in_adopted(files)?,
             Step::Valid(verified, baseline) => {
-                verified.baseline = Some(self.project.store.results()?.save_baseline(baseline)?);
+                verified.baseline = Some(self.users().store.results()?.save_baseline(baseline)?);
             }
             Step::Commit(verified) => return self.commit(verified.clone()),
             _ => {}
@@ -277,8 +338,30 @@ impl Engine<'_> {
         Ok(step)
     }
 
+    fn is_first_baseline_in_lane(&self) -> bool {
+        self.run.is_in_lane() && self.run.lane.phase == Phase::Baseline
+    }
+
+    /// Gives an `iterate` goal that came with no criteria those that the gates suggest.
+    fn take_criteria_from_goal(&mut self, baseline: &Baseline) -> Result<(), Refusal> {
+        let run = &mut self.run;
+        if run.mode == Mode::Iterate && run.acceptance_criteria.is_empty() {
+            run.acceptance_criteria = GateWords::read(run, self.project.root())
+                .criteria(&run.request, baseline.reports())?;
+        }
+        Ok(())
+    }
+
+    /// Reads the results that the lane names. If they are gone, the gates are run again.
+    pub(super) fn load_baseline(&mut self) -> Result<()> {
+        let results = self.users().store.results()?;
+        let baseline = self.run.lane.baseline.as_ref().and_then(|name| results.baseline(name));
+        self.set_baseline(baseline.unwrap_or_default());
+        Ok(())
+    }
+
     pub(super) fn store_baseline(&mut self, baseline: Baseline) -> Result<()> {
-        self.run.lane.baseline = Some(self.project.store.results()?.save_baseline(&baseline)?);
+        self.run.lane.baseline = Some(self.users().store.results()?.save_baseline(&baseline)?);
         self.set_baseline(baseline);
         Ok(())
     }
@@ -291,14 +374,15 @@ impl Engine<'_> {
     }
 
     /// Applies a step, and emits its events.
-    fn take(&mut self, step: Step) -> Result<()> {
+    pub(super) fn take(&mut self, step: Step) -> Result<()> {
         let (before, after) = Event::about(&step, &self.run);
         let is_cycle_over =
             matches!(step, Step::Committed(..) | Step::Challenged(..) | Step::SetAside(_));
-        let challenge = self.run.challenge;
+        let (is_commit, challenge) = (matches!(step, Step::Committed(..)), self.run.challenge);
         let (items, notes) = (self.run.review.len(), self.run.notes.clone());
         before.into_iter().for_each(|event| self.emit(event));
         self.run.apply(step);
+        self.facts.permit = None;
         if let Some(challenge) = self.run.challenge.filter(|_| challenge.is_none()) {
             self.emit(Event::Challenged { challenge });
         }
@@ -309,6 +393,9 @@ impl Engine<'_> {
         after.into_iter().for_each(|event| self.emit(event));
         if is_cycle_over {
             self.note_unfinished()?;
+            if is_commit {
+                self.hand_in()?;
+            }
             self.settle()?;
             self.facts.trust_baseline();
         }
@@ -322,9 +409,16 @@ impl Engine<'_> {
     }
 
     pub(super) fn wind_up(&mut self) -> Result<()> {
-        // Nothing comes back to a finished run, so it is tidied before it is recorded.
-        if self.run.status.is_finished() {
-            self.gatherer.close()?;
+        // The user may be about to put something right, which leaves no trace.
+        if self.run.status.is_finished()
+            || (self.worker.is_some() && self.run.status == Status::Blocked)
+        {
+            self.gatherer.known.forget()?;
+        }
+        // A lane's ending is the run's only if the coordinator says so.
+        if self.worker.is_some() {
+            self.project.store.clear_stop()?;
+            return self.save();
         }
         if self.run.status == Status::Completed {
             self.project.end_safekeeping(&self.run)?;

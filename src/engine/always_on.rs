@@ -74,8 +74,13 @@ impl Project {
         let rules = TestSideRules::new(self.root(), &gates, &[])?;
         let max_blocks = config.max_blocks.map_or(DEFAULT_MAX_BLOCKS, Into::into);
         let timeout = config.gate_timeout.unwrap_or(Limits::default().gate_timeout);
-        let mut context =
-            GateContext { gates: &gates, timeout, label: "turn".into(), tell: &mut |_| {} };
+        let mut context = GateContext {
+            gates: &gates,
+            timeout,
+            failing: &[],
+            label: "turn".into(),
+            tell: &mut |_| {},
+        };
         process::catch_signals()?;
         process::guard_children(None)?;
         let runner = inspect::runner_for(self, "always")?;

@@ -36,8 +36,7 @@ impl Engine<'_> {
         if !files.is_empty() {
             self.save()?;
             process::crash_point("before-commit");
-            let log =
-                self.gatherer.runner.fresh_log(&format!("{:03}-commit", self.run.iteration()))?;
+            let log = self.gatherer.runner.fresh_log(&self.log_label())?;
             let options = HookOptions {
                 log: &log,
                 timeout: self.run.limits.gate_timeout,
@@ -83,11 +82,10 @@ impl Engine<'_> {
     pub(super) fn follow_to_new_branch(&mut self) -> Result<()> {
         let work_tree = &self.project.work_tree;
         let branch = work_tree.branch()?.filter(|it| Some(it) != self.run.trunk.branch.as_ref());
-        if branch.is_some()
-            && self.run.has_refused_commit()
-            && work_tree.head()? == self.run.trunk.head
-        {
-            (self.run.trunk.branch, self.run.lane.cycle.passed_pre_commit) = (branch, None);
+        let is_refused = self.run.all_lanes().any(|lane| lane.cycle.has_refused_commit());
+        if branch.is_some() && is_refused && work_tree.head()? == self.run.trunk.head {
+            self.run.trunk.branch = branch;
+            self.run.for_each_lane(|run| run.lane.cycle.passed_pre_commit = None);
         }
         Ok(())
     }
@@ -112,7 +110,7 @@ impl Engine<'_> {
         if !both.is_empty() {
             let conflicts =
                 repo.carry(base, verified.tree(), &head, &|file| both.contains(file))?.conflicts;
-            let staged = work_tree.staged()?;
+            let staged = self.users().work_tree.staged()?;
             for file in both {
                 let users_edits =
                     self.users_edits_in(&file, verified.tree())?.unwrap_or(Survival::Intact);
@@ -175,8 +173,7 @@ impl Engine<'_> {
                 self.run.answer_hook(&complaint, None)
             }
             Err(complaint) => {
-                let log = log.strip_prefix(self.project.root()).unwrap_or(log);
-                self.run.answer_hook(&complaint, Some(log.display().to_string()))
+                self.run.answer_hook(&complaint, Some(self.gatherer.runner.shown(log)))
             }
         };
         self.take_writes(writes, &timeline)?;
@@ -254,7 +251,7 @@ impl Engine<'_> {
         let baseline = verified
             .baseline
             .as_ref()
-            .and_then(|name| self.project.store.results().ok()?.baseline(name));
+            .and_then(|name| self.users().store.results().ok()?.baseline(name));
         self.set_baseline(baseline.unwrap_or_default());
         if self.facts.now != *verified.tree() {
             self.facts.reset_to(verified.tree().clone());

@@ -24,6 +24,9 @@ const STOP_FILE_POLL: Duration = Duration::from_millis(200);
 impl Engine<'_> {
     /// Gives the child agent its turns. It returns at once if the agent is not one that auto-loop starts.
     pub fn drive(&mut self) -> Result<()> {
+        if self.run.has_lanes() {
+            return self.guarded(Self::coordinate).or_else(|error| self.call_off_start(error));
+        }
         if !self.run.awaits_agent() {
             return Ok(());
         }
@@ -94,14 +97,14 @@ impl Engine<'_> {
     }
 
     fn run_child(&mut self, child: &mut ChildAgent) -> Result<agents::TurnResult> {
-        let run = &self.run;
+        let run = &self.as_the_agent_sees_it();
         let checks = run.acceptance_criteria.iter().filter_map(|criterion| criterion.check());
         let commands: Vec<_> =
             run.gates.commands.values().cloned().chain(checks.map(Into::into)).collect();
         let (instruction, phase, thread) =
             (prompt::instruction(run), run.lane.phase.to_string(), run.lane.thread.clone());
-        let log =
-            self.gatherer.runner.fresh_log(&format!("{:03}-{phase}-agent", run.iteration()))?;
+        let log = self.gatherer.runner.fresh_log(&format!("{}-agent", self.log_label()))?;
+        self.show_in_lane(&instruction)?;
         let allow = run.options.allow.clone();
         let turn = agents::TurnRequest {
             instruction: &instruction,
@@ -170,7 +173,7 @@ impl Engine<'_> {
     fn sleep_until(&mut self, until: DateTime<Utc>) -> Result<Option<Ending>> {
         loop {
             self.count_time();
-            let stopped = self.project.store.is_asked_to_stop().then(Ending::by_stop_file);
+            let stopped = self.is_asked_to_stop().then(Ending::by_stop_file);
             let ending = stopped.or(self.run.budget_reached());
             match (until - Utc::now()).to_std() {
                 Ok(left) if ending.is_none() => process::sleep(left.min(STOP_FILE_POLL))?,

@@ -3,15 +3,16 @@
 use std::collections::BTreeSet;
 
 use chrono::{DateTime, Utc};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::cycle::{Challenge, Phase, Progress, Question, Route, Run, Status, Step};
+use crate::ecosystems::PackageCommand;
 use crate::model::{
     CommitId, Edit, Evidence, GateKind, ProbeOutcome, Recording, RepoPath, Tally, Weakness,
 };
 use crate::text::some_of;
 
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(tag = "event", rename_all = "snake_case")]
 pub enum Event {
     /// The checkpoint did not match its copy, and was restored from it.
@@ -40,6 +41,11 @@ pub enum Event {
         files: BTreeSet<RepoPath>,
         command: String,
     },
+    /// An archived run's lane held edits to these files, and `command` brings them back.
+    Kept {
+        files: BTreeSet<RepoPath>,
+        command: String,
+    },
     /// The user changed these files beside the run.
     UsersEdits {
         files: BTreeSet<RepoPath>,
@@ -52,6 +58,10 @@ pub enum Event {
     },
     /// The agent's plan cannot be used, so the request is the one criterion.
     PlanDropped {
+        reason: String,
+    },
+    /// The order that the agent gave the criteria cannot be used, so they are taken as independent.
+    OrderDropped {
         reason: String,
     },
     Planned,
@@ -113,6 +123,31 @@ pub enum Event {
         subject: String,
         files: BTreeSet<RepoPath>,
     },
+    /// The lane's work has been merged onto this commit.
+    Merged {
+        onto: CommitId,
+    },
+    /// The user's branch is now at this commit.
+    Landed {
+        commit: CommitId,
+        has_waited: bool,
+    },
+    /// Landing has to wait, and the run goes on.
+    Held {
+        reason: String,
+    },
+    /// The user has moved their branch to this commit, which the run now builds on.
+    Followed {
+        commit: CommitId,
+    },
+    /// What has landed needs this to be run in the user's tree.
+    InstallNeeded {
+        command: String,
+    },
+    Parked {
+        criterion: u32,
+        reason: String,
+    },
     /// REFACTOR has passed with no turn.
     NoRefactor {
         reason: String,
@@ -142,7 +177,7 @@ pub enum Event {
 }
 
 /// A task is a command that auto-loop runs for itself.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Task {
     Gate(GateKind),
@@ -151,6 +186,8 @@ pub enum Task {
     /// This run writes the missing snapshots.
     Record(Recording),
     Check(String),
+    /// This brings a lane's lock file or its packages up to date.
+    Packages(PackageCommand),
     Replay,
 }
 

@@ -11,21 +11,24 @@ use crate::text::short;
 
 pub struct EventSink<'a> {
     listener: Listener<'a>,
-    changelog: Changelog,
+    /// A worker has none, since the coordinator logs its events.
+    changelog: Option<Changelog>,
     secrets: Secrets,
     /// These events are written with the next save, so that a step which is taken twice is logged once.
     pending: Vec<changelog::Event>,
 }
 
 impl<'a> EventSink<'a> {
-    pub fn new(project: &Project, secrets: &Secrets, listener: Listener<'a>) -> Self {
-        let changelog = Changelog::at(project.root());
+    pub fn new(logged_in: Option<&Project>, secrets: &Secrets, listener: Listener<'a>) -> Self {
+        let changelog = logged_in.map(|project| Changelog::at(project.root()));
         Self { listener, changelog, secrets: secrets.clone(), pending: Vec::new() }
     }
 
     pub fn emit(&mut self, run: &Run, event: &Event) {
         (self.listener)(run, event);
-        let Some((kind, summary)) = describe(run, event) else { return };
+        let Some((kind, summary)) = self.changelog.as_ref().and(describe(run, event)) else {
+            return;
+        };
         let name = |file: &RepoPath| self.secrets.mask(file.as_str()).into_owned();
         let files = match event {
             Event::Edited { file, .. } => vec![name(file)],
@@ -47,11 +50,11 @@ impl<'a> EventSink<'a> {
 
     pub fn flush(&mut self) -> Result<()> {
         let events = std::mem::take(&mut self.pending);
-        if events.is_empty() { Ok(()) } else { self.changelog.append(&events) }
+        self.changelog.iter().filter(|_| !events.is_empty()).try_for_each(|it| it.append(&events))
     }
 
     pub fn rotate(&self) -> Result<()> {
-        self.changelog.rotate_if_long()
+        self.changelog.iter().try_for_each(Changelog::rotate_if_long)
     }
 }
 
@@ -82,6 +85,10 @@ fn describe(run: &Run, event: &Event) -> Option<(EventType, String)> {
         Event::Challenged { challenge } => (EventType::Verdict, format!("CHALLENGE: {challenge}")),
         Event::Note { reason } => (EventType::Verdict, format!("note: {reason}")),
         Event::Review { reason, .. } => (EventType::Verdict, format!("for review: {reason}")),
+        Event::Parked { criterion, reason } => {
+            (EventType::Verdict, format!("criterion {criterion} parked: {reason}"))
+        }
+        Event::Held { reason } => (EventType::Verdict, format!("landing waits: {reason}")),
         Event::Committed { commit, subject, .. } => {
             (EventType::Commit, format!("{} {subject}", commit.short()))
         }

@@ -2,22 +2,30 @@
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
+use super::lanes::GateLock;
 use super::{Event, Task};
 use crate::cycle::Question;
 use crate::gates::{self, GateInvocation};
-use crate::model::{GateKind, Gates, Report, Scope};
+use crate::model::{Cause, Entry, GateKind, Gates, Report, Scope};
 use crate::process::Secrets;
-use crate::repo::Checkout;
+use crate::repo::{Checkout, LaneCheckout};
 use crate::store::{Durability, Folder};
 
 pub struct GateRunner {
     pub root: PathBuf,
     pub tool_dir: Folder,
     pub logs: Folder,
+    /// The paths of logs are shown from this folder.
+    pub users_root: PathBuf,
+    /// The commands run in this lane, and must name its paths in place of the user's.
+    pub lane: Option<Rc<LaneCheckout>>,
+    /// There is a lock if other lanes run gates too.
+    pub lock: Option<GateLock>,
     pub secrets: Secrets,
 }
 
@@ -25,12 +33,27 @@ pub struct GateRunner {
 pub struct GateContext<'a> {
     pub gates: &'a Gates,
     pub timeout: Duration,
+    /// These fail on the baseline, so their failure is no sign of a clash with another lane.
+    pub failing: &'a [String],
     /// The name of each log begins with this.
     pub label: String,
     pub tell: &'a mut dyn FnMut(Event),
 }
 
 impl GateRunner {
+    /// Returns a runner for the user's own folder.
+    pub fn new(root: &Path, tool_dir: Folder, logs: Folder, secrets: Secrets) -> Self {
+        Self {
+            root: root.to_owned(),
+            users_root: root.to_owned(),
+            tool_dir,
+            logs,
+            secrets,
+            lane: None,
+            lock: None,
+        }
+    }
+
     pub fn here(&self) -> Checkout<'_> {
         Checkout::in_place(&self.root)
     }
@@ -54,7 +77,27 @@ impl GateRunner {
         checkout: Checkout,
         context: &mut GateContext,
     ) -> Result<Report> {
+        let failing = context.failing;
+        let mut run = || self.run_once(question, task.clone(), scope, checkout, context);
+        // A confined run shares nothing with other lanes, and code that is not written yet is missing in any company.
+        let is_news =
+            |it: &Entry| !failing.contains(&it.id) && it.cause() != Some(&Cause::Unwritten);
+        match self.lock.as_ref().filter(|_| checkout.confinement.is_none()) {
+            Some(lock) => lock.run(run, |report| report.failures().any(is_news)),
+            None => run(),
+        }
+    }
+
+    fn run_once(
+        &self,
+        question: Option<Question>,
+        task: Task,
+        scope: &Scope,
+        checkout: Checkout,
+        context: &mut GateContext,
+    ) -> Result<Report> {
         let name = match &task {
+            Task::Packages(_) => "packages".to_owned(),
             Task::Gate(kind) => kind.to_string(),
             Task::Tests(_) => "tests".to_owned(),
             Task::Rerun => "rerun".to_owned(),
@@ -72,14 +115,17 @@ impl GateRunner {
             secrets: &self.secrets,
         };
         let mut revealed = context.gates.clone();
-        revealed.commands.values_mut().try_for_each(|command| self.secrets.reveal(command))?;
+        revealed.commands.values_mut().try_for_each(|command| self.make_runnable(command))?;
         (context.tell)(Event::Running { task: task.clone(), question });
         let began = Instant::now();
         let mut report = match &task {
             Task::Check(command) => {
                 let mut command = command.clone();
-                self.secrets.reveal(&mut command)?;
+                self.make_runnable(&mut command)?;
                 gates::run_check(&command, &revealed.folder, &invocation)
+            }
+            Task::Packages(command) => {
+                gates::run_check(&command.line, &command.folder, &invocation)
             }
             Task::Record(recording) => gates::record_snapshots(&revealed, recording, &invocation),
             Task::Gate(kind) => gates::run(&revealed, *kind, scope, &invocation),
@@ -93,9 +139,16 @@ impl GateRunner {
         Ok(report)
     }
 
+    fn make_runnable(&self, command: &mut String) -> Result<()> {
+        self.secrets.reveal(command)?;
+        self.lane.iter().for_each(|lane| *command = lane.relocated(command));
+        Ok(())
+    }
+
     /// Copies the log of another runner's `report` among these. An agent's sandbox may hide the git directory.
     pub fn adopt_log(&self, report: &mut Report, stem: &str) -> Result<()> {
-        let written = report.log.take().and_then(|log| fs_err::read(self.root.join(log)).ok());
+        let written =
+            report.log.take().and_then(|log| fs_err::read(self.users_root.join(log)).ok());
         let Some(bytes) = written else { return Ok(()) };
         let name = self.logs.unused_name(stem, ".log");
         self.logs.replace(&name, &bytes, Durability::Cached)?;
@@ -103,8 +156,8 @@ impl GateRunner {
         Ok(())
     }
 
-    fn shown(&self, log: &Path) -> String {
-        log.strip_prefix(&self.root).unwrap_or(log).display().to_string()
+    pub fn shown(&self, log: &Path) -> String {
+        log.strip_prefix(&self.users_root).unwrap_or(log).display().to_string()
     }
 
     /// Masks a log again, to hide secrets that have come to light since it was begun.

@@ -36,9 +36,11 @@ pub fn check(
     let spare = tempfile::tempdir()?;
     let tool_dir = Folder::at(spare.path().join("work"));
     let secrets = Secrets::gather(&[folder]);
-    let runner = GateRunner { root: folder.to_owned(), logs: tool_dir.clone(), tool_dir, secrets };
-    let mut reports =
-        run_all(&runner, &mut GateContext { gates: &gates, timeout, label: "check".into(), tell })?;
+    let runner = GateRunner::new(folder, tool_dir.clone(), tool_dir, secrets);
+    let mut reports = run_all(
+        &runner,
+        &mut GateContext { gates: &gates, timeout, failing: &[], label: "check".into(), tell },
+    )?;
     reports.values_mut().for_each(|report| report.log = None);
     Ok((gates, reports))
 }
@@ -51,7 +53,7 @@ pub(super) fn check_project(
 ) -> Result<Reports> {
     run_all(
         &runner_for(project, "check")?,
-        &mut GateContext { gates, timeout, label: "check".into(), tell },
+        &mut GateContext { gates, timeout, failing: &[], label: "check".into(), tell },
     )
 }
 
@@ -79,7 +81,8 @@ pub fn verify(
     let mut gatherer = FactGatherer::new(work_tree, runner_for(project, "verify")?, run_in);
     let (rules, mut facts) =
         (TestSideRules::new(project.root(), &gates, &[])?, Facts::new(head, Baseline::default()));
-    let mut context = GateContext { gates: &gates, timeout, label: "verify".into(), tell };
+    let mut context =
+        GateContext { gates: &gates, timeout, failing: &[], label: "verify".into(), tell };
     let verdict = loop {
         match cycle::verify(&gates, &before, &facts) {
             Ok(verdict) => break verdict,
@@ -87,7 +90,8 @@ pub fn verify(
         }
     };
     if project.run_in_progress().is_err() {
-        gatherer.close()?;
+        gatherer.release_scratch();
+        work_tree.remove_scratch()?;
     }
     Ok((fork, verdict))
 }
@@ -103,7 +107,7 @@ fn gates_for(root: &Path, folder: &Path, choices: &Choices) -> Result<(Gates, Du
 pub(super) fn runner_for(project: &Project, name: &str) -> Result<GateRunner> {
     let tool_dir = project.store.tool_dir(name)?;
     let logs = tool_dir.child("logs")?.next_log_folder()?;
-    Ok(GateRunner { root: project.root().to_owned(), tool_dir, logs, secrets: project.secrets() })
+    Ok(GateRunner::new(project.root(), tool_dir, logs, project.secrets()))
 }
 
 fn run_all(runner: &GateRunner, context: &mut GateContext) -> Result<Reports> {

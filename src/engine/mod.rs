@@ -14,6 +14,7 @@ mod gather;
 mod goal;
 mod in_place;
 mod inspect;
+mod lanes;
 mod project;
 mod recording;
 mod request_file;
@@ -30,15 +31,17 @@ use chrono::Utc;
 pub use event::{Event, Task};
 pub use in_place::Undone;
 pub use inspect::{Reports, check, verify};
+pub use lanes::{WORKER_ARG, worker_main};
 pub use project::{Project, no_run};
 pub use resume::Resumption;
 pub use settings::{Choices, Draft};
-pub use start::{Existing, archive, start};
+pub use start::{Existing, Remains, archive, start};
 
 use self::event_sink::EventSink;
 use self::gather::FactGatherer;
-use crate::cycle::{AtWork, Facts, Run, Status};
-use crate::model::TreeId;
+use self::lanes::Worker;
+use crate::cycle::{AtWork, Facts, Lane, Run, Status};
+use crate::model::{CommitId, TreeId};
 use crate::process::{self, Secrets};
 use crate::repo::{IgnoredAt, Snapshot};
 use crate::store::{Locked, Origin};
@@ -47,13 +50,17 @@ use crate::store::{Locked, Origin};
 ///
 /// Every run uses the same name, so a ref that a dying start leaves behind is replaced by the next run's.
 const PIN: &str = "run";
+/// This names the ref that keeps the commits on which private lanes stand.
+const LANES_PIN: &str = "lanes";
 
 /// A listener is told of everything that happens, with the run as it then stands.
 pub type Listener<'a> = &'a mut dyn FnMut(&Run, &Event);
 
 /// An engine holds a run under its lock.
 pub struct Engine<'a> {
+    /// For a worker, this is its lane's checkout.
     project: &'a Project,
+    worker: Option<Worker<'a>>,
     locked: Locked<'a>,
     run: Run,
     facts: Facts,
@@ -61,6 +68,8 @@ pub struct Engine<'a> {
     gatherer: FactGatherer<'a>,
     events: EventSink<'a>,
     origin: Origin,
+    /// This is set if this process has started the run.
+    is_just_started: bool,
     /// This is when the last child of a driver that died ended.
     death: Option<SystemTime>,
     /// This is the same time, if that child was a gate.
@@ -78,6 +87,7 @@ pub struct Engine<'a> {
     /// This is the run as it was last saved.
     saved: Option<Run>,
     pinned: Vec<TreeId>,
+    pinned_commits: Option<Vec<CommitId>>,
     /// Time was last added to what is spent at this instant.
     clock: Instant,
 }
@@ -89,16 +99,30 @@ impl<'a> Engine<'a> {
         run: Run,
         listener: Listener<'a>,
     ) -> Result<Self> {
+        Self::with_worker(project, locked, run, listener, None)
+    }
+
+    fn with_worker(
+        project: &'a Project,
+        locked: Locked<'a>,
+        run: Run,
+        listener: Listener<'a>,
+        worker: Option<Worker<'a>>,
+    ) -> Result<Self> {
+        let users = worker.as_ref().map_or(project, |worker| worker.users);
         let secrets = project.secrets();
         project.learn_secrets(&secrets, &run);
-        let results = project.store.results()?;
+        let results = users.store.results()?;
         let baseline = run.lane.baseline.as_ref().and_then(|name| results.baseline(name));
         Ok(Self {
             facts: Facts::new(run.lane.snapshot.clone(), baseline.unwrap_or_default()),
-            gatherer: FactGatherer::for_run(project, &secrets)?,
-            events: EventSink::new(project, &secrets, listener),
+            gatherer: FactGatherer::for_run(project, users, &secrets)?,
+            events: EventSink::new(worker.is_none().then_some(project), &secrets, listener),
             was_ignored: locked.ignored()?,
             project,
+            worker,
+            is_just_started: false,
+            pinned_commits: None,
             locked,
             run,
             secrets,
@@ -125,6 +149,11 @@ impl<'a> Engine<'a> {
         self.run
     }
 
+    /// Returns the project that the user works in. It has the run's logs and results, whichever lane made them.
+    fn users(&self) -> &'a Project {
+        self.worker.as_ref().map_or(self.project, |worker| worker.users)
+    }
+
     fn emit(&mut self, event: Event) {
         self.events.emit(&self.run, &event);
     }
@@ -138,6 +167,9 @@ impl<'a> Engine<'a> {
         if self.saved.as_ref() == Some(&self.run) {
             return self.forget_marks_taken_in();
         }
+        if self.worker.is_some() {
+            return self.report_progress();
+        }
         self.count_time();
         let run = &mut self.run;
         run.updated_at = Utc::now();
@@ -149,12 +181,12 @@ impl<'a> Engine<'a> {
             self.emit(Event::Restored);
         }
         self.forget_marks_taken_in()?;
-        let baseline = self.run.lane.baseline.as_deref();
         let earlier = self.saved.replace(self.run.clone());
-        if self.run.lane.cycle.verified.is_none()
-            && earlier.is_some_and(|run| run.lane.baseline.as_deref() != baseline)
-        {
-            self.project.store.results()?.clear_all_but(baseline)?;
+        let is_needed =
+            |name: &&String| self.run.all_lanes().flat_map(Lane::baselines).any(|it| it == *name);
+        let results = earlier.iter().flat_map(Run::all_lanes).flat_map(Lane::baselines);
+        for name in results.filter(|name| !is_needed(name)) {
+            self.project.store.results()?.remove(name)?;
         }
         self.events.flush()
     }
@@ -170,7 +202,20 @@ impl<'a> Engine<'a> {
     /// Keeps the snapshots that the checkpoint names safe from `git gc`.
     fn pin_trees(&mut self) -> Result<()> {
         let mut trees: Vec<_> = self.run.earlier_trees().map(|tree| tree.clone()).collect();
-        trees.push(self.run.lane.snapshot.clone());
+        let waiting = self.run.trunk.landing.iter().flat_map(|it| &it.waiting).map(|it| &it.work);
+        let lanes: Vec<_> = self.run.all_lanes().chain(waiting).collect();
+        trees.extend(lanes.iter().flat_map(|lane| lane.trees()).cloned());
+        trees.extend(self.run.trunk.landing.iter().map(|it| it.files.clone()));
+        let away = lanes.iter().filter(|it| it.number.is_some()).flat_map(|it| &it.cycle.head);
+        let heads = self.run.lanes.iter().flat_map(|it| &it.head).chain(away);
+        let mut commits: Vec<_> = heads.cloned().collect();
+        commits.extend(self.run.trunk.head.clone().filter(|_| self.run.has_lanes()));
+        commits.sort_by(|a, b| a.0.cmp(&b.0));
+        commits.dedup();
+        if self.pinned_commits.as_ref() != Some(&commits) {
+            self.project.work_tree.pin_commits(LANES_PIN, &Vec::from_iter(&commits))?;
+            self.pinned_commits = Some(commits);
+        }
         let kept = self.run.ownership.safekeeping.iter();
         trees.extend(kept.flat_map(|it| [&it.without_edits, &it.with_edits, &it.staged]).cloned());
         trees.retain(|tree| *tree != TreeId::default());

@@ -49,6 +49,23 @@ impl Project {
         }
     }
 
+    /// Returns this project as it is in the lane whose checkout is at `root`.
+    pub(super) fn in_lane(&self, root: &Path) -> Result<Self> {
+        let folder = root.join(self.folder.strip_prefix(self.root()).unwrap_or(Path::new("")));
+        Self::require(if folder.is_dir() { &folder } else { root })
+    }
+
+    /// Removes the lanes and the scratch checkouts of a run that is over. That can be slow, so it comes after the ending.
+    pub fn tidy_up(&self) -> Result<()> {
+        // Another run may have begun meanwhile, and then they are its own.
+        let Ok(_locked) = self.store.lock() else { return Ok(()) };
+        if self.store.read_header()?.is_none_or(|run| run.status.is_finished()) {
+            self.work_tree.remove_lanes()?;
+            self.work_tree.remove_scratch()?;
+        }
+        Ok(())
+    }
+
     pub fn repo(&self) -> &Repo {
         &self.work_tree.repo
     }

@@ -6,7 +6,7 @@ use anyhow::{Result, bail};
 
 use super::project::no_run;
 use super::{Choices, Draft, Engine, Event, Listener, Project, Undone, settings};
-use crate::cycle::{AtWork, Ending, Guidance, Mode, Phase, Run, Status};
+use crate::cycle::{AtWork, Ending, Guidance, Lane, Mode, Phase, Run, Status};
 use crate::model::{Baseline, Concern, ConcernKind, Criterion, Evidence, EvidenceKind, GateKind};
 use crate::refusal::Refusal;
 use crate::request::{self, Item, Request};
@@ -25,6 +25,12 @@ impl<'a> Engine<'a> {
         let Some(_) = project.store.read()? else { bail!(no_run()) };
         let locked = project.store.lock()?;
         let Some(Checkpoint { run, origin }) = project.store.read()? else { bail!(no_run()) };
+        if run.is_in_lane() {
+            bail!(
+                Refusal::new("this is a lane of a run, and not the run itself")
+                    .hint("give the command in your own tree")
+            );
+        }
         let death = project.take_charge()?;
         if origin == Origin::Copy {
             locked.save(&run)?;
@@ -55,16 +61,23 @@ impl<'a> Engine<'a> {
             self.adopt(&choices)?;
         } else {
             self.follow_to_new_branch()?;
-            self.ensure_same_branch()?;
-            if self.run.lane.phase == Phase::Approve {
+            if !self.run.has_lanes() {
+                self.ensure_same_branch()?;
+            }
+            if self.run.phase() == Phase::Approve {
                 if self.project.store.plan()?.is_none() {
                     self.locked.write_plan(&settings::checklist(&self.run.acceptance_criteria))?;
                 }
                 settings::approved_plan(self.project, &self.secrets)?;
             }
             let timeline = self.timeline_while_away()?;
-            self.choose_again(&choices)?;
-            self.take_in(&timeline)?;
+            if self.run.has_lanes() {
+                self.catch_up_with_user()?;
+                self.choose_again(&choices)?;
+            } else {
+                self.choose_again(&choices)?;
+                self.take_in(&timeline)?;
+            }
         }
         if self.run.status == Status::Blocked {
             // The user has put something right, which may have left no trace.
@@ -74,6 +87,7 @@ impl<'a> Engine<'a> {
         self.run.resume(
             guidance.map(|it| Guidance { text: self.secrets.mask(&it.text).into_owned(), ..it }),
         );
+        self.take_seat()?;
         self.save()?;
         self.emit(Event::Resumed);
         self.notice_changed_request()?;
@@ -91,11 +105,15 @@ impl<'a> Engine<'a> {
     pub fn skip(&mut self, ids: &BTreeSet<u32>) -> Result<(Option<Undone>, Option<Status>)> {
         self.ensure_ours()?;
         self.run.ensure_can_skip(ids)?;
-        let is_in_hand = !self.run.lane.cycle.criteria.is_disjoint(ids);
+        let holds_one = |lane: &Lane| !lane.cycle.criteria.is_disjoint(ids);
+        let is_in_hand = self.run.all_lanes().any(holds_one);
         let mut undone = None;
-        if is_in_hand && self.run.mode == Mode::Tdd {
-            undone = self.undo()?;
-            self.review_commits_of_dropped_cycle()?;
+        if self.run.mode == Mode::Tdd {
+            if holds_one(&self.run.lane) {
+                undone = self.undo_in_place()?;
+                self.review_commits_of_dropped_cycle()?;
+            }
+            undone = Undone::with_kept(undone, self.drop_cycles(holds_one)?);
         }
         self.run.skip(ids);
         // The agent's notes, its instruction and whatever blocked it are about a criterion that is gone.
@@ -144,7 +162,7 @@ impl<'a> Engine<'a> {
         }
         run.outdate_baseline(&before, &mut self.facts.baseline);
         if before.command(GateKind::Test).is_some() && run.gates.command(GateKind::Test).is_none() {
-            run.restart_cycle();
+            run.for_each_lane(Run::restart_cycle);
         }
         Ok(())
     }

@@ -32,6 +32,9 @@ pub struct Choices {
     pub challenge: Option<bool>,
     pub strict: bool,
     pub approve: bool,
+    pub in_place: bool,
+    pub jobs: Option<u32>,
+    pub exclusive_gates: bool,
     pub notify: Option<String>,
     pub max_iterations: Option<u32>,
     pub max_cost: Option<f64>,
@@ -69,6 +72,7 @@ impl Draft {
         if request.criteria.is_empty() && whole[0].measure != Measure::Test {
             run.acceptance_criteria = whole;
         }
+        run.options.is_ordered = request.gives_order;
         run.max_iterations = mode.default_limit(run.open_criteria().count());
 
         let config = Config::load(root, folder)?;
@@ -90,6 +94,9 @@ impl Choices {
             refactor: config.refactor,
             challenge: config.challenge,
             strict: config.strict,
+            in_place: config.in_place,
+            jobs: config.jobs.filter(|_| mode == Mode::Tdd).map(Into::into),
+            exclusive_gates: config.exclusive_gates,
             notify: config.notify.clone(),
             max_iterations: limit.map(Into::into),
             max_cost: config.max_cost,
@@ -126,6 +133,7 @@ impl Choices {
             || self.max_tokens.is_some()
             || times.iter().any(Option::is_some)
             || self.challenge == Some(false)
+            || self.in_place
             || !self.gates.is_empty()
             || !self.allow.is_empty()
             || !self.agent_args.is_empty()
@@ -142,6 +150,9 @@ impl Choices {
             options.strict |= layer.strict;
             options.allow.extend(layer.allow.iter().cloned());
             options.approve |= layer.approve;
+            options.in_place |= layer.in_place;
+            options.jobs = layer.jobs.or(options.jobs);
+            options.exclusive_gates |= layer.exclusive_gates;
             options.notify = layer.notify.clone().or(options.notify.take());
             limits.max_cost = layer.max_cost.or(limits.max_cost);
             limits.max_tokens = layer.max_tokens.or(limits.max_tokens);
@@ -151,10 +162,27 @@ impl Choices {
         }
         let agent = self.resolve_agent(fallback)?;
         if agent.name() != run.agent.name() {
-            run.lane.thread = None;
+            run.for_each_lane(|run| run.lane.thread = None);
         }
         run.agent = agent;
+        self.ensure_jobs_can_run(run)?;
         self.ensure_budget_can_be_kept(run)
+    }
+
+    /// Refuses several lanes for an agent that works in the user's tree. A number from the file is passed over there.
+    fn ensure_jobs_can_run(&self, run: &Run) -> Result<(), Refusal> {
+        let (who, way_out) = match &run.agent {
+            _ if self.jobs.is_none_or(|jobs| jobs == 1) || run.wants_lanes() => return Ok(()),
+            Agent::Conversation { .. } => {
+                ("a conversation is one agent, which works", "run auto-loop in a terminal")
+            }
+            Agent::None => {
+                ("with `--agent none` you work", "choose an agent that auto-loop starts")
+            }
+            _ => ("with `--in-place` the agent works", "start without `--in-place` and `in_place`"),
+        };
+        Err(Refusal::new(format!("--jobs needs private lanes, but {who} in your own tree"))
+            .hint(format!("leave out --jobs, or {way_out}")))
     }
 
     /// Returns the agent of these choices, else `fallback`'s, else the first on PATH.
@@ -285,6 +313,30 @@ pub(super) fn checklist(criteria: &[Criterion]) -> String {
         .iter()
         .map(|it| format!("- [ ] {}\n", request::with_after(&one_line(&it.description), &it.after)))
         .collect()
+}
+
+/// Returns the checklist in which the agent is to put the criteria in order.
+pub(super) fn numbered_checklist(criteria: &[Criterion]) -> String {
+    let line = |it: &Criterion| format!("{}. [ ] {}\n", it.id, one_line(&it.description));
+    criteria.iter().map(line).collect()
+}
+
+/// Returns `criteria` with the order that the agent has written beside them, and with no other change.
+pub(super) fn with_agents_order(
+    project: &Project,
+    criteria: &[Criterion],
+) -> Result<Vec<Criterion>> {
+    let items = plan_items(&plan_text(project)?)?;
+    ensure!(
+        items.len() == criteria.len(),
+        "it lists {} criteria, and not {}",
+        items.len(),
+        criteria.len()
+    );
+    request::ensure_items_order(&items)?;
+    let mut criteria = criteria.to_vec();
+    criteria.iter_mut().zip(items).for_each(|(criterion, item)| criterion.after = item.after);
+    Ok(criteria)
 }
 
 fn plan_text(project: &Project) -> Result<String> {

@@ -3,8 +3,9 @@
 use anyhow::{Result, bail};
 
 use super::goal::GateWords;
-use super::{Draft, Engine, Event, Listener, PIN, Project, inspect};
-use crate::cycle::{Ending, Mode, Rescue, Run, Status};
+use super::lanes::Unfit;
+use super::{Draft, Engine, Event, LANES_PIN, Listener, PIN, Project, inspect};
+use crate::cycle::{Ending, KeptWork, Mode, Rescue, Run, Status};
 use crate::model::Baseline;
 use crate::process;
 use crate::refusal::Refusal;
@@ -18,6 +19,15 @@ pub enum Existing {
     Archive,
 }
 
+/// This is the work that outlives a run which is put away.
+#[derive(Default)]
+pub struct Remains {
+    /// This is work of the user's that the run has changed.
+    pub rescues: Vec<Rescue>,
+    /// This is what its lanes held.
+    pub kept: Vec<KeptWork>,
+}
+
 /// Starts the run and takes it as far as the agent's first turn. A refusal changes nothing.
 pub fn start<'a>(
     project: &'a Project,
@@ -25,11 +35,18 @@ pub fn start<'a>(
     existing: Existing,
     listener: Listener<'a>,
 ) -> Result<Engine<'a>> {
-    let rescues = if existing == Existing::Archive && obstacle.is_none() {
-        last_audit(project)
-    } else {
-        Vec::new()
-    };
+    let mut obstacle = obstacle;
+    if let Some(reason) = project.why_no_lanes()? {
+        let no_jobs = Refusal::new(format!(
+            "{reason}, so the agent works in your tree and there can be only one"
+        ));
+        obstacle = obstacle
+            .or((run.jobs() > 1).then(|| no_jobs.hint("put that right, or give `--jobs 1`")));
+        run.options.in_place = true;
+    }
+    let is_forced = existing == Existing::Archive && obstacle.is_none();
+    let Remains { rescues, kept } =
+        if is_forced { last_audit(project) } else { Remains::default() };
     let locked = project.store.lock()?;
     if existing == Existing::Refuse {
         ensure_vacant(project)?;
@@ -38,7 +55,8 @@ pub fn start<'a>(
     project.work_tree.ensure_can_commit()?;
     project.take_charge()?;
     let mut reports = None;
-    if run.mode == Mode::Iterate && run.acceptance_criteria.is_empty() {
+    // A lane finds the criteria from its baseline, since no gate may run in the user's tree.
+    if run.mode == Mode::Iterate && run.acceptance_criteria.is_empty() && !run.wants_lanes() {
         let checked =
             inspect::check_project(project, &run.gates, run.limits.gate_timeout, &mut |event| {
                 listener(&run, &event);
@@ -52,6 +70,9 @@ pub fn start<'a>(
         for Rescue { files, command, .. } in rescues.into_iter().filter(|it| !it.files.is_empty()) {
             listener(&run, &Event::Rescued { files, command });
         }
+        for KeptWork { files, command, .. } in kept {
+            listener(&run, &Event::Kept { files, command });
+        }
     }
     locked.clear_leftovers()?;
 
@@ -64,6 +85,8 @@ pub fn start<'a>(
         }
         engine.facts.baseline = Baseline::new(engine.run.lane.base.clone(), reports);
     }
+    engine.is_just_started = true;
+    engine.take_seat()?;
     engine.save()?;
     engine.emit(Event::Started);
     engine.announce_first_commit()?;
@@ -72,25 +95,41 @@ pub fn start<'a>(
     Ok(engine)
 }
 
-/// Returns the archive's folder, if there was a run, and the copies of the user's work that outlive it.
-pub fn archive(project: &Project) -> Result<(Option<String>, Vec<Rescue>)> {
-    let rescues = last_audit(project);
-    Ok((put_away(project, &project.store.lock()?)?, rescues))
+impl Engine<'_> {
+    /// Removes all trace of the run, if `error` says that it should not have been started. Returns the error.
+    pub(super) fn call_off_start(&mut self, error: anyhow::Error) -> Result<()> {
+        let Unfit(refusal) = error.downcast()?;
+        self.locked.discard()?;
+        self.project.end_safekeeping(&self.run)?;
+        unpin(self.project);
+        self.project.work_tree.remove_lanes()?;
+        Err(refusal.into())
+    }
 }
 
-/// Returns the rescues of a run that is about to be put away, with any that a kill left unmade.
+/// Returns the archive's folder, if there was a run, and the work that outlives it.
+pub fn archive(project: &Project) -> Result<(Option<String>, Remains)> {
+    let remains = last_audit(project);
+    Ok((put_away(project, &project.store.lock()?)?, remains))
+}
+
+/// Returns the remains of a run that is about to be put away, with any rescue that a kill left unmade.
 ///
 /// A run that cannot be read can still be archived, so a failure here is passed over.
-fn last_audit(project: &Project) -> Vec<Rescue> {
+fn last_audit(project: &Project) -> Remains {
     let listener = &mut |_: &Run, _: &Event| {};
-    let Ok(mut engine) = Engine::open(project, listener) else { return Vec::new() };
+    let Ok(mut engine) = Engine::open(project, listener) else { return Remains::default() };
+    let mut kept = Vec::new();
+    if engine.ensure_ours().is_ok() {
+        kept = engine.give_up_lanes().unwrap_or_default();
+    }
     if engine.run.is_unseen() && engine.ensure_ours().is_ok() && engine.catch_up().is_ok() {
         if engine.run.status == Status::InProgress {
             engine.run.end(Ending::new(Status::Stopped, Refusal::new("it was put away")));
         }
         engine.save().ok();
     }
-    engine.into_run().ownership.rescues
+    Remains { rescues: engine.into_run().ownership.rescues, kept }
 }
 
 fn put_away(project: &Project, locked: &Locked) -> Result<Option<String>> {
@@ -100,10 +139,13 @@ fn put_away(project: &Project, locked: &Locked) -> Result<Option<String>> {
         project.end_safekeeping(&found.run)?;
     }
     if folder.is_some() {
-        project.work_tree.unpin(PIN).ok();
-        project.work_tree.remove_scratch()?;
+        unpin(project);
     }
     Ok(folder)
+}
+
+fn unpin(project: &Project) {
+    [PIN, LANES_PIN].iter().for_each(|pin| _ = project.work_tree.unpin(pin));
 }
 
 fn ensure_vacant(project: &Project) -> Result<()> {

@@ -38,6 +38,10 @@ pub struct Config {
     pub refactor: Option<bool>,
     pub challenge: Option<bool>,
     pub strict: bool,
+    pub in_place: bool,
+    #[serde(deserialize_with = "count")]
+    pub jobs: Option<NonZeroU32>,
+    pub exclusive_gates: bool,
     pub notify: Option<String>,
     #[serde(deserialize_with = "count")]
     pub max_iterations: Option<NonZeroU32>,

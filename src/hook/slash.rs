@@ -56,7 +56,7 @@ fn execute(
     match hook.filter(Hook::owns_run) {
         // The agent is not at work while the user gives a command, so no turn would end the run.
         Some(hook) if cli.stop => {
-            let Ending { status, reason } = Ending::by_stop_file();
+            let Ending { status, reason, .. } = Ending::by_stop_file();
             invocation.screen.board(&hook.pause(status, reason)?);
         }
         _ => _ = invocation.execute(cli),

@@ -6,6 +6,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use super::{CommitId, GateKind, Gates, RepoPath, Strength, TreeId};
+use crate::refusal::Refusal;
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Criterion {
@@ -17,6 +18,9 @@ pub struct Criterion {
     /// This repeats what `state` says, for the scripts that read it.
     done: bool,
     state: CriterionState,
+    /// This says why it is parked, unless it only comes after one that is.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub parked: Option<Refusal>,
     pub evidence: Option<Evidence>,
     pub measure: Measure,
     /// These criteria must be done first.
@@ -108,8 +112,20 @@ pub enum EvidenceKind {
 impl Criterion {
     pub fn open(id: u32, description: String, measure: Measure) -> Self {
         let (state, worded_by, guidance) = (CriterionState::Open, WordedBy::Users, Vec::new());
-        let (detail, done, evidence, after) = Default::default();
-        Self { id, description, detail, done, state, evidence, measure, after, worded_by, guidance }
+        let (detail, done, evidence, after, parked) = Default::default();
+        Self {
+            id,
+            description,
+            detail,
+            done,
+            state,
+            parked,
+            evidence,
+            measure,
+            after,
+            worded_by,
+            guidance,
+        }
     }
 
     /// Marks it as the agent's wording of the request.
@@ -123,7 +139,12 @@ impl Criterion {
     }
 
     pub fn set_state(&mut self, state: CriterionState) {
-        (self.state, self.done) = (state, state == CriterionState::Done);
+        (self.state, self.done, self.parked) = (state, state == CriterionState::Done, None);
+    }
+
+    pub fn park(&mut self, reason: Refusal) {
+        self.set_state(CriterionState::Parked);
+        self.parked = Some(reason);
     }
 
     pub fn is_done(&self) -> bool {

@@ -48,6 +48,10 @@ pub enum Fault {
     FewerTests,
     Secret,
     RestsOnLeftovers,
+    /// The work does not merge with what has been committed meanwhile.
+    Conflict,
+    LostInMerge,
+    StaleLock,
     /// A git hook refused the files.
     Hook,
     /// A git hook refused the commit's message.
@@ -183,6 +187,9 @@ impl fmt::Display for Fault {
             Self::RestsOnLeftovers => {
                 "the tests pass only with files that an earlier test run left behind"
             }
+            Self::Conflict => "the work conflicts with what has been committed meanwhile",
+            Self::LostInMerge => "merged with what has been committed meanwhile, a test is lost",
+            Self::StaleLock => "the lock file could not be brought up to the merged manifest",
             Self::Hook => "a git hook refused the commit",
             Self::Message => "a git hook refused the commit message",
         })

@@ -76,6 +76,8 @@ pub enum ConcernKind {
     FilesDeleted,
     DependencyAdded,
     MigrationAdded,
+    /// Files that no commit can hold have been written from a lane to the user's tree.
+    Delivered,
     /// The challenger said this, and showed it with no test.
     Remark,
     /// Edits that were made during the challenge were no objection, and have been rolled back.
@@ -120,6 +122,7 @@ impl ConcernKind {
                 | Self::Unchecked
                 | Self::Written
                 | Self::Preserved
+                | Self::Delivered
                 | Self::Remark
                 | Self::EditsDropped
                 | Self::ChallengeHindered

@@ -3,12 +3,12 @@
 
 use std::collections::BTreeSet;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::{RepoPath, TreeId};
 
 /// A recording is a run of some test files that writes the snapshots that they lack.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Serialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Recording {
     pub files: BTreeSet<RepoPath>,
     /// These tests of those files stay without a snapshot. They are named without their file.

@@ -177,7 +177,8 @@ fn is_plain() -> bool {
 fn json_line(run: &Run, mut line: serde_json::Value) {
     line["timestamp"] = json!(Utc::now());
     line["status"] = json!(run.status);
-    line["phase"] = json!(run.lane.phase);
+    line["phase"] = json!(run.phase());
+    line["lane"] = json!(run.lane.number);
     line["criterion"] = json!(run.criterion().map(|criterion| criterion.id));
     line["current_iteration"] = json!(run.current_iteration);
     if line["event"] == "ended" {

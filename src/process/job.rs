@@ -57,6 +57,12 @@ impl Job {
         Self { program: program.as_ref().into(), ..Self::default() }
     }
 
+    /// Returns a job that runs this executable again.
+    pub fn auto_loop() -> Result<Self> {
+        // The watchdog starts the program, and it is this executable too.
+        own_executable().map(Self::program)
+    }
+
     pub fn arg(self, arg: impl AsRef<OsStr>) -> Self {
         self.args([arg])
     }

@@ -3,12 +3,22 @@
 /// The rest of a longer line is dropped.
 const MAX_LINE_BYTES: usize = 1024 * 1024;
 
-#[derive(Default)]
 pub(super) struct Lines {
     unfinished: Vec<u8>,
+    most_bytes: usize,
+}
+
+impl Default for Lines {
+    fn default() -> Self {
+        Self { unfinished: Vec::new(), most_bytes: MAX_LINE_BYTES }
+    }
 }
 
 impl Lines {
+    pub fn unbounded() -> Self {
+        Self { most_bytes: usize::MAX, ..Self::default() }
+    }
+
     pub fn push(&mut self, bytes: &[u8], on_line: &mut impl FnMut(&str)) {
         let Some(first) = memchr::memchr(b'\n', bytes) else { return self.hold(bytes) };
         let last = memchr::memrchr(b'\n', bytes).unwrap_or(first);
@@ -26,7 +36,7 @@ impl Lines {
     }
 
     fn hold(&mut self, bytes: &[u8]) {
-        let room = MAX_LINE_BYTES - self.unfinished.len();
+        let room = self.most_bytes - self.unfinished.len();
         self.unfinished.extend_from_slice(&bytes[..bytes.len().min(room)]);
     }
 

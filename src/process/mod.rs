@@ -41,3 +41,10 @@ pub fn crash_point(name: &str) {
 /// Marks a step at which tests built with the `crash-points` feature can abort.
 #[cfg(not(feature = "crash-points"))]
 pub fn crash_point(_name: &str) {}
+
+/// Aborts if a worker has aborted at a crash point, since a point stands for a kill of the whole run.
+pub fn crash_with(worker: Exit) {
+    if cfg!(feature = "crash-points") && worker == Exit::Signal(signal_hook::consts::SIGABRT) {
+        std::process::abort();
+    }
+}

@@ -33,6 +33,12 @@ impl Running {
         Self { child, output_log, stdout, stderr, events: VecDeque::new() }
     }
 
+    /// Lets the lines of its stdout be of any length. That is for a child that is auto-loop itself.
+    #[must_use]
+    pub fn with_whole_lines(self) -> Self {
+        Self { stdout: Lines::unbounded(), ..self }
+    }
+
     /// Queues `bytes` for its stdin. They are written while we listen.
     pub fn send(&mut self, bytes: &[u8]) {
         self.child.send(bytes);

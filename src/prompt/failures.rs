@@ -15,7 +15,7 @@ pub fn section(run: &Run) -> String {
         (Some(rejection), _) if run.lane.cycle.turns == 0 && rejection.findings.is_empty() => {
             String::new()
         }
-        (Some(rejection), _) if run.lane.cycle.turns == 0 => {
+        (Some(rejection), _) if run.lane.cycle.turns == 0 && run.lane.cycle.merge.is_none() => {
             format!("## Failing now\n{}", details(rejection))
         }
         (Some(rejection), _) => {
@@ -111,6 +111,9 @@ fn advice(fault: Fault) -> String {
         Fault::NotRefactored => text!("fault/not-refactored"),
         Fault::Secret => text!("fault/secret"),
         Fault::RestsOnLeftovers => text!("fault/leftovers"),
+        Fault::Conflict => text!("fault/conflict"),
+        Fault::LostInMerge => text!("fault/lost-in-merge"),
+        Fault::StaleLock => text!("fault/stale-lock"),
         Fault::Hook => text!("fault/hook"),
         Fault::Message => text!("fault/message"),
     }

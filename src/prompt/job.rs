@@ -27,6 +27,7 @@ pub fn job(run: &Run) -> String {
     let criterion = run.in_hand().next().map(|c| format!("> {}", short(&c.description, 700)));
     let criterion = criterion.unwrap_or_default();
     let job = match (run.lane.phase, &run.lane.cycle.route) {
+        (Phase::Plan, _) if run.is_ordering() => text!("job/order"),
         (Phase::Plan, _) => text!("job/plan"),
         (Phase::Red, _) => text!("job/red", criterion = criterion),
         (Phase::Refactor, _) if !run.lane.cycle.weaknesses.is_empty() => {
@@ -78,6 +79,10 @@ fn extra_paragraphs(run: &Run) -> impl Iterator<Item = String> {
             && !failing_gates.is_empty())
         .then(|| text!("job/failing-gates", gates = some_of(&failing_gates, 3))),
         snapshots(run),
+        (phase == Phase::Plan && !run.is_ordering() && run.jobs() > 1)
+            .then(|| text!("job/plan-order")),
+        (run.lane.cycle.merge.is_some() && run.lane.cycle.rejection.is_some())
+            .then(|| text!("job/merged")),
         (phase == Phase::Attempt && needs_claim).then(|| text!("job/claim")),
         (phase == Phase::Attempt && !run.reopened.is_empty())
             .then(|| text!("job/attempt-repair", items = sent_back(run))),

@@ -102,14 +102,31 @@ impl Locked<'_> {
         if let Some(original) = was.as_ref().filter(|was| has_version(was, 1)) {
             self.store.logs()?.replace(FORMAT_1_ORIGINAL, original, Durability::Synced)?;
         }
-        let mut bytes = serde_json::to_vec_pretty(&format::as_checkpoint(run))?;
-        bytes.push(b'\n');
+        let bytes = text_of(run)?;
         private.replace(BEHIND, &was.or(found).unwrap_or_default(), Durability::Cached)?;
         private.replace(CHECKPOINT, &bytes, Durability::Synced)?;
         crate::process::crash_point("between-checkpoint-and-copy");
         public.replace(CHECKPOINT, &bytes, Durability::Cached)?;
         private.remove(BEHIND)?;
         Ok(if is_intact { Origin::Ours } else { Origin::Copy })
+    }
+
+    /// Writes a worker's view of the run in its lane, for the agent and its commands to read. No run resumes from it.
+    pub fn show(&self, view: &Run) -> Result<()> {
+        let (Store { public, private }, bytes) = (self.store, text_of(view)?);
+        [private, public]
+            .iter()
+            .try_for_each(|it| it.replace(CHECKPOINT, &bytes, Durability::Cached))
+    }
+
+    /// Removes the checkpoint, and keeps no archive of it.
+    pub fn discard(&self) -> Result<()> {
+        let Store { public, private } = self.store;
+        private.replace(BEHIND, b"", Durability::Cached)?;
+        public.remove(CHECKPOINT)?;
+        crate::process::crash_point("half-archived");
+        private.remove(CHECKPOINT)?;
+        private.remove(BEHIND)
     }
 
     /// Finishes a save that was cut short.
@@ -145,11 +162,7 @@ impl Locked<'_> {
         {
             public.rename(part, &archive, part)?;
         }
-        private.replace(BEHIND, b"", Durability::Cached)?;
-        public.remove(CHECKPOINT)?;
-        crate::process::crash_point("half-archived");
-        private.remove(CHECKPOINT)?;
-        private.remove(BEHIND)?;
+        self.discard()?;
         Ok(Some(format!("{}/archive/{name}", super::FOLDER)))
     }
 
@@ -158,6 +171,12 @@ impl Locked<'_> {
         let Some(bytes) = self.store.public.read(CHECKPOINT)? else { return Ok(()) };
         self.store.logs()?.replace("original-checkpoint.json", &bytes, Durability::Synced)
     }
+}
+
+fn text_of(run: &Run) -> Result<Vec<u8>> {
+    let mut bytes = serde_json::to_vec_pretty(&format::as_checkpoint(run))?;
+    bytes.push(b'\n');
+    Ok(bytes)
 }
 
 fn has_version(checkpoint: &[u8], version: u32) -> bool {

@@ -23,6 +23,10 @@ impl Results {
         serde_json::from_slice(&self.0.read(name).ok()??).ok()
     }
 
+    pub fn remove(&self, baseline: &str) -> Result<()> {
+        self.0.remove(baseline)
+    }
+
     pub fn clear_all_but(&self, baseline: Option<&str>) -> Result<()> {
         let names = self.0.names()?;
         names

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::fmt::Write;
 
-use super::{BAD, BOLD, DIM, GOOD, WARN, basis, challenge, indented, spent, withstood};
+use super::{BAD, BOLD, DIM, GOOD, WARN, basis, challenge, indented, lanes, spent, withstood};
 use crate::cycle::{Mode, Phase, Rescue, Run, Status};
 use crate::engine::Undone;
 use crate::model::{
@@ -20,6 +20,11 @@ pub fn board(run: &Run, driver: Option<u32>) -> String {
     let mut text = format!("{BOLD}{}{BOLD:#}\n", short(&run.title, 100));
     for criterion in &run.acceptance_criteria {
         text += &row(run, criterion);
+        // An ending that is due to parked criteria lists them itself.
+        let is_listed =
+            |cause: &str| run.reason.as_ref().is_some_and(|it| it.cause.contains(cause));
+        let why = criterion.parked.iter().filter(|why| !is_listed(&why.cause));
+        text.extend(why.map(|why| format!("      {DIM}{}{DIM:#}\n", short(&why.cause, 600))));
         let Some(evidence) = criterion.evidence.as_ref().filter(|_| criterion.is_done()) else {
             continue;
         };
@@ -35,7 +40,10 @@ pub fn board(run: &Run, driver: Option<u32>) -> String {
         attempts(run),
         review(run),
         notes(run),
+        lanes::lanes(run),
         uncommitted(run),
+        lanes::kept(&run.kept),
+        lanes::installs(run),
         rescues(&run.ownership.rescues),
         outlook(run, driver),
     ];
@@ -52,7 +60,8 @@ pub fn undone(Undone { files, way_back, regained }: &Undone) -> String {
     let mut text = String::new();
     if !dropped.is_empty() {
         text += &format!(
-            "Dropped the unfinished cycle's edits to:\n{dropped}To bring them back:\n  {way_back}\n"
+            "Dropped the unfinished cycle's edits to:\n{dropped}To bring them back:\n{}",
+            indented(way_back, "  ")
         );
     }
     if !regained.is_empty() {
@@ -81,16 +90,22 @@ pub fn rescues(rescues: &[Rescue]) -> String {
 pub(super) fn row(run: &Run, criterion: &Criterion) -> String {
     let (style, mark) = match (criterion.is_done(), criterion.evidence_of(EvidenceKind::Unproved)) {
         _ if criterion.state() == CriterionState::Skipped => (DIM, '-'),
+        _ if criterion.state() == CriterionState::Parked => (WARN, '!'),
         (false, _) if run.is_unbuilt(criterion) => (WARN, '?'),
         (false, _) => (DIM, ' '),
         (true, Some(_)) => (WARN, '?'),
         (true, None) => (GOOD, 'x'),
     };
-    let is_in_hand = run.mode == Mode::Tdd && run.lane.cycle.criteria.contains(&criterion.id);
-    let phase = if is_in_hand {
-        format!("  {BOLD}<- {}{BOLD:#}", run.lane.phase.title())
-    } else {
-        String::new()
+    let holder = || run.all_lanes().find(|lane| lane.cycle.criteria.contains(&criterion.id));
+    let phase = match criterion.state() {
+        CriterionState::Parked if criterion.parked.is_some() => {
+            format!("  {WARN}<- parked{WARN:#}")
+        }
+        CriterionState::Parked => format!("  {DIM}<- after a parked one{DIM:#}"),
+        CriterionState::Working if run.mode == Mode::Tdd => holder()
+            .map(|it| format!("  {BOLD}<- {}{BOLD:#}", it.phase.title()))
+            .unwrap_or_default(),
+        _ => String::new(),
     };
     format!(
         "  {style}[{mark}]{style:#} {}. {}{phase}\n",
@@ -194,7 +209,7 @@ fn outlook(run: &Run, driver: Option<u32>) -> String {
     let phase = if run.status.is_finished() {
         String::new()
     } else {
-        format!(" in {}", run.lane.phase.title())
+        format!(" in {}", run.phase().title())
     };
     let mut text = format!("{style}{}{style:#}{phase}: {done}, {}\n", run.status, spent(run));
     if let Some(reason) = &run.reason {
@@ -215,7 +230,7 @@ pub(super) fn ways_on(run: &Run, driver: Option<u32>) -> Vec<(&'static str, Stri
     let report = (REPORT_COMMAND, "the whole run, as markdown for a pull request".to_owned());
     let archive = ("auto-loop --archive", "put the run away".to_owned());
     let undo = ("auto-loop --undo", "drop the unfinished cycle's edits".to_owned());
-    let undo = (!run.lane.unfinished.is_empty()).then_some(undo);
+    let undo = run.all_lanes().any(|it| !it.unfinished.is_empty()).then_some(undo);
     match (run.status, driver, &run.agent) {
         (Status::Completed, ..) => vec![report],
         (Status::NeedsReview, ..) => vec![

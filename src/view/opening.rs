@@ -31,6 +31,7 @@ fn summary(run: &Run, most_unread: usize) -> String {
         ("not read", unread(run, most_unread)),
         ("gates", gates(run)),
         ("agent", agent),
+        ("lanes", Vec::from_iter((run.jobs() > 1).then(|| format!("{} at once", run.jobs())))),
         ("limits", vec![limits(run)]),
         ("allowed", run.options.allow.iter().map(|entry| short(entry, 200)).collect()),
         ("notify", notify),
@@ -55,7 +56,9 @@ pub fn cautions(run: &Run) -> String {
     let too_large = too_large.map(|names| {
         format!("these are past the limit of 1 GiB, so no copy of them is kept: {names}")
     });
-    let shared = if run.agent.session_id().is_some() {
+    let shared = if run.has_lanes() {
+        "the agent works in a private copy, so carry on here: each proved commit lands on your branch"
+    } else if run.agent.session_id().is_some() {
         "edits made here while the agent runs a command count as the agent's; the rest stay yours"
     } else {
         "edits made here during a turn count as the agent's; to work alongside, use `git worktree add`"

@@ -15,8 +15,13 @@ const FILES_NAMED: usize = 12;
 /// Returns the line for an event. It is empty for one that only the panel, the changelog or the board shows.
 pub fn line(run: &Run, event: &Event, seconds: f64) -> String {
     let line = |style: Style, label: &str, text: &str| {
+        let lane = match run.lane.number {
+            _ if run.jobs() == 1 => String::new(),
+            Some(number) => format!("{DIM}[{number}]{DIM:#} "),
+            None => "    ".to_owned(),
+        };
         format!(
-            "{DIM}{:>7}{DIM:#}  {style}{label:9}{style:#} {}\n",
+            "{DIM}{:>7}{DIM:#}  {lane}{style}{label:9}{style:#} {}\n",
             clock(seconds),
             short(text, 300)
         )
@@ -41,6 +46,10 @@ pub fn line(run: &Run, event: &Event, seconds: f64) -> String {
             "your earlier version of {} is kept: `{command}` brings it back",
             some_of(files, 5)
         )),
+        Event::Kept { files, command } => warning(&format!(
+            "its agent's edits to {} are kept: `{command}` brings them back",
+            some_of(files, 5)
+        )),
         Event::UsersEdits { files } => {
             warning(&format!("your own edits stay out of the run's commits: {}", some_of(files, 5)))
         }
@@ -57,6 +66,9 @@ pub fn line(run: &Run, event: &Event, seconds: f64) -> String {
         }
         Event::PlanDropped { reason } => warning(&format!(
             "the agent's plan was dropped, so the request is the one criterion: {reason}"
+        )),
+        Event::OrderDropped { reason } => warning(&format!(
+            "the agent's order was dropped, so the criteria are taken as independent: {reason}"
         )),
         Event::Planned => {
             opening::criteria(run).iter().map(|row| unlabelled(row)).collect::<String>()
@@ -127,6 +139,25 @@ pub fn line(run: &Run, event: &Event, seconds: f64) -> String {
             line(GOOD, "COMMIT", &format!("{} {subject}", commit.short()))
                 + &named.unwrap_or_default()
         }
+        Event::Merged { onto } => line(BOLD, "merged", &format!("onto {}", onto.short())),
+        Event::Landed { has_waited: false, .. } => String::new(),
+        Event::Landed { commit, .. } => {
+            line(GOOD, "landed", &format!("your branch is at {}", commit.short()))
+        }
+        Event::Held { reason } => {
+            line(WARN, "landing", &format!("waits, and the run goes on: {reason}"))
+        }
+        Event::Followed { commit } => {
+            line(BOLD, "yours", &format!("the run now builds on your {}", commit.short()))
+        }
+        Event::InstallNeeded { command } => line(
+            WARN,
+            "install",
+            &format!("the dependencies have changed: run `{command}` in your tree"),
+        ),
+        Event::Parked { criterion, reason } => {
+            line(WARN, "parked", &format!("criterion {criterion}: {reason}"))
+        }
         Event::NoRefactor { reason } => line(GOOD, "REFACTOR", reason),
         Event::Weak { findings } => {
             findings.iter().map(|it| line(WARN, "weak", &it.what())).collect()
@@ -153,6 +184,7 @@ pub fn turn(run: &Run) -> String {
             )
         }
         (None, Mode::Iterate) => format!("{} of {}", run.iteration(), run.max_iterations),
+        _ if run.is_ordering() => "the agent says which criteria need which".to_owned(),
         _ if run.lane.phase == Phase::Challenge => {
             "fresh eyes hold the work to the request".to_owned()
         }
@@ -232,6 +264,7 @@ fn name(task: &Task) -> String {
         Task::Record(_) => "recording the missing snapshots".to_owned(),
         Task::Rerun => "rerun".to_owned(),
         Task::Check(command) => format!("`{}`", short(command, 100)),
+        Task::Packages(command) => format!("`{}`", short(&command.to_string(), 100)),
         Task::Replay => "replay".to_owned(),
     }
 }

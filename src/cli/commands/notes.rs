@@ -37,7 +37,7 @@ impl Invocation {
             AgentNote::Record(_) => "Recorded. When the attempt is over,",
             AgentNote::Waive(_) => "Noted: the user will review it. Finish what you can, then",
             AgentNote::Describe(_) => "Noted for the commit. When you are done,",
-            AgentNote::Ask(_) => "The run will stop for the answer. Now",
+            AgentNote::Ask(_) => "This waits for the answer. Now",
             AgentNote::Complete(Claim::Success, _) => "The gates will decide. Now",
             AgentNote::Complete(..) => "The run will end. Now",
         };

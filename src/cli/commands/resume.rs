@@ -48,7 +48,7 @@ impl Invocation {
         }
         if choices.loosen() {
             self.ensure_user("change a run's limits, gates, permissions or challenge")?;
-        } else if found.run.lane.phase == Phase::Approve {
+        } else if found.run.phase() == Phase::Approve {
             self.ensure_user("approve a plan")?;
         }
         if !found.run.can_resume(guidance.as_ref(), choices.max_iterations) {

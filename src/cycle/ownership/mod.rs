@@ -67,6 +67,13 @@ pub enum GateOutput {
 }
 
 impl Ownership {
+    /// Returns what a private lane needs to know of the user's work.
+    #[must_use]
+    pub fn for_a_lane(&self) -> Self {
+        let (user_dirty, entangled) = (self.user_dirty.clone(), self.entangled.clone());
+        Self { user_dirty, entangled, safekeeping: self.safekeeping.clone(), ..Self::default() }
+    }
+
     /// Returns the files that snapshots overlook.
     pub fn overlooked(&self) -> BTreeSet<RepoPath> {
         self.gate_output_that(|output| matches!(output, GateOutput::LeftOut { .. }))

@@ -73,6 +73,18 @@ pub enum Owner {
     Nobody,
 }
 
+impl Owner {
+    /// Returns the owner in a private lane, where the user has no edits of their own to keep apart.
+    #[must_use]
+    pub fn in_lane(self, at_work: AtWork) -> Self {
+        match (self, at_work) {
+            (Self::User | Self::Both, AtWork::Agent | AtWork::Nobody) => Self::Run,
+            (Self::User | Self::Both, AtWork::Gates | AtWork::Hooks) => Self::Gate,
+            (owner, _) => owner,
+        }
+    }
+}
+
 impl Ownership {
     /// Returns whose `write` is, or the trial that is needed to tell.
     ///

@@ -6,8 +6,7 @@ use super::replay::{self, Replayed};
 use super::{Judge, Judged, concerns, ids, old_tests};
 use crate::cycle::{Mode, Need, Route, Step};
 use crate::model::{
-    Concern, ConcernKind, Criterion, CriterionState, Edit, Entry, EvidenceKind, FileRole, GateKind,
-    Measure, Scope,
+    Concern, ConcernKind, CriterionState, Edit, Entry, EvidenceKind, FileRole, GateKind, Scope,
 };
 use crate::shell;
 use crate::text::some_of;
@@ -16,6 +15,9 @@ impl Judge<'_> {
     pub fn decide(&self) -> Judged<Step> {
         if let Some(step) = self.next_cycle()? {
             return Ok(step);
+        }
+        if let Some(ending) = self.run.parked_ending() {
+            return Ok(Step::End(ending));
         }
         let broken = self.broken_checks()?;
         if !broken.is_empty() {
@@ -38,10 +40,8 @@ impl Judge<'_> {
 
     fn next_cycle(&self) -> Result<Option<Step>, Need> {
         let run = self.run;
-        // A criterion that names a gate comes last, since the other criteria's work may break that gate or mend it.
-        let names_gate = |criterion: &&Criterion| matches!(criterion.measure, Measure::Gates(_));
-        let waiting = run.open_criteria().filter(|criterion| !run.is_unbuilt(criterion));
-        let Some(next) = waiting.min_by_key(names_gate) else { return Ok(None) };
+        // A private lane has been handed its criterion.
+        let Some(next) = run.in_hand().next().or_else(|| run.next_ready()) else { return Ok(None) };
         let route = match run.mode {
             Mode::Iterate if self.is_fresh_refactor(next)? => Route::Preserved,
             Mode::Iterate => {

@@ -28,11 +28,15 @@ impl Judge<'_> {
         let (base, red) = (&self.run.lane.base, self.run.lane.cycle.route.red());
         let passing = red.map(|red| self.now_passing(red, suite).map_err(Halt::from));
         let passing = passing.map_or(Ok(None), |passing| self.unless_waived(passing, audit))?;
+        if let Some((red, passing)) = red.zip(passing.as_deref()) {
+            self.mends_users_tests(red, passing)?;
+        }
         let mut proof = red.zip(passing.as_deref()).map(|(red, passing)| proved(red, passing));
 
         // Whether a renamed test may serve as the evidence is known only once the old ones are replayed.
         let evidence = passing.unwrap_or_default();
-        let counted = self.none_lost(suite, &evidence, |_| true);
+        let merged = self.none_lost_in_merge(suite, &evidence);
+        let counted = merged.and_then(|()| self.none_lost(suite, &evidence, |_| true));
         let is_counted = self.unless_waived(counted, audit)?.is_some();
 
         let frozen = self.frozen_tests();
@@ -179,15 +183,18 @@ impl Judge<'_> {
     }
 
     /// Rejects tests that no longer fail on the code that they first failed on. They are replayed if they changed after
-    /// RED, or turned green with no work at all.
+    /// RED, turned green with no work at all, or have been merged onto other code.
     fn still_fails_without_work(&self, red: &Red, audit: &mut Audit) -> Judged<()> {
         let changes = self.facts.changes_since(&red.tests_tree)?;
-        if changes.test_side().is_empty() && red.code_tree != self.facts.now {
+        let is_merged = self.run.lane.cycle.merge.is_some();
+        if changes.test_side().is_empty() && red.code_tree != self.facts.now && !is_merged {
             return Ok(());
         }
         let scope = red.scope.with(changes.of(FileRole::Tests));
         match replay::on_old_code(self.facts, &red.code_tree, &scope, &lacks_code)? {
-            Replayed::Ran { failures, .. } if failures.is_empty() => {
+            Replayed::Ran { failures, .. }
+                if failures.is_empty() && !self.fails_at_the_start(red, &scope)? =>
+            {
                 let gutted = Rejection::new(
                     if changes.test_side().is_empty() {
                         Fault::PassesWithoutWork

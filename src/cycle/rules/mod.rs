@@ -11,6 +11,7 @@ mod evidence;
 mod footprint;
 mod green;
 mod guards;
+mod merged;
 mod old_tests;
 mod probe;
 mod red;

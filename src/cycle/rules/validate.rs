@@ -16,6 +16,8 @@ pub struct Verified {
     tree: TreeId,
     evidence: Vec<(u32, Evidence)>,
     concerns: Vec<Concern>,
+    #[serde(default)]
+    tests_added: isize,
     /// The results of every gate on `tree` are stored under this name.
     pub baseline: Option<String>,
 }
@@ -28,6 +30,11 @@ impl Verified {
     /// Returns the evidence for each criterion in hand, by its id.
     pub fn evidence(&self) -> &[(u32, Evidence)] {
         &self.evidence
+    }
+
+    /// Returns how many more tests ran than on the cycle's base.
+    pub fn tests_added(&self) -> isize {
+        self.tests_added
     }
 
     pub fn concerns(&self) -> &[Concern] {
@@ -75,9 +82,10 @@ impl Judge<'_> {
         audit.concerns.extend(self.check_changed()?);
 
         let evidence = self.conclude(proof, &mut audit)?;
+        let tests_added = reports.get(&GateKind::Test).map_or(0, |suite| self.tests_added(suite));
         let baseline = Baseline::new(tree.clone(), reports);
         Ok(Step::Valid(
-            Verified { tree, evidence, concerns: audit.concerns, baseline: None },
+            Verified { tree, evidence, concerns: audit.concerns, tests_added, baseline: None },
             baseline,
         ))
     }

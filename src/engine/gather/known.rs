@@ -74,6 +74,7 @@ impl Subject {
         let gate = |kind| (Some(kind), gates.command(kind).map(Into::into));
         let (kind, command) = match task {
             Task::Check(command) => (None, Some(command.clone())),
+            Task::Packages(command) => (None, Some(command.to_string())),
             Task::Gate(kind) => gate(*kind),
             Task::Tests(_) | Task::Rerun | Task::Record(_) | Task::Replay => gate(GateKind::Test),
         };

@@ -59,12 +59,12 @@ impl<'a> FactGatherer<'a> {
         }
     }
 
-    pub fn for_run(project: &'a Project, secrets: &Secrets) -> Result<Self> {
+    /// Returns the gatherer for a run in `project`, which keeps its logs in the user's.
+    pub fn for_run(project: &'a Project, users: &Project, secrets: &Secrets) -> Result<Self> {
+        let (tool_dir, logs) = (project.store.tool_dir("gates")?, users.store.logs()?);
         let runner = GateRunner {
-            root: project.root().to_owned(),
-            tool_dir: project.store.tool_dir("gates")?,
-            logs: project.store.logs()?,
-            secrets: secrets.clone(),
+            users_root: users.root().to_owned(),
+            ..GateRunner::new(project.root(), tool_dir, logs, secrets.clone())
         };
         gates::remove_old_records(runner.tool_dir.path());
         Ok(Self {
@@ -135,7 +135,9 @@ impl<'a> FactGatherer<'a> {
                 let leaks = self.leaks(&span, &self.work_tree.head_tree()?)?;
                 facts.leaks.insert(span, leaks);
             }
-            Need::Committed | Need::Settle => bail!("only a run can answer {need:?}"),
+            Need::Committed | Need::Settle | Need::Permit(_) => {
+                bail!("only a run can answer {need:?}")
+            }
             Need::Run(execution) => {
                 let report = self.execute(&execution, rules, facts, context)?;
                 let execution = match execution {
@@ -166,13 +168,6 @@ impl<'a> FactGatherer<'a> {
     /// install dependencies.
     pub fn release_scratch(&mut self) {
         self.scratch = None;
-    }
-
-    /// Lets go of the scratch checkout, and removes it and the saved reports.
-    pub fn close(&mut self) -> Result<()> {
-        self.scratch = None;
-        self.known.forget()?;
-        self.work_tree.remove_scratch()
     }
 
     fn execute(

@@ -149,7 +149,8 @@ impl Prober<'_, '_> {
         }
         let checkout = Checkout { confinement: Some(&confinement), ..scratch.checkout() };
         let (gates, label) = (&self.gates, format!("{label}-probe"));
-        let context = &mut GateContext { gates, timeout: limit, label, tell: &mut |_| {} };
+        let context =
+            &mut GateContext { gates, timeout: limit, failing: &[], label, tell: &mut |_| {} };
         let mut run = |task| {
             let began = Instant::now();
             let report = runner.run(task, &self.scope, checkout, context)?;

@@ -24,7 +24,7 @@ pub(in crate::engine) struct Intake {
 
 impl Engine<'_> {
     pub(in crate::engine) fn take_in(&mut self, timeline: &Timeline) -> Result<Intake> {
-        self.finish_rollback()?;
+        self.finish_move()?;
         // Hooks that a kill cut short were shown the cycle's files.
         let in_commit = self.run.lane.unfinished.clone();
         let writes = self.find_writes(timeline, &in_commit)?;
@@ -55,7 +55,9 @@ impl Engine<'_> {
         // The user's uncommitted text is theirs under any name.
         let shared = &work & &self.run.ownership.user_dirty;
         let moved = repo.new_names(&self.run.lane.snapshot, &writes.snapshot.tree, &shared)?;
-        self.rescue_lost_work(&writes, timeline, &moved)?;
+        if self.worker.is_none() {
+            self.rescue_lost_work(&writes, timeline, &moved)?;
+        }
 
         let now = self.without_gate_output(&writes)?;
         if !users.is_empty() {

@@ -63,7 +63,11 @@ impl Engine<'_> {
         Ok(())
     }
 
+    /// Refuses a work tree that is on another branch than the run's. A lane's is simply put back.
     pub(in crate::engine) fn ensure_same_branch(&self) -> Result<()> {
+        if let Some(worker) = &self.worker {
+            return worker.mend_checkout(&self.run);
+        }
         let (here, ours) = (self.project.work_tree.branch()?, &self.run.trunk.branch);
         if here == *ours {
             return Ok(());

@@ -51,12 +51,8 @@ impl Engine<'_> {
         Ok(())
     }
 
-    /// Follows the user's commits, amends and rebases. Evidence that they removed is reopened.
-    pub(super) fn follow_history(
-        &mut self,
-        theirs: &BTreeSet<RepoPath>,
-        snapshot: &Snapshot,
-    ) -> Result<()> {
+    /// Finds each criterion's commit after the user's amends and rebases. Evidence that they removed is reopened.
+    pub(in crate::engine) fn follow_evidence(&mut self, theirs: &BTreeSet<RepoPath>) -> Result<()> {
         let head = self.project.work_tree.head()?;
         let mut removed = BTreeSet::new();
         for index in 0..self.run.acceptance_criteria.len() {
@@ -87,6 +83,17 @@ impl Engine<'_> {
             self.run.reopen(&removed);
             self.emit(Event::Reopened { criteria: removed });
         }
+        Ok(())
+    }
+
+    /// Follows the user's commits, amends and rebases.
+    pub(super) fn follow_history(
+        &mut self,
+        theirs: &BTreeSet<RepoPath>,
+        snapshot: &Snapshot,
+    ) -> Result<()> {
+        self.follow_evidence(theirs)?;
+        let head = self.project.work_tree.head()?;
         if head == self.run.trunk.head {
             return Ok(());
         }

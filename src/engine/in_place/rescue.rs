@@ -59,6 +59,21 @@ impl Engine<'_> {
         self.rescue_copies(&kept, timeline)
     }
 
+    /// Keeps a lasting copy of the user's uncommitted edits, where landing `files` is going to replace them.
+    pub(in crate::engine) fn rescue_from_landing(&mut self, files: &TreeId) -> Result<()> {
+        let Some(kept) = self.run.ownership.safekeeping.clone() else { return Ok(()) };
+        let changed = self.project.repo().changed_files(&self.run.lane.base, files)?;
+        let mut remedies = Remedies::new();
+        for file in &changed & &self.run.ownership.user_dirty {
+            let left = self.left_of(&kept.with_edits, &file, files)?;
+            remedies.insert(file, Remedy::for_change(left, Some(AtWork::Agent)));
+        }
+        let items = self.run.review.len();
+        self.rescue_edits(&kept, remedies, files)?;
+        self.tell_of_review_from(items);
+        Ok(())
+    }
+
     fn rescue_edits(&mut self, kept: &Safekeeping, remedies: Remedies, now: &TreeId) -> Result<()> {
         let (repo, source) = (self.project.repo(), RescueSource::Edits(kept.with_edits.clone()));
         let (files, to_review) = self.unrescued(remedies, &source);
@@ -158,12 +173,7 @@ impl Engine<'_> {
             let (files, to_review) =
                 self.unrescued([(file.clone(), Remedy::for_change(left, by))].into(), &source);
             if !files.is_empty() {
-                let shown = |path: &Path| path.display().to_string();
-                let folder = path.parent().filter(|folder| !folder.exists());
-                let make_folder =
-                    folder.map(|folder| command_on("mkdir -p", [shown(folder)]) + " && ");
-                let command = make_folder.unwrap_or_default()
-                    + &command_on("cp -p", [shown(&copy), shown(&path)]);
+                let command = self.command_to_copy(&copy, file);
                 self.record(
                     Rescue { files, source, command, item: None },
                     "uncommitted content",
@@ -223,18 +233,29 @@ impl Engine<'_> {
         self.run.ownership.rescues.push(rescue);
     }
 
-    /// Keeps `tree` under a lasting ref, and returns the command that makes `files` as it has them.
-    pub(super) fn keep_for_restoring(
+    /// Returns the command that puts `copy` in the place of the user's `file`.
+    pub(in crate::engine) fn command_to_copy(&self, copy: &Path, file: &RepoPath) -> String {
+        let (path, shown) =
+            (self.project.root().join(file.to_path()), |it: &Path| it.display().to_string());
+        let folder = path.parent().filter(|folder| !folder.exists());
+        let make_folder = folder.map(|folder| command_on("mkdir -p", [shown(folder)]) + " && ");
+        make_folder.unwrap_or_default() + &command_on("cp -p", [shown(copy), shown(&path)])
+    }
+
+    /// Keeps `tree` under a lasting ref of the user's, and returns the command that makes their `files` as it has them.
+    pub(in crate::engine) fn keep_for_restoring(
         &self,
         name: &str,
         tree: &TreeId,
         files: &BTreeSet<RepoPath>,
     ) -> Result<String> {
-        let kept_in = self.project.work_tree.keep_as_commit(name, tree)?;
+        let users = self.users();
+        users.repo().copy_objects_from(self.project.repo(), &[tree], &[])?;
+        let kept_in = users.work_tree.keep_as_commit(name, tree)?;
         let present = self.project.repo().existing(tree, files)?;
         let absent = files
             .difference(&present)
-            .map(|file| self.project.root().join(file.to_path()).display().to_string());
+            .map(|file| users.root().join(file.to_path()).display().to_string());
         let commands = [
             command_on(&format!("git restore --source={kept_in}"), present.iter().map(pathspec)),
             command_on("rm -f", absent),

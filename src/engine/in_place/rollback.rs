@@ -15,7 +15,7 @@ impl Engine<'_> {
     pub(in crate::engine) fn roll_back(&mut self, rollback: &Rollback) -> Result<()> {
         let target = self.rolled_back(rollback)?;
         self.keep_dropped_edits(rollback.keys().cloned().collect(), &target)?;
-        self.run.lane.cycle.rolling_back_to = Some(target);
+        self.run.lane.moving_to = Some(target);
         self.save()?;
         // The intake finishes the rollback first, as it does after a kill.
         self.take_in(&Timeline::of(AtWork::Nobody))?;
@@ -23,10 +23,16 @@ impl Engine<'_> {
         self.save()
     }
 
-    /// Writes the rollback that is recorded, if one is. A file that the user has saved since is left alone.
-    pub(super) fn finish_rollback(&mut self) -> Result<()> {
-        let Some(target) = self.run.lane.cycle.rolling_back_to.take() else { return Ok(()) };
+    /// Writes the files that the lane is moving to, if it is. One that the user has saved since is left alone.
+    pub(in crate::engine) fn finish_move(&mut self) -> Result<()> {
+        let Some(target) = self.run.lane.moving_to.take() else { return Ok(()) };
         let (repo, work_tree) = (self.project.repo(), &self.project.work_tree);
+        if self.worker.is_some() {
+            work_tree.restore(&self.run.lane.snapshot, &target)?;
+            process::crash_point("in-move");
+            self.run.lane.snapshot = target;
+            return self.note_unfinished();
+        }
         let (seen, on_disk) =
             (&self.run.lane.snapshot, work_tree.snapshot(&Omitted::default())?.tree);
         let saved =

@@ -15,6 +15,9 @@ const MOST_COPIED_BYTES: u64 = 1 << 30;
 const MOST_COPIED_FILES: usize = 1_000;
 const STASHES_PIN: &str = "stashes";
 
+/// Tells whether a file that was written at that time is the user's.
+type IsUsers<'a> = &'a dyn Fn(&RepoPath, Option<SystemTime>) -> bool;
+
 impl Engine<'_> {
     pub(super) fn begin_safekeeping(&mut self, snapshot: &Snapshot) -> Result<()> {
         self.run.ownership.safekeeping = Some(Safekeeping {
@@ -32,6 +35,11 @@ impl Engine<'_> {
         snapshot: &Snapshot,
         timeline: &Timeline,
     ) -> Result<()> {
+        // A lane holds none of the user's work but a copy. Only what git ignored there at first is worth noting.
+        if self.worker.is_some() {
+            let is_first = self.was_ignored.time.is_none();
+            return if is_first { self.note_ignored(snapshot, &|_, _| true) } else { Ok(()) };
+        }
         // Once a conversation's agent has run a command, nothing tells who has staged or stashed.
         if timeline.is_git_state_users() {
             self.keep_git_state(snapshot)?;
@@ -46,7 +54,7 @@ impl Engine<'_> {
     }
 
     /// Records the user's new edits to `files`, which `now` has.
-    pub(super) fn keep_users_edits(
+    pub(in crate::engine) fn keep_users_edits(
         &mut self,
         files: &BTreeSet<RepoPath>,
         now: &TreeId,
@@ -65,7 +73,7 @@ impl Engine<'_> {
     }
 
     /// Records all that is uncommitted in `files` as the user's edits.
-    pub(super) fn keep_uncommitted(&mut self, files: &BTreeSet<RepoPath>) -> Result<()> {
+    pub(in crate::engine) fn keep_uncommitted(&mut self, files: &BTreeSet<RepoPath>) -> Result<()> {
         let (repo, head) = (self.project.repo(), self.project.work_tree.head_tree()?);
         let Some(kept) = &mut self.run.ownership.safekeeping else { return Ok(()) };
         kept.without_edits = repo.with_files_of(&kept.without_edits, &head, files)?;
@@ -111,18 +119,17 @@ impl Engine<'_> {
         Ok(())
     }
 
-    /// Copies the files that no snapshot holds, and lists the ignored ones, if `is_users` says so.
-    fn keep_files_outside_git(
-        &mut self,
-        snapshot: &Snapshot,
-        is_users: &dyn Fn(&RepoPath, Option<SystemTime>) -> bool,
-    ) -> Result<()> {
-        let work_tree = &self.project.work_tree;
-        let is_new = |path: &&RepoPath| is_users(path, work_tree.created(path));
+    fn note_ignored(&mut self, snapshot: &Snapshot, is_users: IsUsers) -> Result<()> {
+        let is_new = |path: &&RepoPath| is_users(path, self.project.work_tree.created(path));
         self.was_ignored.paths.extend(snapshot.ignored.iter().filter(is_new).cloned());
         self.was_ignored.time.get_or_insert_with(SystemTime::now);
-        self.locked.save_ignored(&self.was_ignored)?;
+        self.locked.save_ignored(&self.was_ignored)
+    }
 
+    /// Copies the files that no snapshot holds, and lists the ignored ones, if `is_users` says so.
+    fn keep_files_outside_git(&mut self, snapshot: &Snapshot, is_users: IsUsers) -> Result<()> {
+        self.note_ignored(snapshot, is_users)?;
+        let work_tree = &self.project.work_tree;
         let Some(kept) = &mut self.run.ownership.safekeeping else { return Ok(()) };
         let left_out = snapshot.left_out.iter().flat_map(|LeftOut { path, why }| match why {
             ExclusionReason::Secret | ExclusionReason::TooLarge => [path.clone()].into(),

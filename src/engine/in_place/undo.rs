@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 use chrono::Utc;
 
-use crate::cycle::{Ending, Status};
+use crate::cycle::{Ending, KeptWork, Status};
 use crate::engine::Engine;
 use crate::model::{Concern, ConcernKind, RepoPath};
 use crate::process;
@@ -14,16 +14,46 @@ use crate::text::some_of;
 
 pub struct Undone {
     pub files: BTreeSet<RepoPath>,
-    /// This shell line brings the edits back.
+    /// These shell lines bring the edits back.
     pub way_back: String,
     /// The agent had removed the user's edits to these files, which are back. `way_back` leaves them alone.
     pub regained: BTreeSet<RepoPath>,
 }
 
+impl Undone {
+    /// Returns what was undone in place, if anything was, together with what lanes held.
+    pub(in crate::engine) fn with_kept(
+        in_place: Option<Self>,
+        kept: Vec<KeptWork>,
+    ) -> Option<Self> {
+        let of_lane = |it: KeptWork| Self {
+            files: it.files,
+            way_back: it.command,
+            regained: BTreeSet::new(),
+        };
+        in_place.into_iter().chain(kept.into_iter().map(of_lane)).reduce(|mut all, next| {
+            all.files.extend(next.files);
+            all.way_back += &format!("\n{}", next.way_back);
+            all
+        })
+    }
+}
+
 impl Engine<'_> {
-    /// Drops the unfinished cycle's edits, after keeping them where the user can get them back.
+    /// Drops every unfinished cycle's edits, after keeping them where the user can get them back.
     pub fn undo(&mut self) -> Result<Option<Undone>> {
         self.ensure_ours()?;
+        let in_place = if self.run.has_lanes() { None } else { self.undo_in_place()? };
+        let kept = self.drop_cycles(|_| true)?;
+        if !kept.is_empty() && self.run.status == Status::InProgress {
+            self.run.end(Ending::new(Status::Stopped, Refusal::new("the cycle was undone")));
+        }
+        self.run.kept.retain(|it| it.criteria.is_empty());
+        self.save()?;
+        Ok(Undone::with_kept(in_place, kept))
+    }
+
+    pub(in crate::engine) fn undo_in_place(&mut self) -> Result<Option<Undone>> {
         if matches!(self.run.status, Status::Completed | Status::NeedsReview) {
             return Ok(None);
         }

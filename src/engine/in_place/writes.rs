@@ -41,11 +41,15 @@ impl Engine<'_> {
         let mut snapshot = work_tree.snapshot(&omitted)?;
         snapshot.tree =
             repo.with_files_of(&snapshot.tree, &self.run.lane.snapshot, &omitted.files)?;
-        if self.run.ownership.safekeeping.is_none() {
-            self.begin_safekeeping(&snapshot)?;
+        if self.worker.is_some() {
+            snapshot.tree = self.put_users_edits_back(&snapshot.tree)?;
+        } else {
+            if self.run.ownership.safekeeping.is_none() {
+                self.begin_safekeeping(&snapshot)?;
+            }
+            self.take_in_saves_before_edits(timeline, &snapshot.tree)?;
+            self.take_in_stashes(timeline, &snapshot.tree)?;
         }
-        self.take_in_saves_before_edits(timeline, &snapshot.tree)?;
-        self.take_in_stashes(timeline, &snapshot.tree)?;
 
         let edits = repo.changed_paths(&self.run.lane.snapshot, &snapshot.tree)?;
         self.run
@@ -129,9 +133,12 @@ impl Engine<'_> {
         timeline: &Timeline,
     ) -> Result<Vec<(Write, Owner)>> {
         loop {
-            let decide =
-                |write: &Write| self.run.ownership.owner_of(write, timeline, self.rewrites == 0);
-            let decided: Vec<_> = writes.iter().map(decide).collect();
+            let decide = |write: &Write| {
+                let owner = self.run.ownership.owner_of(write, timeline, self.rewrites == 0)?;
+                let at_work = || timeline.at(write.time, Some(&write.path));
+                Ok(if self.run.is_in_lane() { owner.in_lane(at_work()) } else { owner })
+            };
+            let decided: Vec<Result<_, Trial>> = writes.iter().map(decide).collect();
             let Some(trial) = decided.iter().find_map(|owner| owner.err()) else {
                 return Ok(writes.into_iter().zip(decided.into_iter().flatten()).collect());
             };

@@ -22,7 +22,7 @@ pub fn as_checkpoint(run: &Run) -> impl Serialize {
         #[serde(flatten)]
         run: &'a Run,
     }
-    Stored { version: VERSION, phase: run.lane.phase, run }
+    Stored { version: VERSION, phase: run.phase(), run }
 }
 
 /// Reads a checkpoint of any known format. An older one is upgraded in memory only.

@@ -45,6 +45,8 @@ pub fn from_format_1(mut checkpoint: Map<String, Value>) -> Value {
     // A run that began with no challenge to come gets none, even if its plan is still to be made.
     if let Some((options, name)) = holder(&mut checkpoint, "/options/challenge") {
         options.insert(name.into(), false.into());
+        // It began in the user's tree, and finishes there.
+        options.insert("in_place".into(), true.into());
     }
     let in_hand = checkpoint.pointer("/lane/cycle/criteria").and_then(Value::as_array).cloned();
     let criteria = checkpoint["acceptance_criteria"].as_array_mut().into_iter().flatten();

@@ -18,6 +18,7 @@ pub struct Project {
     sandbox: TempDir,
     root: PathBuf,
     env: BTreeMap<OsString, OsString>,
+    is_in_place: bool,
 }
 
 /// Setting one up.
@@ -28,7 +29,12 @@ impl Project {
         let sandbox = TempDir::with_prefix_in("auto-loop-test-", temp).unwrap();
         let root = sandbox.path().join("project");
         fs_err::create_dir(&root).unwrap();
-        Self { env: environment::set_up(sandbox.path()), sandbox, root }
+        Self {
+            env: environment::set_up(sandbox.path()),
+            sandbox,
+            root,
+            is_in_place: std::env::var_os("TRY_LANES").is_none(),
+        }
     }
 
     /// A repository with no files and no commits.
@@ -55,6 +61,11 @@ impl Project {
     /// The cheapest fixture: `calc.sh`, and a test gate that runs `tests/*.sh` for their exit codes.
     pub fn shell() -> Self {
         Self::fixture("shell")
+    }
+
+    /// Leaves every child agent in its default, a private lane.
+    pub fn in_lanes(self) -> Self {
+        Self { is_in_place: false, ..self }
     }
 
     /// Sets a variable for every later child.
@@ -182,6 +193,12 @@ impl Project {
 
     /// auto-loop, yet to be given its input or variables.
     pub fn auto_loop(&self, args: impl IntoIterator<Item: AsRef<OsStr>>) -> Invocation {
+        let mut args: Vec<OsString> = args.into_iter().map(|arg| arg.as_ref().into()).collect();
+        let names_agent = args.iter().position(|arg| arg == "--agent-cmd" || arg == "--agent");
+        let is_start = !args.iter().any(|arg| arg == "--resume" || arg == "--in-place");
+        if let Some(place) = names_agent.filter(|_| self.is_in_place && is_start) {
+            args.insert(place, "--in-place".into());
+        }
         self.program(environment::BINARY, args)
     }
 

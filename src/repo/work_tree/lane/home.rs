@@ -52,12 +52,17 @@ impl Home {
         for lanes in homes(live, SUFFIX)?.iter().filter(|lanes| is_our_folder(lanes)) {
             for lane in fs_err::read_dir(fs_err::canonicalize(lanes)?)? {
                 let home = Self::at(lane?.path(), live);
-                remove(&home.folder.join(OPENED))?;
+                home.forget()?;
                 scratch::remove_all_of(&home.root)?;
             }
             remove(lanes)?;
         }
         Ok(())
+    }
+
+    /// Marks the lane as half made.
+    pub fn forget(&self) -> Result<()> {
+        remove(&self.folder.join(OPENED))
     }
 
     pub fn folder(&self) -> &Path {

@@ -69,6 +69,11 @@ impl WorkTree {
         opened.map_err(|error| home.explain_failure(error))
     }
 
+    /// Makes sure that the lane is made anew when it is next opened.
+    pub fn forget_lane(&self, number: u32) -> Result<()> {
+        Home::of(&self.root, number)?.forget()
+    }
+
     /// Removes all the lanes of this work tree, and their scratch checkouts.
     pub fn remove_lanes(&self) -> Result<()> {
         Home::remove_all(&self.root)

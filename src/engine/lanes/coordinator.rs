@@ -1,0 +1,217 @@
+//! The coordinator takes the workers' reports, answers what they ask, and lands what they commit.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use anyhow::{Result, bail};
+
+use super::Unfit;
+use super::crew::{Crew, Heard};
+use super::link::{Message, Purpose, Reply};
+use crate::cycle::{Answer, Closing, Permit, Queued, Run, Status};
+use crate::engine::{Engine, Event, settings};
+use crate::model::RepoPath;
+use crate::process;
+use crate::refusal::Refusal;
+
+/// A landing that waits is tried again after this much silence, and a signal is noticed.
+const PATIENCE: Duration = Duration::from_millis(500);
+/// A worker that dies is replaced, unless this many of the lane's have died with no commit in between.
+const MOST_DEATHS: u32 = 3;
+
+impl Engine<'_> {
+    /// Keeps the lanes at work until the run ends.
+    pub(in crate::engine) fn coordinate(&mut self) -> Result<()> {
+        let mut crew = Crew::new();
+        while self.run.status == Status::InProgress {
+            if process::check_interrupted().is_err() {
+                self.close_with(Status::Stopped, Refusal::new("interrupted"));
+            }
+            self.answer_lanes(&mut crew)?;
+            self.hire_workers(&mut crew)?;
+            if crew.lanes().is_empty() {
+                self.close_run()?;
+                continue;
+            }
+            match crew.listen(PATIENCE) {
+                Some((number, Heard::Said(message))) => {
+                    self.hear_from(number, message, &mut crew)?
+                }
+                Some((number, Heard::Gone(how))) => self.note_gone(number, &how, &mut crew),
+                None => self.land()?,
+            }
+        }
+        Ok(())
+    }
+
+    fn hear_from(&mut self, number: u32, message: Message, crew: &mut Crew) -> Result<()> {
+        match message {
+            Message::Event(view, event) => {
+                let view = crew.shown(number, view.map(|it| *it));
+                if matches!(*event, Event::Planned) {
+                    self.locked.write_plan(&settings::checklist(&view.acceptance_criteria))?;
+                }
+                self.events.emit(view, &event);
+            }
+            Message::Report(view, purpose) => self.take_report(number, &view, purpose, crew)?,
+            Message::Unfit(reason) if self.is_just_started => bail!(Unfit(reason)),
+            Message::Failed(reason) | Message::Unfit(reason) => {
+                self.close_with(Status::Blocked, reason);
+            }
+        }
+        Ok(())
+    }
+
+    fn take_report(
+        &mut self,
+        number: u32,
+        view: &Run,
+        purpose: Purpose,
+        crew: &mut Crew,
+    ) -> Result<()> {
+        self.run.take_report(crew.given(number), view);
+        let mut answer = Answer::Granted;
+        match purpose {
+            Purpose::Ask(permit) => {
+                crew.asking.insert(0, (number, permit));
+                return Ok(());
+            }
+            Purpose::Advance(ignored) => {
+                crew.deaths.remove(&number);
+                self.advance_tip(crew.given(number), view, ignored)?;
+            }
+            Purpose::Save if view.status == Status::InProgress => {}
+            Purpose::Save => answer = self.note_lanes_ending(view),
+        }
+        self.save()?;
+        crew.reply(number, self.reply_to(number, answer))
+    }
+
+    /// Tells of a criterion that has just been parked. Returns what becomes of the lane that has ended.
+    fn note_lanes_ending(&mut self, view: &Run) -> Answer {
+        let parked = self
+            .run
+            .acceptance_criteria
+            .iter()
+            .filter(|it| view.lane.cycle.criteria.contains(&it.id));
+        let Some((criterion, why)) =
+            parked.filter_map(|it| Some((it.id, it.parked.as_ref()?))).next()
+        else {
+            return Answer::Dismissed;
+        };
+        let view = Run { status: Status::InProgress, ..view.clone() };
+        self.events.emit(&view, &Event::Parked { criterion, reason: why.cause.clone() });
+        Answer::Shelved
+    }
+
+    fn advance_tip(
+        &mut self,
+        before: &Run,
+        after: &Run,
+        ignored: BTreeSet<RepoPath>,
+    ) -> Result<()> {
+        let number = after.lane.number.unwrap_or_default();
+        self.rescue_from_landing(&after.lane.base)?;
+        self.run.advance(number, before.lane.clone());
+        self.hand_over_outside(&after.lane, ignored)?;
+        process::crash_point("before-advance");
+        self.save()?;
+        process::crash_point("after-advance");
+        self.land()
+    }
+
+    fn answer_lanes(&mut self, crew: &mut Crew) -> Result<()> {
+        if crew.asking.iter().any(|(_, permit)| *permit != Permit::Turn) && self.may_move_tip(crew)
+        {
+            self.follow_user()?;
+        }
+        // One answer may make another possible, so the list is read from its start again.
+        let mut place = 0;
+        while let Some(&(number, permit)) = crew.asking.get(place) {
+            let is_interrupted = process::check_interrupted().is_err();
+            let answer = if is_interrupted {
+                Some(Answer::Dismissed)
+            } else {
+                self.run.answer(number, permit)
+            };
+            // What follows a grant of work or of the queue is saved before it has any effect.
+            if permit == Permit::Turn || answer != Some(Answer::Granted) {
+                self.save()?;
+            }
+            place += 1;
+            if let Some(answer) = answer {
+                crew.asking.remove(place - 1);
+                crew.reply(number, self.reply_to(number, answer))?;
+                place = 0;
+            }
+        }
+        Ok(())
+    }
+
+    /// Tells whether no lane is in the middle of something that rests on the tip as it is.
+    fn may_move_tip(&self, crew: &Crew) -> bool {
+        self.run.working_lanes().all(|it| {
+            let is_asking = crew
+                .asking
+                .iter()
+                .any(|(lane, permit)| *lane == it.number() && *permit != Permit::Turn);
+            let heads_queue = self.run.queue.first() == Some(&Queued::Lane(it.number()));
+            is_asking || !(heads_queue || it.lane.cycle.criteria.is_empty())
+        })
+    }
+
+    fn hire_workers(&mut self, crew: &mut Crew) -> Result<()> {
+        let work_tree = &self.project.work_tree;
+        while let Some(number) = self.run.call_lane(&crew.lanes()) {
+            self.run.name_folder(number, work_tree.lane_root(number)?.display().to_string());
+            self.save()?;
+            let first = self.reply_to(number, Answer::Granted);
+            crew.hire(number, self.project, first)?;
+        }
+        Ok(())
+    }
+
+    fn reply_to(&mut self, number: u32, answer: Answer) -> Reply {
+        self.count_time();
+        let mut view = self.run.view_from(number);
+        if answer == Answer::Dismissed {
+            view.status = self.run.closing.as_ref().map_or(Status::Stopped, |it| it.status);
+        }
+        let outside = self.run.trunk.landing.iter().flat_map(|it| it.outside.clone()).collect();
+        Reply { view, answer, tip: self.run.tip(), outside }
+    }
+
+    /// Counts the death of a worker that was not dismissed. The lane gets another, which goes on from its last report.
+    fn note_gone(&mut self, number: u32, how: &str, crew: &mut Crew) {
+        let deaths = crew.deaths.entry(number).or_default();
+        *deaths += u32::from(self.run.closing.is_none());
+        if *deaths >= MOST_DEATHS {
+            let cause = format!("lane {number}'s worker keeps dying: {}", self.secrets.scrub(how));
+            let hint = "try again with `auto-loop --resume`, or do without lanes: `auto-loop --resume --in-place`";
+            self.close_with(Status::Blocked, Refusal::new(cause).hint(hint));
+        }
+    }
+
+    fn close_with(&mut self, status: Status, reason: Refusal) {
+        self.run.closing.get_or_insert(Closing { status, reason: Some(reason) });
+    }
+
+    /// Ends the run, unless landing its last commits sends them through the queue again.
+    fn close_run(&mut self) -> Result<()> {
+        self.land()?;
+        if self.run.unlanded().is_some() {
+            self.follow_user()?;
+        }
+        if self.run.closing.as_ref().is_some_and(|it| it.status.is_finished()) {
+            self.empty_lanes()?;
+        }
+        self.run.close();
+        match self.run.status {
+            Status::InProgress => return Ok(()),
+            Status::Completed | Status::NeedsReview => self.run.close_lanes_past(0),
+            Status::Failed | Status::Abandoned => self.run.kept.extend(self.keep_all_work()?),
+            _ => {}
+        }
+        self.wind_up()
+    }
+}

@@ -1,0 +1,130 @@
+//! The crew is the coordinator's workers. Each has a thread that does nothing but pass its words on.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
+use std::sync::mpsc::{self, Receiver, Sender};
+use std::thread;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+
+use super::WORKER_ARG;
+use super::link::{Message, Reply, line_of};
+use crate::cycle::{Permit, Run};
+use crate::engine::Project;
+use crate::process::{self, ChildEvent, EnvChanges, Job};
+use crate::text::clip_middle;
+
+pub(super) enum Heard {
+    Said(Message),
+    /// The worker is gone. The text says how it went.
+    Gone(String),
+}
+
+struct Member {
+    replies: Sender<Vec<u8>>,
+    /// The worker was last given this view.
+    given: Run,
+    /// The worker's events are shown with this view, if it has sent one since.
+    shown: Option<Run>,
+}
+
+pub(super) struct Crew {
+    members: BTreeMap<u32, Member>,
+    /// These lanes wait for an answer. The latest to ask comes first, since its checkout is nearest the tip.
+    pub asking: Vec<(u32, Permit)>,
+    /// This counts, for each lane, the workers that have died since it last committed.
+    pub deaths: BTreeMap<u32, u32>,
+    heard: (Sender<(u32, Heard)>, Receiver<(u32, Heard)>),
+}
+
+impl Crew {
+    pub fn new() -> Self {
+        let (members, asking, deaths) = Default::default();
+        Self { members, asking, deaths, heard: mpsc::channel() }
+    }
+
+    pub fn lanes(&self) -> BTreeSet<u32> {
+        self.members.keys().copied().collect()
+    }
+
+    /// Starts a worker in the user's folder, and gives it its first view.
+    pub fn hire(&mut self, number: u32, users: &Project, first: Reply) -> Result<()> {
+        let (replies, to_pass_on) = mpsc::channel();
+        replies.send(line_of(&first)?)?;
+        self.members.insert(number, Member { replies, given: first.view, shown: None });
+        let (heard, folder) = (self.heard.0.clone(), users.folder.clone());
+        let env = users.work_tree.lane_environment(number)?;
+        thread::spawn(move || {
+            let tell = |it| _ = heard.send((number, it));
+            let end = relay(folder, &env, &to_pass_on, &|message| tell(Heard::Said(message)));
+            tell(Heard::Gone(end.unwrap_or_else(|error| format!("{error:#}"))));
+        });
+        Ok(())
+    }
+
+    /// Returns what a worker says next, if one does within `time`.
+    pub fn listen(&mut self, time: Duration) -> Option<(u32, Heard)> {
+        let (number, heard) = self.heard.1.recv_timeout(time).ok()?;
+        if matches!(heard, Heard::Gone(_)) {
+            self.members.remove(&number);
+            self.asking.retain(|(lane, _)| *lane != number);
+        }
+        Some((number, heard))
+    }
+
+    pub fn reply(&mut self, number: u32, reply: Reply) -> Result<()> {
+        let member = self.members.get_mut(&number).context("no such worker")?;
+        // If the worker has died meanwhile, that is heard next.
+        member.replies.send(line_of(&reply)?).ok();
+        (member.given, member.shown) = (reply.view, None);
+        Ok(())
+    }
+
+    /// Returns the view that the worker was last given.
+    pub fn given(&self, number: u32) -> &Run {
+        &self.members[&number].given
+    }
+
+    /// Returns the view with which to show the worker's event, given any that came with it.
+    pub fn shown(&mut self, number: u32, news: Option<Run>) -> &Run {
+        let member = self.members.get_mut(&number).expect("a worker that has spoken");
+        member.shown = news.or(member.shown.take());
+        member.shown.as_ref().unwrap_or(&member.given)
+    }
+}
+
+/// Runs a worker to its end, and returns how it ended.
+fn relay(
+    folder: PathBuf,
+    env: &EnvChanges,
+    replies: &Receiver<Vec<u8>>,
+    tell: &dyn Fn(Message),
+) -> Result<String> {
+    let job = Job::auto_loop()?.arg(WORKER_ARG).dir(folder).envs(env);
+    let mut worker = job.spawn()?.with_whole_lines();
+    worker.send(&replies.recv()?);
+    let mut last_words = String::new();
+    loop {
+        match worker.listen() {
+            Ok(ChildEvent::Line(line)) => {
+                let message = serde_json::from_str(&line)?;
+                let gets_reply = matches!(message, Message::Report(..));
+                tell(message);
+                if gets_reply {
+                    worker.send(&replies.recv()?);
+                }
+            }
+            Ok(ChildEvent::ErrorLine(line)) => {
+                last_words = clip_middle(&format!("{last_words} {line}"), 600);
+            }
+            Ok(ChildEvent::Exited(exit)) => {
+                process::crash_with(exit);
+                return Ok(format!("{exit}{last_words}"));
+            }
+            // The worker hears of the signal from us, and its last report is still passed on.
+            Err(error) if error.is::<process::Interrupted>() => worker.stop(),
+            Err(error) => return Err(error),
+        }
+    }
+}

@@ -1,0 +1,96 @@
+//! No work dies with a lane. Whatever a lane holds is kept in the user's repository before it is given up.
+
+use anyhow::Result;
+use chrono::Utc;
+
+use crate::cycle::{KeptWork, Lane};
+use crate::engine::Engine;
+use crate::repo::{Omitted, WorkTree};
+
+impl Engine<'_> {
+    /// Takes a last snapshot of the lanes that `is_meant` picks, since a kill may have left edits unseen there.
+    pub(super) fn catch_up_lanes(&mut self, is_meant: impl Fn(&Lane) -> bool) -> Result<()> {
+        let (repo, mut lanes) = (self.project.repo(), self.run.lanes.clone());
+        for private in
+            lanes.iter_mut().filter(|it| is_meant(&it.lane) && it.lane.moving_to.is_none())
+        {
+            let Some(work_tree) = self.checkout_of(&private.lane)? else { continue };
+            let (lane, files) = (&mut private.lane, private.ownership.overlooked());
+            let snapshot =
+                work_tree.snapshot(&Omitted { files: files.clone(), ..Omitted::default() })?;
+            repo.copy_objects_from(&work_tree.repo, &[&snapshot.tree], &[])?;
+            lane.snapshot = repo.with_files_of(&snapshot.tree, &lane.snapshot, &files)?;
+            (lane.unfinished, lane.left_out) =
+                (repo.changed_files(&lane.base, &lane.snapshot)?, snapshot.left_out);
+        }
+        self.run.lanes = lanes;
+        Ok(())
+    }
+
+    /// Returns a private lane's checkout, if it has been made and is still there.
+    pub(super) fn checkout_of(&self, lane: &Lane) -> Result<Option<WorkTree>> {
+        let Some(number) = lane.number.filter(|_| lane.made_at.is_some()) else { return Ok(None) };
+        let root = self.project.work_tree.lane_root(number)?;
+        Ok(WorkTree::discover(&root).unwrap_or_default().filter(|found| found.root() == root))
+    }
+
+    /// Drops the cycles that `is_dropped` picks, wherever they are, and returns the ways to their edits.
+    pub(in crate::engine) fn drop_cycles(
+        &mut self,
+        is_dropped: impl Fn(&Lane) -> bool,
+    ) -> Result<Vec<KeptWork>> {
+        self.catch_up_lanes(|lane| !lane.cycle.criteria.is_empty() && is_dropped(lane))?;
+        let dropped = self.run.drop_cycles(is_dropped);
+        dropped.iter().filter_map(|work| self.keep_work(work).transpose()).collect()
+    }
+
+    /// Returns the ways to all that the lanes and the shelf hold, for a run that is being put away.
+    pub(in crate::engine) fn give_up_lanes(&mut self) -> Result<Vec<KeptWork>> {
+        if self.run.status.is_finished() {
+            return Ok(self.run.kept.clone());
+        }
+        self.run.kept.retain(|it| it.criteria.is_empty());
+        self.catch_up_lanes(|_| true)?;
+        self.empty_lanes()?;
+        let mut unlanded = Vec::new();
+        if let Some(landing) = self.run.trunk.landing.as_ref().filter(|it| !it.waiting.is_empty()) {
+            let branch = self.run.waiting_branch();
+            self.project.work_tree.set_branch(&branch, self.run.trunk.head.as_ref())?;
+            unlanded.push(KeptWork {
+                criteria: landing
+                    .waiting
+                    .iter()
+                    .flat_map(|it| it.work.cycle.criteria.clone())
+                    .collect(),
+                files: self.project.repo().changed_files(&landing.files, &self.run.lane.base)?,
+                command: format!("git merge {branch}"),
+            });
+        }
+        Ok([unlanded, self.run.kept.clone(), self.keep_all_work()?].concat())
+    }
+
+    pub(super) fn keep_all_work(&self) -> Result<Vec<KeptWork>> {
+        let away =
+            self.run.all_lanes().filter(|it| it.number.is_some() && !it.cycle.criteria.is_empty());
+        away.filter_map(|work| self.keep_work(work).transpose()).collect()
+    }
+
+    fn keep_work(&self, work: &Lane) -> Result<Option<KeptWork>> {
+        let repo = self.project.repo();
+        let files = repo.changed_files(&work.base, work.work())?;
+        let Some(first) = work.cycle.criteria.first().filter(|_| !files.is_empty()) else {
+            return Ok(None);
+        };
+        // Where it merges, the copy holds what has landed since, so that bringing it back takes none of that away.
+        let landed = self.run.trunk.landing.as_ref().map_or(&self.run.lane.base, |it| &it.files);
+        let merged = repo.merge_work(&work.base, work.work(), landed)?;
+        let tree = repo.with_files_of(
+            &merged.tree,
+            work.work(),
+            &(&merged.conflicts | &merged.stale_locks),
+        )?;
+        let name = format!("undo-{}-{first}", Utc::now().format("%Y%m%d-%H%M%S-%3f"));
+        let command = self.keep_for_restoring(&name, &tree, &files)?;
+        Ok(Some(KeptWork { criteria: work.cycle.criteria.clone(), files, command }))
+    }
+}

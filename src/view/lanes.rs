@@ -1,0 +1,81 @@
+//! These parts of the board and the live view show the private lanes, the queue, and work that has been kept.
+
+use std::collections::BTreeSet;
+
+use super::{BOLD, DIM, WARN, indented};
+use crate::cycle::{KeptWork, Lane, PrivateLane, Queued, Run, Status};
+use crate::text::{printable, short, some_of};
+
+const FILES_NAMED: usize = 12;
+
+/// Returns the section that lists each lane with its folder, and then the queue.
+pub(super) fn lanes(run: &Run) -> String {
+    if run.lanes.is_empty() || run.status.is_finished() {
+        return String::new();
+    }
+    let line = |it: &PrivateLane| {
+        let work = if it.is_idle { "free".to_owned() } else { work(&it.lane) };
+        let files = match some_of(&it.lane.unfinished, FILES_NAMED) {
+            none if none.is_empty() => none,
+            files => format!("     {DIM}unfinished: {}{DIM:#}\n", short(&files, 600)),
+        };
+        format!("  {}. {work}  {DIM}{}{DIM:#}\n{files}", it.number(), printable(&it.folder))
+    };
+    let place = |queued: &Queued| match queued {
+        Queued::Lane(number) => {
+            let lanes = run.lanes.iter().filter(|it| it.number() == *number);
+            lanes
+                .map(|it| format!("{} (lane {number})", criteria(&it.lane.cycle.criteria)))
+                .collect()
+        }
+        Queued::Shelved(work) => criteria(&work.cycle.criteria),
+    };
+    let mut text =
+        format!("{BOLD}Lanes{BOLD:#}\n{}", String::from_iter(run.lanes.iter().map(line)));
+    if !run.queue.is_empty() || (run.jobs() > 1 && run.status == Status::InProgress) {
+        let queue = Some(some_of(run.queue.iter().map(place), 20)).filter(|it| !it.is_empty());
+        text += &format!("  queue: {}\n", queue.as_deref().unwrap_or("empty"));
+    }
+    // An ending gives this among its reasons.
+    if let Some(unlanded) = run.unlanded().filter(|_| run.status == Status::InProgress) {
+        text += &format!("{WARN}{}{WARN:#}", indented(&unlanded.cause, "  "));
+    }
+    text
+}
+
+/// Returns what a lane is at, as in "criterion 2, GREEN".
+pub(super) fn work(lane: &Lane) -> String {
+    match &lane.cycle.criteria {
+        none if none.is_empty() => lane.phase.title(),
+        ids => format!("{}, {}", criteria(ids), lane.phase.title()),
+    }
+}
+
+fn criteria(ids: &BTreeSet<u32>) -> String {
+    format!("{} {}", if ids.len() == 1 { "criterion" } else { "criteria" }, some_of(ids, 5))
+}
+
+/// Returns the commands that bring work which has not landed into the user's tree.
+pub fn kept(all: &[KeptWork]) -> String {
+    let line = |KeptWork { criteria: ids, files, command }: &KeptWork| {
+        let about = if ids.is_empty() { String::new() } else { criteria(ids) + ": " };
+        let files = short(&some_of(files, FILES_NAMED), 600);
+        format!("  {DIM}{about}{files}{DIM:#}\n  {}\n", printable(command))
+    };
+    let lines: String = all.iter().map(line).collect();
+    if lines.is_empty() {
+        lines
+    } else {
+        format!("{BOLD}To bring the agent's other edits into your tree{BOLD:#}\n{lines}")
+    }
+}
+
+/// Returns the commands with which the user gets the packages that the landed commits need.
+pub(super) fn installs(run: &Run) -> String {
+    let lines: String = run.trunk.installs.iter().map(|command| indented(command, "  ")).collect();
+    if lines.is_empty() {
+        lines
+    } else {
+        format!("{BOLD}The dependencies have changed. To install them{BOLD:#}\n{lines}")
+    }
+}
