@@ -44,6 +44,11 @@ impl Keyword {
         if line.starts_with("Example:") { Some(Self::Scenario) } else { Self::of(line) }
     }
 
+    /// Does the same for a list item, which may well begin in lower case.
+    pub fn in_list(item: &str) -> Option<Self> {
+        Self::of(item).or_else(|| Self::of(&item.split(' ').next()?.to_uppercase()))
+    }
+
     pub fn is_step(self) -> bool {
         matches!(self, Self::Given | Self::When | Self::Then | Self::OtherStep)
     }
@@ -52,7 +57,9 @@ impl Keyword {
 /// Tells whether `lines` hold a scenario: its title, or a first and a last step.
 pub fn is_among(lines: &[Line]) -> bool {
     let has = |keyword| lines.iter().any(|line| Keyword::in_code(&line.text) == Some(keyword));
-    let has_step = || [Keyword::Given, Keyword::When, Keyword::Then].into_iter().any(has);
+    let has_bullet = || lines.iter().any(|line| line.text.starts_with("* "));
+    let has_step =
+        || [Keyword::Given, Keyword::When, Keyword::Then].into_iter().any(has) || has_bullet();
     has(Keyword::Scenario) && has_step() || has(Keyword::Given) && has(Keyword::Then)
 }
 

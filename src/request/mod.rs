@@ -76,7 +76,7 @@ pub struct Request {
     pub unread: Vec<Unread>,
     /// This is the text without the criteria and their detail. It is absent if there are none.
     pub background: Option<String>,
-    /// A file of task records has this name, since its first line says nothing.
+    /// A task file has this name, since its first line may say nothing.
     pub name: Option<String>,
     /// The text came from this file, which can be read again.
     pub file: Option<PathBuf>,

@@ -9,7 +9,7 @@ use crate::agents;
 use crate::cycle::{Mode, Run};
 use crate::model::{CriterionState, ExclusionReason, GateKind, Measure, RepoPath};
 use crate::request::with_after;
-use crate::text::{count, short, some_of};
+use crate::text::{clip, count, short, some_of};
 
 /// A run opens with at most this many of the parts that were not read.
 const MOST_UNREAD: usize = 8;
@@ -96,7 +96,8 @@ pub(super) fn criteria(run: &Run) -> Vec<String> {
             _ if criterion.is_done() => "[x] ",
             _ => "",
         };
-        let words = with_after(&short(&criterion.description, 300), &criterion.after);
+        let after = clip(&with_after("", &criterion.after), 80);
+        let words = short(&criterion.description, 300) + &after;
         format!("{}. {tick}{words}", criterion.id)
     });
     match (run.acceptance_criteria.is_empty(), run.mode) {

@@ -15,6 +15,9 @@ fn recognises(text: &str) -> bool {
 }
 
 fn read(text: &str) -> Result<Request, Refusal> {
-    let tasks = Deserializer::from_str(text).into_iter().collect::<Result<_, _>>();
-    records::read(&Value::Array(tasks.map_err(json::invalid)?))
+    let tasks = Deserializer::from_str(text).into_iter().collect::<Result<Vec<_>, _>>();
+    match tasks.map_err(json::invalid)?.as_slice() {
+        [list @ Value::Array(_)] => records::read(list),
+        tasks => records::read(&Value::from(tasks)),
+    }
 }

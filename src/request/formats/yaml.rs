@@ -22,7 +22,7 @@ fn recognises(text: &str) -> bool {
 fn read(text: &str) -> Result<Request, Refusal> {
     let yaml = parse(text).map_err(|error| {
         Refusal::new(format!("the request is not valid YAML: {}", short(&error.to_string(), 200)))
-            .hint("mend it there; a text that holds \": \" needs quotes")
+            .hint("mend it there; YAML allows no tabs or code fences, and a text with \": \" needs quotes")
     })?;
     // Other YAML, such as an API's description, is a request in the user's own words.
     if records::are_in(&yaml) { records::read(&yaml) } else { markdown::read(text) }

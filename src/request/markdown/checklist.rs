@@ -8,6 +8,10 @@ use super::outline::Section;
 use crate::request::inline;
 use crate::request::topic::Topic;
 
+/// The steps of a test-driven procedure begin with these words.
+const CHORES: [&str; 8] =
+    ["write", "run", "watch", "see", "verify", "implement", "refactor", "commit"];
+
 pub fn read<'a>(ledger: &mut Ledger<'a>, document: &Section<'a>) {
     read_section(ledger, document, &Context::default());
 }
@@ -43,7 +47,8 @@ fn is_procedure(section: &Section) -> bool {
     if is_task(section) {
         (are_numbered || is_test_driven) && !section.parts.iter().any(is_task)
     } else {
-        are_numbered && is_test_driven && is_one_piece
+        let is_chore = |step: &String| CHORES.iter().any(|verb| step.starts_with(verb));
+        is_test_driven && is_one_piece && (are_numbered || steps.iter().all(is_chore))
     }
 }
 

@@ -63,7 +63,8 @@ pub fn read_gherkin(tidy: &str) -> Result<Request, Refusal> {
     let document = Section::of_document(&blocks);
     let mut ledger = Ledger::default();
     section::read(&mut ledger, &document, &Context::default());
-    ledger.close(tidy, &document, &[&document])
+    let name = tidy.lines().find_map(|line| line.trim().strip_prefix("Feature: "));
+    Ok(Request { name: name.map(str::to_owned), ..ledger.close(tidy, &document, &[&document])? })
 }
 
 fn has_no_items(title: &Block) -> Refusal {

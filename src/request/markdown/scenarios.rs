@@ -149,7 +149,7 @@ fn join_listed_steps(blocks: Vec<Block>) -> Vec<Block> {
             is_under_scenario_title = title.topic == Topic::Scenario;
         }
         let item = block.item().filter(|it| block.depth == 0 && it.mark != Mark::Optional);
-        let keyword = item.and_then(|item| Keyword::of(&item.text));
+        let keyword = item.and_then(|item| Keyword::in_list(&item.text));
         let is_whole = item.is_some_and(|item| gherkin::has_outcome(&item.text));
         let continues = match (steps.opener, keyword) {
             _ if block.depth > 0 => true,

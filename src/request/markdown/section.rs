@@ -80,15 +80,25 @@ fn read_part<'a>(
 
 /// Tells whether the part only helps with the work, as notes and a list of files do.
 fn is_reference(part: &Section) -> bool {
-    let is_path = |text: &str| {
-        let word = text.split(' ').next().unwrap_or_default().trim_matches(['`', '*', ':']);
-        word.contains(['/', '.']) && !word.ends_with('.')
-    };
     let names_files = part.title().is_some_and(|it| it.text().to_lowercase().contains("file"));
-    let mut items = part.body.iter().filter(|it| it.depth == 0).filter_map(Block::item).peekable();
+    let is_file = |block: &Block| {
+        let text = block.text();
+        let (word, rest) = text.split_once(' ').unwrap_or((&text, ""));
+        let word = word.trim_matches(['`', '*', ':']);
+        let is_path =
+            word.contains(['/', '.']) && word.contains(char::is_alphabetic) && !word.ends_with('.');
+        is_path && (names_files || rest.is_empty() || rest.starts_with('(') && rest.ends_with(')'))
+    };
+    let mut listed = part.body.iter().filter(|it| it.depth == 0 && is_listing(it)).peekable();
     let has_scenarios = part.blocks.iter().any(|block| block.kind == Kind::Scenario);
     part.topic() == Topic::Reference && !has_scenarios
-        || names_files && items.peek().is_some() && items.all(|item| is_path(&item.text))
+        || listed.peek().is_some() && listed.all(is_file)
+}
+
+/// Tells whether `text` only fills a form's field that was left empty.
+fn is_placeholder(text: &str) -> bool {
+    let words = text.trim_matches(|c: char| !c.is_alphanumeric()).to_lowercase();
+    ["tbd", "todo", "n/a", "none", "no response"].contains(&words.as_str())
 }
 
 fn is_listing(block: &Block) -> bool {
@@ -157,7 +167,11 @@ impl<'l, 'a> Body<'l, 'a> {
                 return true;
             }
             Kind::Item(_) => self.is_announced && !is_listed && !family.iter().any(Block::has_box),
-            Kind::TableHead | Kind::Row(_) => self.is_announced,
+            // Under a title of its own, a scenario's table holds its examples.
+            Kind::TableHead | Kind::Row(_) => {
+                self.is_announced
+                    || self.prose != Prose::Aside && entry.worded_by[0].kind == Kind::Scenario
+            }
             Kind::Scenario | Kind::Statement => {
                 self.is_announced && is_listed && !topic::has_id(&text)
             }
@@ -183,7 +197,7 @@ impl<'l, 'a> Body<'l, 'a> {
             Kind::Item(_) => {
                 lists::read(self.ledger, family, &self.context, Place::CriteriaSection)
             }
-            _ if text.is_empty() => {}
+            _ if text.is_empty() || is_placeholder(&text) => {}
             Kind::Row(_) | Kind::Scenario | Kind::Statement => {
                 _ = self.ledger.add(block, &self.context)
             }

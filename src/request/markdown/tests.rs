@@ -86,6 +86,20 @@ fn what_is_passed_over_is_named() {
 }
 
 #[test]
+fn what_only_looks_like_a_criterion_is_none() {
+    let found = |text| Vec::from_iter(read(text).criteria.into_iter().map(|it| it.description));
+    assert_eq!(found("# AC\n- a\n## Touches\n- `b/c.rs`\n- d.rs (new)"), ["a"]);
+    assert_eq!(found("# AC\n- a\n## Files to change\nx|y\n-|-\nb/c.rs|new"), ["a"]);
+    assert_eq!(found("# AC\n## API\n- /health answers"), ["/health answers"]);
+    assert_eq!(found("# AC\n- a\n# AC\nTBD"), ["a"]);
+    assert_eq!(found("# AC\n## AC1\nGiven a\nThen b\n\nx|y\n-|-\n1|2"), ["Given a Then b"]);
+    assert_eq!(found("# AC\n- given a\n- then b"), ["given a then b"]);
+    assert_eq!(found("# Slugs\n- [ ] Write a failing test\n- [ ] Commit"), ["Slugs"]);
+    assert_eq!(found("# Plan\n- [ ] Fix the failing test\n- [ ] Commits are signed").len(), 2);
+    assert_eq!(found("Feature: a\nScenario: b\n* c"), ["Scenario: b * c"]);
+}
+
+#[test]
 fn a_report_on_the_criteria_adds_none() {
     check("# AC\n- a\n# Acceptance Criteria Validation\n- Passed", &["a"], &["line 4: Passed"]);
     check("# Acceptance Criteria Validation\n- a", &["a"], &[]);
