@@ -50,7 +50,11 @@ pub fn read(tidy: &str) -> Result<Request, Refusal> {
         Some((first, _)) if ledger.count() == 0 => return Err(has_no_items(&first.blocks[0])),
         Some(_) => {}
     }
-    let sections: Vec<_> = sections.into_iter().map(|(section, _)| section).collect();
+    let mut sections: Vec<_> = sections.into_iter().map(|(section, _)| section).collect();
+    // A requirement that is to be removed is work too, though no scenario shows it.
+    let skipped = document.outermost(Topic::Skipped).into_iter().map(|(section, _)| section);
+    sections
+        .extend(skipped.filter(|it| it.parts.iter().any(|it| it.topic() == Topic::Requirement)));
     let mut request = ledger.close(tidy, &document, &sections)?;
     spec_kit::add_order(&mut request, &ledger.headings_passed(&blocks))?;
     Ok(request)

@@ -83,10 +83,10 @@ impl<'a> Section<'a> {
         let context = self.within(context);
         let story = self.body.iter().filter(|block| !self.is_whole && block.kind == Kind::Text);
         let with_story = context.with(story);
-        for part in self.parts.iter().filter(|part| part.topic() != Topic::Skipped) {
+        for part in &self.parts {
             if part.topic() == topic {
                 found.push((part, with_story.clone()));
-            } else {
+            } else if part.topic() != Topic::Skipped {
                 part.collect(topic, &context, found);
             }
         }

@@ -100,6 +100,13 @@ fn what_only_looks_like_a_criterion_is_none() {
 }
 
 #[test]
+fn a_removed_requirement_is_named() {
+    let text = "# Requirement: a\n## Scenario: b\n- WHEN c\n- THEN d\n\
+                # REMOVED Requirements\n## Requirement: e\nIt is unused.";
+    assert_eq!(read(text).unread[0].to_string(), "line 7: It is unused.");
+}
+
+#[test]
 fn a_report_on_the_criteria_adds_none() {
     check("# AC\n- a\n# Acceptance Criteria Validation\n- Passed", &["a"], &["line 4: Passed"]);
     check("# Acceptance Criteria Validation\n- a", &["a"], &[]);
