@@ -109,7 +109,7 @@ fn each_turn_gets_its_own_detail_in_the_order_of_priority() {
         {"title": "Multiplies", "priority": "low", "details": "Name it mul."},
         {"title": "Subtracts", "priority": "high", "details": "Name it sub."},
     ]});
-    project.write("tasks.json", &tasks.to_string());
+    project.write("tasks.json", tasks.to_string());
     let agent = sh::honest(&project);
     project.run(["--agent-cmd", agent.command(), "--file", "tasks.json"]).exits(0);
     let turns = agent.seen();

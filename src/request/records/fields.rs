@@ -81,7 +81,7 @@ impl<'a> Record<'a> {
     }
 
     pub fn title(self) -> Option<String> {
-        let title = self.0.is_string().then(|| line(self.0)).unwrap_or_else(|| self.text(TITLE))?;
+        let title = if self.0.is_string() { line(self.0) } else { self.text(TITLE) }?;
         // A name such as `cli_add` does not say what is to be so.
         let is_slug = !title.contains(' ') && title.contains(['_', '-']);
         match self.text("description").filter(|more| is_slug && *more != title) {
