@@ -84,6 +84,8 @@ pub(super) enum Output<'a> {
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Stage {
     Running,
+    /// It has been sent its farewell, and may end by itself.
+    Leaving,
     Asked,
     Killed,
     Reaped(Exit),
@@ -109,6 +111,7 @@ pub(super) struct Child {
     stdin: Option<PipeWriter>,
     unsent: VecDeque<u8>,
     close_when_sent: bool,
+    farewell: Option<Vec<u8>>,
     pipes: VecDeque<Pipe>,
     buffer: Vec<u8>,
 }
@@ -160,6 +163,7 @@ impl Child {
             stdin,
             unsent: input.unwrap_or_default().into(),
             close_when_sent: false,
+            farewell: None,
             pipes,
             buffer: vec![0; READ_BYTES],
         })
@@ -171,6 +175,10 @@ impl Child {
 
     pub fn close_stdin(&mut self) {
         self.close_when_sent = true;
+    }
+
+    pub fn set_farewell(&mut self, bytes: Option<Vec<u8>>) {
+        self.farewell = bytes;
     }
 
     pub fn set_timeout(&mut self, limit: Option<Duration>) {
@@ -196,6 +204,14 @@ impl Child {
         if self.stage != Stage::Running {
             return;
         }
+        let Some(farewell) = self.farewell.take() else { return self.signal_to_end() };
+        self.send(&farewell);
+        self.close_stdin();
+        self.stage = Stage::Leaving;
+        self.deadline = Some(Instant::now() + tree::GRACE);
+    }
+
+    fn signal_to_end(&mut self) {
         let (_, patience) = match self.supervision {
             Supervision::Watched => (kill_process(self.pid(), watchdog::END), tree::GRACE * 2),
             _ => (kill_process_group(self.pid(), Signal::TERM), tree::GRACE),
@@ -272,13 +288,17 @@ impl Child {
     }
 
     fn escalate(&mut self) {
-        if self.stage == Stage::Running {
-            self.timed_out = true;
-            self.stop();
-        } else {
-            let _ = self.process.kill();
-            self.stage = Stage::Killed;
-            self.deadline = None;
+        match self.stage {
+            Stage::Running => {
+                self.timed_out = true;
+                self.stop();
+            }
+            Stage::Leaving => self.signal_to_end(),
+            _ => {
+                let _ = self.process.kill();
+                self.stage = Stage::Killed;
+                self.deadline = None;
+            }
         }
     }
 

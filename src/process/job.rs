@@ -269,6 +269,15 @@ mod tests {
     }
 
     #[test]
+    fn a_farewell_comes_before_any_signal_and_puts_none_off_for_good() {
+        let mut child = Job::shell("cat; exec sleep 600").spawn().unwrap();
+        child.set_farewell(Some("goodbye\n".into()));
+        child.stop();
+        assert_eq!(child.listen().unwrap(), crate::process::ChildEvent::Line("goodbye".into()));
+        assert_eq!(child.listen().unwrap(), crate::process::ChildEvent::Exited(Exit::Signal(15)));
+    }
+
+    #[test]
     fn a_missing_program_is_named() {
         let error = Job::program("no-such-program").run(|_| ()).unwrap_err();
         assert_eq!(error.to_string(), "cannot start no-such-program");

@@ -49,6 +49,12 @@ impl Running {
         self.child.close_stdin();
     }
 
+    /// Sets the last input that it gets when it is stopped, or its time is up. It then has a moment
+    /// to end by itself before any signal.
+    pub fn set_farewell(&mut self, text: Option<String>) {
+        self.child.set_farewell(text.map(String::into_bytes));
+    }
+
     /// Sets a time limit that counts from now, in place of any earlier one.
     pub fn set_timeout(&mut self, limit: Duration) {
         self.child.set_timeout(Some(limit));
