@@ -33,6 +33,7 @@ pub(super) const DIALECT: Dialect = Dialect {
     last_words: LastWords::in_payload,
     reply,
     has_commands_in_turns: false,
+    lists_running_subagents: true,
     idle_cap,
     has_opened_shell: is_our_session,
 };

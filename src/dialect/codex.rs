@@ -31,28 +31,28 @@ pub(super) const DIALECT: Dialect = Dialect {
     last_words: LastWords::in_payload,
     reply,
     has_commands_in_turns: true,
+    lists_running_subagents: false,
     idle_cap: || None,
     has_opened_shell: |session_id| super::variable_is("CODEX_THREAD_ID", session_id),
 };
 
 /// Each event has a timeout in seconds. Codex allows the last two no longer.
-const EVENTS: [(&str, u64); 7] = [
+const EVENTS: [(&str, u64); 9] = [
     ("SessionStart", 60),
     ("UserPromptSubmit", A_DAY_IN_SECONDS),
     ("PreToolUse", 60),
     ("PostToolUse", 60),
+    ("SubagentStart", 60),
+    ("SubagentStop", 60),
     ("Stop", A_DAY_IN_SECONDS),
     ("Interrupt", 3),
     ("SessionEnd", 3),
 ];
 const ADDED: &str = "*** Add File: ";
 const PATCH_HEADERS: [&str; 4] = [ADDED, "*** Update File: ", "*** Delete File: ", "*** Move to: "];
-/// A subagent's own calls are heard of one by one.
-#[rustfmt::skip]
-const HARMLESS_TOOLS: [&str; 9] = [
-    "update_plan", "view_image", "web_search", "request_user_input", "spawn_agent", "send_input",
-    "wait_agent", "resume_agent", "close_agent",
-];
+const HARMLESS_TOOLS: [&str; 4] = ["update_plan", "view_image", "web_search", "request_user_input"];
+/// The tools that manage subagents begin so. A subagent's own calls are heard of one by one.
+const SUBAGENT_TOOLS: &str = "collaboration";
 
 fn users_folder() -> Option<PathBuf> {
     setup::folder_in("CODEX_HOME").or_else(|| Some(std::env::home_dir()?.join(".codex")))
@@ -101,7 +101,9 @@ fn tool_use(payload: &Payload) -> ToolUse {
             files if files.is_empty() => ToolUse::Unknown,
             files => ToolUse::Writes(files),
         },
-        tool if HARMLESS_TOOLS.contains(&tool) => ToolUse::Harmless,
+        tool if HARMLESS_TOOLS.contains(&tool) || tool.starts_with(SUBAGENT_TOOLS) => {
+            ToolUse::Harmless
+        }
         _ => ToolUse::Unknown,
     }
 }

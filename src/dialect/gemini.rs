@@ -30,6 +30,7 @@ pub(super) const DIALECT: Dialect = Dialect {
     last_words,
     reply,
     has_commands_in_turns: false,
+    lists_running_subagents: false,
     idle_cap: || None,
     // Its shells are not told which conversation they belong to.
     has_opened_shell: |_| super::variable_is("GEMINI_CLI", "1"),
@@ -49,11 +50,12 @@ const COMMAND_OPENING: &str = "The user has given auto-loop's command /";
 /// The files that a message names with `@` follow this.
 const ATTACHMENTS: &str = "\n--- Content from referenced files ---";
 const INSTRUCTION_HEADING: &str = "# auto-loop: ";
+/// A subagent's own calls are heard of one by one.
 #[rustfmt::skip]
-const HARMLESS_TOOLS: [&str; 14] = [
+const HARMLESS_TOOLS: [&str; 16] = [
     "read_file", "read_many_files", "list_directory", "glob", "grep_search", "google_web_search",
     "web_fetch", "write_todos", "ask_user", "activate_skill", "update_topic", "get_internal_docs",
-    "read_mcp_resource", "list_mcp_resources",
+    "read_mcp_resource", "list_mcp_resources", "invoke_agent", "complete_task",
 ];
 
 fn users_folder() -> Option<PathBuf> {

@@ -31,6 +31,8 @@ pub struct Dialect {
     /// This is set if the user can give a command while the agent works, and answering it with no
     /// model call would end the agent's turn.
     pub has_commands_in_turns: bool,
+    /// This is set if a Stop names the subagents at work, and their end starts a new turn.
+    pub lists_running_subagents: bool,
     /// This says how often in a row the host sends on an agent that calls no tool, if it has a limit.
     pub idle_cap: fn() -> Option<u64>,
     /// This tells whether the conversation with the given id opened our shell.

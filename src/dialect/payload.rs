@@ -30,6 +30,8 @@ pub enum Moment {
     PostToolUse,
     PostToolUseFailure,
     PostToolBatch,
+    SubagentStart,
+    SubagentStop,
     Stop,
     StopFailure,
     /// The user has pressed Esc.

@@ -168,6 +168,7 @@ impl<'a> Hook<'a> {
         match moment {
             Moment::UserPromptSubmit => self.on_message_in_run(),
             Moment::PreToolUse => self.before_tool(),
+            Moment::SubagentStart | Moment::SubagentStop => self.track_subagent(),
             Moment::Stop => self.end_turn(),
             Moment::StopFailure => self.on_api_error(),
             Moment::Interrupt => self.on_interrupt(),

@@ -6,7 +6,7 @@ use super::{Hook, Reply, catching_panics};
 use crate::agents::Conversation;
 use crate::cli::Invocation;
 use crate::cycle::{Ending, Run, Status};
-use crate::dialect::LastWords;
+use crate::dialect::{LastWords, Moment};
 use crate::refusal::Refusal;
 use crate::{process, prompt, view};
 
@@ -15,6 +15,11 @@ impl Hook<'_> {
         self.note_running_subagents()?;
         if self.payload.has_subagents_at_work() || !self.payload.is_first_delivery() {
             return Ok(Reply::default());
+        }
+        // The agent is sent back only once for each, since one that fails may report no end.
+        if !self.payload.dialect().lists_running_subagents && self.tree.store.has_subagents()? {
+            self.tree.store.forget_subagents()?;
+            return Ok(Reply::brief(prompt::hook_messages::wait_for_subagents()));
         }
         let is_users = |it: Conversation| it.is_users_command(&self.payload.prompt_id);
         if !self.payload.stop_hook_active && self.payload.conversation().is_some_and(is_users) {
@@ -43,6 +48,15 @@ impl Hook<'_> {
             self.tree.store.forget_always_on_state(&self.payload.session_id)?;
             self.invocation()
                 .with_engine(&self.project()?, |mut engine| engine.take_late_edits())?;
+        }
+        Ok(Reply::default())
+    }
+
+    pub(super) fn track_subagent(&self) -> Result<Reply> {
+        let (store, id) = (&self.tree.store, &self.payload.agent_id);
+        match self.payload.moment {
+            Moment::SubagentStart => store.note_subagent(id)?,
+            _ => store.forget_subagent(id)?,
         }
         Ok(Reply::default())
     }

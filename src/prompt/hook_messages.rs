@@ -22,6 +22,10 @@ pub fn answered() -> String {
     text!("hook/answered")
 }
 
+pub fn wait_for_subagents() -> String {
+    text!("hook/wait-for-subagents")
+}
+
 pub fn hands_off() -> String {
     text!("hook/hands-off")
 }

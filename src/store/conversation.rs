@@ -72,12 +72,24 @@ impl Store {
             return Ok(());
         }
         let line = serde_json::to_string(id)? + "\n";
-        Ok(self.private.open_append(SUBAGENTS)?.write_all(line.as_bytes())?)
+        Ok(FileLock::wait_for(self.private.open_append(SUBAGENTS)?)?.write_all(line.as_bytes())?)
     }
 
     pub fn is_runs_subagent(&self, id: &str) -> Result<bool> {
         let ids = self.private.read(SUBAGENTS)?.unwrap_or_default();
         Ok(json_lines::<String>(&ids).any(|noted| noted == id))
+    }
+
+    pub fn has_subagents(&self) -> Result<bool> {
+        Ok(self.private.read(SUBAGENTS)?.is_some_and(|ids| !ids.is_empty()))
+    }
+
+    pub fn forget_subagent(&self, id: &str) -> Result<()> {
+        let mut file = FileLock::wait_for(self.private.open_append(SUBAGENTS)?)?;
+        let (lines, ended) = (std::io::read_to_string(&mut *file)?, serde_json::to_string(id)?);
+        let others = lines.split_inclusive('\n').filter(|line| line.trim_end() != ended);
+        file.set_len(0)?;
+        Ok(file.write_all(others.collect::<String>().as_bytes())?)
     }
 
     pub fn forget_subagents(&self) -> Result<()> {

@@ -263,6 +263,72 @@ fn the_always_on_gate_sends_both_hosts_back() {
     }
 }
 
+/// Plays one event of a conversation, with no host.
+#[track_caller]
+fn send(project: &Project, host: &str, event: &str, mut fields: Value) -> Reply {
+    (fields["hook_event_name"], fields["session_id"]) = (event.into(), "ours".into());
+    project.auto_loop(["hook", "--host", host]).stdin(fields.to_string()).reply()
+}
+
+#[test]
+fn codex_is_sent_back_once_to_wait_for_a_subagent_whose_prompt_is_not_the_users() {
+    let project = Project::shell();
+    let send = |event, fields| send(&project, "codex", event, fields);
+    let turns = || project.checkpoint()["spent"]["turns"].clone();
+    send("UserPromptSubmit", json!({ "prompt": format!("$auto-loop {SUB}") })).tells_agent("RED");
+    send("UserPromptSubmit", json!({ "prompt": "$auto-loop --skip 1", "agent_id": "a" }))
+        .is_silent();
+    for (event, id) in [("SubagentStart", "a"), ("SubagentStart", "b"), ("SubagentStop", "a")] {
+        send(event, json!({ "agent_id": id })).is_silent();
+    }
+    assert!(send("Stop", json!({})).0["reason"].to_string().contains("still at work"));
+    assert_eq!(turns(), 0);
+    send("Stop", json!({})).tells_user("RED rejected");
+
+    for event in ["SubagentStart", "SubagentStop"] {
+        send(event, json!({ "agent_id": "c" })).is_silent();
+    }
+    send("Stop", json!({})).tells_user("RED rejected");
+    assert_eq!(turns(), 2);
+}
+
+#[test]
+#[ignore = "slow"]
+fn codex_reports_a_subagents_start_and_end_and_the_run_goes_on() {
+    let mut project = installed("codex");
+    let spawn =
+        json!({ "tool": "spawn_agent", "args": { "task_name": "helper", "message": "Help" } });
+    // The agent and its subagent take these in any order.
+    let steps = json!([spawn, { "text": "Done.", "delay": 3, "times": 2 }, says("Done.")]);
+    let _model = project.use_host("codex", &steps);
+    let events = project.outside("events");
+    let witness = json!([{ "hooks": [{ "type": "command", "command": format!("cat >> {}", events.display()) }] }]);
+    let hooks = json!({ "hooks": { "SubagentStart": witness, "SubagentStop": witness } });
+    project.write(project.home().join(".codex/hooks.json"), hooks.to_string());
+    ask(&project, "codex", &format!("auto-loop {SUB}"));
+
+    let session = project.checkpoint()["agent"]["session_id"].to_string();
+    assert_eq!(project.read(&events).matches(&format!("\"session_id\":{session}")).count(), 2);
+    assert_eq!(project.checkpoint()["spent"]["turns"], 3);
+}
+
+#[test]
+#[ignore = "slow"]
+fn gemini_is_kept_from_a_syntax_error_and_its_test_runs_are_logged() {
+    let mut project = installed("gemini");
+    project.run(["install", "--always", "--host", "gemini"]).exits(0);
+    project.write("a.py", "x = (1)\n").write_script(project.bin().join("tox"), "exit $1");
+    let edit =
+        json!({ "file_path": "a.py", "instruction": "Cut", "old_string": ")", "new_string": "" });
+    let steps =
+        json!([{ "tool": "replace", "args": edit }, shell("tox 1"), shell("tox 0"), says("Done.")]);
+    let model = project.use_host("gemini", &steps);
+    project.program("gemini", ["--yolo", "-p", "Go"]).run().exits(0);
+
+    assert!(model.was_told("would leave a syntax error") && project.read("a.py") == "x = (1)\n");
+    assert_eq!(project.logged("test"), ["test_fail tox 1", "test_pass tox 0"]);
+}
+
 #[test]
 fn claude_codes_hooks_do_nothing_in_copilot_with_or_without_the_program() {
     let mut project = Project::shell();
