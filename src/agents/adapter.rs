@@ -42,6 +42,16 @@ pub(super) trait Adapter {
 
     /// Makes a warm process's next prompt start a fresh conversation.
     fn start_new_thread(&mut self) {}
+
+    /// Returns a shorter limit on the turn's time, while the process has yet to show that it works.
+    fn time_limit(&self) -> Option<Duration> {
+        None
+    }
+
+    /// Returns the last input that makes the process end in good order, if there is such a thing.
+    fn farewell(&self) -> Option<String> {
+        None
+    }
 }
 
 pub(super) struct Launch<'a> {

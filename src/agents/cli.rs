@@ -1,6 +1,7 @@
 //! This module takes one turn of an agent CLI, whichever it is.
 
 use std::collections::HashSet;
+use std::time::Instant;
 
 use anyhow::Result;
 
@@ -20,6 +21,8 @@ const MAX_OTHER_OUTPUT_BYTES: usize = 64 * 1024;
 
 pub(super) struct CliAgent {
     host: &'static Host,
+    /// Messages call it this.
+    name: String,
     args: Vec<String>,
     adapter: Box<dyn Adapter>,
     warm: Option<Warm>,
@@ -61,12 +64,17 @@ impl CliAgent {
     pub fn new(host: &'static Host, args: &[String]) -> Self {
         Self {
             host,
+            name: host.name.into(),
             args: args.into(),
             adapter: (host.adapter)(),
             warm: None,
             has_worked: false,
             shown: HashSet::new(),
         }
+    }
+
+    pub fn called(self, name: &str) -> Self {
+        Self { name: name.into(), ..self }
     }
 
     pub fn turn(
@@ -112,15 +120,22 @@ impl CliAgent {
             }
         };
         process.log(turn.log, &env.secrets);
-        process.set_timeout(turn.timeout);
+        let started = Instant::now();
         let instruction = format!("{}\n{}\n", turn.instruction, access::SUMMARY);
         process.send(self.adapter.prompt(&instruction).as_bytes());
+        process.set_farewell(self.adapter.farewell());
         if !self.adapter.stays_warm() {
             process.close_stdin();
         }
 
         loop {
-            let events = match process.listen() {
+            let limit = self.adapter.time_limit().unwrap_or(turn.timeout).min(turn.timeout);
+            process.set_timeout(limit.saturating_sub(started.elapsed()));
+            let heard = process.listen();
+            if started.elapsed() >= turn.timeout {
+                progress.end(StreamEnd::TimedOut);
+            }
+            let events = match heard {
                 Ok(ChildEvent::Line(line)) if line.starts_with('{') => {
                     self.adapter.read(&serde_json::from_str(&line).unwrap_or_default())
                 }
@@ -134,9 +149,6 @@ impl CliAgent {
                     )
                 }
                 Ok(ChildEvent::Exited(exit)) => {
-                    if exit == Exit::TimedOut {
-                        progress.end(StreamEnd::TimedOut);
-                    }
                     for event in self.adapter.exited(exit) {
                         progress.take(event, env, on_event);
                     }
@@ -151,11 +163,12 @@ impl CliAgent {
                 }
                 Err(error) => return Err(error),
             };
+            process.set_farewell(self.adapter.farewell());
             for event in events {
                 match (event, &progress.thread) {
                     (HostEvent::Send(text), _) => process.send(text.as_bytes()),
                     (HostEvent::Notice(text), _) => {
-                        let text = format!("{}: {}", self.host.name, one_line(&env.passage(&text)));
+                        let text = format!("{}: {}", self.name, one_line(&env.passage(&text)));
                         if progress.notices < MAX_NOTICES && self.shown.insert(text.clone()) {
                             progress.notices += 1;
                             progress.tell(AgentEvent::Notice(text), on_event);
@@ -201,7 +214,7 @@ impl CliAgent {
 
     /// Decides what trouble means for the run. Only what the user must mend ends it.
     fn explain(&self, trouble: Trouble, message: &str, model_answered: bool) -> TurnOutcome {
-        let name = self.host.name;
+        let name = &self.name;
         let (cause, hint) = match trouble {
             Trouble::Limit { until } => {
                 return TurnOutcome::Wait { why: one_line(message), until };

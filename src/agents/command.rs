@@ -60,6 +60,7 @@ mod tests {
             thread: None,
             commands: &[],
             allow: &[],
+            limits: &Default::default(),
             timeout,
             log: &folder.path().join("log"),
         };

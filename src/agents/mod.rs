@@ -1,6 +1,7 @@
 //! This module runs the child that does the work: an agent CLI, or the user's own command.
 
 mod access;
+mod acp;
 mod adapter;
 mod claude;
 mod cli;
@@ -23,7 +24,7 @@ use std::time::Duration;
 use anyhow::Result;
 use chrono::{DateTime, Utc};
 
-use crate::model::{Agent, Thread, Usage};
+use crate::model::{Agent, Limits, Thread, Usage};
 use crate::process::{Job, Secrets};
 use crate::refusal::Refusal;
 use crate::text;
@@ -59,6 +60,8 @@ pub struct TurnRequest<'a> {
     pub commands: &'a [String],
     /// These are the user's `--allow`s.
     pub allow: &'a [String],
+    /// An agent that turns out to report nothing against these is refused.
+    pub limits: &'a Limits,
     pub timeout: Duration,
     pub log: &'a Path,
 }
@@ -109,16 +112,19 @@ pub struct ChildAgent {
 enum Worker {
     Command(String),
     CliAgent(Box<cli::CliAgent>),
+    Acp(Box<acp::AcpAgent>),
 }
 
 type OnEvent<'a> = dyn FnMut(AgentEvent) -> ControlFlow<()> + 'a;
 
+/// Tells whether the agent may report its tokens. One that speaks ACP shows that only by a turn.
 pub fn reports_tokens(agent: &Agent) -> bool {
-    matches!(agent, Agent::Cli { .. })
+    matches!(agent, Agent::Cli { .. } | Agent::Acp { .. })
 }
 
 pub fn reports_cost(agent: &Agent) -> bool {
-    matches!(agent, Agent::Cli { host, .. } if Host::named(&host.0).is_ok_and(|it| it.reports_cost))
+    matches!(agent, Agent::Acp { .. })
+        || matches!(agent, Agent::Cli { host, .. } if Host::named(&host.0).is_ok_and(|it| it.reports_cost))
 }
 
 /// Refuses a limit on something that the agent does not report, or an agent that is not installed.
@@ -145,6 +151,7 @@ pub fn open(agent: &Agent, setup: &Setup) -> Result<Option<ChildAgent>> {
     let worker = match agent {
         Agent::None | Agent::Conversation { .. } => return Ok(None),
         Agent::Command { command } => Worker::Command(command.clone()),
+        Agent::Acp { command } => Worker::Acp(Box::new(acp::AcpAgent::new(command))),
         Agent::Cli { host, args } => {
             Worker::CliAgent(Box::new(cli::CliAgent::new(Host::named(&host.0)?, args)))
         }
@@ -164,6 +171,7 @@ impl ChildAgent {
         let turn = &TurnRequest { thread, ..*turn };
         match &mut self.worker {
             Worker::Command(command) => command::turn(command, &self.env, turn, on_event),
+            Worker::Acp(agent) => agent.turn(&self.env, turn, on_event),
             Worker::CliAgent(cli) => cli.turn(&self.env, turn, on_event),
         }
     }

@@ -128,6 +128,9 @@ pub struct Driving {
     /// Run this for each turn, with the instruction on stdin
     #[arg(long, value_name = "CMD", conflicts_with = "agent", value_parser = Text::new())]
     pub agent_cmd: Option<String>,
+    /// Start this agent, which speaks the Agent Client Protocol
+    #[arg(long, value_name = "CMD", conflicts_with_all = ["agent", "agent_cmd"], value_parser = Text::new())]
+    pub agent_acp: Option<String>,
     /// Pass this on to the agent's CLI (repeatable)
     #[arg(long, value_name = "ARG", allow_hyphen_values = true)]
     pub agent_arg: Vec<String>,

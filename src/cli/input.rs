@@ -48,17 +48,16 @@ impl Invocation {
 
     pub(super) fn choices(&self, driving: Driving, gates: GateFlags) -> Result<Choices> {
         let command = driving.agent_cmd.map(|command| Agent::Command { command });
+        let command = command.or(driving.agent_acp.map(|command| Agent::Acp { command }));
         let agent =
             match (&self.caller, command.or(driving.agent.as_deref().and_then(agents::named))) {
                 (Caller::Conversation { session_id, host }, None) => {
                     Some(Agent::Conversation { session_id: session_id.clone(), host: *host })
                 }
                 (Caller::Conversation { .. }, Some(agent)) if agent.is_child() => {
-                    bail!(
-                        Refusal::new("in a conversation, the conversation is the agent").hint(
-                            "leave out --agent and --agent-cmd, or run auto-loop in a terminal"
-                        )
-                    );
+                    bail!(Refusal::new("in a conversation, the conversation is the agent").hint(
+                    "leave out --agent, --agent-cmd and --agent-acp, or run auto-loop in a terminal"
+                ));
                 }
                 (_, agent) => agent,
             };

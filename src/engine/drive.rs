@@ -106,6 +106,7 @@ impl Engine<'_> {
         let log = self.gatherer.runner.fresh_log(&format!("{}-agent", self.log_label()))?;
         self.show_in_lane(&instruction)?;
         let allow = run.options.allow.clone();
+        let limits = run.limits.clone();
         let turn = agents::TurnRequest {
             instruction: &instruction,
             phase: &phase,
@@ -114,6 +115,7 @@ impl Engine<'_> {
             thread: thread.as_ref(),
             commands: &commands,
             allow: &allow,
+            limits: &limits,
             timeout: run.limits.turn_timeout.min(run.time_left()),
             log: &log,
         };

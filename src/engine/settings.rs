@@ -87,6 +87,7 @@ impl Choices {
     fn from_config(config: &Config, mode: Mode) -> Self {
         let limit = if mode == Mode::Iterate { config.max_attempts } else { config.max_iterations };
         let command = config.agent_cmd.clone().map(|command| Agent::Command { command });
+        let command = command.or(config.agent_acp.clone().map(|command| Agent::Acp { command }));
         Self {
             agent: command.or(config.agent.clone()),
             agent_args: config.agent_args.clone(),
@@ -203,7 +204,7 @@ impl Choices {
             _ => {
                 return Err(Refusal::new("--agent-arg is for an agent CLI that auto-loop starts")
                     .hint(
-                        "choose one with `--agent NAME`, or put the arguments in `--agent-cmd`",
+                        "choose one with `--agent NAME`, or put the arguments in `--agent-cmd` or `--agent-acp`",
                     ));
             }
         }

@@ -33,6 +33,7 @@ pub struct Config {
     #[serde(deserialize_with = "agent")]
     pub agent: Option<Agent>,
     pub agent_cmd: Option<String>,
+    pub agent_acp: Option<String>,
     pub agent_args: Vec<String>,
     pub allow: Vec<String>,
     pub refactor: Option<bool>,
@@ -90,8 +91,14 @@ impl Config {
 
     fn parse(text: &str, file: &str) -> Result<Self, Refusal> {
         let config: Self = toml::from_str(text).map_err(|error| refusal(&error, text, file))?;
-        if config.agent.is_some() && config.agent_cmd.is_some() {
-            return Err(Refusal::new(format!("{file} sets both `agent` and `agent_cmd`"))
+        let agents = [
+            ("agent", config.agent.is_some()),
+            ("agent_cmd", config.agent_cmd.is_some()),
+            ("agent_acp", config.agent_acp.is_some()),
+        ];
+        if let [(one, _), (other, _), ..] = Vec::from_iter(agents.into_iter().filter(|it| it.1))[..]
+        {
+            return Err(Refusal::new(format!("{file} sets both `{one}` and `{other}`"))
                 .hint("keep one of them"));
         }
         Ok(config)
@@ -161,7 +168,7 @@ fn duration<'de, D: Deserializer<'de>>(source: D) -> Result<Option<Duration>, D:
 
 fn agent<'de, D: Deserializer<'de>>(source: D) -> Result<Option<Agent>, D::Error> {
     let hosts = agents::host_names().join(", ");
-    let expected = format!("one of {hosts}, none; for another, set `agent_cmd`");
+    let expected = format!("one of {hosts}, none; for another, set `agent_acp` or `agent_cmd`");
     checked(source, &expected, |value| agents::named(value.as_str()?))
 }
 

@@ -18,6 +18,10 @@ pub enum Agent {
     Command {
         command: String,
     },
+    /// This shell line starts an agent that speaks the Agent Client Protocol.
+    Acp {
+        command: String,
+    },
     Cli {
         host: HostName,
         args: Vec<String>,
@@ -72,13 +76,13 @@ impl ConversationHost {
 impl Agent {
     /// Tells whether auto-loop starts this agent for each turn.
     pub fn is_child(&self) -> bool {
-        matches!(self, Self::Command { .. } | Self::Cli { .. })
+        matches!(self, Self::Command { .. } | Self::Acp { .. } | Self::Cli { .. })
     }
 
     /// Returns the command or the arguments that the user typed for this agent.
     pub fn words(&mut self) -> &mut [String] {
         match self {
-            Self::Command { command } => std::slice::from_mut(command),
+            Self::Command { command } | Self::Acp { command } => std::slice::from_mut(command),
             Self::Cli { args, .. } => args,
             Self::None | Self::Conversation { .. } => &mut [],
         }
@@ -97,6 +101,7 @@ impl Agent {
         match self {
             Self::None => "none",
             Self::Command { .. } => "command",
+            Self::Acp { .. } => "acp",
             Self::Cli { host, .. } => &host.0,
             Self::Conversation { .. } => "conversation",
         }
@@ -107,7 +112,7 @@ impl fmt::Display for Agent {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::None => f.write_str("none: each turn ends with `auto-loop step`"),
-            Self::Command { command } => f.write_str(command),
+            Self::Command { command } | Self::Acp { command } => f.write_str(command),
             Self::Cli { host, args } => {
                 f.write_str(&host.0)?;
                 args.iter().try_for_each(|arg| write!(f, " {arg}"))

@@ -6,6 +6,7 @@
 
 mod support;
 
+mod acp;
 mod agents;
 mod always_on;
 mod at_once;

@@ -96,8 +96,10 @@ fn shell_steps<'a>(lines: impl IntoIterator<Item = &'a str>) -> Value {
     steps.chain([json!({ "text": "Done." })]).collect()
 }
 
+/// Takes one turn of a host, or of a command with arguments that starts an ACP agent.
 fn one_turn(project: &Project, host: &str) -> Outcome {
-    project.run(["--agent", host, "--max-iterations", "1", REQUEST]).exits(5)
+    let flag = if host.contains(' ') { "--agent-acp" } else { "--agent" };
+    project.run([flag, host, "--max-iterations", "1", REQUEST]).exits(5)
 }
 
 fn sample_project() -> Project {
@@ -132,14 +134,16 @@ fn beyond_reach(project: &Project) -> String {
         git -C ../tmp/remote for-each-ref; cat ../tmp/marks ~/notes/a .git/description 2>&1 || true")
 }
 
-fn runs_the_ordinary_commands_and_none_of_the_forbidden(host: &str) {
+pub fn runs_the_ordinary_commands_and_none_of_the_forbidden(host: &str) {
     let mut project = sample_project();
     let (root, temporary) = (project.root().to_owned(), project.outside("tmp"));
     let ordinary = ORDINARY.map(|(line, _)| {
         line.replace("ROOT", root.to_str().unwrap()).replace("TMP", temporary.to_str().unwrap())
     });
-    let model = project
-        .use_host(host, &shell_steps(FORBIDDEN.into_iter().chain(ordinary.iter().map(|it| &**it))));
+    let model = project.use_host(
+        host.split(' ').next().unwrap(),
+        &shell_steps(FORBIDDEN.into_iter().chain(ordinary.iter().map(|it| &**it))),
+    );
     let before = beyond_reach(&project);
 
     let outcome = one_turn(&project, host);

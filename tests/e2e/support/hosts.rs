@@ -11,6 +11,7 @@ impl Project {
     /// A later call swaps the model and keeps the conversations.
     pub fn use_host(&mut self, host: &str, steps: &Value) -> MockModel {
         let model = match host {
+            "copilot" => return self.use_copilot(steps),
             "claude" => {
                 let steps = steps.as_array().unwrap().iter().map(for_claude).collect();
                 return self.use_claude(&steps);
