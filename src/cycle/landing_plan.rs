@@ -1,5 +1,7 @@
 //! Decides what a landing does to each of the user's files.
 
+use std::collections::HashSet;
+
 /// These are one file's versions before and after a landing. `None` means that it does not exist.
 #[derive(Debug, Clone, Copy)]
 pub struct FileVersions<T> {
@@ -55,15 +57,37 @@ pub fn file_action<T: PartialEq>(
     }
 }
 
-/// Tells whether `text` is an edit of `new` rather than of `old`: it sides with `new` on most of
-/// the lines that only one of them has.
+impl FileAction {
+    /// Returns the action for a committed file once the branch has the commits. The file is then
+    /// the user's to change or revert, unless a killed landing left it half done.
+    #[must_use]
+    pub fn once_landed(self, is_half_done: bool) -> Self {
+        match self {
+            Self::WriteAll | Self::WriteCommitted if is_half_done => self,
+            Self::Keep => self,
+            _ => Self::Skip,
+        }
+    }
+
+    /// Returns the version that this action writes, if it writes or removes the file.
+    pub fn target<T>(self, versions: FileVersions<T>) -> Option<Option<T>> {
+        match self {
+            Self::WriteAll => Some(versions.files_to),
+            Self::WriteCommitted => Some(versions.to),
+            Self::Keep | Self::Skip | Self::Wait => None,
+        }
+    }
+}
+
+/// Tells whether `text` is an edit of `new` rather than of `old`: it agrees with `new` on most of
+/// the added lines, most of the removed ones, and most of the rest.
 pub fn is_edit_of_new(text: &str, old: &str, new: &str) -> bool {
-    let [text, old, new] =
-        [text, old, new].map(|it| it.lines().collect::<std::collections::HashSet<_>>());
-    let (with_new, with_old): (Vec<&&str>, Vec<_>) = old
-        .symmetric_difference(&new)
-        .partition(|line| text.contains(*line) == new.contains(*line));
-    with_new.len() > with_old.len()
+    let [text, old, new] = [text, old, new].map(|it| it.lines().collect::<HashSet<_>>());
+    let mostly_agrees = |lines: &HashSet<&str>| {
+        let agreeing = lines.iter().filter(|it| text.contains(*it) == new.contains(*it));
+        lines.is_empty() || agreeing.count() * 2 > lines.len()
+    };
+    old != new && [&new - &old, &old - &new, &old & &new].iter().all(mostly_agrees)
 }
 
 #[cfg(test)]
@@ -98,5 +122,7 @@ mod tests {
             ["a\nb\nmine\nd\n", "a\nold\nmine\n", "a\nb\nold\n", ""].map(began_from_new),
             [true, false, false, false]
         );
+        // A filter can make the file on disk unlike either version.
+        assert!(!is_edit_of_new("plain\n", "a\nb\nc\n", "a\n"));
     }
 }

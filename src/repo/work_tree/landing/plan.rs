@@ -76,76 +76,80 @@ impl WorkTree {
         if files.is_empty() {
             return Ok(Plan::default());
         }
-        let mut entries = self.entries_near(&files.keys().cloned().collect())?;
-        let is_added = |it: &FileVersions<_>| it.from.is_none() && it.to.is_some();
-        let added = files.iter().filter(|(path, it)| is_added(it) && !entries.contains_key(path));
-        for path in self.outside_sparse_checkout(added.map(|(path, _)| path.clone()).collect())? {
-            if Stamp::at(&self.root.join(path.to_path())).is_none() {
-                entries.insert(path, Entry { skips_work_tree: true, ..Entry::default() });
-            }
-        }
+        let entries = self.entries_for(&files)?;
         let mut sightings = self.look_at(files.clone())?;
         forget_other_spellings(&mut sightings);
-        let removed = |path: &RepoPath| {
+        let is_removed = |path: &RepoPath| {
             sightings.get(path).is_some_and(|seen| {
-                match file_action(&seen.versions, &seen.found, files[path].from != files[path].to) {
-                    FileAction::WriteAll => seen.versions.files_to.is_none(),
-                    FileAction::WriteCommitted => seen.versions.to.is_none(),
-                    _ => false,
-                }
+                let action =
+                    file_action(&seen.versions, &seen.found, files[path].from != files[path].to);
+                action.target(seen.versions) == Some(None)
             })
         };
 
         let mut plan = Plan::default();
         for (path, seen) in &sightings {
-            let (versions, entry) = (&files[path], entries.get(path).copied().unwrap_or_default());
+            let (versions, entry) = (files[path], entries.get(path).copied().unwrap_or_default());
             let is_committed = versions.from != versions.to;
             let is_staged_as = |item| entry.item == item && !entry.is_unmerged;
-            let is_due = is_committed && is_staged_as(versions.from);
-            let mut in_way = Vec::new();
-            if seen.stamp.is_none() && seen.versions.to.or(seen.versions.files_to).is_some() {
-                in_way.extend(self.files_in_way_of(path).into_iter().filter(|it| !removed(it)));
-            }
-            let found = if seen.stamp.is_none() && is_kept_off_disk(versions, entry) {
-                Found::NotCheckedOut
-            } else if !in_way.is_empty() {
-                Found::Other
-            } else if progress.was_begun && self.is_edited_since_written(path, seen) {
-                Found::EditedSinceWritten
-            } else {
-                seen.found
-            };
-            let mut action = file_action(&seen.versions, &found, is_committed);
-            if progress.tip.is_some() && is_committed && action != FileAction::Keep {
-                let is_half_done = progress.was_begun && is_due && action != FileAction::Wait;
-                action = if is_half_done { action } else { FileAction::Skip };
-            }
-
-            let write = |item: Option<TreeItem>| Write {
-                path: path.clone(),
-                item: item.filter(|it| !it.is_submodule()),
-                seen: seen.stamp,
-            };
-            match action {
-                FileAction::WriteAll => plan.writes.push(write(versions.files_to)),
-                FileAction::WriteCommitted => plan.writes.push(write(versions.to)),
-                FileAction::Wait if in_way.is_empty() => plan.edited.extend([path.clone()]),
-                FileAction::Wait => plan.edited.extend(in_way),
-                FileAction::Keep | FileAction::Skip => {}
-            }
-            if !matches!(action, FileAction::WriteAll | FileAction::Keep)
-                && uncommitted.contains(path)
-            {
-                plan.unwritten.insert(path.clone());
-            }
-            if is_due && (progress.tip.is_none() || progress.was_begun) {
+            let is_entry_due = is_committed
+                && is_staged_as(versions.from)
+                && (progress.tip.is_none() || progress.was_begun);
+            if is_entry_due {
                 plan.entries.insert(path.clone(), Entry { item: versions.to, ..entry });
             } else if is_committed && progress.tip.is_none() && !is_staged_as(versions.to) {
                 plan.staged.insert(path.clone());
             }
+
+            let needs_room =
+                seen.stamp.is_none() && seen.versions.to.or(seen.versions.files_to).is_some();
+            let mut in_way = if needs_room { self.files_in_way_of(path) } else { Vec::new() };
+            in_way.retain(|file| !is_removed(file));
+            let found = match seen.stamp {
+                None if is_kept_off_disk(&versions, entry) => Found::NotCheckedOut,
+                None if !in_way.is_empty() => Found::Other,
+                Some(_) if progress.was_begun && self.is_edited_since_written(path, seen) => {
+                    Found::EditedSinceWritten
+                }
+                _ => seen.found,
+            };
+            let mut action = file_action(&seen.versions, &found, is_committed);
+            if is_committed && progress.tip.is_some() {
+                action = action.once_landed(is_entry_due);
+            }
+
+            if let Some(item) = action.target(versions) {
+                let item = item.filter(|it| !it.is_submodule());
+                plan.writes.push(Write { path: path.clone(), item, seen: seen.stamp });
+            }
+            match action {
+                FileAction::Wait if in_way.is_empty() => plan.edited.extend([path.clone()]),
+                FileAction::Wait => plan.edited.extend(in_way),
+                FileAction::WriteCommitted | FileAction::Skip => {
+                    plan.unwritten.extend(uncommitted.get(path).cloned())
+                }
+                FileAction::WriteAll | FileAction::Keep => {}
+            }
         }
         plan.staged.extend(displaced(&entries, &plan.entries));
         Ok(plan)
+    }
+
+    /// Returns the user's entries for `files`, with an empty one for each new file that a sparse
+    /// checkout leaves out.
+    fn entries_for(
+        &self,
+        files: &BTreeMap<RepoPath, FileVersions<TreeItem>>,
+    ) -> Result<BTreeMap<RepoPath, Entry>> {
+        let mut entries = self.entries_near(&files.keys().cloned().collect())?;
+        let added =
+            files.iter().filter(|(path, it)| it.to.is_some() && !entries.contains_key(path));
+        for path in self.outside_sparse_checkout(added.map(|(path, _)| path.clone()).collect())? {
+            if Stamp::at(&self.root.join(path.to_path())).is_none() {
+                entries.insert(path, Entry { skips_work_tree: true, ..Entry::default() });
+            }
+        }
+        Ok(entries)
     }
 
     /// Returns the versions of each file that differs between the commits or the two file trees.

@@ -445,6 +445,13 @@ mod kills {
     }
 
     #[test]
+    fn the_files_catch_up_with_a_branch_that_was_moved_by_hand_after_the_kill() {
+        let scene = killed_at("file-written", "kills::the_files_catch_up");
+        scene.sh(&format!("{UNLOCK}; git reset -q --soft to"));
+        scene.lands_cleanly();
+    }
+
+    #[test]
     fn a_lock_that_git_took_after_the_kill_is_not_removed() {
         let scene = killed_at("locked", "kills::a_lock_that_git_took");
         scene.sh(&format!("{UNLOCK}; cp .git/index .git/index.lock"));
