@@ -171,7 +171,7 @@ mod tests {
         assert_eq!(remedy("psql <<E | curl x\nprint(1)\nE"), allow(&["curl", "psql"]));
         assert_eq!(remedy("ls > /srv/data/out.txt"), allow(&["/srv/data"]));
         assert_eq!(remedy("touch .claude/a/b"), allow(&["./.claude/a"]));
-        for line in ["psql; git push", "rm -r .git/refs", "touch /x"] {
+        for line in ["psql; git push", "rm -r .git/refs", "touch /x", "sh -c ls"] {
             assert_eq!(remedy(line), Some(Remedy::None), "{line}");
         }
     }

@@ -27,10 +27,12 @@ const SHELL: &str = "run_shell_command";
 const EDITS: [&str; 2] = ["write_file", "replace"];
 /// Leaving plan mode would approve every later call, whatever the policy says.
 const PLAN_MODE: [&str; 2] = ["enter_plan_mode", "exit_plan_mode"];
-/// It prints lines that start with these at every launch, or beside an event that says the same.
-const NOISE: [&str; 8] = [
+/// Lines that start with these are about its own workings, or repeat an event.
+const NOISE: [&str; 10] = [
     " ",
     "}",
+    "(node:",
+    "(Use `node",
     "[STARTUP]",
     "Warning: 256-color",
     "Warning: True color",

@@ -277,7 +277,10 @@ fn claude_edits_the_projects_dot_files_but_not_its_own_settings_nor_through_a_li
 #[test]
 fn claude_stays_in_the_tree_and_may_wait_for_a_slow_gate() {
     let enter = json!({ "tool": "EnterWorktree", "input": { "name": "x" } });
-    let (project, model) = project("claude", &[vec![enter], red_and_green()].concat().into());
+    let task = json!({ "description": "Test", "prompt": "Add a test.", "isolation": "worktree" });
+    let delegate = json!({ "tool": "Agent", "input": task });
+    let (project, model) =
+        project("claude", &[vec![enter, delegate], red_and_green()].concat().into());
     project.run(["--agent", "claude", "--turn-timeout", "45m", REQUEST]).exits(0);
     assert_eq!(project.sh("git worktree list | wc -l; git branch | wc -l"), "1\n1");
     assert!(model.was_told("2700000"));

@@ -22,13 +22,11 @@ pub(in crate::agents) enum Forbidden {
 
 impl Forbidden {
     /// Returns the `--allow` that would lift this. None is offered for git, since auto-loop makes
-    /// the commits.
+    /// the commits, nor for a hidden line, which could be anything.
     pub(super) fn to_allow(&self, places: &Places) -> Option<String> {
         match self {
-            Self::GitState(_) => None,
-            Self::Remote(command) | Self::Hidden(command) | Self::Unlisted(command) => {
-                Some(command.clone())
-            }
+            Self::GitState(_) | Self::Hidden(_) => None,
+            Self::Remote(command) | Self::Unlisted(command) => Some(command.clone()),
             Self::Outside(path) => places.name_to_open(path),
         }
     }

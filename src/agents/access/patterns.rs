@@ -22,6 +22,8 @@ const END: &str = r#"(?:[ ;&|)<>"]|\\[n"])"#;
 /// This matches any arguments of one command, up to the space before another.
 const ARGUMENTS: &str = r#"(?: [^;&|\\"]*|) "#;
 const HOME: &str = r"(?:~|\$HOME|\$\x7bHOME\x7d)";
+/// This matches any start of the first line that ends outside quotes.
+const UP_TO_OPERATOR: &str = r#"([^\\"']|\\[^n"]|'([^'"\\]|\\[^n])*'|\\"([^"\\]|\\[^n"])*\\")*"#;
 const QUOTE: &str = r#"['\\"]*"#;
 /// A line may start with these, and its commands are matched one by one as well.
 const OPENERS: &str = r"[({!#]|\\n|\w+=[^ ]*[;\x22]|\w+=[^ ]* &&|\w+=\$\(|(?:if|while|until) ";
@@ -115,7 +117,7 @@ impl Access {
             in_alternations([protected, format!("{HOME}{END}")].into_iter().chain(outside));
         places.into_iter().flat_map(|place| {
             [
-                format!(r#"([^\\"']|\\[^n]|'([^'"\\]|\\[^n])*')*>[>|]? ?{QUOTE}(?:{place})"#),
+                format!("{UP_TO_OPERATOR}>[>|]? ?{QUOTE}(?:{place})"),
                 format!("(?:{}){ARGUMENTS}{QUOTE}(?:{place})", any_of(FILE_CHANGERS)),
                 format!(r#"(?:cp|ln){ARGUMENTS}(?:{place})[^ ]*""#),
             ]
@@ -192,7 +194,7 @@ mod tests {
             find . -exec rm {} +; find . -exec scp {} x: +; rm -rf .git; rm .gitignore; rm ../x; \
             rm /tmp/a /home/me/project/b; rm /tmp/a /home/me/other; rm \"$HOME/x\"; rm -rf /; rm -rf ~; rm ~/project/a; \
             cp /etc/hosts .; cp a /etc/hosts; ls 2>/dev/null; ls >> ~/x; ls >/etc/x; \
-            grep '> /etc' a; auto-loop ask x; auto-loop --stop";
+            grep '> /etc' a; grep \"> /etc\" a; echo \"a\" > /etc/x; auto-loop ask x; auto-loop --stop";
         for command in commands.split("; ") {
             let text = serde_json::Value::from(command).to_string();
             let first = patterns.iter().find(|(_, pattern)| pattern.is_match(&text));

@@ -15,7 +15,7 @@ use crate::agents::{Denial, Remedy};
 
 /// These would take the agent out of the tree that is judged, or wait for a person.
 pub(super) const DISALLOWED_TOOLS: &str =
-    "EnterWorktree,EnterPlanMode,ExitPlanMode,AskUserQuestion";
+    "EnterWorktree,Agent(isolation:worktree),EnterPlanMode,ExitPlanMode,AskUserQuestion";
 /// With these reasons the host asks because of where a file is, and not because of a user's rule.
 const PLACE_REASONS: [&str; 2] = ["workingDir", "safetyCheck"];
 const READING_TOOLS: [&str; 3] = ["Read", "Grep", "Glob"];
