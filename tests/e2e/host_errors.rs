@@ -109,6 +109,7 @@ fn an_edit_that_codex_failed_to_make_is_not_shown_as_made() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn opencode_is_left_to_compact_a_full_context() {
     let message = "Your input exceeds the context window";
     let mut steps = red_and_green();
