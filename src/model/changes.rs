@@ -118,6 +118,7 @@ pub enum ExclusionReason {
     Secret,
     Cache,
     TooLarge,
+    Unreadable,
     NestedRepository,
     SubmoduleEdits,
     /// Git ignored the file when the run began, and its rule has gone since.
@@ -136,6 +137,7 @@ impl fmt::Display for ExclusionReason {
             Self::Secret => "may hold a secret",
             Self::Cache => "dependencies or a cache",
             Self::TooLarge => "over 10 MB",
+            Self::Unreadable => "cannot be read",
             Self::NestedRepository => "a repository of its own",
             Self::SubmoduleEdits => "edits inside a submodule",
             Self::WasIgnored => "you had it ignored",

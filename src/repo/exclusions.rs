@@ -4,6 +4,8 @@ use std::collections::{BTreeSet, HashMap};
 use std::io::Read;
 
 use anyhow::Result;
+use rustix::fs::{Access, access};
+use rustix::io::Errno;
 
 use super::trees::Version;
 use super::{Repo, WorkTree};
@@ -51,6 +53,8 @@ impl<'a> ExclusionCheck<'a> {
             ExclusionReason::Cache
         } else if is_repository {
             (!self.is_submodule(path)).then_some(ExclusionReason::NestedRepository)?
+        } else if self.is_unreadable(path) {
+            ExclusionReason::Unreadable
         } else {
             let (size, opening) = self.size_and_opening(path)?;
             if is_secret(path, &String::from_utf8_lossy(&opening)) {
@@ -90,6 +94,12 @@ impl<'a> ExclusionCheck<'a> {
         let kind = kind.filter(|_| self.before.entry(folder).is_none());
         self.folders.insert(folder.clone(), kind);
         kind
+    }
+
+    fn is_unreadable(&self, path: &RepoPath) -> bool {
+        let Files::WorkTree(work_tree) = &self.files else { return false };
+        let path = work_tree.root().join(path.to_path());
+        !path.is_symlink() && access(&path, Access::READ_OK) == Err(Errno::ACCESS)
     }
 
     fn is_submodule(&self, path: &RepoPath) -> bool {

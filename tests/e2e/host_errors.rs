@@ -151,14 +151,3 @@ fn the_other_hosts_resume_in_a_copy() {
         resumes_in_a_copy_and_leaves_the_original_alone(host);
     }
 }
-
-#[test]
-fn the_remedy_for_an_old_partial_clone_works() {
-    let project = Project::shell();
-    project
-        .sh("git config core.repositoryFormatVersion 1; git config extensions.partialClone origin");
-    let stderr = project.run(["check"]).stderr;
-    project.sh(stderr.split_once("does today: ").expect(&stderr).1);
-    project.run(["check"]).exits(0);
-    assert_eq!(project.git(["config", "remote.origin.promisor"]), "true");
-}

@@ -172,3 +172,28 @@ fn a_commit_that_is_cut_short_is_finished_once() {
         assert_eq!(project.git(["status", "-s"]), " M calc.sh\nA  staged", "{step}");
     }
 }
+
+#[test]
+fn a_partial_clone_of_an_older_git_is_opened_and_an_unknown_extension_has_a_remedy() {
+    let project = Project::shell();
+    project
+        .sh("git config core.repositoryformatversion 1; git config extensions.partialClone origin");
+    assert_completes_in(&project, ".");
+    project.sh("git config extensions.unheardOf true");
+    project.run(["check"]).exits(1).stderr_has("unheardof").stderr_has("git clone");
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn an_untracked_file_that_cannot_be_read_is_left_alone() {
+    let project = Project::shell();
+    project.sh("echo ours > locked.txt; mkdir closed; touch closed/a; chmod 0 locked.txt closed");
+    let agent = project.agent([both_halves()]);
+    // The superuser reads any file, unless it gives that right up.
+    let unprivileged = "[ $(id -u) != 0 ] || set -- setpriv --bounding-set -dac_override,-dac_read_search \"$@\"; \"$@\"";
+    let run = ["auto-loop", "--agent-cmd", agent.command(), "- [ ] Double a number"];
+    let outcome = project.program("sh", [&["-c", unprivileged, "sh"], &run[..]].concat()).run();
+    project.sh("chmod 700 locked.txt closed");
+    outcome.exits(0).stdout_has("locked.txt (cannot be read)");
+    assert_eq!(project.git(["show", "--format=", "--name-only"]), "calc.sh\ntests/double.sh");
+}

@@ -136,7 +136,9 @@ impl Engine<'_> {
             ExclusionReason::NestedRepository | ExclusionReason::SubmoduleEdits => {
                 work_tree.edits_inside(path)
             }
-            ExclusionReason::Cache | ExclusionReason::WasIgnored => BTreeSet::new(),
+            ExclusionReason::Cache | ExclusionReason::Unreadable | ExclusionReason::WasIgnored => {
+                BTreeSet::new()
+            }
         });
         let secrets = snapshot.ignored.iter().filter(|file| repo::is_secret(file, "")).cloned();
         let candidates: BTreeSet<_> =

@@ -125,7 +125,9 @@ fn left_out_work(lane: &Lane, checkout: &WorkTree) -> BTreeSet<RepoPath> {
         ExclusionReason::NestedRepository | ExclusionReason::SubmoduleEdits => {
             checkout.edits_inside(path)
         }
-        ExclusionReason::Cache | ExclusionReason::WasIgnored => BTreeSet::new(),
+        ExclusionReason::Cache | ExclusionReason::Unreadable | ExclusionReason::WasIgnored => {
+            BTreeSet::new()
+        }
     });
     written_since(lane, checkout, files)
 }

@@ -28,6 +28,7 @@ use std::cell::Cell;
 use std::env;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
+use std::sync::Once;
 
 use anyhow::{Context, Result};
 use git2::{ErrorCode, ObjectType, Oid, Repository, RepositoryOpenFlags};
@@ -53,6 +54,7 @@ pub struct WorkTree {
 impl WorkTree {
     /// Returns the work tree that holds `from`, or `None` outside git. It starts no child.
     pub fn discover(from: &Path) -> Result<Option<Self>> {
+        allow_partial_clones();
         let opened = if env::var_os("GIT_DIR").is_some() {
             Repository::open_from_env()
         } else {
@@ -66,13 +68,9 @@ impl WorkTree {
                 let remedy = "if you trust it, run `git status` there and do what it says";
                 return Err(Refusal::new(error.message()).hint(remedy).into());
             }
-            Err(error) if error.message().ends_with("extensions.partialclone") => {
-                let remedy = "record it as git does today: \
-                    git config remote.$(git config extensions.partialClone).promisor true && \
-                    git config --unset extensions.partialClone";
-                let cause =
-                    "this partial clone is marked in an old way, which auto-loop cannot open";
-                return Err(Refusal::new(cause).hint(remedy).into());
+            Err(error) if error.message().starts_with("unsupported extension") => {
+                let cause = format!("auto-loop cannot open this repository: {}", error.message());
+                return Err(Refusal::new(cause).hint("run it in a plain `git clone` of it").into());
             }
             Err(error) => return Err(error).context("cannot open the git repository"),
         };
@@ -123,6 +121,15 @@ impl WorkTree {
         fs_err::create_dir_all(self.own_folder())?;
         Ok(self.own_folder())
     }
+}
+
+/// Has libgit2 open a partial clone that an older git made. Today's git makes the same with no
+/// extension, and the files that are checked out are never among the missing objects.
+#[expect(unsafe_code, reason = "the option is global, and is set before any repository is opened")]
+fn allow_partial_clones() {
+    static ONCE: Once = Once::new();
+    // SAFETY: every other thread that opens a repository waits here until this call is over.
+    ONCE.call_once(|| drop(unsafe { git2::opts::set_extensions(&["partialclone"]) }));
 }
 
 /// Returns hex digits that stand for `name`, and are the same in every version of auto-loop.
