@@ -94,3 +94,23 @@ fn a_branch_that_brings_its_own_test_command_needs_review() {
     });
     project.run(["verify", "base"]).exits(3).stdout_has("+test = 'test -f done'");
 }
+
+#[test]
+fn rows_that_a_new_one_pushes_down_are_not_new() {
+    let table = |first: &str| {
+        format!(
+            "import calc, pytest\n@pytest.mark.parametrize('terms, total', [{first}((1, 1), 2), ((2, 3), 5)])\n\
+             def test_sum(terms, total):\n    assert calc.add(*terms) == total\n"
+        )
+    };
+    let project = Project::fixture("pytest");
+    project.write("tests/test_sum.py", table("")).commit_all("Add a table");
+    project.git(["branch", "base"]);
+    project.write("tests/test_sum.py", table("((1, 2, 4), 7), "));
+    project
+        .write("calc.py", "def add(*terms):\n    return sum(terms)\n")
+        .commit_all("Add any number");
+    let verdict = project.run(["verify", "base", "--json"]).exits(0).json();
+    assert_eq!(verdict["proved"][0]["id"], "tests/test_sum.py::test_sum[terms0-7]");
+    assert_eq!(verdict["passing_anyway"], serde_json::json!([]));
+}

@@ -18,6 +18,7 @@ mod red;
 mod refactor;
 mod replay;
 mod shapes;
+mod shifted;
 mod snapshots;
 mod standalone;
 mod strength;

@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::probe::{self, Witnesses};
 use super::replay::{self, Replayed};
 use super::strength::Findings;
-use super::{concerns, count, hides_tests, ids, lacks_code, old_tests, strength};
+use super::{concerns, count, hides_tests, ids, lacks_code, old_tests, shifted, strength};
 use crate::cycle::{Facts, Need, Question};
 use crate::model::{
     Baseline, Concern, ConcernKind, Entry, FileRole, Finding, GateKind, Gates, Missing,
@@ -70,7 +70,7 @@ pub fn verify(gates: &Gates, base: &TreeId, facts: &Facts) -> Result<Verdict, Ne
         return Ok(verdict);
     }
     verdict.skipped =
-        ids(suite.entries.iter().filter(|e| e.skipped() && baseline.test(&e.id).is_none()));
+        ids(shifted::new_tests(&baseline, suite, &[]).into_iter().filter(|it| it.skipped()));
     if !old.is_empty() {
         let reason =
             format!("failing with and without the change: {}", some_of(ids(old.clone()), 5));
@@ -124,9 +124,8 @@ impl Verdict {
                     return Ok(());
                 }
             };
-        let is_new =
-            |entry: &&Entry| entry.unit == Unit::Test && baseline.test(&entry.id).is_none();
-        let new: Vec<_> = suite.entries.iter().filter(|e| e.passed()).filter(is_new).collect();
+        let mut new = shifted::new_tests(baseline, suite, &failures);
+        new.retain(|entry| entry.passed());
         let passed_anyway = report.passing();
         let (anyway, unseen): (Vec<&Entry>, Vec<_>) =
             new.iter().partition(|entry| passed_anyway.contains(entry.id.as_str()));
