@@ -5,6 +5,7 @@ mod folders;
 mod migrations;
 mod package_commands;
 mod prose;
+mod syntax_errors;
 mod tools;
 
 pub use dependencies::Manifest;
@@ -12,6 +13,7 @@ pub use folders::{ToolFolder, holds_packages, is_foreign_folder, tool_folder, to
 pub use migrations::is_migration;
 pub use package_commands::{PackageCommand, install_commands, relock_commands};
 pub use prose::{differ_only_in_comments, is_documentation};
+pub use syntax_errors::reports_syntax_error_in;
 pub use tools::{TOOLS, Tool};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

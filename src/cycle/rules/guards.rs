@@ -1,11 +1,14 @@
 //! The guards make sure that no test is lost, and that none is changed to fit the code.
 
+use std::collections::BTreeSet;
+
 use super::replay::{self, Replayed};
 use super::{Halt, Judge, Judged, concerns, count, files, ids, lacks_code, old_tests};
 use crate::cycle::{Need, Red, Route};
+use crate::ecosystems::reports_syntax_error_in;
 use crate::model::{
-    Cause, Concern, Entry, Evidence, EvidenceKind, Fault, FileRole, Finding, Rejection, Report,
-    Scope, TreeId, Unit,
+    Cause, Concern, Entry, Evidence, EvidenceKind, Fault, FileRole, Finding, Rejection, RepoPath,
+    Report, Scope, TreeId, Unit,
 };
 use crate::syntax::TestEdit;
 use crate::text::clip_middle;
@@ -151,7 +154,10 @@ impl Judge<'_> {
             }
         };
         let never_ran = failures.iter().all(|entry| self.never_ran(entry, report, suite));
-        if !never_ran && !self.only_lacked_imports(&failures, frozen)? {
+        let is_mended = never_ran
+            || self.did_not_parse(&failures, &changes.of(FileRole::Tests))
+            || self.only_lacked_imports(&failures, frozen)?;
+        if !is_mended {
             return Err(self.with_diff(Rejection::of(Fault::Bent, failures, report), frozen));
         }
         count::none_dropped(report, suite, &scope.with(changes.of(FileRole::Tests)))
@@ -172,6 +178,19 @@ impl Judge<'_> {
             _ => failure.is_broken(),
         };
         is_unrun && self.facts.baseline.test(&failure.id).is_none()
+    }
+
+    /// Tells whether a suite that gives only an exit code failed on a syntax error in one of RED's
+    /// `edited` files. RED cannot tell that from a failing test.
+    fn did_not_parse(&self, failures: &[&Entry], edited: &BTreeSet<RepoPath>) -> bool {
+        let (Some(red), [only]) = (self.run.lane.cycle.route.red(), failures) else { return false };
+        let output = only.failure().map_or("", |failure| &failure.message);
+        let is_reds = |file: &&RepoPath| red.scope.files().is_none_or(|own| own.contains(*file));
+        only.unit == Unit::Command
+            && edited
+                .iter()
+                .filter(is_reds)
+                .any(|it| reports_syntax_error_in(output, it.file_name()))
     }
 
     /// Tells whether the tests failed only for imports that they have gained since `frozen`. A compiler words a
