@@ -20,19 +20,26 @@ pub fn package_scripts(folder: &Path) -> Value {
 
 /// Returns the words of `line` and of all that it can be seen to call, each without its folder.
 pub fn words_behind(line: &str, folder: &Path) -> BTreeSet<String> {
-    let (mut words, mut seen, mut waiting) =
-        (BTreeSet::new(), BTreeSet::new(), vec![line.to_owned()]);
+    let lines = lines_behind(line, folder);
+    let words = lines.iter().flat_map(|line| all_commands(line)).flat_map(|it| it.values());
+    words.map(|word| shell::program_name(&word).to_owned()).collect()
+}
+
+/// Returns `line`, and the scripts and the lines of recipes that it can be seen to call.
+pub fn lines_behind(line: &str, folder: &Path) -> BTreeSet<String> {
+    let (mut seen, mut waiting) = (BTreeSet::new(), vec![line.to_owned()]);
     while let Some(line) = waiting.pop() {
-        for command in shell::commands(&line) {
-            for command in command.inner_commands().iter().chain([&command]) {
-                words.extend(command.values().iter().map(|it| shell::program_name(it).to_owned()));
-                waiting.extend(
-                    called_by(command, folder).into_iter().filter(|it| seen.insert(it.clone())),
-                );
-            }
+        if seen.insert(line.clone()) {
+            waiting.extend(all_commands(&line).iter().flat_map(|it| called_by(it, folder)));
         }
     }
-    words
+    seen
+}
+
+/// Returns the commands of `line`, with those in its quoted arguments.
+fn all_commands(line: &str) -> Vec<Command<'_>> {
+    let commands = shell::commands(line).into_iter();
+    commands.flat_map(|it| it.inner_commands().into_iter().chain([it])).collect()
 }
 
 /// Returns the shell lines that `command` runs in its turn.

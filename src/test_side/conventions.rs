@@ -43,11 +43,13 @@ const RUNNER_CONFIGS: &[&str] = &[
     "pytest.toml",
     ".pytest.toml",
     "tox.ini",
+    "tox.toml",
     "noxfile.py",
     "sitecustomize.py",
     "usercustomize.py",
     "nextest.toml",
     ".rspec",
+    "CTestCustom.cmake",
     ".taprc",
     "spec_helper.rb",
     "rails_helper.rb",
@@ -101,6 +103,9 @@ const MANIFESTS: &[&str] = &[
     "go.mod",
     "go.work",
     "Gemfile",
+    "Rakefile",
+    "CMakeLists.txt",
+    "CMakePresets.json",
     "composer.json",
     "pom.xml",
     "mix.exs",
@@ -272,6 +277,7 @@ pub(super) fn only_sounds_like_a_test(path: &str, texts: impl Fn() -> [String; 2
         "@Test",
         "[Fact",
         "[Test",
+        "must_",
     ];
     let parts = Parts::of(path);
     let is_doubtful = matches!(parts.extension, "py" | "rb")

@@ -6,7 +6,7 @@ use roxmltree::{Document, Node, ParsingOptions};
 use serde_json::Value;
 
 use super::commands::{TEST_WORDS, has_word};
-use crate::ecosystems::parse_jsonc;
+use crate::ecosystems::{CMAKE_LISTS, cmake_commands, parse_jsonc};
 use crate::model::{Edit, RepoPath};
 use crate::shell::{Recipes, TaskRunner};
 use crate::syntax::{Kind, Source};
@@ -38,6 +38,9 @@ pub(super) fn runner_settings(path: &RepoPath, text: &str, tasks: &[&str]) -> St
             squeeze(text.lines().filter(|line| keys.iter().any(|key| line.starts_with(key))))
         }
         "pom.xml" => maven_project(text),
+        "Rakefile" => squeeze(rake_test_tasks(text)),
+        CMAKE_LISTS => ctest_settings(text),
+        "CMakePresets.json" => pick(&json(), ["/testPresets"]),
         name if TaskRunner::any_reads(name) => called_recipes(&Recipes::parse(text), tasks),
         name if name.starts_with("vite.config.") => vite_tests(path, text),
         name if name.starts_with("build.gradle") => squeeze(gradle_tests(text)),
@@ -212,6 +215,34 @@ fn gradle_tests(text: &str) -> impl Iterator<Item = &str> {
         });
         Some(&body[..end.unwrap_or(body.len())])
     })
+}
+
+/// Returns the lines of each task that runs tests, which ends where a line is indented no further.
+fn rake_test_tasks(text: &str) -> impl Iterator<Item = &str> {
+    const OPENINGS: [&str; 4] = ["TestTask.", "RSpec::Core::RakeTask.", "task :test", "task :spec"];
+    let mut task_indentation = None;
+    text.lines().filter(|line| !line.trim().is_empty()).filter(move |line| {
+        let indentation = line.len() - line.trim_start().len();
+        if task_indentation.is_none_or(|of_task| indentation <= of_task) {
+            task_indentation = OPENINGS.iter().any(|it| line.contains(it)).then_some(indentation);
+        }
+        task_indentation.is_some() && !line.trim_start().starts_with('#')
+    })
+}
+
+/// Returns the tests that ctest is given, and their properties, one command to a line.
+fn ctest_settings(text: &str) -> String {
+    let commands = cmake_commands(text).into_iter();
+    let commands = commands.filter(|it| ["add_test", "set_tests_properties"].contains(&&*it.name));
+    let lines = commands.map(|it| format!("{}({})", it.name, it.arguments.join(" ")));
+    let (inverting, others): (Vec<_>, Vec<_>) = lines.partition(|line| line.contains("WILL_FAIL"));
+    // These become one piece, so that turning a test's result around is no mere addition. The piece
+    // is there from the start, so that a file's first test is one.
+    [format!("inverted: {}", squeeze(inverting.iter().map(String::as_str)))]
+        .into_iter()
+        .chain(others)
+        .collect::<Vec<_>>()
+        .join("\n")
 }
 
 /// Joins the pieces, without what a formatter changes.

@@ -1,6 +1,6 @@
 //! This module detects the gates of Go modules and workspaces.
 
-use super::{Build, Found, Lint, ProjectDir, Test, is_on_path};
+use super::{Build, Found, Lint, ProjectDir, Test, is_on_path, own_command};
 
 pub fn detect(dir: &ProjectDir) -> Option<Found> {
     let packages = if dir.has("go.mod") { "./...".to_owned() } else { workspace_packages(dir)? };
@@ -10,11 +10,12 @@ pub fn detect(dir: &ProjectDir) -> Option<Found> {
     } else {
         format!("go vet {packages}")
     };
+    let own = own_command::running(dir, |words| own_command::calls(words, "go", &["test"]));
     // Without `-o`, building a lone command leaves its binary in the work tree.
     let build = format!("go build -o /dev/null {packages}");
     Some(
         Found::default()
-            .with(Test, format!("go test {packages}"))
+            .with(Test, own.unwrap_or_else(|| format!("go test {packages}")))
             .with(Lint, lint)
             .with(Build, build),
     )

@@ -4,16 +4,20 @@
 //! A wrong gate refuses honest work, so a detector names only what the project has asked for or
 //! what comes with its toolchain. Nothing here runs or writes anything.
 
+mod cmake;
 mod go;
 mod node;
 mod others;
+mod own_command;
 mod project_dir;
 mod python;
 pub(super) mod python_tools;
+mod ruby;
 mod rust;
 mod script;
 mod search;
 mod tasks;
+mod tox;
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -32,17 +36,20 @@ use crate::shell;
 type Detector = fn(&ProjectDir) -> Option<Found>;
 
 /// In a folder with several manifests, the first with a test gate is taken.
-const BY_MANIFEST: [Detector; 7] = [
+const BY_MANIFEST: [Detector; 9] = [
     rust::detect,
     go::detect,
     others::deno,
     node::detect,
     python::detect,
     others::detect,
+    ruby::detect,
+    cmake::detect,
     tasks::detect,
 ];
 
-const BY_TEST_FILES: [Detector; 2] = [python::by_test_files, node::by_test_files];
+const BY_TEST_FILES: [Detector; 3] =
+    [python::by_test_files, node::by_test_files, own_command::by_script];
 
 pub fn resolve(
     root: &Path,

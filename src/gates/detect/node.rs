@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
-use super::{Build, Found, Lint, ProjectDir, Test, Typecheck, script};
+use super::{Build, Found, Lint, ProjectDir, Test, Typecheck, own_command, script};
 use crate::ecosystems::{is_javascript, parse_jsonc};
 use crate::shell::program_name;
 
@@ -17,6 +17,8 @@ const LOCK_FILES: [(&str, &str); 6] = [
     ("package-lock.json", "npm"),
 ];
 
+/// These words show that a command starts a runner that gives per-test results.
+const RUNNERS: [&str; 5] = ["jest", "vitest", "mocha", "--test", "react-scripts"];
 const MANIFEST: &str = "package.json";
 const NODE_TEST: &str = "node --test";
 
@@ -43,13 +45,12 @@ pub fn detect(dir: &ProjectDir) -> Option<Found> {
 
 /// Detects a project only if its tests are plainly a JavaScript runner's, and no other language's.
 pub fn detect_known_runner(dir: &ProjectDir) -> Option<Found> {
-    const KNOWN: [&str; 5] = ["jest", "vitest", "mocha", "--test", "react-scripts"];
     const OTHERS: [&str; 6] = ["cargo", "go", "pytest", "unittest", "manage.py", "make"];
     let (found, manifest) = (detect(dir)?, dir.json(MANIFEST));
     let line = manifest["scripts"]["test"].as_str().or(found.command(Test))?;
     let calls =
         |any: &[&str]| script::words(line).iter().any(|word| any.contains(&program_name(word)));
-    (calls(&KNOWN) && !calls(&OTHERS)).then_some(found)
+    (calls(&RUNNERS) && !calls(&OTHERS)).then_some(found)
 }
 
 /// Tells whether the manifest is there for git hooks or a formatter, and describes no code.
@@ -99,7 +100,10 @@ struct Package<'a> {
 impl Package<'_> {
     fn test(&self) -> Option<String> {
         let Some(command) = self.run(&["test", "test:ci", "test:run", "test:unit"]) else {
-            return self.test_without_script();
+            let runs_tests =
+                |words: &[&str]| words.iter().any(|it| RUNNERS.contains(&program_name(it)));
+            return own_command::running(self.dir, runs_tests)
+                .or_else(|| self.test_without_script());
         };
         // It watches unless told otherwise.
         let is_react_scripts = self.script("test").is_some_and(|s| s.contains("react-scripts"));

@@ -14,25 +14,23 @@ pub fn deno(dir: &ProjectDir) -> Option<Found> {
 
 pub fn detect(dir: &ProjectDir) -> Option<Found> {
     let wrapped = |wrapper, program: &str| match dir.path_to(wrapper) {
-        Some(way) if way == wrapper => format!("./{way} test"),
-        Some(way) => format!("{way} test"),
-        None => format!("{program} test"),
+        Some(way) if way == wrapper => format!("./{way}"),
+        Some(way) => way,
+        None => program.to_owned(),
     };
     let is_dotnet =
         |name: String| [".sln", ".slnx", ".csproj", ".fsproj"].iter().any(|e| name.ends_with(e));
     let (test, junit) = if dir.has("pom.xml") {
-        (wrapped("mvnw", "mvn"), Some("**/target/surefire-reports/TEST-*.xml"))
+        (wrapped("mvnw", "mvn") + " test", Some("**/target/surefire-reports/TEST-*.xml"))
     } else if dir.has_any(&[
         "build.gradle",
         "build.gradle.kts",
         "settings.gradle",
         "settings.gradle.kts",
     ]) {
-        (wrapped("gradlew", "gradle"), Some("**/build/test-results/test*/TEST-*.xml"))
-    } else if dir.has("Gemfile") && dir.has_any(&[".rspec", "spec"]) {
-        ("bundle exec rspec".to_owned(), None)
-    } else if ["Gemfile", "Rakefile", "test"].iter().all(|name| dir.has(name)) {
-        ("bundle exec rake test".to_owned(), None)
+        // Gradle writes no report for tests that it takes to be up to date, or finds in its cache.
+        let tasks = " cleanTest test --continue --no-build-cache";
+        (wrapped("gradlew", "gradle") + tasks, Some("**/build/test-results/test*/TEST-*.xml"))
     } else if dir.has_any(&["phpunit.xml", "phpunit.xml.dist", "phpunit.dist.xml"]) {
         ("vendor/bin/phpunit".to_owned(), None)
     } else if dir.names().any(is_dotnet) {

@@ -3,10 +3,12 @@
 use std::path::{Path, PathBuf};
 
 use super::python_tools::{Environment, PYPROJECT, Tool};
-use super::{Found, Lint, ProjectDir, Test, Typecheck};
+use super::{Found, Lint, ProjectDir, Test, Typecheck, is_on_path, own_command, tox};
+use crate::shell::program_name;
 
 const MANIFESTS: [&str; 7] =
     [PYPROJECT, "setup.py", "setup.cfg", "tox.ini", "pytest.ini", "Pipfile", "manage.py"];
+const RUNNER_SCRIPTS: [&str; 3] = ["runtests.py", "run_tests.py", "tests/runtests.py"];
 
 pub fn detect(dir: &ProjectDir) -> Option<Found> {
     let is_project =
@@ -24,14 +26,63 @@ fn gates(dir: &ProjectDir) -> Found {
         let program = environment.program(dir, tool.name()).filter(|_| tool.is_configured(dir));
         Some(program? + tool.arguments(dir))
     };
-    let test = test_arguments(dir, &environment);
     Found::default()
-        .with(Test, test.map(|arguments| format!("{} {arguments}", environment.python())))
+        .with(Test, test_command(dir, &environment))
         .with(Lint, command(Tool::Ruff).or_else(|| command(Tool::Flake8)))
         .with(Typecheck, command(Tool::Mypy).or_else(|| command(Tool::Pyright)))
 }
 
-fn test_arguments(dir: &ProjectDir, environment: &Environment) -> Option<String> {
+/// Returns what the project says of how its tests run or, failing that, a guess from its files.
+fn test_command(dir: &ProjectDir, environment: &Environment) -> Option<String> {
+    let with_python = |arguments: &str| format!("{} {arguments}", environment.python());
+    let script = || RUNNER_SCRIPTS.into_iter().find(|script| dir.has(script));
+    own_command::running(dir, runs_tests)
+        .or_else(|| script().map(with_python))
+        .or_else(|| by_tox(dir, environment))
+        .or_else(|| guessed_arguments(dir, environment).as_deref().map(with_python))
+}
+
+fn runs_tests(words: &[&str]) -> bool {
+    let is_runner = |name: &str| {
+        ["pytest", "py.test", "unittest"].contains(&name) || RUNNER_SCRIPTS.contains(&name)
+    };
+    let django = ["manage.py", "django", "django-admin"];
+    words.iter().any(|word| is_runner(program_name(word)))
+        || django.iter().any(|program| own_command::calls(words, program, &["test"]))
+}
+
+fn by_tox(dir: &ProjectDir, environment: &Environment) -> Option<String> {
+    // With no environment of the project's own, only tox's may have what the tests need.
+    let has_only_tox = matches!(environment, Environment::System)
+        && tox::is_configured(dir)
+        && is_on_path("tox")
+        && (dir.has(".tox") || !is_on_path("pytest"));
+    if has_only_tox {
+        return Some("tox -e py".to_owned());
+    }
+    let tox::Invocation { mut variables, arguments } = tox::invocation(dir)?;
+    let sets_path = variables.iter().any(|it| it.starts_with("PYTHONPATH="));
+    variables
+        .extend((needs_src(dir, environment) && !sets_path).then(|| "PYTHONPATH=src".to_owned()));
+    let arguments = arguments.iter().map(|word| quoted(word)).collect::<Option<_>>()?;
+    Some([variables, vec![environment.python()], arguments].concat().join(" "))
+}
+
+/// Returns `word` for a shell, and leaves a flag such as `--settings=tests.settings` as people type it.
+fn quoted(word: &str) -> Option<String> {
+    let pieces = word.split('=').map(|piece| shlex::try_quote(piece).ok());
+    Some(pieces.collect::<Option<Vec<_>>>()?.join("="))
+}
+
+/// Tells whether the package is under src/, with no environment to be installed in.
+fn needs_src(dir: &ProjectDir, environment: &Environment) -> bool {
+    matches!(environment, Environment::System)
+        && dir.has("src")
+        && !dir.has("src/__init__.py")
+        && !mentions(&settings(dir), "pythonpath")
+}
+
+fn guessed_arguments(dir: &ProjectDir, environment: &Environment) -> Option<String> {
     let settings = settings(dir);
     let wants_pytest = mentions(&settings, "pytest")
         || dir.has_any(&["pytest.ini", "pytest.toml", "conftest.py", "tests/conftest.py"]);
@@ -58,12 +109,10 @@ fn test_arguments(dir: &ProjectDir, environment: &Environment) -> Option<String>
             return Some(arguments);
         }
     }
-    // With no environment to be installed in, a package under src/ cannot be imported.
-    let needs_src = matches!(environment, Environment::System)
-        && dir.has("src")
-        && !dir.has("src/__init__.py")
-        && !mentions(&settings, "pythonpath");
-    Some(if needs_src { "-m pytest -o pythonpath=src" } else { "-m pytest" }.to_owned())
+    Some(
+        if needs_src(dir, environment) { "-m pytest -o pythonpath=src" } else { "-m pytest" }
+            .to_owned(),
+    )
 }
 
 /// Returns the arguments with which unittest finds all of `tests`. Its discovery silently skips a

@@ -6,6 +6,9 @@ use super::{ProjectDir, is_on_path};
 
 pub const PYPROJECT: &str = "pyproject.toml";
 
+/// A script that starts one of these expects the project's environment to be active.
+const PROGRAMS: [&str; 6] = ["python", "python3", "pytest", "py.test", "coverage", "django-admin"];
+
 pub enum Environment {
     /// A virtual environment is given by the path to its `bin` folder.
     Virtual(String),
@@ -39,6 +42,25 @@ impl Environment {
             Self::Virtual(bin) => format!("{bin}/python"),
             Self::Managed { run, .. } => format!("{run} python"),
             Self::System => system_python().to_owned(),
+        }
+    }
+
+    /// Tells whether `program` is found only once this environment is active.
+    pub fn provides(&self, dir: &ProjectDir, program: &str) -> bool {
+        match self {
+            Self::Virtual(bin) => dir.has(&format!("{bin}/{program}")),
+            Self::Managed { .. } => PROGRAMS.contains(&program),
+            Self::System => false,
+        }
+    }
+
+    /// Returns `line` so that it runs in this environment, if any of its `programs` needs that.
+    pub fn around(&self, line: &str, mut programs: impl Iterator<Item = String>) -> String {
+        let needs_it = programs.any(|it| PROGRAMS.contains(&it.as_str()) || it.ends_with(".py"));
+        match self {
+            Self::Virtual(bin) if needs_it => format!("PATH=\"$PWD/{bin}:$PATH\" {line}"),
+            Self::Managed { run, .. } if needs_it => format!("{run} {line}"),
+            _ => line.to_owned(),
         }
     }
 

@@ -57,7 +57,11 @@ pub fn first_of(detectors: &[Detector], dir: &ProjectDir) -> Option<Found> {
 }
 
 fn suites_of(dir: &ProjectDir) -> Vec<String> {
-    LANGUAGES.iter().filter_map(|detect| detect(dir)?.commands.remove(&Test)).collect()
+    let mut suites: Vec<_> =
+        LANGUAGES.iter().filter_map(|detect| detect(dir)?.commands.remove(&Test)).collect();
+    // One target of the project's may run the tests of several languages.
+    suites.dedup();
+    suites
 }
 
 fn projects_below<'a>(start: &ProjectDir<'a>) -> Vec<Detected<'a>> {
