@@ -139,6 +139,9 @@ pub struct Red {
     pub code_tree: TreeId,
     pub scope: Scope,
     pub failing: Vec<Finding>,
+    /// This is the path of the full output of the run in which they failed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub log: Option<String>,
     /// This many new tests passed beside them. Those cannot stand in for a failing test that goes missing.
     pub siblings: usize,
     /// This is what RED showed of its tests' snapshots, by their ids.

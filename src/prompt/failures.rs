@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeSet, HashSet};
 
-use crate::cycle::{Mode, Phase, Run};
-use crate::model::{Fault, Finding, Rejection, SnapshotFault};
+use crate::cycle::{Mode, Phase, Red, Run};
+use crate::model::{Fault, Finding, Rejection, SnapshotFault, Unit};
 use crate::text::{clip, clip_middle, fenced, short, some_of};
 
 const ROOM: usize = 2_800;
@@ -26,7 +26,9 @@ pub fn section(run: &Run) -> String {
             let mut failing = red.failing.clone();
             failing.retain(|finding| !red.is_untried(&finding.id));
             let heading = if failing.is_empty() { "" } else { "## Failing now\n" };
-            format!("{heading}{}", findings(&failing, ROOM))
+            let is_whole_command = matches!(&failing[..], [only] if only.unit == Unit::Command);
+            let advice = if is_whole_command { exit_code_advice(red, run) } else { String::new() };
+            format!("{heading}{}{advice}", findings(&failing, ROOM))
         }
         (None, _) => String::new(),
     }
@@ -64,8 +66,17 @@ fn details(rejection: &Rejection) -> String {
         let diff = fenced("diff", &clip(&rejection.diff, DIFF_ROOM));
         return format!("{}What changed:\n{diff}", findings(&rejection.findings, ROOM - DIFF_ROOM));
     }
-    let log = rejection.log.as_ref().map(|log| format!("Full output: `{}`", clip(log, 200)));
-    findings(&rejection.findings, ROOM) + &log.unwrap_or_default()
+    findings(&rejection.findings, ROOM) + &full_output(rejection.log.as_deref())
+}
+
+fn full_output(log: Option<&str>) -> String {
+    log.map(|log| format!("Full output: `{}`", clip(log, 200))).unwrap_or_default()
+}
+
+/// Returns where to find more than the excerpt of a command that named no failing test.
+fn exit_code_advice(red: &Red, run: &Run) -> String {
+    let advice = run.gates.junit.is_none().then(|| text!("exit-code-only"));
+    advice.unwrap_or_default() + &full_output(red.log.as_deref())
 }
 
 /// A test that fails on its snapshot needs other advice than the rest.

@@ -223,6 +223,7 @@ impl<'a> Judge<'a> {
             tests_tree: self.facts.now.clone(),
             code_tree: code.clone(),
             failing: Finding::list(failing.iter().copied()),
+            log: report.log.clone(),
             siblings: self.arrivals(report).filter(|entry| scope.covers(entry)).count(),
             scope,
             snapshots: BTreeMap::new(),
@@ -255,6 +256,7 @@ impl<'a> Judge<'a> {
             scope: Scope::of(failing.iter().copied()),
             snapshots: snapshots::standings(failing.iter().copied().filter(|e| e.lacks_snapshot())),
             failing: Finding::list(failing),
+            log: self.facts.baseline.reports().get(&GateKind::Test).and_then(|it| it.log.clone()),
             siblings: 0,
         };
         let is_done = self.facts.changes_since(&self.run.lane.base)?.touch(FileRole::Code)
