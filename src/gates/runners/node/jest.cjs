@@ -10,15 +10,10 @@ const STATUSES = { passed: 'passed', pending: 'skipped', todo: 'skipped', disabl
 
 let journal;
 let shared;
-let restoreFlags;
 
 /** Jest calls this as the filter, and constructs it as the reporter. */
 function plugin(files) {
-  if (new.target) {
-    // Jest has read its flags by now, and tests that run in this process must not see ours.
-    restoreFlags();
-    return { onTestFileResult, onRunComplete };
-  }
+  if (new.target) return { onTestFileResult, onRunComplete };
   const wanted = files.filter((file) => journal.wants(file));
   // Jest 29 reads objects here, and Jest 30 paths.
   return { filtered: [...wanted, ...wanted.map((test) => ({ test }))] };
@@ -32,14 +27,27 @@ plugin.attach = (program) => {
   const hasFilter = process.argv.some((arg) => arg.startsWith('--filter'));
   journal = new shared.Journal('jest', { canSelect: !hasFilter });
   journal.leaveIfElsewhere();
-  restoreFlags = shared.rewriteFlags(journal.replacedFlags('--watch|--watchAll|-b|--(no-)?ci|--updateSnapshot|--update-snapshot|-u'), [
+  const restoreFlags = shared.rewriteFlags(journal.replacedFlags('--watch|--watchAll|-b|--(no-)?ci|--updateSnapshot|--update-snapshot|-u'), [
     ...journal.commonFlags(),
     // With this flag Jest writes no snapshot, and without it only those that are missing.
     `--ci=${!journal.isRecording}`,
     ...['--watchAll=false', '--reporters=default', `--reporters=${__filename}`],
     ...(journal.selected ? [`--filter=${__filename}`] : []),
   ]);
+  // Jest has read its flags by then. Its configuration, its set-up and its tests must not see ours.
+  afterLoading(program, restoreFlags);
 };
+
+function afterLoading(file, act) {
+  const { prototype } = /** @type {any} */ (require('node:module'));
+  const { load } = prototype;
+  prototype.load = function (loaded) {
+    if (loaded !== file) return load.call(this, loaded);
+    prototype.load = load;
+    load.call(this, loaded);
+    act();
+  };
+}
 
 function onTestFileResult(_, { testFilePath: file, testResults: tests, testExecError: error, failureMessage }) {
   for (const test of tests) {

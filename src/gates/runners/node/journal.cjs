@@ -22,8 +22,7 @@ class Journal {
   /** Takes the run for this process: whatever its tests start will not see auto-loop. */
   constructor(runner, { canSelect = true } = {}) {
     const { AUTO_LOOP_RECORDS: records, AUTO_LOOP_CHECK: check } = process.env;
-    delete process.env.AUTO_LOOP_RECORDS;
-    delete process.env.AUTO_LOOP_CHECK;
+    leaveEnvironment();
     const folder = String(records ?? check);
     const listed = (name) => existsSync(path.join(folder, name)) && readFileSync(path.join(folder, name), 'utf8').split('\n');
     const selected = canSelect && listed('selected');
@@ -81,6 +80,15 @@ class Journal {
     const message = `${real(file)}:${line}: a focused test (.only) keeps other tests from running`;
     this.result('load', file, [], { message, assertion: true, presumed: 'broken' });
   }
+}
+
+/** Takes out of the environment what was put there for Node.js. */
+function leaveEnvironment() {
+  const { env } = process;
+  const options = env.NODE_OPTIONS?.replaceAll(String(env.AUTO_LOOP_NODE_PRELOAD), '').trim();
+  if (options) env.NODE_OPTIONS = options;
+  else delete env.NODE_OPTIONS;
+  for (const name of ['RECORDS', 'CHECK', 'NODE_PRELOAD', 'NODE_HOOKS']) delete env[`AUTO_LOOP_${name}`];
 }
 
 /** Tells whether `file` is in a package beside this one, with its own script of the name that is running. */

@@ -1,13 +1,21 @@
 // This is Mocha's hook. It listens to the run, so the user's own reporter stays.
 'use strict';
 
+const fs = require('node:fs');
+const { setTimeout } = require('node:timers');
+
 const PROGRAM = /^(.*\/mocha)\/(bin\/_?mocha(\.c?js)?|lib\/cli\/cli\.c?js)$/;
+const WATCH = /^(--watch|-w)(=|$)/;
+const SETTINGS = /^(\.mocharc|package\.json)/;
+
+/** A run that something keeps alive is ended this long after its last test. */
+const LINGERING_MS = 200;
 
 exports.attach = (program) => {
   const home = PROGRAM.exec(program)?.[1];
   if (!home) return;
   const shared = require('./journal.cjs');
-  shared.rewriteFlags(/^(--(watch|exit|no-watch)|-w)(=|$)/, ['--no-watch', '--exit']);
+  const restoreFlags = shared.rewriteFlags(WATCH, mayWatch() ? ['--no-watch'] : []);
   const exported = require(home);
   const { prototype } = exported.Mocha ?? exported.default ?? exported;
 
@@ -16,6 +24,7 @@ exports.attach = (program) => {
   let loadFailed = false;
   const begin = (mocha) => {
     if (journal) return;
+    restoreFlags();
     journal = new shared.Journal('mocha');
     mocha.files = mocha.files.filter((file) => journal.wants(file) || isSetUp(file));
     mocha.bail(false);
@@ -40,7 +49,10 @@ exports.attach = (program) => {
   prototype.run = function (done) {
     begin(this);
     if (this.suite.hasOnly()) this.files.forEach((file) => journal.refuseFocus(file));
-    const runner = run.call(this, (failures) => done?.(failures || Number(loadFailed)));
+    const runner = run.call(this, (failures) => {
+      done?.(failures || Number(loadFailed));
+      setTimeout(() => process.exit(), LINGERING_MS).unref();
+    });
     const report = (test, status) => journal.result('test', test.file ?? test.parent?.file, test.titlePath(), status);
     runner.on('pass', (test) => report(test, 'passed'));
     runner.on('pending', (test) => report(test, 'skipped'));
@@ -60,7 +72,14 @@ exports.attach = (program) => {
   };
 };
 
+/** Tests may see any flag that is added, so Mocha is told not to watch only where it might. */
+function mayWatch() {
+  const files = fs.readdirSync('.', { withFileTypes: true }).filter((file) => file.isFile() && SETTINGS.test(file.name));
+  const isSet = files.some(({ name }) => /\bwatch['"]?\s*:\s*true/.test(fs.readFileSync(name, 'utf8')));
+  return isSet || process.argv.some((arg) => WATCH.test(arg));
+}
+
 /** Root hooks apply to every file, so one that has them must be loaded. */
 function isSetUp(file) {
-  return /^(before|after)(Each)?\(/m.test(require('node:fs').readFileSync(file, 'utf8'));
+  return /^(before|after)(Each)?\(/m.test(fs.readFileSync(file, 'utf8'));
 }

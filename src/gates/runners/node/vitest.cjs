@@ -1,12 +1,13 @@
 // This is Vitest's hook and reporter.
 'use strict';
 
-const path = require('node:path');
-
 const NO_RUN = /^(--(version|help)|-[vh]|list|bench|init)$/;
+// Vitest loads a reporter's file through Vite, which refuses some folders. It leaves a data URL to Node.js.
+const REPORTER = 'data:text/javascript,export default globalThis[Symbol.for(`auto-loop.vitest`)]';
 
 let journal;
 let shared;
+let restoreFlags;
 
 exports.attach = (program) => {
   if (!program.endsWith('/vitest/vitest.mjs') || process.argv.some((arg) => NO_RUN.test(arg))) return;
@@ -14,14 +15,15 @@ exports.attach = (program) => {
   journal = new shared.Journal('vitest');
   journal.leaveIfElsewhere();
   globalThis[Symbol.for('auto-loop.vitest')] = Reporter;
-  if (['watch', 'dev'].includes(process.argv[2])) process.argv[2] = 'run';
   const usual = process.argv.some((arg) => arg.startsWith('--reporter')) ? [] : ['--reporter=default'];
-  const ours = `--reporter=${path.join(__dirname, 'vitest-reporter.mjs')}`;
-  shared.rewriteFlags(journal.replacedFlags('--watch|--run|-w'), ['--run', ...journal.commonFlags(), ...usual, ours]);
+  const ours = ['--run', ...journal.commonFlags(), ...usual, `--reporter=${REPORTER}`];
+  restoreFlags = shared.rewriteFlags(journal.replacedFlags('--watch|--run|-w'), ours);
+  if (['watch', 'dev'].includes(process.argv[2])) process.argv[2] = 'run';
 };
 
 class Reporter {
   onInit({ config: { sequence, snapshotOptions } }) {
+    restoreFlags();
     // Vitest writes snapshots only for 'new' and 'all'. For 'none' it would also fail obsolete ones.
     snapshotOptions.updateSnapshot = journal.isRecording ? 'new' : 'never';
     if (!journal.selected) return;
