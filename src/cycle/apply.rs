@@ -28,6 +28,7 @@ impl Run {
                     _ => {}
                 }
             }
+            Step::DropPlugins => self.gates.without_plugins = true,
             Step::Unready(lacking) => {
                 self.trunk.known_missing.extend(lacking.iter().map(|missing| missing.name.clone()));
                 let mut reason = Missing::explain(&lacking);

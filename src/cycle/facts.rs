@@ -43,6 +43,8 @@ pub enum Need {
     Permit(Permit),
     Run(Execution),
     Replay(Box<Replay>),
+    /// Do the tests pass on this tree when none of our plugins is loaded?
+    WithoutPlugins(TreeId),
     /// Do the tests notice when new functions give wrong answers?
     Probe(ProbeRound),
 }
@@ -156,6 +158,7 @@ pub struct Facts {
     /// This has been granted for the next step.
     pub permit: Option<Permit>,
     pub reports: HashMap<Execution, Report>,
+    pub passes_without_plugins: HashMap<TreeId, bool>,
     /// Each replay has a report, or the reason why it could not be run.
     pub replays: HashMap<Replay, Result<Report, String>>,
     /// Each round has an outcome for every mutant, or the reason why it has none.
@@ -241,6 +244,11 @@ impl Facts {
     pub fn mentions(&self, tree: &TreeId, word: &str) -> Result<bool, Need> {
         let key = (tree.clone(), word.to_owned());
         self.mentions.get(&key).copied().ok_or(Need::Mention(key.0, key.1))
+    }
+
+    pub fn passes_without_plugins(&self, tree: &TreeId) -> Result<bool, Need> {
+        let known = self.passes_without_plugins.get(tree).copied();
+        known.ok_or_else(|| Need::WithoutPlugins(tree.clone()))
     }
 
     /// Returns the tree `onto` plus the tests that were written since `from`, or `None` if they conflict.

@@ -61,6 +61,8 @@ pub enum Step {
     Baseline(Baseline, BTreeSet<u32>),
     /// The baseline shows something missing that the user has not been told of.
     Unready(Vec<Missing>),
+    /// The tests fail only with our plugins, so the baseline is taken without them.
+    DropPlugins,
     Plan(Vec<Criterion>),
     Begin(BTreeSet<u32>, Route),
     /// RED is over; GREEN needs a turn unless the work is there already.

@@ -273,6 +273,7 @@ fn answer(need: Need, facts: &mut Facts) {
             let diff = changes(&span).paths(|change| files.contains(&change.path));
             facts.diffs.insert((span, files), diff.iter().map(RepoPath::as_str).collect());
         }
+        Need::WithoutPlugins(tree) => _ = facts.passes_without_plugins.insert(tree, false),
         Need::LineEdits(span) => _ = facts.line_edits.insert(span, Vec::new()),
         Need::Reading(span) => {
             let text = |tree: &TreeId, n| {

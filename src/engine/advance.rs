@@ -255,7 +255,10 @@ impl Engine<'_> {
             }
             (need, _) => need,
         };
-        let is_slow = matches!(need, Need::Run(_) | Need::Replay(_) | Need::Probe(_));
+        let is_slow = matches!(
+            need,
+            Need::Run(_) | Need::Replay(_) | Need::Probe(_) | Need::WithoutPlugins(_)
+        );
         if is_slow && self.saved_phase() != Some(self.run.lane.phase) {
             // The save lets `--status` show what is taking the time.
             self.save()?;
@@ -326,6 +329,7 @@ impl Engine<'_> {
             Step::Plan(criteria) if self.run.lane.phase == Phase::Plan && self.worker.is_none() => {
                 self.locked.write_plan(&settings::checklist(criteria))?;
             }
+            Step::DropPlugins => self.facts.reports.clear(),
             Step::RollBack(rollback) => self.roll_back(rollback)?,
             Step::Record(recording) => self.record_snapshots(recording)?,
             Step::Adopt(files) => self.take_in_adopted(files)?,

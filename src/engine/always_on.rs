@@ -25,7 +25,7 @@ fn with_gained_gates(root: &Path, folder: &Path, fixed: &Gates, config: &Config)
     commands.insert(GateKind::Build, String::new());
     let gates = settings::concealed_gates(root, folder, &commands, config)?;
     Ok(if fixed.commands.is_empty() || gates.folder == fixed.folder {
-        gates
+        Gates { without_plugins: fixed.without_plugins, ..gates }
     } else {
         fixed.clone()
     })
@@ -50,7 +50,12 @@ impl Project {
             state.let_stop(now);
             Ruling::default()
         } else {
-            self.gather_and_rule(&mut state, now)?
+            match self.gather_and_rule(&mut state, now.clone())? {
+                Ruling { plugins_dropped: true, .. } => {
+                    Ruling { plugins_dropped: true, ..self.gather_and_rule(&mut state, now)? }
+                }
+                ruling => ruling,
+            }
         };
         self.store.save_always_on_state(session_id, &state)?;
         Ok(ruling)

@@ -56,6 +56,8 @@ pub enum Event {
     Baseline {
         failing: Vec<String>,
     },
+    /// The tests fail only with our plugins, and are judged by their exit code from here on.
+    PluginsDropped,
     /// The agent's plan cannot be used, so the request is the one criterion.
     PlanDropped {
         reason: String,
@@ -183,6 +185,8 @@ pub enum Task {
     Gate(GateKind),
     Tests(BTreeSet<RepoPath>),
     Rerun,
+    /// This run of the tests shows whether they fail only with our plugins.
+    WithoutPlugins,
     /// This run writes the missing snapshots.
     Record(Recording),
     Check(String),
@@ -202,6 +206,7 @@ impl Event {
                 Some(Self::Baseline { failing: run.lane.failing.clone() }),
                 reopened(removed).filter(|_| !removed.is_empty()),
             ),
+            Step::DropPlugins => (None, Some(Self::PluginsDropped)),
             Step::Plan(_) => (None, Some(Self::Planned)),
             Step::Red(Route::Tests(red), _)
                 if red.failing.iter().all(|it| red.is_untried(&it.id)) =>
@@ -265,6 +270,9 @@ impl Event {
 impl Task {
     /// Tells whether the task runs the test gate, other than as a replay.
     pub fn runs_the_tests(&self) -> bool {
-        matches!(self, Self::Gate(GateKind::Test) | Self::Tests(_) | Self::Rerun)
+        matches!(
+            self,
+            Self::Gate(GateKind::Test) | Self::Tests(_) | Self::Rerun | Self::WithoutPlugins
+        )
     }
 }

@@ -101,6 +101,7 @@ impl GateRunner {
             Task::Gate(kind) => kind.to_string(),
             Task::Tests(_) => "tests".to_owned(),
             Task::Rerun => "rerun".to_owned(),
+            Task::WithoutPlugins => "without-plugins".to_owned(),
             Task::Record(_) => "record".to_owned(),
             Task::Check(_) => "check".to_owned(),
             Task::Replay => "replay".to_owned(),
@@ -115,6 +116,7 @@ impl GateRunner {
             secrets: &self.secrets,
         };
         let mut revealed = context.gates.clone();
+        revealed.without_plugins |= task == Task::WithoutPlugins;
         revealed.commands.values_mut().try_for_each(|command| self.make_runnable(command))?;
         (context.tell)(Event::Running { task: task.clone(), question });
         let began = Instant::now();
@@ -129,7 +131,7 @@ impl GateRunner {
             }
             Task::Record(recording) => gates::record_snapshots(&revealed, recording, &invocation),
             Task::Gate(kind) => gates::run(&revealed, *kind, scope, &invocation),
-            Task::Tests(_) | Task::Rerun | Task::Replay => {
+            Task::Tests(_) | Task::Rerun | Task::WithoutPlugins | Task::Replay => {
                 gates::run(&revealed, GateKind::Test, scope, &invocation)
             }
         }?;

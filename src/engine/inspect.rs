@@ -28,33 +28,27 @@ pub fn check(
 ) -> Result<(Gates, Reports)> {
     process::guard_children(None)?;
     let project = Project::find(folder)?;
-    let (gates, timeout) =
+    let (mut gates, timeout) =
         gates_for(project.as_ref().map_or(folder, Project::root), folder, choices)?;
     if let Some(project) = &project {
-        return check_project(project, &gates, timeout, tell).map(|reports| (gates, reports));
+        return check_project(project, &mut gates, timeout, tell).map(|reports| (gates, reports));
     }
     let spare = tempfile::tempdir()?;
     let tool_dir = Folder::at(spare.path().join("work"));
     let secrets = Secrets::gather(&[folder]);
     let runner = GateRunner::new(folder, tool_dir.clone(), tool_dir, secrets);
-    let mut reports = run_all(
-        &runner,
-        &mut GateContext { gates: &gates, timeout, failing: &[], label: "check".into(), tell },
-    )?;
+    let mut reports = run_all(&runner, &mut gates, timeout, tell)?;
     reports.values_mut().for_each(|report| report.log = None);
     Ok((gates, reports))
 }
 
 pub(super) fn check_project(
     project: &Project,
-    gates: &Gates,
+    gates: &mut Gates,
     timeout: Duration,
     tell: &mut dyn FnMut(Event),
 ) -> Result<Reports> {
-    run_all(
-        &runner_for(project, "check")?,
-        &mut GateContext { gates, timeout, failing: &[], label: "check".into(), tell },
-    )
+    run_all(&runner_for(project, "check")?, gates, timeout, tell)
 }
 
 /// Judges HEAD against its merge base with `base`, and returns that commit with the verdict.
@@ -67,7 +61,7 @@ pub fn verify(
     process::guard_children(None)?;
     let (repo, work_tree) = (project.repo(), &project.work_tree);
     let fork = work_tree.merge_base(base)?;
-    let (gates, timeout) = gates_for(project.root(), &project.folder, choices)?;
+    let (mut gates, timeout) = gates_for(project.root(), &project.folder, choices)?;
     if gates.command(GateKind::Test).is_none() {
         bail!(
             Refusal::new("no test command was found, so nothing can be proved")
@@ -81,12 +75,23 @@ pub fn verify(
     let mut gatherer = FactGatherer::new(work_tree, runner_for(project, "verify")?, run_in);
     let (rules, mut facts) =
         (TestSideRules::new(project.root(), &gates, &[])?, Facts::new(head, Baseline::default()));
-    let mut context =
-        GateContext { gates: &gates, timeout, failing: &[], label: "verify".into(), tell };
     let verdict = loop {
         match cycle::verify(&gates, &before, &facts) {
-            Ok(verdict) => break verdict,
-            Err(need) => gatherer.gather(need, &rules, &mut facts, &mut context)?,
+            Ok(verdict) if verdict.without_plugins == gates.without_plugins => break verdict,
+            Ok(_) => {
+                gates.without_plugins = true;
+                facts = Facts::new(facts.now, Baseline::default());
+            }
+            Err(need) => {
+                let mut context = GateContext {
+                    gates: &gates,
+                    timeout,
+                    failing: &[],
+                    label: "verify".into(),
+                    tell,
+                };
+                gatherer.gather(need, &rules, &mut facts, &mut context)?;
+            }
         }
     };
     if project.run_in_progress().is_err() {
@@ -110,11 +115,22 @@ pub(super) fn runner_for(project: &Project, name: &str) -> Result<GateRunner> {
     Ok(GateRunner::new(project.root(), tool_dir, logs, project.secrets()))
 }
 
-fn run_all(runner: &GateRunner, context: &mut GateContext) -> Result<Reports> {
-    let kinds = context.gates.commands.keys();
-    kinds
-        .map(|kind| {
-            Ok((*kind, runner.run(Task::Gate(*kind), &Scope::Suite, runner.here(), context)?))
-        })
-        .collect()
+/// Runs every gate. If the tests fail only with our plugins, `gates` go without them from here on.
+fn run_all(
+    runner: &GateRunner,
+    gates: &mut Gates,
+    timeout: Duration,
+    tell: &mut dyn FnMut(Event),
+) -> Result<Reports> {
+    let mut context = GateContext { gates, timeout, failing: &[], label: "check".into(), tell };
+    let mut run = |task| runner.run(task, &Scope::Suite, runner.here(), &mut context);
+    let reports = gates.commands.keys().map(|kind| Ok((*kind, run(Task::Gate(*kind))?)));
+    let mut reports: Reports = reports.collect::<Result<_>>()?;
+    if let Some(tests) = reports.get_mut(&GateKind::Test).filter(|it| it.suspects_plugins) {
+        let plain = run(Task::WithoutPlugins)?;
+        if !plain.has_failure() && run(Task::Rerun)?.suspects_plugins {
+            (*tests, gates.without_plugins) = (plain, true);
+        }
+    }
+    Ok(reports)
 }

@@ -57,10 +57,12 @@ pub fn start<'a>(
     let mut reports = None;
     // A lane finds the criteria from its baseline, since no gate may run in the user's tree.
     if run.mode == Mode::Iterate && run.acceptance_criteria.is_empty() && !run.wants_lanes() {
+        let mut gates = run.gates.clone();
         let checked =
-            inspect::check_project(project, &run.gates, run.limits.gate_timeout, &mut |event| {
+            inspect::check_project(project, &mut gates, run.limits.gate_timeout, &mut |event| {
                 listener(&run, &event);
             })?;
+        run.gates = gates;
         run.acceptance_criteria =
             GateWords::read(&run, project.root()).criteria(&run.request, &checked)?;
         reports = Some(checked);

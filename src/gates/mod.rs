@@ -6,6 +6,7 @@ pub mod config;
 mod detect;
 mod diagnostics;
 mod every_step;
+mod failing_lines;
 mod files;
 mod lint_file;
 mod run;

@@ -10,7 +10,7 @@ use super::classify::{Classifier, Symptom};
 use super::runners::{
     self, Completeness, LibtestOutput, RawOutcome, RawResult, RunnerEnv, RunnerOutput, junit,
 };
-use super::{diagnostics, every_step};
+use super::{diagnostics, every_step, failing_lines, scripts};
 use crate::model::{
     Cause, Diagnostics, Entry, Failure, GateKind, Gates, MissingKind, Outcome, Recording, RepoPath,
     Report, Scope, Unit,
@@ -44,9 +44,10 @@ pub fn run(
     invocation: &GateInvocation,
 ) -> Result<Report> {
     let line = gates.command(kind).with_context(|| format!("there is no {kind} gate"))?;
-    let gate = Gate::new(kind.to_string(), line, &gates.folder, invocation)?;
+    let gate = Gate::new(Some(kind), line, &gates.folder, invocation)?;
     match (kind, &gates.junit, scope) {
         (GateKind::Test, Some(pattern), _) => gate.run_for_junit(pattern),
+        (GateKind::Test, None, _) if gates.without_plugins => gate.run_without_plugins(),
         (GateKind::Test, None, Scope::Suite) => gate.run_and_confirm(None),
         (GateKind::Test, None, Scope::Files(files)) => gate.run_and_confirm(Some(files)),
         // A build's later steps need what its earlier ones make.
@@ -60,7 +61,7 @@ pub fn run(
 
 /// Runs a criterion's own command. The report has one entry.
 pub fn run_check(command: &str, folder: &RepoPath, invocation: &GateInvocation) -> Result<Report> {
-    Gate::new("check".to_owned(), command, folder, invocation)?.run_for_exit_code()
+    Gate::new(None, command, folder, invocation)?.run_for_exit_code()
 }
 
 /// Runs the tests so that they write the snapshots that they lack, and change no other. The report
@@ -71,7 +72,7 @@ pub fn record_snapshots(
     invocation: &GateInvocation,
 ) -> Result<Report> {
     let line = gates.command(GateKind::Test).context("there is no test gate")?;
-    let gate = Gate::new(GateKind::Test.to_string(), line, &gates.folder, invocation)?;
+    let gate = Gate::new(Some(GateKind::Test), line, &gates.folder, invocation)?;
     let selected = recording.files.iter().map(|file| gate.root.join(file.to_path())).collect();
     let mut runner_env = gate.runner_env()?;
     let records = runner_env.ask_for_results(Some(selected))?;
@@ -84,7 +85,8 @@ pub fn record_snapshots(
 
 #[derive(Clone)]
 struct Gate<'a> {
-    name: String,
+    /// A criterion's own check is of no kind.
+    kind: Option<GateKind>,
     line: &'a str,
     /// This path has no symlinks, since that is how runners report it.
     root: PathBuf,
@@ -94,14 +96,14 @@ struct Gate<'a> {
 
 impl<'a> Gate<'a> {
     fn new(
-        name: String,
+        kind: Option<GateKind>,
         line: &'a str,
         folder: &RepoPath,
         invocation: &'a GateInvocation,
     ) -> Result<Self> {
         let root = fs_err::canonicalize(invocation.checkout.root)?;
         let folder = root.join(folder.to_path()).components().collect();
-        Ok(Self { name, line, root, folder, invocation })
+        Ok(Self { kind, line, root, folder, invocation })
     }
 
     fn run_for_exit_code(&self) -> Result<Report> {
@@ -109,6 +111,15 @@ impl<'a> Gate<'a> {
         let _records = runner_env.forbid_snapshots()?;
         let finished = self.execute(&runner_env, |_| {})?;
         Ok(self.report(&finished, Vec::new()))
+    }
+
+    fn run_without_plugins(&self) -> Result<Report> {
+        let runner_env = match self.invocation.checkout.relocation {
+            // Only our `sitecustomize` keeps a replay from importing the user's live code.
+            Some(_) => self.runner_env()?,
+            None => RunnerEnv::without_plugins(self.checkout(), self.invocation.tool_dir)?,
+        };
+        Ok(self.report(&self.execute(&runner_env, |_| {})?, Vec::new()))
     }
 
     /// Runs `line` in place of the gate's own, and has `read` find the diagnostics in its output.
@@ -131,7 +142,10 @@ impl<'a> Gate<'a> {
     fn run_for_junit(&self, pattern: &str) -> Result<Report> {
         let files = junit::ReportFiles::before_run(&self.folder, pattern)?;
         let finished = self.execute(&self.runner_env()?, |_| {})?;
-        Ok(self.report(&finished, vec![files.read_fresh()?]))
+        // Code that does not compile leaves no report, and that is no fault of the tests.
+        let output = files.read_fresh()?;
+        let output = output.or_else(|| finished.exit.success().then(|| files.unwritten()));
+        Ok(self.report(&finished, Vec::from_iter(output)))
     }
 
     /// Runs the tests, and runs again those that blame a service. It is only believed missing if
@@ -179,20 +193,33 @@ impl<'a> Gate<'a> {
         {
             return self.run_tests(None);
         }
-        Ok(self.report(&finished, outputs))
+        let report = self.report(&finished, outputs);
+        let suspects_plugins = has_failed
+            && report.failures().all(|entry| entry.cause().is_some_and(could_be_our_doing))
+            && (runners::any_plugin_loaded(records.path())
+                || finished.output.contains("auto_loop"))
+            && !self.would_watch();
+        Ok(Report { suspects_plugins, ..report })
+    }
+
+    /// Tells whether only the plugins make the command end.
+    fn would_watch(&self) -> bool {
+        let words = scripts::words_behind(self.line, &self.folder);
+        words.iter().any(|word| word.starts_with("--watch") && !word.ends_with("=false"))
+    }
+
+    fn checkout(&self) -> Checkout<'_> {
+        Checkout { root: &self.root, ..self.invocation.checkout }
     }
 
     fn runner_env(&self) -> Result<RunnerEnv> {
-        RunnerEnv::new(
-            Checkout { root: &self.root, ..self.invocation.checkout },
-            self.invocation.tool_dir,
-        )
+        RunnerEnv::new(self.checkout(), self.invocation.tool_dir)
     }
 
     fn execute(&self, runner_env: &RunnerEnv, on_line: impl FnMut(&str)) -> Result<Finished> {
         let moved = self.invocation.checkout.relocation.and_then(|to| to.command(self.line));
         runner_env
-            .shell(&runners::keeping_our_pythonpath(moved.as_deref().unwrap_or(self.line)))?
+            .shell(moved.as_deref().unwrap_or(self.line))?
             .dir(&self.folder)
             .timeout(self.invocation.timeout)
             .log(self.invocation.log, self.invocation.secrets)
@@ -211,14 +238,14 @@ impl<'a> Gate<'a> {
         let mut entries: Vec<_> =
             results.into_iter().map(|it| self.entry(it, &classifier)).collect();
         entries.extend(of_command.map(|outcome| Entry {
-            id: self.name.clone(),
+            id: self.kind.map_or("check".to_owned(), |kind| kind.to_string()),
             file: None,
             unit: Unit::Command,
             outcome,
         }));
         number_repeats(&mut entries);
         let log = Some(self.invocation.log.display().to_string());
-        Report { entries, whole, log, diagnostics: None }
+        Report { entries, whole, log, ..Report::default() }
     }
 
     /// Returns the outcome of the command as a whole, or `None` if the runners' own results say it
@@ -260,8 +287,22 @@ impl<'a> Gate<'a> {
                 cause => cause,
             },
         };
-        let message = self.tidy(&format!("{headline}\n{}", symptom.message));
+        let headline = text::clip_middle(&self.scrub(&headline), LONGEST_MESSAGE / 3);
+        let output = self.excerpt(symptom.message, LONGEST_MESSAGE - headline.chars().count() - 1);
+        let message = self.tidy(&format!("{headline}\n{output}"));
         Some(Outcome::Failed(Failure { message, cause: self.masked(cause) }))
+    }
+
+    /// Returns what to show of the command's `output`. A linter's is all findings, so its start serves.
+    fn excerpt(&self, output: String, room: usize) -> String {
+        if matches!(self.kind, Some(GateKind::Lint | GateKind::Typecheck)) {
+            return output;
+        }
+        // The log holds more of a long output, and is masked too.
+        let logged = fs_err::read(self.invocation.log).ok();
+        let logged =
+            logged.map(|bytes| Symptom::of_output(&String::from_utf8_lossy(&bytes)).message);
+        failing_lines::excerpt(&self.scrub(&logged.unwrap_or(output)), room)
     }
 
     fn entry(&self, result: RawResult, classifier: &Classifier) -> Entry {
@@ -309,6 +350,12 @@ impl<'a> Gate<'a> {
         }
         cause
     }
+}
+
+/// Tells whether a plugin could have brought such a failure about. Without one, the runner would
+/// write the snapshots that fail, and pass.
+fn could_be_our_doing(cause: &Cause) -> bool {
+    !matches!(cause, Cause::NoSnapshot | Cause::SnapshotDiffers | Cause::Missing(_))
 }
 
 /// Makes the ids unique, by numbering each repeat.

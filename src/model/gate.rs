@@ -41,6 +41,9 @@ pub struct Gates {
     pub junit: Option<String>,
     /// These are the user's own globs for files on the test side.
     pub test_patterns: Vec<String>,
+    /// The tests failed only with our plugins, so they run without them and give just an exit code.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub without_plugins: bool,
 }
 
 impl Gates {
@@ -50,6 +53,7 @@ impl Gates {
 
     /// Sets a gate's command. An empty command drops the gate.
     pub fn set(&mut self, kind: GateKind, command: &str) {
+        self.without_plugins &= kind != GateKind::Test || self.command(kind) == Some(command);
         if command.trim().is_empty() {
             self.commands.remove(&kind);
             self.dropped.insert(kind);

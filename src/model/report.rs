@@ -19,6 +19,9 @@ pub struct Report {
     /// This is what a failing lint, typecheck or build gate printed.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub diagnostics: Option<Diagnostics>,
+    /// This is set if the tests failed with our plugins loaded, and might pass without them.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub suspects_plugins: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -221,12 +224,7 @@ impl Report {
             return None;
         }
         let kept = self.entries.iter().filter(|entry| entry.file.is_none() || is_theirs(entry));
-        Some(Self {
-            entries: kept.cloned().collect(),
-            whole: false,
-            log: self.log.clone(),
-            diagnostics: None,
-        })
+        Some(Self { entries: kept.cloned().collect(), log: self.log.clone(), ..Self::default() })
     }
 
     /// Counts these tests as passed.

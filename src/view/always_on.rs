@@ -1,5 +1,6 @@
 //! Words what the user hears from the always-on gate.
 
+use super::{WITHOUT_PLUGINS, whole_command};
 use crate::cycle::{Call, Ruling};
 use crate::model::Gates;
 use crate::text::{count, printable, short, some_of};
@@ -24,7 +25,9 @@ pub fn ruling(ruling: &Ruling) -> String {
     let lacking = ruling.lacking.as_ref().map(|reason| {
         printable(&format!("a gate cannot run here: {}; {}", reason.cause, reason.hints.join("; ")))
     });
-    let lines = [call, old, lost, lacking].into_iter().flatten().chain(ruling.doubts.clone());
+    let plugins = ruling.plugins_dropped.then(|| WITHOUT_PLUGINS.to_owned());
+    let lines =
+        [plugins, call, old, lost, lacking].into_iter().flatten().chain(ruling.doubts.clone());
     lines.map(|line| format!("auto-loop: {line}\n")).collect()
 }
 
@@ -32,7 +35,7 @@ pub fn ruling(ruling: &Ruling) -> String {
 pub fn installed(gates: &Gates) -> String {
     let commands = gates.commands.iter().rev();
     let lines: String =
-        commands.map(|(kind, line)| format!("  {kind}: {}\n", short(line, 200))).collect();
+        commands.map(|(kind, line)| format!("  {kind}: {}\n", whole_command(line))).collect();
     let lines =
         if lines.is_empty() { "  none yet; they are looked for after each turn\n" } else { &lines };
     format!(

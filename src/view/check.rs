@@ -1,10 +1,9 @@
 //! Words what `check` found.
 
-use super::{BAD, BOLD, GOOD, WARN, indented};
+use super::{BAD, BOLD, GOOD, WARN, WITHOUT_PLUGINS, indented, warning, whole_command};
 use crate::engine::Reports;
 use crate::model::{Class, Finding, GateKind, Gates, Missing};
 use crate::prompt;
-use crate::text::short;
 
 const ROOM_PER_GATE: usize = 4_000;
 
@@ -12,7 +11,7 @@ pub fn check(gates: &Gates, reports: &Reports, class: Class) -> String {
     let mut text = String::new();
     for (kind, report) in reports {
         let (style, word) = if report.class() > Class::Pass { (BAD, "FAIL") } else { (GOOD, "ok") };
-        let command = short(gates.command(*kind).unwrap_or_default(), 200);
+        let command = whole_command(gates.command(*kind).unwrap_or_default());
         let tally =
             if *kind == GateKind::Test { format!(" ({})", report.tally()) } else { String::new() };
         text += &format!("{style}{word:4}{style:#} {BOLD}{kind}{BOLD:#}: {command}{tally}\n");
@@ -21,6 +20,9 @@ pub fn check(gates: &Gates, reports: &Reports, class: Class) -> String {
         if let Some(log) = report.log.as_ref().filter(|_| !findings.is_empty()) {
             text += &indented(&format!("Full output: {log}"), "     ");
         }
+    }
+    if gates.without_plugins {
+        text += &warning(WITHOUT_PLUGINS);
     }
     let missing =
         reports.values().flat_map(|report| &report.entries).filter_map(|entry| entry.missing());

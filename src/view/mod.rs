@@ -35,6 +35,16 @@ pub fn error(error: &anyhow::Error) -> String {
     format!("{BAD}error:{BAD:#} {}\n{hints}", printable(&format!("{error:#}")))
 }
 
+/// This says why a test gate has no per-test results, though its runner is one that we know.
+const WITHOUT_PLUGINS: &str = "the tests pass by themselves but fail with auto-loop's plugin for \
+    their runner, so they run without it and are judged by their exit code; `junit` in \
+    auto-loop.toml gives per-test results";
+
+/// Returns a command whole, on one line, so that the user sees all that will run.
+fn whole_command(command: &str) -> String {
+    printable(command.trim()).replace('\n', " ⏎ ")
+}
+
 pub fn warning(text: &str) -> String {
     format!("{WARN}note:{WARN:#} {}\n", printable(text))
 }

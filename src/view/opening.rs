@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use humantime::format_duration;
 
-use super::{BOLD, DIM, warning};
+use super::{BOLD, DIM, WITHOUT_PLUGINS, warning, whole_command};
 use crate::agents;
 use crate::cycle::{Mode, Run};
 use crate::model::{CriterionState, ExclusionReason, GateKind, Measure, RepoPath};
@@ -24,8 +24,8 @@ pub fn dry_run(run: &Run) -> String {
 
 fn summary(run: &Run, most_unread: usize) -> String {
     let title = short(&run.title, 100);
-    let agent = vec![short(&run.agent.to_string(), 200)];
-    let notify = run.options.notify.iter().map(|command| short(command, 200)).collect();
+    let agent = vec![whole_command(&run.agent.to_string())];
+    let notify = run.options.notify.iter().map(|command| whole_command(command)).collect();
     let sections = [
         ("criteria", criteria(run)),
         ("not read", unread(run, most_unread)),
@@ -33,7 +33,7 @@ fn summary(run: &Run, most_unread: usize) -> String {
         ("agent", agent),
         ("lanes", Vec::from_iter((run.jobs() > 1).then(|| format!("{} at once", run.jobs())))),
         ("limits", vec![limits(run)]),
-        ("allowed", run.options.allow.iter().map(|entry| short(entry, 200)).collect()),
+        ("allowed", run.options.allow.iter().map(|entry| whole_command(entry)).collect()),
         ("notify", notify),
     ];
     let mut text = format!("{BOLD}auto-loop{BOLD:#}  {title}\n");
@@ -69,6 +69,7 @@ pub fn cautions(run: &Run) -> String {
         has_no_plan.then_some("the request has its own criteria, so there is no plan to --approve"),
         (!run.ownership.user_dirty.is_empty()).then_some(yours.as_str()),
         too_large.as_deref(),
+        run.gates.without_plugins.then_some(WITHOUT_PLUGINS),
         Some(shared),
         run.trunk.branch.is_none().then_some(detached),
     ];
@@ -97,7 +98,9 @@ pub(super) fn criteria(run: &Run) -> Vec<String> {
             _ => "",
         };
         let after = clip(&with_after("", &criterion.after), 80);
-        let words = short(&criterion.description, 300) + &after;
+        // A check is a command that will run, so none of it is left out.
+        let room = if criterion.check().is_some() { usize::MAX } else { 300 };
+        let words = short(&criterion.description, room) + &after;
         format!("{}. {tick}{words}", criterion.id)
     });
     match (run.acceptance_criteria.is_empty(), run.mode) {
@@ -134,7 +137,8 @@ fn gates(run: &Run) -> Vec<String> {
         Mode::Tdd => "none yet: the first RED sets one up",
         Mode::Iterate => "none",
     };
-    let commands = gates.commands.iter().rev().map(|(kind, command)| (*kind, short(command, 200)));
+    let commands =
+        gates.commands.iter().rev().map(|(kind, command)| (*kind, whole_command(command)));
     let all = has_none.then(|| (GateKind::Test, no_test.to_owned())).into_iter().chain(commands);
     let folder = Some(gates.folder.as_str()).filter(|folder| !folder.is_empty());
     let folder = folder.map(|folder| format!("in {}/", short(folder, 100)));

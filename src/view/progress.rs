@@ -64,6 +64,7 @@ pub fn line(run: &Run, event: &Event, seconds: f64) -> String {
         Event::Baseline { failing } => {
             line(WARN, "BASELINE", &format!("failing already: {}", some_of(failing, 6)))
         }
+        Event::PluginsDropped => warning(super::WITHOUT_PLUGINS),
         Event::PlanDropped { reason } => warning(&format!(
             "the agent's plan was dropped, so the request is the one criterion: {reason}"
         )),
@@ -263,6 +264,7 @@ fn name(task: &Task) -> String {
         Task::Tests(files) => short(&some_of(files, 2), 100),
         Task::Record(_) => "recording the missing snapshots".to_owned(),
         Task::Rerun => "rerun".to_owned(),
+        Task::WithoutPlugins => "the suite without auto-loop's plugins".to_owned(),
         Task::Check(command) => format!("`{}`", short(command, 100)),
         Task::Packages(command) => format!("`{}`", short(&command.to_string(), 100)),
         Task::Replay => "replay".to_owned(),

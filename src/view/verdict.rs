@@ -27,6 +27,9 @@ pub fn verdict(verdict: &Verdict, fork: &CommitId) -> String {
         fork.short(),
         gates.join("; ")
     );
+    if verdict.without_plugins {
+        text += &format!("Note: {}.\n\n", super::WITHOUT_PLUGINS);
+    }
     if let Some(reason) = &verdict.blocked {
         let lines = reason.cause.lines().chain(reason.hints.iter().map(String::as_str));
         text.extend(lines.map(|line| format!("- {}\n", prose(line))));

@@ -23,8 +23,13 @@ impl Invocation {
         };
         if json {
             // Their form is private, and the log has them all.
-            reports.values_mut().for_each(|report| report.diagnostics = None);
-            self.screen.json(&json!({ "class": class, "gates": reports }))?;
+            for report in reports.values_mut() {
+                (report.diagnostics, report.suspects_plugins) = (None, false);
+            }
+            let without_plugins = gates.without_plugins;
+            self.screen.json(
+                &json!({ "class": class, "gates": reports, "without_plugins": without_plugins }),
+            )?;
         } else {
             self.screen.say(&view::check::check(&gates, &reports, class));
         }

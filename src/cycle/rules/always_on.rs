@@ -33,6 +33,9 @@ pub struct AlwaysOnState {
     blocks: u32,
     /// The user has already heard of these old failures and doubts.
     told: BTreeSet<String>,
+    /// This is set once failing tests have been tried without our plugins.
+    #[serde(default)]
+    has_tried_without_plugins: bool,
 }
 
 /// A ruling says whether the agent may stop, and what it or the user must hear.
@@ -49,6 +52,8 @@ pub struct Ruling {
     pub lacking: Option<Refusal>,
     /// This names the tests that went missing or are skipped now.
     pub lost: Option<Rejection>,
+    /// The tests have just been found to fail only with our plugins.
+    pub plugins_dropped: bool,
 }
 
 #[derive(Debug, Default, Clone, Copy, PartialEq, Eq)]
@@ -66,8 +71,11 @@ pub enum Call {
 
 impl AlwaysOnState {
     /// Begins a turn. What changed since the last one is the user's, unless that one was cut short.
-    pub fn begin_turn(&mut self, now: TreeId, gates: Gates) {
+    pub fn begin_turn(&mut self, now: TreeId, mut gates: Gates) {
         if !self.is_open {
+            let is_same_test = gates.command(GateKind::Test) == self.gates.command(GateKind::Test);
+            gates.without_plugins = self.gates.without_plugins && is_same_test;
+            self.has_tried_without_plugins &= is_same_test;
             if gates != self.gates {
                 (self.gates, self.latest, self.baseline) =
                     (gates, Baseline::default(), Baseline::default());
@@ -108,8 +116,19 @@ impl AlwaysOnState {
         let reports = gates.commands.keys().map(|kind| Ok((*kind, facts.gate(*kind)?.clone())));
         let latest = Baseline::new(facts.now.clone(), reports.collect::<Result<_, Need>>()?);
         let baseline = self.baseline_for(&latest, facts)?;
+        let suspects =
+            |it: &Baseline| it.reports().get(&GateKind::Test).is_some_and(|it| it.suspects_plugins);
+        let is_in_doubt =
+            !self.has_tried_without_plugins && suspects(&latest) && suspects(&baseline);
+        if is_in_doubt && facts.passes_without_plugins(&baseline.tree)? {
+            self.gates.without_plugins = true;
+            self.baseline = Baseline::new(baseline.tree, BTreeMap::new());
+            self.latest = Baseline::default();
+            return Ok(Ruling { plugins_dropped: true, ..Ruling::default() });
+        }
         let mut ruling = sort_failures(&baseline, &latest, gates, facts)?;
         (self.baseline, self.latest) = (baseline, latest);
+        self.has_tried_without_plugins |= is_in_doubt;
 
         if !ruling.broken.is_empty() {
             if self.blocks < max_blocks {

@@ -4,8 +4,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Judge, Judged, count};
-use crate::cycle::{Need, Step};
-use crate::model::{Baseline, Class, Diagnostics, Entry, EvidenceKind, GateKind, Report, Unit};
+use crate::cycle::{Execution, Need, Step};
+use crate::model::{
+    Baseline, Class, Diagnostics, Entry, EvidenceKind, GateKind, Report, Scope, Unit,
+};
 
 impl Judge<'_> {
     pub fn baseline(&self) -> Judged<Step> {
@@ -26,9 +28,23 @@ impl Judge<'_> {
         if !lacking.is_empty() {
             return Ok(Step::Unready(lacking));
         }
+        if reports.contains_key(&GateKind::Test) && self.fails_only_with_plugins()? {
+            return Ok(Step::DropPlugins);
+        }
         let baseline = Baseline::new(run.lane.base.clone(), reports);
         let removed = self.evidence_removed_from(&baseline);
         Ok(Step::Baseline(baseline, removed))
+    }
+
+    /// Tells whether a test command that is run for the first time fails with our plugins, passes
+    /// without them, and fails with them again, as a flaky one would not.
+    fn fails_only_with_plugins(&self) -> Result<bool, Need> {
+        let (facts, base) = (self.facts, &self.run.lane.base);
+        Ok(facts.now == *base
+            && !facts.baseline.reports().contains_key(&GateKind::Test)
+            && facts.gate(GateKind::Test)?.suspects_plugins
+            && facts.passes_without_plugins(base)?
+            && facts.report(Execution::Rerun(Scope::Suite))?.suspects_plugins)
     }
 
     pub(super) fn every_gate(&self) -> Result<BTreeMap<GateKind, Report>, Need> {

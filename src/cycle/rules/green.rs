@@ -5,8 +5,8 @@ use std::collections::{BTreeSet, HashMap};
 use super::{Halt, Judge, Judged};
 use crate::cycle::{Author, Execution, Need, Progress, Red, Route, Step};
 use crate::model::{
-    Claim, Class, Criterion, Entry, Fault, Finding, GateKind, Measure, Rejection, Report, Scope,
-    Unit,
+    Changes, Claim, Class, Criterion, Edit, Entry, Fault, FileRole, Finding, GateKind, Measure,
+    Rejection, Report, Scope, Unit,
 };
 
 /// A change of more lines of code than this is worth a turn of tidying.
@@ -90,7 +90,10 @@ impl<'a> Judge<'a> {
         // count.
         let arrivals = self.arrivals(report).filter(|entry| !was_red.contains(&entry.id));
         let (near, far): (Vec<_>, Vec<_>) = arrivals.partition(|entry| red.scope.covers(entry));
-        let stand_ins = if near.is_empty() { far } else { near };
+        let mut stand_ins = if near.is_empty() { far } else { near };
+        if stand_ins.is_empty() && self.extends_test_programs(red, report) {
+            stand_ins.extend(report.entries.iter().filter(|entry| entry.passed()));
+        }
         let renamed = absent.iter().filter(|finding| finding.unit == Unit::Test).count();
         let has_stand_ins = stand_ins.len() >= renamed.max(1) + red.siblings;
         if !absent.is_empty() && has_stand_ins {
@@ -121,6 +124,17 @@ impl<'a> Judge<'a> {
             }
             Author::User | Author::Agent => Ok(passing),
         }
+    }
+
+    /// Tells whether RED kept the old tests from building, and each of them is a whole program, as
+    /// ctest's are. Such a test gains checks and no new id.
+    fn extends_test_programs(&self, red: &Red, report: &Report) -> bool {
+        let adds_test_file = |changes: &Changes| {
+            changes.0.iter().any(|it| it.role == FileRole::Tests && it.edit == Edit::Added)
+        };
+        red.failing.iter().all(|finding| finding.unit == Unit::Command)
+            && report.entries.iter().all(|entry| entry.unit == Unit::Test && entry.file.is_none())
+            && self.facts.changes_since(&self.run.lane.base).is_ok_and(|it| !adds_test_file(it))
     }
 
     /// Returns the passing tests that the cycle did not begin with.

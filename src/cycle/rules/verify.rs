@@ -19,6 +19,8 @@ use crate::text::some_of;
 #[derive(Debug, Default, Serialize)]
 pub struct Verdict {
     pub gates: BTreeMap<GateKind, Tally>,
+    /// The tests fail only with our plugins, so they are judged by their exit code.
+    pub without_plugins: bool,
     /// This says what the machine lacks. If it is set, nothing else was judged.
     pub blocked: Option<Refusal>,
     /// These are the failing gates, and the tests that the change broke. A broken test leaves the rest unjudged.
@@ -47,7 +49,7 @@ pub enum Standing {
 
 /// Judges `facts.now` against `base`.
 pub fn verify(gates: &Gates, base: &TreeId, facts: &Facts) -> Result<Verdict, Need> {
-    let mut verdict = Verdict::default();
+    let mut verdict = Verdict { without_plugins: gates.without_plugins, ..Verdict::default() };
     let (mut failures, mut others) = (Vec::new(), Vec::new());
     for kind in gates.commands.keys() {
         let report = facts.gate(*kind)?;
@@ -60,6 +62,11 @@ pub fn verify(gates: &Gates, base: &TreeId, facts: &Facts) -> Result<Verdict, Ne
     }
     let suite = facts.gate(GateKind::Test)?;
     let before = facts.replay(Question::Baseline, base, base, &Scope::Suite)?.ok().cloned();
+    let both_suspect =
+        suite.suspects_plugins && before.as_ref().is_some_and(|it| it.suspects_plugins);
+    if both_suspect && facts.passes_without_plugins(base)? {
+        return Ok(Verdict { without_plugins: true, ..Verdict::default() });
+    }
     let baseline =
         Baseline::new(base.clone(), before.map(|r| (GateKind::Test, r)).into_iter().collect());
     let (old, new): (Vec<&Entry>, Vec<_>) = failures

@@ -28,6 +28,7 @@ pub(super) struct Subject {
     command: Option<String>,
     folder: RepoPath,
     junit: Option<String>,
+    without_plugins: bool,
     tree: TreeId,
     place: Place,
 }
@@ -76,10 +77,16 @@ impl Subject {
             Task::Check(command) => (None, Some(command.clone())),
             Task::Packages(command) => (None, Some(command.to_string())),
             Task::Gate(kind) => gate(*kind),
-            Task::Tests(_) | Task::Rerun | Task::Record(_) | Task::Replay => gate(GateKind::Test),
+            Task::Tests(_)
+            | Task::Rerun
+            | Task::WithoutPlugins
+            | Task::Record(_)
+            | Task::Replay => gate(GateKind::Test),
         };
         let (folder, junit) = (gates.folder.clone(), gates.junit.clone());
-        Self { kind, command, folder, junit, tree: tree.clone(), place }
+        let without_plugins = kind == Some(GateKind::Test)
+            && (gates.without_plugins || *task == Task::WithoutPlugins);
+        Self { kind, command, folder, junit, without_plugins, tree: tree.clone(), place }
     }
 
     /// Returns what its observations are kept under. The work tree holds the output of one build at

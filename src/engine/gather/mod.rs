@@ -151,6 +151,18 @@ impl<'a> FactGatherer<'a> {
                 let report = or_why_not(self.replay(&replay, rules, facts, context))?;
                 facts.replays.insert(*replay, report);
             }
+            Need::WithoutPlugins(tree) => {
+                let task = Task::WithoutPlugins;
+                let report = if tree == facts.now && self.run_in == RunIn::WorkTree {
+                    Ok(self.run_here(task, Scope::Suite, Place::WorkTree, &tree, context)?)
+                } else {
+                    let replay = Replay::of(Question::Baseline, &tree, GateKind::Test);
+                    let seen = self.observe_in_scratch(&task, &replay, rules, facts, context);
+                    or_why_not(seen.map(|seen| seen.report))?
+                };
+                facts.passes_without_plugins.insert(tree, report.is_ok_and(|it| !it.has_failure()));
+                facts.is_unsettled = !self.ran_live.is_empty();
+            }
             Need::Probe(round) => {
                 let outcomes = or_why_not(self.probe(&round, &facts.now, rules, context))?;
                 facts.probes.insert(round, outcomes);
@@ -201,7 +213,19 @@ impl<'a> FactGatherer<'a> {
             let replay = Replay { scope, ..Replay::of(Question::Control, now, GateKind::Test) };
             return Ok(self.observe_in_scratch(&task, &replay, rules, facts, context)?.report);
         }
-        let subject = Subject::new(&task, gates, now, place);
+        self.run_here(task, scope, place, now, context)
+    }
+
+    /// Returns what `task` shows in the work tree, which holds `now`, and runs it unless that is known.
+    fn run_here(
+        &mut self,
+        task: Task,
+        scope: Scope,
+        place: Place,
+        now: &TreeId,
+        context: &mut GateContext,
+    ) -> Result<Report> {
+        let subject = Subject::new(&task, context.gates, now, place);
         let known =
             [&Scope::Suite, &scope].into_iter().find_map(|it| self.known.find(&subject, it));
         if let Some(known) = known {

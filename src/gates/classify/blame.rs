@@ -22,6 +22,7 @@ pub fn of(case: &Case) -> Cause {
         r"|does not have the attribute",
         r"|does not provide an export|Named export .* not found|is not a (function|constructor)",
         r"|has no exported member|TS2339|extends value undefined",
+        r"|NameError: uninitialized constant|LoadError: cannot load such file",
     );
     let is_unparsed = pattern!(
         r"(?m)^(Syntax|Indentation|Tab)Error|unexpected token|Parse (failure|error)|PARSE_ERROR",
@@ -37,7 +38,7 @@ pub fn of(case: &Case) -> Cause {
         if case.test_source().contains("import *") { Cause::Unwritten } else { Cause::Broken }
     } else if case.unit != Unit::Load {
         Cause::Behaviour
-    } else if !is_in_test || case.mentions(&["AttributeError", "TypeError"]) {
+    } else if !is_in_test || case.mentions(&["AttributeError", "TypeError", "NoMethodError"]) {
         Cause::Unwritten
     } else {
         Cause::Broken

@@ -5,10 +5,11 @@ use std::path::Path;
 
 use super::{Case, missing, python};
 use crate::model::{Cause, MissingKind, Unit};
+use crate::text;
 
 pub fn suspect(case: &Case) -> Option<Cause> {
     let suspicions =
-        [python::module, python::pytest_plugin, node_module, unfetched, shared_library];
+        [python::module, python::pytest_plugin, node_module, ruby_gem, unfetched, shared_library];
     suspicions.into_iter().find_map(|suspect| suspect(case))
 }
 
@@ -62,6 +63,18 @@ fn node_module(case: &Case) -> Option<Cause> {
         None if is_own || is_alias => Cause::Unwritten,
         None => Cause::Broken,
     })
+}
+
+/// Recognises a gem that Bundler lacks. It finds that out before any test runs.
+fn ruby_gem(case: &Case) -> Option<Cause> {
+    if !case.mentions(&["Could not find"]) {
+        return None;
+    }
+    let name = case.capture(pattern!(r"Could not find (?:gem '([\w.-]+)|([\w.-]+?)-\d[\d.]+)"))?;
+    let is_manifest = |file: &str| file.starts_with("Gemfile") || file.ends_with(".gemspec");
+    let mut manifests = case.project.files_named(is_manifest);
+    let manifest = manifests.find(|it| text::has_whole(&case.project.source(it), name))?;
+    Some(not_installed(name, manifest, "run `bundle install`"))
 }
 
 /// Recognises a dependency that Cargo or Go could not fetch. They get what is declared by

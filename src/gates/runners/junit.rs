@@ -69,7 +69,14 @@ impl<'a> ReportFiles<'a> {
             .collect()
     }
 
-    pub fn read_fresh(&self) -> Result<RunnerOutput> {
+    /// Returns the output of a run that should have written a report, and has not.
+    pub fn unwritten(&self) -> RunnerOutput {
+        let completeness = Completeness::CutShort(format!("it did not write {}", self.pattern));
+        RunnerOutput { results: Vec::new(), completeness, narrowed: false }
+    }
+
+    /// Returns what the reports of this run say, if it wrote any.
+    pub fn read_fresh(&self) -> Result<Option<RunnerOutput>> {
         let mut fresh = self.stamps();
         fresh.retain(|path, stamp| self.before.get(path) != Some(stamp));
         let mut output = RunnerOutput {
@@ -78,15 +85,11 @@ impl<'a> ReportFiles<'a> {
             narrowed: false,
         };
         if fresh.is_empty() {
-            output.completeness =
-                Completeness::CutShort(format!("it did not write {}", self.pattern));
-            return Ok(output);
+            return Ok(None);
         }
         let sources = Sources::below(self.folder);
         for path in fresh.keys() {
-            record::ensure_fits(path)?;
-            let xml = text::printable(&String::from_utf8_lossy(&fs_err::read(path)?));
-            match parse(&xml, &sources) {
+            match parse(&text_of(path)?, &sources) {
                 Ok(results) => output.results.extend(results),
                 Err(why) => {
                     output.completeness =
@@ -94,8 +97,14 @@ impl<'a> ReportFiles<'a> {
                 }
             }
         }
-        Ok(output)
+        Ok(Some(output))
     }
+}
+
+/// Returns a report without the control characters that would make its XML ill-formed.
+pub(super) fn text_of(report: &Path) -> Result<String> {
+    record::ensure_fits(report)?;
+    Ok(text::printable(&String::from_utf8_lossy(&fs_err::read(report)?)))
 }
 
 /// This finds the file that a `classname` such as `com.shop.CartTest` stands for.

@@ -5,6 +5,7 @@
 //! A runner removes that folder's name from its environment, so runners below it go unnoticed.
 
 mod cargo;
+mod ctest;
 mod excerpt;
 mod go;
 mod insta;
@@ -12,12 +13,14 @@ mod jest;
 pub mod junit;
 mod libtest;
 mod libtest_output;
+mod minitest;
 mod mocha;
 mod nextest;
 mod node;
 mod plugin_events;
 mod pytest;
 mod record;
+mod rspec;
 mod runner_env;
 mod rust_sources;
 mod rustc;
@@ -33,7 +36,7 @@ use serde::Deserialize;
 
 pub use self::insta::fill_inline_snapshots;
 pub use self::libtest_output::LibtestOutput;
-pub use self::runner_env::{RunnerEnv, keeping_our_pythonpath, remove_old_records};
+pub use self::runner_env::{RunnerEnv, remove_old_records};
 use super::classify::Symptom;
 use crate::model::Unit;
 
@@ -47,6 +50,9 @@ const RUNNERS: &[Runner] = &[
     vitest::RUNNER,
     mocha::RUNNER,
     go::RUNNER,
+    ctest::RUNNER,
+    minitest::RUNNER,
+    rspec::RUNNER,
 ];
 
 struct Runner {
@@ -144,4 +150,10 @@ pub fn read_all(
         }
     }
     Ok(outputs)
+}
+
+/// Tells whether any program of the run that reported to `records` went through a plugin or a shim.
+pub fn any_plugin_loaded(records: &Path) -> bool {
+    let mut entries = records.read_dir().into_iter().flatten().flatten();
+    entries.any(|entry| entry.file_name() != runner_env::SELECTED)
 }

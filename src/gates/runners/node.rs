@@ -4,7 +4,7 @@ use super::{Runner, plugin_events};
 
 pub const RUNNER: Runner = Runner {
     name: "node",
-    plugins: &[("node/node-test.cjs", include_str!("node/node-test.cjs"))],
+    plugins: &[("node_modules/node-test.cjs", include_str!("node/node-test.cjs"))],
     prepare: |runner_env| runner_env.hook_node("node-test.cjs"),
     read: plugin_events::read,
 };

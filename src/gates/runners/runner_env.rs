@@ -29,6 +29,8 @@ const CHECK: &str = "AUTO_LOOP_CHECK";
 const RECORDS_PREFIX: &str = "records-";
 const PYTHON_SHIM: &str = include_str!("shims/python.sh");
 const PYTHON_LAUNCHERS: [&str; 5] = ["python", "python3", "pytest", "uv", "poetry"];
+/// tox clears the environment, but for the variables that its settings name. This adds ours to those.
+const TOX_PASSES_OURS: &str = "testenv.pass_env+=AUTO_LOOP_*,PYTHONPATH";
 const SHARED_PLUGINS: &[(&str, &str)] = &[
     ("shims/common.sh", include_str!("shims/common.sh")),
     ("shims/node/node", include_str!("shims/node.sh")),
@@ -37,8 +39,11 @@ const SHARED_PLUGINS: &[(&str, &str)] = &[
     ("shims/pytest/pytest", PYTHON_SHIM),
     ("shims/uv/uv", PYTHON_SHIM),
     ("shims/poetry/poetry", PYTHON_SHIM),
-    ("node/preload.cjs", include_str!("node/preload.cjs")),
-    ("node/journal.cjs", include_str!("node/journal.cjs")),
+    // Coverage tools pass over a folder of this name, so our code lowers no project's figure.
+    ("node_modules/preload.cjs", include_str!("node/preload.cjs")),
+    ("node_modules/journal.cjs", include_str!("node/journal.cjs")),
+    ("ruby/auto_loop_preload.rb", include_str!("ruby/auto_loop_preload.rb")),
+    ("ruby/auto_loop_journal.rb", include_str!("ruby/auto_loop_journal.rb")),
     ("python/sitecustomize.py", include_str!("python/sitecustomize.py")),
     ("python/auto_loop_journal.py", include_str!("python/auto_loop_journal.py")),
 ];
@@ -47,6 +52,8 @@ pub struct RunnerEnv {
     pub(super) root: PathBuf,
     tool_dir: PathBuf,
     plugins: PathBuf,
+    /// This holds the plugins if they cannot be in `tool_dir`.
+    _spare_folder: Option<TempDir>,
     env: EnvChanges,
     selected: Vec<PathBuf>,
     confinement: Option<Confinement>,
@@ -56,9 +63,26 @@ impl RunnerEnv {
     /// Returns the environment that every gate gets. In it, Python neither reads nor writes
     /// bytecode in the project.
     pub fn new(checkout: Checkout, tool_dir: &Path) -> Result<Self> {
-        let Checkout { root, env, relocation, confinement } = checkout;
+        let mut runner_env = Self::without_plugins(checkout, tool_dir)?;
+        runner_env.set("AUTO_LOOP_ROOT", checkout.root);
+        runner_env.set("AUTO_LOOP_PYTHONPATH", runner_env.plugin("python"));
+        runner_env.prepend("PYTHONPATH", runner_env.plugin("python"), ":");
+        // In a scratch checkout, a Python without our `sitecustomize` could import the user's live
+        // code.
+        if checkout.relocation.is_some() {
+            PYTHON_LAUNCHERS.into_iter().for_each(|program| runner_env.shim(program));
+        }
+        Ok(runner_env)
+    }
+
+    /// Returns an environment in which no code of ours is loaded.
+    pub fn without_plugins(checkout: Checkout, tool_dir: &Path) -> Result<Self> {
+        let Checkout { root, env, confinement, .. } = checkout;
         let tool_dir = std::path::absolute(tool_dir)?;
-        let plugins = install_plugins(&tool_dir)?;
+        // PATH and its like cannot name a folder that has a colon in its path.
+        let has_colon = tool_dir.as_os_str().as_bytes().contains(&b':');
+        let spare_folder = has_colon.then(|| TempDir::with_prefix("auto-loop-")).transpose()?;
+        let plugins = install_plugins(spare_folder.as_ref().map_or(&tool_dir, TempDir::path))?;
         let bytecode = tool_dir.join("bytecode");
         let of_project = bytecode.join(root.strip_prefix("/")?);
         if of_project.exists() {
@@ -68,19 +92,12 @@ impl RunnerEnv {
             root: root.to_owned(),
             tool_dir,
             plugins,
+            _spare_folder: spare_folder,
             env: env.clone(),
             selected: Vec::new(),
             confinement: confinement.cloned(),
         };
-        runner_env.set("AUTO_LOOP_ROOT", root);
         runner_env.set("PYTHONPYCACHEPREFIX", bytecode);
-        runner_env.set("AUTO_LOOP_PYTHONPATH", runner_env.plugin("python"));
-        runner_env.prepend("PYTHONPATH", runner_env.plugin("python"), ":");
-        // In a scratch checkout, a Python without our `sitecustomize` could import the user's live
-        // code.
-        if relocation.is_some() {
-            PYTHON_LAUNCHERS.into_iter().for_each(|program| runner_env.shim(program));
-        }
         // Left by a test runner above us, these would make ours report to it.
         for inherited in [RECORDS, CHECK, "NODE_TEST_CONTEXT", "PYTEST_XDIST_WORKER", "NEXTEST"] {
             runner_env.env.insert(inherited.into(), None);
@@ -103,7 +120,9 @@ impl RunnerEnv {
         }
 
         self.preload_node();
+        self.preload_ruby();
         self.set("AUTO_LOOP_PYTHON_HOOKS", "");
+        self.prepend("TOX_OVERRIDE", TOX_PASSES_OURS, ";");
         PYTHON_LAUNCHERS.into_iter().chain(["node"]).for_each(|program| self.shim(program));
         RUNNERS.iter().for_each(|runner| (runner.prepare)(self));
         Ok(records)
@@ -128,14 +147,30 @@ impl RunnerEnv {
     }
 
     fn preload_node(&mut self) {
-        let preload = format!("--require {}", quoted(&self.plugin("node/preload.cjs")));
+        let preload = format!("--require {}", quoted(&self.plugin("node_modules/preload.cjs")));
         self.prepend("NODE_OPTIONS", &preload, " ");
         self.set("AUTO_LOOP_NODE_PRELOAD", preload);
         self.set("AUTO_LOOP_NODE_HOOKS", "");
     }
 
+    fn preload_ruby(&mut self) {
+        let file = self.plugin("ruby/auto_loop_preload.rb");
+        // RUBYOPT has no way to quote a space. RUBYLIB is the second choice, as scripts set it anew.
+        let preload = match file.to_str().filter(|path| !path.contains(char::is_whitespace)) {
+            Some(path) => format!("-r{path}"),
+            None => {
+                self.prepend("RUBYLIB", self.plugin("ruby"), ":");
+                "-rauto_loop_preload".to_owned()
+            }
+        };
+        self.prepend("RUBYOPT", &preload, " ");
+        self.set("AUTO_LOOP_RUBY_PRELOAD", preload);
+    }
+
     /// Returns the job that runs a shell line in this environment.
     pub fn shell(&self, line: &str) -> Result<Job> {
+        let has_our_python = self.env.contains_key(OsStr::new("AUTO_LOOP_PYTHONPATH"));
+        let line = &if has_our_python { keeping_our_pythonpath(line) } else { line.to_owned() };
         let job = self.confinement.as_ref().map_or(Ok(Job::shell(line)), |it| it.shell(line))?;
         Ok(job.envs(&self.env))
     }
@@ -170,7 +205,7 @@ impl RunnerEnv {
         }
     }
 
-    /// Has every Node.js call `attach` in `node/<file>` as it starts.
+    /// Has every Node.js call `attach` in `node_modules/<file>` as it starts.
     pub(super) fn hook_node(&mut self, file: &str) {
         self.prepend("AUTO_LOOP_NODE_HOOKS", file, " ");
     }
@@ -191,7 +226,7 @@ impl RunnerEnv {
 
 /// Returns `line` with our folder added to any PYTHONPATH that it sets. No shim stands before
 /// `.venv/bin/pytest` to put it back.
-pub fn keeping_our_pythonpath(line: &str) -> String {
+fn keeping_our_pythonpath(line: &str) -> String {
     const ASSIGNMENT: &str = "PYTHONPATH=";
     let mut commands = shell::commands(line);
     let is_shell = |command: &&Command| command.words().any(|word| word.typed == "-c");

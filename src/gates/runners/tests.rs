@@ -38,7 +38,8 @@ proptest! {
         let reports = junit::ReportFiles::before_run(root, "*.xml").unwrap();
         fs_err::create_dir_all(root.join("cargo.1/binary.a")).unwrap();
         fs_err::create_dir(root.join("go.1")).unwrap();
-        let records = "a.rs a.xml pytest.1 go.1/events cargo.1/build \
+        fs_err::create_dir(root.join("ctest.1")).unwrap();
+        let records = "a.rs a.xml pytest.1 go.1/events cargo.1/build ctest.1/report.xml \
                        cargo.1/binary.a/about cargo.1/binary.a/plan cargo.1/binary.a/results";
         for record in records.split_whitespace() {
             fs_err::write(root.join(record), &text).unwrap();
@@ -47,8 +48,8 @@ proptest! {
         text.lines().for_each(|line| libtest_output.read_line(line));
 
         let mut outputs = read_all(root, root, &libtest_output).unwrap();
-        outputs.push(reports.read_fresh().unwrap());
-        prop_assert_eq!(outputs.len(), 4);
+        outputs.extend(reports.read_fresh().unwrap());
+        prop_assert_eq!(outputs.len(), 5);
 
         let env = EnvChanges::new();
         let classifier = Classifier::new(root, root, "true", &env);

@@ -4,10 +4,7 @@ use super::{Runner, plugin_events};
 
 pub const RUNNER: Runner = Runner {
     name: "vitest",
-    plugins: &[
-        ("node/vitest.cjs", include_str!("node/vitest.cjs")),
-        ("node/vitest-reporter.mjs", include_str!("node/vitest-reporter.mjs")),
-    ],
+    plugins: &[("node_modules/vitest.cjs", include_str!("node/vitest.cjs"))],
     prepare: |runner_env| runner_env.hook_node("vitest.cjs"),
     read: plugin_events::read,
 };

@@ -3,6 +3,7 @@
 # Python 3.6 must be able to run this.
 # ruff: noqa: UP037
 
+import _imp
 import os
 import sys
 from importlib.machinery import PathFinder, SourceFileLoader
@@ -13,6 +14,7 @@ if TYPE_CHECKING:
     from types import CodeType
     from typing import Any, Optional
 
+HERE = os.path.dirname(os.path.abspath(__file__))
 ROOT = os.environ.get("AUTO_LOOP_ROOT", "")
 LIVE = os.environ.get("AUTO_LOOP_LIVE_ROOT", "")
 USERS = os.environ.get("AUTO_LOOP_USERS_ROOT") or LIVE
@@ -46,12 +48,21 @@ def import_from_scratch() -> None:
         mapping.update({package: in_scratch(path) for package, path in mapping.items()})
 
 
+def hidden_from_coverage(code: "Optional[CodeType]") -> "Optional[CodeType]":
+    """Coverage tools pass over code that names no real file, so ours lowers no project's figure."""
+    if code:
+        _imp._fix_co_filename(code, "<auto-loop>")  # type: ignore[attr-defined]
+    return code
+
+
 def never_cache_project_code() -> None:
     """Bytecode is keyed by size and whole seconds, so a quick edit can leave it stale."""
     cached_code = SourceFileLoader.get_code
 
     def get_code(self: SourceFileLoader, fullname: str) -> "Optional[CodeType]":
         path = self.get_filename(fullname)
+        if os.path.dirname(path) == HERE:
+            return hidden_from_coverage(cached_code(self, fullname))
         if "site-packages" in path or not os.path.realpath(path).startswith(ROOT + os.sep):
             return cached_code(self, fullname)
         return self.source_to_code(self.get_data(path), path)
@@ -76,10 +87,15 @@ class RunnerWatch:
         return None
 
 
+def mark_as_loaded() -> None:
+    """With this mark, a failure is worth trying again without the plugins."""
+    if os.access(os.environ["AUTO_LOOP_RECORDS"], os.W_OK):
+        open(os.path.join(os.environ["AUTO_LOOP_RECORDS"], "loaded"), "w").close()
+
+
 def run_the_next_sitecustomize() -> None:
     folders = [os.path.abspath(folder) for folder in sys.path]
-    here = os.path.dirname(os.path.abspath(__file__))
-    spec = PathFinder.find_spec("sitecustomize", folders[folders.index(here) + 1 :])
+    spec = PathFinder.find_spec("sitecustomize", folders[folders.index(HERE) + 1 :])
     if spec and spec.loader:
         from importlib.util import module_from_spec
 
@@ -87,6 +103,7 @@ def run_the_next_sitecustomize() -> None:
         spec.loader.exec_module(module)
 
 
+hidden_from_coverage(sys._getframe().f_code)
 # A lane has its own copy of this file for the agent's commands, so a gate there finds two.
 if not vars(sys).get("auto_loop_is_set_up"):
     vars(sys)["auto_loop_is_set_up"] = True
@@ -96,4 +113,5 @@ if not vars(sys).get("auto_loop_is_set_up"):
         never_cache_project_code()
     if "AUTO_LOOP_RECORDS" in os.environ:
         sys.meta_path.insert(0, RunnerWatch)
+        mark_as_loaded()
 run_the_next_sitecustomize()

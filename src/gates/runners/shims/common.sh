@@ -12,6 +12,9 @@ done
 PATH=${PATH#:}
 PATH=${PATH%:}
 
+# With this mark, a failure is worth trying again without the plugins. `true` may fail, where `:` would end the shell.
+[ -z "${AUTO_LOOP_RECORDS-}" ] || true 2>/dev/null >"$AUTO_LOOP_RECORDS/loaded"
+
 # Fails in a runner that a test started, or that works on some other project.
 is_our_run() {
     [ -n "${AUTO_LOOP_RECORDS-}" ] || return 1

@@ -1,0 +1,26 @@
+# Runs first in every Ruby that a gate starts. It loads no gem, since Bundler has yet to choose their versions.
+# frozen_string_literal: true
+
+module AutoLoop
+  ROOT = File.join(ENV.fetch("AUTO_LOOP_ROOT", ""), "")
+
+  # Each runner's hook is loaded when the class of this name has been defined.
+  HOOKS = { "Minitest::CompositeReporter" => "minitest", "RSpec::Core::Runner" => "rspec" }.freeze
+  NAME_OF = Module.instance_method(:name)
+
+  # Fails in a runner that a test started, or that works on some other project.
+  def self.our_run?
+    ENV.key?("AUTO_LOOP_RECORDS") && File.join(Dir.pwd, "").start_with?(ROOT)
+  end
+
+  if our_run?
+    # With this mark, a failure is worth trying again without the plugins.
+    records = ENV["AUTO_LOOP_RECORDS"]
+    File.write(File.join(records, "loaded"), "") if File.writable?(records)
+    waiting = HOOKS.dup
+    TracePoint.new(:end) do |point|
+      runner = waiting.delete(NAME_OF.bind(point.self).call)
+      require_relative "auto_loop_#{runner}" if runner
+    end.enable
+  end
+end
