@@ -155,9 +155,17 @@ fn other_ecosystems() {
     }
     let makefile = ".PHONY: test\nbuild := x\nlint: tidy\ntidy:\n\truff check --fix\ntest: all\n\t./run\nall:\n\tcc -w a.c\n";
     detects(&[("Makefile", makefile)], json!({"test": "make test"}));
+    let linted = |linter| format!("test:\n\t./run\nlint:\n\t{linter} .\n");
+    detects(&[("Makefile", &linted("no-such-linter"))], json!({"test": "make test"}));
+    detects(
+        &[("Makefile", &linted("ruff check"))],
+        json!({"test": "make test", "lint": "make lint"}),
+    );
     detects(&[("Makefile", "test := 1\nlint:\n")], json!({}));
     detects(&[("justfile", "@test *args:\n  ./run\n")], json!({"test": "just test"}));
 
+    let gradle = gates(&project(&[("build.gradle", "")]), "", &[]);
+    assert_eq!(gradle["test"], "gradle cleanTest test --continue --no-build-cache");
     let maven = project(&[("pom.xml", ""), ("mvnw", "")]);
     let junit = "**/target/surefire-reports/TEST-*.xml";
     assert_eq!(gates(&maven, "", &[]), json!({"test": "./mvnw test", "junit": junit}));
@@ -294,4 +302,138 @@ fn detected_commands_find_the_tests() {
         project.link_node_modules();
         project.run(["check"]).exits(0).stdout_has("1 passed");
     }
+}
+
+#[track_caller]
+fn tests_with(files: &[(&str, &str)], expected: &str) {
+    assert_eq!(gates(&project(files), "", &[])["test"], expected, "{files:?}");
+}
+
+#[test]
+fn the_projects_own_target_or_script_comes_before_a_guess() {
+    let (cargo, go) = (("Cargo.toml", "[package]"), ("go.mod", "module calc"));
+    let (python, venv) = (("tests/test_a.py", A_UNITTEST_TEST), (".venv/bin/python", ""));
+    let runner = ("runtests.py", "#!/usr/bin/env python\nimport django\n");
+    tests_with(&[cargo, ("Makefile", "test:\n\tcargo test --all-features\n")], "make test");
+    tests_with(
+        &[go, ("Makefile", "GO ?= go\ntest: unit\nunit:\n\t@$(GO) test -tags x ./...\n")],
+        "make test",
+    );
+    tests_with(&[go, ("scripts/test.sh", "set -e\ngo test -tags x ./...\n")], "sh scripts/test.sh");
+    tests_with(&[python, runner], "python3 runtests.py");
+    let target = ("Makefile", "test:\n\t./runtests.py\n");
+    tests_with(&[python, runner, target], "make test");
+    tests_with(&[python, runner, target, venv], r#"PATH="$PWD/.venv/bin:$PATH" make test"#);
+    tests_with(&[python, ("uv.lock", ""), ("Makefile", "test:\n\tpytest\n")], "uv run make test");
+    tests_with(
+        &[("package.json", "{}"), ("Makefile", "test:\n\t./node_modules/.bin/mocha\n")],
+        "make test",
+    );
+    tests_with(&[("run_tests.sh", "#!/bin/bash\ncc a.c && ./a.out\n")], "bash run_tests.sh");
+
+    for unfit in [
+        "test:\n\t./smoke\n",
+        "test:\n\tdocker run app cargo test\n",
+        "test: tools\n\tcargo test\ntools:\n\tcargo install x\n",
+        "test:\n\tno-such-linter\n\tcargo test\n",
+        "test:\n\tcargo no-such-verb test\n",
+        "test:\n\tcargo fmt\n\tcargo test\n",
+    ] {
+        tests_with(&[cargo, ("Makefile", unfit)], "cargo test");
+    }
+    tests_with(&[cargo, go, ("Makefile", "test:\n\tcargo test\n\tgo test ./...\n")], "make test");
+}
+
+#[test]
+fn tox_s_command_runs_in_the_projects_own_environment() {
+    for (settings, expected) in [
+        (
+            "commands =\n  coverage erase\n  coverage run -m django test --settings=tests.settings {posargs}",
+            "python3 -m django test --settings=tests.settings",
+        ),
+        (
+            "setenv =\n  MODE = test\n  py38: OLD = 1\n  HOME = {envtmpdir}\n\
+             commands = pytest -n auto --cov tests -m 'not slow' --basetemp={envtmpdir} {posargs:tests}",
+            "MODE=test python3 -m pytest -m 'not slow' tests",
+        ),
+        (
+            "commands =\n  lint: flake8\n  {envpython} tests/test_a.py -v",
+            "python3 tests/test_a.py -v",
+        ),
+        ("commands = pip install pytest", PYTEST),
+        ("changedir = tests\ncommands = python -m unittest", PYTEST),
+    ] {
+        let tox =
+            format!("[tox]\nenvlist = py\n[testenv]\n{settings}\n[testenv:docs]\ncommands = x\n");
+        tests_with(&[("tox.ini", &tox), ("tests/test_a.py", A_PYTEST_TEST)], expected);
+    }
+    let table = "[tool.tox.env_run_base]\ncommands = [['python', '-m', 'unittest', { replace = 'posargs', default = ['a'] }]]";
+    tests_with(&[("pyproject.toml", table)], "python3 -m unittest a");
+
+    let project = project(&[("tox.ini", "[testenv]\ncommands = pytest"), (".tox/py/log", "")]);
+    project.write_script(project.bin().join("tox"), "");
+    assert_eq!(gates(&project, "", &[])["test"], "tox -e py");
+}
+
+#[test]
+fn ruby() {
+    let test = ("test/calc_test.rb", "");
+    tests_with(&[("Rakefile", "Rake::TestTask.new do |t|\nend"), test], "rake test");
+    tests_with(
+        &[("Gemfile", ""), ("Rakefile", "Minitest::TestTask.create"), test],
+        "bundle exec rake test",
+    );
+    tests_with(
+        &[("Gemfile", "gem 'minitest'"), ("Rakefile", "task :spec do\nend"), ("spec/a.rb", "")],
+        "bundle exec rake spec",
+    );
+    tests_with(&[("Gemfile", ""), ("spec/a_spec.rb", "")], "bundle exec rspec");
+    tests_with(&[("Gemfile", ""), ("bin/rails", ""), test], "bin/rails test");
+    detects(&[("Gemfile", "gem 'jekyll'"), ("Rakefile", "task :serve")], json!({}));
+
+    let mut project = project(&[("calc.gemspec", "")]);
+    project.use_ruby().write(test.0, "require 'minitest/autorun'\ndescribe('a') { it('b') {} }");
+    project.write("test/test_b.rb", "describe('c') { it('d') {} }");
+    project.run(["check"]).exits(0).stdout_has("2 passed");
+}
+
+#[test]
+fn cmake() {
+    let lists =
+        ("CMakeLists.txt", "project(a C)\noption(A_BUILD_TESTS \"Tests\" OFF)\ninclude(CTest)\n");
+    let in_folder = |folder: &str| {
+        format!(
+            "cmake -S . -B {folder} -DA_BUILD_TESTS=ON && cmake --build {folder} && ctest --test-dir {folder} --output-on-failure"
+        )
+    };
+    tests_with(&[lists, ("Makefile", "test:\n\t./demo\n")], &in_folder("build"));
+    tests_with(&[lists, ("out/CMakeCache.txt", "")], &in_folder("out"));
+    tests_with(&[lists, ("build/release.sh", "")], &in_folder("build-tests"));
+    tests_with(
+        &[lists, ("Makefile", "test:\n\tcmake --build b && ctest --test-dir b\n")],
+        "make test",
+    );
+    let preset = json!([{"name": "dev", "configurePreset": "base"}]);
+    let presets = json!({"buildPresets": preset, "testPresets": preset}).to_string();
+    tests_with(
+        &[lists, ("CMakePresets.json", &presets)],
+        "cmake --preset base && cmake --build --preset dev && ctest --preset dev",
+    );
+    let project = project(&[lists, ("src/CMakeLists.txt", "add_library(a a.c)")]);
+    assert_eq!(gates(&project, "src", &[]), json!({"test": in_folder("build")}));
+}
+
+#[test]
+fn every_command_of_the_file_is_shown_whole() {
+    let long = |end: &str| format!("echo {} #\n{end}", "x".repeat(400));
+    let settings =
+        ["test", "notify", "agent_cmd"].map(|key| format!("{key} = {}", json!(long(key))));
+    let project = project(&[("auto-loop.toml", &settings.join("\n"))]);
+    let request = format!("- [ ] Works (check: `echo {} check`)", "x".repeat(400));
+    let shown = project.run(["--dry-run", &request]).exits(0);
+    shown
+        .stdout_has("⏎ test")
+        .stdout_has("⏎ notify")
+        .stdout_has("⏎ agent_cmd")
+        .stdout_has("x check");
 }

@@ -22,6 +22,7 @@ mod cycle;
 mod damage;
 mod detection;
 mod docs;
+mod exit_codes;
 mod failures;
 mod findings;
 mod footprint;

@@ -1,16 +1,19 @@
 //! Each runner, against the real program: its results, selection by file, and what cannot fool it.
 
+mod ctest;
+mod javascript;
 mod recording;
+mod ruby;
 
 use std::collections::BTreeMap;
 use std::time::Duration;
 
 use auto_loop::gates::{self, GateInvocation};
-use auto_loop::model::{Cause, Class, Entry, GateKind, Gates, Outcome, Report, Scope, Unit};
+use auto_loop::model::{Cause, Entry, GateKind, Gates, Outcome, Report, Scope, Unit};
 use auto_loop::process::{EnvChanges, Secrets};
 use auto_loop::repo::Checkout;
 
-use crate::support::Project;
+use crate::support::{Project, tool};
 
 /// A project and its test gate, run through the library.
 struct Bench {
@@ -88,7 +91,8 @@ impl Bench {
         let mut expected = expected.to_vec();
         actual.sort();
         expected.sort();
-        let log = self.project.read(self.project.outside("log"));
+        let log = fs_err::read(self.project.outside("log")).unwrap();
+        let log = String::from_utf8_lossy(&log);
         assert_eq!(actual, expected, "\n{report:#?}\n{log}");
         report
     }
@@ -297,63 +301,6 @@ fn node_in_npm_workspaces() {
     assert!(!bench.expect(bench.only(&["b/ok.test.js"]), &["passed b/ok.test.js::ok"]).whole);
 }
 
-/// Runs the same small suite, in which `prelude` brings in `describe`, `it` and `assert`.
-fn javascript(script: &str, prelude: &str, import: &str) {
-    let manifest = format!(r#"{{"scripts": {{"test": "{script}"}}}}"#);
-    let tests = format!(
-        "{prelude}\ndescribe('add', () => {{\n  it('wrong', () => assert.equal(1, 2));\n  \
-         it.skip('later', () => {{}});\n  it('right', () => {{}});\n}});"
-    );
-    let passing = format!("{prelude}\nit('ok', () => {{}});");
-    let bench = Bench::new(
-        "npm test",
-        &[
-            ("package.json", &manifest),
-            ("test/a.test.js", &tests),
-            ("test/b.test.js", import),
-            ("test/c.test.js", &passing),
-        ],
-    )
-    .with_node_modules();
-    let report = bench.expect(
-        bench.suite(),
-        &[
-            "behaviour test/a.test.js::add > wrong",
-            "skipped test/a.test.js::add > later",
-            "passed test/a.test.js::add > right",
-            "unwritten test/b.test.js (Load)",
-            "passed test/c.test.js::ok",
-        ],
-    );
-    says(&report, "test/a.test.js::add > wrong", &["test/a.test.js:3"]);
-    says(&report, "test/b.test.js", &["pricing"]);
-    assert!(!bench.expect(bench.only(&["test/c.test.js"]), &["passed test/c.test.js::ok"]).whole);
-    assert!(!bench.expect(bench.only(&["package.json"]), &[]).whole);
-
-    bench.project.sh("rm test/*");
-    bench.expect(bench.suite(), &[]);
-    bench.project.write("test/a.test.js", passing.replace("{}", "process.exit(0)"));
-    assert_eq!(bench.suite().class(), Class::Code);
-}
-
-#[test]
-fn jest() {
-    let script = "NODE_OPTIONS=--no-warnings jest --watchAll --bail && echo linted";
-    javascript(script, "const assert = require('assert');", "require('../pricing');");
-}
-
-#[test]
-fn vitest() {
-    let prelude = "import { assert, describe, it } from 'vitest';";
-    javascript("vitest --watch --bail 1", prelude, "import '../pricing';");
-}
-
-#[test]
-fn mocha() {
-    let prelude = "const assert = require('assert'); setInterval(() => {}, 1000);";
-    javascript("mocha --watch --bail -R dot", prelude, "require('../pricing');");
-}
-
 fn rust_workspace(command: &str) -> Bench {
     let inline = "#[cfg(test)]\nmod tests {\n    #[test]\n    fn works() {}\n}\n";
     let library = format!("/// ```\n/// ```\npub mod parse;\n{inline}");
@@ -523,7 +470,54 @@ fn junit_reports_must_be_fresh_and_whole() {
         says(&bench.expect(bench.suite(), &["broken test (Command)"]), "test", &["old.xml"]);
     }
 
+    bench.gates.commands.insert(GateKind::Test, "echo cannot find symbol; false".to_owned());
+    bench.expect(bench.suite(), &["behaviour test (Command)"]);
+
     let huge = "dd if=/dev/null of=out/old.xml bs=1048576 seek=65";
     bench.gates.commands.insert(GateKind::Test, huge.to_owned());
     assert!(bench.try_run(&Scope::Suite).unwrap_err().to_string().contains("over 64 MiB"));
+}
+
+#[test]
+fn a_colon_in_the_path_costs_no_results() {
+    let project = Project::without_git();
+    project.write("a:b/test_a.py", PASSING_PY).write("a:b/a.test.js", PASSING_JS);
+    project.sh("git init -q a:b");
+    project
+        .run_in("a:b", ["check", "--test", "pytest && node --test"])
+        .exits(0)
+        .stdout_has("2 passed");
+}
+
+#[test]
+#[ignore = "slow"]
+fn tox_lets_our_plugin_through() {
+    let test = "import os, unittest\nclass T(unittest.TestCase):\n    def test_ok(self):\n        os.environ['OURS']\n";
+    for settings in [
+        (
+            "tox.ini",
+            "[testenv]\nskip_install = true\npassenv = OURS\ncommands = python -m unittest\n",
+        ),
+        (
+            "tox.toml",
+            "[env_run_base]\nskip_install = true\npass_env = ['OURS']\ncommands = [['python', '-m', 'unittest']]\n",
+        ),
+    ] {
+        let command = format!("OURS=1 {} -e py", tool("tox/bin/tox").display());
+        let bench = Bench::new(&command, &[settings, ("test_a.py", test)]);
+        bench.expect(bench.suite(), &["passed test_a.py::T::test_ok"]);
+    }
+}
+
+#[test]
+fn coverage_tools_see_no_code_of_ours() {
+    let tracer = "import sys, pytest\nfiles = set()\nsys.setprofile(lambda frame, *_: files.add(frame.f_code.co_filename))\n\
+        pytest.main()\nassert not [file for file in files.copy() if 'our work' in file]\n";
+    let seen = "grep -oh 'file://[^\"]*our%20work[^\"]*' v8/*";
+    let files = [("trace.py", tracer), ("test_a.py", PASSING_PY), ("a.test.js", PASSING_JS)];
+    let command = format!(
+        "python trace.py && NODE_V8_COVERAGE=v8 node --test && {seen} && ! {seen} | grep -v /node_modules/"
+    );
+    let bench = Bench::new(&command, &files);
+    bench.expect(bench.suite(), &["passed test_a.py::test_ok", "passed a.test.js::ok"]);
 }

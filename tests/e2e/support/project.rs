@@ -84,6 +84,17 @@ impl Project {
         self.set_env("PYTHONPATH", tool("syrupy"));
     }
 
+    /// Gives the project Ruby, with Bundler, Rake, minitest and RSpec.
+    pub fn use_ruby(&mut self) -> &mut Self {
+        let (ruby, gems) = (tool("conda/ruby"), tool("gems"));
+        let bundled =
+            fs_err::read_dir(ruby.join("lib/ruby/gems")).unwrap().next().unwrap().unwrap();
+        let path = std::env::split_paths(&self.env[OsStr::new("PATH")]);
+        let path = [gems.join("bin"), ruby.join("bin")].into_iter().chain(path);
+        self.set_env("PATH", std::env::join_paths(path).unwrap());
+        self.set_env("GEM_PATH", std::env::join_paths([gems, bundled.path()]).unwrap())
+    }
+
     /// Makes insta a dependency of the project's Cargo.toml, at the version that our own tests use.
     /// Only the downloaded crates are shared with the machine's cargo, and none of its settings.
     pub fn use_insta(&self) {
