@@ -2,6 +2,7 @@
 
 use super::blocks::{self, Block, Kind};
 use crate::refusal::Refusal;
+use crate::request::order;
 use crate::request::topic::Topic;
 use crate::request::{inline, lines};
 use crate::text::{clip, short};
@@ -36,7 +37,9 @@ fn first_line(block: &Block) -> Option<String> {
         Kind::Title(title) if is_in_own_words(title.topic) => {
             inline::plain(&title.text).trim_end_matches([':', '：']).to_owned()
         }
-        Kind::Item(item) => item.text.clone(),
+        Kind::Item(item) => {
+            order::split_after(&item.text).map_or_else(|| item.text.clone(), |(words, _)| words)
+        }
         Kind::Text => block.lines[0].text.clone(),
         _ => return None,
     };
