@@ -115,6 +115,13 @@ impl WorkTree {
     }
 }
 
+/// Tells whether someone holds `lock` for longer than a passing command does, such as an editor's `git status`.
+pub(super) fn stays_locked(lock: &Path) -> bool {
+    let age =
+        lock.metadata().and_then(|it| it.modified()).map(|it| it.elapsed().unwrap_or_default());
+    age.is_ok_and(|age| age > WAIT_FOR_LOCK || !is_released_soon(lock))
+}
+
 /// Tells whether `lock` is gone, after a moment's wait if need be.
 pub(super) fn is_released_soon(lock: &Path) -> bool {
     wait_briefly_while(|| lock.exists());

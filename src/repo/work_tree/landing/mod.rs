@@ -25,7 +25,7 @@ use self::locks::Locks;
 use self::plan::{Plan, Progress};
 use super::WorkTree;
 use super::branches::ref_of;
-use super::lock_intent::LockIntent;
+use super::lock_intent::{LockIntent, stays_locked};
 use crate::model::{CommitId, RepoPath, TreeId};
 use crate::process::crash_point;
 use crate::refusal::Refusal;
@@ -117,7 +117,7 @@ impl WorkTree {
         }
         let name = ref_of(delivery.branch);
         let held =
-            self.locks_of(&LockIntent::Land(name.clone())).into_iter().find(|it| it.exists());
+            self.locks_of(&LockIntent::Land(name.clone())).into_iter().find(|it| stays_locked(it));
         if let Some(lock) = held.filter(|_| !has_commits) {
             return Ok(Some(Landed::Waits(waits::locked(&lock))));
         }
