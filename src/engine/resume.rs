@@ -71,6 +71,10 @@ impl<'a> Engine<'a> {
                 settings::approved_plan(self.project, &self.secrets)?;
             }
             let timeline = self.timeline_while_away()?;
+            // Only a run in place takes edits in the user's tree for its own. It goes back to its lanes with them.
+            if self.run.has_lanes() && self.has_undone_edits_back()? {
+                self.leave_lanes()?;
+            }
             if self.run.has_lanes() {
                 self.catch_up_with_user()?;
                 self.choose_again(&choices)?;

@@ -5,6 +5,7 @@ use chrono::Utc;
 
 use crate::cycle::{KeptWork, Lane};
 use crate::engine::Engine;
+use crate::model::TreeId;
 use crate::repo::{Omitted, WorkTree};
 
 impl Engine<'_> {
@@ -41,7 +42,15 @@ impl Engine<'_> {
     ) -> Result<Vec<KeptWork>> {
         self.catch_up_lanes(|lane| !lane.cycle.criteria.is_empty() && is_dropped(lane))?;
         let dropped = self.run.drop_cycles(is_dropped);
-        dropped.iter().filter_map(|work| self.keep_work(work).transpose()).collect()
+        let (repo, mut all) = (self.project.repo(), Vec::new());
+        for work in &dropped {
+            let Some((kept, tree)) = self.keep_work(work)? else { continue };
+            // Edits that the user brings back are then known to be the run's.
+            let undone = self.run.ownership.undone.as_ref().unwrap_or(&tree);
+            self.run.ownership.undone = Some(repo.with_files_of(undone, &tree, &kept.files)?);
+            all.push(kept);
+        }
+        Ok(all)
     }
 
     /// Returns the ways to all that the lanes and the shelf hold, for a run that is being put away.
@@ -72,10 +81,11 @@ impl Engine<'_> {
     pub(super) fn keep_all_work(&self) -> Result<Vec<KeptWork>> {
         let away =
             self.run.all_lanes().filter(|it| it.number.is_some() && !it.cycle.criteria.is_empty());
-        away.filter_map(|work| self.keep_work(work).transpose()).collect()
+        away.filter_map(|work| self.keep_work(work).transpose()).map(|it| Ok(it?.0)).collect()
     }
 
-    fn keep_work(&self, work: &Lane) -> Result<Option<KeptWork>> {
+    /// Keeps a cycle's edits, if it has any. Returns the way to them, and the tree that they are kept in.
+    fn keep_work(&self, work: &Lane) -> Result<Option<(KeptWork, TreeId)>> {
         let repo = self.project.repo();
         let files = repo.changed_files(&work.base, work.work())?;
         let Some(first) = work.cycle.criteria.first().filter(|_| !files.is_empty()) else {
@@ -91,6 +101,6 @@ impl Engine<'_> {
         )?;
         let name = format!("undo-{}-{first}", Utc::now().format("%Y%m%d-%H%M%S-%3f"));
         let command = self.keep_for_restoring(&name, &tree, &files)?;
-        Ok(Some(KeptWork { criteria: work.cycle.criteria.clone(), files, command }))
+        Ok(Some((KeptWork { criteria: work.cycle.criteria.clone(), files, command }, tree)))
     }
 }

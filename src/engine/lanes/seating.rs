@@ -7,6 +7,7 @@ use crate::engine::{Engine, Project};
 use crate::model::GateKind;
 use crate::process;
 use crate::refusal::Refusal;
+use crate::repo::Omitted;
 
 impl Project {
     /// Returns why no run can have lanes here, if that is so.
@@ -61,11 +62,21 @@ impl Engine<'_> {
         self.close_lanes_past(0)?;
         self.take_in(&Timeline::of(AtWork::Nobody))?;
         self.load_baseline()?;
-        if self.run.lane.phase == Phase::Decide {
+        if self.run.lane.phase == Phase::Decide && self.run.lane.unfinished.is_empty() {
             self.take_up_in_place()?;
         }
         self.save()?;
         self.project.work_tree.remove_lanes()
+    }
+
+    /// Tells whether the user has brought edits that were undone back into their tree.
+    pub(in crate::engine) fn has_undone_edits_back(&self) -> Result<bool> {
+        let (repo, work_tree) = (self.project.repo(), &self.project.work_tree);
+        let undone = self.run.ownership.undone.as_ref().filter(|_| self.run.unlanded().is_none());
+        let Some(undone) = undone.filter(|it| repo.has_tree(it)) else { return Ok(false) };
+        let now = work_tree.snapshot(&Omitted::default())?.tree;
+        let dropped = repo.changed_files(&self.run.lane.base, undone)?;
+        Ok(!dropped.is_subset(&repo.changed_files(undone, &now)?))
     }
 
     fn close_lanes_past(&mut self, most: u32) -> Result<()> {
