@@ -14,6 +14,7 @@ use serde_json::json;
 use crate::cycle::Run;
 use crate::engine::Event;
 use crate::view::conversation::with_slashes;
+use crate::view::lanes::LaneLines;
 use crate::view::{self, progress};
 
 #[derive(Default)]
@@ -22,6 +23,7 @@ pub struct Screen {
     /// This is when the run would have begun, had it never stopped.
     began: Option<Instant>,
     panel: Option<ProgressBar>,
+    lanes: LaneLines,
     /// This error kept some output from arriving.
     lost: Option<io::Error>,
 }
@@ -160,7 +162,10 @@ impl Screen {
             self.panel = Some(panel).filter(|panel| !panel.is_hidden());
         }
         let Some(panel) = &self.panel else { return };
-        let text = progress::panel(run);
+        let lanes = self.lanes.after(run, event);
+        // With several lanes, each one's own line says what it is doing.
+        let activity = activity.filter(|_| lanes.is_empty());
+        let text = progress::panel(run) + &lanes;
         panel.set_prefix(if is_plain() { strip_str(&text).to_string() } else { text });
         activity.into_iter().for_each(|activity| panel.set_message(activity));
     }

@@ -103,6 +103,8 @@ pub(super) fn row(run: &Run, criterion: &Criterion) -> String {
         }
         CriterionState::Parked => format!("  {DIM}<- after a parked one{DIM:#}"),
         CriterionState::Working if run.mode == Mode::Tdd => holder()
+            // The live view gives each of several lanes a line of its own.
+            .filter(|_| !(run.is_in_lane() && run.jobs() > 1))
             .map(|it| format!("  {BOLD}<- {}{BOLD:#}", it.phase.title()))
             .unwrap_or_default(),
         _ => String::new(),

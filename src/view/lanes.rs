@@ -1,12 +1,33 @@
 //! These parts of the board and the live view show the private lanes, the queue, and work that has been kept.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
-use super::{BOLD, DIM, WARN, indented};
-use crate::cycle::{KeptWork, Lane, PrivateLane, Queued, Run, Status};
+use super::{BOLD, DIM, WARN, indented, progress};
+use crate::cycle::{KeptWork, Lane, Phase, PrivateLane, Queued, Run, Status};
+use crate::engine::Event;
 use crate::text::{printable, short, some_of};
 
 const FILES_NAMED: usize = 12;
+
+/// These are the live view's lines, one for each lane, as its latest events have left it.
+#[derive(Default)]
+pub struct LaneLines(BTreeMap<u32, String>);
+
+impl LaneLines {
+    /// Takes in an event, and returns all the lines. There are none unless several lanes may work at once.
+    pub fn after(&mut self, run: &Run, event: &Event) -> String {
+        let activity = match event {
+            Event::Done { .. } | Event::Parked { .. } => Some("free".to_owned()),
+            Event::Passed { passed: Phase::Validate, .. } => {
+                Some(format!("{}: in the queue", criteria(&run.lane.cycle.criteria)))
+            }
+            _ => progress::activity(event)
+                .map(|it| format!("{}: {}", work(&run.lane), short(&it, 45))),
+        };
+        self.0.extend(run.lane.number.filter(|_| run.jobs() > 1).zip(activity));
+        self.0.iter().map(|(number, line)| format!("\n  {DIM}[{number}]{DIM:#} {line}")).collect()
+    }
+}
 
 /// Returns the section that lists each lane with its folder, and then the queue.
 pub(super) fn lanes(run: &Run) -> String {
@@ -44,7 +65,7 @@ pub(super) fn lanes(run: &Run) -> String {
 }
 
 /// Returns what a lane is at, as in "criterion 2, GREEN".
-pub(super) fn work(lane: &Lane) -> String {
+fn work(lane: &Lane) -> String {
     match &lane.cycle.criteria {
         none if none.is_empty() => lane.phase.title(),
         ids => format!("{}, {}", criteria(ids), lane.phase.title()),
