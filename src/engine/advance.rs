@@ -421,7 +421,6 @@ impl Engine<'_> {
         }
         // A lane's ending is the run's only if the coordinator says so.
         if self.worker.is_some() {
-            self.project.store.clear_stop()?;
             return self.save();
         }
         if self.run.status == Status::Completed {

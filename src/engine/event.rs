@@ -97,6 +97,8 @@ pub enum Event {
         result: Tally,
         seconds: f64,
     },
+    /// A gate has failed beside another lane's, and is run again alone.
+    RunningAlone,
     Probing,
     /// The tests have run confined on the unchanged code, which probes are compared with.
     ProbeControl {

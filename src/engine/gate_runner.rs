@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
-use super::lanes::GateLock;
+use super::lanes::{GateLock, Try};
 use super::{Event, Task};
 use crate::cycle::Question;
 use crate::gates::{self, GateInvocation};
@@ -78,13 +78,18 @@ impl GateRunner {
         context: &mut GateContext,
     ) -> Result<Report> {
         let failing = context.failing;
-        let mut run = || self.run_once(question, task.clone(), scope, checkout, context);
+        let mut run = |which| {
+            if which == Try::AgainAlone {
+                (context.tell)(Event::RunningAlone);
+            }
+            self.run_once(question, task.clone(), scope, checkout, context)
+        };
         // A confined run shares nothing with other lanes, and code that is not written yet is missing in any company.
         let is_news =
             |it: &Entry| !failing.contains(&it.id) && it.cause() != Some(&Cause::Unwritten);
         match self.lock.as_ref().filter(|_| checkout.confinement.is_none()) {
             Some(lock) => lock.run(run, |report| report.failures().any(is_news)),
-            None => run(),
+            None => run(Try::First),
         }
     }
 

@@ -109,6 +109,7 @@ pub fn line(run: &Run, event: &Event, seconds: f64) -> String {
                 &format!("{}: {outcome}{meaning} ({seconds:.1}s)", subject(task, *question)),
             )
         }
+        Event::RunningAlone => unlabelled("again, with no other lane's gate beside it"),
         Event::ProbeControl { passed, seconds } => {
             let answer = if *passed { "passed, as it should" } else { "did not pass" };
             line(DIM, "probe", &format!("control, today's code confined: {answer} ({seconds:.1}s)"))
@@ -224,7 +225,8 @@ pub fn panel(run: &Run) -> String {
     );
     let tests = run.last_test_result.map(|tally| format!("tests: {tally}"));
     let facts: Vec<_> = [iteration].into_iter().chain(tests).chain(usage(run)).collect();
-    format!("\n{rows}  {BOLD}{}{BOLD:#} {DIM}{}{DIM:#}", run.lane.phase.title(), facts.join(" · "))
+    let heading = if run.jobs() > 1 { run.progress() } else { run.phase().title() };
+    format!("\n{rows}  {BOLD}{heading}{BOLD:#} {DIM}{}{DIM:#}", facts.join(" · "))
 }
 
 /// Returns what is run, and what for.

@@ -7,7 +7,6 @@ use serde::{Deserialize, Serialize};
 use crate::cycle::{Ending, Mode, Run, Status};
 use crate::model::{Criterion, CriterionState, Fault};
 use crate::refusal::Refusal;
-use crate::text::{count, some_of};
 
 /// If this many criteria running get stuck in the same way, the rest would too.
 const MOST_STUCK_ALIKE: usize = 3;
@@ -85,15 +84,11 @@ impl Run {
         let hints = parked.iter().flat_map(|(_, why)| &why.hints);
         reason.hints = hints.filter(|hint| told.insert(*hint)).cloned().collect();
         if self.acceptance_criteria.len() > 1 {
-            let ids = some_of(parked.iter().map(|(id, _)| id), 20);
             reason = reason
                 .hint(format!(
                     "guide one criterion with `auto-loop --resume \"guidance\" --criterion {first}`"
                 ))
-                .hint(format!(
-                    "or go without {} ({ids}): `auto-loop --skip N`",
-                    count(parked.len(), "parked criterion")
-                ));
+                .hint(format!("or go without it: `auto-loop --skip {first}`"));
         }
         Some(Ending::new(Status::Blocked, reason))
     }

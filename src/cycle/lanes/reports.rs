@@ -3,7 +3,7 @@
 //! The coordinator takes over only what differs from the view that it gave, so no lane undoes another's work.
 
 use super::{Closing, PrivateLane};
-use crate::cycle::{Run, Status};
+use crate::cycle::{Phase, Run, Status};
 use crate::model::{Attempt, Criterion, ReviewItem};
 
 impl Run {
@@ -91,6 +91,8 @@ impl Run {
     /// Parks the lane's criterion, or lets its ending close the run. The first ending stands, unless a later one is final.
     fn take_ending(&mut self, number: u32, view: &Self) {
         self.leave_queue(number);
+        self.private_mut(number).is_idle =
+            view.lane.phase == Phase::Decide && view.in_hand().next().is_none();
         if view.reason.as_ref().is_some_and(|reason| self.park(number, reason)) {
             return;
         }

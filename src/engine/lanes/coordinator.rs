@@ -22,6 +22,7 @@ const MOST_DEATHS: u32 = 3;
 impl Engine<'_> {
     /// Keeps the lanes at work until the run ends.
     pub(in crate::engine) fn coordinate(&mut self) -> Result<()> {
+        self.locked.write_request(&self.run.request)?;
         let mut crew = Crew::new();
         while self.run.status == Status::InProgress {
             if process::check_interrupted().is_err() {
@@ -129,7 +130,7 @@ impl Engine<'_> {
         let mut place = 0;
         while let Some(&(number, permit)) = crew.asking.get(place) {
             let is_interrupted = process::check_interrupted().is_err();
-            let answer = if is_interrupted {
+            let answer = if is_interrupted || self.is_queue_stranded(crew) {
                 Some(Answer::Dismissed)
             } else {
                 self.run.answer(number, permit)
@@ -146,6 +147,13 @@ impl Engine<'_> {
             }
         }
         Ok(())
+    }
+
+    /// Tells whether the queue waits for a lane whose worker is gone, and which gets no other as the run is closing.
+    fn is_queue_stranded(&self, crew: &Crew) -> bool {
+        let is_gone =
+            |first: &Queued| matches!(first, Queued::Lane(it) if !crew.lanes().contains(it));
+        self.run.closing.is_some() && self.run.queue.first().is_some_and(is_gone)
     }
 
     /// Tells whether no lane is in the middle of something that rests on the tip as it is.

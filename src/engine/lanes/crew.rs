@@ -35,13 +35,16 @@ pub(super) struct Crew {
     pub asking: Vec<(u32, Permit)>,
     /// This counts, for each lane, the workers that have died since it last committed.
     pub deaths: BTreeMap<u32, u32>,
-    heard: (Sender<(u32, Heard)>, Receiver<(u32, Heard)>),
+    /// The workers' threads get copies of this.
+    tell: Sender<(u32, Heard)>,
+    heard: Receiver<(u32, Heard)>,
 }
 
 impl Crew {
     pub fn new() -> Self {
         let (members, asking, deaths) = Default::default();
-        Self { members, asking, deaths, heard: mpsc::channel() }
+        let (tell, heard) = mpsc::channel();
+        Self { members, asking, deaths, tell, heard }
     }
 
     pub fn lanes(&self) -> BTreeSet<u32> {
@@ -53,7 +56,7 @@ impl Crew {
         let (replies, to_pass_on) = mpsc::channel();
         replies.send(line_of(&first)?)?;
         self.members.insert(number, Member { replies, given: first.view, shown: None });
-        let (heard, folder) = (self.heard.0.clone(), users.folder.clone());
+        let (heard, folder) = (self.tell.clone(), users.folder.clone());
         let env = users.work_tree.lane_environment(number)?;
         thread::spawn(move || {
             let tell = |it| _ = heard.send((number, it));
@@ -65,7 +68,7 @@ impl Crew {
 
     /// Returns what a worker says next, if one does within `time`.
     pub fn listen(&mut self, time: Duration) -> Option<(u32, Heard)> {
-        let (number, heard) = self.heard.1.recv_timeout(time).ok()?;
+        let (number, heard) = self.heard.recv_timeout(time).ok()?;
         if matches!(heard, Heard::Gone(_)) {
             self.members.remove(&number);
             self.asking.retain(|(lane, _)| *lane != number);

@@ -14,6 +14,12 @@ const WAITING: &str = "waiting";
 /// This file is there once gates have been seen to get in each other's way.
 const CLASHED: &str = "clashed";
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Try {
+    First,
+    AgainAlone,
+}
+
 pub struct GateLock {
     folder: Folder,
     is_always_exclusive: bool,
@@ -29,17 +35,17 @@ impl GateLock {
     /// If it then does not fail, all later gates run alone, since a clash could as well pass for RED.
     pub fn run<T>(
         &self,
-        mut gate: impl FnMut() -> Result<T>,
+        mut gate: impl FnMut(Try) -> Result<T>,
         failed: impl Fn(&T) -> bool,
     ) -> Result<T> {
         if self.is_always_exclusive || self.folder.exists(CLASHED) {
-            return self.alone(gate);
+            return self.alone(|| gate(Try::First));
         }
-        let (result, had_company) = self.beside_others(&mut gate)?;
+        let (result, had_company) = self.beside_others(|| gate(Try::First))?;
         if !had_company || !failed(&result) {
             return Ok(result);
         }
-        let result = self.alone(gate)?;
+        let result = self.alone(|| gate(Try::AgainAlone))?;
         if !failed(&result) {
             self.folder.replace(CLASHED, b"", Durability::Cached)?;
         }

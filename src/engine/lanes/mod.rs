@@ -20,6 +20,6 @@ mod seating;
 mod worker;
 
 pub(super) use self::fitness::Unfit;
-pub(super) use self::gate_lock::GateLock;
+pub(super) use self::gate_lock::{GateLock, Try};
 pub(super) use self::worker::Worker;
 pub use self::worker::{WORKER_ARG, worker_main};

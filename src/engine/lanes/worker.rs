@@ -47,6 +47,10 @@ fn work(link: &Link) -> Result<()> {
     let checkout = Rc::new(open_checkout(&users, &first.view).map_err(Unfit::from_error)?);
     let project = users.in_lane(checkout.root())?;
     let (locked, death) = (project.store.lock()?, project.take_charge()?);
+    if checkout.is_new() {
+        // The repository may track a stop file or an inbox.
+        locked.clear_leftovers()?;
+    }
     // A coordinator that is gone is noticed at the next report.
     let listener = &mut |view: &Run, event: &Event| _ = link.tell(view, event);
     let worker = Worker { users: &users, checkout: checkout.clone(), link };
@@ -114,6 +118,11 @@ impl Engine<'_> {
     /// Reports the view, and goes on with the one that comes back.
     fn report(&mut self, purpose: Purpose) -> Result<Option<Reply>> {
         let Some(worker) = &self.worker else { return Ok(None) };
+        // A stop file that is made in one lane is meant for them all.
+        if self.project.store.is_asked_to_stop() {
+            worker.users.store.ask_to_stop()?;
+            self.project.store.clear_stop()?;
+        }
         let mut trees: Vec<_> = self.run.earlier_trees().map(|tree| tree.clone()).collect();
         trees.push(self.run.lane.snapshot.clone());
         let new =

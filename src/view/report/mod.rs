@@ -9,7 +9,7 @@ use super::{board, challenge, spent};
 use crate::cycle::{Mode, Run, Status};
 use crate::model::{Attempt, ReviewItem};
 use crate::refusal::Refusal;
-use crate::text::{code_span, count, fenced};
+use crate::text::{code_span, count, fenced, some_of};
 
 pub fn report(run: &Run) -> String {
     let notes = run.notes.iter().filter(|note| !note.kind.describes_the_change());
@@ -70,7 +70,15 @@ fn waiting(run: &Run) -> String {
     let ways = ways.map(|(command, what)| format!("{}: {what}", code_span(command)));
     let next = list(ways);
     let next = if next.is_empty() { next } else { format!("To go on:\n\n{next}") };
-    run.reason.as_ref().map(cause).unwrap_or_default() + &list(hints) + &items(&run.review) + &next
+    let kept = run.kept.iter().map(|it| {
+        format!(
+            "{} brings the agent's edits to {}",
+            code_span(&it.command),
+            prose(&some_of(&it.files, 5))
+        )
+    });
+    let reason = run.reason.as_ref().map(cause).unwrap_or_default();
+    reason + &list(hints) + &items(&run.review) + &list(kept) + &next
 }
 
 fn items(items: &[ReviewItem]) -> String {
