@@ -36,6 +36,7 @@ mod host_errors;
 mod install;
 mod iterate;
 #[cfg(target_os = "linux")]
+mod lanes;
 mod lazy_agents;
 mod limits;
 mod matrix;

@@ -1,0 +1,113 @@
+//! No work dies with a lane.
+
+use super::{independent, shell};
+use crate::support::{Outcome, Project};
+
+/// Runs each command that `outcome` gives for bringing work back.
+fn bring_back(project: &Project, outcome: &Outcome) {
+    let commands = outcome.stdout.lines().filter_map(|line| {
+        let start = ["git restore", "cp -p", "git merge"].iter().find_map(|it| line.find(it))?;
+        line[start..].split('`').next()
+    });
+    commands.for_each(|command| _ = project.sh(command));
+}
+
+#[test]
+fn every_way_to_give_up_keeps_each_lanes_and_each_parked_criterions_edits() {
+    for way in
+        [&["--undo"][..], &["--archive"], &["--force", "--agent", "none", "Something else"], &[]]
+    {
+        let project = shell();
+        let last =
+            if way.is_empty() { "auto-loop complete --failed No" } else { "auto-loop --stop" };
+        let agent =
+            project.multiplier(&format!("green-1) auto-loop ask Why; exit ;; red-2) {last} ;;"));
+        let mut outcome = project.multiply(&agent, &[], &independent(2));
+        if !way.is_empty() {
+            outcome = project.run(way).exits(0);
+        }
+        assert!(project.is_clean());
+        project.sh("git gc -q --prune=now");
+        bring_back(&project, &outcome);
+        assert_eq!(
+            project.git(["status", "--short"]),
+            "?? tests/times1.sh\n?? tests/times2.sh",
+            "{outcome}"
+        );
+    }
+}
+
+#[test]
+fn edits_that_are_brought_back_after_an_undo_are_the_runs_again() {
+    let project = shell();
+    let agent = project.multiplier("red-1) once && auto-loop --stop ;;");
+    project.multiply(&agent, &[], &independent(1)).exits(4);
+    bring_back(&project, &project.run(["--undo"]).exits(0));
+    project.run(["--resume"]).exits(0).stdout_lacks("your own edits");
+    assert!(project.is_clean() && project.committed().contains("tests/times1.sh"));
+}
+
+#[test]
+fn archiving_names_the_branch_with_the_commits_that_wait() {
+    let project = shell();
+    project
+        .multiply(&project.multiplier("red-1) user 'echo >>calc.sh' ;;"), &[], &independent(1))
+        .exits(6);
+    project.git(["checkout", "calc.sh"]);
+    bring_back(&project, &project.run(["--archive"]).exits(0));
+    assert_eq!(project.subjects().len(), 2);
+}
+
+#[test]
+fn a_fix_to_the_users_uncommitted_code_is_written_unless_they_have_changed_it_since() {
+    for meanwhile in ["", "echo '# Later' >>draft.sh"] {
+        let project = shell();
+        project.write("draft.sh", "# One.\n# Two.\nlimit=1\n# Three.\n");
+        let agent = project.multiplier(&format!(
+            "green-1) user \"{meanwhile}\"; sed s/=1/=2/ draft.sh >x; mv x draft.sh ;;"
+        ));
+        let outcome =
+            project.multiply(&agent, &[], &independent(1)).exits(3).stdout_has("draft.sh");
+        assert_eq!(project.git(["status", "--short"]), "?? draft.sh");
+        assert_eq!(project.read("draft.sh").contains("limit=2"), meanwhile.is_empty());
+        if !meanwhile.is_empty() {
+            assert!(project.read("draft.sh").contains("Later"));
+            let kept = project.checkpoint()["kept"][0]["command"].as_str().unwrap().to_owned();
+            outcome.stdout_has(&kept);
+            project.sh(&kept);
+            assert!(project.read("draft.sh").contains("limit=2"));
+        }
+    }
+}
+
+#[test]
+fn a_left_out_fixture_reaches_the_user_and_the_other_lanes_but_their_secrets_stay() {
+    let project = shell();
+    project.write(".env", "MODE=mine\n");
+    let agent = project.multiplier(
+        r#"red-1) await 'grep -q red-2 "$turns"'; echo sample >tests/server.pem; echo MODE=other >.env
+            echo 'test -e tests/server.pem' >tests/pem.sh ;;
+        green-2) await 'landed 1' ;;"#,
+    );
+    project
+        .multiply(&agent, &["--jobs", "2"], &independent(2))
+        .exits(3)
+        .stdout_has("written to your tree");
+    assert_eq!(agent.turns_of(2), "red green");
+    assert_eq!(
+        (project.read("tests/server.pem"), project.read(".env")),
+        ("sample\n".into(), "MODE=mine\n".into())
+    );
+    assert_eq!(project.review(), ["needs_files"]);
+}
+
+#[test]
+fn a_run_goes_on_after_its_lanes_have_been_deleted() {
+    let project = shell();
+    let agent = project.multiplier("red-1) auto-loop --stop ;;");
+    project.multiply(&agent, &[], &independent(1)).exits(4);
+    fs_err::remove_dir_all(project.checkpoint()["lanes"][0]["folder"].as_str().unwrap()).unwrap();
+    project.sh("git gc -q --prune=now");
+    project.run(["--resume"]).exits(0);
+    assert_eq!(agent.turns(), "red-1 green-1");
+}
