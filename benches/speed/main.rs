@@ -4,6 +4,7 @@
 
 #![allow(clippy::disallowed_methods, reason = "the binary is timed from outside")]
 
+mod checkout;
 mod project;
 mod timing;
 
@@ -17,11 +18,13 @@ use timing::{Call, SERIAL, medians, peak_memory, ratio};
 fn main() {
     let args: Vec<String> = std::env::args().skip(1).collect();
     timing::serve_memory_probe(&args);
+    checkout::serve(&args);
     let wanted: Vec<_> = args.iter().filter(|arg| !arg.starts_with('-')).collect();
-    let all: [(&str, fn()); 7] = [
+    let all: [(&str, fn()); 8] = [
         ("hooks", hooks),
         ("always", always),
         ("turns", turns),
+        ("checkout", checkout::bench),
         ("commands", commands),
         ("sizes", sizes),
         ("suite", suite),
