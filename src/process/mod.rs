@@ -16,7 +16,7 @@ mod tree;
 mod watchdog;
 
 pub use child::Exit;
-pub use confinement::{CONFINE_ARG, Confinement, confine_main};
+pub use confinement::{CONFINE_ARG, Confinement, Reach, confine_main};
 pub use job::{EnvChanges, Finished, Job, variable};
 pub use lock::FileLock;
 pub use marker::last_death;

@@ -21,7 +21,7 @@ use rustix::mount::{MountFlags, MountPropagationFlags, mount, mount_bind, mount_
 use rustix::process::{getegid, geteuid};
 use rustix::thread::UnshareFlags;
 
-use super::Confinement;
+use super::{Confinement, Reach};
 
 /// A new file system is mounted here, which ends with the command. It serves as `TMPDIR` too.
 const SHARED_MEMORY: &str = "/dev/shm";
@@ -31,20 +31,22 @@ const HARMLESS_DEVICES: [&str; 5] =
 /// This version brought the right to connect to a socket's path. Older kernels enforce what they know.
 const LANDLOCK: ABI = ABI::V9;
 
-/// Confines this process and all that it starts. Returns its private temporary folder.
-pub(super) fn enter(confinement: &Confinement) -> Result<&'static str> {
+/// Confines this process and all that it starts. Returns its private temporary folder, if it has one.
+pub(super) fn enter(confinement: &Confinement) -> Result<Option<&'static str>> {
+    let folder = std::env::current_dir()?;
+    if confinement.reach == Reach::Everywhere {
+        enter_namespaces(UnshareFlags::empty())?;
+        mount_overlays(confinement)?;
+        return Ok(std::env::set_current_dir(folder).map(|()| None)?);
+    }
     limit_memory()?;
-    let Confinement { overlaid, layers, writable } = confinement;
-    let (folder, sockets) = (std::env::current_dir()?, socket_files()?);
-    enter_namespaces().context("unprivileged user namespaces are not allowed")?;
+    let Confinement { overlaid, writable, .. } = confinement;
+    let sockets = socket_files()?;
+    enter_namespaces(UnshareFlags::NEWNET | UnshareFlags::NEWIPC)
+        .context("unprivileged user namespaces are not allowed")?;
     raise_loopback().context("a private loopback cannot be set up")?;
 
-    for (number, lower) in overlaid.iter().enumerate() {
-        // The kernel takes no work folder that a volatile overlay has used before.
-        let work = layers.join(format!("{number}-work-{}", std::process::id()));
-        overlay(lower, &confinement.upper(number), &work)
-            .with_context(|| format!("no overlay can be mounted on {}", lower.display()))?;
-    }
+    mount_overlays(confinement)?;
     writable.iter().try_for_each(|folder| mount_bind(folder, folder))?;
     for socket in sockets {
         // It may have been closed since it was listed.
@@ -60,7 +62,18 @@ pub(super) fn enter(confinement: &Confinement) -> Result<&'static str> {
 
     let private = [SHARED_MEMORY, TERMINALS].into_iter().chain(HARMLESS_DEVICES).map(Path::new);
     restrict_to(open().chain(private))?;
-    Ok(SHARED_MEMORY)
+    Ok(Some(SHARED_MEMORY))
+}
+
+fn mount_overlays(confinement: &Confinement) -> Result<()> {
+    let Confinement { overlaid, layers, .. } = confinement;
+    for (number, lower) in overlaid.iter().enumerate() {
+        // The kernel takes no work folder that a volatile overlay has used before.
+        let work = layers.join(format!("{number}-work-{}", std::process::id()));
+        overlay(lower, &confinement.upper(number), &work)
+            .with_context(|| format!("no overlay can be mounted on {}", lower.display()))?;
+    }
+    Ok(())
 }
 
 /// Returns the paths at which the machine's programs listen, so that they can be covered up. Only
@@ -76,11 +89,10 @@ fn socket_files() -> Result<Vec<PathBuf>> {
     Ok(paths)
 }
 
-/// Gives this process its own mounts, network and System V objects, as the same user.
-fn enter_namespaces() -> Result<()> {
+/// Gives this process its own mounts and the `other` namespaces, as the same user.
+fn enter_namespaces(other: UnshareFlags) -> Result<()> {
     let (user, group) = (geteuid().as_raw(), getegid().as_raw());
-    let own =
-        UnshareFlags::NEWUSER | UnshareFlags::NEWNS | UnshareFlags::NEWNET | UnshareFlags::NEWIPC;
+    let own = UnshareFlags::NEWUSER | UnshareFlags::NEWNS | other;
     #[expect(unsafe_code, reason = "only `UnshareFlags::FILES` is unsafe, and it is not given")]
     unsafe { rustix::thread::unshare_unsafe(own) }?;
     fs_err::write("/proc/self/setgroups", "deny")?;

@@ -32,6 +32,16 @@ pub struct Confinement {
     pub layers: PathBuf,
     /// What the command writes in these folders is really written.
     pub writable: Vec<PathBuf>,
+    pub reach: Reach,
+}
+
+/// This says what a command can do outside the folders that its confinement names.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Reach {
+    /// It can only read.
+    Nowhere,
+    /// It is trusted, and can do whatever its user can.
+    Everywhere,
 }
 
 impl Confinement {
@@ -78,7 +88,10 @@ fn become_confined(arguments: &[OsString]) -> Result<Infallible> {
     };
     let temporary = enter(&serde_json::from_slice(confinement.as_encoded_bytes())?)?;
     let mut command = bare_command(program);
-    command.args(arguments).env("TMPDIR", temporary).env_remove("GOTMPDIR");
+    command.args(arguments);
+    if let Some(temporary) = temporary {
+        command.env("TMPDIR", temporary).env_remove("GOTMPDIR");
+    }
     Err(command.exec()).with_context(|| format!("cannot start {}", program.display()))
 }
 
@@ -86,6 +99,6 @@ fn become_confined(arguments: &[OsString]) -> Result<Infallible> {
 use linux::enter;
 
 #[cfg(not(target_os = "linux"))]
-fn enter(_: &Confinement) -> Result<&'static str> {
+fn enter(_: &Confinement) -> Result<Option<&'static str>> {
     bail!("that takes Linux")
 }
