@@ -1,7 +1,7 @@
 //! Reads commits and their trees.
 
 use anyhow::Result;
-use git2::Commit;
+use git2::{Commit, Repository};
 
 use super::Repo;
 use crate::model::{CommitId, TreeId};
@@ -9,7 +9,8 @@ use crate::model::{CommitId, TreeId};
 impl Repo {
     /// Returns the commits that `to` has and `from` lacks.
     pub fn commits_between(&self, from: Option<&CommitId>, to: &CommitId) -> Result<Vec<CommitId>> {
-        let mut walk = self.git.revwalk()?;
+        let shared = self.shared_if_shallow()?;
+        let mut walk = shared.as_ref().unwrap_or(&self.git).revwalk()?;
         walk.push(self.oid(&to.0)?)?;
         if let Some(from) = from.and_then(|from| self.find_commit(from).ok()) {
             walk.hide(from.id())?;
@@ -21,7 +22,16 @@ impl Repo {
     pub fn is_ancestor(&self, ancestor: &CommitId, of: &CommitId) -> Result<bool> {
         let Ok(ancestor) = self.find_commit(ancestor) else { return Ok(false) };
         let of = self.oid(&of.0)?;
-        Ok(of == ancestor.id() || self.git.graph_descendant_of(of, ancestor.id())?)
+        let shared = self.shared_if_shallow()?;
+        Ok(of == ancestor.id()
+            || shared.as_ref().unwrap_or(&self.git).graph_descendant_of(of, ancestor.id())?)
+    }
+
+    /// Returns the main repository, if this is a linked work tree of a shallow clone. Only there does
+    /// libgit2 know where the history ends.
+    fn shared_if_shallow(&self) -> Result<Option<Repository>> {
+        let is_needed = self.git.is_worktree() && self.git.is_shallow();
+        Ok(is_needed.then(|| Repository::open(self.git.commondir())).transpose()?)
     }
 
     pub fn parent(&self, commit: &CommitId) -> Result<Option<CommitId>> {
