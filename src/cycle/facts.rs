@@ -84,6 +84,10 @@ pub enum Question {
     WithoutLeftovers,
     /// Which files do the gates themselves write?
     GateWrites,
+    /// Does a gate in a lane read the lane's code, or the user's?
+    WhoseCode,
+    /// Does what fails in a new lane pass in the user's own tree?
+    InUsersTree,
 }
 
 impl Question {

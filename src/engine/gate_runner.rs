@@ -122,13 +122,13 @@ impl GateRunner {
         };
         let mut revealed = context.gates.clone();
         revealed.without_plugins |= task == Task::WithoutPlugins;
-        revealed.commands.values_mut().try_for_each(|command| self.make_runnable(command))?;
+        revealed.commands.values_mut().try_for_each(|it| self.make_runnable(it, checkout))?;
         (context.tell)(Event::Running { task: task.clone(), question });
         let began = Instant::now();
         let mut report = match &task {
             Task::Check(command) => {
                 let mut command = command.clone();
-                self.make_runnable(&mut command)?;
+                self.make_runnable(&mut command, checkout)?;
                 gates::run_check(&command, &revealed.folder, &invocation)
             }
             Task::Packages(command) => {
@@ -146,9 +146,11 @@ impl GateRunner {
         Ok(report)
     }
 
-    fn make_runnable(&self, command: &mut String) -> Result<()> {
+    fn make_runnable(&self, command: &mut String, checkout: Checkout) -> Result<()> {
         self.secrets.reveal(command)?;
-        self.lane.iter().for_each(|lane| *command = lane.relocated(command));
+        if let Some(lane) = self.lane.as_ref().filter(|_| checkout.root != self.users_root) {
+            *command = lane.relocated(command);
+        }
         Ok(())
     }
 

@@ -3,6 +3,7 @@
 
 mod classify;
 pub mod config;
+mod containers;
 mod detect;
 mod diagnostics;
 mod every_step;
@@ -14,6 +15,7 @@ mod runners;
 mod scripts;
 
 pub use config::Config;
+pub use containers::enters_container;
 pub use detect::resolve;
 pub use lint_file::{Lint, lint_file};
 pub use run::{GateInvocation, record_snapshots, run, run_check};

@@ -15,7 +15,7 @@ use crate::model::{
     Cause, Diagnostics, Entry, Failure, GateKind, Gates, MissingKind, Outcome, Recording, RepoPath,
     Report, Scope, Unit,
 };
-use crate::process::{Exit, Finished, Secrets};
+use crate::process::{Exit, Finished, Reach, Secrets};
 use crate::repo::Checkout;
 use crate::text;
 
@@ -229,7 +229,11 @@ impl<'a> Gate<'a> {
     fn report(&self, finished: &Finished, outputs: Vec<RunnerOutput>) -> Report {
         let Checkout { env, confinement, .. } = self.invocation.checkout;
         let classifier = Classifier::new(&self.root, &self.folder, self.line, env);
-        let classifier = if confinement.is_some() { classifier.unsuspecting() } else { classifier };
+        let classifier = if confinement.is_some_and(|it| it.reach == Reach::Nowhere) {
+            classifier.unsuspecting()
+        } else {
+            classifier
+        };
         let whole = !outputs.iter().any(|output| output.narrowed);
         let of_command = self.outcome_of_command(finished, &outputs, &classifier);
 

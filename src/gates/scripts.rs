@@ -37,7 +37,7 @@ pub fn lines_behind(line: &str, folder: &Path) -> BTreeSet<String> {
 }
 
 /// Returns the commands of `line`, with those in its quoted arguments.
-fn all_commands(line: &str) -> Vec<Command<'_>> {
+pub(super) fn all_commands(line: &str) -> Vec<Command<'_>> {
     let commands = shell::commands(line).into_iter();
     commands.flat_map(|it| it.inner_commands().into_iter().chain([it])).collect()
 }

@@ -109,6 +109,22 @@ impl Repo {
         Ok(self.deltas(from, to)?.into_keys().collect())
     }
 
+    pub fn files_of(&self, tree: &TreeId) -> Result<BTreeSet<RepoPath>> {
+        let mut files = BTreeSet::new();
+        let mut folders = vec![(RepoPath::default(), self.version(tree)?.tree)];
+        while let Some((folder, tree)) = folders.pop() {
+            for entry in &tree {
+                let (path, item) =
+                    (folder.child(OsStr::from_bytes(entry.name_bytes())), TreeItem::of(&entry));
+                match self.subtree(Some(item))? {
+                    Some(subtree) => folders.push((path, subtree)),
+                    None => drop(files.insert(path)),
+                }
+            }
+        }
+        Ok(files)
+    }
+
     /// Returns the new name of each of `paths` that `to` lacks, by git's measure of a rename.
     pub fn new_names(
         &self,

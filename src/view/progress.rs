@@ -240,6 +240,8 @@ fn subject(task: &Task, question: Option<Question>) -> String {
         Some(Question::WithoutUncommitted) => "without your uncommitted files",
         Some(Question::WithoutLeftovers) => "without what the gates left behind",
         Some(Question::GateWrites) => "what the gates write",
+        Some(Question::WhoseCode) => "whose code it reads",
+        Some(Question::InUsersTree) => "in your tree, since it fails in the lane",
     };
     if *task == Task::Replay { asked.to_owned() } else { format!("{} ({asked})", name(task)) }
 }
@@ -248,6 +250,7 @@ fn subject(task: &Task, question: Option<Question>) -> String {
 fn meaning(question: Question, class: Class) -> &'static str {
     match (question, class) {
         (Question::Baseline | Question::GateWrites, _) | (_, Class::NoTests) => "",
+        (Question::WhoseCode | Question::InUsersTree, _) => "",
         (_, Class::Access | Class::Environment) => ", for want of something outside the project",
         (Question::NewTestsOnOldCode, Class::Code) => ", as it should be",
         (Question::NewTestsOnOldCode, Class::Pass) => ", but one should fail",

@@ -8,6 +8,7 @@
 
 mod coordinator;
 mod crew;
+mod doubts;
 mod fitness;
 mod following;
 mod gate_lock;

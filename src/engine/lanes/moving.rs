@@ -113,6 +113,7 @@ impl Engine<'_> {
         }
         // If an install fails, the gates show whether that matters.
         installs.into_iter().try_for_each(|install| self.run_package_command(install).map(drop))?;
+        self.worker.iter().try_for_each(|worker| worker.checkout.mend_manifests())?;
         self.settle()?;
         (self.run.lane.stale_locks, self.run.lane.installs) = Default::default();
         if !failures.is_empty()

@@ -13,7 +13,7 @@ use crate::engine::{Engine, Event, Project};
 use crate::model::{CommitId, TreeId};
 use crate::process;
 use crate::refusal::Refusal;
-use crate::repo::{LaneCheckout, LaneStart};
+use crate::repo::{LaneCheckout, LaneStart, ReadWatch};
 use crate::store::{self, Durability};
 
 /// This first argument makes the executable a lane's worker.
@@ -23,6 +23,8 @@ pub const WORKER_ARG: &str = "__lane";
 pub(in crate::engine) struct Worker<'a> {
     pub users: &'a Project,
     pub checkout: Rc<LaneCheckout>,
+    /// This watches the user's code while the first baseline is measured.
+    pub(super) users_reads: Option<ReadWatch>,
     link: &'a Link,
 }
 
@@ -53,7 +55,7 @@ fn work(link: &Link) -> Result<()> {
     }
     // A coordinator that is gone is noticed at the next report.
     let listener = &mut |view: &Run, event: &Event| _ = link.tell(view, event);
-    let worker = Worker { users: &users, checkout: checkout.clone(), link };
+    let worker = Worker { users: &users, checkout: checkout.clone(), users_reads: None, link };
     let mut engine =
         Engine::with_worker(&project, locked, first.view.clone(), listener, Some(worker))?;
     engine.saved = Some(engine.run.clone());
@@ -65,6 +67,7 @@ fn work(link: &Link) -> Result<()> {
             Some(GateLock::new(folder, engine.run.options.exclusive_gates));
     }
     engine.guarded(|engine| engine.settle_in(&first))?;
+    engine.watch_users_code()?;
     while engine.run.status == Status::InProgress {
         engine.guarded(Engine::take_steps)?;
         engine.drive()?;
@@ -91,6 +94,7 @@ impl Worker<'_> {
     pub fn mend_checkout(&self, view: &Run) -> Result<()> {
         let (branch, head) = branch_and_head(view)?;
         self.checkout.reset_git(branch, head)?;
+        self.checkout.mend_manifests()?;
         self.checkout.borrow_missing()
     }
 }

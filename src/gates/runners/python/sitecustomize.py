@@ -58,12 +58,13 @@ def hidden_from_coverage(code: "Optional[CodeType]") -> "Optional[CodeType]":
 def never_cache_project_code() -> None:
     """Bytecode is keyed by size and whole seconds, so a quick edit can leave it stale."""
     cached_code = SourceFileLoader.get_code
+    roots = tuple(root + os.sep for root in (ROOT, USERS) if root)
 
     def get_code(self: SourceFileLoader, fullname: str) -> "Optional[CodeType]":
         path = self.get_filename(fullname)
         if os.path.dirname(path) == HERE:
             return hidden_from_coverage(cached_code(self, fullname))
-        if "site-packages" in path or not os.path.realpath(path).startswith(ROOT + os.sep):
+        if "site-packages" in path or not os.path.realpath(path).startswith(roots):
             return cached_code(self, fullname)
         return self.source_to_code(self.get_data(path), path)
 

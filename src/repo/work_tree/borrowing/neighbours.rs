@@ -35,7 +35,7 @@ pub fn neighbours(live: &Path, copy: &Path) -> Vec<DirEntry> {
         let is_found_anyway = name.starts_with('.') && copy.starts_with(folder);
         let leads_to_live_code =
             path == live || name == ".git" || tool_folder_named(&name).is_some();
-        !is_found_anyway && !leads_to_live_code && !copy.starts_with(&path)
+        !is_found_anyway && !leads_to_live_code
     });
     entries
 }

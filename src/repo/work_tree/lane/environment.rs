@@ -22,6 +22,8 @@ const BORROWED_ENVIRONMENTS: &str = "AUTO_LOOP_BORROWED_ENVIRONMENTS";
 /// These variables say where the lanes are, so they must be the same in and out of one.
 const NEVER_RELOCATED: [&str; 3] = ["HOME", "XDG_CACHE_HOME", "TMPDIR"];
 const SITECUSTOMIZE: &[u8] = include_bytes!("../../../gates/runners/python/sitecustomize.py");
+/// This file in the home has the user's own values of the variables that a lane changes.
+const USERS_VARIABLES: &str = "users-variables.json";
 const CARGO_FOLDERS: [&str; 3] =
     ["CARGO_TARGET_DIR", "CARGO_BUILD_TARGET_DIR", "CARGO_BUILD_BUILD_DIR"];
 
@@ -47,9 +49,23 @@ impl WorkTree {
                 set(name, home.cargo_target().into());
             }
         }
-        if self.has_python() {
+        let files = self.repo.files_of(&self.head_tree()?)?;
+        // These tools would link each file to their store, through which an edit reaches the user's copy.
+        if files.iter().any(|file| file.file_name() == "pnpm-lock.yaml") {
+            for tool in ["npm", "pnpm"] {
+                set(&format!("{tool}_config_package_import_method"), "clone-or-copy".into());
+            }
+        }
+        if files.iter().any(|file| file.extension() == "py" || file.file_name() == "pyproject.toml")
+        {
+            // On macOS it makes reflinks.
+            if cfg!(target_os = "linux") {
+                set("UV_LINK_MODE", "copy".into());
+            }
             self.lead_python_to_lane(&home, &mut changes)?;
         }
+        let undoing: Vec<_> = changes.keys().map(|name| (name, env::var_os(name))).collect();
+        home.write(USERS_VARIABLES, &serde_json::to_vec(&undoing)?)?;
         Ok(changes)
     }
 
@@ -105,6 +121,13 @@ fn build_folders_named_in(folder: &Path) -> Vec<PathBuf> {
 pub fn borrowed_environments(home: &Home) -> Vec<Borrowed> {
     let listed = env::var_os(BORROWED_ENVIRONMENTS).unwrap_or_default();
     with_places(home, env::split_paths(&listed).filter(|it| it.is_absolute()))
+}
+
+/// Returns the changes that give a process in the lane the user's own variables again.
+pub fn users_variables(home: &Home) -> Result<EnvChanges> {
+    let undoing: Vec<_> =
+        serde_json::from_slice(&fs_err::read(home.folder().join(USERS_VARIABLES))?)?;
+    Ok(undoing.into_iter().collect())
 }
 
 fn with_places(home: &Home, environments: impl Iterator<Item = PathBuf>) -> Vec<Borrowed> {

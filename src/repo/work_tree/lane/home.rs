@@ -25,6 +25,7 @@ const OPENING: &str = "opening";
 const SPARE_BYTES: u64 = 1 << 20;
 
 pub struct Home {
+    pub number: u32,
     folder: PathBuf,
     /// This is the root of the lane's checkout.
     pub root: PathBuf,
@@ -41,19 +42,16 @@ impl Home {
         let folder = homes(live, SUFFIX)?.into_iter().find_map(|lanes| make(lanes).ok());
         let refusal = Refusal::new("there is no folder in which to make a lane")
             .hint("set XDG_CACHE_HOME to a folder outside the repository, or use --in-place");
-        Ok(Self::at(folder.context(refusal)?, live))
-    }
-
-    fn at(folder: PathBuf, live: &Path) -> Self {
-        Self { root: root_in(&folder, live), folder }
+        let folder = folder.context(refusal)?;
+        Ok(Self { number, root: root_in(&folder, live), folder })
     }
 
     pub fn remove_all(live: &Path) -> Result<()> {
         for lanes in homes(live, SUFFIX)?.iter().filter(|lanes| is_our_folder(lanes)) {
             for lane in fs_err::read_dir(fs_err::canonicalize(lanes)?)? {
-                let home = Self::at(lane?.path(), live);
-                home.forget()?;
-                scratch::remove_all_of(&home.root)?;
+                let folder = lane?.path();
+                remove(&folder.join(OPENED))?;
+                scratch::remove_all_of(&root_in(&folder, live))?;
             }
             remove(lanes)?;
         }

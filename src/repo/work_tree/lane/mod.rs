@@ -8,10 +8,12 @@ mod config;
 mod copier;
 mod environment;
 mod home;
+mod manifests;
 mod python;
 mod repository;
 mod siblings;
 mod submodule;
+mod visit;
 
 use std::path::{Path, PathBuf};
 use std::thread;
@@ -21,6 +23,7 @@ use anyhow::{Context, Result};
 
 use self::copier::{Borrowed, Copier, Plan, Wanted};
 use self::home::Home;
+use self::manifests::Manifests;
 use self::repository::LaneRepository;
 use self::siblings::Sibling;
 use self::submodule::Submodule;
@@ -37,6 +40,7 @@ pub struct LaneStart<'a> {
 }
 
 pub struct LaneCheckout {
+    number: u32,
     root: PathBuf,
     is_new: bool,
     made_at: SystemTime,
@@ -44,6 +48,7 @@ pub struct LaneCheckout {
     copier: Copier,
     holdings: Holdings,
     siblings: Vec<Sibling>,
+    manifests: Manifests,
 }
 
 /// These are what a lane holds besides the files of its tree.
@@ -86,15 +91,15 @@ impl WorkTree {
         last_opened: Option<SystemTime>,
     ) -> Result<LaneCheckout> {
         let (root, is_new) = (home.root.clone(), last_opened.is_none());
-        let first_made = Some(home.begin_opening(is_new)?);
+        let first_made = home.begin_opening(is_new)?;
         let siblings = self.siblings(start.tree, &root)?;
         let mut holdings =
             Holdings { borrowed: environment::borrowed_environments(home), ..Holdings::default() };
         let outside = holdings.borrowed.iter().chain(siblings.iter().map(|it| &it.borrowed));
-        let moves = outside
-            .map(|it| (it.from.clone(), it.to.clone()))
-            .chain([(self.root.clone(), root.clone())]);
-        let mut copier = Copier { moves: moves.collect(), first_made };
+        let moves =
+            outside.flat_map(|it| self.spellings(&it.from).map(|from| (from, it.to.clone())));
+        let moves = moves.chain([(self.root.clone(), root.clone())]);
+        let mut copier = Copier { moves: moves.collect(), first_made: Some(first_made) };
 
         let mut repository = LaneRepository::of(self.reopened()?, &root, &copier.moves())?;
         repository.keep_as_it_is(home.global_config());
@@ -118,7 +123,19 @@ impl WorkTree {
         }
         home.finish_opening()?;
         let made_at = SystemTime::now();
-        Ok(LaneCheckout { root, is_new, made_at, repository, copier, holdings, siblings })
+        let manifests =
+            Manifests::among(&self.repo.files_of(start.tree)?, &self.root, &root, first_made);
+        Ok(LaneCheckout {
+            number: home.number,
+            root,
+            is_new,
+            made_at,
+            repository,
+            copier,
+            holdings,
+            siblings,
+            manifests,
+        })
     }
 
     /// Finds what a checkout of `tree` at `root` lacks, in this repository and in its submodules.
@@ -153,6 +170,15 @@ impl WorkTree {
             }
         }
         Ok(())
+    }
+
+    /// Returns the ways in which tools write `outside`: as it is, and by way of the project, as in `/app/../env`.
+    fn spellings(&self, outside: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+        let mut levels = self.root.ancestors().enumerate();
+        let by_project = levels.find_map(|(climbs, folder)| {
+            Some(self.root.join("../".repeat(climbs)).join(outside.strip_prefix(folder).ok()?))
+        });
+        [outside.to_owned()].into_iter().chain(by_project)
     }
 
     fn reopened(&self) -> Result<Self> {
@@ -208,6 +234,11 @@ impl LaneCheckout {
         let missing = self.holdings.borrowed.iter().filter(is_missing);
         self.copier.copy(&self.copier.plan(missing, Wanted::All))?;
         self.siblings.iter().try_for_each(|sibling| sibling.renew(&self.copier))
+    }
+
+    /// Rewrites the paths in manifests and lock files that hold only from the lane's own place.
+    pub fn mend_manifests(&self) -> Result<()> {
+        self.manifests.mend()
     }
 
     /// Returns the shell line with the lane's paths in place of the user's.

@@ -5,8 +5,6 @@ use std::env;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use git2::{TreeWalkMode, TreeWalkResult};
-
 use crate::model::normalized;
 use crate::process::Job;
 use crate::repo::WorkTree;
@@ -28,18 +26,6 @@ pub struct Environments {
 }
 
 impl WorkTree {
-    pub(super) fn has_python(&self) -> bool {
-        let mut is_found = false;
-        if let Ok(tree) = self.repo.git.head().and_then(|head| head.peel_to_tree()) {
-            let _ = tree.walk(TreeWalkMode::PreOrder, |_, entry| {
-                is_found =
-                    entry.name_bytes().ends_with(b".py") || entry.name_bytes() == b"pyproject.toml";
-                if is_found { TreeWalkResult::Abort } else { TreeWalkResult::Ok }
-            });
-        }
-        is_found
-    }
-
     pub(super) fn outside_environments(&self) -> Environments {
         let is_outside = |it: &PathBuf| {
             is_environment(it) && !it.starts_with(&self.root) && !self.root.starts_with(it)

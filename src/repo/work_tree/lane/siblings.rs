@@ -84,7 +84,7 @@ impl WorkTree {
 
 /// Returns the outermost folder that holds `path` and not the project at `live`, with its place beside
 /// the lane at `root`. A member of a workspace needs the rest of it.
-fn places_of(path: &Path, live: &Path, root: &Path) -> Option<(PathBuf, PathBuf)> {
+pub fn places_of(path: &Path, live: &Path, root: &Path) -> Option<(PathBuf, PathBuf)> {
     let mut levels = live.ancestors().zip(root.ancestors()).take(LEVELS + 1);
     let (theirs, ours) = levels.find(|(theirs, _)| path.starts_with(theirs))?;
     let name = path.strip_prefix(theirs).ok()?.iter().next().filter(|_| theirs != live)?;

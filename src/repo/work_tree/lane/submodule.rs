@@ -51,7 +51,7 @@ impl Submodule {
     /// Tells whether any file of the commit is there. It may hold an edit that nobody has seen.
     fn has_files(&self) -> Result<bool> {
         let (repo, root) = (&self.repository.live.repo, self.repository.root());
-        let files = repo.changed_files(&repo.tree_of(None)?, &repo.tree_of(Some(&self.commit))?)?;
+        let files = repo.files_of(&repo.tree_of(Some(&self.commit))?)?;
         Ok(files.iter().any(|file| root.join(file.to_path()).is_file()))
     }
 }
