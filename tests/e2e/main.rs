@@ -35,6 +35,7 @@ mod hooks;
 mod host_errors;
 mod install;
 mod iterate;
+mod lane_projects;
 #[cfg(target_os = "linux")]
 mod lanes;
 mod lazy_agents;

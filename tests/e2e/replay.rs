@@ -27,7 +27,7 @@ fn assert_proves(project: &Project, flags: &[&str], both_halves: Turn, test: &st
 }
 
 /// Each file and when it was written, bar what the live test runs write.
-fn inventory(folder: &Path) -> Vec<(String, SystemTime)> {
+pub fn inventory(folder: &Path) -> Vec<(String, SystemTime)> {
     let entries = WalkDir::new(folder).sort_by_file_name().into_iter().map(Result::unwrap);
     entries
         .filter(|entry| !entry.file_type().is_dir())
@@ -39,7 +39,7 @@ fn inventory(folder: &Path) -> Vec<(String, SystemTime)> {
 }
 
 /// A package in `folder`, and an environment at `venv` that can import the test tools.
-fn python_project(backend: &str, folder: &str, venv: &str) -> Project {
+pub fn python_project(backend: &str, folder: &str, venv: &str) -> Project {
     let project = Project::empty();
     let requires = backend.split('.').next().unwrap();
     let manifest = format!(
@@ -59,7 +59,7 @@ fn python_project(backend: &str, folder: &str, venv: &str) -> Project {
 }
 
 /// The test goes through the console script, which finds the code by the install alone.
-fn python_halves(folder: &str) -> Turn {
+pub fn python_halves(folder: &str) -> Turn {
     let test = "import subprocess, sys\ndef test_double():\n    \
         assert subprocess.check_output([sys.prefix + '/bin/calc'], cwd='/') == b'4\\n'\n";
     let code = format!("{folder}/__init__.py");
@@ -182,7 +182,7 @@ fn vitest_from_node_modules() {
     assert_proves(&project, &[], halves, "src/calc.test.ts");
 }
 
-const ONLY_TESTS: [&str; 6] = ["--lint", "", "--typecheck", "", "--build", ""];
+pub const ONLY_TESTS: [&str; 6] = ["--lint", "", "--typecheck", "", "--build", ""];
 
 const RUST_DOUBLE: &str = "pub fn double(n: i32) -> i32 { n * 2 }
 #[cfg(test)]

@@ -1,0 +1,53 @@
+//! Each real agent CLI works in a lane, and reads the user's untracked instructions there.
+
+use serde_json::json;
+
+use super::*;
+
+fn assert_works_in_a_lane(host: &str, instructions: &str) {
+    let mut project = Project::shell().in_lanes();
+    project.write("auto-loop.toml", "test = 'sh check.sh'\nrefactor = false\n");
+    project.write(
+        "check.sh",
+        "echo \"gate in $PWD\"; for test in tests/*.sh; do sh $test || exit; done\n",
+    );
+    project.write(".gitignore", instructions).commit_all("Add a gate");
+    project.write(instructions, "Always mind the aardvark.\n");
+    let steps = json!([
+        { "write": "tests/double.sh", "content": ". ./double.sh\n[ $(double 2) = 4 ]\n" },
+        { "write": "double.sh", "content": "double() { echo $(($1 * 2)); }\n" },
+        { "shell": "sh check.sh" },
+        { "shell": "auto-loop describe 'Double in a lane'" },
+        { "text": "Done." },
+    ]);
+    let model = project.use_host(host, &steps);
+
+    project.run(["--agent", host, REQUEST]).exits(0);
+
+    assert_eq!(project.evidence(), ["proved"]);
+    assert_eq!(project.subjects().pop().unwrap(), "Double in a lane");
+    assert!(project.is_clean() && model.was_told("mind the aardvark"));
+    assert!(model.was_told(&format!("gate in {}", project.home().join(".cache").display())));
+}
+
+#[test]
+fn claude() {
+    assert_works_in_a_lane("claude", "CLAUDE.local.md");
+}
+
+#[test]
+fn codex() {
+    assert_works_in_a_lane("codex", "AGENTS.override.md");
+}
+
+#[test]
+#[ignore = "slow"]
+fn gemini() {
+    assert_works_in_a_lane("gemini", "GEMINI.md");
+}
+
+#[test]
+#[ignore = "slow"]
+fn opencode() {
+    assert_works_in_a_lane("opencode", "AGENTS.md");
+}
