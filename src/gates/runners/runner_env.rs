@@ -29,8 +29,10 @@ const CHECK: &str = "AUTO_LOOP_CHECK";
 const RECORDS_PREFIX: &str = "records-";
 const PYTHON_SHIM: &str = include_str!("shims/python.sh");
 const PYTHON_LAUNCHERS: [&str; 5] = ["python", "python3", "pytest", "uv", "poetry"];
-/// tox clears the environment, but for the variables that its settings name. This adds ours to those.
-const TOX_PASSES_OURS: &str = "testenv.pass_env+=AUTO_LOOP_*,PYTHONPATH";
+/// tox clears the environment, but for the variables that its settings name. These are the names of
+/// that list in each of its file formats.
+const TOX_VARIABLE_LISTS: [&str; 3] =
+    ["testenv.pass_env", "env_run_base.pass_env", "tool.tox.env_run_base.pass_env"];
 const SHARED_PLUGINS: &[(&str, &str)] = &[
     ("shims/common.sh", include_str!("shims/common.sh")),
     ("shims/node/node", include_str!("shims/node.sh")),
@@ -122,7 +124,9 @@ impl RunnerEnv {
         self.preload_node();
         self.preload_ruby();
         self.set("AUTO_LOOP_PYTHON_HOOKS", "");
-        self.prepend("TOX_OVERRIDE", TOX_PASSES_OURS, ";");
+        for list in TOX_VARIABLE_LISTS {
+            self.prepend("TOX_OVERRIDE", format!("{list}+=AUTO_LOOP_*,PYTHONPATH"), ";");
+        }
         PYTHON_LAUNCHERS.into_iter().chain(["node"]).for_each(|program| self.shim(program));
         RUNNERS.iter().for_each(|runner| (runner.prepare)(self));
         Ok(records)
