@@ -378,7 +378,14 @@ fn tox_s_command_runs_in_the_projects_own_environment() {
 #[test]
 fn ruby() {
     let test = ("test/calc_test.rb", "");
-    tests_with(&[("Rakefile", "Rake::TestTask.new do |t|\nend"), test], "rake test");
+    for task in [
+        "Rake::TestTask.new do |t|",
+        "Rake::TestTask.new { |t| t }",
+        "Rake::TestTask.new(:test)",
+        "task test: :compile",
+    ] {
+        tests_with(&[("Rakefile", task), test], "rake test");
+    }
     tests_with(
         &[("Gemfile", ""), ("Rakefile", "Minitest::TestTask.create"), test],
         "bundle exec rake test",

@@ -2,6 +2,7 @@
 
 use super::{Found, ProjectDir, Test, own_command};
 use crate::shell::program_name;
+use crate::text;
 
 /// This loads every test file into one Ruby, as Rake's test task does.
 const EVERY_TEST_FILE: &str = r#"ruby -Ilib -Itest -e 'Dir["test/**/{test_*,*_test}.rb"].each { |file| require "./#{file}" }'"#;
@@ -44,21 +45,18 @@ fn usual_command(dir: &ProjectDir) -> Option<String> {
 
 /// Returns the name of the Rakefile's task that runs the tests.
 fn test_task(rakefile: &str) -> Option<&'static str> {
-    let defined = rakefile.lines().filter_map(|line| {
-        let line = line.trim();
-        let name =
-            match line.strip_prefix("task").or_else(|| line.split_once("Task.").map(|it| it.1)) {
-                Some(rest) if !line.starts_with('#') => rest,
-                _ => return None,
-            };
-        let mut words =
-            crate::text::words(name).skip_while(|word| ["new", "create"].contains(word));
-        match words.next() {
-            None | Some("do") if line.contains("TestTask.") => Some("test"),
-            None | Some("do") if line.contains("RSpec::") => Some("spec"),
-            name => ["test", "spec"].into_iter().find(|it| Some(*it) == name),
-        }
-    });
-    // `test` is the greater, and the one that runs everything where there are both.
-    defined.max()
+    let defined: Vec<_> = rakefile.lines().filter_map(task_defined_by).collect();
+    ["test", "spec"].into_iter().find(|name| defined.contains(name))
+}
+
+/// Returns the name of the task that a line of a Rakefile defines.
+fn task_defined_by(line: &str) -> Option<&str> {
+    let head = line.split(['#', '{']).next()?;
+    let words: Vec<_> = text::words(head).take_while(|word| *word != "do").collect();
+    match words[..] {
+        [.., "TestTask", "new" | "create"] => Some("test"),
+        [.., "RSpec", "Core", "RakeTask", "new"] => Some("spec"),
+        ["task", name, ..] | [.., "TestTask" | "RakeTask", "new" | "create", name] => Some(name),
+        _ => None,
+    }
 }
