@@ -226,3 +226,61 @@ fn a_resumed_lane_keeps_its_own_files_and_gets_what_the_user_has_mended() {
 
     assert_eq!(project.sh("ls node_modules | xargs; cat node_modules/old/a"), "new old\ntheirs");
 }
+
+#[test]
+fn a_lane_that_was_damaged_or_left_half_made_is_mended() {
+    for damage in [
+        "rm -rf .git",
+        "echo junk | tee .git/HEAD .git/index .git/config",
+        "rm -r calc.sh .env ../../../opened",
+    ] {
+        let project = project();
+        project.write(".env", "A=1\n");
+        let ask = turn().sh("pwd > ~/lane; auto-loop ask 'Shall I?'");
+        let agent = project.agent([ask, shell_halves().sh(&must("[ -f .env ] && git log"))]);
+        project.work(&agent, REQUEST).exits(6);
+        project.sh(&format!("cd \"$(cat ~/lane)\"; {damage}"));
+
+        project.run(["--resume", "Yes"]).exits(0);
+
+        assert_eq!(
+            project.committed(),
+            "auto-loop.toml calc.sh tests/add.sh tests/double.sh",
+            "{damage}"
+        );
+    }
+}
+
+#[test]
+fn what_no_tree_can_hold_is_in_the_lane_and_in_no_commit() {
+    let project = project();
+    project.sh("mkdir -p tmp/pids .cache; touch .cache/model; git init -q empty; touch empty/a
+        git init -q clone; cd clone; touch a; git add a; git commit -qm Cloned; touch b");
+    let check = "ls -d tmp/pids .cache/model empty/a && git -C clone log | grep Cloned && git -C clone status -s | grep -x '?? b'";
+
+    assert_proves_apart(
+        &project,
+        &[],
+        shell_halves().sh(&must(check)).sh("git clean -qffd"),
+        &["clone/a"],
+    );
+
+    assert_eq!(project.committed(), "auto-loop.toml calc.sh tests/add.sh tests/double.sh");
+}
+
+#[test]
+fn tests_that_set_their_own_home_get_their_own_git_settings() {
+    let project = project();
+    project.write("tests/home.sh", "HOME=$(mktemp -d); printf '[user]\\nname = Own\\n' > ~/.gitconfig; cd; [ \"$(git config user.name)\" = Own ]\n");
+    project.commit_all("Add a test");
+    assert_proves_apart(&project, &[], shell_halves(), &[]);
+}
+
+#[test]
+fn a_cache_folder_inside_the_project_gives_way_to_the_temporary_one() {
+    let mut project = project();
+    project.set_env("XDG_CACHE_HOME", project.path("cache"));
+    start(&project, &[], [shell_halves()]).0.exits(0).stdout_has("replay");
+    assert!(!project.exists("cache"));
+    assert_eq!(project.sh("ls -A $TMPDIR"), "");
+}

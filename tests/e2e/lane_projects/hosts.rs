@@ -51,3 +51,40 @@ fn gemini() {
 fn opencode() {
     assert_works_in_a_lane("opencode", "AGENTS.md");
 }
+
+#[test]
+fn claude_keeps_the_rules_of_a_project_that_the_user_trusts() {
+    for settings in [".claude/settings.json", ".claude/settings.local.json"] {
+        let mut project = Project::shell().in_lanes();
+        project.write_script(project.bin().join("our-tool"), "touch ~/ran");
+        project
+            .write(settings, json!({ "permissions": { "allow": ["Bash(our-tool)"] } }).to_string());
+        project.write(".gitignore", "*.local.json").commit_all("Allow our tool");
+        let _model =
+            project.use_host("claude", &json!([{ "shell": "our-tool" }, { "text": "Done." }]));
+
+        let outcome = project.run(["--agent", "claude", "--max-iterations", "1", REQUEST]);
+
+        assert!(project.exists("../home/ran"), "{settings}\n{outcome}");
+    }
+}
+
+#[test]
+fn codex_reads_the_settings_of_a_project_only_if_the_user_trusts_it() {
+    for level in ["trusted", "untrusted"] {
+        let mut project = Project::shell().in_lanes();
+        project
+            .write(".codex/config.toml", "model = 'the-projects-model'\n")
+            .commit_all("Choose a model");
+        let model = project.use_host("codex", &json!([{ "text": "Done." }]));
+        let trust = format!("\n[projects.{:?}]\ntrust_level = '{level}'\n", project.root());
+        project.write(
+            "../home/.codex/config.toml",
+            project.read("../home/.codex/config.toml") + &trust,
+        );
+
+        let outcome = project.run(["--agent", "codex", "--max-iterations", "1", REQUEST]);
+
+        assert_eq!(model.was_told("the-projects-model"), level == "trusted", "{outcome}");
+    }
+}

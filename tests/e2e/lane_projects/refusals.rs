@@ -73,9 +73,9 @@ fn a_user_who_reads_their_own_code_meanwhile_is_no_reason() {
 #[test]
 fn a_gate_that_passes_only_in_the_users_tree() {
     let project = project();
-    project.write(".gitignore", ".cache\n*.log\n").write(".cache/made", "");
+    project.write(".gitignore", ".tox\n*.log\n").write(".tox/made", "");
     project
-        .write("tests/add.sh", "touch report.xml run.log; cat .cache/made\n")
+        .write("tests/add.sh", "touch report.xml run.log; cat .tox/made\n")
         .commit_all("Need a cache");
     assert_refused(&project, &[], "passes only in your own tree");
 }
@@ -84,8 +84,8 @@ fn a_gate_that_passes_only_in_the_users_tree() {
 fn a_test_that_passes_only_in_the_users_tree_beside_others() {
     let project = Project::fixture("pytest").in_lanes();
     project
-        .write(".cache/made", "")
-        .write("tests/test_made.py", "def test_made():\n    open('.cache/made')\n");
+        .write(".tox/made", "")
+        .write("tests/test_made.py", "def test_made():\n    open('.tox/made')\n");
     assert_refused(&project, &[], "FileNotFoundError");
 }
 

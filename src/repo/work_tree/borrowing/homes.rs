@@ -8,18 +8,23 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 use etcetera::BaseStrategy;
 
+use super::relocate::users_root_behind;
 use crate::repo::work_tree::digest;
 
 /// Returns the places for the checkouts of the work tree at `root`, best first, each with `suffix` on
-/// its name. None is inside the work tree, where tools that look upwards would find the live code.
+/// its name. None is inside the work tree, where tools that look upwards would find the live code,
+/// nor inside the user's if it is a lane.
 pub fn homes(root: &Path, suffix: &str) -> Result<Vec<PathBuf>> {
     let key = digest(root.as_os_str(), 16)? + suffix;
     let cache = etcetera::choose_base_strategy().ok().map(|folders| folders.cache_dir());
     let in_cache = cache.map(|cache| cache.join("auto-loop").join(&key));
     let homes = in_cache.into_iter().chain([env::temp_dir().join(format!("auto-loop-{key}"))]);
+    let users = users_root_behind(root);
     let is_outside = |home: &PathBuf| {
         let existing = home.ancestors().find_map(|path| path.canonicalize().ok());
-        existing.is_some_and(|real| !real.starts_with(root))
+        existing.is_some_and(|real| {
+            !real.starts_with(root) && !users.iter().any(|it| real.starts_with(it))
+        })
     };
     Ok(homes.filter(is_outside).collect())
 }

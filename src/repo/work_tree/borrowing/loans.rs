@@ -53,6 +53,14 @@ impl Loan {
 impl WorkTree {
     /// Returns what is in the work tree and in no snapshot, bar caches, and how to lend each.
     pub(in crate::repo::work_tree) fn loans(&self) -> Result<BTreeMap<RepoPath, Loan>> {
+        self.loans_with(&[])
+    }
+
+    /// Returns the loans, and with them the caches that have one of these names.
+    pub(in crate::repo::work_tree) fn loans_with(
+        &self,
+        caches: &[&str],
+    ) -> Result<BTreeMap<RepoPath, Loan>> {
         let head = self.head_tree()?;
         let mut exclusions = ExclusionCheck::of_work_tree(self, &head)?;
         let mut loans = BTreeMap::new();
@@ -62,7 +70,9 @@ impl WorkTree {
                     && exclusions.inspect(&listed.path, listed.is_repository).is_some());
             if is_lent && !is_our_state(&listed.path) {
                 let (path, made) = exclusions.outermost(&listed.path);
-                loans.extend(Loan::of(made).map(|loan| (path, loan)));
+                let loan =
+                    Loan::of(made).or(caches.contains(&path.file_name()).then_some(Loan::Copy));
+                loans.extend(loan.map(|loan| (path, loan)));
             }
         }
         let head = self.repo.version(&head)?;

@@ -41,14 +41,14 @@ impl<'a> Relocation<'a> {
         let roots = [(LIVE_ROOT, self.live), (SCRATCH_ROOT, self.copy)];
         let roots = roots.map(|(name, root)| (name.into(), root.into()));
         let set = moved.chain(roots).map(|(name, value)| (name, Some(value)));
-        let users_root = std::env::var_os(LIVE_ROOT).filter(|_| self.is_from_lane());
+        let users_root = users_root_behind(self.live);
         let removed = NAMING_A_REPOSITORY.map(|name| (name.into(), None));
         set.chain(removed).chain([(USERS_ROOT.into(), users_root)]).collect()
     }
 
     /// Tells whether the live tree is itself a private checkout, which this process works in.
     pub(in crate::repo::work_tree) fn is_from_lane(&self) -> bool {
-        std::env::var_os(SCRATCH_ROOT).is_some_and(|root| root == self.live)
+        users_root_behind(self.live).is_some()
     }
 
     /// Returns the shell line relocated, or `None` if it does not name the live tree.
@@ -101,6 +101,12 @@ impl<'a> Relocation<'a> {
         let moved = self.apply(target.as_os_str().as_encoded_bytes());
         moved.map_or(target, |moved| OsString::from_vec(moved).into())
     }
+}
+
+/// Returns the root of the user's tree, if `root` is that of the lane which this process works in.
+pub(super) fn users_root_behind(root: &Path) -> Option<OsString> {
+    std::env::var_os(LIVE_ROOT)
+        .filter(|_| std::env::var_os(SCRATCH_ROOT).is_some_and(|it| it == root))
 }
 
 #[cfg(test)]

@@ -23,7 +23,7 @@ use crate::repo::work_tree::borrowing::{
 
 /// A build folder that is larger than this is not copied, and the lane builds its own.
 const MAX_BUILD_BYTES: u64 = 2 << 30;
-const BUILD_FOLDERS: [&str; 4] = ["build", "dist", "out", "target"];
+const BUILD_FOLDERS: [&str; 5] = [".cache", "build", "dist", "out", "target"];
 /// A folder outside the project that is larger than this stays shared with the user.
 pub const MAX_SHARED_BYTES: u64 = 512 << 20;
 /// A file takes up a whole number of blocks of this size.

@@ -5,7 +5,6 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use etcetera::BaseStrategy;
 
 use super::config;
 use super::copier::Borrowed;
@@ -144,12 +143,14 @@ fn write_global_config(home: &Home) -> Result<PathBuf> {
     let users = match env::var_os("GIT_CONFIG_GLOBAL").map(PathBuf::from) {
         Some(chosen) if chosen == home.global_config() => return Ok(chosen),
         Some(chosen) => std::path::absolute(chosen).into_iter().collect(),
-        None => etcetera::choose_base_strategy().map_or(Vec::new(), |user| {
-            vec![user.config_dir().join("git/config"), user.home_dir().join(".gitconfig")]
-        }),
+        // Git expands `~` as it reads, so a test that sets its own HOME still gets its own settings.
+        None => {
+            let settings =
+                env::var_os("XDG_CONFIG_HOME").map(PathBuf::from).filter(|it| it.is_absolute());
+            vec![settings.unwrap_or("~/.config".into()).join("git/config"), "~/.gitconfig".into()]
+        }
     };
-    let existing = users.iter().map(PathBuf::as_path).filter(|it| it.is_file());
-    home.write(home.global_config(), &config::including(existing))
+    home.write(home.global_config(), &config::including(users.iter().map(PathBuf::as_path)))
 }
 
 /// Puts `folder` first in the search path `name`.

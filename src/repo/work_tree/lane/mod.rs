@@ -7,12 +7,13 @@
 mod config;
 mod copier;
 mod environment;
+mod holdings;
 mod home;
 mod manifests;
+mod nested;
 mod python;
 mod repository;
 mod siblings;
-mod submodule;
 mod visit;
 
 use std::path::{Path, PathBuf};
@@ -22,11 +23,12 @@ use std::time::SystemTime;
 use anyhow::{Context, Result};
 
 use self::copier::{Borrowed, Copier, Plan, Wanted};
+use self::holdings::Holdings;
 use self::home::Home;
 use self::manifests::Manifests;
+use self::nested::Nested;
 use self::repository::LaneRepository;
 use self::siblings::Sibling;
-use self::submodule::Submodule;
 use super::WorkTree;
 use super::borrowing::{Loan, Relocation};
 use crate::model::{CommitId, TreeId};
@@ -49,13 +51,6 @@ pub struct LaneCheckout {
     holdings: Holdings,
     siblings: Vec<Sibling>,
     manifests: Manifests,
-}
-
-/// These are what a lane holds besides the files of its tree.
-#[derive(Default)]
-struct Holdings {
-    borrowed: Vec<Borrowed>,
-    submodules: Vec<Submodule>,
 }
 
 /// These methods are called on the user's work tree.
@@ -103,7 +98,7 @@ impl WorkTree {
 
         let mut repository = LaneRepository::of(self.reopened()?, &root, &copier.moves())?;
         repository.keep_as_it_is(home.global_config());
-        self.find_holdings(start.tree, &root, &copier, &mut holdings)?;
+        holdings.add(self, start.tree, &root, &copier)?;
         copier.follow_linked_dependencies(&holdings.borrowed);
         let plan =
             copier.plan(&holdings.borrowed, last_opened.map_or(Wanted::All, Wanted::ChangedSince));
@@ -114,10 +109,12 @@ impl WorkTree {
         self.lend_neighbours(&root)?;
         if is_new {
             check_out_while_copying(&repository, start.tree, &copier, &plan)?;
+            // A file of the tree may have taken such a folder's place.
+            holdings.folders.iter().for_each(|folder| _ = fs_err::create_dir_all(folder));
         } else {
             copier.copy(&plan)?;
         }
-        holdings.submodules.iter().try_for_each(Submodule::open)?;
+        holdings.nested.iter().try_for_each(Nested::open)?;
         if !had_repository {
             repository.reset(Some(start.branch), start.head)?;
         }
@@ -136,40 +133,6 @@ impl WorkTree {
             siblings,
             manifests,
         })
-    }
-
-    /// Finds what a checkout of `tree` at `root` lacks, in this repository and in its submodules.
-    fn find_holdings(
-        &self,
-        tree: &TreeId,
-        root: &Path,
-        copier: &Copier,
-        holdings: &mut Holdings,
-    ) -> Result<()> {
-        let version = self.repo.version(tree)?;
-        let mut loans = self.loans()?;
-        loans.extend(self.submodule_paths().into_iter().map(|path| (path, Loan::Copy)));
-        for (path, loan) in loans {
-            let (from, to) = (self.root.join(path.to_path()), root.join(path.to_path()));
-            let is_blocked = |folder| version.entry(folder).is_some_and(|it| !it.is_folder());
-            match version.entry(&path) {
-                None if !path.folders().iter().any(is_blocked) => {
-                    holdings.borrowed.push(Borrowed { from, to, loan })
-                }
-                Some(item) if item.is_submodule() => {
-                    let Some(live) = Self::at(&from) else { continue };
-                    let recorded = Some(CommitId(item.id.to_string()));
-                    let recorded = recorded.filter(|it| live.repo.find_commit(it).is_ok());
-                    let Some(commit) = recorded.or(live.head()?) else { continue };
-                    let tree = live.repo.tree_of(Some(&commit))?;
-                    let repository = LaneRepository::of(live.reopened()?, &to, &copier.moves())?;
-                    holdings.submodules.push(Submodule { repository, commit });
-                    live.find_holdings(&tree, &to, copier, holdings)?;
-                }
-                _ => {}
-            }
-        }
-        Ok(())
     }
 
     /// Returns the ways in which tools write `outside`: as it is, and by way of the project, as in `/app/../env`.
@@ -222,7 +185,7 @@ impl LaneCheckout {
     /// `head`, with nothing staged.
     pub fn reset_git(&self, branch: &str, head: &CommitId) -> Result<()> {
         self.repository.restore()?;
-        self.holdings.submodules.iter().try_for_each(Submodule::undo_own_commits)?;
+        self.holdings.nested.iter().try_for_each(Nested::undo_own_commits)?;
         self.repository.reset(Some(branch), head)
     }
 
@@ -231,8 +194,13 @@ impl LaneCheckout {
     pub fn borrow_missing(&self) -> Result<()> {
         let is_missing =
             |it: &&Borrowed| it.loan != Loan::CargoTarget && it.to.symlink_metadata().is_err();
-        let missing = self.holdings.borrowed.iter().filter(is_missing);
-        self.copier.copy(&self.copier.plan(missing, Wanted::All))?;
+        let missing: Vec<_> = self.holdings.borrowed.iter().filter(is_missing).collect();
+        if !missing.is_empty() {
+            self.copier.copy(&self.copier.plan(missing.iter().copied(), Wanted::All))?;
+            let is_back =
+                |it: &&Nested| missing.iter().any(|missing| missing.to == it.repository.root());
+            self.holdings.nested.iter().filter(is_back).try_for_each(Nested::open)?;
+        }
         self.siblings.iter().try_for_each(|sibling| sibling.renew(&self.copier))
     }
 
