@@ -1,6 +1,7 @@
 //! Claude Code runs as one warm process, which is spoken to in stream-json.
 
 mod permissions;
+mod trust;
 
 use std::collections::HashMap;
 use std::time::{Duration, Instant};
@@ -57,6 +58,8 @@ struct Claude {
     limit_resets: Option<DateTime<Utc>>,
     /// The limit that was met does not reset by itself.
     needs_credits: bool,
+    /// A lane has these allow rules from the user's own folder.
+    inherited_rules: Vec<String>,
 }
 
 impl Adapter for Claude {
@@ -65,6 +68,7 @@ impl Adapter for Claude {
             meter: launch.meter(),
             permissions: Permissions::new(launch.access),
             preamble: Permissions::registration(),
+            inherited_rules: trust::inherited_rules(&launch.env.root),
             ..Self::default()
         };
         let mut job = job
@@ -74,6 +78,7 @@ impl Adapter for Claude {
                 "--permission-prompt-tool=stdio",
                 &format!("--disallowedTools={DISALLOWED_TOOLS}"),
             ])
+            .args(self.inherited_rules.iter().map(|rule| format!("--allowedTools={rule}")))
             // Either would go on working after the turn, while the tree is judged.
             .env("CLAUDE_CODE_DISABLE_BACKGROUND_TASKS", "1")
             .env("CLAUDE_CODE_DISABLE_CRON", "1");
@@ -120,6 +125,10 @@ impl Adapter for Claude {
             _ => {}
         }
         Vec::new()
+    }
+
+    fn notice<'a>(&self, line: &'a str) -> Option<&'a str> {
+        (self.inherited_rules.is_empty() || !line.contains(trust::COMPLAINT)).then_some(line)
     }
 
     fn stays_warm(&self) -> bool {

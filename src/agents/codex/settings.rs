@@ -9,6 +9,7 @@ use super::HOST;
 use crate::agents::AgentEnv;
 use crate::agents::adapter::Fields;
 use crate::process::{ChildEvent, Job};
+use crate::repo::users_root_behind;
 
 /// These are given with `-c`, which the user's own flags override.
 const FIXED: [&str; 4] = [
@@ -49,6 +50,14 @@ impl Settings {
             None => settings
                 .notices
                 .push("its hooks are off, so only its sandbox limits what the agent runs".into()),
+        }
+
+        // A project's own settings count only where the user trusts it. A lane is trusted as their folder is.
+        let level = users_root_behind(&env.root)
+            .map(|it| &config["config"]["projects"][&*it.to_string_lossy()]["trust_level"]);
+        if let Some(level) = level.filter(|it| it.is_string()) {
+            let lane = toml::Value::from(&*env.root.to_string_lossy());
+            settings.overrides.push(format!("projects={{{lane}={{trust_level={level}}}}}"));
         }
 
         let is_chosen =

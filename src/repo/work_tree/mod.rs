@@ -34,7 +34,7 @@ use std::sync::Once;
 use anyhow::{Context, Result};
 use git2::{ErrorCode, ObjectType, Oid, Repository, RepositoryOpenFlags};
 
-pub use self::borrowing::Relocation;
+pub use self::borrowing::{Relocation, users_root_behind};
 pub use self::hooks::{HookOptions, Hooks};
 pub use self::lane::{LaneCheckout, LaneStart};
 pub use self::reads::ReadWatch;

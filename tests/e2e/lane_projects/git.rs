@@ -261,7 +261,7 @@ fn what_no_tree_can_hold_is_in_the_lane_and_in_no_commit() {
     assert_proves_apart(
         &project,
         &[],
-        shell_halves().sh(&must(check)).sh("git clean -qffd"),
+        shell_halves().sh(&must(check)).sh("git clean -qffd -e tests"),
         &["clone/a"],
     );
 

@@ -53,19 +53,24 @@ fn opencode() {
 }
 
 #[test]
-fn claude_keeps_the_rules_of_a_project_that_the_user_trusts() {
-    for settings in [".claude/settings.json", ".claude/settings.local.json"] {
+fn claude_has_the_projects_allow_rules_only_if_the_user_trusts_it() {
+    for is_trusted in [true, false] {
         let mut project = Project::shell().in_lanes();
         project.write_script(project.bin().join("our-tool"), "touch ~/ran");
-        project
-            .write(settings, json!({ "permissions": { "allow": ["Bash(our-tool)"] } }).to_string());
-        project.write(".gitignore", "*.local.json").commit_all("Allow our tool");
+        let rules = json!({ "permissions": { "allow": ["Bash(our-tool a, b)"] } });
+        project.write(".claude/settings.json", rules.to_string()).commit_all("Allow our tool");
         let _model =
-            project.use_host("claude", &json!([{ "shell": "our-tool" }, { "text": "Done." }]));
+            project.use_host("claude", &json!([{ "shell": "our-tool a, b" }, { "text": "Done." }]));
+        let state = "../home/.claude/.claude.json";
+        project.write(
+            state,
+            project.read(state).replace("Accepted\":true", &format!("Accepted\":{is_trusted}")),
+        );
 
         let outcome = project.run(["--agent", "claude", "--max-iterations", "1", REQUEST]);
 
-        assert!(project.exists("../home/ran"), "{settings}\n{outcome}");
+        assert_eq!(project.exists("../home/ran"), is_trusted, "{outcome}");
+        assert_eq!(outcome.to_string().contains("not been trusted"), !is_trusted, "{outcome}");
     }
 }
 

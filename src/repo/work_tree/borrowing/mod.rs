@@ -14,4 +14,4 @@ pub use self::files::{
 pub use self::homes::{homes, is_our_folder, make_private_folder};
 pub use self::loans::Loan;
 pub use self::neighbours::{LEVELS, link_beside, neighbours, root_in};
-pub use self::relocate::Relocation;
+pub use self::relocate::{Relocation, users_root_behind};

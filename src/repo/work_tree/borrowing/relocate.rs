@@ -104,7 +104,7 @@ impl<'a> Relocation<'a> {
 }
 
 /// Returns the root of the user's tree, if `root` is that of the lane which this process works in.
-pub(super) fn users_root_behind(root: &Path) -> Option<OsString> {
+pub fn users_root_behind(root: &Path) -> Option<OsString> {
     std::env::var_os(LIVE_ROOT)
         .filter(|_| std::env::var_os(SCRATCH_ROOT).is_some_and(|it| it == root))
 }
