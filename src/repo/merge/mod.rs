@@ -48,6 +48,26 @@ struct File<'a> {
 }
 
 impl Repo {
+    /// Merges one commit of a series, whose earlier commits `tip` may lack.
+    ///
+    /// Each often adds its lines right after those of the one before, so one that is left out would cost all the rest.
+    pub fn merge_from_series(&self, base: &TreeId, work: &TreeId, tip: &TreeId) -> Result<Merged> {
+        let mut merged = self.merge_work(base, work, tip)?;
+        let (landed, mut edits) = (self.version(tip)?, Edits::new());
+        for (path, change) in self.deltas(base, work)? {
+            let merge = |old: &[u8], new: &[u8], onto: &[u8]| {
+                Ok(text::merge_with_sequels(&path, [old, onto, new]))
+            };
+            if merged.conflicts.contains(&path)
+                && let Some(file) = self.merge_file(change, landed.file(&path), merge)?
+            {
+                merged.conflicts.remove(&path);
+                edits.insert(path, Some(file));
+            }
+        }
+        Ok(Merged { tree: self.edited(&merged.tree, &edits)?, ..merged })
+    }
+
     /// Returns `tip` with the change from `base` to `work`. No file ever holds conflict markers.
     pub fn merge_work(&self, base: &TreeId, work: &TreeId, tip: &TreeId) -> Result<Merged> {
         let (lane, landed) = (self.deltas(base, work)?, self.deltas(base, tip)?);

@@ -219,6 +219,19 @@ fn what_both_sides_did_at_one_place_is_joined_or_refused() {
 }
 
 #[test]
+fn a_sequel_merges_without_the_lines_before_it_unless_it_is_part_of_them() {
+    let merge = |landed: &str, lane: &str| {
+        let versions = ["a\ndef b():\n    b\n", landed, lane].map(str::as_bytes);
+        text::merge_with_sequels(&"a.py".into(), versions).map(|it| String::from_utf8(it).unwrap())
+    };
+    let sequel = "a\ndef b():\n    b\n\ndef c():\n    c\n";
+    assert_eq!(merge("a\n", sequel).as_deref(), Some("a\n\ndef c():\n    c\n"));
+    assert_eq!(merge("a\nz\n", sequel).as_deref(), Some("a\nz\n\ndef c():\n    c\n"));
+    assert_eq!(merge("a\n", "a\ndef b():\n    b\n    c\n"), None);
+    assert_eq!(merge("a\n", "a\ndef b():\n    c\n"), None);
+}
+
+#[test]
 fn a_package_json_gets_the_items_of_both_sides_and_no_key_twice() {
     let pretty = |members: &str| {
         let value: serde_json::Value =

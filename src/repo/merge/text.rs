@@ -43,19 +43,31 @@ impl Text {
 
 /// Returns the file with the edits of both sides, or `None` for a conflict.
 pub fn merge(path: &RepoPath, base: &[u8], landed: &[u8], lane: &[u8]) -> Option<Vec<u8>> {
+    merge_by(merge_additions, path, [base, landed, lane])
+}
+
+/// Merges likewise, and also keeps lines that the lane has added straight after some which the landed side lacks.
+pub fn merge_with_sequels(path: &RepoPath, versions: [&[u8]; 3]) -> Option<Vec<u8>> {
+    merge_by(|hunk| merge_additions(hunk).or_else(|| merge_sequel(hunk)), path, versions)
+}
+
+/// A rule joins what both sides have done at one place.
+type Rule = for<'a, 'b> fn(&Hunk<'b, Piece<'a>>) -> Option<Vec<Piece<'a>>>;
+
+fn merge_by(rule: Rule, path: &RepoPath, [base, landed, lane]: [&[u8]; 3]) -> Option<Vec<u8>> {
     let first_line = landed.split_inclusive(|&byte| byte == b'\n').next().unwrap_or_default();
     let newline = if first_line.ends_with(b"\r\n") { "\r\n" } else { "\n" };
     let [base, landed, lane] = [base, landed, lane].map(|it| Text::read(it, newline));
     let merged = |of: fn(&Text) -> bool| changed_one(of(&base), of(&landed), of(&lane));
     let text = Text {
-        lines: merge_lines(path, [&base, &landed, &lane].map(|it| it.lines.as_str()))?,
+        lines: merge_lines(rule, path, [&base, &landed, &lane].map(|it| it.lines.as_str()))?,
         has_byte_order_mark: merged(|it| it.has_byte_order_mark)?,
         lacks_final_newline: merged(|it| it.lacks_final_newline)?,
     };
     Some(text.write(newline))
 }
 
-fn merge_lines(path: &RepoPath, texts: [&str; 3]) -> Option<String> {
+fn merge_lines(rule: Rule, path: &RepoPath, texts: [&str; 3]) -> Option<String> {
     if let Some(format) = manifest::Format::of(path) {
         return format.merge(texts);
     }
@@ -65,7 +77,7 @@ fn merge_lines(path: &RepoPath, texts: [&str; 3]) -> Option<String> {
     for hunk in align(pieces.each_ref().map(Vec::as_slice), |piece| &piece.text)? {
         match changed_one(hunk.base, hunk.landed, hunk.lane) {
             Some(pieces) => merged.extend_from_slice(pieces),
-            None => merged.extend(merge_additions(&hunk)?),
+            None => merged.extend(rule(&hunk)?),
         }
     }
     Some(imports::without_repeats(merged, &pieces).iter().map(|piece| &*piece.text).collect())
@@ -87,4 +99,15 @@ fn merge_additions<'a>(hunk: &Hunk<Piece<'a>>) -> Option<Vec<Piece<'a>>> {
         Some([join(parts.map(|it| it.0))?, imports::merge(parts.map(|it| it.1))?].concat())
     };
     imports_first().or_else(exports_last)
+}
+
+/// Returns the landed lines with what the lane has added after the base's. A line that is indented further than their
+/// first would belong to them.
+fn merge_sequel<'a>(hunk: &Hunk<Piece<'a>>) -> Option<Vec<Piece<'a>>> {
+    let sequel = hunk.lane.strip_prefix(hunk.base)?;
+    let indent = |pieces: &[Piece]| {
+        let first = pieces.iter().find(|it| !it.text.trim().is_empty())?;
+        Some(first.text.len() - first.text.trim_start().len())
+    };
+    (indent(sequel)? <= indent(hunk.base)?).then(|| [hunk.landed, sequel].concat())
 }
