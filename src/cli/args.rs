@@ -9,6 +9,7 @@ use clap::builder::{NonEmptyStringValueParser as Text, PossibleValuesParser, Typ
 use clap::{ArgGroup, Args, Parser, Subcommand};
 
 use crate::agents;
+use crate::cycle::Shard;
 use crate::gates::config;
 use crate::model::ConversationHost;
 
@@ -34,7 +35,7 @@ const TEMPLATE: &str = "\
 #[command(override_usage = "auto-loop [OPTIONS] REQUEST | --file PATH | COMMAND")]
 #[command(group(ArgGroup::new("action").args(["file", "resume", "status", "stop", "archive", "undo", "accept", "skip"])))]
 #[command(group(ArgGroup::new("standalone").args(["status", "stop", "archive", "undo", "accept", "skip"])
-    .conflicts_with_all(["request", "force", "dry_run", "approve", "refactor", "no_refactor", "challenge", "no_challenge", "strict", "jobs", "max_iterations", "GateFlags", "Driving"])))]
+    .conflicts_with_all(["request", "force", "dry_run", "approve", "refactor", "no_refactor", "challenge", "no_challenge", "strict", "jobs", "shard", "import", "max_iterations", "GateFlags", "Driving"])))]
 #[command(group(ArgGroup::new("text_only").args(["stop", "archive", "undo"]).conflicts_with("json")))]
 pub struct Cli {
     #[command(subcommand)]
@@ -64,6 +65,12 @@ pub struct Cli {
     /// Work on this many criteria at once, each in a lane of its own [default: 1]
     #[arg(long, value_name = "N", value_parser = limit::<NonZeroU32>, help_heading = "Start")]
     pub jobs: Option<NonZeroU32>,
+    /// Work only on the Kth of N even shares of the criteria
+    #[arg(long, value_name = "K/N", value_parser = shard, conflicts_with_all = ["resume", "approve", "challenge"], help_heading = "Start")]
+    pub shard: Option<Shard>,
+    /// Prove and commit the work in this export, at a start or a resume (repeatable)
+    #[arg(long, value_name = "FILE", help_heading = "Start")]
+    pub import: Vec<PathBuf>,
 
     /// Continue; guidance stays in every instruction
     #[arg(long, value_name = "GUIDANCE", conflicts_with_all = ["force", "dry_run"], help_heading = "The run")]
@@ -161,7 +168,7 @@ pub struct Driving {
     pub turn_timeout: Option<Duration>,
 }
 
-#[derive(Debug, Args)]
+#[derive(Debug, Default, Args)]
 #[command(next_help_heading = "Gates (detected unless given; an empty CMD drops one)")]
 pub struct GateFlags {
     /// Runs the tests
@@ -202,6 +209,13 @@ pub enum Command {
         json: bool,
         #[command(flatten)]
         gates: GateFlags,
+    },
+    /// Print a request with its criteria and their order, as a file that a start reads
+    Plan(Box<Plan>),
+    /// Write the run's commits and evidence as one git bundle
+    Export {
+        /// The bundle to write, for --import or git fetch
+        file: PathBuf,
     },
     /// Print the run as markdown for a pull request
     Report,
@@ -286,6 +300,22 @@ pub struct Iterate {
 }
 
 #[derive(Debug, Args)]
+#[command(group(ArgGroup::new("source").required(true)))]
+pub struct Plan {
+    /// What to build, as markdown
+    #[arg(group = "source")]
+    pub request: Option<String>,
+    /// Read the request from Markdown, Gherkin or a task file; - is stdin
+    #[arg(long, value_name = "PATH", group = "source")]
+    pub file: Option<PathBuf>,
+    /// Print the plan of the run that is here
+    #[arg(long, group = "source")]
+    pub current: bool,
+    #[command(flatten)]
+    pub driving: Driving,
+}
+
+#[derive(Debug, Args)]
 pub struct ChangelogFlags {
     /// Count the events instead of listing them
     #[arg(long, group = "view")]
@@ -367,6 +397,14 @@ fn agent_names() -> PossibleValuesParser {
 
 fn limit<T: std::str::FromStr>(text: &str) -> Result<T, &'static str> {
     text.parse().map_err(|_| "give a whole number of 1 or more")
+}
+
+fn shard(text: &str) -> Result<Shard, &'static str> {
+    let numbers = text.split_once('/').and_then(|(k, n)| k.parse().ok().zip(n.parse().ok()));
+    let numbers = numbers.filter(|(number, of)| (1..=*of).contains(number));
+    numbers
+        .map(|(number, of)| Shard { number, of })
+        .ok_or("give K/N with K from 1 to N, such as 2/4")
 }
 
 fn item_id(text: &str) -> Result<u32, &'static str> {

@@ -23,7 +23,8 @@ impl Invocation {
             None => typed.unwrap_or_default(),
         };
         let request = request::parse(&text, Format::of(file, &text))?;
-        // Standard input and pipes cannot be read a second time.
+        // Standard input and pipes cannot be read a second time, and a plan's file is more than its request.
+        let file = file.filter(|_| request.text == text);
         let path = file.filter(|file| *file != Path::new("-")).map(|file| self.folder.join(file));
         let file = path
             .and_then(|path| path.canonicalize().ok())
@@ -85,6 +86,7 @@ impl Invocation {
             strict: cli.start.strict,
             approve: cli.approve,
             jobs: cli.jobs.map(Into::into),
+            shard: cli.shard,
             ..choices
         })
     }

@@ -72,6 +72,7 @@ pub fn parse(args: Vec<OsString>) -> Result<Cli, clap::Error> {
         command = command.mut_arg("request", takes_text).mut_subcommand("iterate", |iterate| {
             iterate.mut_arg("goal", takes_text).mut_arg("criteria", takes_text)
         });
+        command = command.mut_subcommand("plan", |plan| plan.mut_arg("request", takes_text));
     }
     Cli::from_arg_matches_mut(&mut command.try_get_matches_from(args).map_err(about_stray_word)?)
 }

@@ -22,7 +22,9 @@ impl Run {
                 self.trunk.began_untested |=
                     self.lane.phase == Phase::Baseline && baseline.tests().is_empty();
                 self.reopen(&removed);
-                match (self.lane.phase, self.acceptance_criteria.is_empty()) {
+                let needs_plan =
+                    self.acceptance_criteria.is_empty() && self.options.shard.is_none();
+                match (self.lane.phase, needs_plan) {
                     (Phase::Baseline, true) => self.open_turn(Phase::Plan),
                     (Phase::Baseline, false) => self.lane.phase = Phase::Decide,
                     _ => {}
@@ -53,7 +55,7 @@ impl Run {
                 self.options.is_ordered |= self.jobs() > 1;
                 (self.acceptance_criteria, self.lane.thread) = (criteria, None);
                 (self.lane.phase, self.lane.turn) = (Phase::Decide, Turn::Skipped);
-                if needs_approval {
+                if needs_approval || self.options.is_plan_only {
                     self.lane.phase = Phase::Approve;
                     let reason = Refusal::new("the plan waits for your approval")
                         .hint("read and edit .auto-loop/criteria.md");
@@ -178,6 +180,14 @@ impl Run {
         if concern.kind.is_note() && !self.options.strict {
             return self.notes.push(concern);
         }
+        // An item that is found here again takes the place of the one that came with an import.
+        let is_same = |it: &&mut Concern| {
+            it.exported_as == Some(concern.kind) && it.criterion == concern.criterion
+        };
+        if let Some(known) = self.review.iter_mut().map(|it| &mut it.concern).find(is_same) {
+            *known = concern;
+            return;
+        }
         let items = self.review.iter().chain(&self.accepted).chain(&self.reopened);
         let id = items.map(|item| item.id).max().unwrap_or(0) + 1;
         self.review.push(ReviewItem { id, concern });
@@ -210,11 +220,12 @@ impl Run {
         // A check may hold already, so it is tried before any turn. An item that the user sent back always gets a turn.
         let may_hold = route == Route::Commands && self.reopened.is_empty();
         self.set_states(&criteria, CriterionState::Working);
-        self.lane.cycle =
-            Cycle { criteria, route, head: self.trunk.head.clone(), ..Cycle::default() };
+        let cycle = Cycle { criteria, route, head: self.trunk.head.clone(), ..Cycle::default() };
+        let waiting = std::mem::replace(&mut self.lane.cycle, cycle);
         self.lane.thread = None;
         (self.lane.phase, self.lane.turn) =
             (phase, if may_hold { Turn::Skipped } else { Turn::Open });
+        self.lane.begin_with_import(waiting);
     }
 
     pub(super) fn set_states(&mut self, ids: &BTreeSet<u32>, state: CriterionState) {
@@ -278,6 +289,7 @@ impl Run {
         Committed { commit, files, concern }: Committed,
     ) {
         self.set_states(&self.lane.cycle.criteria.clone(), CriterionState::Open);
+        self.drop_exported_standing(&self.lane.cycle.criteria.clone());
         for (id, mut evidence) in verified.evidence().iter().cloned() {
             evidence.commit = evidence.commit.or(commit.clone());
             let criterion = self.acceptance_criteria.iter_mut().find(|c| c.id == id);

@@ -87,7 +87,9 @@ impl Run {
         let is_on = self.options.challenge.unwrap_or(is_planned && self.agent != Agent::None);
         // A default does not change under a turn that has begun.
         let has_begun = self.lane.phase == Phase::Challenge && self.options.challenge.is_none();
-        self.mode == Mode::Tdd && self.challenge.is_none() && (is_on || has_begun)
+        // A shard has built only a part of the request.
+        let is_whole = self.mode == Mode::Tdd && self.options.shard.is_none();
+        is_whole && self.challenge.is_none() && (is_on || has_begun)
     }
 
     /// Returns why a challenge would be a wasted turn, if it would be.

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
-use super::{DroppedEdits, Merge, Phase, Stuck, Turn, Verified};
+use super::{DroppedEdits, Import, Merge, Phase, Stuck, Turn, Verified};
 use crate::ecosystems::PackageCommand;
 use crate::model::{
     CommitId, Finding, Gates, LeftOut, Record, Rejection, RepoPath, Scope, Thread, TreeId, Weakness,
@@ -88,6 +88,8 @@ pub struct Cycle {
     pub dropped: Option<DroppedEdits>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub merge: Option<Merge>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub import: Option<Import>,
     /// The work has been sent back this many times straight after a merge.
     #[serde(default)]
     pub failed_merges: u32,
@@ -100,7 +102,8 @@ impl Lane {
     /// Returns every tree that the lane's later steps read.
     pub fn trees(&self) -> impl Iterator<Item = &TreeId> {
         let red = self.cycle.route.red().into_iter().flat_map(|it| [&it.tests_tree, &it.code_tree]);
-        [&self.base, &self.snapshot].into_iter().chain(&self.moving_to).chain(red)
+        let import = self.cycle.import.iter().flat_map(|it| [&it.from, &it.to]);
+        [&self.base, &self.snapshot].into_iter().chain(&self.moving_to).chain(red).chain(import)
     }
 
     /// Returns the names of the stored results that the lane's later steps read.

@@ -19,6 +19,7 @@ mod reading;
 mod refused_commit;
 mod rules;
 mod run;
+mod shard;
 mod turn;
 mod user;
 
@@ -29,8 +30,8 @@ pub use facts::{CommittedState, Execution, Facts, Need, Question, Replay, Span};
 pub use landing_plan::{FileAction, FileVersions, Found, file_action, is_edit_of_new};
 pub use lane::{Author, Cycle, Lane, Red, Route, SnapshotInRed, Stall};
 pub use lanes::{
-    Answer, Closing, KeptWork, Landing, Merge, MergedWork, Permit, PrivateLane, Queued, Stuck, Tip,
-    Unlanded,
+    Answer, Closing, Import, KeptWork, Landing, Merge, MergedWork, NoImport, Permit, PrivateLane,
+    Queued, Stuck, Tip, Unlanded,
 };
 pub use ownership::{
     AtWork, CallEvent, CallLog, CallOutcome, CommitPlan, CopiedText, FileBefore, FileUse,
@@ -46,6 +47,7 @@ pub use rules::{
 };
 use rules::{Halt, Judge};
 pub use run::{Mode, Options, Phase, Run, Status, Trunk};
+pub use shard::Shard;
 pub use turn::{Turn, TurnEnd};
 pub use user::Guidance;
 
@@ -146,6 +148,9 @@ pub fn next(run: &Run, facts: &Facts) -> Result<Step, Need> {
     if let Some(permit) = permit_wanted(run).filter(|it| facts.permit != Some(*it)) {
         return Err(Need::Permit(permit));
     }
+    if let Some(rejection) = run.lane.unmerged_import() {
+        return Ok(Step::Reject(rejection.clone()));
+    }
     let judge = Judge::new(run, facts);
     let step = match run.lane.phase {
         _ if !facts.baseline.serves(&run.lane.base) => judge.baseline(),
@@ -175,7 +180,7 @@ pub fn next(run: &Run, facts: &Facts) -> Result<Step, Need> {
 fn permit_wanted(run: &Run) -> Option<Permit> {
     let has_shelved = !run.shelved.is_empty() || !run.queue.is_empty();
     match (&run.lane.turn, run.lane.phase) {
-        (Turn::Open, _) => run.is_in_lane().then_some(Permit::Turn),
+        (Turn::Open, _) => (run.is_in_lane() || run.lane.must_make_way()).then_some(Permit::Turn),
         (_, Phase::Commit) => run.is_in_lane().then_some(Permit::Commit),
         (_, Phase::Decide) => (run.is_in_lane() || has_shelved).then_some(Permit::Work),
         _ => None,

@@ -7,7 +7,9 @@ use std::fmt;
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
-use super::{Challenge, Closing, KeptWork, Landing, Lane, Ownership, PrivateLane, Queued, Turn};
+use super::{
+    Challenge, Closing, KeptWork, Landing, Lane, Ownership, PrivateLane, Queued, Shard, Turn,
+};
 use crate::model::{
     Agent, Attempt, ChangeSummary, CommitId, Concern, ConcernKind, Criterion, CriterionState,
     Evidence, EvidenceKind, Gates, History, Intake, Limits, Measure, RepoPath, ReviewItem, Spent,
@@ -132,6 +134,11 @@ pub struct Options {
     /// This is set once the request or a plan has said which criteria depend on which.
     #[serde(default)]
     pub is_ordered: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub shard: Option<Shard>,
+    /// The run exists only for its plan turn, and ends with it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_plan_only: bool,
     /// Lanes then run their gates one at a time.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub exclusive_gates: bool,

@@ -131,6 +131,15 @@ impl Engine<'_> {
                     self.run.end(Ending::by_stop_file());
                 }
                 Ok(Step::Wait) => break,
+                Ok(Step::Begin(..)) if self.is_importing() && self.is_asked_to_stop() => {
+                    self.run.end(Ending::by_stop_file());
+                }
+                Ok(step @ Step::Begin(..)) if self.is_importing() => {
+                    self.take(step)?;
+                    // Its work stands for a turn, which may have set up the gates.
+                    self.prepare_facts()?;
+                    rules = self.test_side_rules()?;
+                }
                 Ok(step) => {
                     let step = self.carry_out(step)?;
                     let has_new_checks = matches!(step, Step::Plan(_));
@@ -163,6 +172,10 @@ impl Engine<'_> {
     /// Tells whether there is a stop file, in the user's tree or in this lane.
     pub(super) fn is_asked_to_stop(&self) -> bool {
         [self.users(), self.project].iter().any(|project| project.store.is_asked_to_stop())
+    }
+
+    fn is_importing(&self) -> bool {
+        self.run.lane.cycle.import.is_some()
     }
 
     fn prepare_facts(&mut self) -> Result<()> {

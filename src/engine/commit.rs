@@ -241,7 +241,9 @@ impl Engine<'_> {
         run.change.files = repo.summarise(&run.trunk.start, tree, &(&run.files_changed | files))?;
         if let Some(id) = commit.filter(|id| run.change.commits.iter().all(|it| it.id != **id)) {
             let subject = self.secrets.scrub(&repo.subject_of(id)?);
-            run.change.commits.push(CommitSummary { id: id.clone(), subject });
+            let (began, parent) = (&run.lane.cycle.head, repo.parent(id)?);
+            let since = began.clone().filter(|_| *began != parent && *began != run.trunk.head);
+            run.change.commits.push(CommitSummary { id: id.clone(), subject, since });
         }
         Ok(())
     }

@@ -127,6 +127,18 @@ pub enum Event {
         subject: String,
         files: BTreeSet<RepoPath>,
     },
+    /// The work for these criteria has been taken from this bundle, and is still to be proved.
+    Imported {
+        file: String,
+        criteria: BTreeSet<u32>,
+    },
+    /// A part of this bundle has not been taken.
+    NotImported {
+        file: String,
+        reason: String,
+    },
+    /// Imported work is judged in place of a turn.
+    Judging,
     /// The lane's work has been merged onto this commit.
     Merged {
         onto: CommitId,
@@ -210,6 +222,7 @@ impl Event {
             ),
             Step::DropPlugins => (None, Some(Self::PluginsDropped)),
             Step::Plan(_) => (None, Some(Self::Planned)),
+            Step::Begin(..) if run.lane.cycle.import.is_some() => (None, Some(Self::Judging)),
             Step::Red(Route::Tests(red), _)
                 if red.failing.iter().all(|it| red.is_untried(&it.id)) =>
             {

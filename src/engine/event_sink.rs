@@ -88,6 +88,8 @@ fn describe(run: &Run, event: &Event) -> Option<(EventType, String)> {
         Event::Parked { criterion, reason } => {
             (EventType::Verdict, format!("criterion {criterion} parked: {reason}"))
         }
+        Event::Imported { file, .. } => (EventType::Verdict, format!("imported: {file}")),
+        Event::NotImported { file, reason } => (EventType::Verdict, format!("{file}: {reason}")),
         Event::Held { reason } => (EventType::Verdict, format!("landing waits: {reason}")),
         Event::Committed { commit, subject, .. } => {
             (EventType::Commit, format!("{} {subject}", commit.short()))

@@ -1,6 +1,7 @@
 //! This module takes up a run that exists, to resume it, accept its items or skip criteria.
 
 use std::collections::BTreeSet;
+use std::path::PathBuf;
 
 use anyhow::{Result, bail};
 
@@ -17,6 +18,8 @@ const MOST_GUIDANCE_KIB: usize = 64;
 pub struct Resumption {
     pub guidance: Option<Guidance>,
     pub choices: Choices,
+    /// These are the bundles to import.
+    pub imports: Vec<PathBuf>,
 }
 
 impl<'a> Engine<'a> {
@@ -45,7 +48,7 @@ impl<'a> Engine<'a> {
     }
 
     /// Continues as far as the agent's next turn. Changes nothing if the run is over.
-    pub fn resume(&mut self, Resumption { guidance, choices }: Resumption) -> Result<()> {
+    pub fn resume(&mut self, Resumption { guidance, choices, imports }: Resumption) -> Result<()> {
         if !self.run.can_resume(guidance.as_ref(), choices.max_iterations) {
             return Ok(());
         }
@@ -57,6 +60,7 @@ impl<'a> Engine<'a> {
         }
         guidance.iter().try_for_each(|it| self.run.ensure_criteria_exist(&it.criteria))?;
         self.project.work_tree.ensure_can_commit()?;
+        let offers = self.project.offers(&imports, &self.run)?;
         if self.origin == Origin::Foreign || !self.project.repo().has_tree(&self.run.lane.base) {
             self.adopt(&choices)?;
         } else {
@@ -91,9 +95,11 @@ impl<'a> Engine<'a> {
         self.run.resume(
             guidance.map(|it| Guidance { text: self.secrets.mask(&it.text).into_owned(), ..it }),
         );
+        let imported = self.take_offers(offers)?;
         self.take_seat()?;
         self.save()?;
         self.emit(Event::Resumed);
+        imported.into_iter().for_each(|event| self.emit(event));
         self.notice_changed_request()?;
         self.guarded(Self::take_steps)
     }

@@ -11,7 +11,7 @@ use chrono::Utc;
 
 use super::{Project, request_file};
 use crate::agents;
-use crate::cycle::{Mode, Run};
+use crate::cycle::{Mode, Run, Shard};
 use crate::gates::{self, Config};
 use crate::model::{
     Agent, Criterion, Evidence, EvidenceKind, GateKind, Gates, Intake, Measure, Unread,
@@ -34,6 +34,7 @@ pub struct Choices {
     pub approve: bool,
     pub in_place: bool,
     pub jobs: Option<u32>,
+    pub shard: Option<Shard>,
     pub exclusive_gates: bool,
     pub notify: Option<String>,
     pub max_iterations: Option<u32>,
@@ -72,7 +73,9 @@ impl Draft {
         if request.criteria.is_empty() && whole[0].measure != Measure::Test {
             run.acceptance_criteria = whole;
         }
+        run.acceptance_criteria.iter_mut().for_each(|it| it.worded_by = request.worded_by);
         run.options.is_ordered = request.gives_order;
+        choices.shard.map_or(Ok(()), |shard| run.narrow_to(shard))?;
         run.max_iterations = mode.default_limit(run.open_criteria().count());
 
         let config = Config::load(root, folder)?;
@@ -243,6 +246,7 @@ fn intake(request: &Request, root: &Path, secrets: &Secrets) -> Intake {
         file: request.file.as_deref().map(|file| request_file::recorded(root, file)),
         unread: request.unread.iter().map(unread).collect(),
         background: request.background.as_ref().map(|text| secrets.mask(text).into_owned()),
+        left_to_others: 0,
     }
 }
 

@@ -4,7 +4,7 @@ use anyhow::{Result, bail};
 
 use super::goal::GateWords;
 use super::lanes::Unfit;
-use super::{Draft, Engine, Event, LANES_PIN, Listener, PIN, Project, inspect};
+use super::{Draft, Engine, Event, LANES_PIN, Listener, Offers, PIN, Project, inspect};
 use crate::cycle::{Ending, KeptWork, Mode, Rescue, Run, Status};
 use crate::model::Baseline;
 use crate::process;
@@ -33,6 +33,7 @@ pub fn start<'a>(
     project: &'a Project,
     Draft { mut run, obstacle }: Draft,
     existing: Existing,
+    offers: Option<Offers>,
     listener: Listener<'a>,
 ) -> Result<Engine<'a>> {
     let mut obstacle = obstacle;
@@ -88,10 +89,12 @@ pub fn start<'a>(
         engine.facts.baseline = Baseline::new(engine.run.lane.base.clone(), reports);
     }
     engine.is_just_started = true;
+    let imported = engine.take_offers(offers)?;
     engine.take_seat()?;
     engine.save()?;
     engine.emit(Event::Started);
     engine.announce_first_commit()?;
+    imported.into_iter().for_each(|event| engine.emit(event));
     process::crash_point("after-start");
     engine.guarded(Engine::take_steps)?;
     Ok(engine)

@@ -47,15 +47,19 @@ impl AgentNote {
                 [action, learning].into_iter().chain(next).collect()
             }
             Self::Waive(text) | Self::Ask(text) | Self::Complete(_, text) => vec![text],
-            // A message keeps its end, where its trailers are.
             Self::Describe(text) => {
-                *text = clip_middle(&scrub(text.trim()), Self::MOST_OF_MESSAGE);
+                *text = Self::tidy_message(text, scrub);
                 return;
             }
         };
         for text in texts {
             *text = clip(&scrub(text.trim()), Self::MOST_CHARACTERS);
         }
+    }
+
+    /// Returns a commit message as it is kept. A long one keeps its end, where its trailers are.
+    pub fn tidy_message(message: &str, scrub: impl Fn(&str) -> String) -> String {
+        clip_middle(&scrub(message.trim()), Self::MOST_OF_MESSAGE)
     }
 }
 

@@ -12,6 +12,13 @@ pub struct Intake {
     pub unread: Vec<Unread>,
     /// This is the request without its criteria and their detail. It is absent if it lists none.
     pub background: Option<String>,
+    /// A shard leaves out this many of the request's criteria.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub left_to_others: usize,
+}
+
+fn is_zero(number: &usize) -> bool {
+    *number == 0
 }
 
 /// This part of a request could be meant as a criterion, but is neither one nor the detail of one.

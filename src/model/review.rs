@@ -23,6 +23,9 @@ pub struct Concern {
     pub diff: String,
     /// The diff starts from this tree.
     pub before: Option<TreeId>,
+    /// An item that came with an import had this kind where it was raised.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub exported_as: Option<ConcernKind>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -59,6 +62,8 @@ pub enum ConcernKind {
     EditsLost,
     /// Uncommitted text of the user's has been committed in another file.
     EditsCopied,
+    /// This waited for review in the run that an import came from.
+    Imported,
 
     // The rest are notes.
     /// RED changed what an old test expects, and the criterion accounts for that.
@@ -90,8 +95,8 @@ pub enum ConcernKind {
 
 impl Concern {
     pub fn new(kind: ConcernKind, reason: impl Into<String>) -> Self {
-        let (tests, files, diff) = Default::default();
-        Self { kind, criterion: None, reason: reason.into(), tests, files, diff, before: None }
+        let (criterion, tests, files, diff, before, exported_as) = Default::default();
+        Self { kind, criterion, reason: reason.into(), tests, files, diff, before, exported_as }
     }
 
     #[must_use]

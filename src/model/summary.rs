@@ -16,6 +16,9 @@ pub struct ChangeSummary {
 pub struct CommitSummary {
     pub id: CommitId,
     pub subject: String,
+    /// If the agent made commits of its own, the criterion's work is all that follows this one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub since: Option<CommitId>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]

@@ -5,7 +5,7 @@ use crate::model::{ConversationHost, Criterion, Fault, GateKind};
 use crate::text::{clip, one_line, short, some_of};
 
 pub fn heading(run: &Run) -> String {
-    let total = run.acceptance_criteria.len();
+    let total = run.criteria_in_all();
     let progress = format!("{} {} of {}", run.mode.unit(), run.iteration(), run.max_iterations);
     match (run.criterion(), run.mode) {
         (_, Mode::Iterate) => format!("# auto-loop: {progress}"),
@@ -79,7 +79,9 @@ fn extra_paragraphs(run: &Run) -> impl Iterator<Item = String> {
             && !failing_gates.is_empty())
         .then(|| text!("job/failing-gates", gates = some_of(&failing_gates, 3))),
         snapshots(run),
-        (phase == Phase::Plan && !run.is_ordering() && run.jobs() > 1)
+        (phase == Phase::Plan
+            && !run.is_ordering()
+            && (run.jobs() > 1 || run.options.is_plan_only))
             .then(|| text!("job/plan-order")),
         (run.lane.cycle.merge.is_some() && run.lane.cycle.rejection.is_some())
             .then(|| text!("job/merged")),

@@ -16,7 +16,9 @@ pub mod hook_messages;
 mod job;
 
 pub use challenge::challenge_brief;
-pub use commit::{CRITERION_TRAILER, commit_wordings, criterion_tag};
+pub use commit::{
+    CRITERION_TRAILER, commit_wordings, criterion_tag, tagged_criterion, without_our_trailers,
+};
 pub use failures::findings;
 
 use crate::cycle::{Phase, Route, Run};

@@ -1,7 +1,8 @@
 //! Reads commits and their trees.
 
 use anyhow::Result;
-use git2::{Commit, Repository};
+use chrono::{DateTime, Utc};
+use git2::{Commit, Repository, Signature, Time};
 
 use super::Repo;
 use crate::model::{CommitId, TreeId};
@@ -40,6 +41,29 @@ impl Repo {
 
     pub fn subject_of(&self, commit: &CommitId) -> Result<String> {
         Ok(subject(&self.find_commit(commit)?))
+    }
+
+    pub fn message_of(&self, commit: &CommitId) -> Result<String> {
+        Ok(String::from_utf8_lossy(self.find_commit(commit)?.message_bytes()).into_owned())
+    }
+
+    pub fn has_commit(&self, commit: &CommitId) -> bool {
+        self.find_commit(commit).is_ok_and(|found| found.id().to_string() == commit.0)
+    }
+
+    /// Writes a commit of our own, which is on no branch.
+    pub fn store_commit(
+        &self,
+        tree: &TreeId,
+        parents: &[&CommitId],
+        message: &str,
+        at: DateTime<Utc>,
+    ) -> Result<CommitId> {
+        let us = Signature::new("auto-loop", "auto-loop@localhost", &Time::new(at.timestamp(), 0))?;
+        let tree = self.git.find_tree(self.oid(&tree.0)?)?;
+        let parents = parents.iter().map(|it| self.find_commit(it)).collect::<Result<Vec<_>>>()?;
+        let id = self.git.commit(None, &us, &us, message, &tree, &Vec::from_iter(&parents))?;
+        Ok(CommitId(id.to_string()))
     }
 
     /// Returns a commit's tree, or the empty tree if there is no commit.

@@ -4,6 +4,7 @@
 //! git2 reads and writes objects and refs. Only the `git` program reads a work tree or writes an
 //! index, because libgit2 runs no filters, misreads sparse checkouts and misses negated ignores.
 
+mod bundle;
 mod carry;
 mod checkout;
 mod exclusions;
@@ -12,6 +13,7 @@ mod history;
 mod line_edits;
 mod locate;
 mod merge;
+mod quarantine;
 mod summary;
 mod transfer;
 mod trees;
@@ -20,10 +22,12 @@ mod work_tree;
 use anyhow::Result;
 use git2::{Oid, Repository};
 
+pub use self::bundle::{BundleHeader, MAX_BUNDLE_BYTES, is_bundle};
 pub use self::checkout::Checkout;
 pub use self::exclusions::is_secret;
 pub use self::locate::{Location, locate};
 pub use self::merge::Merged;
+pub use self::quarantine::Quarantine;
 pub use self::trees::{Delta, Edits, TreeItem, Version, edit_between};
 pub use self::work_tree::landing::{Delivery, Landed};
 #[cfg(test)]

@@ -203,7 +203,7 @@ impl Repo {
         Ok(item.map(|item| self.content(item).unwrap_or_else(|| item.id.as_bytes().to_vec())))
     }
 
-    fn git(&self) -> Job {
+    pub(super) fn git(&self) -> Job {
         git::program().dir(self.git.path()).arg("--git-dir").arg(self.git.path())
     }
 

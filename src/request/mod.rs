@@ -24,6 +24,7 @@ mod tests;
 use std::path::PathBuf;
 
 pub use formats::Format;
+pub use formats::plan::write as write_plan;
 pub use goal::{goal_words, named_in};
 pub use intent::{Intent, Refactoring, RefactoringKind, asks_for, documents_in, intent};
 pub use markdown::{max_attempts, title};
@@ -33,7 +34,7 @@ pub use quotation::new_quotations;
 pub use slash::{FlagValue, Slash, split_slash};
 
 use self::quotes::Quote;
-use crate::model::Unread;
+use crate::model::{Unread, WordedBy};
 use crate::refusal::Refusal;
 
 pub const MAX_REQUEST_BYTES: usize = 1 << 20;
@@ -67,12 +68,13 @@ impl Item {
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Request {
-    /// The text is kept byte for byte as it was given.
+    /// The text is kept byte for byte as it was given. Of a plan, it is the request that was planned.
     pub text: String,
     /// This is empty if the request has no separate criteria.
     pub criteria: Vec<Item>,
     /// The request says how its criteria depend on each other, if only that none does.
     pub gives_order: bool,
+    pub worded_by: WordedBy,
     pub unread: Vec<Unread>,
     /// This is the text without the criteria and their detail. It is absent if there are none.
     pub background: Option<String>,
@@ -102,7 +104,10 @@ pub fn parse(text: &str, format: Format) -> Result<Request, Refusal> {
         return Err(Refusal::new("the request is empty")
             .hint("say what to build, with a checklist of acceptance criteria if you have one"));
     }
-    let mut request = Request { text: text.to_owned(), ..(format.read)(&tidy)? };
+    let mut request = (format.read)(&tidy)?;
+    if request.text.is_empty() {
+        text.clone_into(&mut request.text);
+    }
     for item in &mut request.criteria {
         if let Some((description, after)) = order::split_after(&item.description) {
             (item.description, item.after, request.gives_order) = (description, after, true);

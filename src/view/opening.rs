@@ -27,6 +27,10 @@ fn summary(run: &Run, most_unread: usize) -> String {
     let agent = vec![whole_command(&run.agent.to_string())];
     let notify = run.options.notify.iter().map(|command| whole_command(command)).collect();
     let sections = [
+        (
+            "shard",
+            Vec::from_iter(run.options.shard.map(|it| format!("{} of {}", it.number, it.of))),
+        ),
         ("criteria", criteria(run)),
         ("not read", unread(run, most_unread)),
         ("gates", gates(run)),
@@ -104,6 +108,7 @@ pub(super) fn criteria(run: &Run) -> Vec<String> {
         format!("{}. {tick}{words}", criterion.id)
     });
     match (run.acceptance_criteria.is_empty(), run.mode) {
+        (true, _) if run.options.shard.is_some() => vec!["none is left for it".to_owned()],
         (true, Mode::Tdd) => vec!["none given: the agent lists them in a first turn".to_owned()],
         (true, Mode::Iterate) => vec!["taken from the goal, once the gates have run".to_owned()],
         (false, _) => lines.collect(),

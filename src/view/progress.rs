@@ -141,6 +141,15 @@ pub fn line(run: &Run, event: &Event, seconds: f64) -> String {
             line(GOOD, "COMMIT", &format!("{} {subject}", commit.short()))
                 + &named.unwrap_or_default()
         }
+        Event::Imported { file, criteria } if criteria.is_empty() => {
+            line(BOLD, "IMPORT", &format!("{file}: nothing new"))
+        }
+        Event::Imported { file, criteria } => {
+            let ids = some_of(criteria, 20);
+            line(BOLD, "IMPORT", &format!("{file}: work on criterion {ids}, to be proved here"))
+        }
+        Event::NotImported { file, reason } => warning(&format!("{file}: {reason}")),
+        Event::Judging => line(BOLD, "imported", &turn(run)),
         Event::Merged { onto } => line(BOLD, "merged", &format!("onto {}", onto.short())),
         Event::Landed { has_waited: false, .. } => String::new(),
         Event::Landed { commit, .. } => {
@@ -181,7 +190,7 @@ pub fn turn(run: &Run) -> String {
             format!(
                 "{}/{} {}",
                 criterion.id,
-                run.acceptance_criteria.len(),
+                run.criteria_in_all(),
                 short(&criterion.description, 100)
             )
         }

@@ -56,6 +56,7 @@ mod review;
 mod run_counts;
 mod runners;
 mod secrets;
+mod shards;
 mod shortcuts;
 mod skip;
 mod snapshot_tests;

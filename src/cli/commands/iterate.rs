@@ -23,6 +23,6 @@ impl Invocation {
             request.text = format!("{goal}\n\n{}", request.text);
         }
         request.criteria.extend(criteria.iter().map(|text| Item::written(&one_line(text))));
-        self.begin(Mode::Iterate, &request, &choices, &start)
+        self.begin(Mode::Iterate, &request, &choices, &start, &[])
     }
 }

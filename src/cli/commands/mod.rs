@@ -6,9 +6,11 @@ mod changelog;
 mod check;
 mod completions;
 mod demo;
+mod export;
 pub mod install;
 mod iterate;
 mod notes;
+mod plan;
 mod report;
 mod resume;
 mod skip;
@@ -60,6 +62,8 @@ impl Invocation {
             Some(Command::Complete(flags)) => self.leave_note(flags.into()),
             Some(Command::Check { json, gates }) => self.check(gates, json),
             Some(Command::Verify { base, json, gates }) => self.verify(&base, gates, json),
+            Some(Command::Plan(flags)) => self.plan(*flags),
+            Some(Command::Export { file }) => self.export(&file),
             Some(Command::Report) => self.report(),
             Some(Command::Changelog(flags)) => self.changelog(&flags),
             Some(Command::Install(flags)) => self.install(&flags),

@@ -30,6 +30,7 @@ impl Invocation {
         }
         let guidance = guidance
             .map(|text| Guidance { text, criteria: cli.criterion.iter().copied().collect() });
+        let imports = self.imports(&mut cli)?;
         let mut choices = self.run_choices(cli)?;
         let project = Project::require(&self.folder)?;
         project.store.ensure_not_newer()?;
@@ -52,7 +53,11 @@ impl Invocation {
             self.ensure_user("approve a plan")?;
         }
         if !found.run.can_resume(guidance.as_ref(), choices.max_iterations) {
-            let given = [(guidance.is_some(), "the guidance"), (choices.strict, "--strict")];
+            let given = [
+                (guidance.is_some(), "the guidance"),
+                (choices.strict, "--strict"),
+                (!imports.is_empty(), "--import"),
+            ];
             for (_, what) in given.into_iter().filter(|(is_given, _)| *is_given) {
                 let unused = format!("the run is {}, so {what} was not used", found.run.status);
                 self.screen.warn(&view::warning(&unused));
@@ -60,7 +65,7 @@ impl Invocation {
         }
         self.run_engine(&project, |project, listener| {
             let mut engine = Engine::open(project, listener)?;
-            engine.resume(Resumption { guidance, choices })?;
+            engine.resume(Resumption { guidance, choices, imports })?;
             engine.drive()?;
             Ok(engine.into_run())
         })

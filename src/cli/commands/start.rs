@@ -1,5 +1,7 @@
 //! A request with no command starts a test-driven run.
 
+use std::path::PathBuf;
+
 use anyhow::Result;
 
 use crate::cli::Invocation;
@@ -17,7 +19,16 @@ impl Invocation {
         ensure_not_a_command(cli.request.as_deref().unwrap_or_default(), Mode::Tdd, &self.folder)?;
         let request = self.request(cli.request.take(), cli.start.file.as_deref())?;
         let starting = cli.start.clone();
-        self.begin(Mode::Tdd, &request, &self.run_choices(cli)?, &starting)
+        let imports = self.imports(&mut cli)?;
+        self.begin(Mode::Tdd, &request, &self.run_choices(cli)?, &starting, &imports)
+    }
+
+    /// Takes the bundles that are to be imported out of `cli`.
+    pub(super) fn imports(&self, cli: &mut Cli) -> Result<Vec<PathBuf>> {
+        if !cli.import.is_empty() {
+            self.ensure_user("import work")?;
+        }
+        Ok(std::mem::take(&mut cli.import))
     }
 
     /// Starts a run in either mode and drives it, or only shows it for `--dry-run`.
@@ -27,11 +38,13 @@ impl Invocation {
         request: &Request,
         choices: &Choices,
         starting: &Starting,
+        imports: &[PathBuf],
     ) -> Result<Exit> {
         let project = Project::find(&self.folder)?;
         let root = project.as_ref().map_or(self.folder.as_path(), Project::root);
         let draft = Draft::new(root, &self.folder, mode, request, choices)?.bound_to_its_goal(root);
         if starting.dry_run {
+            project.iter().try_for_each(|it| it.offers(imports, &draft.run).map(drop))?;
             return self.dry_run(&draft, starting.json);
         }
         if starting.json {
@@ -54,7 +67,8 @@ impl Invocation {
             self.ensure_user("force a new run")?;
         }
         self.run_engine(&project, |project, listener| {
-            let mut engine = engine::start(project, draft, existing, listener)?;
+            let offers = project.offers(imports, &draft.run)?;
+            let mut engine = engine::start(project, draft, existing, offers, listener)?;
             engine.drive()?;
             Ok(engine.into_run())
         })

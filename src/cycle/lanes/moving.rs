@@ -102,6 +102,8 @@ impl Run {
         };
         (lane.base, lane.baseline, lane.moving_to) = (tip.base, tip.baseline, Some(files));
         if lane.cycle.criteria.is_empty() || lane.phase == Phase::Decide {
+            // Only an import has edits before its cycle begins. It is rejected once that has begun.
+            lane.cycle.rejection = conflict.or(lane.cycle.rejection.take());
             return None;
         }
         let counted = lane.cycle.verified.take().map(|verified| verified.tests_added());

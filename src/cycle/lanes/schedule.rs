@@ -47,12 +47,9 @@ enum Task {
 impl Run {
     /// Returns the criterion to begin next. It is open, and waits for no other.
     pub fn next_ready(&self) -> Option<&Criterion> {
-        let is_pending = |it: &Criterion| {
-            (it.is_open() && !self.is_unbuilt(it)) || it.state() == CriterionState::Parked
-        };
         let all = self.acceptance_criteria.iter();
         let pending: BTreeSet<_> =
-            all.clone().filter(|it| is_pending(it)).map(|it| it.id).collect();
+            all.clone().filter(|it| self.is_pending(it)).map(|it| it.id).collect();
         let is_busy = all.clone().any(|it| it.state() == CriterionState::Working);
         // A criterion that names a gate comes last, since the other criteria's work may break that gate or mend it.
         let names_gate = |it: &&Criterion| matches!(it.measure, Measure::Gates(_));
@@ -60,6 +57,12 @@ impl Run {
             .filter(|it| it.after.iter().all(|earlier| !pending.contains(earlier)))
             .filter(|it| !(is_busy && names_gate(it)))
             .min_by_key(names_gate)
+    }
+
+    /// Tells whether the criteria that come after this one have to wait for it.
+    pub(super) fn is_pending(&self, criterion: &Criterion) -> bool {
+        (criterion.is_open() && !self.is_unbuilt(criterion))
+            || criterion.state() == CriterionState::Parked
     }
 
     /// Answers a lane that asks for `permit`. With no answer yet, it is to be asked again once anything has changed.
@@ -76,6 +79,12 @@ impl Run {
                 }
                 self.assign(number, self.next_task()?);
                 Some(Answer::Granted)
+            }
+            Permit::Turn if self.private(number).lane.must_make_way() => {
+                self.leave_queue(number);
+                self.shelve(number);
+                self.shelve_early_imports();
+                Some(Answer::Shelved)
             }
             Permit::Turn => {
                 if self.private(number).lane.cycle.failed_merges < MOST_FAILED_MERGES {
@@ -188,6 +197,7 @@ impl Run {
     /// Takes up shelved work in the user's own tree, if it is next. Returns whether there was any.
     pub fn take_up_in_place(&mut self) -> bool {
         let work = match self.queue.first() {
+            _ if !self.lane.cycle.criteria.is_empty() => None,
             Some(Queued::Shelved(work)) => Some(work.as_ref().clone()),
             _ => self.next_ready().map(|it| it.id).and_then(|id| self.take_shelved(id)),
         };
@@ -205,13 +215,14 @@ impl Run {
 
     /// Takes the cycle out of a lane, and keeps it for whichever lane is free when its time comes.
     pub(super) fn shelve(&mut self, number: u32) {
-        let work = self.private_mut(number).lane.put_aside();
+        let work = self.private_mut(number).lane.put_aside().for_the_shelf();
         match self.queue.iter_mut().find(|it| **it == Queued::Lane(number)) {
             Some(place) => *place = Queued::Shelved(work.into()),
             None => {
                 self.set_states(&work.cycle.criteria, CriterionState::Open);
                 // A cycle that has not begun has nothing to keep.
-                self.shelved.extend(Some(work).filter(|it| it.phase != Phase::Decide));
+                let has_work = work.phase != Phase::Decide || work.cycle.import.is_some();
+                self.shelved.extend(has_work.then_some(work));
             }
         }
     }

@@ -13,6 +13,10 @@ use crate::text::some_of;
 
 impl Judge<'_> {
     pub fn decide(&self) -> Judged<Step> {
+        // An import takes no turn, and the budgets are otherwise looked at only before one.
+        if let Some(ending) = self.run.lane.untouched_import().and(self.run.budget_reached()) {
+            return Ok(Step::End(ending));
+        }
         if let Some(step) = self.next_cycle()? {
             return Ok(step);
         }
@@ -170,7 +174,7 @@ impl Judge<'_> {
     fn nothing_changed(&self) -> Option<Concern> {
         let run = self.run;
         let was_idle = run.reopened.iter().any(|i| i.concern.kind == ConcernKind::NothingChanged);
-        let is_idle = run.current_iteration == 0 || (was_idle && run.files_changed.is_empty());
+        let is_idle = run.files_changed.is_empty() && (run.current_iteration == 0 || was_idle);
         let reason = "the run changed nothing: every criterion was ticked or held already";
         let is_all_skipped =
             run.acceptance_criteria.iter().all(|it| it.state() == CriterionState::Skipped);

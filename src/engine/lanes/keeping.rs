@@ -10,7 +10,10 @@ use crate::repo::{Omitted, WorkTree};
 
 impl Engine<'_> {
     /// Takes a last snapshot of the lanes that `is_meant` picks, since a kill may have left edits unseen there.
-    pub(super) fn catch_up_lanes(&mut self, is_meant: impl Fn(&Lane) -> bool) -> Result<()> {
+    pub(in crate::engine) fn catch_up_lanes(
+        &mut self,
+        is_meant: impl Fn(&Lane) -> bool,
+    ) -> Result<()> {
         let (repo, mut lanes) = (self.project.repo(), self.run.lanes.clone());
         for private in
             lanes.iter_mut().filter(|it| is_meant(&it.lane) && it.lane.moving_to.is_none())

@@ -59,7 +59,10 @@ impl Engine<'_> {
 
     fn merge_onto(&mut self, tip: &TreeId) -> Result<MergedWork> {
         let (repo, lane) = (self.project.repo(), &self.run.lane);
-        let merged = repo.merge_work(&lane.base, lane.work(), tip)?;
+        let merged = match lane.untouched_import() {
+            Some(_) => repo.merge_from_series(&lane.base, lane.work(), tip)?,
+            None => repo.merge_work(&lane.base, lane.work(), tip)?,
+        };
         let moved = |tree: &TreeId| -> Result<Option<TreeId>> {
             let merged = repo.merge_work(&lane.base, tree, tip)?;
             Ok(merged.conflicts.is_empty().then_some(merged.tree))
@@ -116,10 +119,14 @@ impl Engine<'_> {
         self.worker.iter().try_for_each(|worker| worker.checkout.mend_manifests())?;
         self.settle()?;
         (self.run.lane.stale_locks, self.run.lane.installs) = Default::default();
-        if !failures.is_empty()
-            && matches!(self.run.lane.cycle.merge, Some(Merge { is_unseen: true, .. }))
-        {
-            self.take(Step::Reject(Rejection::new(Fault::StaleLock, failures)))?;
+        if failures.is_empty() {
+            return Ok(());
+        }
+        let (lane, rejection) = (&mut self.run.lane, Rejection::new(Fault::StaleLock, failures));
+        if matches!(lane.cycle.merge, Some(Merge { is_unseen: true, .. })) {
+            self.take(Step::Reject(rejection))?;
+        } else if lane.untouched_import().is_some() {
+            lane.cycle.rejection.get_or_insert(rejection);
         }
         Ok(())
     }

@@ -151,6 +151,10 @@ impl Engine<'_> {
         self.settle()?;
         let phase = self.run.lane.phase;
         match self.report(Purpose::Ask(permit))? {
+            None if permit == Permit::Turn => {
+                self.run.make_way_in_place();
+                self.move_onto(self.run.tip())?;
+            }
             None => self.take_up_in_place()?,
             Some(Reply { answer: Answer::Shelved | Answer::Dismissed, .. }) => return Ok(()),
             Some(_) if permit == Permit::Turn => {}

@@ -13,7 +13,7 @@ mod ticket;
 use std::collections::BTreeSet;
 
 use self::described::Described;
-use self::layout::{paragraphs, trailer, wrapped};
+use self::layout::{is_our_trailer, paragraphs, trailer, wrapped};
 use crate::cycle::{Mode, Phase, Run};
 use crate::model::{Evidence, History, RepoPath, Wording};
 use crate::text::{clip, code_span, short};
@@ -27,6 +27,22 @@ const MOST_OF_CRITERION: usize = 2_000;
 
 pub fn criterion_tag(run: &Run, criterion: u32) -> String {
     format!("{}/{criterion}", run.id)
+}
+
+/// Returns the criterion for which `run` made a commit with this message, if the message says.
+pub fn tagged_criterion(run: &Run, message: &str) -> Option<u32> {
+    let start = format!("{CRITERION_TRAILER}: {}/", run.id);
+    message.lines().find_map(|line| line.strip_prefix(&start)?.parse().ok())
+}
+
+/// Returns a commit's message without our trailers, and without the lines that they are folded onto.
+pub fn without_our_trailers(message: &str) -> String {
+    let mut is_ours = false;
+    let kept = message.lines().filter(|line| {
+        is_ours = if line.starts_with(' ') { is_ours } else { is_our_trailer(line) };
+        !is_ours
+    });
+    Vec::from_iter(kept).join("\n").trim().to_owned()
 }
 
 /// Returns the wordings to offer the hooks, best first. There is at least one, and only one if the

@@ -3,6 +3,7 @@
 mod borrowing;
 mod branches;
 mod commit;
+mod foreign;
 mod head;
 mod hidden;
 mod hooks;

@@ -1,7 +1,8 @@
 //! A pin is a ref that keeps snapshots from git's garbage collector.
 
 use anyhow::Result;
-use git2::{Oid, Signature};
+use chrono::Utc;
+use git2::Oid;
 
 use super::lock_intent::LockIntent;
 use super::{WorkTree, digest};
@@ -38,15 +39,10 @@ impl WorkTree {
     }
 
     fn keep(&self, name: &str, tree: &TreeId, parents: &[&CommitId]) -> Result<String> {
-        let us = Signature::now("auto-loop", "auto-loop@localhost")?;
-        let tree = self.repo.git.find_tree(self.repo.oid(&tree.0)?)?;
-        let parents: Vec<_> =
-            parents.iter().map(|it| self.repo.find_commit(it)).collect::<Result<_>>()?;
         let message = format!("Keep the work tree: {name}\n");
-        let commit =
-            self.repo.git.commit(None, &us, &us, &message, &tree, &Vec::from_iter(&parents))?;
+        let commit = self.repo.store_commit(tree, parents, &message, Utc::now())?;
         let name = self.own_ref(name)?;
-        self.set_own_ref(&name, commit)?;
+        self.set_own_ref(&name, self.repo.oid(&commit.0)?)?;
         Ok(name)
     }
 

@@ -4,6 +4,7 @@
 mod feature;
 mod json;
 mod json_lines;
+pub mod plan;
 mod yaml;
 
 use std::path::Path;
@@ -29,6 +30,10 @@ impl Format {
 
     /// Tells the format by the file's extension, or by the text where that does not show it.
     pub fn of(path: Option<&Path>, text: &str) -> Self {
+        // The user names a plan's file, so its extension says nothing.
+        if plan::recognises(text) {
+            return plan::FORMAT;
+        }
         let extension = path.and_then(Path::extension).unwrap_or_default();
         let has_it =
             |format: &Self| format.extensions.iter().any(|it| extension.eq_ignore_ascii_case(it));

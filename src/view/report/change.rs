@@ -13,7 +13,8 @@ const MOST_ROWS: usize = 200;
 const LEFTOVERS_NAMED: usize = 30;
 
 pub fn section(run: &Run) -> String {
-    let commit = |CommitSummary { id, subject }: &_| format!("{} {}", id.short(), prose(subject));
+    let commit =
+        |CommitSummary { id, subject, .. }: &_| format!("{} {}", id.short(), prose(subject));
     let is_committed = |file: &&FileSummary| !run.ownership.entangled.contains(&file.path);
     let files: Vec<_> = run.change.files.iter().filter(is_committed).collect();
     let notes = run.notes.iter().filter(|note| note.kind.describes_the_change());

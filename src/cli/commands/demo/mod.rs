@@ -75,6 +75,7 @@ impl Invocation {
             &request::parse(REQUEST, Format::MARKDOWN)?,
             &choices,
             &Starting::default(),
+            &[],
         )?;
         self.screen.say(&format!("\nThe repository is {}\n", self.folder.display()));
         Ok(exit)

@@ -58,6 +58,14 @@ impl Home {
         Ok(())
     }
 
+    /// Removes this home, and the folder of all lanes if no other is left.
+    pub fn remove(&self) -> Result<()> {
+        scratch::remove_all_of(&self.root)?;
+        remove(&self.folder)?;
+        self.folder.parent().map(fs_err::remove_dir);
+        Ok(())
+    }
+
     /// Marks the lane as half made.
     pub fn forget(&self) -> Result<()> {
         remove(&self.folder.join(OPENED))

@@ -74,6 +74,10 @@ impl WorkTree {
         Home::of(&self.root, number)?.forget()
     }
 
+    pub fn remove_lane(&self, number: u32) -> Result<()> {
+        Home::of(&self.root, number)?.remove()
+    }
+
     /// Removes all the lanes of this work tree, and their scratch checkouts.
     pub fn remove_lanes(&self) -> Result<()> {
         Home::remove_all(&self.root)

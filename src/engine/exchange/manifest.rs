@@ -1,0 +1,77 @@
+//! The manifest says which of a bundle's commits are for which criterion. An import believes none of the rest.
+
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
+
+use crate::cycle::Status;
+use crate::model::{CommitId, Concern, Criterion, CriterionState, EvidenceKind, RepoPath};
+use crate::request;
+use crate::text::one_line;
+
+pub const REF: &str = "refs/auto-loop/export";
+pub const FILE: &str = "export.json";
+pub const FORMAT: u32 = 1;
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Manifest {
+    pub format: u32,
+    pub run: String,
+    pub title: String,
+    pub status: Status,
+    /// The run's commits are those after `base`, up to `head`.
+    pub base: Option<CommitId>,
+    pub head: Option<CommitId>,
+    pub criteria: Vec<Listed>,
+    /// A criterion has at most one entry here, and the oldest comes first.
+    pub work: Vec<Work>,
+    pub review: Vec<Concern>,
+}
+
+/// This is a criterion as the exporting run had it.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Listed {
+    pub id: u32,
+    pub description: String,
+    pub state: CriterionState,
+    pub evidence: Option<EvidenceKind>,
+    pub tests: Vec<String>,
+}
+
+/// The work for a criterion is the change between two commits, under the message of the second.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Work {
+    pub criterion: u32,
+    pub from: Option<CommitId>,
+    pub to: CommitId,
+    /// These commits of the branch are part of it.
+    pub commits: Vec<CommitId>,
+    pub finished: bool,
+    /// A later repair of these files did not merge with the rest, and is only on the branch.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub lost: BTreeSet<RepoPath>,
+}
+
+impl Work {
+    pub fn new(criterion: u32, from: Option<CommitId>, to: CommitId) -> Self {
+        Self { criterion, from, to, commits: Vec::new(), finished: true, lost: BTreeSet::new() }
+    }
+}
+
+impl From<&Criterion> for Listed {
+    fn from(criterion: &Criterion) -> Self {
+        let evidence = criterion.evidence.as_ref();
+        Self {
+            id: criterion.id,
+            description: words(&criterion.description),
+            state: criterion.state(),
+            evidence: evidence.map(|it| it.kind),
+            tests: evidence.map(|it| it.tests.clone()).unwrap_or_default(),
+        }
+    }
+}
+
+/// Returns the words by which a criterion is known in another clone. Its check is that clone's own affair.
+pub fn words(description: &str) -> String {
+    one_line(request::without_check(description))
+}
