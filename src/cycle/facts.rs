@@ -131,6 +131,8 @@ pub struct CommittedState {
     pub tree: TreeId,
     /// The run has moved these submodules to a commit that no remote is known to have.
     pub unpublished: BTreeSet<RepoPath>,
+    /// The run has edited these ignored files in a lane, and `tree` has them as the user does.
+    pub as_users: BTreeSet<RepoPath>,
 }
 
 #[derive(Debug, Default)]

@@ -35,6 +35,12 @@ pub struct Lane {
     pub unfinished: BTreeSet<RepoPath>,
     /// These new files were left out of `snapshot`.
     pub left_out: Vec<LeftOut>,
+    /// The run has written these files in a private lane, and no snapshot holds them.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub outside: BTreeSet<RepoPath>,
+    /// The cycle began in another lane, and these such files are still in the lane of that number.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub to_fetch: BTreeMap<RepoPath, u32>,
     /// This is the number of the last batch of the agent's notes that was taken in.
     #[serde(default)]
     pub notes_read: u32,

@@ -31,7 +31,7 @@ pub use landing_plan::{FileAction, FileVersions, Found, file_action, is_edit_of_
 pub use lane::{Author, Cycle, Lane, Red, Route, SnapshotInRed, Stall};
 pub use lanes::{
     Answer, Closing, Import, KeptWork, Landing, Merge, MergedWork, NoImport, Permit, PrivateLane,
-    Queued, Stuck, Tip, Unlanded,
+    Queued, Stuck, Tip, Unlanded, WaitingOn,
 };
 pub use ownership::{
     AtWork, CallEvent, CallLog, CallOutcome, CommitPlan, CopiedText, FileBefore, FileUse,

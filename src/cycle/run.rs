@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     Challenge, Closing, KeptWork, Landing, Lane, Ownership, PrivateLane, Queued, Shard, Turn,
+    WaitingOn,
 };
 use crate::model::{
     Agent, Attempt, ChangeSummary, CommitId, Concern, ConcernKind, Criterion, CriterionState,
@@ -172,6 +173,11 @@ pub struct Trunk {
     /// This is present while the agents work in private lanes.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub landing: Option<Landing>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub waiting_on: Option<WaitingOn>,
+    /// This is set if the user was on another branch when a commit last landed.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub has_landed_elsewhere: bool,
     /// These shell lines install, in the user's tree, what the landed commits have added.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub installs: BTreeSet<String>,

@@ -436,6 +436,9 @@ impl Engine<'_> {
         if self.worker.is_some() {
             return self.save();
         }
+        if matches!(self.run.status, Status::Completed | Status::NeedsReview) {
+            self.drop_waiting_branch()?;
+        }
         if self.run.status == Status::Completed {
             self.project.end_safekeeping(&self.run)?;
         }

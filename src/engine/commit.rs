@@ -99,7 +99,8 @@ impl Engine<'_> {
             &run.ownership.entangled,
         )?;
         let moved = work_tree.unpublished_submodules(&run.trunk.start, &tree)?;
-        Ok(CommittedState { tree, unpublished: &moved & &run.files_changed })
+        let (tree, as_users) = self.with_users_ignored_files(&tree)?;
+        Ok(CommittedState { tree, unpublished: &moved & &run.files_changed, as_users })
     }
 
     fn plan_commit(&self, verified: &Verified, changed: &BTreeSet<RepoPath>) -> Result<CommitPlan> {
@@ -222,10 +223,12 @@ impl Engine<'_> {
         let run = &self.run;
         match verified.evidence().first() {
             _ if run.trunk.head != run.lane.cycle.head => Ok(run.trunk.head.clone()),
-            Some((criterion, _)) if !files.is_empty() => match self.commit_of(*criterion)? {
-                None => self.project.work_tree.find_by_contents(verified.tree(), files),
-                found => Ok(found),
-            },
+            Some((criterion, _)) if !files.is_empty() => {
+                match self.commit_of(*criterion, run.trunk.head.as_ref())? {
+                    None => self.project.work_tree.find_by_contents(verified.tree(), files),
+                    found => Ok(found),
+                }
+            }
             _ => Ok(None),
         }
     }

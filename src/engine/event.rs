@@ -145,6 +145,7 @@ pub enum Event {
     },
     /// The user's branch is now at this commit.
     Landed {
+        branch: String,
         commit: CommitId,
         has_waited: bool,
     },

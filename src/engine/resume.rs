@@ -50,7 +50,8 @@ impl<'a> Engine<'a> {
     /// Continues as far as the agent's next turn. Changes nothing if the run is over.
     pub fn resume(&mut self, Resumption { guidance, choices, imports }: Resumption) -> Result<()> {
         if !self.run.can_resume(guidance.as_ref(), choices.max_iterations) {
-            return Ok(());
+            // A run that has failed may still have proved commits waiting.
+            return if self.origin == Origin::Foreign { Ok(()) } else { self.land() };
         }
         if guidance.as_ref().is_some_and(|it| it.text.len() > MOST_GUIDANCE_KIB << 10) {
             bail!(

@@ -1,6 +1,6 @@
 //! This module starts a run, and archives one.
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 
 use super::goal::GateWords;
 use super::lanes::Unfit;
@@ -45,9 +45,11 @@ pub fn start<'a>(
             .or((run.jobs() > 1).then(|| no_jobs.hint("put that right, or give `--jobs 1`")));
         run.options.in_place = true;
     }
-    let is_forced = existing == Existing::Archive && obstacle.is_none();
+    let is_finished =
+        project.store.read_header().ok().flatten().is_some_and(|it| it.status.is_finished());
+    let is_put_away = obstacle.is_none() && (existing == Existing::Archive || is_finished);
     let Remains { rescues, kept } =
-        if is_forced { last_audit(project) } else { Remains::default() };
+        if is_put_away { last_audit(project)? } else { Remains::default() };
     let locked = project.store.lock()?;
     if existing == Existing::Refuse {
         ensure_vacant(project)?;
@@ -70,7 +72,9 @@ pub fn start<'a>(
     }
     if let Some(folder) = put_away(project, &locked)? {
         listener(&run, &Event::Archived { folder });
-        for Rescue { files, command, .. } in rescues.into_iter().filter(|it| !it.files.is_empty()) {
+        for Rescue { files, command, .. } in
+            rescues.into_iter().filter(|it| !it.files.is_empty() && existing == Existing::Archive)
+        {
             listener(&run, &Event::Rescued { files, command });
         }
         for KeptWork { files, command, .. } in kept {
@@ -114,19 +118,21 @@ impl Engine<'_> {
 
 /// Returns the archive's folder, if there was a run, and the work that outlives it.
 pub fn archive(project: &Project) -> Result<(Option<String>, Remains)> {
-    let remains = last_audit(project);
+    let remains = last_audit(project)?;
     Ok((put_away(project, &project.store.lock()?)?, remains))
 }
 
 /// Returns the remains of a run that is about to be put away, with any rescue that a kill left unmade.
 ///
-/// A run that cannot be read can still be archived, so a failure here is passed over.
-fn last_audit(project: &Project) -> Remains {
+/// A run that cannot be read can still be archived, so only a failure to keep its lanes' work is an error.
+fn last_audit(project: &Project) -> Result<Remains> {
     let listener = &mut |_: &Run, _: &Event| {};
-    let Ok(mut engine) = Engine::open(project, listener) else { return Remains::default() };
+    let Ok(mut engine) = Engine::open(project, listener) else { return Ok(Remains::default()) };
     let mut kept = Vec::new();
     if engine.ensure_ours().is_ok() {
-        kept = engine.give_up_lanes().unwrap_or_default();
+        kept = engine
+            .give_up_lanes()
+            .context("what the lanes hold cannot be kept, so the run stays")?;
     }
     if engine.run.is_unseen() && engine.ensure_ours().is_ok() && engine.catch_up().is_ok() {
         if engine.run.status == Status::InProgress {
@@ -134,7 +140,7 @@ fn last_audit(project: &Project) -> Remains {
         }
         engine.save().ok();
     }
-    Remains { rescues: engine.into_run().ownership.rescues, kept }
+    Ok(Remains { rescues: engine.into_run().ownership.rescues, kept })
 }
 
 fn put_away(project: &Project, locked: &Locked) -> Result<Option<String>> {

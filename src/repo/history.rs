@@ -7,7 +7,50 @@ use git2::{Commit, Repository, Signature, Time};
 use super::Repo;
 use crate::model::{CommitId, TreeId};
 
+/// A commit that has moved is looked for among this many of the latest.
+pub(super) const RECENT: usize = 200;
+
 impl Repo {
+    /// Returns the recent commit up to `head` that has taken this one's place. It has the same author's date, and
+    /// the same parents after an amend or the same message after a rebase.
+    pub fn rewritten(
+        &self,
+        commit: &CommitId,
+        head: Option<&CommitId>,
+    ) -> Result<Option<CommitId>> {
+        let Ok(old) = self.find_commit(commit) else { return Ok(None) };
+        let found = self.first_parents(head)?.take(RECENT).find(|new| {
+            new.author().when() == old.author().when()
+                && (new.parent_ids().eq(old.parent_ids())
+                    || new.message_bytes() == old.message_bytes())
+        });
+        Ok(found.map(|commit| CommitId(commit.id().to_string())))
+    }
+
+    /// Returns the newest recent commit up to `head` whose message has the line `key: value`.
+    pub fn find_by_trailer(
+        &self,
+        head: Option<&CommitId>,
+        key: &str,
+        value: &str,
+    ) -> Result<Option<CommitId>> {
+        let trailer = format!("{key}: {value}");
+        let found = self.first_parents(head)?.take(RECENT).find(|commit| {
+            let message = String::from_utf8_lossy(commit.message_bytes());
+            message.lines().any(|line| line == trailer.trim_end())
+        });
+        Ok(found.map(|commit| CommitId(commit.id().to_string())))
+    }
+
+    /// Returns the commits from `head` back to the first, or to where a shallow clone ends.
+    pub(super) fn first_parents(
+        &self,
+        head: Option<&CommitId>,
+    ) -> Result<impl Iterator<Item = Commit<'_>> + use<'_>> {
+        let head = head.map(|head| self.find_commit(head)).transpose()?;
+        Ok(std::iter::successors(head, |commit| commit.parent(0).ok()))
+    }
+
     /// Returns the commits that `to` has and `from` lacks.
     pub fn commits_between(&self, from: Option<&CommitId>, to: &CommitId) -> Result<Vec<CommitId>> {
         let shared = self.shared_if_shallow()?;

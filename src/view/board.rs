@@ -44,6 +44,7 @@ pub fn board(run: &Run, driver: Option<u32>) -> String {
         uncommitted(run),
         lanes::kept(&run.kept),
         lanes::installs(run),
+        lanes::whereabouts(run),
         rescues(&run.ownership.rescues),
         outlook(run, driver),
     ];

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::{BOLD, DIM, WARN, indented, progress};
 use crate::cycle::{KeptWork, Lane, Phase, PrivateLane, Queued, Run, Status};
 use crate::engine::Event;
+use crate::refusal::Refusal;
 use crate::text::{printable, short, some_of};
 
 const FILES_NAMED: usize = 12;
@@ -57,11 +58,25 @@ pub(super) fn lanes(run: &Run) -> String {
         let queue = Some(some_of(run.queue.iter().map(place), 20)).filter(|it| !it.is_empty());
         text += &format!("  queue: {}\n", queue.as_deref().unwrap_or("empty"));
     }
-    // An ending gives this among its reasons.
-    if let Some(unlanded) = run.unlanded().filter(|_| run.status == Status::InProgress) {
-        text += &format!("{WARN}{}{WARN:#}", indented(&unlanded.cause, "  "));
-    }
     text
+}
+
+/// Returns what the user should know of where the commits are, unless the ending itself says that.
+pub(super) fn whereabouts(run: &Run) -> String {
+    match (run.unlanded(), &run.trunk.branch) {
+        (Some(unlanded), _) if run.reason.as_ref() == Some(&unlanded) => String::new(),
+        (Some(Refusal { cause, hints }), _) => {
+            let hints: String = hints.iter().map(|hint| indented(hint, "  ")).collect();
+            format!("{WARN}{}{WARN:#}\n{hints}", printable(&cause))
+        }
+        (None, Some(branch)) if run.trunk.has_landed_elsewhere => {
+            format!(
+                "The commits are on `{}`, which you did not have checked out.\n",
+                printable(branch)
+            )
+        }
+        (None, _) => String::new(),
+    }
 }
 
 /// Returns what a lane is at, as in "criterion 2, GREEN".

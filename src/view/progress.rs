@@ -151,9 +151,9 @@ pub fn line(run: &Run, event: &Event, seconds: f64) -> String {
         Event::NotImported { file, reason } => warning(&format!("{file}: {reason}")),
         Event::Judging => line(BOLD, "imported", &turn(run)),
         Event::Merged { onto } => line(BOLD, "merged", &format!("onto {}", onto.short())),
-        Event::Landed { has_waited: false, .. } => String::new(),
-        Event::Landed { commit, .. } => {
-            line(GOOD, "landed", &format!("your branch is at {}", commit.short()))
+        Event::Landed { has_waited: false, .. } if !run.trunk.has_landed_elsewhere => String::new(),
+        Event::Landed { branch, commit, .. } => {
+            line(GOOD, "landed", &format!("`{branch}` is at {}", commit.short()))
         }
         Event::Held { reason } => {
             line(WARN, "landing", &format!("waits, and the run goes on: {reason}"))

@@ -59,6 +59,8 @@ pub struct Landing {
     pub outside: BTreeMap<RepoPath, u32>,
     /// Some of those have been written to the user's tree, with these digests.
     pub written: BTreeMap<RepoPath, String>,
+    /// This is set from when the user's work has changed the tip until the gates have run on it.
+    pub is_tip_unmeasured: bool,
     /// These criteria have been parked one after another, with no commit in between.
     pub stuck: Vec<Stuck>,
 }
@@ -68,6 +70,13 @@ pub struct Unlanded {
     pub commit: Option<CommitId>,
     /// This is the lane as it stood in COMMIT. The work is queued again from it if the user's branch moves.
     pub work: Lane,
+}
+
+/// This is the branch of our own that holds the commits while they wait, and where we left it.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct WaitingOn {
+    pub branch: String,
+    pub commit: CommitId,
 }
 
 /// A closing is the ending that one lane has reached while others still finish their turns.
@@ -122,11 +131,6 @@ impl Run {
         self.working_lanes().next().map_or(self.lane.phase, |it| it.lane.phase)
     }
 
-    /// Returns the name of the branch that holds the commits while they cannot land.
-    pub fn waiting_branch(&self) -> String {
-        format!("auto-loop/{}", self.id)
-    }
-
     /// Returns every lane, whether it is in place, private, shelved or queued.
     pub fn all_lanes(&self) -> impl Iterator<Item = &Lane> {
         let queued = self.queue.iter().filter_map(|it| match it {
@@ -162,10 +166,18 @@ impl Run {
         let mut lane = Lane { number: Some(1), thread: None, notes_read: 0, ..self.lane.clone() };
         lane.left_out.clear();
         self.lane.put_aside();
-        let (waiting, hold, outside, written, stuck) = Default::default();
+        let (waiting, hold, outside, written, stuck, is_tip_unmeasured) = Default::default();
         let files = self.lane.base.clone();
-        self.trunk.landing =
-            Some(Landing { landed: head.clone(), files, waiting, hold, outside, written, stuck });
+        self.trunk.landing = Some(Landing {
+            landed: head.clone(),
+            files,
+            waiting,
+            hold,
+            outside,
+            written,
+            stuck,
+            is_tip_unmeasured,
+        });
         let ownership = self.ownership.for_a_lane();
         self.lanes = vec![PrivateLane {
             folder: String::new(),

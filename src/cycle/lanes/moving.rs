@@ -52,6 +52,9 @@ impl Lane {
     /// Goes on with work that was put aside. A conversation can go on only in the folder where it began.
     pub(super) fn take_up(&mut self, work: Self) {
         let Self { phase, turn, cycle, thread, base, baseline, unfinished, snapshot, .. } = work;
+        if let Some(source) = work.number.filter(|_| self.number.is_some()) {
+            self.to_fetch = work.outside.into_iter().map(|file| (file, source)).collect();
+        }
         self.thread = thread.filter(|_| work.number == self.number);
         (self.phase, self.turn, self.cycle) = (phase, turn, Cycle { stuck: None, ..cycle });
         (self.base, self.baseline, self.unfinished) = (base, baseline, unfinished);

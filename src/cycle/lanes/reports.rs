@@ -27,6 +27,7 @@ impl Run {
         if is_on_tip && before.lane.baseline != after.lane.baseline {
             self.lane.baseline.clone_from(&after.lane.baseline);
             self.lane.failing.clone_from(&after.lane.failing);
+            self.trunk.landing.iter_mut().for_each(|it| it.is_tip_unmeasured = false);
         }
         self.take_criteria(&before.acceptance_criteria, &after.acceptance_criteria);
         self.take_concerns(before, after);

@@ -151,11 +151,16 @@ impl Run {
         let owes_order =
             self.jobs() > 1 && !self.options.is_ordered && self.open_criteria().nth(1).is_some();
         let goes_one_by_one = self.mode == Mode::Iterate || self.trunk.awaits_test_gate;
+        // Lanes that began now would each run the gates on the same files.
+        let measures_tip =
+            |it: &PrivateLane| it.lane.phase == Phase::Decide || it.lane.base == self.lane.base;
+        let awaits_baseline = self.trunk.landing.as_ref().is_some_and(|it| it.is_tip_unmeasured)
+            && self.working_lanes().any(measures_tip);
         match (self.queue.first(), self.next_ready()) {
             // The baseline, a plan and the ending are about the whole run.
             _ if self.working_lanes().any(is_alone) => None,
             (Some(Queued::Shelved(_)), _) => Some(Task::Queued),
-            _ if working > 0 && (owes_order || goes_one_by_one) => None,
+            _ if working > 0 && (owes_order || goes_one_by_one || awaits_baseline) => None,
             _ if owes_order => Some(Task::Order),
             (_, Some(next)) => self.has_room_beside(working).then_some(Task::Criterion(next.id)),
             (_, None) => (working == 0).then_some(Task::Conclude),

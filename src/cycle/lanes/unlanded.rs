@@ -20,7 +20,7 @@ impl Run {
         self.ownership.entangled = private.ownership.entangled;
         self.trunk.awaits_test_gate &= self.gates.command(GateKind::Test).is_none();
         if let Some(landing) = &mut self.trunk.landing {
-            landing.stuck.clear();
+            (landing.stuck, landing.is_tip_unmeasured) = (Vec::new(), false);
             landing.waiting.extend(is_change.then_some(Unlanded { commit, work }));
         }
     }
@@ -35,19 +35,22 @@ impl Run {
 
     /// Puts the tip back on what has landed, and queues the waiting work again, ahead of all other.
     ///
-    /// The user's branch has moved, and no commit may land on code that it was not validated on. `is_theirs` tells of
-    /// a commit that they have taken onto their branch themselves.
-    pub fn take_back_waiting(&mut self, is_theirs: impl Fn(&CommitId) -> bool) {
+    /// The user's branch has moved, and no commit may land on code that it was not validated on. The first
+    /// `taken` are not queued, since the user has put their work into `head` themselves.
+    pub fn take_back_waiting(&mut self, taken: usize, head: &CommitId) {
         let Some(landing) = &mut self.trunk.landing else { return };
-        let waiting = std::mem::take(&mut landing.waiting);
+        let mut waiting = std::mem::take(&mut landing.waiting);
         if let Some(first) = waiting.first() {
             self.lane.baseline.clone_from(&first.work.baseline);
         }
         landing.hold = None;
         self.trunk.head = Some(landing.landed.clone());
         (self.lane.base, self.lane.snapshot) = (landing.files.clone(), landing.files.clone());
-        let ours = waiting.into_iter().filter(|it| !it.commit.as_ref().is_some_and(&is_theirs));
-        for (place, Unlanded { commit, mut work }) in ours.enumerate() {
+        let theirs: Vec<_> = waiting.drain(..taken).flat_map(|it| it.commit).collect();
+        let evidence = self.acceptance_criteria.iter_mut().flat_map(|it| &mut it.evidence);
+        let commits = evidence.flat_map(|it| &mut it.commit).filter(|it| theirs.contains(it));
+        commits.for_each(|commit| *commit = head.clone());
+        for (place, Unlanded { commit, mut work }) in waiting.into_iter().enumerate() {
             let criteria = &work.cycle.criteria;
             if work.cycle.route != Route::Repair {
                 self.reopen(criteria);
@@ -75,14 +78,8 @@ impl Run {
         let (status, reason) = match (self.unlanded(), reason) {
             _ if is_success && has_more => return,
             (Some(unlanded), None) => (Status::Blocked, Some(unlanded)),
-            (Some(unlanded), Some(mut reason)) => {
-                reason.hints.extend([unlanded.cause].into_iter().chain(unlanded.hints));
-                (status, Some(reason))
-            }
-            (None, reason) if is_success && !self.review.is_empty() => {
-                (Status::NeedsReview, reason)
-            }
-            (None, reason) => (status, reason),
+            (_, reason) if is_success && !self.review.is_empty() => (Status::NeedsReview, reason),
+            (_, reason) => (status, reason),
         };
         self.reason = reason;
         self.wind_up(status);
@@ -95,10 +92,10 @@ impl Run {
         let commits = count(landing.waiting.iter().flat_map(|it| &it.commit).count(), "commit");
         let branch = self.trunk.branch.as_deref().unwrap_or_default();
         let cause = format!("{commits} cannot land on `{branch}` yet: {}", hold.cause);
-        let whereabouts = format!(
-            "the work is on the branch `{}`, and `auto-loop --resume` lands it",
-            self.waiting_branch()
-        );
-        Some(Refusal { cause, ..hold }.hint(whereabouts))
+        let whereabouts = self.trunk.waiting_on.as_ref().map(|it| match self.status.is_finished() {
+            true => format!("the work is on the branch `{}`: merge it, or try again with `auto-loop --resume`", it.branch),
+            false => format!("the work is on the branch `{}`, and `auto-loop --resume` lands it", it.branch),
+        });
+        Some(Refusal { cause, hints: hold.hints.into_iter().chain(whereabouts).collect() })
     }
 }

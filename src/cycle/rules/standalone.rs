@@ -86,7 +86,8 @@ impl<'a> Judge<'a> {
                     .in_files(committed.unpublished.clone()),
             ));
         }
-        let (shown, ignored) = (self.uncommitted_files(), &hidden.new_ignored - &hidden.edits);
+        let shown = self.uncommitted_files();
+        let ignored = &(&hidden.new_ignored | &committed.as_users) - &hidden.edits;
         let outside = &(&shown | &ignored) | &self.run.ownership.overlooked();
         // Most ignored files and all of the gates' own are output, so only the evidence is tried without them.
         let evidence = self.run.acceptance_criteria.iter().filter_map(|it| it.evidence.as_ref());
@@ -102,8 +103,13 @@ impl<'a> Judge<'a> {
                     let files = named_in(&failures, &outside);
                     let (names, them) =
                         (some_of(&files, 5), if files.len() == 1 { "it" } else { "them" });
-                    let how =
-                        if files.is_subset(&ignored) { "git ignores" } else { "the commits lack" };
+                    let how = match files.is_subset(&ignored) {
+                        _ if files.is_subset(&committed.as_users) => {
+                            "git does not hold the agent's edits to"
+                        }
+                        true => "git ignores",
+                        false => "the commits lack",
+                    };
                     (
                         files,
                         format!(

@@ -6,6 +6,7 @@ use anyhow::Result;
 
 use super::writes::Writes;
 use crate::cycle::{AtWork, FileUse, Owner, Phase, Timeline, Write};
+use crate::engine::lanes::work_outside;
 use crate::engine::{Engine, Event};
 use crate::model::{Edit, RepoPath, TreeId};
 
@@ -143,6 +144,9 @@ impl Engine<'_> {
     fn note_what_is_outside(&mut self, writes: &Writes, timeline: &Timeline) -> Result<()> {
         let (snapshot, users) = (&writes.snapshot, writes.files_of(&[Owner::User]));
         self.run.lane.left_out.clone_from(&snapshot.left_out);
+        if self.worker.is_some() {
+            self.run.lane.outside = work_outside(&self.run.lane, &self.project.work_tree, snapshot);
+        }
         self.run.ownership.unseen_until = None;
         if let Some(earlier) =
             self.last_seen.as_ref().filter(|_| *timeline == Timeline::of(AtWork::Gates))

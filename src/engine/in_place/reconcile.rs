@@ -52,8 +52,12 @@ impl Engine<'_> {
     }
 
     /// Finds each criterion's commit after the user's amends and rebases. Evidence that they removed is reopened.
-    pub(in crate::engine) fn follow_evidence(&mut self, theirs: &BTreeSet<RepoPath>) -> Result<()> {
-        let head = self.project.work_tree.head()?;
+    pub(in crate::engine) fn follow_evidence(
+        &mut self,
+        head: Option<&CommitId>,
+        theirs: &BTreeSet<RepoPath>,
+    ) -> Result<()> {
+        let repo = self.project.repo();
         let mut removed = BTreeSet::new();
         for index in 0..self.run.acceptance_criteria.len() {
             let criterion = &self.run.acceptance_criteria[index];
@@ -64,14 +68,15 @@ impl Engine<'_> {
             } else {
                 !evidence.files.is_disjoint(theirs)
             };
-            let moved_to =
-                if head == self.run.trunk.head || self.project.work_tree.contains(commit)? {
-                    Some(commit.clone())
-                } else if let Some(rebased) = self.commit_of(criterion.id)? {
-                    Some(rebased)
-                } else {
-                    self.project.work_tree.rewritten(commit)?
-                };
+            let moved_to = if head == self.run.trunk.head.as_ref()
+                || head.map_or(Ok(false), |head| repo.is_ancestor(commit, head))?
+            {
+                Some(commit.clone())
+            } else if let Some(rebased) = self.commit_of(criterion.id, head)? {
+                Some(rebased)
+            } else {
+                repo.rewritten(commit, head)?
+            };
             let is_gone = |commit| self.is_reverted(commit, &evidence.files);
             if is_touched && moved_to.as_ref().map_or(Ok(true), is_gone)? {
                 removed.insert(criterion.id);
@@ -92,8 +97,8 @@ impl Engine<'_> {
         theirs: &BTreeSet<RepoPath>,
         snapshot: &Snapshot,
     ) -> Result<()> {
-        self.follow_evidence(theirs)?;
         let head = self.project.work_tree.head()?;
+        self.follow_evidence(head.as_ref(), theirs)?;
         if head == self.run.trunk.head {
             return Ok(());
         }
@@ -103,16 +108,22 @@ impl Engine<'_> {
         // A reset leaves earlier commits' files uncommitted, and that is the user's doing.
         let undone = self.uncommitted_in(&self.run.lane.base, snapshot)?;
         let undone = &(&undone - &self.run.lane.unfinished) - &self.run.ownership.user_dirty;
-        self.keep_uncommitted(&undone)?;
+        self.keep_uncommitted(&undone, &self.project.work_tree.head_tree()?)?;
         self.run.ownership.user_dirty.extend(undone);
         Ok(())
     }
 
     /// Returns a criterion's commit, wherever a rebase has put it.
-    pub(in crate::engine) fn commit_of(&self, criterion: u32) -> Result<Option<CommitId>> {
-        self.project
-            .work_tree
-            .find_by_trailer(CRITERION_TRAILER, &criterion_tag(&self.run, criterion))
+    pub(in crate::engine) fn commit_of(
+        &self,
+        criterion: u32,
+        head: Option<&CommitId>,
+    ) -> Result<Option<CommitId>> {
+        self.project.repo().find_by_trailer(
+            head,
+            CRITERION_TRAILER,
+            &criterion_tag(&self.run, criterion),
+        )
     }
 
     /// Tells whether reverting `commit` would change nothing. Where the suite is one test, the next baseline cannot see

@@ -59,17 +59,21 @@ impl Engine<'_> {
         self.rescue_copies(&kept, timeline)
     }
 
-    /// Keeps a lasting copy of the user's uncommitted edits, where landing `files` is going to replace them.
-    pub(in crate::engine) fn rescue_from_landing(&mut self, files: &TreeId) -> Result<()> {
+    /// Keeps a lasting copy of the user's uncommitted edits to `files`, where a landing has just replaced them.
+    pub(in crate::engine) fn rescue_from_landing(
+        &mut self,
+        files: &BTreeSet<RepoPath>,
+    ) -> Result<()> {
         let Some(kept) = self.run.ownership.safekeeping.clone() else { return Ok(()) };
-        let changed = self.project.repo().changed_files(&self.run.lane.base, files)?;
-        let mut remedies = Remedies::new();
-        for file in &changed & &self.run.ownership.user_dirty {
-            let left = self.left_of(&kept.with_edits, &file, files)?;
+        let (now, mut remedies) = (self.run.lane.base.clone(), Remedies::new());
+        for file in
+            files & &self.project.repo().changed_files(&kept.without_edits, &kept.with_edits)?
+        {
+            let left = self.left_of(&kept.with_edits, &file, &now)?;
             remedies.insert(file, Remedy::for_change(left, Some(AtWork::Agent)));
         }
         let items = self.run.review.len();
-        self.rescue_edits(&kept, remedies, files)?;
+        self.rescue_edits(&kept, remedies, &now)?;
         self.tell_of_review_from(items);
         Ok(())
     }

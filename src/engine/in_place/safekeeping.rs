@@ -72,11 +72,15 @@ impl Engine<'_> {
         Ok(())
     }
 
-    /// Records all that is uncommitted in `files` as the user's edits.
-    pub(in crate::engine) fn keep_uncommitted(&mut self, files: &BTreeSet<RepoPath>) -> Result<()> {
-        let (repo, head) = (self.project.repo(), self.project.work_tree.head_tree()?);
+    /// Records all in which `files` differ from `head` as the user's edits.
+    pub(in crate::engine) fn keep_uncommitted(
+        &mut self,
+        files: &BTreeSet<RepoPath>,
+        head: &TreeId,
+    ) -> Result<()> {
+        let repo = self.project.repo();
         let Some(kept) = &mut self.run.ownership.safekeeping else { return Ok(()) };
-        kept.without_edits = repo.with_files_of(&kept.without_edits, &head, files)?;
+        kept.without_edits = repo.with_files_of(&kept.without_edits, head, files)?;
         kept.with_edits = repo.with_files_of(&kept.with_edits, &self.run.lane.base, files)?;
         Ok(())
     }

@@ -44,7 +44,9 @@ impl Engine<'_> {
     pub fn undo(&mut self) -> Result<Option<Undone>> {
         self.ensure_ours()?;
         let in_place = if self.run.has_lanes() { None } else { self.undo_in_place()? };
-        let kept = self.drop_cycles(|_| true)?;
+        // Proved work that only waits to be validated on the user's new commits is not unfinished.
+        let kept =
+            self.drop_cycles(|lane| lane.cycle.verified.is_none() || lane.cycle.turns > 0)?;
         if !kept.is_empty() && self.run.status == Status::InProgress {
             self.run.end(Ending::new(Status::Stopped, Refusal::new("the cycle was undone")));
         }

@@ -8,6 +8,7 @@ use anyhow::{Result, bail};
 use super::Unfit;
 use super::crew::{Crew, Heard};
 use super::link::{Message, Purpose, Reply};
+use super::outside::Leaving;
 use crate::cycle::{Answer, Closing, Permit, Queued, Run, Status};
 use crate::engine::{Engine, Event, settings};
 use crate::model::RepoPath;
@@ -112,7 +113,6 @@ impl Engine<'_> {
         ignored: BTreeSet<RepoPath>,
     ) -> Result<()> {
         let number = after.lane.number.unwrap_or_default();
-        self.rescue_from_landing(&after.lane.base)?;
         self.run.advance(number, before.lane.clone());
         self.hand_over_outside(&after.lane, ignored)?;
         process::crash_point("before-advance");
@@ -211,12 +211,15 @@ impl Engine<'_> {
             self.follow_user()?;
         }
         if self.run.closing.as_ref().is_some_and(|it| it.status.is_finished()) {
-            self.empty_lanes()?;
+            self.empty_lanes(Leaving::ForGood)?;
         }
         self.run.close();
         match self.run.status {
             Status::InProgress => return Ok(()),
-            Status::Completed | Status::NeedsReview => self.run.close_lanes_past(0),
+            Status::Completed | Status::NeedsReview => {
+                self.run.close_lanes_past(0);
+                self.forget_edits_that_are_gone()?;
+            }
             Status::Failed | Status::Abandoned => self.run.kept.extend(self.keep_all_work()?),
             _ => {}
         }

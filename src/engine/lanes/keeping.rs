@@ -1,12 +1,13 @@
 //! No work dies with a lane. Whatever a lane holds is kept in the user's repository before it is given up.
 
 use anyhow::Result;
-use chrono::Utc;
 
+use super::outside::{Leaving, work_outside};
 use crate::cycle::{KeptWork, Lane};
 use crate::engine::Engine;
 use crate::model::TreeId;
 use crate::repo::{Omitted, WorkTree};
+use crate::text::printable;
 
 impl Engine<'_> {
     /// Takes a last snapshot of the lanes that `is_meant` picks, since a kill may have left edits unseen there.
@@ -24,6 +25,7 @@ impl Engine<'_> {
                 work_tree.snapshot(&Omitted { files: files.clone(), ..Omitted::default() })?;
             repo.copy_objects_from(&work_tree.repo, &[&snapshot.tree], &[])?;
             lane.snapshot = repo.with_files_of(&snapshot.tree, &lane.snapshot, &files)?;
+            lane.outside = work_outside(lane, &work_tree, &snapshot);
             (lane.unfinished, lane.left_out) =
                 (repo.changed_files(&lane.base, &lane.snapshot)?, snapshot.left_out);
         }
@@ -58,27 +60,28 @@ impl Engine<'_> {
 
     /// Returns the ways to all that the lanes and the shelf hold, for a run that is being put away.
     pub(in crate::engine) fn give_up_lanes(&mut self) -> Result<Vec<KeptWork>> {
-        if self.run.status.is_finished() {
-            return Ok(self.run.kept.clone());
+        if !self.run.status.is_finished() {
+            self.catch_up_lanes(|_| true)?;
+            self.empty_lanes(Leaving::ForGood)?;
+            self.run.kept.extend(self.keep_all_work()?);
         }
-        self.run.kept.retain(|it| it.criteria.is_empty());
-        self.catch_up_lanes(|_| true)?;
-        self.empty_lanes()?;
-        let mut unlanded = Vec::new();
-        if let Some(landing) = self.run.trunk.landing.as_ref().filter(|it| !it.waiting.is_empty()) {
-            let branch = self.run.waiting_branch();
-            self.project.work_tree.set_branch(&branch, self.run.trunk.head.as_ref())?;
-            unlanded.push(KeptWork {
-                criteria: landing
-                    .waiting
-                    .iter()
-                    .flat_map(|it| it.work.cycle.criteria.clone())
-                    .collect(),
-                files: self.project.repo().changed_files(&landing.files, &self.run.lane.base)?,
-                command: format!("git merge {branch}"),
-            });
+        let mut kept = self.run.kept.clone();
+        let landing = self.run.trunk.landing.clone().filter(|it| !it.waiting.is_empty());
+        if let Some((landing, tip)) = landing.zip(self.run.trunk.head.clone()) {
+            self.put_on_waiting_branch(&tip)?;
+            let criteria =
+                landing.waiting.iter().flat_map(|it| it.work.cycle.criteria.clone()).collect();
+            let files = self.project.repo().changed_files(&landing.files, &self.run.lane.base)?;
+            let command = self
+                .run
+                .trunk
+                .waiting_on
+                .iter()
+                .map(|it| format!("git merge {}", it.branch))
+                .collect();
+            kept.insert(0, KeptWork { criteria, files, command });
         }
-        Ok([unlanded, self.run.kept.clone(), self.keep_all_work()?].concat())
+        Ok(kept)
     }
 
     pub(super) fn keep_all_work(&self) -> Result<Vec<KeptWork>> {
@@ -87,23 +90,33 @@ impl Engine<'_> {
         away.filter_map(|work| self.keep_work(work).transpose()).map(|it| Ok(it?.0)).collect()
     }
 
-    /// Keeps a cycle's edits, if it has any. Returns the way to them, and the tree that they are kept in.
+    /// Keeps a cycle's edits, if it has any. Returns the way to them, and the files as that leaves them.
     fn keep_work(&self, work: &Lane) -> Result<Option<(KeptWork, TreeId)>> {
         let repo = self.project.repo();
         let files = repo.changed_files(&work.base, work.work())?;
-        let Some(first) = work.cycle.criteria.first().filter(|_| !files.is_empty()) else {
+        if files.is_empty() {
             return Ok(None);
-        };
-        // Where it merges, the copy holds what has landed since, so that bringing it back takes none of that away.
+        }
+        // Where they merge, the edits are kept as a change to what has landed since, so that they apply cleanly.
         let landed = self.run.trunk.landing.as_ref().map_or(&self.run.lane.base, |it| &it.files);
         let merged = repo.merge_work(&work.base, work.work(), landed)?;
-        let tree = repo.with_files_of(
-            &merged.tree,
-            work.work(),
-            &(&merged.conflicts | &merged.stale_locks),
-        )?;
-        let name = format!("undo-{}-{first}", Utc::now().format("%Y%m%d-%H%M%S-%3f"));
-        let command = self.keep_for_restoring(&name, &tree, &files)?;
-        Ok(Some((KeptWork { criteria: work.cycle.criteria.clone(), files, command }, tree)))
+        let apart = &merged.conflicts | &merged.stale_locks;
+        let from = repo.with_files_of(landed, &work.base, &apart)?;
+        let to = repo.with_files_of(&merged.tree, work.work(), &apart)?;
+        let command = self.keep_change(&from, &to)?;
+        Ok(Some((KeptWork { criteria: work.cycle.criteria.clone(), files, command }, to)))
+    }
+
+    /// Keeps a change under a lasting ref, and returns the command that makes it in the user's tree.
+    ///
+    /// They may have edited the same files since, so that command merges or refuses, and never overwrites.
+    pub(super) fn keep_change(&self, from: &TreeId, to: &TreeId) -> Result<String> {
+        let name = format!("kept-{}-{}", self.run.id, to.0.get(..7).unwrap_or_default());
+        let kept_in = self.project.work_tree.keep_change(&name, from, to)?;
+        let root = self.project.root().to_string_lossy();
+        let git = format!("git -C {}", printable(&shlex::try_quote(&root)?));
+        Ok(format!(
+            "{git} diff-tree -p --binary --no-commit-id {kept_in} | {git} apply || {git} cherry-pick -n {kept_in}"
+        ))
     }
 }

@@ -22,5 +22,6 @@ mod worker;
 
 pub(super) use self::fitness::Unfit;
 pub(super) use self::gate_lock::{GateLock, Try};
+pub(super) use self::outside::work_outside;
 pub(super) use self::worker::Worker;
 pub use self::worker::{WORKER_ARG, worker_main};

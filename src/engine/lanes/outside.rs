@@ -8,48 +8,63 @@ use std::time::SystemTime;
 use anyhow::Result;
 
 use crate::cycle::{KeptWork, Lane};
-use crate::engine::Engine;
-use crate::model::{Concern, ConcernKind, ExclusionReason, LeftOut, RepoPath};
-use crate::repo::{self, WorkTree};
+use crate::engine::{Engine, Project};
+use crate::model::{Concern, ConcernKind, ExclusionReason, LeftOut, RepoPath, TreeId};
+use crate::repo::{self, Edits, Snapshot, TreeItem, WorkTree};
 use crate::text::some_of;
 
 /// More new ignored files than this are a build's output, which each lane makes for itself.
 const MOST_IGNORED_SHARED: usize = 200;
+const MOST_BYTES_BY_HAND: u64 = 1 << 20;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Leaving {
+    ForGood,
+    /// The run goes on there, and needs all that it had.
+    ForTheUsersTree,
+}
 
 impl Engine<'_> {
-    /// Gives the user, and the other lanes, what a lane's commit could not hold.
+    /// Gives the user what a lane's commit had to leave out, and tells the other lanes where to find all that it needs.
     pub(super) fn hand_over_outside(
         &mut self,
         lane: &Lane,
         ignored: BTreeSet<RepoPath>,
     ) -> Result<()> {
-        let mut files = BTreeSet::new();
-        if lane.left_out.iter().any(|it| it.why != ExclusionReason::Cache)
+        let left_out = lane.left_out.iter().map(|it| it.path.clone()).collect();
+        let left_out: BTreeSet<_> =
+            lane.outside.iter().filter(|it| it.is_within(&left_out)).cloned().collect();
+        if !left_out.is_empty()
             && let Some(checkout) = self.checkout_of(lane)?
         {
-            files = left_out_work(lane, &checkout);
-            self.deliver(&checkout, &files)?;
+            self.deliver(&checkout, &left_out)?;
         }
-        files.extend(
-            Some(ignored).filter(|it| it.len() <= MOST_IGNORED_SHARED).into_iter().flatten(),
-        );
+        let ignored =
+            Some(ignored).filter(|it| it.len() <= MOST_IGNORED_SHARED).unwrap_or_default();
         if let Some((landing, number)) = self.run.trunk.landing.as_mut().zip(lane.number) {
-            files.into_iter().for_each(|file| _ = landing.outside.entry(file).or_insert(number));
+            landing.outside.extend(lane.outside.union(&ignored).map(|file| (file.clone(), number)));
         }
         Ok(())
     }
 
     /// Takes out of the lanes, which are about to go, all the work that no tree holds.
-    pub(super) fn empty_lanes(&mut self) -> Result<()> {
+    pub(super) fn empty_lanes(&mut self, leaving: Leaving) -> Result<()> {
         let needed = self.run.review.iter().map(|it| &it.concern);
         let needed = needed
             .filter(|it| matches!(it.kind, ConcernKind::HiddenEdits | ConcernKind::NeedsFiles));
         let needed: BTreeSet<_> = needed.flat_map(|it| it.files.clone()).collect();
-        for private in self.run.lanes.clone() {
-            let Some(checkout) = self.checkout_of(&private.lane)? else { continue };
-            let needed = written_since(&private.lane, &checkout, needed.iter().cloned());
-            self.deliver(&checkout, &needed)?;
-            self.keep_copies(&checkout, &(&left_out_work(&private.lane, &checkout) | &needed))?;
+        // A lane that has been closed may still hold the files of a cycle on the shelf.
+        let lanes: Vec<_> = self.run.all_lanes().cloned().collect();
+        for lane in lanes {
+            let Some(checkout) = self.checkout_of(&lane)? else { continue };
+            let needed = written_since(&lane, &checkout, needed.iter().cloned());
+            let mut all = &lane.outside | &needed;
+            all.retain(|file| modified(checkout.root(), file).is_some());
+            self.deliver(
+                &checkout,
+                if leaving == Leaving::ForTheUsersTree { &all } else { &needed },
+            )?;
+            self.keep_copies(&checkout, &all)?;
         }
         Ok(())
     }
@@ -104,32 +119,79 @@ impl Engine<'_> {
         Ok(())
     }
 
-    /// Copies into this lane the files that the tip's tests may need, where another lane has a newer one.
-    pub(super) fn fetch_outside(&self, outside: &BTreeMap<RepoPath, u32>) -> Result<()> {
-        let ours = &self.project.work_tree;
-        for (file, &number) in outside.iter().filter(|(_, it)| Some(**it) != self.run.lane.number) {
-            let source = self.users().work_tree.lane_root(number)?;
-            let [theirs, own] = [&source, ours.root()].map(|root| modified(root, file));
-            if theirs > own {
-                copy_file(&source, ours.root(), file)?;
+    /// Copies into this lane the files that the tip or its cycle may need, where another lane has a newer one.
+    pub(super) fn fetch_outside(&mut self, of_tip: &BTreeMap<RepoPath, u32>) -> Result<()> {
+        let (users, ours, lane) = (self.users(), self.project.root(), &mut self.run.lane);
+        let of_cycle = std::mem::take(&mut lane.to_fetch);
+        for (file, &number) in
+            of_tip.iter().chain(&of_cycle).filter(|(_, it)| Some(**it) != lane.number)
+        {
+            let source = users.work_tree.lane_root(number)?;
+            // A file that this lane has only been lent gives way, however new the copy is.
+            let own = modified(ours, file).filter(|_| lane.outside.contains(file));
+            if modified(&source, file) > own {
+                copy_file(&source, ours, file)?;
+                lane.outside.insert(file.clone());
             }
         }
         Ok(())
     }
+
+    /// Returns `tree` with the user's versions of the ignored files that the run has edited, and those files.
+    ///
+    /// A replay of that tree shows whether the commits pass in the user's tree. It is stored in the lane alone.
+    pub(in crate::engine) fn with_users_ignored_files(
+        &self,
+        tree: &TreeId,
+    ) -> Result<(TreeId, BTreeSet<RepoPath>)> {
+        let (repo, lane, mut edits) = (self.project.repo(), &self.run.lane, Edits::new());
+        let left_out = lane.left_out.iter().map(|it| it.path.clone()).collect();
+        for file in lane
+            .outside
+            .iter()
+            .filter(|file| !file.is_within(&left_out) || repo::is_secret(file, ""))
+        {
+            let read = |project: &Project| {
+                fs_err::read_to_string(project.root().join(file.to_path())).ok()
+            };
+            if let Some(theirs) =
+                read(self.users()).filter(|it| read(self.project).as_ref() != Some(it))
+            {
+                edits.insert(file.clone(), Some(repo.store_file(&theirs, TreeItem::FILE)?));
+            }
+        }
+        Ok((repo.edited(tree, &edits)?, edits.into_keys().collect()))
+    }
 }
 
-/// Returns the files that have been written in a lane, and that its snapshots leave out.
-fn left_out_work(lane: &Lane, checkout: &WorkTree) -> BTreeSet<RepoPath> {
-    let files = lane.left_out.iter().flat_map(|LeftOut { path, why }| match why {
+/// Returns the files that have been written in a lane, and that `snapshot` does not hold. Output is left out.
+pub(in crate::engine) fn work_outside(
+    lane: &Lane,
+    checkout: &WorkTree,
+    snapshot: &Snapshot,
+) -> BTreeSet<RepoPath> {
+    let left_out = snapshot.left_out.iter().flat_map(|LeftOut { path, why }| match why {
         ExclusionReason::Secret | ExclusionReason::TooLarge => [path.clone()].into(),
         ExclusionReason::NestedRepository | ExclusionReason::SubmoduleEdits => {
             checkout.edits_inside(path)
         }
-        ExclusionReason::Cache | ExclusionReason::Unreadable | ExclusionReason::WasIgnored => {
-            BTreeSet::new()
-        }
+        _ => BTreeSet::new(),
     });
-    written_since(lane, checkout, files)
+    let mut ignored = written_since(lane, checkout, snapshot.ignored.iter().cloned());
+    ignored.retain(|file| is_written_by_hand(checkout.root(), file));
+    let earlier = lane.outside.iter().filter(|file| modified(checkout.root(), file).is_some());
+    earlier.cloned().chain(written_since(lane, checkout, left_out)).chain(ignored).collect()
+}
+
+/// Tells whether an ignored file may be settings or code, and not a log, a report or a database.
+fn is_written_by_hand(root: &Path, file: &RepoPath) -> bool {
+    const OUTPUT: [&str; 10] =
+        ["log", "out", "tmp", "pid", "xml", "html", "lcov", "info", "map", "tsbuildinfo"];
+    let (path, name) = (root.join(file.to_path()), file.file_name());
+    let is_output =
+        OUTPUT.contains(&file.extension()) || name.contains("cache") || name.contains("coverage");
+    let is_small = path.metadata().is_ok_and(|it| it.len() <= MOST_BYTES_BY_HAND);
+    !is_output && is_small && fs_err::read(path).is_ok_and(|bytes| !bytes.contains(&0))
 }
 
 fn written_since(
@@ -145,13 +207,14 @@ fn modified(root: &Path, file: &RepoPath) -> Option<SystemTime> {
     root.join(file.to_path()).symlink_metadata().ok().filter(|it| it.is_file())?.modified().ok()
 }
 
-/// Copies `file` from one checkout to another, in such a way that a kill leaves it whole.
+/// Copies `file` from one checkout to another, with its date, in such a way that a kill leaves it whole.
 fn copy_file(from: &Path, to: &Path, file: &RepoPath) -> Result<()> {
     let target = to.join(file.to_path());
     let folder = target.parent().unwrap_or(to);
     fs_err::create_dir_all(folder)?;
     let draft = tempfile::NamedTempFile::new_in(folder)?;
     fs_err::copy(from.join(file.to_path()), draft.path())?;
+    draft.as_file().set_modified(modified(from, file).unwrap_or_else(SystemTime::now))?;
     draft.persist(&target)?;
     Ok(())
 }

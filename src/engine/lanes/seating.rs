@@ -2,6 +2,7 @@
 
 use anyhow::{Result, bail};
 
+use super::outside::Leaving;
 use crate::cycle::{AtWork, Phase, Timeline};
 use crate::engine::{Engine, Project};
 use crate::model::GateKind;
@@ -82,7 +83,7 @@ impl Engine<'_> {
     fn close_lanes_past(&mut self, most: u32) -> Result<()> {
         self.catch_up_lanes(|lane| lane.number > Some(most))?;
         if most == 0 {
-            self.empty_lanes()?;
+            self.empty_lanes(Leaving::ForTheUsersTree)?;
         }
         self.run.close_lanes_past(most);
         Ok(())

@@ -10,10 +10,7 @@ use super::{WorkTree, git};
 use crate::ecosystems::parse_jsonc;
 use crate::model::{CommitId, History, RepoPath, TreeId};
 use crate::refusal::Refusal;
-use crate::repo::history::subject;
-
-/// A commit that has moved is looked for among this many of the latest.
-const RECENT: usize = 200;
+use crate::repo::history::{RECENT, subject};
 
 impl WorkTree {
     /// Returns the current branch, or `None` if HEAD is detached. An unborn branch has a name.
@@ -48,31 +45,9 @@ impl WorkTree {
         self.repo.tree_of(self.head()?.as_ref())
     }
 
-    /// Returns the recent commit that has taken this one's place. It has the same author's date, and
-    /// the same parents after an amend or the same message after a rebase.
-    pub fn rewritten(&self, commit: &CommitId) -> Result<Option<CommitId>> {
-        let Ok(old) = self.repo.find_commit(commit) else { return Ok(None) };
-        let found = self.first_parents()?.take(RECENT).find(|new| {
-            new.author().when() == old.author().when()
-                && (new.parent_ids().eq(old.parent_ids())
-                    || new.message_bytes() == old.message_bytes())
-        });
-        Ok(found.map(|commit| CommitId(commit.id().to_string())))
-    }
-
     /// Tells whether `commit` is HEAD or an ancestor of it.
     pub fn contains(&self, commit: &CommitId) -> Result<bool> {
         self.head()?.map_or(Ok(false), |head| self.repo.is_ancestor(commit, &head))
-    }
-
-    /// Returns the newest recent commit whose message has the line `key: value`.
-    pub fn find_by_trailer(&self, key: &str, value: &str) -> Result<Option<CommitId>> {
-        let trailer = format!("{key}: {value}");
-        let found = self.first_parents()?.take(RECENT).find(|commit| {
-            let message = String::from_utf8_lossy(commit.message_bytes());
-            message.lines().any(|line| line == trailer.trim_end())
-        });
-        Ok(found.map(|commit| CommitId(commit.id().to_string())))
     }
 
     /// Returns the commit since which `files` have been as they are in `tree`, if HEAD has them so.
@@ -112,10 +87,8 @@ impl WorkTree {
         })
     }
 
-    /// Returns the commits from HEAD back to the first, or to where a shallow clone ends.
-    fn first_parents(&self) -> Result<impl Iterator<Item = Commit<'_>>> {
-        let head = self.head()?.map(|head| self.repo.find_commit(&head)).transpose()?;
-        Ok(std::iter::successors(head, |commit| commit.parent(0).ok()))
+    fn first_parents(&self) -> Result<impl Iterator<Item = Commit<'_>> + use<'_>> {
+        self.repo.first_parents(self.head()?.as_ref())
     }
 
     /// Returns the commit at which HEAD's history left that of `revision`.

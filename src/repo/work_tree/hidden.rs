@@ -33,7 +33,7 @@ impl WorkTree {
     }
 
     /// Returns the tracked files that the index tells git not to look at.
-    fn overlooked_by_index(&self) -> Result<BTreeSet<RepoPath>> {
+    pub(super) fn overlooked_by_index(&self) -> Result<BTreeSet<RepoPath>> {
         let index = git::output(self.git().args(["ls-files", "-v", "-z"]))?;
         let unwatched = git::records(&index).filter_map(|record| match record {
             [b'S' | b'a'..=b'z', b' ', path @ ..] => Some(RepoPath::from_bytes(path)),

@@ -38,6 +38,13 @@ impl WorkTree {
         self.keep(name, tree, &Vec::from_iter(&self.head()?))
     }
 
+    /// Keeps the change from `from` to `to` as a commit, on no branch. Returns its ref.
+    pub fn keep_change(&self, name: &str, from: &TreeId, to: &TreeId) -> Result<String> {
+        let before =
+            self.repo.store_commit(from, &[], &format!("Keep the base of {name}\n"), Utc::now())?;
+        self.keep(name, to, &[&before])
+    }
+
     fn keep(&self, name: &str, tree: &TreeId, parents: &[&CommitId]) -> Result<String> {
         let message = format!("Keep the work tree: {name}\n");
         let commit = self.repo.store_commit(tree, parents, &message, Utc::now())?;

@@ -207,7 +207,11 @@ fn commits_leave_every_kind_of_repository_clean() {
             git ls-tree -r --name-only HEAD | xargs; git reflog -1 --format=%gs";
         assert_eq!(sandbox.sh(after), "a/x d e/x\ncommit: Work", "{init} {set_up}");
         assert_eq!(
-            sandbox.work_tree.find_by_trailer("Key", "value").unwrap(),
+            sandbox
+                .work_tree
+                .repo
+                .find_by_trailer(sandbox.work_tree.head().unwrap().as_ref(), "Key", "value")
+                .unwrap(),
             sandbox.work_tree.head().unwrap()
         );
         sandbox.work_tree.unpin("run").unwrap();

@@ -62,7 +62,6 @@ fn waiting(run: &Run) -> String {
         Some((first, rest)) => format!("> {}\n\n{}\n\n", prose(first), fenced("text", rest)),
         None => format!("> {}\n\n", prose(cause)),
     };
-    let hints = run.reason.iter().flat_map(|reason| &reason.hints).map(|hint| prose(hint));
     // Whether anything is driving a run in progress is not in its state.
     let ways = board::ways_on(run, None).into_iter().filter(|(command, _)| {
         run.status != Status::InProgress && *command != board::REPORT_COMMAND
@@ -77,7 +76,9 @@ fn waiting(run: &Run) -> String {
             prose(&some_of(&it.files, 5))
         )
     });
-    let reason = run.reason.as_ref().map(cause).unwrap_or_default();
+    let unlanded = run.unlanded().filter(|it| run.reason.as_ref() != Some(it));
+    let reason: String = run.reason.iter().chain(&unlanded).map(cause).collect();
+    let hints = run.reason.iter().chain(&unlanded).flat_map(|it| &it.hints).map(|hint| prose(hint));
     reason + &list(hints) + &items(&run.review) + &list(kept) + &next
 }
 

@@ -6,9 +6,10 @@ use crate::support::{Outcome, Project};
 /// Runs each command that `outcome` gives for bringing work back.
 fn bring_back(project: &Project, outcome: &Outcome) {
     let commands = outcome.stdout.lines().filter_map(|line| {
-        let start = ["git restore", "cp -p", "git merge"].iter().find_map(|it| line.find(it))?;
+        let start = ["git -C", "cp -p", "git merge"].iter().find_map(|it| line.find(it))?;
         line[start..].split('`').next()
     });
+    let commands = commands.filter(|it| !it.contains("stash push"));
     commands.for_each(|command| _ = project.sh(command));
 }
 
@@ -62,7 +63,7 @@ fn archiving_names_the_branch_with_the_commits_that_wait() {
 fn a_fix_to_the_users_uncommitted_code_is_written_unless_they_have_changed_it_since() {
     for meanwhile in ["", "echo '# Later' >>draft.sh"] {
         let project = shell();
-        project.write("draft.sh", "# One.\n# Two.\nlimit=1\n# Three.\n");
+        project.write("draft.sh", "# One.\n# Two.\nlimit=1\n# Three.\n# Four.\n# Five.\n# Six.\n");
         let agent = project.multiplier(&format!(
             "green-1) user \"{meanwhile}\"; sed s/=1/=2/ draft.sh >x; mv x draft.sh ;;"
         ));
@@ -75,7 +76,7 @@ fn a_fix_to_the_users_uncommitted_code_is_written_unless_they_have_changed_it_si
             let kept = project.checkpoint()["kept"][0]["command"].as_str().unwrap().to_owned();
             outcome.stdout_has(&kept);
             project.sh(&kept);
-            assert!(project.read("draft.sh").contains("limit=2"));
+            assert!(["limit=2", "Later"].iter().all(|it| project.read("draft.sh").contains(it)));
         }
     }
 }
@@ -110,4 +111,61 @@ fn a_run_goes_on_after_its_lanes_have_been_deleted() {
     project.sh("git gc -q --prune=now");
     project.run(["--resume"]).exits(0);
     assert_eq!(agent.turns(), "red-1 green-1");
+}
+
+#[test]
+fn the_way_back_never_overwrites_what_the_user_has_written_since() {
+    let project = shell();
+    let agent = project.multiplier("green-1) green; auto-loop ask Why ;;");
+    project.multiply(&agent, &[], &independent(1)).exits(6);
+    project.write("calc.sh", project.read("calc.sh") + "# Mine.\n");
+    let outcome = project.run(["--undo"]).exits(0);
+    let command = outcome.stdout.lines().last().unwrap();
+    assert!(!project.program("sh", ["-c", command]).run().status.success());
+    assert!(project.read("calc.sh").ends_with("# Mine.\n"));
+
+    project.git(["checkout", "calc.sh"]);
+    project.sh(command);
+    assert!(project.read("calc.sh").contains("times1"));
+}
+
+#[test]
+fn an_edit_to_an_ignored_file_is_kept_and_is_for_review_if_the_commits_need_it() {
+    for (test, exit) in [("true", 0), ("grep -q more local.conf", 3)] {
+        let project = shell();
+        project.write(".gitignore", "local.conf\n").write("tests/conf.sh", "test -e local.conf\n");
+        project.write("local.conf", "mine\n").commit_all("Read local settings");
+        let agent = project.multiplier(&format!(
+            "red-1) red; echo '{test}' >tests/more.sh; exit ;; green-1) echo more >>local.conf ;;"
+        ));
+        let outcome =
+            project.multiply(&agent, &[], &independent(1)).exits(exit).stdout_has("local.conf");
+        assert_eq!(project.read("local.conf") == "mine\n", exit == 0);
+        bring_back(&project, &outcome);
+        assert_eq!(project.read("local.conf"), "mine\nmore\n");
+    }
+}
+
+#[test]
+fn a_new_ignored_file_outlives_a_run_that_never_reaches_its_end() {
+    for way in [&["--archive"][..], &["--resume", "--in-place"]] {
+        let project = shell();
+        project.write(".gitignore", "local.sh\n").commit_all("Ignore local code");
+        let agent =
+            project.multiplier("green-1) echo : >local.sh ;; red-2) once && auto-loop --stop ;;");
+        project.multiply(&agent, &[], &independent(2)).exits(4);
+        bring_back(&project, &project.run(way));
+        assert!(project.exists("local.sh"), "{way:?}");
+    }
+}
+
+#[test]
+fn a_parked_criterions_left_out_files_follow_it_to_another_lane() {
+    let project = shell();
+    let agent = project.multiplier(
+        "green-2) if once; then echo sample >server.pem; auto-loop ask Why; exit; else test -e server.pem || exit; fi ;;",
+    );
+    project.multiply(&agent, &["--jobs", "2"], &independent(2)).exits(6);
+    project.run(["--resume", "Because", "--jobs", "1"]).exits(0);
+    assert_eq!(project.read("server.pem"), "sample\n");
 }

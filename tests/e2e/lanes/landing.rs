@@ -1,7 +1,7 @@
 //! Commits land under a user who goes on working.
 
 use super::{SHELL_GATE, independent, shell};
-use crate::support::Project;
+use crate::support::{Multiplier, Project, multipliers};
 
 fn waiting_branch(project: &Project) -> String {
     format!("auto-loop/{}", project.checkpoint()["id"].as_str().unwrap())
@@ -134,4 +134,85 @@ fn a_changed_manifest_gets_the_install_command_and_no_install() {
         .exits(0)
         .stdout_has("To install them\n  npm install");
     assert!(!project.exists("node_modules"));
+}
+
+/// Returns a project whose two commits wait for an edit of the user's, which has since been discarded.
+fn with_commits_waiting(set_up: &str) -> (Project, Multiplier) {
+    let project = shell();
+    project.sh(set_up);
+    let agent = project.multiplier("red-1) user 'echo >>calc.sh' ;;");
+    project.multiply(&agent, &[], &independent(2)).exits(6);
+    project.git(["checkout", "calc.sh"]);
+    (project, agent)
+}
+
+#[test]
+fn commits_that_the_user_has_merged_or_squashed_themselves_are_done() {
+    for take in
+        ["git merge -q $0", "git merge -q --squash $0; git commit -qm Both", "git cherry-pick $0~"]
+    {
+        let (project, agent) = with_commits_waiting(":");
+        project.sh(&format!(
+            "git commit -q --allow-empty -m Mine; {}",
+            take.replace("$0", &waiting_branch(&project))
+        ));
+        project.run(["--resume"]).exits(0);
+        assert_eq!(agent.turns(), "red-1 green-1 red-2 green-2", "{take}");
+        assert_eq!(
+            project.sh("grep -c times calc.sh; git branch --list 'auto-loop*'"),
+            "2",
+            "{take}"
+        );
+    }
+}
+
+#[test]
+fn a_commit_of_the_users_on_the_waiting_branch_stays_there() {
+    let (project, _) = with_commits_waiting(":");
+    let branch = waiting_branch(&project);
+    project.sh(&format!(
+        "git switch -q {branch}; git commit -q --allow-empty -m Mine; git switch -q main"
+    ));
+    project.run(["--resume"]).exits(0);
+    assert_eq!(project.git(["log", "-1", "--format=%s", &branch]), "Mine");
+}
+
+#[test]
+fn commits_wait_and_land_whatever_the_users_branches_are_called() {
+    let (project, _) = with_commits_waiting("git branch auto-loop");
+    assert_eq!(project.git(["branch", "--list", "auto-loop-*"]).lines().count(), 1);
+    project.git(["branch", "-m", "main", "trunk"]);
+    project.run(["--resume"]).exits(0);
+    assert_eq!(
+        project.sh("git rev-list --count trunk; git branch --format='%(refname:short)'"),
+        "3\nauto-loop\ntrunk"
+    );
+}
+
+#[test]
+fn a_failed_run_still_lands_what_it_proved() {
+    let project = shell();
+    let agent = project
+        .multiplier("red-1) user 'echo >>calc.sh' ;; red-2) auto-loop complete --failed No ;;");
+    project.multiply(&agent, &[], &independent(2)).exits(7).stdout_has("cannot land");
+    project.git(["checkout", "calc.sh"]);
+    project.run(["--resume"]).exits(7).stdout_lacks("cannot land");
+    assert_eq!(project.subjects().len(), 2);
+}
+
+#[test]
+fn work_that_is_taken_off_the_branch_from_another_is_done_again() {
+    let project = shell();
+    let agent = project
+        .multiplier("red-2) once && user 'git switch -qc other; git branch -f main HEAD~' ;;");
+    project.multiply(&agent, &[], &independent(2)).exits(0).stdout_has("The commits are on `main`");
+    assert_eq!(project.sh("git show main:calc.sh | grep -c times"), "2");
+}
+
+#[test]
+fn the_gates_run_once_on_the_users_commit_however_many_lanes_there_are() {
+    let project = shell();
+    let agent = project.multiplier("plan-) user ': >mine; git add mine; git commit -qm Mine' ;;");
+    let outcome = project.multiply(&agent, &["--jobs", "3"], &multipliers(&[""; 3])).exits(0);
+    assert_eq!(outcome.stdout.matches("BASELINE").count(), 2);
 }

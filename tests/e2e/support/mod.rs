@@ -33,7 +33,7 @@ pub use agent::{ScriptedAgent, SeenTurn, Turn, turn};
 pub use conversation::{Conversation, Reply, runs, says};
 pub use invocation::{Invocation, Running};
 pub use model::MockModel;
-pub use multipliers::multipliers;
+pub use multipliers::{Multiplier, multipliers};
 pub use outcome::Outcome;
 pub use project::Project;
 pub use rustix::process::Signal;

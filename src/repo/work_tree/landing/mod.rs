@@ -129,7 +129,9 @@ impl WorkTree {
         } else {
             Plan { unwritten: self.uncommitted_work(delivery)?, ..Plan::default() }
         };
-        if let Some(cause) = waits::for_files(&self.root, &plan) {
+        let has_unseen =
+            !plan.edited.is_empty() && !self.overlooked_by_index()?.is_disjoint(&plan.edited);
+        if let Some(cause) = waits::for_files(&self.root, &plan, has_unseen) {
             return Ok(Some(Landed::Waits(cause)));
         }
         let done = Landed::Done { unwritten: plan.unwritten.clone() };

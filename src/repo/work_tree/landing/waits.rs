@@ -29,8 +29,8 @@ pub fn checked_out(branch: &str, folder: &Path) -> Refusal {
         .hint(format!("finish what is open there, and run `{} switch --detach`", git_in(folder)))
 }
 
-/// Returns why `plan` cannot be carried out, if it cannot.
-pub fn for_files(root: &Path, plan: &Plan) -> Option<Refusal> {
+/// Returns why `plan` cannot be carried out, if it cannot. `has_unseen` says that git is told to overlook an edited file.
+pub fn for_files(root: &Path, plan: &Plan, has_unseen: bool) -> Option<Refusal> {
     let all = &plan.edited | &plan.staged;
     if all.is_empty() {
         return None;
@@ -48,7 +48,12 @@ pub fn for_files(root: &Path, plan: &Plan) -> Option<Refusal> {
     };
     let names = text::printable(&text::some_of(&all, MOST_NAMED));
     let cause = format!("you have {what} changes to {names}, which the run's commits change too");
-    Some(Refusal::new(cause).hint(format!("commit your changes, or {remedy}: `{command}`")))
+    let hint = format!("commit your changes, or {remedy}: `{command}`");
+    let unseen = step("update-index --no-skip-worktree", &plan.edited);
+    let unseen = unseen
+        .filter(|_| has_unseen)
+        .map(|it| format!("git overlooks some of them until you run `{it}`"));
+    Some(Refusal { cause, hints: unseen.into_iter().chain([hint]).collect() })
 }
 
 fn git_in(folder: &Path) -> String {
