@@ -20,6 +20,7 @@ mod refused_commit;
 mod rules;
 mod run;
 mod shard;
+mod trunk;
 mod turn;
 mod user;
 
@@ -46,8 +47,9 @@ pub use rules::{
     blame_failed_build, excuse_older_tests, verify,
 };
 use rules::{Halt, Judge};
-pub use run::{Mode, Options, Phase, Run, Status, Trunk};
+pub use run::{Mode, Options, Phase, Run, Status};
 pub use shard::Shard;
+pub use trunk::Trunk;
 pub use turn::{Turn, TurnEnd};
 pub use user::Guidance;
 

@@ -6,21 +6,16 @@ use chrono::Utc;
 
 use super::gate_runner::GateContext;
 use super::gather::FactGatherer;
-use super::goal::GateWords;
 use super::lanes::Unfit;
 use super::{Engine, Event, settings};
 use crate::cycle::{
-    self, AtWork, Ending, Execution, Facts, Mode, Need, Phase, Status, Step, Timeline, Turn,
-    TurnEnd,
+    self, AtWork, Ending, Execution, Facts, Need, Phase, Status, Step, Timeline, Turn, TurnEnd,
 };
-use crate::gates::Config;
-use crate::model::{Agent, Baseline, Criterion, Finding, GateKind, Report};
+use crate::model::{Agent, GateKind, Report};
 use crate::process::{self, Interrupted};
 use crate::prompt;
 use crate::refusal::Refusal;
 use crate::test_side::TestSideRules;
-
-const MOST_FAILURES_NAMED: usize = 20;
 
 impl Engine<'_> {
     /// Ends the turn of an agent that auto-loop does not drive. Changes nothing if the run has ended.
@@ -178,96 +173,11 @@ impl Engine<'_> {
         self.run.lane.cycle.import.is_some()
     }
 
-    fn prepare_facts(&mut self) -> Result<()> {
-        self.drop_outdated_results()?;
-        let (users, run) = (self.users(), &mut self.run);
-        // Until the baseline is over, the tree differs from `base` only by what its gates wrote.
-        let now =
-            if run.lane.phase == Phase::Baseline { &run.lane.base } else { &run.lane.snapshot };
-        self.facts.reset_to(now.clone());
-        self.gatherer.ran_live.clear();
-        (self.rewrites, self.restarts) = (0, 0);
-        if run.lane.turn.ended().is_none() {
-            self.facts.trust_baseline();
-            if run.lane.phase != Phase::Approve {
-                return Ok(());
-            }
-        }
-        match run.lane.phase {
-            Phase::Plan if run.is_ordering() => self.take_agents_order(),
-            Phase::Plan => self.take_agents_plan(),
-            Phase::Approve => self.facts.plan = settings::approved_plan(users, &self.secrets)?,
-            Phase::Red if run.gates.command(GateKind::Test).is_none() => self.find_gates()?,
-            _ => {}
-        }
-        Ok(())
-    }
-
-    /// Reads the plan that the agent wrote. If it cannot be used, the request is the one criterion.
-    fn take_agents_plan(&mut self) {
-        let plan = settings::agents_plan(self.project, &self.secrets).unwrap_or_else(|error| {
-            let reason = self.secrets.scrub(&format!("{error:#}"));
-            self.emit(Event::PlanDropped { reason });
-            Vec::new()
-        });
-        self.facts.plan = if plan.is_empty() {
-            settings::as_one_criterion(&self.run.request, &self.secrets)
-        } else {
-            plan.into_iter().map(Criterion::planned).collect()
-        };
-    }
-
-    /// Reads the order that the agent gave the criteria. If it cannot be used, they are taken as independent.
-    fn take_agents_order(&mut self) {
-        let criteria = self.run.acceptance_criteria.clone();
-        self.facts.plan =
-            settings::with_agents_order(self.project, &criteria).unwrap_or_else(|error| {
-                self.emit(Event::OrderDropped {
-                    reason: self.secrets.scrub(&format!("{error:#}")),
-                });
-                criteria
-            });
-    }
-
-    /// Adds the gates that RED has set up to those that are fixed already.
-    fn find_gates(&mut self) -> Result<()> {
-        self.run.begin_gate_trial();
-        let (gates, project) = (&mut self.run.gates, self.project);
-        let folder = project.root().join(gates.folder.to_path());
-        let folder = if gates.commands.is_empty() { &project.folder } else { &folder };
-        let dropped = gates.dropped.iter().map(|kind| (*kind, String::new()));
-        let fixed = gates.commands.clone().into_iter().chain(dropped).collect();
-        match Config::load(project.root(), folder) {
-            Ok(config) => {
-                *gates = settings::concealed_gates(project.root(), folder, &fixed, &config)?
-            }
-            Err(error) => {
-                let hints = error.downcast_ref().map_or(&[][..], |it: &Refusal| &it.hints);
-                let mistake = format!("{error:#}\n{}", hints.join("\n"));
-                let mistake = Finding::command(Config::FILE_NAME, self.secrets.mask(&mistake));
-                self.facts.bad_settings = Some(mistake);
-            }
-        }
-        Ok(())
-    }
-
     pub(super) fn test_side_rules(&self) -> Result<TestSideRules> {
         TestSideRules::new(self.project.root(), &self.run.gates, &self.run.acceptance_criteria)
     }
 
     fn gather(&mut self, need: Need, rules: &TestSideRules) -> Result<()> {
-        let need = match (need, &self.worker) {
-            // All that is in a lane is newer than the run.
-            (Need::Hidden(_), Some(worker)) => {
-                let hidden = self
-                    .project
-                    .work_tree
-                    .hidden_since(&|it| rules.role_by_name(it), worker.checkout.made_at());
-                self.facts.hidden = Some(hidden?);
-                return Ok(());
-            }
-            (need, _) => need,
-        };
         let is_slow = matches!(
             need,
             Need::Run(_) | Need::Replay(_) | Need::Probe(_) | Need::WithoutPlugins(_)
@@ -353,41 +263,6 @@ impl Engine<'_> {
             _ => {}
         }
         Ok(step)
-    }
-
-    fn is_first_baseline_in_lane(&self) -> bool {
-        self.run.is_in_lane() && self.run.lane.phase == Phase::Baseline
-    }
-
-    /// Gives an `iterate` goal that came with no criteria those that the gates suggest.
-    fn take_criteria_from_goal(&mut self, baseline: &Baseline) -> Result<(), Refusal> {
-        let run = &mut self.run;
-        if run.mode == Mode::Iterate && run.acceptance_criteria.is_empty() {
-            run.acceptance_criteria = GateWords::read(run, self.project.root())
-                .criteria(&run.request, baseline.reports())?;
-        }
-        Ok(())
-    }
-
-    /// Reads the results that the lane names. If they are gone, the gates are run again.
-    pub(super) fn load_baseline(&mut self) -> Result<()> {
-        let results = self.users().store.results()?;
-        let baseline = self.run.lane.baseline.as_ref().and_then(|name| results.baseline(name));
-        self.set_baseline(baseline.unwrap_or_default());
-        Ok(())
-    }
-
-    pub(super) fn store_baseline(&mut self, baseline: Baseline) -> Result<()> {
-        self.run.lane.baseline = Some(self.users().store.results()?.save_baseline(&baseline)?);
-        self.set_baseline(baseline);
-        Ok(())
-    }
-
-    /// Judges later runs against `baseline`.
-    pub(super) fn set_baseline(&mut self, baseline: Baseline) {
-        let failing = baseline.failures().take(MOST_FAILURES_NAMED);
-        self.run.lane.failing = failing.map(|entry| entry.id.clone()).collect();
-        self.facts.baseline = baseline;
     }
 
     /// Applies a step, and emits its events.

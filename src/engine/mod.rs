@@ -5,6 +5,7 @@
 
 mod advance;
 mod always_on;
+mod baseline;
 mod commit;
 mod drive;
 mod event;
@@ -16,7 +17,9 @@ mod goal;
 mod in_place;
 mod inspect;
 mod lanes;
+mod pins;
 mod plan;
+mod preparation;
 mod project;
 mod recording;
 mod request_file;
@@ -49,13 +52,6 @@ use crate::model::{CommitId, TreeId};
 use crate::process::{self, Secrets};
 use crate::repo::{IgnoredAt, Snapshot};
 use crate::store::{Locked, Origin};
-
-/// This names the ref that keeps the run's trees from `git gc`.
-///
-/// Every run uses the same name, so a ref that a dying start leaves behind is replaced by the next run's.
-const PIN: &str = "run";
-/// This names the ref that keeps the commits on which private lanes stand.
-const LANES_PIN: &str = "lanes";
 
 /// A listener is told of everything that happens, with the run as it then stands.
 pub type Listener<'a> = &'a mut dyn FnMut(&Run, &Event);
@@ -180,6 +176,7 @@ impl<'a> Engine<'a> {
         run.completed_at =
             run.status.is_finished().then(|| run.completed_at.unwrap_or(run.updated_at));
         self.pin_trees()?;
+        self.pin_commits()?;
         process::crash_point("before-save");
         if self.locked.save(&self.run)? == Origin::Copy {
             self.emit(Event::Restored);
@@ -201,37 +198,5 @@ impl<'a> Engine<'a> {
         if was_running || self.run.status == Status::InProgress {
             self.run.spent.seconds += (self.clock - since).as_secs_f64();
         }
-    }
-
-    /// Keeps the snapshots that the checkpoint names safe from `git gc`.
-    fn pin_trees(&mut self) -> Result<()> {
-        let mut trees: Vec<_> = self.run.earlier_trees().map(|tree| tree.clone()).collect();
-        let waiting = self.run.trunk.landing.iter().flat_map(|it| &it.waiting).map(|it| &it.work);
-        let lanes: Vec<_> = self.run.all_lanes().chain(waiting).collect();
-        trees.extend(lanes.iter().flat_map(|lane| lane.trees()).cloned());
-        trees.extend(self.run.trunk.landing.iter().map(|it| it.files.clone()));
-        let away = lanes.iter().filter(|it| it.number.is_some()).flat_map(|it| &it.cycle.head);
-        let heads = self.run.lanes.iter().flat_map(|it| &it.head).chain(away);
-        let mut commits: Vec<_> = heads.cloned().collect();
-        commits.extend(self.run.trunk.head.clone().filter(|_| self.run.has_lanes()));
-        commits.sort_by(|a, b| a.0.cmp(&b.0));
-        commits.dedup();
-        if self.pinned_commits.as_ref() != Some(&commits) {
-            self.project.work_tree.pin_commits(LANES_PIN, &Vec::from_iter(&commits))?;
-            self.pinned_commits = Some(commits);
-        }
-        let kept = self.run.ownership.safekeeping.iter();
-        trees.extend(kept.flat_map(|it| [&it.without_edits, &it.with_edits, &it.staged]).cloned());
-        trees.retain(|tree| *tree != TreeId::default());
-        trees.sort();
-        trees.dedup();
-        if self.run.status == Status::Completed {
-            self.project.work_tree.unpin(PIN)?;
-        } else if trees != self.pinned {
-            trees.retain(|tree| self.project.repo().has_tree(tree));
-            self.project.work_tree.pin(PIN, &trees.iter().collect::<Vec<_>>())?;
-        }
-        self.pinned = trees;
-        Ok(())
     }
 }

@@ -4,7 +4,7 @@ use anyhow::{Context, Result, bail};
 
 use super::goal::GateWords;
 use super::lanes::Unfit;
-use super::{Draft, Engine, Event, LANES_PIN, Listener, Offers, PIN, Project, inspect};
+use super::{Draft, Engine, Event, Listener, Offers, Project, inspect};
 use crate::cycle::{Ending, KeptWork, Mode, Rescue, Run, Status};
 use crate::model::Baseline;
 use crate::process;
@@ -110,7 +110,7 @@ impl Engine<'_> {
         let Unfit(refusal) = error.downcast()?;
         self.locked.discard()?;
         self.project.end_safekeeping(&self.run)?;
-        unpin(self.project);
+        self.project.unpin_run();
         self.project.work_tree.remove_lanes()?;
         Err(refusal.into())
     }
@@ -150,13 +150,9 @@ fn put_away(project: &Project, locked: &Locked) -> Result<Option<String>> {
         project.end_safekeeping(&found.run)?;
     }
     if folder.is_some() {
-        unpin(project);
+        project.unpin_run();
     }
     Ok(folder)
-}
-
-fn unpin(project: &Project) {
-    [PIN, LANES_PIN].iter().for_each(|pin| _ = project.work_tree.unpin(pin));
 }
 
 fn ensure_vacant(project: &Project) -> Result<()> {

@@ -127,9 +127,10 @@ impl<'a> FactGatherer<'a> {
                     .insert((span, paths, onto), graft.conflicts.is_empty().then_some(graft.tree));
             }
             Need::Hidden(time) => {
-                facts.hidden = Some(
-                    self.work_tree.hidden_since(&|file| rules.role_by_name(file), time.into())?,
-                )
+                // All that a lane has borrowed is newer than the run.
+                let time = self.runner.lane.as_ref().map_or(time.into(), |lane| lane.made_at());
+                facts.hidden =
+                    Some(self.work_tree.hidden_since(&|file| rules.role_by_name(file), time)?)
             }
             Need::Leaks(span) => {
                 let leaks = self.leaks(&span, &self.work_tree.head_tree()?)?;
