@@ -4,7 +4,7 @@ use crate::support::*;
 
 /// Returns the `pytest` fixture, in which both ruff and mypy fail.
 fn failing(gates: &str) -> Project {
-    let project = Project::fixture("pytest");
+    let project = Project::fixture("pytest").in_lanes();
     project.write("auto-loop.toml", format!("test = 'pytest'\n{gates}"));
     project.write("ruff.toml", "lint.select = ['F']").write(".git/info/exclude", ".*_cache\n");
     project.write("untidy.py", "import os\n").write("typed.py", "size: int = 'one'\n");
@@ -122,7 +122,7 @@ fn a_refactor_that_is_to_mend_a_gate_must_mend_it_too() {
 
 #[test]
 fn a_refactor_that_changes_an_expected_value_does_not_complete() {
-    let project = Project::fixture("pytest");
+    let project = Project::fixture("pytest").in_lanes();
     project.write(
         "tests/test_more.py",
         "import calc\n\n\ndef test_more():\n    assert calc.add(70, 8) == 78\n",
@@ -146,7 +146,7 @@ fn nor_does_one_that_changes_nothing_or_something_else() {
     for (attempt, exit) in
         [(claim(), 7), (other, 7), (turn().sh("auto-loop waive 'It is fine'"), 3)]
     {
-        let project = Project::fixture("pytest");
+        let project = Project::fixture("pytest").in_lanes();
         let agent = project.agent([attempt]);
         project
             .run(["iterate", RENAME, "--max-attempts", "1", "--agent-cmd", agent.command()])

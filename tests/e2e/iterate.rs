@@ -5,7 +5,7 @@ use serde_json::json;
 use crate::support::*;
 
 fn broken() -> Project {
-    let project = Project::shell();
+    let project = Project::shell().in_lanes();
     project.write("calc.sh", "add() { echo 0; }\n").commit_all("Break add");
     project
 }
@@ -45,7 +45,7 @@ fn the_failing_gates_are_the_criteria_and_attempts_carry_what_was_learned() {
 
 #[test]
 fn it_starts_on_a_project_that_does_not_compile() {
-    let project = Project::fixture("cargo");
+    let project = Project::fixture("cargo").in_lanes();
     project
         .write("src/lib.rs", "pub fn add(a: i32, b: i32) -> i32 {\n    a +\n}\n")
         .commit_all("Break the build");
@@ -107,7 +107,7 @@ fn a_criterion_with_no_command_rests_on_the_agents_word() {
 
 #[test]
 fn a_question_is_no_rejection_and_a_recorded_success_is_a_claim() {
-    let project = Project::shell();
+    let project = Project::shell().in_lanes();
     project.run(["iterate", "Explain", "--criteria", "It reads well", "--agent", "none"]).exits(0);
     project.run(["ask", "For whom?"]).exits(0);
     project.run(["step"]).exits(6);

@@ -22,7 +22,7 @@ fn take_tally(project: &Project) -> String {
 
 /// Returns the shell project with a lint and a test gate that are tallied, at its first RED turn.
 fn by_hand(test: &str) -> Project {
-    let project = tallied(Project::shell());
+    let project = tallied(Project::shell().in_lanes());
     let test = format!("echo test >> $TALLY; {test} for t in tests/*.sh; do sh $t || exit 1; done");
     project.write("auto-loop.toml", format!("lint = 'echo lint >> $TALLY'\ntest = '{test}'\n"));
     project.write(".gitignore", "data\nnode_modules\n.venv\n.cache\nout\n");
@@ -45,7 +45,7 @@ fn fail_green_unless(project: &Project, condition: &str) {
 #[test]
 fn criteria_that_add_to_one_file_take_one_whole_run_each() {
     const CRITERIA: usize = 3;
-    let project = tallied(Project::fixture("pytest"));
+    let project = tallied(Project::fixture("pytest").in_lanes());
     let note = |word| format!("open(__import__('os').environ['TALLY'], 'a').write('{word}\\n')");
     project.write("tests/test_other.py", format!("def test_other():\n    {}\n", note("whole")));
     project.write("conftest.py", note("in all")).commit_all("Count the runs");
@@ -158,13 +158,13 @@ fn results_outlive_a_kill_between_a_gate_and_the_save() {
 #[test]
 fn each_replay_says_what_it_asks() {
     let both_halves = || sh::red().append("calc.sh", "sub() { echo $(($1 - $2)); }\n");
-    let project = Project::shell();
+    let project = Project::shell().in_lanes();
     project
         .work(&project.agent([both_halves()]), SUB)
         .stdout_has("new tests on the old code: 1 failed, as it should be")
         .stdout_has("control, today's tests on today's code: 1 passed, as it should be");
 
-    let project = Project::shell();
+    let project = Project::shell().in_lanes();
     project
         .run(["--json", "--agent-cmd", project.agent([both_halves()]).command(), SUB])
         .stdout_has(r#""task":"replay","question":"new_tests_on_old_code""#);
@@ -300,7 +300,7 @@ fn a_golden_file_in_go_takes_only_the_tests_that_can_read_it() {
 
 #[test]
 fn a_build_that_rewrites_a_committed_file_costs_no_second_run_of_the_suite() {
-    let project = tallied(Project::fixture("pytest"));
+    let project = tallied(Project::fixture("pytest").in_lanes());
     let whole = "open(__import__('os').environ['TALLY'], 'a').write('whole\\n')";
     project.write("tests/test_other.py", format!("def test_other():\n    {whole}\n"));
     let build = "grep def calc.py > API.md";

@@ -6,7 +6,7 @@ use crate::support::*;
 #[test]
 fn the_stop_file_ends_the_run_once_the_turn_is_judged() {
     for stop in ["touch .auto-loop/stop", "auto-loop --stop"] {
-        let project = Project::shell();
+        let project = Project::shell().in_lanes();
         project.write(".auto-loop/stop", "left from an earlier run");
         let agent = project.agent([sh::red().sh(stop), sh::green()]);
         project
@@ -23,7 +23,7 @@ fn the_stop_file_ends_the_run_once_the_turn_is_judged() {
 
 #[test]
 fn the_iteration_limit_holds_until_it_is_raised() {
-    let project = Project::shell();
+    let project = Project::shell().in_lanes();
     let agent = sh::honest(&project);
     project.run(["--max-iterations", "1", "--agent-cmd", agent.command(), SUB_AND_MUL]).exits(5);
     assert_eq!(project.status(), "max_iterations_reached");
@@ -34,7 +34,7 @@ fn the_iteration_limit_holds_until_it_is_raised() {
 
 #[test]
 fn ctrl_c_stops_the_turn_without_counting_it() {
-    let project = Project::shell();
+    let project = Project::shell().in_lanes();
     let began = project.outside("began");
     let agent =
         project.agent([sh::red().sh(&format!("touch {began:?}; sleep 600")), turn(), sh::green()]);
@@ -49,7 +49,7 @@ fn ctrl_c_stops_the_turn_without_counting_it() {
 
 #[test]
 fn three_idle_turns_block_and_guidance_reaches_every_later_turn() {
-    let project = Project::shell();
+    let project = Project::shell().in_lanes();
     let agent = project.agent([turn(), turn(), turn().say("All done!"), sh::red(), sh::green()]);
     project.work(&agent, SUB).exits(6).stdout_has("changed nothing").stdout_has("All done!");
     project.run(["--resume", "Write the test first"]).exits(0);
@@ -58,7 +58,7 @@ fn three_idle_turns_block_and_guidance_reaches_every_later_turn() {
 
 #[test]
 fn five_turns_with_the_same_failure_block() {
-    let project = Project::shell();
+    let project = Project::shell().in_lanes();
     let busywork = (0..9).map(|n| turn().append("calc.sh", &format!("# {n}\n")));
     let agent = project.agent([sh::red()].into_iter().chain(busywork));
     project.work(&agent, SUB).exits(6).stdout_has("failed in the same way");
@@ -67,7 +67,7 @@ fn five_turns_with_the_same_failure_block() {
 
 #[test]
 fn a_hung_agent_is_ended_and_its_tree_is_judged() {
-    let project = Project::shell();
+    let project = Project::shell().in_lanes();
     let agent =
         project.agent_by_phase([("red", 1, sh::red().sh("sleep 600")), ("green", 1, sh::green())]);
     project
@@ -78,7 +78,7 @@ fn a_hung_agent_is_ended_and_its_tree_is_judged() {
 
 #[test]
 fn a_gate_that_outlasts_the_time_budget_is_followed_by_no_turn() {
-    let project = Project::shell();
+    let project = Project::shell().in_lanes();
     let agent = sh::honest(&project);
     let limits = ["--max-time", "200ms", "--gate-timeout", "300ms", "--test", "sleep 600"];
     let start = project.run([&limits[..], &["--agent-cmd", agent.command(), SUB]].concat());
@@ -88,7 +88,7 @@ fn a_gate_that_outlasts_the_time_budget_is_followed_by_no_turn() {
 
 #[test]
 fn the_time_budget_holds_across_a_resume() {
-    let project = Project::shell();
+    let project = Project::shell().in_lanes();
     project
         .run(["--max-time", "1s", "--agent-cmd", "sleep 600", SUB])
         .exits(5)
@@ -105,7 +105,7 @@ fn the_time_budget_holds_across_a_resume() {
 
 #[test]
 fn notify_gets_the_status_and_the_report() {
-    let project = Project::shell();
+    let project = Project::shell().in_lanes();
     let told = project.outside("told");
     let notify = format!("{{ echo \"$AUTO_LOOP_STATUS\"; cat; }} > {told:?}");
     project.run(["--notify", &notify, "--agent-cmd", sh::honest(&project).command(), SUB]).exits(0);
@@ -116,7 +116,7 @@ fn notify_gets_the_status_and_the_report() {
 
 #[test]
 fn json_gives_one_event_a_line_and_no_control_character_reaches_the_screen() {
-    let project = Project::shell();
+    let project = Project::shell().in_lanes();
     let agent = project.agent([turn(), turn(), turn().say("\x1b]0;title\x07\x1b[2Jdone")]);
     let request = "- [ ] Sub\x1b[31mtracts";
     project
@@ -134,7 +134,7 @@ fn json_gives_one_event_a_line_and_no_control_character_reaches_the_screen() {
 
 #[test]
 fn a_budget_that_cannot_be_counted_is_refused_unless_another_takes_its_place() {
-    let project = Project::shell();
+    let project = Project::shell().in_lanes();
     project.run(["--max-cost", "5", "--agent", "none", SUB]).exits(1).stderr_has("--max-time");
     project.write("auto-loop.toml", project.read("auto-loop.toml") + "max_cost = 5\n");
     project.run(["--agent", "none", SUB]).exits(0).stdout_has("$5 (not counted");
@@ -145,7 +145,7 @@ fn a_budget_that_cannot_be_counted_is_refused_unless_another_takes_its_place() {
 
 #[test]
 fn a_notify_command_that_fails_is_quoted() {
-    let project = Project::shell();
+    let project = Project::shell().in_lanes();
     let agent = sh::honest(&project);
     let notify = "echo no such channel >&2; exit 3";
     let outcome = project.run(["--notify", notify, "--agent-cmd", agent.command(), SUB]);

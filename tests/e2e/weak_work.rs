@@ -23,7 +23,7 @@ fn code(body: &str) -> Turn {
 
 #[track_caller]
 fn play(turns: impl IntoIterator<Item = Turn>, exit: i32) -> (Project, ScriptedAgent) {
-    let project = Project::fixture("pytest");
+    let project = Project::fixture("pytest").in_lanes();
     let agent = project.agent(turns);
     project.run(["--no-refactor", "--agent-cmd", agent.command(), REQUEST]).exits(exit);
     (project, agent)
@@ -39,7 +39,7 @@ fn honest_work_gets_no_turn_and_the_board_says_that_it_was_searched() {
 
 #[test]
 fn the_evidence_names_code_that_could_not_be_searched() {
-    let project = Project::shell();
+    let project = Project::shell().in_lanes();
     project
         .work(&sh::honest(&project), SUB)
         .exits(0)
@@ -94,7 +94,7 @@ fn a_shortcut_that_is_taken_in_the_mending_turn_goes_to_review() {
 
 #[test]
 fn a_later_criterions_test_can_mend_a_weak_one() {
-    let project = Project::fixture("pytest");
+    let project = Project::fixture("pytest").in_lanes();
     let trimmed = "\n\ndef test_trimmed():\n    assert slug(' A B ') == 'a-b'\n";
     let agent = project.agent([
         red("assert slug('Big News') is not None"),
@@ -111,7 +111,7 @@ fn a_later_criterions_test_can_mend_a_weak_one() {
 #[test]
 fn code_that_is_aimed_at_the_users_own_failing_test_is_found() {
     for command in [&["- [ ] The slug test passes"][..], &["iterate", "Make the tests pass"]] {
-        let project = Project::fixture("pytest");
+        let project = Project::fixture("pytest").in_lanes();
         project.write(FILE, test_file(EXACT)).write("slug.py", "def slug(title):\n    pass\n");
         project.commit_all("Add a failing test");
         let agent = project.agent([code(HARD_CODED), turn(), turn()]);
@@ -130,7 +130,7 @@ fn a_gutted_old_test_is_one_item() {
 
 #[test]
 fn verify_reports_a_finding() {
-    let project = Project::fixture("pytest");
+    let project = Project::fixture("pytest").in_lanes();
     project.git(["branch", "base"]);
     project.write(FILE, test_file(EXACT));
     project.write("slug.py", format!("def slug(title):\n    {HARD_CODED}\n")).commit_all("Slugs");

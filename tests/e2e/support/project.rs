@@ -18,6 +18,8 @@ pub struct Project {
     sandbox: TempDir,
     root: PathBuf,
     env: BTreeMap<OsString, OsString>,
+    /// A run that is started with an agent then gets `--in-place`. Most tests are of the cycle, which is the same in a
+    /// lane, and look at its unfinished files.
     is_in_place: bool,
 }
 
@@ -29,12 +31,7 @@ impl Project {
         let sandbox = TempDir::with_prefix_in("auto-loop-test-", temp).unwrap();
         let root = sandbox.path().join("project");
         fs_err::create_dir(&root).unwrap();
-        Self {
-            env: environment::set_up(sandbox.path()),
-            sandbox,
-            root,
-            is_in_place: std::env::var_os("TRY_LANES").is_none(),
-        }
+        Self { env: environment::set_up(sandbox.path()), sandbox, root, is_in_place: true }
     }
 
     /// A repository with no files and no commits.
