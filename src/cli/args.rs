@@ -234,6 +234,9 @@ pub enum Command {
     },
     /// Watch a scripted agent drive a real run in a temporary repository
     Demo {
+        /// Work on this many criteria at once, each in a lane of its own
+        #[arg(long, value_name = "N", value_parser = limit::<NonZeroU32>, default_value = "1")]
+        jobs: NonZeroU32,
         /// Take the scripted agent's turn
         #[arg(long, hide = true, value_name = "SCRIPT")]
         play: Option<String>,

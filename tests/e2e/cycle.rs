@@ -314,6 +314,21 @@ fn the_demo_runs_to_real_commits_past_a_refused_shortcut() {
 }
 
 #[test]
+fn the_demo_in_three_lanes_merges_its_commits_with_no_extra_turn() {
+    for (is_without_cargo, code) in [(false, "src/lib.rs"), (true, "slug.py")] {
+        let project = Project::without_git();
+        if is_without_cargo {
+            project.write_script(project.bin().join("cargo"), "exit 127");
+        }
+        let outcome = project.run(["demo", "--jobs", "3"]).exits(0).stdout_has("4 proved");
+        let repository = outcome.stdout.trim_end().rsplit("The repository is ").next().unwrap();
+        assert_eq!(project.git(["-C", repository, "rev-list", "--count", "HEAD", code]), "5");
+        let status = project.run_in(repository, ["--status", "--json"]).exits(0);
+        assert_eq!(json_lines(&status.stdout.replace('\n', ""))[0]["spent"]["turns"], 8);
+    }
+}
+
+#[test]
 fn what_a_new_test_leaves_behind_is_not_committed() {
     let project = Project::fixture("pytest");
     let messy = py::red().append("tests/test_sub.py", "\n\nopen('trace.out', 'w').close()\n");

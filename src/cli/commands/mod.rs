@@ -69,8 +69,10 @@ impl Invocation {
             Some(Command::Install(flags)) => self.install(&flags),
             Some(Command::Uninstall { user, host }) => self.uninstall(user, host),
             Some(Command::Hook { .. }) => unreachable!("main gives hooks to their own module"),
-            Some(Command::Demo { play: None }) => self.demo(),
-            Some(Command::Demo { play: Some(script) }) => demo::play(&script, &self.folder),
+            Some(Command::Demo { play: None, jobs }) => self.demo(jobs.get()),
+            Some(Command::Demo { play: Some(script), jobs }) => {
+                demo::play(&script, jobs.get(), &self.folder)
+            }
             Some(Command::Completions { shell }) => self.completions(&shell),
         }
     }
