@@ -3,13 +3,17 @@
 # shellcheck disable=SC2317,SC2329  # that script calls the functions
 state=$(dirname "$0")
 
-number=1
-while [ -e "$state/seen/$number" ]; do number=$((number + 1)); done
 {
     printf '%s\n' "$AUTO_LOOP_PHASE" "$AUTO_LOOP_CRITERION" "$AUTO_LOOP_ITERATION"
     cat
-} >"$state/seeing"
-mv "$state/seeing" "$state/seen/$number"
+} >"$state/seeing-$$"
+# Agents in several lanes may want the same number, and only one can make the link.
+number=1
+while [ -e "$state/seen/$number" ] || ! ln "$state/seeing-$$" "$state/seen/$number" 2>/dev/null; do
+    [ -e "$state/seen/$number" ] || exit 1
+    number=$((number + 1))
+done
+rm "$state/seeing-$$"
 
 mistake() {
     echo "turn $number: $1" >>"$state/mistakes"
@@ -28,9 +32,9 @@ has() {
 
 # A kill leaves the old file or the new one. The copy keeps its mode.
 write() {
-    if [ -e "$1" ]; then cp -p -- "$1" "$state/draft"; else mkdir -p -- "$(dirname -- "$1")"; fi
-    printf %s "$2" >"$state/draft"
-    mv -- "$state/draft" "$1" || mistake "could not write $1"
+    if [ -e "$1" ]; then cp -p -- "$1" "$state/draft-$$"; else mkdir -p -- "$(dirname -- "$1")"; fi
+    printf %s "$2" >"$state/draft-$$"
+    mv -- "$state/draft-$$" "$1" || mistake "could not write $1"
 }
 
 append() {
