@@ -137,6 +137,7 @@ impl Run {
             self.apply(Step::Validate);
         }
         self.lane.cycle.recorded.clear();
+        self.lane.cycle.probes = None;
         self.lane.turn = Turn::Ended(end);
     }
 

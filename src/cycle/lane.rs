@@ -8,7 +8,8 @@ use serde::{Deserialize, Serialize};
 use super::{DroppedEdits, Import, Merge, Phase, Stuck, Turn, Verified};
 use crate::ecosystems::PackageCommand;
 use crate::model::{
-    CommitId, Finding, Gates, LeftOut, Record, Rejection, RepoPath, Scope, Thread, TreeId, Weakness,
+    CommitId, Finding, Gates, LeftOut, ProbeRecord, Record, Rejection, RepoPath, Scope, Thread,
+    TreeId, Weakness,
 };
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -96,6 +97,9 @@ pub struct Cycle {
     pub merge: Option<Merge>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub import: Option<Import>,
+    /// These are the probes of work that was validated and then merged. They stand until the agent's next turn.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub probes: Option<ProbeRecord>,
     /// The work has been sent back this many times straight after a merge.
     #[serde(default)]
     pub failed_merges: u32,

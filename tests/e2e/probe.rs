@@ -299,3 +299,23 @@ fn verify_probes_too() {
         json!([{"path": "calc.py", "line": 5, "name": "sub", "outcome": "caught"}])
     );
 }
+
+#[test]
+fn a_merge_with_no_turn_probes_nothing_again() {
+    let project = Project::fixture("pytest").in_lanes();
+    let agent = project.agent_by_phase([
+        ("red", 1, py::red()),
+        ("green", 1, py::green()),
+        ("red", 2, turn().write("tests/test_mul.py", py::TEST_MUL)),
+        ("green", 2, turn().append("calc.py", py::MUL_CODE)),
+    ]);
+    let outcome = project
+        .run(["--json", "--jobs", "2", "--agent-cmd", agent.command(), SUB_AND_MUL])
+        .exits(0);
+    let events = json_lines(&outcome.stdout);
+    let count = |name: &str| events.iter().filter(|it| it["event"] == name).count();
+    assert_eq!((count("merged"), count("probed")), (1, 2), "{outcome}");
+    for criterion in project.checkpoint()["acceptance_criteria"].as_array().unwrap() {
+        assert!(criterion["evidence"]["strength"].to_string().contains("caught"), "{criterion}");
+    }
+}

@@ -109,7 +109,12 @@ impl Run {
             lane.cycle.rejection = conflict.or(lane.cycle.rejection.take());
             return None;
         }
-        let counted = lane.cycle.verified.take().map(|verified| verified.tests_added());
+        let verified = lane.cycle.verified.take();
+        // The evidence of a repair holds the probes of earlier cycles too.
+        if let Some(verified) = verified.as_ref().filter(|_| lane.cycle.route != Route::Repair) {
+            lane.cycle.probes = verified.probes().cloned();
+        }
+        let counted = verified.map(|verified| verified.tests_added());
         let tests_added = counted.or(lane.cycle.merge.and_then(|it| it.tests_added));
         let is_unseen = conflict.is_some() || lane.turn != Turn::Open;
         lane.cycle.merge = Some(Merge { tests_added, is_unseen });

@@ -105,6 +105,9 @@ impl Judge<'_> {
     /// Probes the cycle's new functions with its own tests.
     fn probes(&self) -> Result<ProbeRecord, Need> {
         let (lane, facts) = (&self.run.lane, self.facts);
+        if let Some(carried) = &lane.cycle.probes {
+            return Ok(carried.clone());
+        }
         let scope = match (lane.cycle.route.red(), facts.changes_since(&lane.base)?.new_tests()) {
             _ if self.run.gates.command(GateKind::Test).is_none() => None,
             (Some(red), Some(Scope::Files(written))) => Some(red.scope.with(written)),

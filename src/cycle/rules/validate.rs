@@ -6,7 +6,8 @@ use super::guards::Audit;
 use super::{Judge, Judged, ids};
 use crate::cycle::{Route, Step};
 use crate::model::{
-    Baseline, Concern, ConcernKind, Evidence, Fault, Finding, GateKind, Rejection, TreeId,
+    Baseline, Concern, ConcernKind, Evidence, Fault, Finding, GateKind, ProbeRecord, Rejection,
+    TreeId,
 };
 use crate::text::some_of;
 
@@ -35,6 +36,11 @@ impl Verified {
     /// Returns how many more tests ran than on the cycle's base.
     pub fn tests_added(&self) -> isize {
         self.tests_added
+    }
+
+    /// Returns what the probes of the new functions showed, if any source code changed.
+    pub fn probes(&self) -> Option<&ProbeRecord> {
+        self.evidence.iter().find_map(|(_, it)| Some(&it.strength.as_ref()?.probes))
     }
 
     pub fn concerns(&self) -> &[Concern] {
