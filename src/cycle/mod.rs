@@ -23,6 +23,8 @@ mod shard;
 mod trunk;
 mod turn;
 mod user;
+#[cfg(test)]
+mod world;
 
 use std::collections::BTreeSet;
 

@@ -1,41 +1,20 @@
 //! These tests check the rules against random acts of the agent, the user and `kill -9`, in a world that exists only in
 //! memory.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
-use chrono::DateTime;
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
-use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::world::{Test, Tree, carry_out, first_facts, gather, new_run, reread};
 use super::*;
 use crate::model::*;
 use crate::prompt;
-use crate::syntax::{Diff, FileVersions};
 
 const FEATURES: u32 = 3;
 /// No judgement comes near this many steps, so reaching it means a loop.
 const MOST_STEPS: usize = 1_000;
-
-/// A tree is one version of the project. Its id is its contents, so there is nothing to store.
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
-struct Tree {
-    /// Each feature has at most one test file.
-    tests: BTreeMap<u32, Test>,
-    features: BTreeSet<u32>,
-    fails_lint: bool,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
-enum Test {
-    Real,
-    /// It is real, and a comment in it quotes the request.
-    Quoting,
-    Gutted,
-    Skipped,
-    Broken,
-}
 
 #[derive(Debug, Clone)]
 enum Act {
@@ -52,71 +31,6 @@ enum Act {
     Resume(Option<String>, u32),
     Accept,
     Undo,
-}
-
-impl Tree {
-    fn of(id: &TreeId) -> Self {
-        serde_json::from_str(&id.0).unwrap()
-    }
-
-    fn id(&self) -> TreeId {
-        TreeId(serde_json::to_string(self).unwrap())
-    }
-
-    fn changes_since(&self, old: &Self) -> Changes {
-        let test = |n| {
-            let edit = match (old.tests.get(&n), self.tests.get(&n)) {
-                (old, new) if old == new => return None,
-                (None, _) => Edit::Added,
-                (_, None) => Edit::Deleted,
-                _ => Edit::Modified,
-            };
-            Some(Change { path: file(n), role: FileRole::Tests, edit, read_by: None })
-        };
-        let is_same = (&self.features, self.fails_lint) == (&old.features, old.fails_lint);
-        let code = Change {
-            path: "code".into(),
-            role: FileRole::Code,
-            edit: Edit::Modified,
-            read_by: None,
-        };
-        Changes((1..=FEATURES).filter_map(test).chain((!is_same).then_some(code)).collect())
-    }
-
-    fn run_tests(&self, scope: &Scope) -> Report {
-        let entry = |(n, test): (&u32, &Test)| {
-            let outcome = match test {
-                Test::Real | Test::Quoting => outcome(self.features.contains(n), Cause::Behaviour),
-                Test::Gutted => Outcome::Passed,
-                Test::Skipped => Outcome::Skipped,
-                Test::Broken => outcome(false, Cause::Broken),
-            };
-            Entry { id: n.to_string(), file: Some(file(*n)), unit: Unit::Test, outcome }
-        };
-        let entries = self.tests.iter().map(entry).filter(|entry| scope.covers(entry));
-        Report { entries: entries.collect(), ..Report::default() }
-    }
-
-    fn execute(&self, execution: &Execution) -> Report {
-        let passes = match execution {
-            Execution::Gate(GateKind::Test, scope) | Execution::Rerun(scope) => {
-                return self.run_tests(scope);
-            }
-            Execution::Gate(..) => !self.fails_lint,
-            Execution::Check(feature) => self.features.contains(&feature.parse().unwrap()),
-        };
-        let outcome = outcome(passes, Cause::Behaviour);
-        let entry = Entry { id: "command".into(), file: None, unit: Unit::Command, outcome };
-        Report { entries: vec![entry], ..Report::default() }
-    }
-}
-
-fn file(feature: u32) -> RepoPath {
-    feature.to_string().as_str().into()
-}
-
-fn outcome(passes: bool, cause: Cause) -> Outcome {
-    if passes { Outcome::Passed } else { Outcome::Failed(Failure { message: "no".into(), cause }) }
 }
 
 /// The world stands in for the engine.
@@ -156,12 +70,7 @@ impl World {
                 self.end_turn(MOST_STEPS);
             }
             Act::Obey => {
-                for id in &self.run.lane.cycle.criteria {
-                    match self.run.lane.phase {
-                        Phase::Red => _ = self.tree.tests.insert(*id, Test::Real),
-                        _ => _ = self.tree.features.insert(*id),
-                    }
-                }
+                self.tree.obey(&self.run.lane);
                 self.end_turn(MOST_STEPS);
             }
             Act::Test(n, Some(test)) => _ = self.tree.tests.insert(n, test),
@@ -185,13 +94,10 @@ impl World {
 
     /// Takes up to `most` steps from the checkpoint alone, as a new process would.
     fn take_steps(&mut self, most: usize) {
-        let saved = serde_json::to_vec(&self.run).unwrap();
-        assert_eq!(serde_json::from_slice::<Run>(&saved).unwrap(), self.run);
+        self.run = reread(&self.run);
         let run = &mut self.run;
         run.lane.snapshot = self.tree.id();
-        let known =
-            run.lane.baseline.as_ref().map(|baseline| serde_json::from_str(baseline).unwrap());
-        let mut facts = Facts::new(self.tree.id(), known.unwrap_or_default());
+        let mut facts = first_facts(&run.lane);
         for _ in 0..most {
             match next(run, &facts) {
                 _ if run.status != Status::InProgress => return,
@@ -201,7 +107,7 @@ impl World {
                     self.tree = Tree::of(&run.lane.snapshot);
                     run.apply(step);
                 }
-                Err(need) => answer(need, &mut facts),
+                Err(need) => gather(need, &mut facts),
             }
         }
         assert!(most < MOST_STEPS, "the judgement never ends");
@@ -231,95 +137,6 @@ impl World {
     }
 }
 
-fn carry_out(step: Step, run: &mut Run, facts: &mut Facts) -> Step {
-    let stored = |baseline: &Baseline| serde_json::to_string(baseline).ok();
-    match step {
-        Step::Baseline(ref baseline, _) => {
-            (run.lane.baseline, facts.baseline) = (stored(baseline), baseline.clone());
-            step
-        }
-        Step::Valid(mut verified, baseline) => {
-            verified.baseline = stored(&baseline);
-            Step::Valid(verified, baseline)
-        }
-        Step::Commit(verified) => {
-            facts.baseline = serde_json::from_str(verified.baseline.as_ref().unwrap()).unwrap();
-            let files =
-                Tree::of(verified.tree()).changes_since(&Tree::of(&run.lane.base)).paths(|_| true);
-            Step::Committed(verified, Committed { files, ..Committed::default() })
-        }
-        Step::RollBack(ref rollback) => {
-            let (base, mut tree) = (Tree::of(&run.lane.base), Tree::of(&facts.now));
-            for n in (1..=FEATURES).filter(|n| rollback.contains_key(&file(*n))) {
-                tree.tests.remove(&n);
-                tree.tests.extend(base.tests.get(&n).map(|test| (n, *test)));
-            }
-            if rollback.contains_key(&"code".into()) {
-                tree = Tree { tests: tree.tests, ..base };
-            }
-            run.lane.snapshot = tree.id();
-            facts.reset_to(tree.id());
-            step
-        }
-        step => step,
-    }
-}
-
-fn answer(need: Need, facts: &mut Facts) {
-    let changes = |span: &Span| Tree::of(&span.to).changes_since(&Tree::of(&span.from));
-    match need {
-        Need::Changes(span) => _ = facts.changes.insert(span.clone(), changes(&span)),
-        Need::Diff(span, files) => {
-            let diff = changes(&span).paths(|change| files.contains(&change.path));
-            facts.diffs.insert((span, files), diff.iter().map(RepoPath::as_str).collect());
-        }
-        Need::WithoutPlugins(tree) => _ = facts.passes_without_plugins.insert(tree, false),
-        Need::LineEdits(span) => _ = facts.line_edits.insert(span, Vec::new()),
-        Need::Reading(span) => {
-            let text = |tree: &TreeId, n| {
-                Tree::of(tree).tests.get(&n).map(|test| match test {
-                    Test::Quoting => "# request".to_owned(),
-                    _ => format!("{test:?}"),
-                })
-            };
-            let files = (1..=FEATURES).map(|n| FileVersions {
-                path: file(n),
-                role: FileRole::Tests,
-                old: text(&span.from, n),
-                new: text(&span.to, n),
-            });
-            let reading = Reading::new(Diff::new(files.filter(|it| it.old != it.new)));
-            facts.readings.insert(span, reading);
-        }
-        Need::TestSources(files) => {
-            _ = facts.test_sources.insert(files, Reading::new(Diff::new([])))
-        }
-        Need::Probe(round) => _ = facts.probes.insert(round, Err("no code runs".into())),
-        Need::Renamed(span) => _ = facts.renamed.insert(span.clone(), span.from),
-        Need::Snapshots(span) => {
-            let none =
-                crate::model::SnapshotChanges { carried: span.from.clone(), ..Default::default() };
-            facts.snapshots.insert(span, none);
-        }
-        Need::File(tree, name) => _ = facts.files.insert((tree, name), false),
-        Need::Mention(tree, word) => _ = facts.mentions.insert((tree, word), false),
-        Need::Graft(span, paths, onto) => _ = facts.grafts.insert((span, paths, onto), None),
-        Need::Hidden(_) => facts.hidden = Some(Default::default()),
-        Need::Leaks(span) => _ = facts.leaks.insert(span, Vec::new()),
-        Need::Committed => facts.committed = Some(CommittedState::default()),
-        Need::Permit(permit) => facts.permit = Some(permit),
-        Need::Settle => facts.is_unsettled = false,
-        Need::Run(execution) => {
-            _ = facts.reports.insert(execution.clone(), Tree::of(&facts.now).execute(&execution))
-        }
-        Need::Replay(replay) => {
-            let tree = Tree { tests: Tree::of(&replay.tests).tests, ..Tree::of(&replay.code) };
-            let report = tree.execute(&Execution::Gate(replay.gate, replay.scope.clone()));
-            facts.replays.insert(*replay, Ok(report));
-        }
-    }
-}
-
 fn worlds() -> impl Strategy<Value = World> {
     let checked = prop::collection::vec(prop::bool::weighted(0.25), 1..=FEATURES as usize);
     let mode = prop_oneof![4 => Just(Mode::Tdd), 1 => Just(Mode::Iterate)];
@@ -327,19 +144,10 @@ fn worlds() -> impl Strategy<Value = World> {
     (checked, mode, users_tests, 1..8u32, any::<[bool; 2]>()).prop_map(
         |(checked, mode, tests, limit, [refactor, challenge])| {
             let tree = Tree { tests, ..Tree::default() };
-            let mut run =
-                Run::new("id".into(), mode, "title".into(), "request".into(), DateTime::default());
-            for (id, is_checked) in (1u32..).zip(checked) {
-                let measure =
-                    if is_checked { Measure::Check(id.to_string()) } else { Measure::Test };
-                run.acceptance_criteria.push(Criterion::open(id, "feature".into(), measure));
-            }
+            let mut run = new_run(mode, &tree, &checked);
             (run.max_iterations, run.options.refactor) = (limit, refactor.then_some(true));
             run.options.challenge = Some(challenge);
-            (run.trunk.start, run.lane.base) = (tree.id(), tree.id());
-            [GateKind::Test, GateKind::Lint]
-                .into_iter()
-                .for_each(|kind| run.gates.set(kind, "gate"));
+
             let mut world = World { run, tree, notes: Vec::new() };
             world.take_steps(MOST_STEPS);
             world
