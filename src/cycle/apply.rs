@@ -268,7 +268,10 @@ impl Run {
         if self.lane.phase != Phase::Red {
             self.lane.phase = self.working_phase();
         }
-        let is_free = self.lane.cycle.count_failed_merge() == Some(1);
+        // Work that is queued again has had its iteration, and shelved work may find none left.
+        let is_free = self.lane.cycle.count_failed_merge() == Some(1)
+            || (self.is_in_lane() && self.lane.cycle.turns == 0)
+            || self.no_iteration_to_judge().is_some();
         self.lane.cycle.verified.take_if(|_| !rejection.fault.is_a_hooks());
         let earlier = self.lane.cycle.rejection.replace(rejection.clone());
         let Some(end) = turn.ended().filter(|end| !end.cut_short && !is_free) else { return };

@@ -37,6 +37,14 @@ impl Run {
         Some(out_of(status, &limit, &format!("{} {higher}", self.mode.limit_flag())))
     }
 
+    /// Returns the ending for a turn that cannot be judged, as other lanes used up the iterations while it was shelved.
+    pub(super) fn no_iteration_to_judge(&self) -> Option<Ending> {
+        let cycle = &self.lane.cycle;
+        let counts_one = self.is_in_lane() && !cycle.criteria.is_empty() && cycle.turns > 0;
+
+        self.limit_reached().filter(|_| counts_one && self.current_iteration >= self.max_iterations)
+    }
+
     pub fn budget_reached(&self) -> Option<Ending> {
         let Usage { tokens, cost_usd } = self.spent.usage;
         let (limit, higher) = if let Some(most) = self.limits.max_cost.filter(|m| cost_usd >= *m) {

@@ -146,7 +146,7 @@ impl Ending {
 
 /// Returns the next step of a run in progress, or the fact that is needed to tell.
 pub fn next(run: &Run, facts: &Facts) -> Result<Step, Need> {
-    if let Some(ending) = run.agents_ending() {
+    if let Some(ending) = run.no_iteration_to_judge().or_else(|| run.agents_ending()) {
         return Ok(Step::End(ending));
     }
     if let Some(permit) = permit_wanted(run).filter(|it| facts.permit != Some(*it)) {

@@ -140,28 +140,7 @@ impl Run {
 
     /// Moves to the shelf each queued import that comes after a criterion which is neither done nor ahead of it.
     pub fn shelve_early_imports(&mut self) {
-        let pending = self.acceptance_criteria.iter().filter(|it| self.is_pending(it));
-        let mut pending: BTreeSet<_> = pending.map(|it| it.id).collect();
-        for queued in std::mem::take(&mut self.queue) {
-            let work = match &queued {
-                Queued::Shelved(work) => work,
-                Queued::Lane(number) => &self.private(*number).lane,
-            };
-            let criteria = work.cycle.criteria.clone();
-            let own = self.acceptance_criteria.iter().filter(|it| criteria.contains(&it.id));
-            let is_early = own.flat_map(|it| &it.after).any(|earlier| pending.contains(earlier));
-            match queued {
-                Queued::Shelved(mut work) if is_early && work.phase == Phase::Decide => {
-                    work.cycle.import.iter_mut().for_each(|it| it.can_wait = false);
-                    self.set_states(&criteria, CriterionState::Open);
-                    self.shelved.push(*work);
-                }
-                queued => {
-                    pending.retain(|id| !criteria.contains(id));
-                    self.queue.push(queued);
-                }
-            }
-        }
+        self.shelve_early_work();
         // A lone import has no other to make way for.
         if let [Queued::Shelved(work)] = &mut self.queue[..]
             && self.shelved.is_empty()

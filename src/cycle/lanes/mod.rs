@@ -6,6 +6,8 @@
 mod imports;
 mod moving;
 mod parking;
+#[cfg(test)]
+mod properties;
 mod reports;
 mod schedule;
 mod unlanded;

@@ -47,9 +47,7 @@ enum Task {
 impl Run {
     /// Returns the criterion to begin next. It is open, and waits for no other.
     pub fn next_ready(&self) -> Option<&Criterion> {
-        let all = self.acceptance_criteria.iter();
-        let pending: BTreeSet<_> =
-            all.clone().filter(|it| self.is_pending(it)).map(|it| it.id).collect();
+        let (all, pending) = (self.acceptance_criteria.iter(), self.pending());
         let is_busy = all.clone().any(|it| it.state() == CriterionState::Working);
         // A criterion that names a gate comes last, since the other criteria's work may break that gate or mend it.
         let names_gate = |it: &&Criterion| matches!(it.measure, Measure::Gates(_));
@@ -59,14 +57,31 @@ impl Run {
             .min_by_key(names_gate)
     }
 
-    /// Tells whether the criteria that come after this one have to wait for it.
-    pub(super) fn is_pending(&self, criterion: &Criterion) -> bool {
-        (criterion.is_open() && !self.is_unbuilt(criterion))
-            || criterion.state() == CriterionState::Parked
+    /// Returns the criteria that keep those after them waiting.
+    fn pending(&self) -> BTreeSet<u32> {
+        let is_pending = |it: &&Criterion| {
+            (it.is_open() && !self.is_unbuilt(it)) || it.state() == CriterionState::Parked
+        };
+        self.acceptance_criteria.iter().filter(is_pending).map(|it| it.id).collect()
     }
 
-    /// Answers a lane that asks for `permit`. With no answer yet, it is to be asked again once anything has changed.
-    pub fn answer(&mut self, number: u32, permit: Permit) -> Option<Answer> {
+    /// Tells whether `work` has to wait for one of the `pending` criteria.
+    fn comes_after_any(&self, work: &Lane, pending: &BTreeSet<u32>) -> bool {
+        let own = &work.cycle.criteria;
+        let criteria = self.acceptance_criteria.iter().filter(|it| own.contains(&it.id));
+        criteria.flat_map(|it| &it.after).any(|id| pending.contains(id) && !own.contains(id))
+    }
+
+    /// Answers a lane that asks for `permit`, given the lanes that have a worker.
+    ///
+    /// With no answer yet, it is to be asked again once anything has changed.
+    pub fn answer(
+        &mut self,
+        number: u32,
+        permit: Permit,
+        staffed: &BTreeSet<u32>,
+    ) -> Option<Answer> {
+        self.shelve_early_work();
         let is_closing = self.closing.is_some();
         match permit {
             Permit::Work if !self.private(number).lane.cycle.criteria.is_empty() => {
@@ -84,6 +99,13 @@ impl Run {
                 self.leave_queue(number);
                 self.shelve(number);
                 self.shelve_early_imports();
+                Some(Answer::Shelved)
+            }
+            // What it was built on has been taken back, or reopened.
+            _ if self.comes_after_any(&self.private(number).lane, &self.pending()) => {
+                self.leave_queue(number);
+                self.shelve(number);
+                self.park_dependants();
                 Some(Answer::Shelved)
             }
             Permit::Turn => {
@@ -108,7 +130,10 @@ impl Run {
                 }
                 match self.queue[0] {
                     Queued::Lane(first) if first == number => Some(Answer::Granted),
-                    Queued::Lane(_) => None,
+                    // A lane that loses its worker while the run closes gets no other.
+                    Queued::Lane(first) => {
+                        (is_closing && !staffed.contains(&first)).then_some(Answer::Dismissed)
+                    }
                     Queued::Shelved(_) if is_closing => Some(Answer::Dismissed),
                     // Every lane may be waiting here, so this one makes itself free for the work in front.
                     Queued::Shelved(_) => {
@@ -128,6 +153,7 @@ impl Run {
         if let Some(it) = self.working_lanes().find(|it| !staffed.contains(&it.number())) {
             return Some(it.number());
         }
+        self.shelve_early_work();
         let number = (1..=self.jobs()).find(|number| !staffed.contains(number))?;
         let task = self.next_task()?;
         if self.lanes.iter().all(|it| it.number() != number) {
@@ -138,6 +164,20 @@ impl Run {
         }
         self.assign(number, task);
         Some(number)
+    }
+
+    /// Tells whether the tip may move onto the user's commits, given the lanes that wait for an answer.
+    ///
+    /// It may when some lane is about to move onto it, and none is in the middle of something that rests on it.
+    pub fn may_follow_user(&self, asking: &[(u32, Permit)]) -> bool {
+        let moving = asking.iter().filter(|(_, permit)| *permit != Permit::Turn);
+        let moving: BTreeSet<_> = moving.map(|(number, _)| *number).collect();
+        let rests_on_tip = |it: &PrivateLane| {
+            self.queue.first() == Some(&Queued::Lane(it.number()))
+                || it.lane.cycle.criteria.is_empty()
+        };
+        let mut others = self.working_lanes().filter(|it| !moving.contains(&it.number()));
+        !moving.is_empty() && !others.any(rests_on_tip)
     }
 
     /// Tells whether the next plan turn is only to put the criteria in order.
@@ -167,8 +207,12 @@ impl Run {
         }
     }
 
-    /// Tells whether an iteration is left beside one for each of `others`. A lone lane finds the limit for itself.
-    fn has_room_beside(&self, others: usize) -> bool {
+    /// Tells whether an iteration is left beside one for each of `lanes`, and for each queued cycle that is still to
+    /// count one. A lone lane finds the limit for itself.
+    fn has_room_beside(&self, lanes: usize) -> bool {
+        let is_uncounted =
+            |it: &&Queued| matches!(it, Queued::Shelved(work) if work.cycle.turns > 0);
+        let others = lanes + self.queue.iter().filter(is_uncounted).count();
         others == 0 || (self.current_iteration as usize) + others < self.max_iterations as usize
     }
 
@@ -228,6 +272,31 @@ impl Run {
                 // A cycle that has not begun has nothing to keep.
                 let has_work = work.phase != Phase::Decide || work.cycle.import.is_some();
                 self.shelved.extend(has_work.then_some(work));
+            }
+        }
+    }
+
+    /// Moves to the shelf the queued work that comes after a criterion which is neither done nor ahead of it.
+    pub(super) fn shelve_early_work(&mut self) {
+        let mut pending = self.pending();
+        for queued in std::mem::take(&mut self.queue) {
+            let work = match &queued {
+                Queued::Shelved(work) => work,
+                Queued::Lane(number) => &self.private(*number).lane,
+            };
+            let (criteria, is_early) =
+                (work.cycle.criteria.clone(), self.comes_after_any(work, &pending));
+            match queued {
+                Queued::Shelved(mut work) if is_early => {
+                    work.cycle.import.iter_mut().for_each(|it| it.can_wait = false);
+                    self.set_states(&criteria, CriterionState::Open);
+                    self.shelved.push(*work);
+                    self.park_dependants();
+                }
+                queued => {
+                    pending.retain(|id| !criteria.contains(id));
+                    self.queue.push(queued);
+                }
             }
         }
     }

@@ -9,7 +9,7 @@ use super::Unfit;
 use super::crew::{Crew, Heard};
 use super::link::{Message, Purpose, Reply};
 use super::outside::Leaving;
-use crate::cycle::{Answer, Closing, Permit, Queued, Run, Status};
+use crate::cycle::{Answer, Closing, Permit, Run, Status};
 use crate::engine::{Engine, Event, settings};
 use crate::model::RepoPath;
 use crate::process;
@@ -122,18 +122,17 @@ impl Engine<'_> {
     }
 
     fn answer_lanes(&mut self, crew: &mut Crew) -> Result<()> {
-        if crew.asking.iter().any(|(_, permit)| *permit != Permit::Turn) && self.may_move_tip(crew)
-        {
+        if self.run.may_follow_user(&crew.asking) {
             self.follow_user()?;
         }
         // One answer may make another possible, so the list is read from its start again.
         let mut place = 0;
         while let Some(&(number, permit)) = crew.asking.get(place) {
             let is_interrupted = process::check_interrupted().is_err();
-            let answer = if is_interrupted || self.is_queue_stranded(crew) {
+            let answer = if is_interrupted {
                 Some(Answer::Dismissed)
             } else {
-                self.run.answer(number, permit)
+                self.run.answer(number, permit, &crew.lanes())
             };
             // What follows a grant of work or of the queue is saved before it has any effect.
             if permit == Permit::Turn || answer != Some(Answer::Granted) {
@@ -147,25 +146,6 @@ impl Engine<'_> {
             }
         }
         Ok(())
-    }
-
-    /// Tells whether the queue waits for a lane whose worker is gone, and which gets no other as the run is closing.
-    fn is_queue_stranded(&self, crew: &Crew) -> bool {
-        let is_gone =
-            |first: &Queued| matches!(first, Queued::Lane(it) if !crew.lanes().contains(it));
-        self.run.closing.is_some() && self.run.queue.first().is_some_and(is_gone)
-    }
-
-    /// Tells whether no lane is in the middle of something that rests on the tip as it is.
-    fn may_move_tip(&self, crew: &Crew) -> bool {
-        self.run.working_lanes().all(|it| {
-            let is_asking = crew
-                .asking
-                .iter()
-                .any(|(lane, permit)| *lane == it.number() && *permit != Permit::Turn);
-            let heads_queue = self.run.queue.first() == Some(&Queued::Lane(it.number()));
-            is_asking || !(heads_queue || it.lane.cycle.criteria.is_empty())
-        })
     }
 
     fn hire_workers(&mut self, crew: &mut Crew) -> Result<()> {
