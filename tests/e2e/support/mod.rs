@@ -20,6 +20,7 @@ mod invocation;
 mod model;
 mod multipliers;
 mod outcome;
+mod processes;
 mod project;
 mod recording;
 mod source_file;
