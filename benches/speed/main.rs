@@ -5,13 +5,14 @@
 #![allow(clippy::disallowed_methods, reason = "the binary is timed from outside")]
 
 mod checkout;
+mod lanes;
 mod project;
 mod timing;
 
 use std::fs;
 use std::time::Duration;
 
-use project::{BINARY, Project, checklist};
+use project::{BINARY, Place, Project, checklist};
 use serde_json::json;
 use timing::{Call, SERIAL, medians, peak_memory, ratio};
 
@@ -20,7 +21,7 @@ fn main() {
     timing::serve_memory_probe(&args);
     checkout::serve(&args);
     let wanted: Vec<_> = args.iter().filter(|arg| !arg.starts_with('-')).collect();
-    let all: [(&str, fn()); 8] = [
+    let all: [(&str, fn()); 10] = [
         ("hooks", hooks),
         ("always", always),
         ("turns", turns),
@@ -29,6 +30,8 @@ fn main() {
         ("sizes", sizes),
         ("suite", suite),
         ("runs", runs),
+        ("schedule", lanes::schedule),
+        ("merges", lanes::merges),
     ];
     for (name, bench) in all {
         if wanted.is_empty() || wanted.iter().any(|wanted| *wanted == name) {
@@ -41,7 +44,7 @@ fn hooks() {
     for (criteria, tests, lines) in [(3, 10, 50), (200, 5_000, 100_000)] {
         println!("\n## Hooks: {criteria} criteria, {tests} tests, a changelog of {lines} lines");
         let project = Project::with_files(100).with_tests(tests);
-        project.prove(criteria, criteria - 1);
+        project.prove(Place::UsersTree, criteria, criteria - 1);
         let hook = |event, payload| project.hook(event, payload);
         let resume =
             json!({"command_name": "auto-loop", "command_args": "--resume --max-iterations 999"});
@@ -101,14 +104,21 @@ fn turns() {
     for (files, rounds) in [(1_000, 9), (30_000, 3)] {
         let project = Project::with_files(files);
         let (start, status) = (project.git(&["rev-parse", "HEAD"]), project.git_call(&["status"]));
-        let round = |_| {
+        let round = |place| {
             project.git(&["reset", "--hard", &start]);
             let baseline = medians(std::slice::from_ref(&status), 15)[0];
-            ratio(project.prove(CRITERIA, CRITERIA) / (2 * CRITERIA as u32), baseline)
+            ratio(project.prove(place, CRITERIA, CRITERIA) / (2 * CRITERIA as u32), baseline)
         };
-        let mut ratios: Vec<_> = (0..rounds).map(round).collect();
-        ratios.sort_by(f64::total_cmp);
-        println!("{files:6} files  {:4.1} × git status", ratios[rounds / 2]);
+        let ratios: Vec<_> = (0..rounds).map(|_| Place::BOTH.map(round)).collect();
+        for (column, place) in Place::BOTH.iter().enumerate() {
+            let mut ratios: Vec<_> = ratios.iter().map(|it| it[column]).collect();
+            ratios.sort_by(f64::total_cmp);
+            println!(
+                "{files:6} files, {:9}  {:4.1} × git status",
+                place.name(),
+                ratios[rounds / 2]
+            );
+        }
     }
 }
 
@@ -122,7 +132,7 @@ fn commands() {
         project.write("request.md", &checklist(5 * scale));
         project.commit();
         project.git(&["branch", "start"]);
-        project.prove(5 * scale, 5 * scale);
+        project.prove(Place::UsersTree, 5 * scale, 5 * scale);
         project.fill_changelog(1_000 * scale);
         project
     });
@@ -136,7 +146,7 @@ fn commands() {
 fn sizes() {
     println!("\n## Sizes");
     let project = Project::with_files(10);
-    let agent = format!("wc -m >> ../sizes; {}", project::AGENT);
+    let agent = format!("wc -m >> ~/sizes; {}", project::AGENT);
     project.call(["--agent-cmd", &agent, &checklist(3)]).time();
     let sizes = fs::read_to_string(project.root().join("../sizes")).unwrap();
     let longest = sizes.lines().map(|size| size.trim().parse::<usize>().unwrap()).max().unwrap();
@@ -172,7 +182,7 @@ fn suite() {
     let (ours, theirs) = std::thread::scope(|scope| {
         let theirs = scope.spawn(|| measure(&|project| project.program("sh", ["-c", &shell_loop])));
         let ours = measure(&|project| {
-            project.call(["--test", TEST, "--agent-cmd", AGENT, &checklist(CRITERIA)])
+            project.call(["--in-place", "--test", TEST, "--agent-cmd", AGENT, &checklist(CRITERIA)])
         });
         (ours, theirs.join().unwrap())
     });
@@ -180,40 +190,45 @@ fn suite() {
     println!("wall time         {:.2} × the shell loop's", ratio(ours.0, theirs.0));
 }
 
-/// Counts every start of the test command and of the build, in the work tree or a scratch checkout.
 fn runs() {
     const CRITERIA: usize = 5;
-    const AGENT: &str = r#"n=$AUTO_LOOP_CRITERION; case $AUTO_LOOP_PHASE in
-        red) printf '    def test_%s(self): self.assertEqual(app.times_%s(7), %s)\n' $n $n $((7 * n)) >> test_app.py;;
-        green) echo "def times_$n(a): return a * $n" >> app.py;; esac"#;
     println!("\n## {CRITERIA} criteria that add tests to one existing file");
-    let project = Project::with_files(10);
+    let [in_place, in_lane] = Place::BOTH.map(|place| count_runs(place, CRITERIA));
+    for (row, name) in
+        ["whole-suite runs", "narrow runs", "builds", "confined runs"].iter().enumerate()
+    {
+        println!("{name:17} {:2} in place  {:2} in a lane", in_place[row], in_lane[row]);
+    }
+}
+
+/// Counts every start of the test command and of the build, in the work tree or a scratch checkout.
+fn count_runs(place: Place, criteria: usize) -> [usize; 4] {
+    let project = Project::with_files(10).with_app();
     let tally = project.root().with_file_name("tally");
     // A confined run cannot write to the tally, so those are counted by their logs.
     let note = |word| format!("echo {word} >> {} || true", tally.display());
-    let suite = |body: &str| {
-        format!(
-            "import os, unittest, app\nclass T(unittest.TestCase):\n    def test(self): {body}\n"
-        )
-    };
-    project.write("app.py", "");
-    project.write("test_app.py", &suite("self.assertTrue(app)"));
+
     project.write(
         "test_other.py",
-        &suite(&format!("self.assertEqual(os.system('{}'), 0)", note("whole"))),
+        &project::test_file(&format!("self.assertEqual(os.system('{}'), 0)", note("whole"))),
     );
     project.commit();
     let (test, build) = (note("test") + "; python3 -m unittest", note("build"));
-    project
-        .call(["--test", &test, "--build", &build, "--agent-cmd", AGENT, &checklist(CRITERIA)])
-        .time();
+    let args = [
+        "--test",
+        &test,
+        "--build",
+        &build,
+        "--agent-cmd",
+        project::APPENDING_AGENT,
+        &checklist(criteria),
+    ];
+    project.call(place.flags().iter().chain(&args)).time();
 
     let tally = fs::read_to_string(&tally).unwrap();
     let count = |word| tally.matches(word).count();
-    println!("whole-suite runs  {}", count("whole"));
-    println!("narrow runs       {}", count("test") - count("whole"));
-    println!("builds            {}", count("build"));
+
     let logs = fs::read_dir(project.root().join(".auto-loop/logs")).unwrap().flatten();
     let probes = logs.filter(|log| log.file_name().to_string_lossy().contains("-probe-replay"));
-    println!("confined runs     {}", probes.count());
+    [count("whole"), count("test") - count("whole"), count("build"), probes.count()]
 }

@@ -15,6 +15,11 @@ pub const BINARY: &str = env!("CARGO_BIN_EXE_auto-loop");
 pub const AGENT: &str = r#"n=$AUTO_LOOP_CRITERION; case $AUTO_LOOP_PHASE in
     red) echo "test -f src/$n" > tests/$n.sh;; green) echo done > src/$n;; esac"#;
 
+/// Each criterion adds a test to the end of `test_app.py`, and a function to the end of `app.py`.
+pub const APPENDING_AGENT: &str = r#"n=$AUTO_LOOP_CRITERION; case $AUTO_LOOP_PHASE in
+    red) printf '    def test_%s(self): self.assertEqual(app.times_%s(7), %s)\n' $n $n $((7 * n)) >> test_app.py;;
+    green) echo "def times_$n(a): return a * $n" >> app.py;; esac"#;
+
 const EXIT_CODE_GATE: &str = "test = 'for t in tests/*.sh; do . ./$t || exit 1; done'\n";
 const JUNIT_GATE: &str = r#"junit = "report.xml"
 test = '''exec > report.xml; echo '<testsuite>'; cat cases.xml; for t in tests/*.sh; do
@@ -27,6 +32,36 @@ done; echo '</testsuite>' '''
 pub struct Project {
     _home: TempDir,
     root: PathBuf,
+}
+
+/// A place is where the agent works.
+#[derive(Clone, Copy)]
+pub enum Place {
+    UsersTree,
+    Lane,
+}
+
+impl Place {
+    pub const BOTH: [Self; 2] = [Self::UsersTree, Self::Lane];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::UsersTree => "in place",
+            Self::Lane => "in a lane",
+        }
+    }
+
+    pub fn flags(self) -> &'static [&'static str] {
+        match self {
+            Self::UsersTree => &["--in-place"],
+            Self::Lane => &[],
+        }
+    }
+}
+
+/// Returns a unittest file whose one test is `body`.
+pub fn test_file(body: &str) -> String {
+    format!("import os, unittest, app\nclass T(unittest.TestCase):\n    def test(self): {body}\n")
 }
 
 pub fn checklist(criteria: usize) -> String {
@@ -69,15 +104,19 @@ impl Project {
         self
     }
 
+    /// Gives it the two files that [`APPENDING_AGENT`] adds to.
+    pub fn with_app(self) -> Self {
+        self.write("app.py", "");
+        self.write("test_app.py", &test_file("self.assertTrue(app)"));
+        self.commit();
+        self
+    }
+
     /// Runs the loop until `done` of `criteria` are proved.
-    pub fn prove(&self, criteria: usize, done: usize) -> Duration {
-        let mut call = self.call([
-            "--agent-cmd",
-            AGENT,
-            "--max-iterations",
-            &done.to_string(),
-            &checklist(criteria),
-        ]);
+    pub fn prove(&self, place: Place, criteria: usize, done: usize) -> Duration {
+        let args =
+            ["--agent-cmd", AGENT, "--max-iterations", &done.to_string(), &checklist(criteria)];
+        let mut call = self.call(place.flags().iter().chain(&args));
         call.exits = if done < criteria { 5 } else { 0 };
         call.time()
     }
