@@ -20,6 +20,7 @@ pub(super) fn output(job: Job) -> Result<Vec<u8>> {
         // Ctrl-C can reach git in the instant before it has a process group of its own.
         check_interrupted()?;
         let said = text::printable(String::from_utf8_lossy(&captured.stderr).trim());
+        let said = if said.is_empty() { captured.exit.to_string() } else { said.to_string() };
         return Err(Refusal::new(format!("git failed: {}", text::clip_middle(&said, 2000))).into());
     }
     Ok(captured.stdout)
