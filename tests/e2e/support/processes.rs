@@ -17,10 +17,19 @@ impl Project {
 
     /// Returns those of them that are lanes' workers.
     pub fn workers(&self) -> Vec<Pid> {
-        let is_worker =
-            |pid: &Pid| words_of(*pid, "cmdline").get(1).is_some_and(|it| it == "__lane");
+        let runs = |pid, job| words_of(pid, "cmdline").get(1).is_some_and(|it| it == job);
+        // A worker's child looks like the worker until it has started its own program.
+        let is_worker = |pid: &Pid| {
+            runs(*pid, "__lane") && parent_of(*pid).is_some_and(|it| runs(it, "__watchdog"))
+        };
         self.processes().into_iter().filter(is_worker).collect()
     }
+}
+
+fn parent_of(pid: Pid) -> Option<Pid> {
+    let status = words_of(pid, "status").concat();
+    let parent = status.lines().find_map(|line| line.strip_prefix("PPid:"))?;
+    Pid::from_raw(parent.trim().parse().ok()?)
 }
 
 fn words_of(pid: Pid, file: &str) -> Vec<String> {
