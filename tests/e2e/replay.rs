@@ -341,3 +341,14 @@ fn nor_output_that_a_build_of_the_old_code_would_leave_in_place() {
         proved_after_building(&project, &format!("{needs}mkdir -p dist && cp src/* dist"), work);
     }
 }
+
+#[test]
+fn a_replay_finds_a_folder_beside_the_project() {
+    let project = Project::shell();
+    project.write("../kit/four", "4");
+    let test = ". ./calc.sh\n[ \"$(double 2)\" = \"$(cat ../kit/four)\" ]\n";
+    let halves =
+        turn().write("tests/double.sh", test).append("calc.sh", "double() { add $1 $1; }\n");
+
+    assert_proves(&project, &[], halves, "tests/double.sh");
+}
