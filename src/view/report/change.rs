@@ -12,7 +12,7 @@ const MOST_ROWS_UNFOLDED: usize = 15;
 const MOST_ROWS: usize = 200;
 const LEFTOVERS_NAMED: usize = 30;
 
-pub fn section(run: &Run) -> String {
+pub fn section(run: &Run) -> Vec<String> {
     let commit =
         |CommitSummary { id, subject, .. }: &_| format!("{} {}", id.short(), prose(subject));
     let is_committed = |file: &&FileSummary| !run.ownership.entangled.contains(&file.path);
@@ -23,9 +23,11 @@ pub fn section(run: &Run) -> String {
         format!("Not committed ({whose}): {files}")
     };
     let remarks = notes.map(|note| capitalised(&prose(&note.reason)));
-    list(run.change.commits.iter().map(commit))
-        + &table(&files)
-        + &list(remarks.chain(board::leftovers(run).into_iter().map(leftover)))
+    vec![
+        list(run.change.commits.iter().map(commit)),
+        table(&files),
+        list(remarks.chain(board::leftovers(run).into_iter().map(leftover))),
+    ]
 }
 
 fn table(files: &[&FileSummary]) -> String {

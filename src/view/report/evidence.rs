@@ -8,7 +8,7 @@ use crate::view::withstood;
 
 const TESTS_NAMED: usize = 20;
 
-pub fn section(run: &Run) -> String {
+pub fn section(run: &Run) -> Vec<String> {
     run.acceptance_criteria.iter().map(|it| criterion(run, it)).collect()
 }
 

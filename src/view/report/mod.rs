@@ -3,6 +3,9 @@
 
 mod change;
 mod evidence;
+mod shortened;
+
+use std::fmt;
 
 use super::markdown::{self, list, prose};
 use super::{board, challenge, spent};
@@ -10,25 +13,63 @@ use crate::cycle::{Mode, Run, Status};
 use crate::model::{Attempt, ReviewItem};
 use crate::refusal::Refusal;
 use crate::text::{code_span, count, fenced, some_of};
+pub use shortened::within;
+
+const WAITING: &str = "Waiting for you";
+
+struct Report {
+    opening: String,
+    sections: Vec<Section>,
+    closing: String,
+}
+
+/// A section with no text is not shown.
+struct Section {
+    title: &'static str,
+    /// Each of these is whole markdown, so that any may be left out.
+    blocks: Vec<String>,
+}
 
 pub fn report(run: &Run) -> String {
-    let notes = run.notes.iter().filter(|note| !note.kind.describes_the_change());
-    let attempts = run.attempts.iter().filter(|_| run.mode == Mode::Iterate);
-    let sections = [
-        ("What changed", change::section(run)),
-        ("Waiting for you", waiting(run)),
-        ("Notes", notes.map(markdown::note).collect()),
-        ("Accepted in review", items(&run.accepted)),
-        ("Evidence", evidence::section(run)),
-        ("Challenge", list(challenge::standing(run).into_iter())),
-        ("Attempts", list(attempts.map(attempt))),
-        ("Learned", list(run.key_learnings.iter().map(|learning| prose(learning)))),
-    ];
-    let mut text = format!("# {}\n\n{}", prose(&run.title), outcome(run));
-    let sections = sections.iter().filter(|(_, body)| !body.is_empty());
-    text.extend(sections.map(|(title, body)| format!("## {title}\n\n{body}")));
-    let turns = count(run.spent.turns as usize, "agent turn");
-    text + &format!("---\n\nauto-loop: `{}` after {turns}, {}.\n", run.status, spent(run))
+    Report::of(run).to_string()
+}
+
+impl Report {
+    fn of(run: &Run) -> Self {
+        let notes = run.notes.iter().filter(|note| !note.kind.describes_the_change());
+        let attempts = run.attempts.iter().filter(|_| run.mode == Mode::Iterate);
+        let sections = [
+            ("What changed", change::section(run)),
+            (WAITING, waiting(run)),
+            ("Notes", notes.map(markdown::note).collect()),
+            ("Accepted in review", items(&run.accepted)),
+            ("Evidence", evidence::section(run)),
+            ("Challenge", vec![list(challenge::standing(run).into_iter())]),
+            ("Attempts", vec![list(attempts.map(attempt))]),
+            ("Learned", vec![list(run.key_learnings.iter().map(|learning| prose(learning)))]),
+        ];
+        let turns = count(run.spent.turns as usize, "agent turn");
+        Self {
+            opening: format!("# {}\n\n{}", prose(&run.title), outcome(run)),
+            sections: sections.map(|(title, blocks)| Section { title, blocks }).into(),
+            closing: format!("---\n\nauto-loop: `{}` after {turns}, {}.\n", run.status, spent(run)),
+        }
+    }
+}
+
+impl fmt::Display for Report {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.opening)?;
+        self.sections.iter().try_for_each(|section| section.fmt(f))?;
+        f.write_str(&self.closing)
+    }
+}
+
+impl fmt::Display for Section {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (title, body) = (self.title, self.blocks.concat());
+        if body.is_empty() { Ok(()) } else { write!(f, "## {title}\n\n{body}") }
+    }
 }
 
 fn outcome(run: &Run) -> String {
@@ -57,7 +98,7 @@ fn outcome(run: &Run) -> String {
 }
 
 /// Returns why the run does not go on, the review items, and what to type about them.
-fn waiting(run: &Run) -> String {
+fn waiting(run: &Run) -> Vec<String> {
     let cause = |Refusal { cause, .. }: &Refusal| match cause.trim().split_once('\n') {
         Some((first, rest)) => format!("> {}\n\n{}\n\n", prose(first), fenced("text", rest)),
         None => format!("> {}\n\n", prose(cause)),
@@ -79,10 +120,10 @@ fn waiting(run: &Run) -> String {
     let unlanded = run.unlanded().filter(|it| run.reason.as_ref() != Some(it));
     let reason: String = run.reason.iter().chain(&unlanded).map(cause).collect();
     let hints = run.reason.iter().chain(&unlanded).flat_map(|it| &it.hints).map(|hint| prose(hint));
-    reason + &list(hints) + &items(&run.review) + &list(kept) + &next
+    [vec![reason + &list(hints)], items(&run.review), vec![list(kept), next]].concat()
 }
 
-fn items(items: &[ReviewItem]) -> String {
+fn items(items: &[ReviewItem]) -> Vec<String> {
     items.iter().map(|item| markdown::concern(item.id, &item.concern)).collect()
 }
 
