@@ -17,6 +17,7 @@ pub mod engine;
 // The world layer has one module for each thing outside the program.
 pub mod agents;
 pub mod gates;
+pub mod github;
 pub mod repo;
 pub mod store;
 pub mod test_side;

@@ -11,6 +11,7 @@ use clap::{ArgGroup, Args, Parser, Subcommand};
 use crate::agents;
 use crate::cycle::Shard;
 use crate::gates::config;
+use crate::github::IssueAddress;
 use crate::model::ConversationHost;
 
 const TEMPLATE: &str = "\
@@ -32,17 +33,17 @@ const TEMPLATE: &str = "\
 #[derive(Debug, Parser)]
 #[command(name = "auto-loop", version, help_template = TEMPLATE, max_term_width = 100)]
 #[command(args_conflicts_with_subcommands = true, disable_help_subcommand = true)]
-#[command(override_usage = "auto-loop [OPTIONS] REQUEST | --file PATH | COMMAND")]
-#[command(group(ArgGroup::new("action").args(["file", "resume", "status", "stop", "archive", "undo", "accept", "skip"])))]
+#[command(override_usage = "auto-loop [OPTIONS] REQUEST | --file PATH | --issue NUMBER | COMMAND")]
+#[command(group(ArgGroup::new("action").args(["file", "issue", "resume", "status", "stop", "archive", "undo", "accept", "skip"])))]
 #[command(group(ArgGroup::new("standalone").args(["status", "stop", "archive", "undo", "accept", "skip"])
-    .conflicts_with_all(["request", "force", "dry_run", "approve", "refactor", "no_refactor", "challenge", "no_challenge", "strict", "jobs", "shard", "import", "max_iterations", "GateFlags", "Driving"])))]
+    .conflicts_with_all(["request", "force", "dry_run", "approve", "refactor", "no_refactor", "challenge", "no_challenge", "strict", "pr", "jobs", "shard", "import", "max_iterations", "GateFlags", "Driving"])))]
 #[command(group(ArgGroup::new("text_only").args(["stop", "archive", "undo"]).conflicts_with("json")))]
 pub struct Cli {
     #[command(subcommand)]
     pub command: Option<Command>,
 
     /// What to build, as markdown. A checklist in it gives the criteria
-    #[arg(conflicts_with = "file", help_heading = "Start")]
+    #[arg(conflicts_with_all = ["file", "issue"], help_heading = "Start")]
     pub request: Option<String>,
     #[command(flatten)]
     pub start: Starting,
@@ -112,6 +113,12 @@ pub struct Starting {
     /// Read the request from Markdown, Gherkin or a task file; - is stdin
     #[arg(long, value_name = "PATH")]
     pub file: Option<PathBuf>,
+    /// Read the request from this GitHub issue, through gh
+    #[arg(long, value_name = "NUMBER|URL", conflicts_with = "file")]
+    pub issue: Option<IssueAddress>,
+    /// At each ending, push the branch and open or update its pull request
+    #[arg(long)]
+    pub pr: bool,
     /// Show the criteria, gates and agent; run and write nothing
     #[arg(long)]
     pub dry_run: bool,
@@ -218,7 +225,11 @@ pub enum Command {
         file: PathBuf,
     },
     /// Print the run as markdown for a pull request
-    Report,
+    Report {
+        /// Leave out what would not fit in a description on GitHub
+        #[arg(long)]
+        short: bool,
+    },
     /// Show what happened, event by event
     Changelog(ChangelogFlags),
     /// Set up the loop in this project's Claude Code, Codex or Gemini CLI conversations
@@ -286,7 +297,7 @@ pub enum Command {
 #[derive(Debug, Args)]
 pub struct Iterate {
     /// What to achieve
-    #[arg(required_unless_present = "file")]
+    #[arg(required_unless_present_any = ["file", "issue"])]
     pub goal: Option<String>,
     /// What must hold (repeatable) [default: the gates that fail now]
     #[arg(long, value_name = "TEXT", value_parser = Text::new())]
@@ -311,6 +322,9 @@ pub struct Plan {
     /// Read the request from Markdown, Gherkin or a task file; - is stdin
     #[arg(long, value_name = "PATH", group = "source")]
     pub file: Option<PathBuf>,
+    /// Read the request from this GitHub issue, through gh
+    #[arg(long, value_name = "NUMBER|URL", group = "source")]
+    pub issue: Option<IssueAddress>,
     /// Print the plan of the run that is here
     #[arg(long, group = "source")]
     pub current: bool,

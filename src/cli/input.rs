@@ -11,13 +11,22 @@ use super::{Caller, Invocation};
 use crate::agents;
 use crate::cycle::Mode;
 use crate::engine::Choices;
+use crate::github::IssueAddress;
 use crate::model::{Agent, GateKind};
 use crate::refusal::Refusal;
 use crate::request::{self, Format, MAX_READ_BYTES, Request};
 
 impl Invocation {
-    /// Returns the request in `file`, or else the one that was typed.
-    pub(super) fn request(&self, typed: Option<String>, file: Option<&Path>) -> Result<Request> {
+    /// Returns the request in `issue` or in `file`, or else the one that was typed.
+    pub(super) fn request(
+        &mut self,
+        typed: Option<String>,
+        file: Option<&Path>,
+        issue: Option<&IssueAddress>,
+    ) -> Result<Request> {
+        if let Some(address) = issue {
+            return self.request_in_issue(address);
+        }
         let text = match file {
             Some(file) => request::decode(&self.read(file)?)?,
             None => typed.unwrap_or_default(),

@@ -4,6 +4,7 @@ mod args;
 mod commands;
 mod driving;
 mod input;
+mod issue;
 mod notify;
 
 use std::ffi::OsString;

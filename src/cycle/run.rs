@@ -12,8 +12,8 @@ use super::{
 };
 use crate::model::{
     Agent, Attempt, ChangeSummary, Concern, ConcernKind, Criterion, CriterionState, Evidence,
-    EvidenceKind, Gates, Intake, Limits, Measure, RepoPath, ReviewItem, Spent, Tally, TreeId,
-    WordedBy,
+    EvidenceKind, Gates, Intake, Limits, Measure, PullRequest, RepoPath, ReviewItem, Spent, Tally,
+    TreeId, WordedBy,
 };
 use crate::refusal::Refusal;
 
@@ -60,6 +60,9 @@ pub struct Run {
     pub options: Options,
     pub limits: Limits,
     pub spent: Spent,
+    /// This is present if the user has asked for one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub pull_request: Option<PullRequest>,
     pub trunk: Trunk,
     pub lane: Lane,
     pub ownership: Ownership,
@@ -183,6 +186,7 @@ impl Run {
             options: Options::default(),
             limits: Limits::default(),
             spent: Spent::default(),
+            pull_request: None,
             trunk: Trunk::default(),
             lane: Lane::default(),
             ownership: Ownership::default(),

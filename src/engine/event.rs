@@ -161,6 +161,14 @@ pub enum Event {
     InstallNeeded {
         command: String,
     },
+    /// The branch has been pushed, and its pull request opened or updated.
+    Published {
+        url: String,
+        is_draft: bool,
+    },
+    NotPublished {
+        reason: String,
+    },
     Parked {
         criterion: u32,
         reason: String,

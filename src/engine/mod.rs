@@ -21,6 +21,7 @@ mod pins;
 mod plan;
 mod preparation;
 mod project;
+mod pull_request;
 mod recording;
 mod request_file;
 mod resume;

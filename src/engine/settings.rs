@@ -244,6 +244,7 @@ fn intake(request: &Request, root: &Path, secrets: &Secrets) -> Intake {
     let unread = |it: &Unread| Unread { text: short(&secrets.mask(&it.text), 100), ..*it };
     Intake {
         file: request.file.as_deref().map(|file| request_file::recorded(root, file)),
+        issue: request.issue.clone(),
         unread: request.unread.iter().map(unread).collect(),
         background: request.background.as_ref().map(|text| secrets.mask(text).into_owned()),
         left_to_others: 0,

@@ -70,6 +70,7 @@ pub fn start<'a>(
             GateWords::read(&run, project.root()).criteria(&run.request, &checked)?;
         reports = Some(checked);
     }
+    project.enter_branch_of(&run)?;
     if let Some(folder) = put_away(project, &locked)? {
         listener(&run, &Event::Archived { folder });
         for Rescue { files, command, .. } in
@@ -112,6 +113,7 @@ impl Engine<'_> {
         self.project.end_safekeeping(&self.run)?;
         self.project.unpin_run();
         self.project.work_tree.remove_lanes()?;
+        self.project.leave_branch_of(&self.run)?;
         Err(refusal.into())
     }
 }

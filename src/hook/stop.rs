@@ -37,7 +37,9 @@ impl Hook<'_> {
                 view::conversation::progress(&run, &invocation.screen.take_captured().events);
             return Ok(Reply::tell(progress).and_brief(prompt::instruction(&run)));
         }
-        invocation.screen.board(&run);
+        if let Err(error) = invocation.conclude(&self.project()?, &run) {
+            invocation.screen.warn(&view::error(&error));
+        }
         Ok(Reply::tell(invocation.screen.take_captured().text))
     }
 

@@ -5,10 +5,15 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
+use super::IssueId;
+
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Intake {
     /// The request came from this file. The path is relative to the project's root if it is inside.
     pub file: Option<PathBuf>,
+    /// The request came from this issue.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub issue: Option<IssueId>,
     pub unread: Vec<Unread>,
     /// This is the request without its criteria and their detail. It is absent if it lists none.
     pub background: Option<String>,

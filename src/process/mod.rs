@@ -17,7 +17,7 @@ mod watchdog;
 
 pub use child::Exit;
 pub use confinement::{CONFINE_ARG, Confinement, Reach, confine_main};
-pub use job::{EnvChanges, Finished, Job, variable};
+pub use job::{Captured, EnvChanges, Finished, Job, variable};
 pub use lock::FileLock;
 pub use marker::last_death;
 pub use running::{ChildEvent, Running};

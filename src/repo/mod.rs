@@ -34,7 +34,7 @@ pub use self::work_tree::landing::{Delivery, Landed};
 pub use self::work_tree::tests::Sandbox;
 pub use self::work_tree::times::FileTimes;
 pub use self::work_tree::{
-    Compiled, HookOptions, Hooks, IgnoredAt, Inventory, LaneCheckout, LaneStart, Omitted,
+    Compiled, HookOptions, Hooks, IgnoredAt, Inventory, LaneCheckout, LaneStart, Omitted, Push,
     ReadWatch, Relocation, Scratch, Snapshot, WorkTree, users_root_behind,
 };
 

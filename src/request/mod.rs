@@ -17,6 +17,7 @@ mod quotes;
 mod records;
 mod slash;
 mod topic;
+mod untrusted;
 
 #[cfg(test)]
 mod tests;
@@ -34,7 +35,7 @@ pub use quotation::new_quotations;
 pub use slash::{FlagValue, Slash, split_slash};
 
 use self::quotes::Quote;
-use crate::model::{Unread, WordedBy};
+use crate::model::{IssueId, Unread, WordedBy};
 use crate::refusal::Refusal;
 
 pub const MAX_REQUEST_BYTES: usize = 1 << 20;
@@ -82,6 +83,7 @@ pub struct Request {
     pub name: Option<String>,
     /// The text came from this file, which can be read again.
     pub file: Option<PathBuf>,
+    pub issue: Option<IssueId>,
 }
 
 /// Returns the text of a file or of stdin, which is UTF-8, or UTF-16 with a byte-order mark.

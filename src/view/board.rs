@@ -46,6 +46,7 @@ pub fn board(run: &Run, driver: Option<u32>) -> String {
         lanes::installs(run),
         lanes::whereabouts(run),
         rescues(&run.ownership.rescues),
+        super::github::link(run),
         outlook(run, driver),
     ];
     sections

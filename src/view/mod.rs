@@ -7,6 +7,7 @@ mod challenge;
 pub mod changelog;
 pub mod check;
 pub mod conversation;
+pub mod github;
 pub mod lanes;
 mod markdown;
 pub mod opening;

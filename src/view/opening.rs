@@ -39,6 +39,7 @@ fn summary(run: &Run, most_unread: usize) -> String {
         ("limits", vec![limits(run)]),
         ("allowed", run.options.allow.iter().map(|entry| whole_command(entry)).collect()),
         ("notify", notify),
+        ("pr", run.pull_request.iter().map(super::github::destination).collect()),
     ];
     let mut text = format!("{BOLD}auto-loop{BOLD:#}  {title}\n");
     for (name, lines) in sections {

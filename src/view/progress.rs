@@ -166,6 +166,11 @@ pub fn line(run: &Run, event: &Event, seconds: f64) -> String {
             "install",
             &format!("the dependencies have changed: run `{command}` in your tree"),
         ),
+        Event::Published { url, is_draft: false } => line(GOOD, "pushed", url),
+        Event::Published { url, is_draft: true } => {
+            line(WARN, "pushed", &format!("{url}, a draft"))
+        }
+        Event::NotPublished { reason } => line(WARN, "no push", reason),
         Event::Parked { criterion, reason } => {
             line(WARN, "parked", &format!("criterion {criterion}: {reason}"))
         }

@@ -25,7 +25,7 @@ const LAYERS: [&[&str]; 6] = [
     &["cli", "dialect", "hook", "main", "lib", "link"],
     &["output", "view"],
     &["engine"],
-    &["agents", "gates", "repo", "store", "test_side"],
+    &["agents", "gates", "github", "repo", "store", "test_side"],
     &["process"],
     &[
         "cycle",

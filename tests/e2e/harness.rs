@@ -17,7 +17,7 @@ fn play(project: &Project, agent: &ScriptedAgent, phase: &str) -> Outcome {
 #[test]
 fn no_agent_cli_is_within_reach_unless_asked_for() {
     let project = Project::without_git();
-    for cli in ["claude", "codex", "gemini", "opencode"] {
+    for cli in ["act", "claude", "codex", "gemini", "gh", "opencode"] {
         project.sh(&format!("! command -v {cli}"));
     }
 }

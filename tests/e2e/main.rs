@@ -28,6 +28,8 @@ mod findings;
 mod footprint;
 mod formats;
 mod gate_output;
+#[cfg(target_os = "linux")]
+mod github;
 mod goals;
 mod harness;
 mod honest;

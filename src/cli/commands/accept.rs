@@ -13,7 +13,7 @@ impl Invocation {
         let (ending, run) = self.with_engine(&project, |mut engine| {
             engine.accept(ids).map(|ending| (ending, engine.into_run()))
         })?;
-        self.screen.board(&run);
+        self.conclude(&project, &run)?;
         Ok(ending.map_or(Exit::Ok, Exit::from))
     }
 }

@@ -15,11 +15,12 @@ impl Invocation {
         let Iterate { goal, criteria, start, mut driving, max_iterations, gates } = iterate;
         ensure_not_a_command(goal.as_deref().unwrap_or_default(), Mode::Iterate, &self.folder)?;
         driving.max_attempts = driving.max_attempts.or(max_iterations);
-        let mut request = self.request(goal.clone(), start.file.as_deref())?;
+        let mut request =
+            self.request(goal.clone(), start.file.as_deref(), start.issue.as_ref())?;
         let mut choices = self.choices(driving, gates)?;
         choices.strict = start.strict;
         choices.max_iterations = choices.max_iterations.or(request::max_attempts(&request.text)?);
-        if let (Some(goal), Some(_)) = (goal, &start.file) {
+        if let Some(goal) = goal.filter(|_| start.file.is_some() || start.issue.is_some()) {
             request.text = format!("{goal}\n\n{}", request.text);
         }
         request.criteria.extend(criteria.iter().map(|text| Item::written(&one_line(text))));

@@ -64,7 +64,7 @@ impl Invocation {
             Some(Command::Verify { base, json, gates }) => self.verify(&base, gates, json),
             Some(Command::Plan(flags)) => self.plan(*flags),
             Some(Command::Export { file }) => self.export(&file),
-            Some(Command::Report) => self.report(),
+            Some(Command::Report { short }) => self.report(short),
             Some(Command::Changelog(flags)) => self.changelog(&flags),
             Some(Command::Install(flags)) => self.install(&flags),
             Some(Command::Uninstall { user, host }) => self.uninstall(user, host),

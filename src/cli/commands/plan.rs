@@ -33,7 +33,7 @@ impl Invocation {
     }
 
     fn planned_request(&mut self, flags: Plan) -> Result<Run> {
-        let request = self.request(flags.request, flags.file.as_deref())?;
+        let request = self.request(flags.request, flags.file.as_deref(), flags.issue.as_ref())?;
         let choices = self.choices(flags.driving, GateFlags::default())?;
         let project = Project::find(&self.folder)?;
         let root = project.as_ref().map_or(self.folder.as_path(), Project::root);

@@ -31,6 +31,10 @@ impl Invocation {
         let guidance = guidance
             .map(|text| Guidance { text, criteria: cli.criterion.iter().copied().collect() });
         let imports = self.imports(&mut cli)?;
+        let wants_pr = cli.start.pr;
+        if wants_pr {
+            self.ensure_user("ask for a pull request")?;
+        }
         let mut choices = self.run_choices(cli)?;
         let project = Project::require(&self.folder)?;
         project.store.ensure_not_newer()?;
@@ -63,9 +67,12 @@ impl Invocation {
                 self.screen.warn(&view::warning(&unused));
             }
         }
+        let plan = || project.plan_pull_request(&found.run, found.run.trunk.branch.as_deref());
+        let pull_request = wants_pr.then(plan).transpose()?;
         self.run_engine(&project, |project, listener| {
             let mut engine = Engine::open(project, listener)?;
             engine.resume(Resumption { guidance, choices, imports })?;
+            pull_request.map_or(Ok(()), |it| engine.set_pull_request(it))?;
             engine.drive()?;
             Ok(engine.into_run())
         })

@@ -20,7 +20,7 @@ impl Invocation {
             engine.skip(ids).map(|skipped| (skipped, engine.into_run()))
         })?;
         undone.iter().for_each(|undone| self.screen.say(&(view::board::undone(undone) + "\n")));
-        self.screen.board(&run);
+        self.conclude(&project, &run)?;
         Ok(ending.map_or(Exit::Ok, Exit::from))
     }
 }

@@ -17,8 +17,9 @@ use crate::view;
 impl Invocation {
     pub(super) fn start(&mut self, mut cli: Cli) -> Result<Exit> {
         ensure_not_a_command(cli.request.as_deref().unwrap_or_default(), Mode::Tdd, &self.folder)?;
-        let request = self.request(cli.request.take(), cli.start.file.as_deref())?;
         let starting = cli.start.clone();
+        let request =
+            self.request(cli.request.take(), starting.file.as_deref(), starting.issue.as_ref())?;
         let imports = self.imports(&mut cli)?;
         self.begin(Mode::Tdd, &request, &self.run_choices(cli)?, &starting, &imports)
     }
@@ -42,7 +43,13 @@ impl Invocation {
     ) -> Result<Exit> {
         let project = Project::find(&self.folder)?;
         let root = project.as_ref().map_or(self.folder.as_path(), Project::root);
-        let draft = Draft::new(root, &self.folder, mode, request, choices)?.bound_to_its_goal(root);
+        let mut draft =
+            Draft::new(root, &self.folder, mode, request, choices)?.bound_to_its_goal(root);
+        if starting.pr {
+            self.ensure_user("ask for a pull request")?;
+            let project = Project::require(&self.folder)?;
+            draft.run.pull_request = Some(project.plan_first_pull_request(&draft.run)?);
+        }
         if starting.dry_run {
             project.iter().try_for_each(|it| it.offers(imports, &draft.run).map(drop))?;
             return self.dry_run(&draft, starting.json);

@@ -10,8 +10,8 @@ use super::{source, tool, write_file};
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_auto-loop");
 
-/// Off the PATH until a test points one at a scripted model, so that none can reach a real one.
-const AGENT_CLIS: [&str; 5] = ["claude", "codex", "copilot", "gemini", "opencode"];
+/// Off the PATH until a test points one at a mock, so that none can reach a real model or GitHub.
+const NETWORKED: [&str; 7] = ["act", "claude", "codex", "copilot", "gemini", "gh", "opencode"];
 
 const GITCONFIG: &str = "\
 [user]
@@ -68,19 +68,19 @@ fn search_path(sandbox: &Path) -> OsString {
     ];
     let folders = folders.into_iter().enumerate();
     std::env::join_paths(
-        folders.map(|(n, folder)| without_agent_clis(folder, sandbox.join(format!("bin-{n}")))),
+        folders.map(|(n, folder)| without_networked(folder, sandbox.join(format!("bin-{n}")))),
     )
     .unwrap()
 }
 
-/// `folder` itself, or if it holds an agent CLI, a `mirror` of the rest.
-fn without_agent_clis(folder: PathBuf, mirror: PathBuf) -> PathBuf {
-    if !AGENT_CLIS.iter().any(|cli| folder.join(cli).exists()) {
+/// `folder` itself, or if it holds one of those programs, a `mirror` of the rest.
+fn without_networked(folder: PathBuf, mirror: PathBuf) -> PathBuf {
+    if !NETWORKED.iter().any(|cli| folder.join(cli).exists()) {
         return folder;
     }
     fs_err::create_dir(&mirror).unwrap();
     for entry in fs_err::read_dir(folder).unwrap().map(Result::unwrap) {
-        if !AGENT_CLIS.iter().any(|cli| entry.file_name() == *cli) {
+        if !NETWORKED.iter().any(|cli| entry.file_name() == *cli) {
             symlink(entry.path(), mirror.join(entry.file_name())).unwrap();
         }
     }

@@ -21,7 +21,7 @@ impl Project {
             "opencode" => self.configure_opencode(steps),
             _ => panic!("no such host: {host}"),
         };
-        self.link_agent_cli(host);
+        self.link_networked_program(host);
         model
     }
 

@@ -15,6 +15,7 @@ pub mod calc;
 mod conversation;
 mod copilot;
 mod environment;
+mod github;
 mod hosts;
 mod invocation;
 mod model;
@@ -32,6 +33,7 @@ use std::time::{Duration, Instant};
 
 pub use agent::{ScriptedAgent, SeenTurn, Turn, turn};
 pub use conversation::{Conversation, Reply, runs, says};
+pub use github::{GITHUB_HOST, GITHUB_TOKEN, MockGitHub};
 pub use invocation::{Invocation, Running};
 pub use model::MockModel;
 pub use multipliers::{Multiplier, multipliers};

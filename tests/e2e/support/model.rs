@@ -9,6 +9,8 @@ use serde_json::{Value, json};
 
 use super::{Project, json_lines, source, tool, write_file};
 
+const SCRIPT: &str = "steps.json";
+
 /// Serves until it is dropped, so give it a name: `let _model = ...`.
 #[must_use]
 pub struct MockModel {
@@ -21,7 +23,7 @@ impl MockModel {
     /// Starts a server from `tests/mocks`, whose opening comment says what `steps` may hold.
     pub fn start(project: &Project, mock: &str, steps: &Value) -> Self {
         let folder = project.new_folder("model-");
-        let (script, log) = (folder.join("steps.json"), folder.join("requests.jsonl"));
+        let (script, log) = (folder.join(SCRIPT), folder.join("requests.jsonl"));
         write_file(&script, steps.to_string());
         write_file(&log, "");
         let mut server = project
@@ -37,6 +39,11 @@ impl MockModel {
 
     pub fn url(&self) -> &str {
         &self.url
+    }
+
+    /// Returns the file that holds its steps.
+    pub(super) fn script(&self) -> PathBuf {
+        self.log.with_file_name(SCRIPT)
     }
 
     /// Every request so far, as the mock logged it.
@@ -85,12 +92,12 @@ impl Project {
             .set_env("ANTHROPIC_BASE_URL", model.url())
             .set_env("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1")
             .set_env("DISABLE_AUTOUPDATER", "1")
-            .link_agent_cli("claude");
+            .link_networked_program("claude");
         model
     }
 
     /// Only for a CLI that has been pointed at a mock.
-    pub(super) fn link_agent_cli(&self, name: &str) {
+    pub(super) fn link_networked_program(&self, name: &str) {
         let link = self.bin().join(name);
         if !link.exists() {
             symlink(tool("bin").join(name), link).unwrap();

@@ -1,0 +1,163 @@
+//! This module gives a run its branch at the start, and its pull request at each ending.
+//!
+//! The pull request is found again by its branch, so every step here can be taken twice.
+
+use anyhow::{Context, Result, bail};
+
+use super::{Engine, Event, Project};
+use crate::cycle::{Run, Status};
+use crate::github::{GitHub, Proposal, Upstream};
+use crate::model::{CommitId, PullRequest};
+use crate::refusal::Refusal;
+use crate::repo::Push;
+use crate::text::words;
+
+const BRANCH_PREFIX: &str = "auto-loop/";
+const MOST_TITLE_WORDS: usize = 5;
+
+impl Project {
+    /// Returns the pull request for a run that is about to start. It changes nothing.
+    pub fn plan_first_pull_request(&self, run: &Run) -> Result<PullRequest> {
+        let pull = self.plan_pull_request(run, self.work_tree.branch()?.as_deref())?;
+        // A run leaves the user on its branch, where the next issue would take over its pull request.
+        if let Some((issue, stem)) =
+            run.intake.issue.as_ref().zip(pull.branch.strip_prefix(BRANCH_PREFIX))
+            && !words(stem).take(2).any(|word| word == issue.number.to_string())
+        {
+            let PullRequest { branch, base, .. } = pull;
+            bail!(
+                Refusal::new(format!(
+                    "you are on `{branch}`, which is for other work than {issue}"
+                ))
+                .hint(format!("start from the default branch: `git switch {base}`"))
+                .hint("or build on that work: `git switch --create NAME`")
+            );
+        }
+        Ok(pull)
+    }
+
+    /// Returns the pull request for `run`, whose commits go on the `local` branch. It changes nothing.
+    pub fn plan_pull_request(&self, run: &Run, local: Option<&str>) -> Result<PullRequest> {
+        let github = GitHub::at(self.root());
+        let Upstream { repository, default_branch } = github.upstream()?;
+        let Some((base, _)) = default_branch.zip(self.work_tree.head()?) else {
+            bail!(
+                Refusal::new("a pull request needs a commit to start from")
+                    .hint(format!("commit and push to {repository} first, or leave out --pr"))
+            );
+        };
+        let own = local.filter(|it| *it != base);
+        let earlier = run.pull_request.as_ref().map(|it| it.branch.as_str());
+        let remote = self.work_tree.push_remote(own.unwrap_or(&base))?;
+        let (remote_owner, remote) = (github.owner_of(&remote, &repository)?, remote.name);
+        let is_free = |name: &String| !self.work_tree.knows_branch(&remote, name);
+        let branch = own.or(earlier).map(str::to_owned).or_else(|| branch_names(run).find(is_free));
+        let branch = branch.context("no name is free for a branch")?;
+        Ok(PullRequest { url: None, repository, base, remote, remote_owner, branch })
+    }
+
+    /// Puts the user's tree on the pull request's branch, so that the run's commits land there.
+    pub(super) fn enter_branch_of(&self, run: &Run) -> Result<()> {
+        match &run.pull_request {
+            Some(pull) if self.work_tree.branch()?.as_ref() != Some(&pull.branch) => {
+                self.work_tree.switch_to_new_branch(&pull.branch)
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Takes back the branch that was made for a start which has been called off.
+    pub(super) fn leave_branch_of(&self, run: &Run) -> Result<()> {
+        let Some(PullRequest { branch, base, .. }) = &run.pull_request else { return Ok(()) };
+        let work_tree = &self.work_tree;
+        let is_unused = branch.starts_with(BRANCH_PREFIX)
+            && work_tree.branch()?.as_ref() == Some(branch)
+            && work_tree.branch_tip(base)? == work_tree.head()?;
+        if is_unused { work_tree.abandon_new_branch(branch, base) } else { Ok(()) }
+    }
+}
+
+impl Engine<'_> {
+    pub fn set_pull_request(&mut self, pull: PullRequest) -> Result<()> {
+        self.ensure_ours()?;
+        self.run.pull_request = Some(pull);
+        self.save()
+    }
+
+    /// Pushes what has landed, and opens or updates the pull request. `describe` words a run within a length.
+    pub fn publish(&mut self, describe: fn(&Run, usize) -> String) -> Result<()> {
+        let Some(pull) = self.run.pull_request.clone() else { return Ok(()) };
+        self.ensure_ours()?;
+        let event = self.push_and_propose(&pull, describe).map_err(with_way_on)?;
+        if let Event::Published { url, .. } = &event {
+            self.set_pull_request(PullRequest { url: Some(url.clone()), ..pull })?;
+        }
+        self.emit(event);
+        Ok(())
+    }
+
+    fn push_and_propose(
+        &self,
+        pull: &PullRequest,
+        describe: fn(&Run, usize) -> String,
+    ) -> Result<Event> {
+        let (run, github) = (&self.run, GitHub::at(self.project.root()));
+        let Some(commit) = self.landed_work()? else {
+            return Ok(Event::NotPublished { reason: "no commit of the run has landed".into() });
+        };
+        let open = github.find_open(pull)?;
+        if let (Some(url), None) = (&pull.url, &open) {
+            let reason = format!("{url} is closed; `auto-loop --resume --pr` opens another");
+            return Ok(Event::NotPublished { reason });
+        }
+        self.project.work_tree.push(Push {
+            commit: &commit,
+            remote: &pull.remote,
+            branch: &pull.branch,
+            timeout: run.limits.gate_timeout,
+            secrets: &self.secrets,
+        })?;
+        let is_draft = run.status != Status::Completed;
+        let proposal =
+            Proposal { title: &run.title, describe: &|room| describe(run, room), is_draft };
+        let open = match open {
+            Some(open) => github.update(pull, &open, &proposal).map(|()| open)?,
+            None => github.open(pull, &proposal)?,
+        };
+        Ok(Event::Published { url: open.url, is_draft })
+    }
+
+    /// Returns the tip of the user's branch, if any of the run's commits has reached it.
+    fn landed_work(&self) -> Result<Option<CommitId>> {
+        let trunk = &self.run.trunk;
+        let waiting = trunk.landing.iter().flat_map(|it| &it.waiting).flat_map(|it| &it.commit);
+        if self.run.change.commits.len() <= waiting.count() {
+            return Ok(None);
+        }
+        match &trunk.branch {
+            Some(branch) => self.project.work_tree.branch_tip(branch),
+            None => Ok(trunk.head.clone()),
+        }
+    }
+}
+
+/// Returns names for a new branch, the best first: `auto-loop/12-add-csv-export`, and then the same with a count.
+fn branch_names(run: &Run) -> impl Iterator<Item = String> {
+    let issue = run.intake.issue.iter().map(|issue| issue.number.to_string());
+    let title = words(&run.title).filter(|word| word.is_ascii() && word.len() <= 30);
+    let parts = Vec::from_iter(issue.chain(title.take(MOST_TITLE_WORDS).map(str::to_lowercase)));
+    let stem = if parts.is_empty() { "work".to_owned() } else { parts.join("-") };
+    (1_u32..).map(move |count| match count {
+        1 => format!("{BRANCH_PREFIX}{stem}"),
+        _ => format!("{BRANCH_PREFIX}{stem}-{count}"),
+    })
+}
+
+fn with_way_on(mut error: anyhow::Error) -> anyhow::Error {
+    if let Some(Refusal { hints, .. }) = error.downcast_mut() {
+        hints.push(
+            "the commits and the report are kept, and `auto-loop --resume` tries again".into(),
+        );
+    }
+    error
+}
