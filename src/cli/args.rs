@@ -365,6 +365,9 @@ pub struct InstallFlags {
     /// Also keep any turn in this project from ending with the gates broken
     #[arg(long, conflicts_with = "user")]
     pub always: bool,
+    /// Instead, write a GitHub workflow that takes an issue to a pull request
+    #[arg(long, conflicts_with_all = ["host", "user", "always"])]
+    pub github: bool,
 }
 
 fn conversation_host() -> impl TypedValueParser<Value = ConversationHost> {

@@ -2,6 +2,7 @@
 
 mod issues;
 mod pull_requests;
+mod workflow;
 
 use crate::support::*;
 

@@ -1,6 +1,7 @@
 //! `install` and `uninstall` set up and remove a host's commands and hooks. The binary carries
 //! their text.
 
+mod github;
 mod settings;
 
 use std::path::{Path, PathBuf};
@@ -27,6 +28,9 @@ struct Home {
 
 impl Invocation {
     pub(in crate::cli) fn install(&mut self, flags: &InstallFlags) -> Result<Exit> {
+        if flags.github {
+            return self.install_workflow();
+        }
         let scope = if flags.user { Scope::User } else { Scope::Project };
         let project = self.project_in(scope)?;
         let home = self.home(flags.host, scope, project.as_ref())?;
