@@ -94,10 +94,6 @@ pub fn verify(
             }
         }
     };
-    if project.run_in_progress().is_err() {
-        gatherer.release_scratch();
-        work_tree.remove_scratch()?;
-    }
     Ok((fork, verdict))
 }
 

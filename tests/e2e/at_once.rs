@@ -48,6 +48,23 @@ fn verify_runs_while_another_is_in_its_scratch_checkout() {
 }
 
 #[test]
+fn verify_keeps_its_checkout_and_removes_those_long_unused() {
+    let project = Project::shell();
+    project.write("tests/new.sh", "[ -e new ]").write("new", "").commit_all("Add a file");
+    project.sh("mkdir -p ~/.cache/auto-loop; cd ~/.cache/auto-loop
+        mkdir -p 000000000000000a/1 000000000000000b/1 000000000000000c-lanes/1
+        touch -t 202001010000 000000000000000a/1 000000000000000c-lanes/1");
+    project.auto_loop(["verify", "HEAD~1"]).run().exits(0);
+    let others = project.sh("cd ~/.cache/auto-loop; echo 00000000*");
+    assert_eq!(others.trim(), "000000000000000b 000000000000000c-lanes");
+
+    // A file that is left in the kept checkout would make the test pass without the change.
+    project.sh("touch $(dirname $(find ~/.cache/auto-loop -name calc.sh))/new");
+    assert_eq!(project.sh("find ~/.cache/auto-loop -name new | wc -l").trim(), "1");
+    project.auto_loop(["verify", "HEAD~1"]).run().exits(0);
+}
+
+#[test]
 fn two_checks_keep_their_own_logs() {
     let project = Project::shell();
     let gate = format!("echo \"log of $NAME\"; {HOLD}; false");

@@ -11,13 +11,14 @@ use etcetera::BaseStrategy;
 use super::relocate::users_root_behind;
 use crate::repo::work_tree::digest;
 
+const KEY_DIGITS: usize = 16;
+
 /// Returns the places for the checkouts of the work tree at `root`, best first, each with `suffix` on
 /// its name. None is inside the work tree, where tools that look upwards would find the live code,
 /// nor inside the user's if it is a lane.
 pub fn homes(root: &Path, suffix: &str) -> Result<Vec<PathBuf>> {
-    let key = digest(root.as_os_str(), 16)? + suffix;
-    let cache = etcetera::choose_base_strategy().ok().map(|folders| folders.cache_dir());
-    let in_cache = cache.map(|cache| cache.join("auto-loop").join(&key));
+    let key = digest(root.as_os_str(), KEY_DIGITS)? + suffix;
+    let in_cache = cache_folder().map(|cache| cache.join(&key));
     let homes = in_cache.into_iter().chain([env::temp_dir().join(format!("auto-loop-{key}"))]);
     let users = users_root_behind(root);
     let is_outside = |home: &PathBuf| {
@@ -27,6 +28,17 @@ pub fn homes(root: &Path, suffix: &str) -> Result<Vec<PathBuf>> {
         })
     };
     Ok(homes.filter(is_outside).collect())
+}
+
+/// Returns every work tree's home in the cache folder, bar those with a suffix.
+pub fn all_cached_homes() -> impl Iterator<Item = PathBuf> {
+    let is_key = |name: &[u8]| name.len() == KEY_DIGITS && name.iter().all(u8::is_ascii_hexdigit);
+    let entries = cache_folder().into_iter().flat_map(|it| it.read_dir()).flatten().flatten();
+    entries.filter(move |it| is_key(it.file_name().as_encoded_bytes())).map(|it| it.path())
+}
+
+fn cache_folder() -> Option<PathBuf> {
+    Some(etcetera::choose_base_strategy().ok()?.cache_dir().join("auto-loop"))
 }
 
 /// Makes a folder that only this user can read, unless it is there.

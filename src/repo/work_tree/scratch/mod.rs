@@ -13,6 +13,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::env;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 
@@ -20,11 +21,16 @@ use self::borrow::Borrower;
 pub use self::build::Inventory;
 pub use self::confined::Compiled;
 use self::pool::{Pool, Slot};
-use super::borrowing::{LEVELS, Loan, Relocation, homes, link_beside, neighbours, remove, root_in};
+use super::borrowing::{
+    LEVELS, Loan, Relocation, all_cached_homes, homes, link_beside, neighbours, remove, root_in,
+};
 use super::{WorkTree, git};
 use crate::model::{RepoPath, TreeId};
 use crate::process::{EnvChanges, Job};
 use crate::repo::Checkout;
+
+/// A scratch that nobody has taken for this long is removed, since its project may be gone.
+const KEPT_FOR: Duration = Duration::from_secs(7 * 24 * 60 * 60);
 
 /// A scratch is locked while it is held. It borrows the user's files as they were when it was taken,
 /// so take it anew after each turn. The checkout and its build folder last from one holder to the next.
@@ -43,6 +49,7 @@ impl WorkTree {
     pub fn scratch(&self) -> Result<Scratch> {
         let slot = homes(&self.root, "")?.into_iter().find_map(|home| Pool(home).take().ok())
             .context("there is no folder for a scratch checkout; set XDG_CACHE_HOME to one outside the repository")?;
+        all_cached_homes().for_each(|home| _ = Pool(home).remove_free_slots(KEPT_FOR));
         let root = root_in(&slot.folder, &self.root);
         self.prepare_repository(&root)?;
         link_neighbours(&Relocation::new(&self.root, &root))?;
@@ -154,7 +161,7 @@ impl Scratch {
 
 /// Removes the scratch checkouts of the work tree at `root` that are not in use.
 pub(super) fn remove_all_of(root: &Path) -> Result<()> {
-    homes(root, "")?.into_iter().try_for_each(|home| Pool(home).remove_free_slots())
+    homes(root, "")?.into_iter().try_for_each(|home| Pool(home).remove_free_slots(Duration::ZERO))
 }
 
 /// Links the folders beside the project, for path dependencies. Whatever is around a lane was put there

@@ -7,6 +7,7 @@ use std::fs::DirBuilder;
 use std::io::ErrorKind;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
 
 use anyhow::Result;
 use fs_err::File;
@@ -36,6 +37,7 @@ impl Pool {
                 .and_then(|()| try_lock(&folder))
             {
                 Ok(Some(lock)) => {
+                    lock.file().set_modified(SystemTime::now())?;
                     return Ok(Slot { folder: fs_err::canonicalize(folder)?, _lock: lock });
                 }
                 Ok(None) => number += 1,
@@ -46,13 +48,17 @@ impl Pool {
         }
     }
 
-    /// Removes every slot that is free, and the pool itself if that leaves it empty.
-    pub fn remove_free_slots(&self) -> Result<()> {
+    /// Removes every free slot that was last taken `age` ago or more, and the pool itself if that leaves it empty.
+    pub fn remove_free_slots(&self, age: Duration) -> Result<()> {
         if !is_our_folder(&self.0) {
             return Ok(());
         }
         for slot in self.0.read_dir().into_iter().flatten().flatten() {
-            if let Ok(Some(_lock)) = try_lock(&slot.path()) {
+            // Whoever finds a slot locked adds another, so one that stays is not locked even briefly.
+            let taken = slot.metadata().and_then(|it| it.modified());
+            if taken.is_ok_and(|time| time.elapsed().unwrap_or_default() >= age)
+                && let Ok(Some(_lock)) = try_lock(&slot.path())
+            {
                 remove(&slot.path())?;
             }
         }
