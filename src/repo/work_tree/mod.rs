@@ -44,15 +44,12 @@ pub use self::remotes::Push;
 pub use self::scratch::{Compiled, Inventory, Scratch};
 pub use self::snapshot::{IgnoredAt, Omitted, Snapshot};
 use super::{Repo, git};
-use crate::model::TreeId;
 use crate::refusal::Refusal;
 
 pub struct WorkTree {
     pub repo: Repo,
     root: PathBuf,
     git_dir: PathBuf,
-    /// The last snapshot's tree, with all that it was made from.
-    last_staged: Cell<Option<(staging::Inputs, TreeId)>>,
     last_settings: Cell<Option<readiness::GitSettings>>,
 }
 
@@ -94,13 +91,7 @@ impl WorkTree {
         })?;
         // Collecting drops the final slash that libgit2 adds.
         let (root, git_dir) = (root.components().collect(), git.path().components().collect());
-        Ok(Self {
-            repo: Repo { git },
-            root,
-            git_dir,
-            last_staged: Cell::default(),
-            last_settings: Cell::default(),
-        })
+        Ok(Self { repo: Repo { git }, root, git_dir, last_settings: Cell::default() })
     }
 
     pub fn init(folder: &Path) -> Result<Self> {

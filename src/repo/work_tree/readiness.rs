@@ -66,11 +66,7 @@ impl WorkTree {
 
     /// Asks git again only once the configuration has changed, as when a turn installs hooks.
     pub(super) fn settings(&self) -> Result<GitSettings> {
-        let mut read_with = Vec::new();
-        self.repo.git.config()?.snapshot()?.entries(None)?.for_each(|entry| {
-            let value = if entry.has_value() { entry.value_bytes() } else { b"" };
-            read_with.push([entry.name_bytes().into(), value.into()]);
-        })?;
+        let read_with = self.configuration()?;
         let mut settings = match self.last_settings.take() {
             Some(earlier) if earlier.read_with == read_with => earlier,
             _ => {
@@ -84,6 +80,16 @@ impl WorkTree {
         settings.renew_dates();
         self.last_settings.set(Some(settings.clone()));
         Ok(settings)
+    }
+
+    /// Returns each setting's name and value as libgit2 reads them, which starts no child.
+    pub(super) fn configuration(&self) -> Result<Vec<[Vec<u8>; 2]>> {
+        let mut entries = Vec::new();
+        self.repo.git.config()?.snapshot()?.entries(None)?.for_each(|entry| {
+            let value = if entry.has_value() { entry.value_bytes() } else { b"" };
+            entries.push([entry.name_bytes().into(), value.into()]);
+        })?;
+        Ok(entries)
     }
 
     /// Refuses to go on while a git command is at work here, or was left half done.

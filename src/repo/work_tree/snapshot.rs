@@ -53,7 +53,7 @@ pub struct IgnoredAt {
 }
 
 /// A stamp is what the file system says of a file, and differs once the file has been written.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) struct Stamp {
     changed: SystemTime,
     inode: u64,

@@ -1,20 +1,25 @@
 //! Turns what `git status` listed into a tree, with as few runs of git as will do.
 
 use std::fs::File;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::io::Write;
 use std::os::unix::fs::PermissionsExt;
 
 use anyhow::Result;
-use git2::{ObjectType, Oid};
+use chrono::{NaiveDate, Utc};
 
 use super::index::PrivateIndex;
 use super::snapshot::Stamp;
 use super::status::{Listed, Tracking};
+use super::times::{COARSEST_TICK, FileTimes};
 use super::{WorkTree, git};
 use crate::model::{RepoPath, TreeId};
 use crate::repo::trees::{Edits, TreeItem};
 
 /// Past this, reading the files costs more than the runs of git that it could save.
 const MOST_BYTES_READ: u64 = 1 << 20;
+/// This file records the last staging, since each hook is a new process and most find nothing changed.
+const LAST_STAGED: &str = "last-staged";
 
 /// A staging is a set of changes to make to the user's index, in a copy of it.
 pub(super) struct Staging<'a> {
@@ -26,60 +31,93 @@ pub(super) struct Staging<'a> {
     pub updated: Vec<&'a Listed>,
 }
 
-/// Inputs are all that a staging's tree depends on. Files are told apart by their bytes, since a
-/// time can miss a write that comes in the same tick of the clock.
-#[derive(PartialEq, Eq)]
-pub(super) struct Inputs {
-    head: TreeId,
-    /// Those of the index, the configuration and the attributes that no tree holds.
-    stamps: [Option<Stamp>; 3],
-    removed: Vec<RepoPath>,
-    updated: Vec<(RepoPath, Content)>,
+/// Inputs are all that a staging's tree depends on.
+#[derive(Hash)]
+struct Inputs<'a> {
+    head: &'a TreeId,
+    configuration: Vec<[Vec<u8>; 2]>,
+    /// These are of the index, and of the attributes that no tree holds.
+    stamps: [Option<Stamp>; 2],
+    removed: Vec<&'a RepoPath>,
+    updated: Vec<(&'a RepoPath, Content)>,
+    /// A tree is stored anew each day, or git's collector would come to take it for garbage.
+    day: NaiveDate,
 }
 
-#[derive(PartialEq, Eq)]
-struct Content {
-    digest: Oid,
-    is_executable: bool,
-    has_carriage_return: bool,
+#[derive(Hash)]
+enum Content {
+    /// Bytes tell small files apart, since a time can miss a write in the same tick of the clock.
+    Read { bytes: Vec<u8>, is_executable: bool },
+    /// The file was last written so long ago that another write would show in its stamp.
+    Settled(Stamp),
+}
+
+impl Inputs<'_> {
+    /// Returns the line which says that these inputs gave `tree`. Half of one line and half of
+    /// another say nothing.
+    fn record(&self, tree: &str) -> String {
+        let digest = BuildHasherDefault::<DefaultHasher>::default().hash_one((self, tree));
+        format!("{tree} {digest:016x}")
+    }
 }
 
 impl WorkTree {
     /// Returns the tree that the index would hold after `staging`.
     pub(super) fn stage(&self, staging: &Staging) -> Result<TreeId> {
         let Some(inputs) = self.inputs_of(staging) else { return self.stage_in_copy(staging) };
-        let tree = match self.last_staged.take() {
-            Some((earlier, tree)) if earlier == inputs && self.repo.has_tree(&tree) => tree,
-            _ if self.is_plain(staging, &inputs)? => self.stage_on_head(staging)?,
-            _ => self.stage_in_copy(staging)?,
+        if let Some(tree) = self.last_staged_from(&inputs) {
+            return Ok(tree);
+        }
+        let tree = if self.is_plain(staging, &inputs)? {
+            self.stage_on_head(staging)?
+        } else {
+            self.stage_in_copy(staging)?
         };
-        self.last_staged.set(Some((inputs, tree.clone())));
+        // A file that was written meanwhile may be in the tree as it is now.
+        let record = inputs.record(&tree.0);
+        if self.inputs_of(staging).is_some_and(|now| now.record(&tree.0) == record) {
+            self.note_staged(&record).ok();
+        }
         Ok(tree)
     }
 
-    /// Returns None unless every updated path is a small plain file.
-    fn inputs_of(&self, staging: &Staging) -> Option<Inputs> {
+    fn last_staged_from(&self, inputs: &Inputs) -> Option<TreeId> {
+        let record = fs_err::read_to_string(self.own_folder().join(LAST_STAGED)).ok()?;
+        let tree = TreeId(record.split_once(' ')?.0.to_owned());
+        (inputs.record(&tree.0) == record && self.repo.has_tree(&tree)).then_some(tree)
+    }
+
+    /// Writes over the last record, which has the same length. Replacing the file would wait for the disk.
+    fn note_staged(&self, record: &str) -> Result<()> {
+        let path = self.make_own_folder()?.join(LAST_STAGED);
+        let mut file = fs_err::OpenOptions::new().write(true).create(true).open(path)?;
+        Ok(file.write_all(record.as_bytes())?)
+    }
+
+    /// Returns None if an updated path is a folder, or is large and has only just been written.
+    fn inputs_of<'a>(&self, staging: &'a Staging) -> Option<Inputs<'a>> {
         let mut room = MOST_BYTES_READ;
-        let read = |listed: &&Listed| {
-            let path = self.root.join(listed.path.to_path());
-            let found = path.symlink_metadata().ok().filter(|it| it.is_file())?;
-            room = room.checked_sub(found.len())?;
-            let bytes = fs_err::read(path).ok()?;
-            let content = Content {
-                digest: Oid::hash_object(ObjectType::Blob, &bytes).ok()?,
-                is_executable: found.permissions().mode() & 0o100 != 0,
-                has_carriage_return: bytes.contains(&b'\r'),
-            };
-            Some((listed.path.clone(), content))
+        let mut content = |file: &RepoPath| {
+            let path = self.root.join(file.to_path());
+            let found = path.symlink_metadata().ok().filter(|it| !it.is_dir())?;
+            if !found.is_file() || found.len() > room {
+                let is_settled = FileTimes::of(&found).changed.elapsed().ok()? > COARSEST_TICK;
+                return is_settled.then(|| Content::Settled(Stamp::of(&found)));
+            }
+            room -= found.len();
+            let is_executable = found.permissions().mode() & 0o100 != 0;
+            Some(Content::Read { bytes: fs_err::read(path).ok()?, is_executable })
         };
-        let [config, attributes] = ["config", "info/attributes"]
-            .map(|it| self.repo.git.commondir().join(it).metadata().ok());
+        let updated = staging.updated.iter().map(|it| Some((&it.path, content(&it.path)?)));
+        let attributes = self.repo.git.commondir().join("info/attributes").metadata().ok();
         let index = staging.index.and_then(|it| it.metadata().ok());
         Some(Inputs {
-            head: staging.head.clone(),
-            stamps: [index, config, attributes].map(|it| it.as_ref().map(Stamp::of)),
-            removed: staging.removed.iter().map(|it| it.path.clone()).collect(),
-            updated: staging.updated.iter().map(read).collect::<Option<_>>()?,
+            head: staging.head,
+            configuration: self.configuration().ok()?,
+            stamps: [index, attributes].map(|it| it.as_ref().map(Stamp::of)),
+            removed: staging.removed.iter().map(|it| &it.path).collect(),
+            updated: updated.collect::<Option<_>>()?,
+            day: Utc::now().date_naive(),
         })
     }
 
@@ -87,7 +125,7 @@ impl WorkTree {
     /// endings, modes, the case of a new folder's name, and the attributes of a sparse checkout.
     fn is_plain(&self, staging: &Staging, inputs: &Inputs) -> Result<bool> {
         let head = self.repo.version(staging.head)?;
-        let is_plain = |(listed, (path, content)): (&&Listed, &(RepoPath, Content))| {
+        let is_plain = |(listed, (path, content)): (&&Listed, &(&RepoPath, Content))| {
             let is_ordinary = |item: TreeItem| item.mode == TreeItem::FILE;
             let has_place = match (listed.tracking, path.folder()) {
                 (Tracking::Committed, _) => head.entry(path).is_some_and(is_ordinary),
@@ -95,7 +133,9 @@ impl WorkTree {
             };
             // `hash-object` reads one name a line, and unquotes it.
             let is_simple_name = !path.as_str().contains(['\n', '\r', '"']);
-            has_place && is_simple_name && !content.is_executable && !content.has_carriage_return
+            let is_simple_content = matches!(content,
+                Content::Read { bytes, is_executable: false } if !bytes.contains(&b'\r'));
+            has_place && is_simple_name && is_simple_content
         };
         Ok(staging.is_index_at_head
             && !self.git_dir.join("info/sparse-checkout").exists()

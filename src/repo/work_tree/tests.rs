@@ -121,6 +121,20 @@ fn a_second_snapshot_sees_what_has_changed_since_the_first() {
 }
 
 #[test]
+fn unchanged_files_are_staged_once_whatever_their_size_and_whoever_asks() {
+    let sandbox = Sandbox::with_commit("echo '* filter=count' > .gitattributes");
+    sandbox.sh("git config filter.count.clean 'echo %f >> .git/cleaned; cat'
+        echo a > small; head -c 2000000 /dev/zero > large; sleep 2.1");
+    let first = sandbox.snapshot();
+    let cleaned = || sandbox.sh("grep -c -e small -e large .git/cleaned");
+    let (before, other) = (cleaned(), WorkTree::at(sandbox.work_tree.root()).unwrap());
+    assert_eq!((other.snapshot(&Omitted::default()).unwrap().tree, cleaned()), (first, before));
+
+    sandbox.sh("touch -r large .git/time; printf x 1<> large; touch -r .git/time large");
+    assert_eq!(sandbox.snapshot().0, sandbox.sh("git add -A; git write-tree"));
+}
+
+#[test]
 fn a_commit_follows_settings_that_changed_since_the_last() {
     let sandbox = Sandbox::with_commit("echo a > a");
     sandbox.commit("echo b > a");

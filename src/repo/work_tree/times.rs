@@ -5,12 +5,17 @@ use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::time::{Duration, SystemTime};
 
+use anyhow::Result;
+use rustix::fs::{AtFlags, CWD, Timespec, Timestamps, utimensat};
+
 use super::WorkTree;
 use crate::cycle::FolderChange;
 use crate::model::RepoPath;
 
 /// One action can give a file and its folder times that differ by this much.
 const TICK: Duration = Duration::from_millis(10);
+/// Some file systems and build tools tell times apart only by this much.
+pub(super) const COARSEST_TICK: Duration = Duration::from_secs(2);
 /// An editor that saves by renaming a new file made that file no longer ago than this.
 const LONGEST_SAVE: Duration = Duration::from_secs(1);
 
@@ -65,6 +70,12 @@ impl WorkTree {
         let moves = folders().filter(|folder| *folder != self.root).filter_map(last_change_in);
         rules.filter_map(|rules| last_change_in(&rules)).chain(moves).max_by_key(|it| it.time)
     }
+}
+
+/// Dates a file or a link.
+pub(super) fn set_date(path: &Path, time: Timespec) -> Result<()> {
+    let times = Timestamps { last_access: time, last_modification: time };
+    Ok(utimensat(CWD, path, &times, AtFlags::SYMLINK_NOFOLLOW)?)
 }
 
 fn last_change_in(folder: &Path) -> Option<FolderChange> {

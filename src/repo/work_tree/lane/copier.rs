@@ -9,10 +9,10 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 use std::thread;
-use std::time::{Duration, SystemTime};
+use std::time::SystemTime;
 
 use anyhow::{Context, Result};
-use rustix::fs::{AtFlags, CWD, Timespec, Timestamps, utimensat};
+use rustix::fs::Timespec;
 
 use crate::model::normalized;
 use crate::repo::FileTimes;
@@ -20,6 +20,7 @@ use crate::repo::work_tree::borrowing::{
     Loan, MAX_SCRIPT_BYTES, Relocation, copy_relocated, is_launcher, remove, symlink,
     unless_out_of_reach,
 };
+use crate::repo::work_tree::times::{COARSEST_TICK, set_date};
 
 /// A build folder that is larger than this is not copied, and the lane builds its own.
 const MAX_BUILD_BYTES: u64 = 2 << 30;
@@ -28,8 +29,6 @@ const BUILD_FOLDERS: [&str; 5] = [".cache", "build", "dist", "out", "target"];
 pub const MAX_SHARED_BYTES: u64 = 512 << 20;
 /// A file takes up a whole number of blocks of this size.
 const BLOCK_BYTES: u64 = 4096;
-/// Some file systems and build tools tell times apart only by this much.
-const COARSEST_TICK: Duration = Duration::from_secs(2);
 const MOST_THREADS: usize = 8;
 
 /// This is one file or folder of the user's, and the place of its copy.
@@ -49,7 +48,7 @@ pub enum Wanted {
 pub struct Copier {
     /// Each pair is a folder of the user's, and the one that stands in for it.
     pub moves: Vec<(PathBuf, PathBuf)>,
-    /// The lane's tracked files are all newer than this. Without it, copies are dated when they are made.
+    /// The lane's tracked files are dated a tick before this at the earliest. Without it, copies are dated when they are made.
     pub first_made: Option<SystemTime>,
 }
 
@@ -254,18 +253,12 @@ impl Copier {
         let Some(first_made) = self.first_made else { return Ok(()) };
         // No build tool may take the user's output for that of the lane's sources. Dependencies keep
         // their dates, on which Python's compiled files rest.
-        let latest =
-            (first_made - COARSEST_TICK).duration_since(SystemTime::UNIX_EPOCH)?.as_secs() as i64;
+        let latest = first_made - 2 * COARSEST_TICK;
+        let latest = latest.duration_since(SystemTime::UNIX_EPOCH)?.as_secs() as i64;
         let keeps_date = *loan == Loan::Mirror || found.mtime() < latest;
         let (tv_sec, tv_nsec) =
             if keeps_date { (found.mtime(), found.mtime_nsec() as _) } else { (latest, 0) };
-        let time = Timespec { tv_sec, tv_nsec };
-        Ok(utimensat(
-            CWD,
-            to,
-            &Timestamps { last_access: time, last_modification: time },
-            AtFlags::empty(),
-        )?)
+        set_date(to, Timespec { tv_sec, tv_nsec })
     }
 }
 

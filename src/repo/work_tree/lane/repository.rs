@@ -4,11 +4,12 @@ use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::fs::Permissions;
 use std::os::unix::ffi::OsStringExt;
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use git2::{IndexEntryExtendedFlag, IndexEntryFlag, Repository};
+use rustix::fs::Timespec;
 use walkdir::WalkDir;
 
 use super::config;
@@ -18,6 +19,7 @@ use crate::repo::work_tree::borrowing::{
     MAX_SCRIPT_BYTES, Relocation, is_our_folder, remove, symlink,
 };
 use crate::repo::work_tree::snapshot::Stamp;
+use crate::repo::work_tree::times::set_date;
 use crate::repo::{WorkTree, git};
 
 /// Gates may compare with another branch, or take a version from `git describe`.
@@ -125,7 +127,27 @@ impl LaneRepository {
     pub fn check_out(&self, tree: &TreeId) -> Result<()> {
         let read =
             ["-c", "checkout.workers=0", "read-tree", "--reset", "-u", "--no-recurse-submodules"];
-        git::output(self.git().args(read).arg(&tree.0)).map(drop)
+        git::output(self.git().args(read).arg(&tree.0))?;
+        self.backdate_latest_files(tree)
+    }
+
+    /// Git trusts no file that is from the same second as its index, and would read each one at every
+    /// snapshot. So those are dated a second earlier, and read once.
+    fn backdate_latest_files(&self, tree: &TreeId) -> Result<()> {
+        let second = fs_err::metadata(self.git_dir.join("index"))?.mtime();
+        for file in self.live.repo.files_of(tree)? {
+            let path = self.root().join(file.to_path());
+            if path.symlink_metadata().is_ok_and(|it| it.mtime() >= second) {
+                set_date(&path, Timespec { tv_sec: second - 1, tv_nsec: 0 })?;
+            }
+        }
+        self.refresh_index()
+    }
+
+    /// This refreshes only a cache of file times, so it does no harm if git fails.
+    fn refresh_index(&self) -> Result<()> {
+        let refresh = ["update-index", "-q", "--ignore-submodules", "--refresh"];
+        self.git().args(refresh).capture().map(drop)
     }
 
     /// Puts HEAD at `head`, on `branch` if there is one, with nothing staged and nothing under way.
@@ -170,10 +192,7 @@ impl LaneRepository {
             if self.is_sparse() {
                 self.git().args(["sparse-checkout", "reapply"]).capture()?;
             }
-            // This refreshes only a cache of file times, so a failure does no harm.
-            self.git()
-                .args(["update-index", "-q", "--ignore-submodules", "--refresh"])
-                .capture()?;
+            self.refresh_index()?;
         }
         self.clean_index.replace(state());
         Ok(())
