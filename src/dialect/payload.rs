@@ -16,7 +16,7 @@ use serde_json::value::RawValue;
 use super::{COMMANDS, Dialect, Edit, ToolResult, ToolUse};
 use crate::agents::Conversation;
 use crate::model::ConversationHost;
-use crate::store::{Delivery, Store};
+use crate::store::{HookDelivery, Store};
 
 const MOST_MEBIBYTES: usize = 32;
 
@@ -223,7 +223,7 @@ impl<'a> Payload<'a> {
     /// If that cannot be told, acting twice is better than never.
     pub fn is_first_delivery(&self) -> bool {
         let hasher = BuildHasherDefault::<DefaultHasher>::default();
-        let delivery = Delivery {
+        let delivery = HookDelivery {
             event: hasher.hash_one(self.bytes),
             // A host either merges hooks that have the same command, or is given different ones.
             registration: hasher

@@ -18,8 +18,7 @@ const RETRY: Duration = Duration::from_millis(20);
 impl Store {
     pub fn always_on_state(&self, session_id: &str) -> Result<Option<AlwaysOnState>> {
         self.forget_old_always_on_states()?;
-        let bytes = self.private.read(&name(session_id))?;
-        Ok(bytes.and_then(|bytes| serde_json::from_slice(&bytes).ok()))
+        self.private.read_json(&name(session_id))
     }
 
     pub fn save_always_on_state(&self, session_id: &str, state: &AlwaysOnState) -> Result<()> {
@@ -45,11 +44,10 @@ impl Store {
     }
 
     fn forget_old_always_on_states(&self) -> Result<()> {
-        let age =
-            |name| self.private.path().join(name).metadata().ok()?.modified().ok()?.elapsed().ok();
         let names = self.private.names()?;
-        let mut old =
-            names.iter().filter(|name| name.starts_with(PREFIX) && age(*name) > Some(KEPT_FOR));
+        let mut old = names
+            .iter()
+            .filter(|name| name.starts_with(PREFIX) && self.private.is_older(name, KEPT_FOR));
         old.try_for_each(|name| self.private.remove(name))
     }
 }

@@ -2,18 +2,19 @@
 //! copy in the git directory that auto-loop believes. A clone never brings that copy, and `git
 //! clean` never takes it.
 
-use std::io::BufReader;
+use std::io::{BufReader, Write};
 
 use anyhow::{Context, Result};
 use chrono::Utc;
 
 use super::format::{self, Header, ensure_known, parse, version_of};
-use super::{CRITERIA, Durability, Locked, Store};
+use super::{CRITERIA, Durability, Locked, Store, digest};
 use crate::cycle::Run;
+use crate::process::crash_point;
 
 pub const CHECKPOINT: &str = "checkpoint.json";
-/// This file holds what the checkpoint may still say during a save. Two files cannot change in one
-/// step, and a kill in between must not be taken for someone's edit.
+/// During a save, this file holds a digest of what the checkpoint may still say. Two files cannot change
+/// in one step, and a kill in between must not be taken for someone's edit. At other times it is empty.
 const BEHIND: &str = "checkpoint.behind";
 /// A checkpoint of format 1 is kept among the logs under this name before it is upgraded.
 const FORMAT_1_ORIGINAL: &str = "checkpoint-format-1.json";
@@ -83,7 +84,7 @@ impl Store {
 
     fn is_behind(&self) -> Result<bool> {
         let Some(behind) = self.private.read(BEHIND)? else { return Ok(false) };
-        Ok(behind == self.public.read(CHECKPOINT)?.unwrap_or_default())
+        Ok(behind == digest(self.public.read(CHECKPOINT)?.unwrap_or_default()).as_bytes())
     }
 
     /// Refuses to go on over a checkpoint that a newer auto-loop may have written.
@@ -103,12 +104,24 @@ impl Locked<'_> {
             self.store.logs()?.replace(FORMAT_1_ORIGINAL, original, Durability::Synced)?;
         }
         let bytes = text_of(run)?;
-        private.replace(BEHIND, &was.or(found).unwrap_or_default(), Durability::Cached)?;
-        private.replace(CHECKPOINT, &bytes, Durability::Synced)?;
-        crate::process::crash_point("between-checkpoint-and-copy");
-        public.replace(CHECKPOINT, &bytes, Durability::Cached)?;
-        private.remove(BEHIND)?;
+        self.while_behind(&was.or(found).unwrap_or_default(), || {
+            private.replace(CHECKPOINT, &bytes, Durability::Synced)?;
+            crash_point("between-checkpoint-and-copy");
+            public.replace(CHECKPOINT, &bytes, Durability::Cached)
+        })?;
         Ok(if is_intact { Origin::Ours } else { Origin::Copy })
+    }
+
+    /// Lets `change` write both files, during which the checkpoint may hold `text`.
+    fn while_behind(&self, text: &[u8], change: impl FnOnce() -> Result<()>) -> Result<()> {
+        // The file is kept, since making one costs more than all else here but the wait for the disk.
+        let mut behind = self.store.private.open_append(BEHIND)?;
+        if behind.metadata()?.len() > 0 {
+            behind.set_len(0)?;
+        }
+        behind.write_all(digest(text).as_bytes())?;
+        change()?;
+        Ok(behind.set_len(0)?)
     }
 
     /// Writes a worker's view of the run in its lane, for the agent and its commands to read. No run resumes from it.
@@ -122,17 +135,17 @@ impl Locked<'_> {
     /// Removes the checkpoint, and keeps no archive of it.
     pub fn discard(&self) -> Result<()> {
         let Store { public, private } = self.store;
-        private.replace(BEHIND, b"", Durability::Cached)?;
-        public.remove(CHECKPOINT)?;
-        crate::process::crash_point("half-archived");
-        private.remove(CHECKPOINT)?;
-        private.remove(BEHIND)
+        self.while_behind(b"", || {
+            public.remove(CHECKPOINT)?;
+            crash_point("half-archived");
+            private.remove(CHECKPOINT)
+        })
     }
 
     /// Finishes a save that was cut short.
     pub(super) fn finish_save(&self) -> Result<()> {
         let Store { public, private } = self.store;
-        if !private.exists(BEHIND) {
+        if private.read(BEHIND)?.is_none_or(|it| it.is_empty()) {
             return Ok(());
         }
         if let Some(copy) = private.read(CHECKPOINT)?
@@ -155,7 +168,7 @@ impl Locked<'_> {
         if let Some(edited) = edited.as_ref().filter(|edited| *edited != checkpoint) {
             archive.replace("checkpoint.edited.json", edited, Durability::Synced)?;
         }
-        crate::process::crash_point("in-archive");
+        crash_point("in-archive");
         for part in ["logs", CRITERIA, super::REQUEST, super::CHALLENGE]
             .into_iter()
             .filter(|part| public.exists(part))

@@ -35,7 +35,7 @@ impl Store {
     }
 
     pub fn install(&self) -> Result<Option<Install>> {
-        Ok(self.private.read(INSTALL)?.and_then(|bytes| serde_json::from_slice(&bytes).ok()))
+        self.private.read_json(INSTALL)
     }
 
     pub fn set_install(&self, install: Option<Install>) -> Result<()> {
@@ -131,7 +131,7 @@ impl Store {
 
     /// Returns when the run was last saved, by the file system's clock.
     pub fn last_saved(&self) -> Option<SystemTime> {
-        self.private.path().join(CHECKPOINT).symlink_metadata().ok()?.modified().ok()
+        self.private.modified(CHECKPOINT)
     }
 
     /// Counts one more turn since the agent last called a tool, and returns the count.

@@ -40,8 +40,7 @@ impl Store {
 
 impl Locked<'_> {
     pub fn ignored<T: DeserializeOwned + Default>(&self) -> Result<T> {
-        let bytes = self.store.private.read(IGNORED)?.unwrap_or_default();
-        Ok(serde_json::from_slice(&bytes).unwrap_or_default())
+        Ok(self.store.private.read_json(IGNORED)?.unwrap_or_default())
     }
 
     pub fn save_ignored(&self, ignored: &impl Serialize) -> Result<()> {

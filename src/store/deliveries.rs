@@ -17,7 +17,7 @@ const FILE: &str = "deliveries";
 const LINES_KEPT: usize = 256;
 
 /// A delivery is one event, as one registration of the hook received it.
-pub struct Delivery {
+pub struct HookDelivery {
     /// This is a hash of the payload.
     pub event: u64,
     /// This is a hash of where the hook is registered.
@@ -26,7 +26,7 @@ pub struct Delivery {
     pub can_recur: bool,
 }
 
-impl Delivery {
+impl HookDelivery {
     /// Returns true for exactly one of each event's deliveries, in whichever order they come.
     pub fn is_first(&self) -> Result<bool> {
         let cache = etcetera::choose_base_strategy()?.cache_dir().join("auto-loop");

@@ -7,11 +7,13 @@ use std::io::{self, Read, Write};
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, Result};
 use fs_err::File;
 use rustix::fs::{self, AtFlags, FileType, Mode, OFlags};
 use rustix::io::Errno;
+use serde::de::DeserializeOwned;
 
 use crate::refusal::Refusal;
 
@@ -57,6 +59,15 @@ impl Folder {
         matches!(self.find(), Ok(Some(folder)) if stat(&folder, name).is_ok())
     }
 
+    /// Returns when an entry was last written, by the file system's clock.
+    pub fn modified(&self, name: &str) -> Option<SystemTime> {
+        self.path.join(name).symlink_metadata().ok()?.modified().ok()
+    }
+
+    pub fn is_older(&self, name: &str, age: Duration) -> bool {
+        self.modified(name).and_then(|time| time.elapsed().ok()) > Some(age)
+    }
+
     /// Returns `stem` and `ending`, with a number between them if that name is taken. Names sort by
     /// age.
     pub fn unused_name(&self, stem: &str, ending: &str) -> String {
@@ -85,6 +96,12 @@ impl Folder {
 
     pub fn read(&self, name: &str) -> Result<Option<Vec<u8>>> {
         self.read_at_most(name, u64::MAX)
+    }
+
+    /// Returns what a file of JSON holds, unless it is missing or damaged.
+    pub fn read_json<T: DeserializeOwned>(&self, name: &str) -> Result<Option<T>> {
+        let text = self.read(name)?.and_then(|bytes| String::from_utf8(bytes).ok());
+        Ok(text.and_then(|text| serde_json::from_str(&text).ok()))
     }
 
     /// Reads no more than `most` bytes. Others write some of our files, and may make them any size.

@@ -19,11 +19,10 @@ impl Folder {
         let numbers: Vec<u64> = self.names()?.iter().filter_map(|name| name.parse().ok()).collect();
         let mut next = numbers.iter().max().map_or(1, |last| last + 1);
         for number in numbers.iter().filter(|number| *number + FOLDERS_KEPT <= next) {
-            let path = self.path().join(number.to_string());
-            let age = path.metadata().and_then(|found| found.modified()).ok();
-            if age.and_then(|time| time.elapsed().ok()) > Some(KEPT_FOR) {
+            let name = number.to_string();
+            if self.is_older(&name, KEPT_FOR) {
                 // Another command may be removing it too.
-                fs_err::remove_dir_all(path).ok();
+                fs_err::remove_dir_all(self.path().join(name)).ok();
             }
         }
         loop {

@@ -20,7 +20,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 pub use checkpoint::{CHECKPOINT, Checkpoint, Origin};
 pub use conversation::Install;
-pub use deliveries::Delivery;
+pub use deliveries::HookDelivery;
 pub use folder::{Durability, Folder};
 pub use format::{Header, as_checkpoint};
 pub use lock::Locked;

@@ -22,12 +22,12 @@ impl SavedReports {
     }
 
     pub fn load<T: DeserializeOwned>(&self, key: &impl Hash) -> Option<T> {
-        serde_json::from_slice(&self.0.read(&digest(key)).ok()??).ok()
+        self.0.read_json(&digest(key)).ok()?
     }
 
     /// Returns when anything was last saved or removed, by the file system's own clock.
     pub fn last_changed(&self) -> Option<SystemTime> {
-        self.0.path().metadata().ok()?.modified().ok()
+        self.0.modified(".")
     }
 
     pub fn clear(&self) -> Result<()> {
@@ -41,7 +41,7 @@ impl SavedReports {
             return Ok(());
         }
         names.retain(|name| *name != spared);
-        names.sort_by_cached_key(|name| self.0.path().join(name).metadata().ok()?.modified().ok());
+        names.sort_by_cached_key(|name| self.0.modified(name));
         names.iter().rev().skip(MOST_KEPT / 2).try_for_each(|name| self.0.remove(name))
     }
 }

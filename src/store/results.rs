@@ -20,7 +20,7 @@ impl Results {
     }
 
     pub fn baseline(&self, name: &str) -> Option<Baseline> {
-        serde_json::from_slice(&self.0.read(name).ok()??).ok()
+        self.0.read_json(name).ok()?
     }
 
     pub fn remove(&self, baseline: &str) -> Result<()> {

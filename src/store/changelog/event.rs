@@ -27,6 +27,24 @@ pub struct Event {
     pub files: Vec<String>,
 }
 
+/// This is as much of an event as a filter reads. Skipping a field is much quicker than reading it.
+#[derive(Deserialize)]
+pub(super) struct Typed {
+    pub event_type: EventType,
+}
+
+/// This is as much of an event as a summary reads.
+#[derive(Deserialize)]
+pub(super) struct Counted {
+    #[serde(default, deserialize_with = "lenient")]
+    pub timestamp: Option<DateTime<Utc>>,
+    #[serde(default, deserialize_with = "lenient")]
+    pub session_id: String,
+    pub event_type: EventType,
+    #[serde(default, deserialize_with = "lenient")]
+    pub files: Vec<String>,
+}
+
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum EventType {

@@ -15,7 +15,9 @@ use anyhow::{Context, Result};
 use chrono::{DateTime, Utc};
 use fs_err::File;
 use serde::Serialize;
+use serde::de::DeserializeOwned;
 
+use self::event::{Counted, Typed};
 pub use self::event::{Event, EventType};
 use super::Folder;
 use crate::process::FileLock;
@@ -80,23 +82,23 @@ impl Changelog {
 
     /// Returns the last `limit` events whose type [matches](EventType::matches) `filter`.
     pub fn recent(&self, limit: usize, filter: Option<&str>) -> Result<Recent> {
-        let mut events = VecDeque::new();
-        let mut matching = 0;
-        let damaged_lines = self.read(|event| {
-            if filter.is_none_or(|filter| event.event_type.matches(filter)) {
+        let (mut last, mut matching) = (VecDeque::new(), 0);
+        let damaged_lines = self.read(|Typed { event_type }, line| {
+            if filter.is_none_or(|filter| event_type.matches(filter)) {
                 matching += 1;
-                events.push_back(event);
-                if events.len() > limit {
-                    events.pop_front();
+                last.push_back(line);
+                if last.len() > limit {
+                    last.pop_front();
                 }
             }
         })?;
-        Ok(Recent { events: events.into(), matching, damaged_lines })
+        let events = last.iter().flat_map(|line| serde_json::from_str(line)).collect();
+        Ok(Recent { events, matching, damaged_lines })
     }
 
     pub fn summary(&self, filter: Option<&str>) -> Result<Summary> {
         let mut summary = Summary::default();
-        let damaged_lines = self.read(|event| {
+        let damaged_lines = self.read(|event: Counted, _| {
             if filter.is_none_or(|filter| event.event_type.matches(filter)) {
                 summary.add(event);
             }
@@ -152,13 +154,14 @@ impl Changelog {
         })
     }
 
-    /// Hands over each event in turn, and returns how many lines were damaged.
-    fn read(&self, mut on_event: impl FnMut(Event)) -> Result<usize> {
+    /// Hands over each event in turn with its line, and returns how many lines were damaged.
+    fn read<T: DeserializeOwned>(&self, mut on_event: impl FnMut(T, String)) -> Result<usize> {
         let mut damaged = 0;
         for line in self.lines(CURRENT)? {
-            let line = line?;
-            match serde_json::from_str(&String::from_utf8_lossy(&line)) {
-                Ok(event) => on_event(event),
+            let line = String::from_utf8(line?)
+                .unwrap_or_else(|it| String::from_utf8_lossy(it.as_bytes()).into_owned());
+            match serde_json::from_str(&line) {
+                Ok(event) => on_event(event, line),
                 Err(_) if line.trim_ascii().is_empty() => {}
                 Err(_) => damaged += 1,
             }
@@ -176,7 +179,7 @@ impl Changelog {
 }
 
 impl Summary {
-    fn add(&mut self, event: Event) {
+    fn add(&mut self, event: Counted) {
         self.events += 1;
         *self.by_type.entry(event.event_type.name().to_owned()).or_default() += 1;
         if !event.session_id.is_empty() {

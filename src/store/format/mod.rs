@@ -5,6 +5,8 @@ mod header;
 mod shell_script;
 mod upgrade;
 
+use std::fmt::Display;
+
 use serde::Serialize;
 
 pub use self::header::{Header, version_of};
@@ -27,26 +29,23 @@ pub fn as_checkpoint(run: &Run) -> impl Serialize {
 
 /// Reads a checkpoint of any known format. An older one is upgraded in memory only.
 pub fn parse(bytes: &[u8]) -> Result<Run, Refusal> {
-    let bytes = without_bom(bytes);
-    let run = match version_of(bytes) {
-        Ok(Some(VERSION)) => serde_json::from_slice(bytes),
-        Ok(Some(version)) => {
+    let text = str::from_utf8(bytes).map_err(damaged)?.trim_start_matches('\u{feff}');
+    let run = match version_of(text.as_bytes()).map_err(damaged)? {
+        Some(VERSION) => serde_json::from_str(text),
+        Some(version) => {
             ensure_known(version)?;
-            serde_json::from_slice(bytes)
-                .map(upgrade::from_format_1)
-                .and_then(serde_json::from_value)
+            // Reading a run from a `Value` would put a second copy of its large parser in the binary.
+            let upgraded = upgrade::from_format_1(serde_json::from_str(text).map_err(damaged)?);
+            serde_json::from_str(&upgraded.to_string())
         }
-        Ok(None) => shell_script::parse(bytes),
-        Err(error) => Err(error),
+        None => shell_script::parse(text),
     };
-    run.map_err(|error| {
-        Refusal::new(format!(".auto-loop/checkpoint.json is damaged and has no copy: {error}"))
-            .hint("mend it, or put it away with `auto-loop --archive`")
-    })
+    run.map_err(damaged)
 }
 
-fn without_bom(bytes: &[u8]) -> &[u8] {
-    bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes)
+fn damaged(error: impl Display) -> Refusal {
+    Refusal::new(format!(".auto-loop/checkpoint.json is damaged and has no copy: {error}"))
+        .hint("mend it, or put it away with `auto-loop --archive`")
 }
 
 pub fn ensure_known(version: u32) -> Result<(), Refusal> {

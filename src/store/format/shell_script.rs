@@ -32,8 +32,8 @@ enum Item {
     },
 }
 
-pub fn parse(bytes: &[u8]) -> serde_json::Result<Run> {
-    let old: Checkpoint = serde_json::from_slice(bytes)?;
+pub fn parse(text: &str) -> serde_json::Result<Run> {
+    let old: Checkpoint = serde_json::from_str(text)?;
     let started_at = DateTime::<Utc>::deserialize(old.started_at).unwrap_or_else(|_| Utc::now());
     let read = request::parse(&old.request, Format::of(None, &old.request)).unwrap_or_default();
     let title = request::title(read.name.as_ref().unwrap_or(&old.request));
