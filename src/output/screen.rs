@@ -1,9 +1,9 @@
 //! A screen is where a command's words go: a terminal, a pipe, a script or a conversation.
 
+use std::borrow::Cow;
 use std::io::{self, IsTerminal, Write};
 use std::time::{Duration, Instant};
 
-use anstream::adapter::strip_str;
 use anstream::{AutoStream, ColorChoice};
 use anyhow::Result;
 use chrono::Utc;
@@ -13,7 +13,7 @@ use serde_json::json;
 
 use crate::cycle::Run;
 use crate::engine::Event;
-use crate::view::conversation::with_slashes;
+use crate::view::conversation::{plain, with_slashes};
 use crate::view::lanes::LaneLines;
 use crate::view::{self, progress};
 
@@ -74,17 +74,17 @@ impl Screen {
 
     /// Shows `text`. This never fails, since the run matters more than who is watching it.
     pub fn say(&mut self, text: &str) {
-        let print = || {
-            // Stripped beforehand, the text is one write instead of one for each line.
-            let plain = is_plain().then(|| strip_str(text).collect::<String>());
-            io::stdout().write_all(plain.as_deref().unwrap_or(text).as_bytes()).err()
-        };
-        match (&mut self.medium, &self.panel) {
-            (Medium::Captured(captured), _) => captured.text += &with_slashes(text),
-            (Medium::JsonLines, _) => {}
-            (Medium::Text, Some(panel)) => self.lost = panel.suspend(print).or(self.lost.take()),
-            (Medium::Text, None) => self.lost = print().or(self.lost.take()),
+        match &mut self.medium {
+            Medium::Captured(captured) => captured.text += &with_slashes(text),
+            Medium::JsonLines => {}
+            Medium::Text => self.print(for_stdout(text).as_bytes()),
         }
+    }
+
+    fn print(&mut self, bytes: &[u8]) {
+        let print = || io::stdout().write_all(bytes).err();
+        let lost = self.panel.as_ref().map_or_else(print, |panel| panel.suspend(print));
+        self.lost = self.lost.take().or(lost);
     }
 
     /// Shows `text` on stderr, so that it never spoils what a script reads.
@@ -105,7 +105,7 @@ impl Screen {
     pub fn raw(&mut self, text: &[u8]) {
         match &mut self.medium {
             Medium::Captured(captured) => captured.text += &String::from_utf8_lossy(text),
-            Medium::Text | Medium::JsonLines => self.lost = io::stdout().write_all(text).err(),
+            Medium::Text | Medium::JsonLines => self.print(text),
         }
     }
 
@@ -117,7 +117,7 @@ impl Screen {
         match &mut self.medium {
             // The board tells of the ending, as it does for a run that had ended already.
             Medium::JsonLines if matches!(event, Event::Ended { .. }) => return,
-            Medium::JsonLines => return json_line(run, json!(event)),
+            Medium::JsonLines => return self.json_line(run, json!(event)),
             Medium::Captured(captured) => captured.events.push(event.clone()),
             Medium::Text => {}
         }
@@ -136,7 +136,7 @@ impl Screen {
         match &mut self.medium {
             Medium::Captured(captured) => captured.instruction = Some(instruction),
             Medium::JsonLines => {
-                json_line(run, json!({ "event": "instruction", "text": instruction }))
+                self.json_line(run, json!({ "event": "instruction", "text": instruction }))
             }
             Medium::Text => self.say(&format!("\n{instruction}")),
         }
@@ -145,7 +145,7 @@ impl Screen {
     pub fn board(&mut self, run: &Run) {
         self.close_panel();
         if matches!(self.medium, Medium::JsonLines) {
-            return json_line(run, json!(Event::Ended { status: run.status }));
+            return self.json_line(run, json!(Event::Ended { status: run.status }));
         }
         let gap = if self.began.is_some() { "\n" } else { "" };
         self.say(&format!("{gap}{}", view::board::board(run, None)));
@@ -165,30 +165,31 @@ impl Screen {
         let lanes = self.lanes.after(run, event);
         // With several lanes, each one's own line says what it is doing.
         let activity = activity.filter(|_| lanes.is_empty());
-        let text = progress::panel(run) + &lanes;
-        panel.set_prefix(if is_plain() { strip_str(&text).to_string() } else { text });
+        panel.set_prefix(for_stdout(&(progress::panel(run) + &lanes)).into_owned());
         activity.into_iter().for_each(|activity| panel.set_message(activity));
     }
 
     fn close_panel(&mut self) {
         self.panel.take().inspect(|panel| panel.finish_and_clear());
     }
-}
 
-fn is_plain() -> bool {
-    AutoStream::choice(&io::stdout()) == ColorChoice::Never
-}
-
-fn json_line(run: &Run, mut line: serde_json::Value) {
-    line["timestamp"] = json!(Utc::now());
-    line["status"] = json!(run.status);
-    line["phase"] = json!(run.phase());
-    line["lane"] = json!(run.lane.number);
-    line["criterion"] = json!(run.criterion().map(|criterion| criterion.id));
-    line["current_iteration"] = json!(run.current_iteration);
-    if line["event"] == "ended" {
-        line["reason"] = json!(run.reason);
-        line["spent"] = json!(run.spent);
+    fn json_line(&mut self, run: &Run, mut line: serde_json::Value) {
+        line["timestamp"] = json!(Utc::now());
+        line["status"] = json!(run.status);
+        line["phase"] = json!(run.phase());
+        line["lane"] = json!(run.lane.number);
+        line["criterion"] = json!(run.criterion().map(|criterion| criterion.id));
+        line["current_iteration"] = json!(run.current_iteration);
+        if line["event"] == "ended" {
+            line["reason"] = json!(run.reason);
+            line["spent"] = json!(run.spent);
+        }
+        self.print(format!("{line}\n").as_bytes());
     }
-    writeln!(io::stdout(), "{line}").ok();
+}
+
+/// Returns `text` without its styles if stdout shows none. It is then one write, and not one for each style.
+fn for_stdout(text: &str) -> Cow<'_, str> {
+    let is_plain = AutoStream::choice(&io::stdout()) == ColorChoice::Never;
+    if is_plain { plain(text).into() } else { text.into() }
 }

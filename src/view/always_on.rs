@@ -23,12 +23,12 @@ pub fn ruling(ruling: &Ruling) -> String {
         .then(|| format!("failing before these edits too: {}", names(ruling.old.iter().collect())));
     let lost = ruling.lost.as_ref().map(|lost| short(&lost.to_string(), 400));
     let lacking = ruling.lacking.as_ref().map(|reason| {
-        printable(&format!("a gate cannot run here: {}; {}", reason.cause, reason.hints.join("; ")))
+        format!("a gate cannot run here: {}; {}", reason.cause, reason.hints.join("; "))
     });
     let plugins = ruling.plugins_dropped.then(|| WITHOUT_PLUGINS.to_owned());
     let lines =
         [plugins, call, old, lost, lacking].into_iter().flatten().chain(ruling.doubts.clone());
-    lines.map(|line| format!("auto-loop: {line}\n")).collect()
+    lines.map(|line| format!("auto-loop: {}\n", printable(&line))).collect()
 }
 
 /// Returns what `install --always` says of the gates that it will hold.

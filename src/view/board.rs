@@ -3,17 +3,20 @@
 use std::collections::BTreeSet;
 use std::fmt::Write;
 
-use super::{BAD, BOLD, DIM, GOOD, WARN, basis, challenge, indented, lanes, spent, withstood};
+use super::{
+    BAD, BOLD, DIM, GOOD, WARN, about, basis, challenge, explained, indented, lanes, section,
+    some_files, spent, withstood,
+};
 use crate::cycle::{Mode, Phase, Rescue, Run, Status};
 use crate::engine::Undone;
 use crate::model::{
-    Agent, Concern, ConcernKind, Criterion, CriterionState, EvidenceKind, RepoPath, ReviewItem,
+    Agent, Attempt, Concern, ConcernKind, Criterion, CriterionState, EvidenceKind, RepoPath,
+    ReviewItem,
 };
-use crate::text::{clip, count, printable, short, some_of};
+use crate::text::{clip, count, printable, short};
 
 pub(super) const REPORT_COMMAND: &str = "auto-loop report";
 const DIFF_LINES: usize = 30;
-const FILES_NAMED: usize = 12;
 
 /// Returns the whole board. `driver` is the process that is driving the run, if one is.
 pub fn board(run: &Run, driver: Option<u32>) -> String {
@@ -75,18 +78,12 @@ pub fn undone(Undone { files, way_back, regained }: &Undone) -> String {
 /// Returns the commands that bring back work of the user's that the run has changed or removed.
 pub fn rescues(rescues: &[Rescue]) -> String {
     let line = |Rescue { files, command, .. }: &Rescue| {
-        format!(
-            "  {DIM}{}{DIM:#}\n  {}\n",
-            short(&some_of(files, FILES_NAMED), 600),
-            printable(command)
-        )
+        format!("  {DIM}{}{DIM:#}\n  {}\n", some_files(files), printable(command))
     };
-    let lines: String = rescues.iter().filter(|it| !it.files.is_empty()).map(line).collect();
-    if lines.is_empty() {
-        lines
-    } else {
-        format!("{BOLD}To bring back your own earlier work{BOLD:#}\n{lines}")
-    }
+    section(
+        "To bring back your own earlier work",
+        rescues.iter().filter(|it| !it.files.is_empty()).map(line),
+    )
 }
 
 pub(super) fn row(run: &Run, criterion: &Criterion) -> String {
@@ -119,35 +116,20 @@ pub(super) fn row(run: &Run, criterion: &Criterion) -> String {
 }
 
 fn attempts(run: &Run) -> String {
-    if run.mode == Mode::Tdd || run.attempts.is_empty() {
-        return String::new();
-    }
-    let mut text = format!("{BOLD}Attempts{BOLD:#}\n");
-    for attempt in &run.attempts {
-        writeln!(
-            text,
-            "  {}. {}: {}",
-            attempt.number,
-            short(&attempt.action, 100),
-            short(&attempt.observed, 100)
-        )
-        .ok();
-        if let Some(learning) = &attempt.learning {
-            writeln!(text, "     {DIM}learned: {}{DIM:#}", short(learning, 200)).ok();
-        }
-    }
-    text
+    let lines = |Attempt { number, action, observed, learning, .. }: &Attempt| {
+        let learned = |it: &String| format!("     {DIM}learned: {}{DIM:#}\n", short(it, 200));
+        let learned = learning.as_ref().map(learned).unwrap_or_default();
+        format!("  {number}. {}: {}\n{learned}", short(action, 100), short(observed, 100))
+    };
+    section("Attempts", run.attempts.iter().filter(|_| run.mode == Mode::Iterate).map(lines))
 }
 
 fn review(run: &Run) -> String {
     let item = |ReviewItem { id, concern }: &ReviewItem| {
-        let about = concern.criterion.map(|id| format!("criterion {id}: ")).unwrap_or_default();
-        format!("  {WARN}#{id}{WARN:#} {about}{}\n{}", short(&concern.reason, 600), diff(concern))
+        let reason = short(&concern.reason, 600);
+        format!("  {WARN}#{id}{WARN:#} {}{reason}\n{}", about(concern), diff(concern))
     };
-    if run.review.is_empty() {
-        return String::new();
-    }
-    format!("{BOLD}For your review{BOLD:#}\n{}", run.review.iter().map(item).collect::<String>())
+    section("For your review", run.review.iter().map(item))
 }
 
 /// Returns the start of the diff, indented below its reason.
@@ -171,12 +153,10 @@ fn diff(concern: &Concern) -> String {
 
 fn notes(run: &Run) -> String {
     let line = |note: &Concern| {
-        let about = note.criterion.map(|id| format!("criterion {id}: ")).unwrap_or_default();
         let shown = if note.kind == ConcernKind::NewSnapshot { diff(note) } else { String::new() };
-        format!("  {about}{}\n{shown}", short(&note.reason, 600))
+        format!("  {}{}\n{shown}", about(note), short(&note.reason, 600))
     };
-    let lines: String = run.notes.iter().map(line).collect();
-    if lines.is_empty() { lines } else { format!("{BOLD}Notes{BOLD:#}\n{lines}") }
+    section("Notes", run.notes.iter().map(line))
 }
 
 /// Returns the files that are in the work tree and in no commit, grouped by whose they are.
@@ -195,11 +175,8 @@ pub(super) fn leftovers(run: &Run) -> Vec<(&'static str, Vec<String>)> {
 }
 
 fn uncommitted(run: &Run) -> String {
-    let line = |(whose, files): (_, Vec<String>)| {
-        format!("  {whose}: {}\n", short(&some_of(files, FILES_NAMED), 600))
-    };
-    let lines: String = leftovers(run).into_iter().map(line).collect();
-    if lines.is_empty() { lines } else { format!("{BOLD}Uncommitted{BOLD:#}\n{lines}") }
+    let line = |(whose, files): (_, Vec<String>)| format!("  {whose}: {}\n", some_files(files));
+    section("Uncommitted", leftovers(run).into_iter().map(line))
 }
 
 fn outlook(run: &Run, driver: Option<u32>) -> String {
@@ -216,10 +193,7 @@ fn outlook(run: &Run, driver: Option<u32>) -> String {
         format!(" in {}", run.phase().title())
     };
     let mut text = format!("{style}{}{style:#}{phase}: {done}, {}\n", run.status, spent(run));
-    if let Some(reason) = &run.reason {
-        text += &indented(&reason.cause, "  ");
-        text.extend(reason.hints.iter().map(|hint| indented(hint, "  ")));
-    }
+    text.extend(run.reason.iter().map(explained));
     let ways = ways_on(run, driver);
     let width = ways.iter().map(|(command, _)| command.len()).max().unwrap_or(0);
     text.extend(

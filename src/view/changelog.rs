@@ -2,13 +2,13 @@
 
 use std::fmt::Display;
 
-use anstyle::{AnsiColor, Style};
+use anstyle::Style;
 use chrono::{DateTime, Local, Utc};
 
+use super::{BAD, BOLD, DIM, GOOD};
 use crate::store::changelog::{Archive, Event, EventType, FOLDER, Recent, Summary};
 use crate::text::{count, one_line, short, some_of};
 
-const DIM: Style = Style::new().dimmed();
 const MAX_TYPE_WIDTH: usize = 24;
 const MAX_SUMMARY_WIDTH: usize = 200;
 
@@ -57,9 +57,9 @@ pub fn archived(archive: Option<&Archive>) -> String {
 
 fn event_line(event: &Event, type_width: usize) -> String {
     let style = match event.event_type {
-        EventType::TestPass | EventType::Commit => AnsiColor::Green.on_default(),
-        EventType::TestFail => AnsiColor::Red.on_default(),
-        EventType::SessionStart | EventType::SessionEnd => Style::new().bold(),
+        EventType::TestPass | EventType::Commit => GOOD,
+        EventType::TestFail => BAD,
+        EventType::SessionStart | EventType::SessionEnd => BOLD,
         _ => Style::new(),
     };
     let time = event.timestamp.map(local_time).unwrap_or_default();

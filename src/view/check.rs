@@ -1,6 +1,6 @@
 //! Words what `check` found.
 
-use super::{BAD, BOLD, GOOD, WARN, WITHOUT_PLUGINS, indented, warning, whole_command};
+use super::{BAD, BOLD, GOOD, WARN, WITHOUT_PLUGINS, explained, indented, warning, whole_command};
 use crate::engine::Reports;
 use crate::model::{Class, Finding, GateKind, Gates, Missing};
 use crate::prompt;
@@ -26,8 +26,7 @@ pub fn check(gates: &Gates, reports: &Reports, class: Class) -> String {
     }
     let missing =
         reports.values().flat_map(|report| &report.entries).filter_map(|entry| entry.missing());
-    let reason = Missing::explain(missing);
-    let remedy = || indented(&reason.cause, "  ") + &indented(&reason.hints.join("\n"), "  ");
+    let remedy = explained(&Missing::explain(missing));
     text + &match class {
         _ if reports.is_empty() => {
             format!("{WARN}no_tests{WARN:#}: no gate was found; give one with `--test CMD`\n")
@@ -38,10 +37,10 @@ pub fn check(gates: &Gates, reports: &Reports, class: Class) -> String {
         Class::Pass => format!("{GOOD}pass{GOOD:#}\n"),
         Class::Code => format!("{BAD}code{BAD:#}: editing the project can fix this\n"),
         Class::Access => {
-            format!("{BAD}access{BAD:#}: a credential or service is unavailable\n{}", remedy())
+            format!("{BAD}access{BAD:#}: a credential or service is unavailable\n{remedy}")
         }
         Class::Environment => {
-            format!("{BAD}environment{BAD:#}: this machine lacks something\n{}", remedy())
+            format!("{BAD}environment{BAD:#}: this machine lacks something\n{remedy}")
         }
     }
 }

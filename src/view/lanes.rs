@@ -2,13 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{BOLD, DIM, WARN, indented, progress};
+use super::{DIM, WARN, indented, progress, section, some_files};
 use crate::cycle::{KeptWork, Lane, Phase, PrivateLane, Queued, Run, Status};
 use crate::engine::Event;
 use crate::refusal::Refusal;
 use crate::text::{printable, short, some_of};
-
-const FILES_NAMED: usize = 12;
 
 /// These are the live view's lines, one for each lane, as its latest events have left it.
 #[derive(Default)]
@@ -37,9 +35,9 @@ pub(super) fn lanes(run: &Run) -> String {
     }
     let line = |it: &PrivateLane| {
         let work = if it.is_idle { "free".to_owned() } else { work(&it.lane) };
-        let files = match some_of(&it.lane.unfinished, FILES_NAMED) {
+        let files = match some_files(&it.lane.unfinished) {
             none if none.is_empty() => none,
-            files => format!("     {DIM}unfinished: {}{DIM:#}\n", short(&files, 600)),
+            files => format!("     {DIM}unfinished: {files}{DIM:#}\n"),
         };
         format!("  {}. {work}  {DIM}{}{DIM:#}\n{files}", it.number(), printable(&it.folder))
     };
@@ -52,8 +50,7 @@ pub(super) fn lanes(run: &Run) -> String {
         }
         Queued::Shelved(work) => criteria(&work.cycle.criteria),
     };
-    let mut text =
-        format!("{BOLD}Lanes{BOLD:#}\n{}", String::from_iter(run.lanes.iter().map(line)));
+    let mut text = section("Lanes", run.lanes.iter().map(line));
     if !run.queue.is_empty() || (run.jobs() > 1 && run.status == Status::InProgress) {
         let queue = Some(some_of(run.queue.iter().map(place), 20)).filter(|it| !it.is_empty());
         text += &format!("  queue: {}\n", queue.as_deref().unwrap_or("empty"));
@@ -95,23 +92,14 @@ fn criteria(ids: &BTreeSet<u32>) -> String {
 pub fn kept(all: &[KeptWork]) -> String {
     let line = |KeptWork { criteria: ids, files, command }: &KeptWork| {
         let about = if ids.is_empty() { String::new() } else { criteria(ids) + ": " };
-        let files = short(&some_of(files, FILES_NAMED), 600);
+        let files = some_files(files);
         format!("  {DIM}{about}{files}{DIM:#}\n  {}\n", printable(command))
     };
-    let lines: String = all.iter().map(line).collect();
-    if lines.is_empty() {
-        lines
-    } else {
-        format!("{BOLD}To bring the agent's other edits into your tree{BOLD:#}\n{lines}")
-    }
+    section("To bring the agent's other edits into your tree", all.iter().map(line))
 }
 
 /// Returns the commands with which the user gets the packages that the landed commits need.
 pub(super) fn installs(run: &Run) -> String {
-    let lines: String = run.trunk.installs.iter().map(|command| indented(command, "  ")).collect();
-    if lines.is_empty() {
-        lines
-    } else {
-        format!("{BOLD}The dependencies have changed. To install them{BOLD:#}\n{lines}")
-    }
+    let commands = run.trunk.installs.iter().map(|command| indented(command, "  "));
+    section("The dependencies have changed. To install them", commands)
 }

@@ -111,8 +111,7 @@ pub fn concern(number: u32, concern: &Concern) -> String {
 }
 
 pub fn note(note: &Concern) -> String {
-    let about = note.criterion.map(|id| format!("criterion {id}: ")).unwrap_or_default();
-    format!("{}\n\n{}", capitalised(&(about + &prose(&note.reason))), diff(note))
+    format!("{}\n\n{}", capitalised(&(super::about(note) + &prose(&note.reason))), diff(note))
 }
 
 fn diff(concern: &Concern) -> String {

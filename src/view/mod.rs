@@ -79,7 +79,6 @@ fn usage(run: &Run) -> impl Iterator<Item = String> {
 /// Returns what a criterion rests on, in a phrase.
 fn basis(evidence: &Evidence, name: impl Fn(&str) -> String) -> String {
     match (evidence.kind, &evidence.note) {
-        (EvidenceKind::Proved, Some(note)) => format!("proved: {note}"),
         (EvidenceKind::Proved, None) => {
             format!("proved by {}", some_of(evidence.tests.iter().map(|id| name(id)), 2))
         }
@@ -126,4 +125,25 @@ fn probed(record: &ProbeRecord) -> Vec<String> {
 /// Returns each line of `text` behind `margin`.
 fn indented(text: &str, margin: &str) -> String {
     printable(text).lines().map(|line| format!("{margin}{line}\n")).collect()
+}
+
+/// Returns a reason's cause and hints, each line behind a margin.
+fn explained(reason: &Refusal) -> String {
+    [&reason.cause].into_iter().chain(&reason.hints).map(|text| indented(text, "  ")).collect()
+}
+
+/// Returns `lines` under their title, or nothing if there are none.
+fn section(title: &str, lines: impl Iterator<Item = String>) -> String {
+    let lines: String = lines.collect();
+    if lines.is_empty() { lines } else { format!("{BOLD}{title}{BOLD:#}\n{lines}") }
+}
+
+/// Returns the first of `files`, on one line.
+fn some_files(files: impl IntoIterator<Item: ToString>) -> String {
+    short(&some_of(files, 12), 600)
+}
+
+/// Returns the words that lead in to a concern's reason, if it is about one criterion.
+fn about(concern: &Concern) -> String {
+    concern.criterion.map(|id| format!("criterion {id}: ")).unwrap_or_default()
 }

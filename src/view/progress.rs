@@ -3,14 +3,13 @@
 use anstyle::Style;
 use chrono::Local;
 
-use super::{BAD, BOLD, DIM, GOOD, WARN, board, clock, opening, usage, warning};
+use super::{BAD, BOLD, DIM, GOOD, WARN, board, clock, opening, some_files, usage, warning};
 use crate::cycle::{Mode, Phase, Question, Run};
 use crate::engine::{Event, Task};
 use crate::model::{Agent, Class, GateKind, ProbeOutcome};
 use crate::text::{short, some_of};
 
 const PANEL_ROWS: usize = 6;
-const FILES_NAMED: usize = 12;
 
 /// Returns the line for an event. It is empty for one that only the panel, the changelog or the board shows.
 pub fn line(run: &Run, event: &Event, seconds: f64) -> String {
@@ -136,8 +135,7 @@ pub fn line(run: &Run, event: &Event, seconds: f64) -> String {
         }
         Event::Committed { commit, subject, files } => {
             // With no agent to watch, nothing else shows what was taken for the agent's work.
-            let named =
-                (run.agent == Agent::None).then(|| unlabelled(&some_of(files, FILES_NAMED)));
+            let named = (run.agent == Agent::None).then(|| unlabelled(&some_files(files)));
             line(GOOD, "COMMIT", &format!("{} {subject}", commit.short()))
                 + &named.unwrap_or_default()
         }
