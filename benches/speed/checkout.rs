@@ -2,6 +2,7 @@
 
 use auto_loop::repo::{LaneStart, WorkTree};
 
+use crate::figure::show;
 use crate::project::Project;
 use crate::timing::{medians, ratio};
 
@@ -12,21 +13,15 @@ pub fn bench() {
     let this = std::env::current_exe().unwrap().to_string_lossy().into_owned();
     for (tracked, installed) in [(200, 5_000), (1_000, 20_000), (10_000, 0)] {
         let project = Project::with_files(tracked);
-        project.write(".git/info/exclude", "node_modules\n");
-        for n in 0..installed {
-            let path = format!("node_modules/p{}/d{}/f{n}.js", n / 40, n / 8);
-            project.write(&path, &format!("line {n}\n").repeat(n % 1_000));
-        }
+        project.install_packages(installed);
         // A project that has been cloned has its objects in one pack, which is quick to copy.
         project.git(&["repack", "-adq"]);
         let clear = |name| project.program("rm", ["-rf", name]);
         let (copy, make) =
             (project.program("cp", ["-a", ".", "../copy"]), project.program(&this, [MAKE_LANE]));
-        let times = medians(&[copy, clear("../copy"), make, clear("../.cache")], 7);
-        println!(
-            "{tracked:6} files, {installed:6} installed  {:4.2} × cp -a",
-            ratio(times[2], times[0])
-        );
+        let times = medians(&[copy, clear("../copy"), make, clear("../.cache")], 5);
+        let name = format!("{tracked} files, {installed} installed");
+        show(&name, ratio(times[2], times[0]), "× cp -a", (installed > 0).then_some(1.5));
     }
 }
 

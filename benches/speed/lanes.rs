@@ -3,6 +3,7 @@
 use std::fs;
 use std::time::Duration;
 
+use crate::figure::show;
 use crate::project::{AGENT, APPENDING_AGENT, Project, checklist};
 use crate::timing::ratio;
 
@@ -28,12 +29,9 @@ pub fn schedule() {
     });
     let best = Duration::from_secs(best_schedule(&SECONDS, [0; LANES]));
     let in_order = Duration::from_secs(schedule_in_order(&SECONDS));
-    println!("wall time  {:.2} × the best possible schedule", ratio(several, best));
-    println!(
-        "           {:.2} × the best that takes them in the request's order",
-        ratio(several, in_order)
-    );
-    println!("speed      {:.2} × one lane's", ratio(one, several));
+    show("wall time, to the best possible schedule", ratio(several, best), "×", 1.2);
+    show("to the best in the request's order", ratio(several, in_order), "×", None);
+    show("speed, to one lane's", ratio(one, several), "×", None);
 }
 
 /// Returns the least time in which lanes that are `busy` for so long can also do all of `lengths`.
@@ -74,7 +72,7 @@ pub fn merges() {
     let events = project.call(args).output();
     let turns = fs::read_to_string(project.root().with_file_name("turns")).unwrap();
     let on_criteria = turns.lines().filter(|phase| *phase != "plan").count();
-    println!("turns on criteria  {on_criteria}, where one lane takes {}", 2 * CRITERIA);
-    println!("turns to order     {}", turns.lines().count() - on_criteria);
-    println!("merges             {}", events.matches(r#""event":"merged""#).count());
+    show("turns on criteria", on_criteria as f64, "", 2.0 * CRITERIA as f64);
+    show("turns to order them", (turns.lines().count() - on_criteria) as f64, "", None);
+    show("merges", events.matches(r#""event":"merged""#).count() as f64, "", None);
 }

@@ -7,7 +7,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use crate::timing::Call;
+use crate::timing::{Call, SERIAL};
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_auto-loop");
 
@@ -75,23 +75,32 @@ impl Project {
         let project =
             Self { root: home.path().canonicalize().unwrap().join("project"), _home: home };
         for n in 0..files {
-            project.write(
-                &format!("src/d{}/e{}/f{n}.txt", n / 400, n / 20),
-                &format!("line {n}\n").repeat(40),
-            );
+            project.write(&Self::source(n, "txt"), &format!("line {n}\n").repeat(40));
         }
         project.write(
             "../.gitconfig",
             "[user]\nname = bench\nemail = bench@auto-loop.invalid\n[gc]\nauto = 0\n",
         );
         project.write("tests/0.sh", "true\n");
-        project.write(".gitignore", "report.xml\n__pycache__\n");
+        project.write(".gitignore", "report.xml\n__pycache__\nnode_modules\n*.o\n");
         project.write("auto-loop.toml", EXIT_CODE_GATE);
         project.git(&["init"]);
         // Files written in the same second as the index would slow `git status`, and flatter us.
         std::thread::sleep(Duration::from_millis(1_100));
         project.commit();
         project
+    }
+
+    /// Returns the path of the `n`th tracked file, with this extension.
+    pub fn source(n: usize, extension: &str) -> String {
+        format!("src/d{}/e{}/f{n}.{extension}", n / 400, n / 20)
+    }
+
+    pub fn install_packages(&self, files: usize) {
+        for n in 0..files {
+            let path = format!("node_modules/p{}/d{}/f{n}.js", n / 40, n / 8);
+            self.write(&path, &format!("line {n}\n").repeat(n % 1_000));
+        }
     }
 
     /// Makes the gate report this many more tests, one by one.
@@ -167,6 +176,13 @@ impl Project {
         payload["cwd"] = json!(self.root);
         payload.as_object_mut().unwrap().entry("session_id").or_insert("owner".into());
         self.call(["hook"]).stdin(payload.to_string())
+    }
+
+    /// Returns the call by which a conversation's host passes on `/auto-loop ARGUMENTS`.
+    pub fn slash_command(&self, arguments: &str) -> Call {
+        let payload =
+            json!({"command_name": "auto-loop", "command_args": arguments, "prompt": SERIAL});
+        self.hook("UserPromptExpansion", payload)
     }
 
     pub fn program(&self, program: &str, args: impl IntoIterator<Item: AsRef<str>>) -> Call {

@@ -31,6 +31,11 @@ impl Call {
         Self { words, folder: std::env::temp_dir(), input: String::new(), exits: 0 }
     }
 
+    /// Returns the least that starting a program can cost.
+    pub fn nothing() -> Self {
+        Self::new("true", [""; 0])
+    }
+
     /// The folder's parent is its HOME.
     pub fn within(self, folder: &Path) -> Self {
         Self { folder: folder.to_owned(), ..self }
