@@ -5,6 +5,6 @@ use super::{Runner, plugin_events};
 pub const RUNNER: Runner = Runner {
     name: "minitest",
     plugins: &[("ruby/auto_loop_minitest.rb", include_str!("ruby/auto_loop_minitest.rb"))],
-    prepare: |_| {},
+    prepare: |runner_env| runner_env.hook_ruby("Minitest::CompositeReporter", "auto_loop_minitest"),
     read: plugin_events::read,
 };

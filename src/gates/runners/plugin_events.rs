@@ -1,5 +1,4 @@
-//! This module reads the journal that our Python and JavaScript plugins write: one JSON event a
-//! line.
+//! This module reads the journal that our plugins write: one JSON event a line.
 
 use std::path::Path;
 

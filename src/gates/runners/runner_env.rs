@@ -45,6 +45,7 @@ const SHARED_PLUGINS: &[(&str, &str)] = &[
     ("node_modules/preload.cjs", include_str!("node/preload.cjs")),
     ("node_modules/journal.cjs", include_str!("node/journal.cjs")),
     ("ruby/auto_loop_preload.rb", include_str!("ruby/auto_loop_preload.rb")),
+    ("ruby/auto_loop_loading.rb", include_str!("ruby/auto_loop_loading.rb")),
     ("ruby/auto_loop_journal.rb", include_str!("ruby/auto_loop_journal.rb")),
     ("python/sitecustomize.py", include_str!("python/sitecustomize.py")),
     ("python/auto_loop_journal.py", include_str!("python/auto_loop_journal.py")),
@@ -169,6 +170,7 @@ impl RunnerEnv {
         };
         self.prepend("RUBYOPT", &preload, " ");
         self.set("AUTO_LOOP_RUBY_PRELOAD", preload);
+        self.set("AUTO_LOOP_RUBY_HOOKS", "");
     }
 
     /// Returns the job that runs a shell line in this environment.
@@ -217,6 +219,11 @@ impl RunnerEnv {
     /// Has every Python call `on_import` in `plugin` when `module` is imported.
     pub(super) fn hook_python(&mut self, module: &str, plugin: &str) {
         self.prepend("AUTO_LOOP_PYTHON_HOOKS", format!("{module}={plugin}"), " ");
+    }
+
+    /// Has every Ruby load `plugin` once `class` has been defined.
+    pub(super) fn hook_ruby(&mut self, class: &str, plugin: &str) {
+        self.prepend("AUTO_LOOP_RUBY_HOOKS", format!("{class}={plugin}"), " ");
     }
 
     fn prepend(&mut self, name: &str, first: impl Into<OsString>, separator: &str) {

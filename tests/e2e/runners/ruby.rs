@@ -49,6 +49,11 @@ fn minitest_through_bundler_and_rake() {
     says(&report, "test/a_test.rb::A::test_wrong", &["test/a_test.rb:5", "Expected: 3"]);
     assert!(!bench.expect(bench.only(&["test/b_test.rb"]), &[of_spec]).whole);
 
+    bench.project.write("test/a_test.rb", "require 'pricing'").write("test/c_test.rb", "def x(");
+    let unloaded = ["unwritten test/a_test.rb (Load)", "broken test/c_test.rb (Load)", of_spec];
+    bench.expect(bench.suite(), &unloaded);
+    bench.expect(bench.only(&["test/b_test.rb"]), &[of_spec]);
+
     for (text, expected) in [
         ("require 'pricing'".to_owned(), "unwritten test/c_test.rb (Load)"),
         ("def x(".to_owned(), "broken test/c_test.rb (Load)"),

@@ -8,18 +8,17 @@ module AutoLoop
   class MinitestRun
     # A spec's method is numbered by its place in the file, which shifts.
     SPEC_NUMBER = /\Atest_\d{4}_/.freeze
-    TEST_FILE = %r{(/test_[^/]*|_test|_spec)\.rb\z}.freeze
 
     class << self
       attr_accessor :current
 
-      # Reports a test file that did not load. That ends Ruby before minitest has begun.
+      # Reports an error that ended Ruby before minitest had begun, as one in the main script does.
       def report_unloaded(error)
         return unless AutoLoop.our_run? && error && !error.is_a?(SystemExit) && !error.is_a?(SignalException)
 
         journal = Journal.new("minitest")
         files = journal.frames_of(error).map { |frame| frame[:file] }
-        file = files.reverse.find { |path| journal.own?(path) && TEST_FILE.match?(path) }
+        file = files.reverse.find { |path| journal.own?(path) && Loading::TEST_FILE.match?(path) }
         journal.result("load", file, "the tests", journal.symptom(error))
         journal.write("end")
       end
@@ -32,6 +31,12 @@ module AutoLoop
       @journal = Journal.new("minitest")
       @inherited = {}
       @unfinished = {}
+      @unloaded = Loading.take_failures.select { |file, _| @journal.wants?(file) }
+      @unloaded.each { |file, error| @journal.result("load", file, "the tests", @journal.symptom(error)) }
+    end
+
+    def all_loaded?
+      @unloaded.empty?
     end
 
     # Returns those of a class's test methods that are to run.
@@ -86,7 +91,7 @@ module AutoLoop
 
         MinitestRun.current = MinitestRun.new
         ::Minitest::Test.singleton_class.prepend(Selection)
-        super.tap { MinitestRun.current.finish }
+        super.tap { MinitestRun.current.finish } && MinitestRun.current.all_loaded?
       end
     end
 

@@ -4,8 +4,8 @@
 module AutoLoop
   ROOT = File.join(ENV.fetch("AUTO_LOOP_ROOT", ""), "")
 
-  # Each runner's hook is loaded when the class of this name has been defined.
-  HOOKS = { "Minitest::CompositeReporter" => "minitest", "RSpec::Core::Runner" => "rspec" }.freeze
+  # Each runner's plugin is loaded when the class of this name has been defined.
+  HOOKS = ENV.fetch("AUTO_LOOP_RUBY_HOOKS", "").split.map { |hook| hook.split("=") }.to_h.freeze
   NAME_OF = Module.instance_method(:name)
 
   # Fails in a runner that a test started, or that works on some other project.
@@ -17,10 +17,11 @@ module AutoLoop
     # With this mark, a failure is worth trying again without the plugins.
     records = ENV["AUTO_LOOP_RECORDS"]
     File.write(File.join(records, "loaded"), "") if File.writable?(records)
+    require_relative "auto_loop_loading"
     waiting = HOOKS.dup
     TracePoint.new(:end) do |point|
-      runner = waiting.delete(NAME_OF.bind(point.self).call)
-      require_relative "auto_loop_#{runner}" if runner
+      plugin = waiting.delete(NAME_OF.bind(point.self).call)
+      require_relative plugin if plugin
     end.enable
   end
 end
