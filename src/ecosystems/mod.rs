@@ -9,7 +9,7 @@ mod prose;
 mod syntax_errors;
 mod tools;
 
-pub use cmake::{CMAKE_LISTS, cmake_commands};
+pub use cmake::{CMAKE_LISTS, CMakeCommand, cmake_commands};
 pub use dependencies::Manifest;
 pub use folders::{ToolFolder, holds_packages, is_foreign_folder, tool_folder, tool_folder_named};
 pub use migrations::is_migration;

@@ -1,78 +1,139 @@
 //! This module looks behind a gate's line, into the scripts and recipes that it calls.
 
 use std::collections::BTreeSet;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
+use globset::GlobBuilder;
 use serde_json::Value;
 
 use crate::ecosystems::parse_jsonc;
-use crate::shell::{self, Command, Recipes, TaskRunner};
+use crate::shell::{self, Command, Recipes, TaskRunner, program_name};
 
 /// A longer file is a program, and no script of a few commands.
 const LONGEST_SCRIPT: u64 = 64 << 10;
 const SCRIPT_RUNNERS: [&str; 7] = ["npm", "pnpm", "yarn", "bun", "run-s", "run-p", "npm-run-all"];
 
+/// This is a shell line, after the folder that it runs in.
+type Line = (PathBuf, String);
+
 /// Returns the `scripts` of the `package.json` in `folder`, or null.
 pub fn package_scripts(folder: &Path) -> Value {
-    parse_jsonc(&fs_err::read_to_string(folder.join("package.json")).unwrap_or_default())["scripts"]
-        .clone()
+    parse_jsonc(&read(&folder.join("package.json")))["scripts"].clone()
+}
+
+/// Returns the recipes that `runner` knows in `folder`, with their variables filled in.
+pub fn recipes(runner: TaskRunner, folder: &Path) -> Option<Recipes> {
+    let file = runner.files().into_iter().map(|name| folder.join(name)).find(|it| it.exists())?;
+    let included = |pattern: &str| read_matching(&folder.join(pattern));
+    Some(Recipes::with_includes(&read(&file), &included).expanded())
 }
 
 /// Returns the words of `line` and of all that it can be seen to call, each without its folder.
 pub fn words_behind(line: &str, folder: &Path) -> BTreeSet<String> {
     let lines = lines_behind(line, folder);
     let words = lines.iter().flat_map(|line| all_commands(line)).flat_map(|it| it.values());
-    words.map(|word| shell::program_name(&word).to_owned()).collect()
+    words.map(|word| program_name(&word).to_owned()).collect()
 }
 
-/// Returns `line`, and the scripts and the lines of recipes that it can be seen to call.
+/// Returns `line`, and the script files, package scripts and lines of recipes that it can be seen to call.
 pub fn lines_behind(line: &str, folder: &Path) -> BTreeSet<String> {
-    let (mut seen, mut waiting) = (BTreeSet::new(), vec![line.to_owned()]);
-    while let Some(line) = waiting.pop() {
-        if seen.insert(line.clone()) {
-            waiting.extend(all_commands(&line).iter().flat_map(|it| called_by(it, folder)));
+    follow(line, folder, |command, folder| {
+        tasks_called_by(command, folder).or_else(|| Some(vec![script_called_by(command, folder)?]))
+    })
+}
+
+/// Does the same, but opens no script file.
+pub fn task_lines_behind(line: &str, folder: &Path) -> BTreeSet<String> {
+    follow(line, folder, tasks_called_by)
+}
+
+fn follow(
+    line: &str,
+    folder: &Path,
+    called_by: fn(&Command, &Path) -> Option<Vec<Line>>,
+) -> BTreeSet<String> {
+    let (mut seen, mut waiting) = (BTreeSet::new(), vec![(folder.to_owned(), line.to_owned())]);
+    while let Some((folder, line)) = waiting.pop() {
+        if seen.insert((folder.clone(), line.clone())) {
+            waiting.extend(
+                all_commands(&line).iter().filter_map(|it| called_by(it, &folder)).flatten(),
+            );
         }
     }
-    seen
+    seen.into_iter().map(|(_, line)| line).collect()
 }
 
-/// Returns the commands of `line`, with those in its quoted arguments.
+/// Returns the commands of `line`, with those in its quoted arguments and without those that only print.
 pub(super) fn all_commands(line: &str) -> Vec<Command<'_>> {
-    let commands = shell::commands(line).into_iter();
+    let commands = shell::commands(line).into_iter().filter(|it| !only_prints(it));
     commands.flat_map(|it| it.inner_commands().into_iter().chain([it])).collect()
 }
 
-/// Returns the shell lines that `command` runs in its turn.
-fn called_by(command: &Command, folder: &Path) -> Vec<String> {
+pub(super) fn only_prints(command: &Command) -> bool {
+    command.program.is_some_and(|it| ["echo", "printf"].contains(&it.typed))
+}
+
+/// Returns the lines of the recipes or package scripts that `command` runs, if it is of that kind.
+fn tasks_called_by(command: &Command, folder: &Path) -> Option<Vec<Line>> {
+    let words = command.values();
+    // Any wrapper may stand before the runner, as in `nyc npm test`.
+    (0..words.len()).find_map(|at| {
+        let (program, arguments) = (program_name(&words[at]), &words[at + 1..]);
+        match TaskRunner::ALL.into_iter().find(|runner| runner.program() == program) {
+            Some(runner) => recipe_lines(runner, arguments, folder),
+            None => SCRIPT_RUNNERS.contains(&program).then(|| script_lines(arguments, folder)),
+        }
+    })
+}
+
+fn recipe_lines(runner: TaskRunner, arguments: &[String], folder: &Path) -> Option<Vec<Line>> {
+    let below = arguments.iter().skip_while(|word| *word != "-C").nth(1);
+    // Recipes may call each other's folders in a circle, so each folder must have one name.
+    let folder = folder.join(below.map_or("", String::as_str)).canonicalize().ok()?;
+    let recipes = recipes(runner, &folder)?;
+    let mut waiting: Vec<_> = arguments.iter().map(String::as_str).collect();
+    let (mut seen, mut lines) = (BTreeSet::new(), Vec::new());
+    while let Some(name) = waiting.pop() {
+        if seen.insert(name) {
+            waiting.extend(recipes.prerequisites(name));
+            lines.extend(recipes.steps(name).into_iter().map(|line| (folder.clone(), line)));
+        }
+    }
+    Some(lines)
+}
+
+fn script_lines(names: &[String], folder: &Path) -> Vec<Line> {
+    let is_named = |script: &str| {
+        let matches = |name: &String| {
+            name.strip_suffix('*').map_or(name == script, |it| script.starts_with(it))
+        };
+        names.iter().any(matches)
+    };
+    let scripts = package_scripts(folder);
+    let named = scripts.as_object().into_iter().flatten().filter(|(name, _)| is_named(name));
+    named.filter_map(|(_, line)| Some((folder.to_owned(), line.as_str()?.to_owned()))).collect()
+}
+
+fn script_called_by(command: &Command, folder: &Path) -> Option<Line> {
+    let is_shell = |word: &&String| ["sh", "bash", ".", "source"].contains(&word.as_str());
     let words = command.launched();
-    let Some((program, names)) = words.split_first() else { return Vec::new() };
-    if let Some(runner) = TaskRunner::ALL.iter().find(|runner| runner.program() == program) {
-        let recipes =
-            Recipes::parse(&runner.files().map(|file| read(&folder.join(file))).join("\n"));
-        let lines = |name: &String| {
-            let earlier =
-                recipes.prerequisites(name).into_iter().map(|it| format!("{program} {it}"));
-            earlier.chain(recipes.steps(name)).collect::<Vec<_>>()
-        };
-        return names.iter().flat_map(lines).collect();
-    }
-    if SCRIPT_RUNNERS.contains(&program.as_str()) {
-        let is_named = |script: &str| {
-            let matches = |name: &String| {
-                name.strip_suffix('*').map_or(name == script, |it| script.starts_with(it))
-            };
-            names.iter().any(matches)
-        };
-        let scripts = package_scripts(folder);
-        let named = scripts.as_object().into_iter().flatten().filter(|(name, _)| is_named(name));
-        return named.filter_map(|(_, line)| line.as_str().map(Into::into)).collect();
-    }
-    let script =
-        if ["sh", "bash"].contains(&program.as_str()) { names.first() } else { Some(program) };
-    script.map(|script| read(&folder.join(script))).into_iter().collect()
+    let script = words.iter().find(|word| !is_shell(word) && !word.starts_with('-'))?;
+    let path = folder.join(script);
+    let is_script = path.metadata().is_ok_and(|it| it.is_file() && it.len() <= LONGEST_SCRIPT);
+    is_script.then(|| (folder.to_owned(), read(&path)))
+}
+
+/// Returns the text of all the files that `pattern` names. Only its last part may have wildcards.
+fn read_matching(pattern: &Path) -> String {
+    let matching = || {
+        let name = GlobBuilder::new(pattern.file_name()?.to_str()?).build().ok()?.compile_matcher();
+        let entries = pattern.parent()?.read_dir().ok()?.flatten();
+        let files = entries.filter(|it| name.is_match(it.file_name())).map(|it| it.path());
+        Some(BTreeSet::from_iter(files))
+    };
+    matching().into_iter().flatten().map(|file| read(&file) + "\n").collect()
 }
 
 fn read(path: &Path) -> String {
-    let is_script = path.metadata().is_ok_and(|it| it.is_file() && it.len() <= LONGEST_SCRIPT);
-    is_script.then(|| fs_err::read_to_string(path).ok()).flatten().unwrap_or_default()
+    path.is_file().then(|| fs_err::read_to_string(path).ok()).flatten().unwrap_or_default()
 }

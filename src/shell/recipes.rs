@@ -1,5 +1,8 @@
 //! This module reads as much of a Makefile or a justfile as it takes to see what a recipe runs.
 
+/// Variables that name each other may do so for ever.
+const DEEPEST: usize = 4;
+
 #[derive(Debug, Clone, Copy)]
 pub enum TaskRunner {
     Make,
@@ -24,8 +27,10 @@ impl TaskRunner {
         }
     }
 
+    /// Tells whether the file holds recipes, as a runner's own does and those that it includes.
     pub fn any_reads(file_name: &str) -> bool {
         Self::ALL.iter().any(|runner| runner.files().contains(&file_name))
+            || [".mk", ".just"].iter().any(|extension| file_name.ends_with(extension))
     }
 }
 
@@ -51,10 +56,13 @@ impl Recipes {
             }
             let assignment = line.split_once('=').and_then(|(name, value)| {
                 let name = name.trim_end_matches([':', '?', '+']).trim();
-                let name = name.strip_prefix("export ").unwrap_or(name);
+                let name = name.trim_start_matches("override ").trim_start_matches("export ");
                 (!name.contains([':', ' '])).then(|| (name.to_owned(), value.trim().to_owned()))
             });
-            if line.starts_with([' ', '\t']) {
+            // In a conditional of make's, an assignment may be indented. A shell's has no space in it.
+            let is_indented_assignment =
+                assignment.as_ref().is_some_and(|(name, _)| line.contains(&format!("{name} ")));
+            if line.starts_with([' ', '\t']) && !is_indented_assignment {
                 if let Some(rule) = recipes.rules.last_mut() {
                     rule.lines.push(line.trim().to_owned());
                 }
@@ -72,6 +80,80 @@ impl Recipes {
             }
         }
         recipes
+    }
+
+    /// Parses `text` with the files that it includes. `read` gives the text of a path or a pattern.
+    pub fn with_includes(text: &str, read: &dyn Fn(&str) -> String) -> Self {
+        let (mut all, mut latest) = (text.to_owned(), text.to_owned());
+        let mut seen = std::collections::BTreeSet::new();
+        loop {
+            let known = Self::parse(&all);
+            let included = latest.lines().filter_map(|line| {
+                let (word, paths) = line.trim_start().split_once(' ')?;
+                let is_include =
+                    ["include", "-include", "sinclude", "import", "import?"].contains(&word);
+                is_include.then(|| known.expand(paths, DEEPEST))
+            });
+            let included: Vec<_> = included.collect();
+            let paths = included.iter().flat_map(|it| it.split([' ', '"', '\'']));
+            let new = paths.filter(|path| !path.is_empty() && seen.insert(path.to_string()));
+            latest = new.map(|path| format!("\n{}", read(path))).collect();
+            if latest.is_empty() {
+                return known;
+            }
+            all += &latest;
+        }
+    }
+
+    /// Returns the recipes as a shell would get them, as far as the text shows.
+    pub fn expanded(self) -> Self {
+        let words = |words: &[String]| {
+            self.expand(&words.join(" "), DEEPEST).split_whitespace().map(str::to_owned).collect()
+        };
+        let line = |line: &String| {
+            self.expand(line, DEEPEST).trim_start_matches(['@', '-', '+', ' ']).to_owned()
+        };
+        let rules = self.rules.iter().map(|rule| Rule {
+            names: words(&rule.names),
+            prerequisites: words(&rule.prerequisites),
+            lines: rule.lines.iter().map(line).collect(),
+        });
+        Self { rules: rules.collect(), variables: Vec::new() }
+    }
+
+    /// Fills in each `$(NAME)`, `${NAME}` and `{{name}}`. One that is not known becomes a shell's variable.
+    fn expand(&self, text: &str, depth: usize) -> String {
+        let pairs = [("$$", ""), ("$(", ")"), ("${", "}"), ("{{", "}}")].into_iter();
+        let first = pairs.filter_map(|pair| Some((text.find(pair.0)?, pair))).min();
+        let Some((at, (open, close))) = first else { return text.to_owned() };
+        let (before, rest) = (&text[..at], &text[at + open.len()..]);
+        if open == "$$" {
+            return format!("{before}${}", self.expand(rest, depth));
+        }
+        let is_balanced = |end: &usize| {
+            rest[..*end].matches(['(', '{']).count() == rest[..*end].matches([')', '}']).count()
+        };
+        let Some(end) = rest.match_indices(close).map(|(end, _)| end).find(is_balanced) else {
+            return text.to_owned();
+        };
+        let name = rest[..end].trim();
+        let assigned =
+            self.variables.iter().rfind(|(known, _)| known == name).filter(|_| depth > 0);
+        let value = match (name.split_once(' '), assigned) {
+            (_, Some((_, value))) => {
+                let value = value.split(" #").next().unwrap_or_default();
+                self.expand(
+                    if open == "{{" { value.trim_matches(['"', '\'']) } else { value },
+                    depth - 1,
+                )
+            }
+            (Some(("shell", command)), _) => format!("$({})", self.expand(command, depth)),
+            (Some(("wildcard", pattern)), _) => self.expand(pattern, depth),
+            _ if name == "MAKE" => "make".to_owned(),
+            _ if name == "CURDIR" => ".".to_owned(),
+            _ => format!("${{{}}}", crate::text::words(name).next().unwrap_or("_")),
+        };
+        [before, &value, &self.expand(&rest[end + close.len()..], depth)].concat()
     }
 
     pub fn has(&self, name: &str) -> bool {

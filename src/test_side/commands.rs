@@ -124,8 +124,12 @@ impl Tracer<'_> {
         let Some((text, file)) = files.find_map(|file| Some(((self.read)(&file)?, file))) else {
             return;
         };
-        let recipes = Recipes::parse(&text);
-        let mut pending: Vec<_> = arguments.iter().copied().filter(|it| recipes.has(it)).collect();
+        let included = |path: &str| self.resolve(&folder, path).and_then(|it| (self.read)(&it));
+        let recipes = Recipes::with_includes(&text, &|path| included(path).unwrap_or_default());
+        // A target may be in a file that a wildcard includes.
+        let is_target =
+            |word: &&str| recipes.has(word) || ["test", "tests", "check"].contains(word);
+        let mut pending: Vec<_> = arguments.iter().copied().filter(is_target).collect();
         if pending.is_empty() {
             pending.extend(recipes.first());
         }

@@ -168,6 +168,7 @@ fn only_keys_that_steer_the_runner_are_its_settings() {
         ("Makefile", makefile, "test: app", "test: app lib", false),
         ("Makefile", makefile, "app:", ".IGNORE:\napp:", true),
         ("Makefile", "ALL = tests/a tests/b\ntest:\n\trun $(ALL)\n", " tests/b", "", true),
+        ("mk/test.mk", makefile, "--selftest", "|| true", true),
         (".eslintrc.json", "{}", "{}", "{\"ignorePatterns\": \"*\"}", true),
         ("pyproject.toml", pyproject, "[project]", "[tool.ruff]\nexclude = ['*']\n[project]", true),
         (
@@ -191,7 +192,8 @@ fn only_keys_that_steer_the_runner_are_its_settings() {
         ("tsconfig.json", tsconfig, "node16", "nodenext", false),
         ("lint.sh", "ruff check", "ruff check", "true", true),
     ] {
-        let roles = project.roles(&[], path, text, &text.replace(old, new));
+        let others = [("Makefile", "include mk/*.mk\n")];
+        let roles = project.roles(&others, path, text, &text.replace(old, new));
         assert_eq!(roles.contains(&FileRole::RunnerSettings), steers, "{path}: {new}");
         assert!(roles.contains(&FileRole::Code));
     }

@@ -336,12 +336,65 @@ fn the_projects_own_target_or_script_comes_before_a_guess() {
         "test:\n\tdocker run app cargo test\n",
         "test: tools\n\tcargo test\ntools:\n\tcargo install x\n",
         "test:\n\tno-such-linter\n\tcargo test\n",
-        "test:\n\tcargo no-such-verb test\n",
+        "test:\n\tcargo +nightly udeps\n\tcargo test\n",
+        "test: tidy\n\tcargo test\nTIDY = cargo fmt\ntidy:\n\t$(TIDY)\n",
         "test:\n\tcargo fmt\n\tcargo test\n",
     ] {
         tests_with(&[cargo, ("Makefile", unfit)], "cargo test");
     }
     tests_with(&[cargo, go, ("Makefile", "test:\n\tcargo test\n\tgo test ./...\n")], "make test");
+}
+
+#[test]
+fn a_target_is_read_through_its_variables_and_included_files() {
+    let (cargo, python) = (("Cargo.toml", "[package]"), ("tests/test_a.py", A_PYTEST_TEST));
+    for (project, makefile, expected) in [
+        (
+            python,
+            "PY ?= python3\nRUN = $(PY) -m pytest\ntest:\n\tA=1 $(RUN) $(ARGS)\n",
+            "make test",
+        ),
+        (
+            python,
+            "ifdef CI\n  Q := @\nendif\nALL = unit\ntest: $(ALL)\nunit:\n\t$(Q)pytest\n",
+            "make test",
+        ),
+        (python, "DIR = mk\ninclude $(DIR)/test.mk\n", "make test"),
+        (python, "-include $(wildcard mk/*.mk)\n", "make test"),
+        (python, "test:\n\t$(MAKE) -C mk all\n", "make test"),
+        (python, "tests:\n\tpytest -m fast\n", PYTEST),
+        (python, "check:\n\tpytest -m fast\n", "make check"),
+        (python, "check:\n\truff check src tests\n", PYTEST),
+        (
+            cargo,
+            "test: fmt\n\t$(CARGO) test\nfmt:\n\techo install; cargo fmt --check\n",
+            "make test",
+        ),
+        (cargo, "test:\n\tcargo xtask gen && cargo +stable test\n", "make test"),
+        (("a.c", ""), "check: calc\n\t./calc 1 2 | grep -w 3\n", "make check"),
+    ] {
+        let included = ("mk/test.mk", "test:\n\tpytest -m fast\n");
+        let below = ("mk/Makefile", "all:\n\tpytest\n\t$(MAKE) -C ../mk all\n");
+        tests_with(&[project, included, below, ("Makefile", makefile)], expected);
+    }
+    let just = ("justfile", "py := 'python3'\ntest *args:\n  {{py}} -m pytest {{args}}\n");
+    let project = project(&[python, just]);
+    project.write_script(project.bin().join("just"), "");
+    assert_eq!(gates(&project, "", &[])["test"], "just test");
+}
+
+#[test]
+fn a_runner_script_may_define_functions_and_branch() {
+    for script in [
+        "run() {\n  echo \"$@\"\n  \"$@\"\n}\nrun pytest -m fast\n",
+        "function main {\n  \"${PYTHON:-python3}\" -m pytest\n}\nmain\n",
+        ". \"$(dirname \"$0\")/lib.sh\"\nannounce tests\npytest\n",
+        "case $1 in\nunit) pytest unit ;;\n*) pytest ;;\nesac\n",
+        "command -v no-such-tool && no-such-tool\npytest\n",
+    ] {
+        let files = [("pytest.ini", ""), (".venv/bin/python", ""), ("scripts/test.sh", script)];
+        tests_with(&files, r#"PATH="$PWD/.venv/bin:$PATH" sh scripts/test.sh"#);
+    }
 }
 
 #[test]
@@ -360,12 +413,32 @@ fn tox_s_command_runs_in_the_projects_own_environment() {
             "commands =\n  lint: flake8\n  {envpython} tests/test_a.py -v",
             "python3 tests/test_a.py -v",
         ),
+        (
+            "commands =\n  python tests/generate_tests.py\n  flake8\n  pytest\n  python report.py",
+            "python3 tests/generate_tests.py && python3 -m pytest",
+        ),
+        (
+            "commands_pre = python -m report\ncommands =\n  pytest tests\n  !lint: python -m unittest",
+            "(code=0; python3 -m report || code=$?; python3 -m pytest tests || code=$?; \
+             python3 -m unittest || code=$?; exit $code)",
+        ),
+        ("commands = python tests/generate_tests.py", PYTEST),
+        (
+            "setenv =\n  {[base]setenv}\n  URL = {env:URL:a b}\ncommands = {[base]run} {posargs}\n\
+             [base]\nrun = pytest\nsetenv = DATA = {toxinidir}{/}data",
+            r#"DATA="$PWD"/data URL=${URL-'a b'} python3 -m pytest"#,
+        ),
+        ("setenv = MODE = test\ncommands = stestr run", "MODE=test python3 -m pytest"),
         ("commands = pip install pytest", PYTEST),
         ("changedir = tests\ncommands = python -m unittest", PYTEST),
     ] {
         let tox =
             format!("[tox]\nenvlist = py\n[testenv]\n{settings}\n[testenv:docs]\ncommands = x\n");
-        tests_with(&[("tox.ini", &tox), ("tests/test_a.py", A_PYTEST_TEST)], expected);
+        let scripts = [("tests/generate_tests.py", ""), ("report.py", "")];
+        tests_with(
+            &[("tox.ini", &tox), ("tests/test_a.py", A_PYTEST_TEST), scripts[0], scripts[1]],
+            expected,
+        );
     }
     let table = "[tool.tox.env_run_base]\ncommands = [['python', '-m', 'unittest', { replace = 'posargs', default = ['a'] }]]";
     tests_with(&[("pyproject.toml", table)], "python3 -m unittest a");
@@ -373,6 +446,46 @@ fn tox_s_command_runs_in_the_projects_own_environment() {
     let project = project(&[("tox.ini", "[testenv]\ncommands = pytest"), (".tox/py/log", "")]);
     project.write_script(project.bin().join("tox"), "");
     assert_eq!(gates(&project, "", &[])["test"], "tox -e py");
+}
+
+#[test]
+fn every_command_of_tox_s_runs_with_its_variables() {
+    let tox = "[testenv]\nsetenv =\n  DB = {envtmpdir}/db\n  JSON = {\"a\": \"$b\"}\n\
+               commands =\n  python gen.py\n  pytest test_a.py\n  pytest test_b.py";
+    let reads = "import os, made\ndef test_b():\n    open(os.environ['DB'], 'x')\n    \
+                 assert os.environ['JSON'] == '{\"a\": \"$b\"}'\n";
+    let fails = "def test_a():\n    assert 0\n";
+    project(&[
+        ("tox.ini", tox),
+        ("gen.py", "open('made.py', 'w')"),
+        ("test_a.py", fails),
+        ("test_b.py", reads),
+    ])
+    .run(["check"])
+    .stdout_has("1 failed")
+    .stdout_has("1 passed");
+}
+
+#[test]
+fn each_ruby_suite_is_run_by_its_own_runner() {
+    let (rspec, minitest) = (
+        "RSpec.describe('a') { it('b') {} }",
+        "require 'minitest/autorun'\ndescribe('c') { it('d') {} }",
+    );
+    let recipe = ".PHONY: test\ntest:\n\truby -w test/a_test.rb\n";
+    for files in [
+        &[(".rspec", ""), ("spec/a_spec.rb", rspec), ("test/a_test.rb", minitest)][..],
+        &[(".rspec", ""), ("test/a_test.rb", minitest), ("test/b_test.rb", minitest)],
+        &[("calc.gemspec", ""), ("spec/a_spec.rb", minitest), ("test/a_test.rb", minitest)],
+        &[("spec/a_spec.rb", minitest), ("spec/b_spec.rb", minitest)],
+        &[
+            ("Makefile", recipe),
+            ("Gemfile", ""),
+            ("test/a_test.rb", &format!("{minitest}\n{minitest}")),
+        ],
+    ] {
+        project(files).use_ruby().run(["check"]).exits(0).stdout_has("2 passed");
+    }
 }
 
 #[test]
@@ -425,6 +538,16 @@ fn cmake() {
     tests_with(
         &[lists, ("CMakePresets.json", &presets)],
         "cmake --preset base && cmake --build --preset dev && ctest --preset dev",
+    );
+    let cache = "//No help\nSIZE:UNINITIALIZED=a b\nA_BUILD_TESTS:BOOL=OFF\nFAST:BOOL=ON\nSAFE:BOOL=ON\n\
+                 CMAKE_BUILD_TYPE:STRING=Debug\nCMAKE_C_FLAGS:STRING=\nCMAKE_AR:FILEPATH=/bin/ar\n";
+    let options = format!(
+        "{}option(FAST \"Is fast\")\noption(SAFE \"Is safe\" ON)\noption(BUILD_FUZZ_TESTS a OFF)",
+        lists.1
+    );
+    tests_with(
+        &[(lists.0, &options), ("build/CMakeCache.txt", cache)],
+        &in_folder("build").replace("=ON", "=ON -DCMAKE_BUILD_TYPE=Debug -DFAST=ON -DSIZE='a b'"),
     );
     let project = project(&[lists, ("src/CMakeLists.txt", "add_library(a a.c)")]);
     assert_eq!(gates(&project, "src", &[]), json!({"test": in_folder("build")}));

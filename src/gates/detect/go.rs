@@ -1,6 +1,6 @@
 //! This module detects the gates of Go modules and workspaces.
 
-use super::{Build, Found, Lint, ProjectDir, Test, is_on_path, own_command};
+use super::{Build, Found, Lint, ProjectDir, is_on_path, own_command};
 
 pub fn detect(dir: &ProjectDir) -> Option<Found> {
     let packages = if dir.has("go.mod") { "./...".to_owned() } else { workspace_packages(dir)? };
@@ -15,7 +15,7 @@ pub fn detect(dir: &ProjectDir) -> Option<Found> {
     let build = format!("go build -o /dev/null {packages}");
     Some(
         Found::default()
-            .with(Test, own.unwrap_or_else(|| format!("go test {packages}")))
+            .with_suites([own.unwrap_or_else(|| format!("go test {packages}"))])
             .with(Lint, lint)
             .with(Build, build),
     )

@@ -36,7 +36,7 @@ use crate::shell;
 type Detector = fn(&ProjectDir) -> Option<Found>;
 
 /// In a folder with several manifests, the first with a test gate is taken.
-const BY_MANIFEST: [Detector; 9] = [
+const BY_MANIFEST: &[Detector] = &[
     rust::detect,
     go::detect,
     others::deno,
@@ -48,8 +48,8 @@ const BY_MANIFEST: [Detector; 9] = [
     tasks::detect,
 ];
 
-const BY_TEST_FILES: [Detector; 3] =
-    [python::by_test_files, node::by_test_files, own_command::by_script];
+const BY_TEST_FILES: &[Detector] =
+    &[python::by_test_files, node::by_test_files, ruby::by_test_files, own_command::by_script];
 
 pub fn resolve(
     root: &Path,
@@ -65,7 +65,7 @@ pub fn resolve(
     let (dir, found) = if KINDS.into_iter().any(is_set) || config.junit.is_some() {
         let is_test_given = flags.contains_key(&Test) || config.test.is_some();
         let home = if is_test_given { home.unsearched() } else { home };
-        let found = search::at(&home).or_else(|| search::first_of(&BY_TEST_FILES, &home));
+        let found = search::at(&home).or_else(|| search::first_of(BY_TEST_FILES, &home));
         (home, found.unwrap_or_default())
     } else {
         // A command that the user gives is for the folder that they are in, or one above it.
@@ -92,6 +92,9 @@ pub fn resolve(
 #[derive(Default)]
 struct Found {
     commands: BTreeMap<GateKind, String>,
+    /// These are the parts of the test command, if they give per-test results. Then the suites of other
+    /// languages can share the gate.
+    suites: Vec<String>,
     /// The test command writes JUnit XML here unasked.
     junit: Option<&'static str>,
 }
@@ -100,6 +103,12 @@ impl Found {
     fn with(mut self, kind: GateKind, command: impl Into<Option<String>>) -> Self {
         self.commands.extend(command.into().map(|command| (kind, command)));
         self
+    }
+
+    fn with_suites(mut self, suites: impl IntoIterator<Item = String>) -> Self {
+        self.suites = suites.into_iter().collect();
+        let test = (!self.suites.is_empty()).then(|| run_all(&self.suites));
+        self.with(Test, test)
     }
 
     fn command(&self, kind: GateKind) -> Option<&str> {
@@ -117,7 +126,7 @@ impl Found {
             && let Some(other) = other()
         {
             self.commands.extend(other.commands);
-            self.junit = other.junit;
+            (self.suites, self.junit) = (other.suites, other.junit);
         }
         self
     }
@@ -125,4 +134,26 @@ impl Found {
 
 fn is_on_path(program: &str) -> bool {
     which::which(program).is_ok()
+}
+
+/// Returns a line that runs every suite. It does not use `&&`, with which an old failure in one
+/// would hide the rest.
+fn run_all(suites: &[String]) -> String {
+    if let [only] = suites {
+        return only.clone();
+    }
+    let each: String = suites.iter().map(|suite| format!("{suite} || code=$?; ")).collect();
+    format!("code=0; {each}exit $code")
+}
+
+/// Does the same as one command, which can be part of a longer line.
+fn all_of(commands: impl Iterator<Item = String>) -> String {
+    let commands = Vec::from_iter(commands);
+    if commands.len() == 1 { run_all(&commands) } else { format!("({})", run_all(&commands)) }
+}
+
+/// Returns `word` for a shell, and leaves a flag such as `--settings=tests.settings` as people type it.
+fn quoted(word: &str) -> Option<String> {
+    let pieces = word.split('=').map(|piece| shlex::try_quote(piece).ok());
+    Some(pieces.collect::<Option<Vec<_>>>()?.join("="))
 }

@@ -1,7 +1,5 @@
 //! This module detects the gates of a project that uses npm, pnpm, Yarn or Bun.
 
-use std::collections::BTreeSet;
-
 use serde_json::Value;
 
 use super::{Build, Found, Lint, ProjectDir, Test, Typecheck, own_command, script};
@@ -34,23 +32,16 @@ pub fn detect(dir: &ProjectDir) -> Option<Found> {
         return None;
     }
     let typecheck = package.run(&["typecheck", "type-check", "check-types", "check:types", "tsc"]);
+    let found = match package.test() {
+        Some(test) if package.starts_known_runner(&test) => Found::default().with_suites([test]),
+        test => Found::default().with(Test, test),
+    };
     Some(
-        Found::default()
-            .with(Test, package.test())
+        found
             .with(Lint, package.run(&["lint", "lint:check", "lint:ci"]))
             .with(Typecheck, typecheck.or_else(|| package.tsc()))
             .with(Build, package.run(&["build"])),
     )
-}
-
-/// Detects a project only if its tests are plainly a JavaScript runner's, and no other language's.
-pub fn detect_known_runner(dir: &ProjectDir) -> Option<Found> {
-    const OTHERS: [&str; 6] = ["cargo", "go", "pytest", "unittest", "manage.py", "make"];
-    let (found, manifest) = (detect(dir)?, dir.json(MANIFEST));
-    let line = manifest["scripts"]["test"].as_str().or(found.command(Test))?;
-    let calls =
-        |any: &[&str]| script::words(line).iter().any(|word| any.contains(&program_name(word)));
-    (calls(&RUNNERS) && !calls(&OTHERS)).then_some(found)
 }
 
 /// Tells whether the manifest is there for git hooks or a formatter, and describes no code.
@@ -110,6 +101,15 @@ impl Package<'_> {
         Some(if is_react_scripts { format!("CI=true {command}") } else { command })
     }
 
+    /// Tells whether the tests are plainly a JavaScript runner's, and no other language's.
+    fn starts_known_runner(&self, test: &str) -> bool {
+        const OTHERS: [&str; 9] =
+            ["cargo", "go", "pytest", "unittest", "manage.py", "make", "rspec", "rake", "rails"];
+        let words = script::words(self.script("test").unwrap_or(test));
+        let calls = |any: &[&str]| words.iter().any(|word| any.contains(&program_name(word)));
+        calls(&RUNNERS) && !calls(&OTHERS)
+    }
+
     fn test_without_script(&self) -> Option<String> {
         let is_workspace = || {
             (self.manifest["workspaces"].is_array() || self.dir.has("pnpm-workspace.yaml"))
@@ -161,27 +161,7 @@ impl Package<'_> {
 
     /// Tells whether this script, and every script that it calls, can be a gate.
     fn only_checks(&self, name: &str) -> bool {
-        const CALLERS: [&str; 7] = ["npm", "pnpm", "yarn", "bun", "run-s", "run-p", "npm-run-all"];
-        let scripts = || self.manifest["scripts"].as_object().into_iter().flat_map(|s| s.keys());
-        let mut seen = BTreeSet::new();
-        let mut waiting = vec![name.to_owned()];
-        while let Some(name) = waiting.pop() {
-            let Some(text) = self.script(&name).filter(|_| seen.insert(name)) else { continue };
-            if !script::only_checks(text) {
-                return false;
-            }
-            for word in
-                script::words(text).into_iter().skip_while(|word| !CALLERS.contains(&word.as_str()))
-            {
-                match word.strip_suffix('*') {
-                    Some(start) => {
-                        waiting.extend(scripts().filter(|s| s.starts_with(start)).cloned())
-                    }
-                    None => waiting.push(word),
-                }
-            }
-        }
-        true
+        self.script(name).is_none_or(|line| script::tasks_only_check(line, self.dir))
     }
 
     /// Returns the command for a dependency's program. It avoids npx, which would download one that

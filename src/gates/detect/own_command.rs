@@ -1,4 +1,4 @@
-//! This module finds the project's own way to run its tests: a `test` target, or a runner script.
+//! This module finds the project's own way to run its tests: a target, or a runner script.
 //! That knows settings and flags which no guess from the manifest does.
 
 use std::os::unix::fs::PermissionsExt;
@@ -7,15 +7,17 @@ use super::python_tools::Environment;
 use super::{Found, ProjectDir, Test, is_on_path, script, tasks};
 use crate::gates::scripts;
 use crate::shell::{self, program_name};
+use crate::text;
 
 const SCRIPTS: &str = "script/test scripts/test scripts/test.sh bin/test test.sh runtests.sh \
     run_tests.sh run-tests.sh";
 /// A command with one of these words sets a machine up, or tests elsewhere. It cannot run at every turn.
 const SETTING_UP: &str = "docker docker-compose podman sudo install sync curl wget tox nox";
-const SHELL_WORDS: &str = ". : [ [[ case cd command declare do done echo elif else esac eval exit \
-    export fi for function if local popd pushd read return set shift source then trap type unset \
-    until wait while { }";
-const CARGO_VERBS: &str = "build check doc run test";
+const SHELL_WORDS: &str = ": [ [[ break cd command continue declare eval exec exit export for local \
+    popd pushd read readonly return set shift shopt trap type ulimit umask unset wait";
+/// These are the verbs of cargo that come with a program of their own, which may not be installed.
+const CARGO_PLUGINS: &str =
+    "audit clippy deny fmt hack insta llvm-cov machete miri nextest tarpaulin udeps";
 
 /// Returns the project's own test command, if it can run here and `runs_tests` holds for the words
 /// of some command behind it.
@@ -26,7 +28,7 @@ pub fn running(dir: &ProjectDir, runs_tests: impl Fn(&[&str]) -> bool) -> Option
             && !commands.iter().flatten().any(|word| is_among(SETTING_UP, word))
             && has_its_programs(line, dir)
     };
-    let line = tasks::test_command(dir).into_iter().chain(script_command(dir)).find(is_fit)?;
+    let line = tasks::test_commands(dir).chain(script_command(dir)).find(is_fit)?;
     Some(in_environment(&line, dir))
 }
 
@@ -38,9 +40,7 @@ pub fn by_script(dir: &ProjectDir) -> Option<Found> {
 
 /// Returns `line` so that it runs in the project's Python environment, if it starts Python.
 pub fn in_environment(line: &str, dir: &ProjectDir) -> String {
-    let programs =
-        commands_behind(line, dir).into_iter().flat_map(|words| words.into_iter().next());
-    Environment::of(dir).around(line, programs)
+    Environment::of(dir).around(line, commands_behind(line, dir).into_iter().flatten())
 }
 
 /// Tells whether `words` start `program`, and have one of `verbs`.
@@ -70,30 +70,48 @@ fn is_shell(script: &str) -> bool {
     shebang.is_none_or(|line| line.split([' ', '/']).any(|word| word.ends_with("sh")))
 }
 
-/// Returns the words of each command that `line` can be seen to run.
+/// Returns the words of each command that `line` can be seen to run. A variable such as `${GO:-go}` or
+/// `$PYTEST` stands for the program that it is named after.
 fn commands_behind(line: &str, dir: &ProjectDir) -> Vec<Vec<String>> {
+    let meant = |word: String| match text::words(&word).last() {
+        Some(name) if word.starts_with('$') && !word.contains('/') => name.to_lowercase(),
+        _ => word,
+    };
     let lines = scripts::lines_behind(line, &dir.path());
-    let commands =
-        lines.iter().filter(|text| is_shell(text)).flat_map(|text| shell::commands(text));
-    commands.map(|command| command.values()).collect()
+    let commands = lines.iter().filter(|it| is_shell(it)).flat_map(|it| shell::commands(it));
+    let commands = commands.filter(|it| !scripts::only_prints(it));
+    commands.map(|command| command.values().into_iter().map(meant).collect()).collect()
 }
 
-/// Tells whether every program that `line` can be seen to start is installed.
+/// Tells whether every program that `line` is sure to start is installed.
 pub fn has_its_programs(line: &str, dir: &ProjectDir) -> bool {
     let environment = Environment::of(dir);
     let is_installed = |program: &str| environment.provides(dir, program) || is_on_path(program);
-    commands_behind(line, dir).iter().all(|words| match &words[..] {
+    let lines = scripts::lines_behind(line, &dir.path());
+    let plain = lines.iter().filter(|text| is_shell(text) && is_list_of_programs(text));
+    plain.flat_map(|text| shell::commands(text)).all(|command| match &command.values()[..] {
         [] => true,
-        [cargo, verb, ..] if cargo == "cargo" && !is_among(CARGO_VERBS, verb) => {
-            is_on_path(&format!("cargo-{verb}"))
+        [cargo, arguments @ ..] if cargo == "cargo" => {
+            let verb = arguments.iter().find(|word| !word.starts_with(['+', '-']));
+            verb.is_none_or(|it| !is_among(CARGO_PLUGINS, it) || is_on_path(&format!("cargo-{it}")))
         }
         // Only running it would tell what a variable holds, or whether a path gets built.
         [program, ..] => {
-            program.contains(['$', '/', '('])
+            program.contains(['$', '/', '(', '{'])
                 || is_among(SHELL_WORDS, program)
-                || is_installed(program.trim_start_matches(['-', '@']))
+                || is_installed(program)
         }
     })
+}
+
+/// Tells whether each command of a script names a program, and is sure to run. That does not hold once
+/// it defines or reads in functions, has arrays, branches, or looks whether a program is there.
+fn is_list_of_programs(script: &str) -> bool {
+    let is_keyword =
+        |word: &str| is_among("if case function source . command which type hash", word);
+    let mut starts =
+        script.split(['\n', ';', '&', '|']).filter_map(|it| it.split_whitespace().next());
+    !script.contains("()") && !script.contains("=(") && !starts.any(is_keyword)
 }
 
 fn is_among(list: &str, word: &str) -> bool {

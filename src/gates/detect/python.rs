@@ -3,7 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use super::python_tools::{Environment, PYPROJECT, Tool};
-use super::{Found, Lint, ProjectDir, Test, Typecheck, is_on_path, own_command, tox};
+use super::tox::Tox;
+use super::{Found, Lint, ProjectDir, Typecheck, is_on_path, own_command};
 use crate::shell::program_name;
 
 const MANIFESTS: [&str; 7] =
@@ -27,7 +28,7 @@ fn gates(dir: &ProjectDir) -> Found {
         Some(program? + tool.arguments(dir))
     };
     Found::default()
-        .with(Test, test_command(dir, &environment))
+        .with_suites(test_command(dir, &environment))
         .with(Lint, command(Tool::Ruff).or_else(|| command(Tool::Flake8)))
         .with(Typecheck, command(Tool::Mypy).or_else(|| command(Tool::Pyright)))
 }
@@ -36,10 +37,11 @@ fn gates(dir: &ProjectDir) -> Found {
 fn test_command(dir: &ProjectDir, environment: &Environment) -> Option<String> {
     let with_python = |arguments: &str| format!("{} {arguments}", environment.python());
     let script = || RUNNER_SCRIPTS.into_iter().find(|script| dir.has(script));
-    own_command::running(dir, runs_tests)
-        .or_else(|| script().map(with_python))
-        .or_else(|| by_tox(dir, environment))
-        .or_else(|| guessed_arguments(dir, environment).as_deref().map(with_python))
+    own_command::running(dir, runs_tests).or_else(|| script().map(with_python)).or_else(|| {
+        let tox = Tox::of(dir, &environment.python());
+        let guess = || guessed_arguments(dir, environment).as_deref().map(with_python);
+        by_tox(&tox, dir, environment).or_else(|| Some(tox.with_variables(&guess()?)))
+    })
 }
 
 fn runs_tests(words: &[&str]) -> bool {
@@ -51,27 +53,16 @@ fn runs_tests(words: &[&str]) -> bool {
         || django.iter().any(|program| own_command::calls(words, program, &["test"]))
 }
 
-fn by_tox(dir: &ProjectDir, environment: &Environment) -> Option<String> {
+fn by_tox(tox: &Tox, dir: &ProjectDir, environment: &Environment) -> Option<String> {
     // With no environment of the project's own, only tox's may have what the tests need.
     let has_only_tox = matches!(environment, Environment::System)
-        && tox::is_configured(dir)
+        && tox.has_commands
         && is_on_path("tox")
         && (dir.has(".tox") || !is_on_path("pytest"));
     if has_only_tox {
         return Some("tox -e py".to_owned());
     }
-    let tox::Invocation { mut variables, arguments } = tox::invocation(dir)?;
-    let sets_path = variables.iter().any(|it| it.starts_with("PYTHONPATH="));
-    variables
-        .extend((needs_src(dir, environment) && !sets_path).then(|| "PYTHONPATH=src".to_owned()));
-    let arguments = arguments.iter().map(|word| quoted(word)).collect::<Option<_>>()?;
-    Some([variables, vec![environment.python()], arguments].concat().join(" "))
-}
-
-/// Returns `word` for a shell, and leaves a flag such as `--settings=tests.settings` as people type it.
-fn quoted(word: &str) -> Option<String> {
-    let pieces = word.split('=').map(|piece| shlex::try_quote(piece).ok());
-    Some(pieces.collect::<Option<Vec<_>>>()?.join("="))
+    tox.command(needs_src(dir, environment).then_some("src"))
 }
 
 /// Tells whether the package is under src/, with no environment to be installed in.
@@ -147,5 +138,5 @@ fn settings(dir: &ProjectDir) -> String {
 }
 
 fn mentions(text: &str, word: &str) -> bool {
-    text.split(|c: char| !(c.is_alphanumeric() || c == '_')).any(|found| found == word)
+    crate::text::words(text).any(|found| found == word)
 }

@@ -1,6 +1,6 @@
 //! This module detects the gates of a Cargo project.
 
-use super::{Build, Found, Lint, ProjectDir, Test, is_on_path, own_command};
+use super::{Build, Found, Lint, ProjectDir, is_on_path, own_command};
 
 const MANIFEST: &str = "Cargo.toml";
 
@@ -21,7 +21,7 @@ pub fn detect(dir: &ProjectDir) -> Option<Found> {
         own_command::running(dir, |words| own_command::calls(words, "cargo", &["test", "nextest"]));
     let test = own.unwrap_or_else(|| cargo("test"));
     // The build shares its output with the tests, and covers code under `cfg(not(test))`.
-    Some(Found::default().with(Test, test).with(Build, cargo("build")).with(Lint, clippy))
+    Some(Found::default().with_suites([test]).with(Build, cargo("build")).with(Lint, clippy))
 }
 
 fn configures_clippy(dir: &ProjectDir) -> bool {

@@ -1,12 +1,7 @@
 //! This module decides which folder's gates a start means, and which suites they cover.
 
-use super::{
-    BY_MANIFEST, BY_TEST_FILES, Detector, Found, ProjectDir, Test, go, node, python, rust,
-};
+use super::{BY_MANIFEST, BY_TEST_FILES, Detector, Found, ProjectDir, Test, node, run_all};
 
-/// These languages' runners give per-test results, so several can share one gate.
-const LANGUAGES: [Detector; 4] =
-    [rust::detect, go::detect, node::detect_known_runner, python::detect];
 /// What is in these is not the project, however well it is tested.
 const NOT_THE_PROJECT: [&str; 5] = ["example", "examples", "benchmarks", "website", "third_party"];
 
@@ -35,7 +30,7 @@ pub fn search<'a>(start: &ProjectDir<'a>, reach: Direction) -> Option<Detected<'
     }
     let by_test_files = || {
         let mut dirs = start.upwards().filter(|dir| !dir.is_in_tests_or_docs());
-        dirs.find_map(|dir| first_of(&BY_TEST_FILES, &dir).map(|found| (dir, found)))
+        dirs.find_map(|dir| first_of(BY_TEST_FILES, &dir).map(|found| (dir, found)))
     };
     let one_below = below.pop().filter(|_| below.is_empty());
     by_test_files().or(one_below).or(only_tooling)
@@ -43,25 +38,25 @@ pub fn search<'a>(start: &ProjectDir<'a>, reach: Direction) -> Option<Detected<'
 
 /// Returns the gates of a folder with a manifest, with the suite of each language there.
 pub fn at(dir: &ProjectDir) -> Option<Found> {
-    let found = first_of(&BY_MANIFEST, dir)?.or_tests_from(|| first_of(&BY_TEST_FILES, dir));
-    let suites = suites_of(dir);
-    // A first suite that is not among them is the project's own way to run them all.
-    let is_one_of_several = suites.len() > 1 && found.command(Test) == Some(&suites[0]);
-    Some(found.with(Test, is_one_of_several.then(|| all_of(&suites))))
+    let projects: Vec<_> = BY_MANIFEST.iter().filter_map(|detect| detect(dir)).collect();
+    let mut suites: Vec<_> = projects.iter().flat_map(|it| it.suites.clone()).collect();
+    // One target of the project's may run the tests of several languages.
+    suites.dedup();
+    let found = first_with_tests(projects.into_iter())?;
+    // A first test command that is no suite is the project's own way to run them all.
+    if found.suites.is_empty() {
+        return Some(Found { suites, ..found }.or_tests_from(|| first_of(BY_TEST_FILES, dir)));
+    }
+    Some(found.with_suites(suites))
+}
+
+pub fn first_of(detectors: &[Detector], dir: &ProjectDir) -> Option<Found> {
+    first_with_tests(detectors.iter().filter_map(|detect| detect(dir)))
 }
 
 /// Returns the first project that has tests or, failing that, the first of all.
-pub fn first_of(detectors: &[Detector], dir: &ProjectDir) -> Option<Found> {
-    let mut projects = detectors.iter().filter_map(|detect| detect(dir));
+fn first_with_tests(mut projects: impl Iterator<Item = Found>) -> Option<Found> {
     Some(projects.next()?.or_tests_from(|| projects.find(Found::has_tests)))
-}
-
-fn suites_of(dir: &ProjectDir) -> Vec<String> {
-    let mut suites: Vec<_> =
-        LANGUAGES.iter().filter_map(|detect| detect(dir)?.commands.remove(&Test)).collect();
-    // One target of the project's may run the tests of several languages.
-    suites.dedup();
-    suites
 }
 
 fn projects_below<'a>(start: &ProjectDir<'a>) -> Vec<Detected<'a>> {
@@ -78,18 +73,11 @@ fn projects_below<'a>(start: &ProjectDir<'a>) -> Vec<Detected<'a>> {
 /// give only an exit code.
 fn each_in_its_folder(projects: &[Detected]) -> Option<Found> {
     let mut all = Vec::new();
-    for (dir, _) in projects {
-        let (folder, suites) = (dir.folder(), suites_of(dir));
+    for (dir, Found { suites, .. }) in projects {
+        let folder = dir.folder();
         let folder = shlex::try_quote(folder.file_name()).ok().filter(|_| !suites.is_empty())?;
         all.extend(suites.iter().map(|suite| format!("(cd {folder} && {suite})")));
     }
     all.sort();
-    Some(Found::default().with(Test, all_of(&all)))
-}
-
-/// Returns a line that runs every suite. It does not use `&&`, with which an old failure in one
-/// would hide the rest.
-fn all_of(suites: &[String]) -> String {
-    let each: String = suites.iter().map(|suite| format!("{suite} || code=$?; ")).collect();
-    format!("code=0; {each}exit $code")
+    Some(Found::default().with(Test, run_all(&all)))
 }

@@ -1,55 +1,67 @@
-//! This module detects the gates of a Makefile or a justfile with a `test` target.
+//! This module detects the gates of a Makefile or a justfile with a target that runs the tests.
 
-use std::collections::BTreeSet;
-
-use super::{Build, Found, GateKind, Lint, ProjectDir, Test, Typecheck, own_command, script};
-use crate::shell::{Recipes, TaskRunner};
+use super::{Build, Found, Lint, ProjectDir, Test, Typecheck, own_command, script};
+use crate::ecosystems::TOOLS;
+use crate::gates::scripts;
+use crate::shell::{self, TaskRunner};
 
 pub fn detect(dir: &ProjectDir) -> Option<Found> {
-    let mut found = as_typed(dir)?;
-    // As with every other linter, one that is not installed is no gate.
-    found.commands.retain(|kind, line| {
-        matches!(kind, Test | Build) || own_command::has_its_programs(line, dir)
-    });
-    found.commands.values_mut().for_each(|line| *line = own_command::in_environment(line, dir));
-    Some(found)
+    TaskRunner::ALL.into_iter().find_map(|runner| {
+        let test = test_commands_of(runner, dir).next()?;
+        let others = [Lint, Typecheck, Build].into_iter().filter_map(|kind| {
+            let line = command_for(runner, &kind.to_string(), dir)?;
+            let is_gate = match kind {
+                // A `build` that makes an image is not about whether the code compiles.
+                Build => !scripts::words_behind(&line, &dir.path()).contains("docker"),
+                // As with every other linter, one that is not installed is no gate.
+                _ => own_command::has_its_programs(&line, dir),
+            };
+            is_gate.then_some((kind, line))
+        });
+        Some(others.chain([(Test, test)]).fold(Found::default(), |found, (kind, line)| {
+            found.with(kind, own_command::in_environment(&line, dir))
+        }))
+    })
 }
 
-fn as_typed(dir: &ProjectDir) -> Option<Found> {
-    TaskRunner::ALL.into_iter().find_map(|runner| gates_of(runner, dir))
+/// Returns the commands for the targets that may run the tests, the likeliest first.
+pub fn test_commands(dir: &ProjectDir) -> impl Iterator<Item = String> {
+    TaskRunner::ALL.into_iter().flat_map(|runner| test_commands_of(runner, dir))
 }
 
-pub fn test_command(dir: &ProjectDir) -> Option<String> {
-    as_typed(dir)?.commands.remove(&Test)
+fn test_commands_of(runner: TaskRunner, dir: &ProjectDir) -> impl Iterator<Item = String> {
+    ["test", "tests", "check"].into_iter().filter_map(move |target| {
+        command_for(runner, target, dir).filter(|line| target != "check" || runs_tests(line, dir))
+    })
 }
 
-fn gates_of(runner: TaskRunner, dir: &ProjectDir) -> Option<Found> {
-    let file = runner.files().into_iter().find(|file| dir.has(file))?;
-    let recipes = Recipes::parse(&dir.read(file));
-    let kinds = [Test, Lint, Typecheck, Build].into_iter().filter(|it| is_gate(&recipes, *it));
-    let gates = kinds.fold(Found::default(), |found, kind| {
-        found.with(kind, format!("{} {kind}", runner.program()))
-    });
-    gates.has_tests().then_some(gates)
+/// Tells whether a `check` target runs tests, as GNU's conventions have it, and not only linters.
+fn runs_tests(line: &str, dir: &ProjectDir) -> bool {
+    let lines = scripts::task_lines_behind(line, &dir.path());
+    lines.iter().flat_map(|line| scripts::all_commands(line)).any(|command| {
+        let words = command.launched();
+        let is_linter = |word: &String| {
+            let name = shell::program_name(word);
+            TOOLS.iter().any(|tool| tool.kind != Test && tool.is_started_by(name))
+        };
+        let starts_own_program = words.first().is_some_and(|it| it.starts_with("./"));
+        let has = |part: &str| words.iter().any(|word| word.to_lowercase().contains(part));
+        let is_formatter = has("--check");
+        (has("test") || (starts_own_program && !has("lint")))
+            && !is_formatter
+            && !words.iter().any(is_linter)
+            && words.first().is_some_and(|program| program != "test")
+    })
 }
 
-fn is_gate(recipes: &Recipes, kind: GateKind) -> bool {
-    let name = kind.to_string();
-    let recipe = recipes.prerequisites(&name).join(" ") + "\n" + &recipes.steps(&name).join("\n");
-    // A `build` that makes an image is not about whether the code compiles.
-    let makes_image = kind == Build && recipe.contains("docker");
-    recipes.has(&name)
-        && script::only_checks(&recipe)
-        && !makes_image
-        && !needs_rewriting(recipes, &name)
-}
-
-fn needs_rewriting(recipes: &Recipes, name: &str) -> bool {
-    let (mut needed, mut waiting) = (BTreeSet::new(), recipes.prerequisites(name));
-    while let Some(target) = waiting.pop() {
-        if needed.insert(target) {
-            waiting.extend(recipes.prerequisites(target));
-        }
-    }
-    needed.into_iter().any(|target| script::rewrites(&recipes.steps(target).join("\n")))
+/// Returns the command for `target`, if there is such a target and it can be a gate.
+fn command_for(runner: TaskRunner, target: &str, dir: &ProjectDir) -> Option<String> {
+    let line = format!("{} {target}", runner.program());
+    let recipes = scripts::recipes(runner, &dir.path())?;
+    // make takes such a target for the folder of that name, and passes without running anything.
+    let is_up_to_date = matches!(runner, TaskRunner::Make)
+        && dir.has(target)
+        && recipes.prerequisites(target).is_empty()
+        && !recipes.prerequisites(".PHONY").contains(&target);
+    (recipes.has(target) && !is_up_to_date && script::tasks_only_check(&line, dir)).then_some(line)
 }

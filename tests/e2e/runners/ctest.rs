@@ -60,3 +60,16 @@ fn a_new_test_program_is_proof_and_so_is_a_new_check_in_an_old_one() {
         "CMakeLists.txt calc.c calc.h tests/test_add.c tests/test_sub.c"
     );
 }
+
+#[test]
+fn tests_that_only_a_subfolder_enables_and_no_plain_build_makes_are_run() {
+    let project = Project::empty();
+    let lists = "cmake_minimum_required(VERSION 3.21)\nproject(calc C)\nadd_subdirectory(tests)\n";
+    let tests = "enable_testing()\nadd_executable(sums EXCLUDE_FROM_ALL sums.c)\n\
+                 add_test(NAME adds COMMAND sums)\nadd_test(NAME exists COMMAND test -d /)\n";
+    project.write("CMakeLists.txt", lists).write("tests/CMakeLists.txt", tests);
+    project.write("tests/sums.c", "int main(void) { return 0; }\n");
+    project.run(["check"]).exits(0).stdout_has("2 passed");
+    project.write("tests/sums.c", "int main(void) { return 1; }\n");
+    project.run(["check"]).stdout_has("1 failed").stdout_has("1 passed");
+}
