@@ -8,6 +8,7 @@ use crate::text::printable;
 /// Returns the description of the run's pull request, in at most `limit` characters.
 pub fn description(run: &Run, limit: usize) -> String {
     let is_whole = run.status == Status::Completed
+        && run.intake.left_to_others == 0
         && run.acceptance_criteria.iter().all(|it| it.state() != CriterionState::Skipped);
     // GitHub closes the issue at the merge, if the first of these stands before it.
     let relation = if is_whole { "Closes" } else { "Part of" };

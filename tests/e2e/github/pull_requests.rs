@@ -58,6 +58,17 @@ fn an_issue_becomes_a_pull_request_from_a_new_branch() {
 }
 
 #[test]
+fn one_shard_does_not_close_the_issue() {
+    let (project, github) = hosted();
+    github.add_issue("writer", "Maths", "- [ ] Subtracts\n- [ ] Multiplies");
+    let agent = sh::honest(&project);
+    project
+        .run(["--issue", "12", "--shard", "1/2", "--pr", "--agent-cmd", agent.command()])
+        .exits(0);
+    assert!(github.description().contains("Part of team/calc#12."), "{}", github.description());
+}
+
+#[test]
 fn a_resume_updates_the_same_pull_request_and_keeps_what_people_wrote() {
     let (project, github) = hosted();
     start(&project, &["--max-iterations", "1"], SUB_AND_MUL).exits(5).stdout_has("a draft");
