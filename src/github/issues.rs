@@ -12,7 +12,7 @@ use crate::text::one_line;
 
 pub struct Issue {
     pub id: IssueId,
-    /// This is markdown: the title as a heading, and then the body. Comments are no part of it.
+    /// This is markdown: the title, which is a heading if there is a body. Comments are no part of it.
     pub text: String,
     pub title: String,
     pub is_closed: bool,
@@ -41,9 +41,10 @@ impl GitHub {
             bail!(Refusal::new(format!("{id} is a pull request")).hint("give an issue's number"));
         }
         let title = one_line(&found.title);
+        let body = found.body.filter(|body| !body.trim().is_empty());
         Ok(Issue {
             id,
-            text: format!("# {title}\n\n{}", found.body.unwrap_or_default()),
+            text: body.map_or_else(|| title.clone(), |body| format!("# {title}\n\n{body}")),
             title,
             is_closed: found.state == "closed",
             author: found.user.map(|user| user.login),

@@ -39,6 +39,8 @@ fn an_issue_is_read_by_its_number_or_its_url() {
         .exits(0)
         .stdout_has("$(maths)")
         .stderr_has("team/calc#12 is closed");
+    github.add_issue("stranger", "The tests pass", "");
+    assert_eq!(descriptions(&dry_run(&project, "12").exits(0).json()), ["The tests pass"]);
 }
 
 #[test]
