@@ -68,13 +68,24 @@ impl WorkTree {
         let job = job.env("GIT_TERMINAL_PROMPT", "0").env("LANGUAGE", "en").timeout(timeout);
         let done = job.run(|_| ())?;
         if done.exit.success() {
-            return Ok(());
+            return self.track(remote, branch);
         }
         let said = secrets.scrub(&done.output);
         let said = Vec::from_iter(said.lines().filter(|it| !it.starts_with("hint:"))).join("\n");
         let cause = format!("cannot push `{branch}` to `{remote}`: {}", done.exit);
         let cause = format!("{cause}\n{}", clip_middle(&said, 2000));
         bail!(Refusal::new(cause.trim_end()).hint(remedy(&said, remote, branch)))
+    }
+
+    /// Gives a local `branch` with no upstream the one on `remote`, so that a plain `git push` or `git pull` follows on.
+    fn track(&self, remote: &str, branch: &str) -> Result<()> {
+        let mut config = self.repo.git.config()?;
+        let [remote_key, merge_key] = ["remote", "merge"].map(|it| format!("branch.{branch}.{it}"));
+        if self.has_branch(branch) && config.get_entry(&merge_key).is_err() {
+            config.set_str(&remote_key, remote)?;
+            config.set_str(&merge_key, &ref_of(branch))?;
+        }
+        Ok(())
     }
 }
 

@@ -40,6 +40,10 @@ fn an_issue_becomes_a_pull_request_from_a_new_branch() {
     assert_eq!(project.git(["status", "--porcelain"]), "?? notes");
     assert_eq!(pushed(&project), format!("{branch} main"));
     assert_is_pushed(&project, branch);
+    assert_eq!(
+        project.git(["rev-parse", "--abbrev-ref", "@{upstream}"]),
+        format!("origin/{branch}")
+    );
     let pull = github.only_pull();
     assert_eq!(
         json!([pull["title"], pull["draft"], pull["head"]["ref"], pull["base"]["ref"]]),
@@ -150,6 +154,7 @@ fn a_branch_of_the_users_own_goes_to_their_fork() {
     project.sh("git switch -qc feature --track origin/main; git config remote.pushDefault fork");
     start(&project, &[], SUB).exits(0).stdout_has(URL);
     assert_eq!(github.only_pull()["head"]["label"], "writer:feature");
+    assert_eq!(project.git(["rev-parse", "--abbrev-ref", "@{upstream}"]), "origin/main");
     assert_eq!(pushed(&project), "main");
 }
 
