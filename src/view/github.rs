@@ -38,7 +38,8 @@ Wrote {workflow}. Before its first run:
   2. gh variable set AUTO_LOOP_URL    the address of auto-loop's .tar.gz for x86-64 Linux
   3. gh secret set ANTHROPIC_API_KEY  or CLAUDE_CODE_OAUTH_TOKEN, CODEX_API_KEY, GEMINI_API_KEY
   4. Let Actions create pull requests, under Settings > Actions > General.
-  5. Commit both files to the default branch.
+  5. gh label create auto-loop
+  6. Commit both files to the default branch.
 
 Then label an issue `auto-loop`, or run `gh workflow run auto-loop.yml -f issue=NUMBER`.
 "

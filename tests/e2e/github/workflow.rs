@@ -188,6 +188,30 @@ fn a_bundle_that_is_refused_costs_only_its_own_criteria() {
     assert_eq!(team.project.states(), "done");
 }
 
+#[test]
+fn an_unfinished_run_makes_a_draft_that_says_how_to_go_on() {
+    let Team { project, github, .. } = Team::new("");
+    project.git(["push", "-q", "--no-verify", "origin", &format!("HEAD:refs/heads/{BRANCH}")]);
+    project.write("../result/report.md", "Report\n");
+    let propose = |status: &str, has_skipped: bool| {
+        let run = json!({ "title": TITLE, "status": status, "has_skipped": has_skipped });
+        project.write("../result/run.json", run.to_string());
+        let step = step(&project, "pull-request", "Open or update").env("BRANCH", BRANCH);
+        let step =
+            step.env("GITHUB_REPOSITORY", "team/calc").env("GITHUB_REPOSITORY_OWNER", "team");
+        step.env("GITHUB_REF_NAME", "main")
+            .env("GITHUB_RUN_ID", "7")
+            .env("ISSUE", "12")
+            .run()
+            .exits(0);
+        let description = github.description();
+        assert!(description.ends_with("\nPart of #12.\n"), "{description}");
+        json!([github.only_pull()["draft"], description.contains("\n    gh run download 7 ")])
+    };
+    assert_eq!(propose("completed", true), json!([false, false]));
+    assert_eq!(propose("budget_reached", false), json!([true, true]));
+}
+
 /// `act` ignores permissions and has no six hours to spend, so these are read from the file.
 #[test]
 fn only_the_last_job_can_write_and_every_job_ends_within_six_hours() {
@@ -199,12 +223,13 @@ fn only_the_last_job_can_write_and_every_job_ends_within_six_hours() {
         assert!(job["timeout-minutes"].as_u64().unwrap() < 360, "{name}");
         let can_write = job["permissions"].as_object().unwrap().values().any(|it| it != "read");
         assert_eq!(can_write, name == "pull-request");
+        assert!(!(can_write && job.to_string().contains("secrets.")), "{name}");
         for step in job["steps"].as_array().unwrap() {
             let [script, action] =
                 ["run", "uses"].map(|key| step[key].as_str().unwrap_or_default());
             assert!(!script.contains("${{"), "{script}");
-            let runs_the_project = script.contains("auto-loop ") || action.starts_with("./");
-            assert!(!(can_write && runs_the_project), "{step}");
+            // The project's own action is also all that installs auto-loop.
+            assert!(!(can_write && action.starts_with("./")), "{step}");
             if action.starts_with("actions/checkout") && !can_write {
                 assert_eq!(step["with"]["persist-credentials"], false, "{name}");
             }

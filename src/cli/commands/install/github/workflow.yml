@@ -223,6 +223,7 @@ jobs:
           result=$RUNNER_TEMP/result
           mkdir "$result"
           auto-loop report --short | tee "$result/report.md" >> "$GITHUB_STEP_SUMMARY"
+          cp "$RUNNER_TEMP/request.md" "$result"
           auto-loop --status --json |
             jq '{title, status, has_skipped: any(.acceptance_criteria[]; .state == "skipped")}' > "$result/run.json"
           if [[ $(git rev-parse HEAD) != "$GITHUB_SHA" ]]; then
@@ -283,12 +284,20 @@ jobs:
         run: |
           pulls=repos/$GITHUB_REPOSITORY/pulls
           proposal=$(jq --rawfile report "$RUNNER_TEMP/result/report.md" '
-            (if .status == "completed" and (.has_skipped | not) then "Closes" else "Part of" end) as $relation | {
+            def way_on: select(.status != "completed") | "
+          The commands above need the run on your machine. From the base branch, this brings it there:
+
+              gh run download \(env.GITHUB_RUN_ID) --name result --dir ../result
+              auto-loop --file ../result/request.md --import ../result/export.bundle
+          ";
+            def relation: if .status == "completed" and (.has_skipped | not) then "Closes" else "Part of" end;
+            def issue: select(env.ISSUE // "" | test("^[0-9]+$")) | "\n\(relation) #\(env.ISSUE).\n";
+            {
               title: .title[:256],
               head: env.BRANCH,
               base: env.GITHUB_REF_NAME,
               draft: (.status != "completed"),
-              body: ($report + if env.ISSUE // "" | test("^[0-9]+$") then "\n\($relation) #\(env.ISSUE).\n" else "" end)
+              body: ([$report, "These figures are for the import alone, without the shards.\n", way_on, issue] | add)
             }' "$RUNNER_TEMP/result/run.json")
           open=$(gh api --method GET "$pulls" -f state=open -f head="$GITHUB_REPOSITORY_OWNER:$BRANCH" --jq '.[0] // empty')
           if [[ ! $open ]]; then
