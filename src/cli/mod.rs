@@ -1,6 +1,7 @@
 //! This module is the command line: it takes arguments, and gives text, JSON and exit codes.
 
 mod args;
+mod choices;
 mod commands;
 mod driving;
 mod input;

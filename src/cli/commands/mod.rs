@@ -30,31 +30,22 @@ use crate::output::Exit;
 
 impl Invocation {
     pub(super) fn dispatch(&mut self, mut cli: Cli) -> Result<Exit> {
+        if cli.asks_for_json_events() {
+            self.screen.use_json_lines();
+        }
         match cli.command.take() {
             None if cli.status => self.status(cli.start.json),
             None if cli.stop => self.stop(),
             None if cli.archive => self.archive(),
             None if cli.undo => self.undo(),
-            None if !cli.skip.is_empty() => {
-                self.skip(&cli.skip.into_iter().collect(), cli.start.json)
-            }
+            None if !cli.skip.is_empty() => self.skip(&cli.skip.into_iter().collect()),
             None if cli.resume.is_some() => self.resume(cli),
             None => match &cli.accept {
-                Some(ids) => {
-                    if cli.start.json {
-                        self.screen.use_json_lines();
-                    }
-                    self.accept(ids)
-                }
+                Some(ids) => self.accept(ids),
                 None => self.start(cli),
             },
             Some(Command::Iterate(iterate)) => self.iterate(*iterate),
-            Some(Command::Step { json }) => {
-                if json {
-                    self.screen.use_json_lines();
-                }
-                self.step("")
-            }
+            Some(Command::Step { .. }) => self.step(),
             Some(Command::Record(flags)) => self.leave_note(flags.into()),
             Some(Command::Waive { reason }) => self.leave_note(AgentNote::Waive(reason.join(" "))),
             Some(Command::Describe { message }) => self.describe(message.join(" ")),
@@ -74,6 +65,18 @@ impl Invocation {
                 demo::play(&script, jobs.get(), &self.folder)
             }
             Some(Command::Completions { shell }) => self.completions(&shell),
+        }
+    }
+}
+
+impl Cli {
+    /// Tells whether `--json` means an event a line, as it does wherever a run may move on.
+    fn asks_for_json_events(&self) -> bool {
+        match &self.command {
+            None => self.start.json && !self.start.dry_run && !self.status,
+            Some(Command::Iterate(iterate)) => iterate.start.json && !iterate.start.dry_run,
+            Some(Command::Step { json }) => *json,
+            Some(_) => false,
         }
     }
 }

@@ -47,7 +47,7 @@ impl Invocation {
         let is_remark = run.lane.phase == Phase::Challenge;
         let answer = if is_remark { "Noted. When you are done," } else { answer };
         if gives_up && is_by_hand && !is_remark {
-            return self.step("");
+            return self.step();
         }
         let then = if is_by_hand { "run `auto-loop step`" } else { "end your turn" };
         self.screen.say(&format!("{answer} {then}.\n"));

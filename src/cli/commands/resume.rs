@@ -14,9 +14,6 @@ use crate::view;
 
 impl Invocation {
     pub(super) fn resume(&mut self, mut cli: Cli) -> Result<Exit> {
-        if cli.start.json {
-            self.screen.use_json_lines();
-        }
         let guidance = [cli.resume.take().flatten(), cli.request.take()].into_iter().flatten();
         let guidance =
             Some(guidance.collect::<Vec<_>>().join(" ")).filter(|text| !text.trim().is_empty());

@@ -10,11 +10,8 @@ use crate::output::Exit;
 use crate::view;
 
 impl Invocation {
-    pub(super) fn skip(&mut self, ids: &BTreeSet<u32>, json: bool) -> Result<Exit> {
+    pub(super) fn skip(&mut self, ids: &BTreeSet<u32>) -> Result<Exit> {
         self.ensure_user("skip a criterion")?;
-        if json {
-            self.screen.use_json_lines();
-        }
         let project = Project::require(&self.folder)?;
         let ((undone, ending), run) = self.with_engine(&project, |mut engine| {
             engine.skip(ids).map(|skipped| (skipped, engine.into_run()))

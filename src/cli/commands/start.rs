@@ -54,9 +54,6 @@ impl Invocation {
             project.iter().try_for_each(|it| it.offers(imports, &draft.run).map(drop))?;
             return self.dry_run(&draft, starting.json);
         }
-        if starting.json {
-            self.screen.use_json_lines();
-        }
         let project = match project {
             Some(project) => project,
             None if fs_err::read_dir(&self.folder)?.next().is_some() => {

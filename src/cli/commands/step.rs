@@ -8,8 +8,8 @@ use crate::output::Exit;
 use crate::refusal::Refusal;
 
 impl Invocation {
-    /// Ends the turn of an agent that auto-loop does not drive, given what it last said.
-    pub fn step(&mut self, said: &str) -> Result<Exit> {
+    /// Ends the turn of an agent that auto-loop does not drive.
+    pub(super) fn step(&mut self) -> Result<Exit> {
         let project = Project::require(&self.folder)?;
         let is_agents_shell = self.caller == Caller::AgentsShell;
         self.run_engine(&project, |project, listener| {
@@ -23,7 +23,7 @@ impl Invocation {
                         .hint("end your turn, and the next instruction follows")
                 );
             }
-            engine.step(said)?;
+            engine.step("")?;
             Ok(engine.into_run())
         })
     }
