@@ -33,8 +33,8 @@ pub use facts::{CommittedState, Execution, Facts, Need, Question, Replay, Span};
 pub use landing_plan::{FileAction, FileVersions, Found, file_action, is_edit_of_new};
 pub use lane::{Author, Cycle, Lane, Red, Route, SnapshotInRed, Stall};
 pub use lanes::{
-    Answer, Closing, Import, KeptWork, Landing, Merge, MergedWork, NoImport, Permit, PrivateLane,
-    Queued, Stuck, Tip, Unlanded, WaitingOn,
+    Answer, Closing, Handover, Import, KeptWork, Landing, Merge, MergedWork, NoImport, Permit,
+    PrivateLane, Queued, Stuck, Tip, Unlanded, UsersVersion, WaitingOn,
 };
 pub use ownership::{
     AtWork, CallEvent, CallLog, CallOutcome, CommitPlan, CopiedText, FileBefore, FileUse,

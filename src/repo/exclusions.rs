@@ -8,7 +8,7 @@ use rustix::fs::{Access, access};
 use rustix::io::Errno;
 
 use super::trees::Version;
-use super::{Repo, WorkTree};
+use super::{Repo, Snapshot, WorkTree};
 use crate::ecosystems::{self, Language, ToolFolder, tool_folder_named};
 use crate::model::{ExclusionReason, LeftOut, RepoPath, TreeId};
 
@@ -126,14 +126,7 @@ impl<'a> ExclusionCheck<'a> {
     /// Returns a plain file's size and first bytes, and `None` for anything else.
     fn size_and_opening(&self, path: &RepoPath) -> Option<(u64, Vec<u8>)> {
         match &self.files {
-            Files::WorkTree(work_tree) => {
-                let path = work_tree.root().join(path.to_path());
-                let size = path.symlink_metadata().ok().filter(|it| it.is_file())?.len();
-                let mut opening = Vec::with_capacity(OPENING_BYTES);
-                let file = fs_err::File::open(path).ok()?;
-                file.take(OPENING_BYTES as u64).read_to_end(&mut opening).ok()?;
-                Some((size, opening))
-            }
+            Files::WorkTree(work_tree) => work_tree.size_and_opening(path),
             Files::Tree(version) => {
                 let mut content =
                     self.repo.content(version.entry(path).filter(|it| it.is_file())?)?;
@@ -142,6 +135,37 @@ impl<'a> ExclusionCheck<'a> {
                 Some((size, content))
             }
         }
+    }
+}
+
+impl WorkTree {
+    /// Tells whether `file`, as it is on disk, must never enter git.
+    pub fn holds_secret(&self, file: &RepoPath) -> bool {
+        let (_, opening) = self.size_and_opening(file).unwrap_or_default();
+        is_secret(file, &String::from_utf8_lossy(&opening))
+    }
+
+    /// Returns the files that `snapshot` has left out although they may be someone's work.
+    pub fn work_left_out(&self, snapshot: &Snapshot) -> BTreeSet<RepoPath> {
+        let files = |LeftOut { path, why }: &LeftOut| match why {
+            ExclusionReason::Secret | ExclusionReason::TooLarge => [path.clone()].into(),
+            ExclusionReason::NestedRepository | ExclusionReason::SubmoduleEdits => {
+                self.edits_inside(path)
+            }
+            ExclusionReason::Cache | ExclusionReason::Unreadable | ExclusionReason::WasIgnored => {
+                BTreeSet::new()
+            }
+        };
+        snapshot.left_out.iter().flat_map(files).collect()
+    }
+
+    fn size_and_opening(&self, file: &RepoPath) -> Option<(u64, Vec<u8>)> {
+        let path = self.root().join(file.to_path());
+        let size = path.symlink_metadata().ok().filter(|it| it.is_file())?.len();
+        let mut opening = Vec::with_capacity(OPENING_BYTES);
+        let file = fs_err::File::open(path).ok()?;
+        file.take(OPENING_BYTES as u64).read_to_end(&mut opening).ok()?;
+        Some((size, opening))
     }
 }
 

@@ -3,6 +3,7 @@
 //! The coordinator holds the run. Its own `lane` is at rest on the tip, which is the last commit that passed the queue.
 //! Each worker holds a view of the run in which `lane` is its own, and judges that as a run in place would be judged.
 
+mod handover;
 mod imports;
 mod moving;
 mod parking;
@@ -16,6 +17,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
+pub use self::handover::{Handover, UsersVersion};
 pub use self::imports::{Import, NoImport};
 pub use self::moving::{Merge, MergedWork, Tip};
 pub use self::parking::Stuck;

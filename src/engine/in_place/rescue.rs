@@ -11,7 +11,7 @@ use crate::cycle::{
 };
 use crate::engine::{Engine, Event};
 use crate::model::{Concern, ConcernKind, Edit, RepoPath, TreeId};
-use crate::repo::Snapshot;
+use crate::repo::{Snapshot, WorkTree};
 use crate::text::{printable, some_of};
 
 /// A longer command is left to the board, which shows it whole.
@@ -165,26 +165,40 @@ impl Engine<'_> {
                 AtWork::Nobody => None,
                 who => Some(who),
             };
-            // No commit will show these files, so the user must hear of one changed line too.
-            let left = match (small_file(&copy), small_file(&path)) {
-                (Some(theirs), Some(now))
-                    if Survival::of(None, Some(&theirs), Some(&now)) == Survival::Intact =>
-                {
-                    Survival::Intact
-                }
-                _ => Survival::Gone,
-            };
-            let (files, to_review) =
-                self.unrescued([(file.clone(), Remedy::for_change(left, by))].into(), &source);
-            if !files.is_empty() {
-                let command = self.command_to_copy(&copy, file);
-                self.record(
-                    Rescue { files, source, command, item: None },
-                    "uncommitted content",
-                    to_review,
-                    String::new(),
-                );
-            }
+            self.rescue_copy(
+                file,
+                &copied.digest,
+                Remedy::for_change(left_of_copy(&copy, &path), by),
+            )?;
+        }
+        Ok(())
+    }
+
+    /// Keeps a lasting copy of the user's `file`, which is about to be replaced with the one in a lane's `checkout`.
+    pub(in crate::engine) fn rescue_from_lane(
+        &mut self,
+        file: &RepoPath,
+        digest: &str,
+        checkout: &WorkTree,
+    ) -> Result<()> {
+        let [theirs, ours] =
+            [self.project.root(), checkout.root()].map(|it| it.join(file.to_path()));
+        if left_of_copy(&theirs, &ours) == Survival::Intact {
+            return Ok(());
+        }
+        self.project.store.copies(&self.run.id)?.add(&theirs, digest)?;
+        self.rescue_copy(file, digest, Remedy::Rescue)?;
+        self.save()
+    }
+
+    fn rescue_copy(&mut self, file: &RepoPath, digest: &str, remedy: Remedy) -> Result<()> {
+        let source = RescueSource::Copy(digest.into());
+        let (files, to_review) = self.unrescued([(file.clone(), remedy)].into(), &source);
+        if !files.is_empty() {
+            let command =
+                self.command_to_copy(&self.project.store.copies(&self.run.id)?.path(digest), file);
+            let rescue = Rescue { files, source, command, item: None };
+            self.record(rescue, "uncommitted content", to_review, String::new());
         }
         Ok(())
     }
@@ -278,6 +292,18 @@ fn command_on(program: &str, paths: impl IntoIterator<Item = String>) -> String 
 /// Returns how git is told of just this file, from any folder.
 fn pathspec(file: &RepoPath) -> String {
     format!(":(top,literal){file}")
+}
+
+/// No commit will show such a file, so one changed line counts as a loss too.
+fn left_of_copy(theirs: &Path, now: &Path) -> Survival {
+    let is_intact = |(theirs, now): (Vec<u8>, Vec<u8>)| {
+        Survival::of(None, Some(&theirs), Some(&now)) == Survival::Intact
+    };
+    if small_file(theirs).zip(small_file(now)).is_some_and(is_intact) {
+        Survival::Intact
+    } else {
+        Survival::Gone
+    }
 }
 
 fn small_file(path: &Path) -> Option<Vec<u8>> {

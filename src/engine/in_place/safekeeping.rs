@@ -7,8 +7,8 @@ use anyhow::Result;
 
 use crate::cycle::{AtWork, RescueSource, Run, Safekeeping, Span, Survival, Timeline};
 use crate::engine::{Engine, Project};
-use crate::model::{ExclusionReason, LeftOut, RepoPath, TreeId};
-use crate::repo::{self, Snapshot};
+use crate::model::{RepoPath, TreeId};
+use crate::repo::Snapshot;
 
 /// At most this much is copied of the files that git's objects must not hold.
 const MOST_COPIED_BYTES: u64 = 1 << 30;
@@ -135,16 +135,8 @@ impl Engine<'_> {
         self.note_ignored(snapshot, is_users)?;
         let work_tree = &self.project.work_tree;
         let Some(kept) = &mut self.run.ownership.safekeeping else { return Ok(()) };
-        let left_out = snapshot.left_out.iter().flat_map(|LeftOut { path, why }| match why {
-            ExclusionReason::Secret | ExclusionReason::TooLarge => [path.clone()].into(),
-            ExclusionReason::NestedRepository | ExclusionReason::SubmoduleEdits => {
-                work_tree.edits_inside(path)
-            }
-            ExclusionReason::Cache | ExclusionReason::Unreadable | ExclusionReason::WasIgnored => {
-                BTreeSet::new()
-            }
-        });
-        let secrets = snapshot.ignored.iter().filter(|file| repo::is_secret(file, "")).cloned();
+        let left_out = work_tree.work_left_out(snapshot).into_iter();
+        let secrets = snapshot.ignored.iter().filter(|file| work_tree.holds_secret(file)).cloned();
         let candidates: BTreeSet<_> =
             left_out.chain(secrets).chain(kept.copied.keys().cloned()).collect();
         let size = |file: &RepoPath| {

@@ -7,10 +7,10 @@ use std::time::SystemTime;
 
 use anyhow::Result;
 
-use crate::cycle::{KeptWork, Lane};
+use crate::cycle::{Handover, KeptWork, Lane, UsersVersion};
 use crate::engine::{Engine, Project};
 use crate::model::{Concern, ConcernKind, ExclusionReason, LeftOut, RepoPath, TreeId};
-use crate::repo::{self, Edits, Snapshot, TreeItem, WorkTree};
+use crate::repo::{Edits, Snapshot, TreeItem, WorkTree};
 use crate::text::some_of;
 
 /// More new ignored files than this are a build's output, which each lane makes for itself.
@@ -37,7 +37,7 @@ impl Engine<'_> {
         if !left_out.is_empty()
             && let Some(checkout) = self.checkout_of(lane)?
         {
-            self.deliver(&checkout, &left_out)?;
+            self.deliver(lane, &checkout, &left_out, false)?;
         }
         let ignored =
             Some(ignored).filter(|it| it.len() <= MOST_IGNORED_SHARED).unwrap_or_default();
@@ -60,31 +60,37 @@ impl Engine<'_> {
             let needed = written_since(&lane, &checkout, needed.iter().cloned());
             let mut all = &lane.outside | &needed;
             all.retain(|file| modified(checkout.root(), file).is_some());
-            self.deliver(
-                &checkout,
-                if leaving == Leaving::ForTheUsersTree { &all } else { &needed },
-            )?;
+            let needed = if leaving == Leaving::ForTheUsersTree { &all } else { &needed };
+            self.deliver(&lane, &checkout, needed, true)?;
             self.keep_copies(&checkout, &all)?;
         }
         Ok(())
     }
 
-    /// Writes a lane's `files` to the user's tree, where that replaces nothing that they have changed or keep secret.
-    fn deliver(&mut self, checkout: &WorkTree, files: &BTreeSet<RepoPath>) -> Result<()> {
-        let (users, started) = (&self.project.work_tree, SystemTime::from(self.run.started_at));
-        let Some(landing) = &mut self.run.trunk.landing else { return Ok(()) };
-        let mut written = BTreeSet::new();
+    /// Writes a lane's `files` to the user's tree, as far as that loses nothing of theirs.
+    fn deliver(
+        &mut self,
+        lane: &Lane,
+        checkout: &WorkTree,
+        files: &BTreeSet<RepoPath>,
+        are_needed: bool,
+    ) -> Result<()> {
+        let (users, mut written) = (&self.project.work_tree, BTreeSet::new());
         for file in files {
             let [theirs, ours] = [users, checkout].map(|it| it.fingerprint(file, None).digest);
-            let is_as_at_start =
-                users.last_changed(file) < Some(started) && !repo::is_secret(file, "");
-            let is_free =
-                theirs.is_empty() || is_as_at_start || landing.written.get(file) == Some(&theirs);
-            if is_free && theirs != ours {
-                copy_file(checkout.root(), users.root(), file)?;
+            if theirs != ours {
+                match Handover::of(self.users_version(lane, file, &theirs), are_needed) {
+                    Handover::Write => {}
+                    Handover::RescueAndWrite => self.rescue_from_lane(file, &theirs, checkout)?,
+                    Handover::KeepApart => continue,
+                }
+                // If their folder cannot be written, the file is kept apart like any other.
+                if copy_file(checkout.root(), users.root(), file).is_err() {
+                    continue;
+                }
                 written.insert(file.clone());
             }
-            if is_free || theirs == ours {
+            if let Some(landing) = &mut self.run.trunk.landing {
                 landing.written.insert(file.clone(), ours);
             }
         }
@@ -96,6 +102,29 @@ impl Engine<'_> {
             self.run.raise(Concern::new(ConcernKind::Delivered, reason).in_files(written));
         }
         Ok(())
+    }
+
+    fn users_version(&self, lane: &Lane, file: &RepoPath, digest: &str) -> UsersVersion {
+        let (users, run) = (&self.project.work_tree, &self.run);
+        let is_ours =
+            run.trunk.landing.iter().any(|it| it.written.get(file).is_some_and(|it| it == digest));
+        let had_it = run.ownership.safekeeping.iter().any(|it| it.copied.contains_key(file));
+        let is_committed_in = |it: &LeftOut| {
+            matches!(it.why, ExclusionReason::NestedRepository | ExclusionReason::SubmoduleEdits)
+                && file.is_within(&[it.path.clone()].into())
+                && !users.edits_inside(&it.path).contains(file)
+        };
+        if is_ours || (digest.is_empty() && !had_it) {
+            UsersVersion::None
+        } else if digest.is_empty() || users.last_changed(file) >= Some(run.started_at.into()) {
+            UsersVersion::Changed
+        } else if users.holds_secret(file) {
+            UsersVersion::Secret
+        } else if lane.left_out.iter().any(is_committed_in) {
+            UsersVersion::InGit
+        } else {
+            UsersVersion::OnlyOnDisk
+        }
     }
 
     /// Keeps a copy of each of a lane's `files` that the user has not been given.
@@ -149,7 +178,7 @@ impl Engine<'_> {
         for file in lane
             .outside
             .iter()
-            .filter(|file| !file.is_within(&left_out) || repo::is_secret(file, ""))
+            .filter(|file| !file.is_within(&left_out) || self.users().work_tree.holds_secret(file))
         {
             let read = |project: &Project| {
                 fs_err::read_to_string(project.root().join(file.to_path())).ok()
@@ -170,13 +199,7 @@ pub(in crate::engine) fn work_outside(
     checkout: &WorkTree,
     snapshot: &Snapshot,
 ) -> BTreeSet<RepoPath> {
-    let left_out = snapshot.left_out.iter().flat_map(|LeftOut { path, why }| match why {
-        ExclusionReason::Secret | ExclusionReason::TooLarge => [path.clone()].into(),
-        ExclusionReason::NestedRepository | ExclusionReason::SubmoduleEdits => {
-            checkout.edits_inside(path)
-        }
-        _ => BTreeSet::new(),
-    });
+    let left_out = checkout.work_left_out(snapshot).into_iter();
     let mut ignored = written_since(lane, checkout, snapshot.ignored.iter().cloned());
     ignored.retain(|file| is_written_by_hand(checkout.root(), file));
     let earlier = lane.outside.iter().filter(|file| modified(checkout.root(), file).is_some());

@@ -169,3 +169,20 @@ fn a_parked_criterions_left_out_files_follow_it_to_another_lane() {
     project.run(["--resume", "Because", "--jobs", "1"]).exits(0);
     assert_eq!(project.read("server.pem"), "sample\n");
 }
+
+#[test]
+fn a_file_of_the_users_that_git_lacks_is_never_replaced_without_a_way_back() {
+    let project = shell();
+    project.write("tests/db.sh", "yes fixture | head -c 11000000 >dev.db\n");
+    project.write(".gitignore", "local.conf\n").commit_all("Fill a database");
+    project.write("local.conf", "mine\n").sh("yes mine | head -c 11000000 >dev.db");
+    let agent = project.multiplier(
+        "red-1) red; echo 'grep -q other local.conf' >tests/more.sh; exit ;; green-1) echo other >local.conf ;;",
+    );
+    project.multiply(&agent, &[], &independent(1)).exits(3);
+    assert_eq!(project.sh("head -n 1 dev.db local.conf -q").trim(), "mine\nother");
+
+    project.run(["--accept"]).exits(0);
+    project.sh(project.checkpoint()["ownership"]["rescues"][0]["command"].as_str().unwrap());
+    assert_eq!(project.read("local.conf"), "mine\n");
+}
