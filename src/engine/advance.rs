@@ -103,9 +103,12 @@ impl Engine<'_> {
         if error.is::<Interrupted>() {
             return self.pause(Ending::new(Status::Stopped, Refusal::new("interrupted")));
         }
-        let Refusal { cause, hints } = error.downcast()?;
-        let cause = self.secrets.scrub(&cause);
-        self.pause(Ending::new(Status::Blocked, Refusal { cause, hints }))
+        self.pause(Ending::new(Status::Blocked, self.scrubbed(error.downcast()?)))
+    }
+
+    pub(super) fn scrubbed(&self, Refusal { cause, hints }: Refusal) -> Refusal {
+        let hints = hints.iter().map(|hint| self.secrets.mask(hint).into_owned()).collect();
+        Refusal { cause: self.secrets.scrub(&cause), hints }
     }
 
     pub(super) fn take_steps(&mut self) -> Result<()> {

@@ -9,7 +9,7 @@ use super::Unfit;
 use super::crew::{Crew, Heard};
 use super::link::{Message, Purpose, Reply};
 use super::outside::Leaving;
-use crate::cycle::{Answer, Closing, Permit, Run, Status};
+use crate::cycle::{Answer, Closing, Permit, Phase, Run, Status};
 use crate::engine::{Engine, Event, settings};
 use crate::model::RepoPath;
 use crate::process;
@@ -56,7 +56,18 @@ impl Engine<'_> {
                 self.events.emit(view, &event);
             }
             Message::Report(view, purpose) => self.take_report(number, &view, purpose, crew)?,
-            Message::Unfit(reason) if self.is_just_started => bail!(Unfit(reason)),
+            Message::Unfit(reason)
+                if self.is_just_started && self.run.phase() == Phase::Baseline =>
+            {
+                bail!(Unfit(reason))
+            }
+            Message::Unfit(reason) if number > 1 => {
+                let fewer = format!(
+                    "or go on with fewer lanes: `auto-loop --resume --jobs {}`",
+                    number - 1
+                );
+                self.close_with(Status::Blocked, reason.hint(fewer));
+            }
             Message::Failed(reason) | Message::Unfit(reason) => {
                 self.close_with(Status::Blocked, reason);
             }
@@ -174,14 +185,15 @@ impl Engine<'_> {
         let deaths = crew.deaths.entry(number).or_default();
         *deaths += u32::from(self.run.closing.is_none());
         if *deaths >= MOST_DEATHS {
-            let cause = format!("lane {number}'s worker keeps dying: {}", self.secrets.scrub(how));
+            let cause = format!("lane {number}'s worker keeps dying: {how}");
             let hint = "try again with `auto-loop --resume`, or do without lanes: `auto-loop --resume --in-place`";
             self.close_with(Status::Blocked, Refusal::new(cause).hint(hint));
         }
     }
 
     fn close_with(&mut self, status: Status, reason: Refusal) {
-        self.run.closing.get_or_insert(Closing { status, reason: Some(reason) });
+        let reason = Some(self.scrubbed(reason));
+        self.run.closing.get_or_insert(Closing { status, reason });
     }
 
     /// Ends the run, unless landing its last commits sends them through the queue again.

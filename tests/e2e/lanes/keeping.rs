@@ -1,7 +1,7 @@
 //! No work dies with a lane.
 
 use super::{independent, shell};
-use crate::support::{Outcome, Project};
+use crate::support::{Outcome, Project, multipliers};
 
 /// Runs each command that `outcome` gives for bringing work back.
 fn bring_back(project: &Project, outcome: &Outcome) {
@@ -185,4 +185,22 @@ fn a_file_of_the_users_that_git_lacks_is_never_replaced_without_a_way_back() {
     project.run(["--accept"]).exits(0);
     project.sh(project.checkpoint()["ownership"]["rescues"][0]["command"].as_str().unwrap());
     assert_eq!(project.read("local.conf"), "mine\n");
+}
+
+#[test]
+fn a_lane_that_cannot_be_made_late_in_the_run_leaves_the_run_whole() {
+    let project = shell();
+    project.write(".gitattributes", "calc.sh filter=flaky\n").commit_all("Filter the code");
+    let broken = project.outside("broken").display().to_string();
+    project.git([
+        "config",
+        "filter.flaky.smudge",
+        &format!("[ ! -e {broken} -o \"$AUTO_LOOP_LANE\" != 2 ] && cat"),
+    ]);
+    project.sh("git config filter.flaky.clean cat; git config filter.flaky.required true");
+    let agent = project.multiplier(&format!("green-1) : >{broken} ;;"));
+    let request = multipliers(&["", "(after: 1)", "(after: 1)"]);
+    project.multiply(&agent, &["--jobs", "2"], &request).exits(6).stdout_has("--jobs 1");
+    project.run(["--resume", "--jobs", "1"]).exits(0);
+    assert_eq!(agent.turns_of(1), "red green");
 }
