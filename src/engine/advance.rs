@@ -273,7 +273,10 @@ impl Engine<'_> {
         let (before, after) = Event::about(&step, &self.run);
         let is_cycle_over =
             matches!(step, Step::Committed(..) | Step::Challenged(..) | Step::SetAside(_));
-        let (is_commit, challenge) = (matches!(step, Step::Committed(..)), self.run.challenge);
+        // No refusal may come between applying a commit and handing it in, or it would be saved as done and not land.
+        let made =
+            matches!(step, Step::Committed(..)).then(|| self.ignored_files_made()).transpose()?;
+        let challenge = self.run.challenge;
         let (items, notes) = (self.run.review.len(), self.run.notes.clone());
         before.into_iter().for_each(|event| self.emit(event));
         self.run.apply(step);
@@ -288,8 +291,8 @@ impl Engine<'_> {
         after.into_iter().for_each(|event| self.emit(event));
         if is_cycle_over {
             self.note_unfinished()?;
-            if is_commit {
-                self.hand_in()?;
+            if let Some(ignored) = made {
+                self.hand_in(ignored)?;
             }
             self.settle()?;
             self.facts.trust_baseline();

@@ -10,7 +10,7 @@ use super::link::{Link, Message, Purpose, Reply};
 use super::{GateLock, Unfit};
 use crate::cycle::{Answer, AtWork, Permit, Run, Status, Survival, Timeline};
 use crate::engine::{Engine, Event, Project};
-use crate::model::{CommitId, TreeId};
+use crate::model::{CommitId, RepoPath, TreeId};
 use crate::process;
 use crate::refusal::Refusal;
 use crate::repo::{LaneCheckout, LaneStart, ReadWatch};
@@ -170,17 +170,20 @@ impl Engine<'_> {
         Ok(())
     }
 
+    /// Returns the ignored files that this lane's work has made, if other lanes may need them.
+    pub(in crate::engine) fn ignored_files_made(&self) -> Result<BTreeSet<RepoPath>> {
+        let has_any = self.last_seen.as_ref().is_some_and(|it| !it.ignored.is_empty());
+        let Some(worker) = self.worker.as_ref().filter(|_| has_any && self.run.jobs() > 1) else {
+            return Ok(BTreeSet::new());
+        };
+        let rules = self.test_side_rules()?;
+        let role_of = |file: &_| rules.role_by_name(file);
+        let hidden = self.project.work_tree.hidden_since(&role_of, worker.checkout.made_at())?;
+        Ok(&hidden.new_ignored | &hidden.edits)
+    }
+
     /// Hands the lane's commit to the coordinator, which makes it the tip.
-    pub(in crate::engine) fn hand_in(&mut self) -> Result<()> {
-        let Some(worker) = &self.worker else { return Ok(()) };
-        let mut ignored = BTreeSet::new();
-        if self.run.jobs() > 1 && self.last_seen.as_ref().is_some_and(|it| !it.ignored.is_empty()) {
-            let rules = self.test_side_rules()?;
-            let role_of = |file: &_| rules.role_by_name(file);
-            let hidden =
-                self.project.work_tree.hidden_since(&role_of, worker.checkout.made_at())?;
-            ignored = &hidden.new_ignored | &hidden.edits;
-        }
+    pub(in crate::engine) fn hand_in(&mut self, ignored: BTreeSet<RepoPath>) -> Result<()> {
         self.report(Purpose::Advance(ignored)).map(drop)
     }
 
