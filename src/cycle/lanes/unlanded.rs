@@ -77,7 +77,9 @@ impl Run {
         }
         let (status, reason) = match (self.unlanded(), reason) {
             _ if is_success && has_more => return,
-            (Some(unlanded), None) => (Status::Blocked, Some(unlanded)),
+            (Some(unlanded), reason) if is_success || reason.is_none() => {
+                (Status::Blocked, Some(unlanded))
+            }
             (_, reason) if is_success && !self.review.is_empty() => (Status::NeedsReview, reason),
             (_, reason) => (status, reason),
         };

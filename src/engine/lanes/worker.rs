@@ -104,6 +104,8 @@ impl Engine<'_> {
     fn settle_in(&mut self, first: &Reply) -> Result<()> {
         let Some(worker) = &self.worker else { return Ok(()) };
         self.run.call_off_gate_trial();
+        // The lane's last worker may have died while it waited for its agent.
+        self.run.reason = None;
         if worker.checkout.is_new() {
             let (lane, files) = (&mut self.run.lane, first.view.lane.work().clone());
             (lane.made_at, lane.moving_to) = (Some(worker.checkout.made_at().into()), None);
