@@ -39,7 +39,7 @@ pub struct Lane {
     /// The run has written these files in a private lane, and no snapshot holds them.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub outside: BTreeSet<RepoPath>,
-    /// The cycle began in another lane, and these such files are still in the lane of that number.
+    /// The cycle began in another lane, and each of its files that no snapshot holds is still in the lane of that number.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub to_fetch: BTreeMap<RepoPath, u32>,
     /// This is the number of the last batch of the agent's notes that was taken in.
@@ -80,6 +80,9 @@ pub struct Cycle {
     /// This says why the last turn was sent back.
     pub rejection: Option<Rejection>,
     pub stall: Stall,
+    /// The last turn removed the user's uncommitted edits from these files of a private lane, and they were put back.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub put_back: BTreeSet<RepoPath>,
     /// The run's fixed gates wait here while those that RED set up are on trial.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub gates_before_trial: Option<Gates>,
@@ -106,6 +109,14 @@ pub struct Cycle {
     /// This is set if the cycle has ended on trouble that may be its own.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub stuck: Option<Stuck>,
+}
+
+impl Cycle {
+    /// Returns the files whose uncommitted edits the agent has been told that it may remove, since its turn fell short
+    /// with them put back. They may be the very fault that it is to mend.
+    pub fn removable_edits(&self) -> BTreeSet<RepoPath> {
+        self.rejection.iter().flat_map(|_| self.put_back.clone()).collect()
+    }
 }
 
 impl Lane {

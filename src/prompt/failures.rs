@@ -20,7 +20,8 @@ pub fn section(run: &Run) -> String {
         }
         (Some(rejection), _) => {
             let (fault, advice) = (rejection.fault, advice_on(rejection, run));
-            format!("## Your last turn was sent back: {fault}\n{advice}{}", details(rejection))
+            let (put_back, details) = (edits_put_back(run), details(rejection));
+            format!("## Your last turn was sent back: {fault}\n{put_back}{advice}{details}")
         }
         (None, Some(red)) if run.lane.phase == Phase::Green => {
             let mut failing = red.failing.clone();
@@ -32,6 +33,11 @@ pub fn section(run: &Run) -> String {
         }
         (None, _) => String::new(),
     }
+}
+
+fn edits_put_back(run: &Run) -> String {
+    let files = run.lane.cycle.removable_edits();
+    if files.is_empty() { String::new() } else { text!("put-back", files = some_of(&files, 5)) }
 }
 
 /// Returns the first few findings with their messages and the rest by name, in about `room` characters.

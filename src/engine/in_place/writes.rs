@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 
-use crate::cycle::{AtWork, FileUse, GateOutput, Owner, Repeat, Timeline, Trial, Write};
+use crate::cycle::{AtWork, FileUse, GateOutput, Owner, Repeat, Survival, Timeline, Trial, Write};
 use crate::engine::{Engine, Task};
-use crate::model::{Edit, RepoPath, Scope};
+use crate::model::{Edit, RepoPath, Scope, TreeId};
 use crate::repo::{Omitted, Snapshot};
 
 /// This holds the work tree as it is now, and each write that made it so.
@@ -42,8 +42,9 @@ impl Engine<'_> {
         snapshot.tree =
             repo.with_files_of(&snapshot.tree, &self.run.lane.snapshot, &omitted.files)?;
         if self.worker.is_some() {
-            snapshot.tree = self.put_users_edits_back(&snapshot.tree)?;
+            snapshot.tree = self.put_users_edits_back(&snapshot.tree, timeline)?;
         } else {
+            // A run that began in format 1 has no copies yet.
             if self.run.ownership.safekeeping.is_none() {
                 self.begin_safekeeping(&snapshot)?;
             }
@@ -91,6 +92,36 @@ impl Engine<'_> {
             });
         }
         Ok(Writes { owned: self.owners_of(writes, timeline)?, snapshot })
+    }
+
+    /// Returns `now` with the user's uncommitted edits back in the files that have lost them all, and writes those.
+    ///
+    /// A careless `git stash` or `git clean` in a lane would otherwise count as work, and reach the user's tree.
+    fn put_users_edits_back(&mut self, now: &TreeId, timeline: &Timeline) -> Result<TreeId> {
+        let (repo, lane, ownership) = (self.project.repo(), &self.run.lane, &self.run.ownership);
+        let Some(kept) =
+            ownership.safekeeping.as_ref().filter(|_| !ownership.user_dirty.is_empty())
+        else {
+            return Ok(now.clone());
+        };
+        let is_turn = timeline.includes(AtWork::Agent);
+        let removable = if is_turn { lane.cycle.removable_edits() } else { BTreeSet::new() };
+        let changed =
+            &(&repo.changed_files(&lane.snapshot, now)? & &ownership.user_dirty) - &removable;
+        let (moved, mut wiped) = (repo.new_names(&lane.snapshot, now, &changed)?, BTreeSet::new());
+        for file in changed.into_iter().filter(|file| !moved.contains_key(file)) {
+            if self.users_edits_in(&file, now)? == Some(Survival::Gone) {
+                wiped.insert(file);
+            }
+        }
+        let back =
+            repo.carry(&kept.without_edits, &kept.with_edits, now, &|it| wiped.contains(it))?.tree;
+        let back = repo.with_files_of(&back, &lane.base, &(&wiped & &ownership.entangled))?;
+        self.project.work_tree.restore(now, &back)?;
+        if is_turn {
+            self.run.lane.cycle.put_back = wiped;
+        }
+        Ok(back)
     }
 
     /// Returns the gates' files that someone else has changed, and notes how the gates left the rest.

@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 
 use super::link::{Link, Message, Purpose, Reply};
 use super::{GateLock, Unfit};
-use crate::cycle::{Answer, AtWork, Permit, Run, Status, Survival, Timeline};
+use crate::cycle::{Answer, AtWork, Permit, Run, Status, Timeline};
 use crate::engine::{Engine, Event, Project};
 use crate::model::{CommitId, RepoPath, TreeId};
 use crate::process;
@@ -210,29 +210,5 @@ impl Engine<'_> {
             }
         }
         self.locked.show(&self.run)
-    }
-
-    /// Returns `now` with the user's uncommitted edits back in the files that have lost them all, and writes those.
-    ///
-    /// A careless `git stash` or `git clean` in a lane would otherwise count as work, and reach the user's tree.
-    pub(in crate::engine) fn put_users_edits_back(&self, now: &TreeId) -> Result<TreeId> {
-        let (repo, lane, ownership) = (self.project.repo(), &self.run.lane, &self.run.ownership);
-        let Some(kept) =
-            ownership.safekeeping.as_ref().filter(|_| !ownership.user_dirty.is_empty())
-        else {
-            return Ok(now.clone());
-        };
-        let changed = &repo.changed_files(&lane.snapshot, now)? & &ownership.user_dirty;
-        let (moved, mut wiped) = (repo.new_names(&lane.snapshot, now, &changed)?, BTreeSet::new());
-        for file in changed.into_iter().filter(|file| !moved.contains_key(file)) {
-            if self.users_edits_in(&file, now)? == Some(Survival::Gone) {
-                wiped.insert(file);
-            }
-        }
-        let back =
-            repo.carry(&kept.without_edits, &kept.with_edits, now, &|it| wiped.contains(it))?.tree;
-        let back = repo.with_files_of(&back, &lane.base, &(&wiped & &ownership.entangled))?;
-        self.project.work_tree.restore(now, &back)?;
-        Ok(back)
     }
 }

@@ -204,3 +204,17 @@ fn a_lane_that_cannot_be_made_late_in_the_run_leaves_the_run_whole() {
     project.run(["--resume", "--jobs", "1"]).exits(0);
     assert_eq!(agent.turns_of(1), "red green");
 }
+
+#[test]
+fn the_fix_may_be_to_take_back_the_users_uncommitted_edit() {
+    let project = shell();
+    let sound = project.read("calc.sh");
+    project.write("calc.sh", format!("exit 1\n{sound}"));
+    let agent = project.multiplier(
+        r#"attempt-) once || echo "$told" | grep -q 'put back' || exit; git checkout calc.sh ;;"#,
+    );
+    let outcome =
+        project.run(["iterate", "--agent-cmd", &agent.command(), "Fix the tests"]).exits(3);
+    assert_eq!((agent.turns(), project.read("calc.sh")), ("attempt- attempt-".into(), sound));
+    outcome.stdout_has("git restore");
+}
