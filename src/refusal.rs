@@ -13,6 +13,11 @@ pub struct Refusal {
 }
 
 impl Refusal {
+    /// Returns the refusal that `error` is, or one with its words.
+    pub fn from_error(error: anyhow::Error) -> Self {
+        error.downcast().unwrap_or_else(|other| Self::new(format!("{other:#}")))
+    }
+
     pub fn new(cause: impl Into<String>) -> Self {
         Self { cause: cause.into(), hints: Vec::new() }
     }

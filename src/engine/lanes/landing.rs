@@ -40,8 +40,9 @@ impl Engine<'_> {
                 "you have committed since, and the work has not been validated on that",
             ),
             Ok(Landed::Waits(hold)) => hold,
+            Err(error) if error.is::<process::Interrupted>() => return Err(error),
             // The run can go on whatever is amiss in the user's tree.
-            Err(error) => error.downcast()?,
+            Err(error) => self.scrubbed(Refusal::from_error(error)),
         };
         self.put_on_waiting_branch(tip)?;
         if landing.hold.as_ref() != Some(&hold) {

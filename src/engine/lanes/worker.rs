@@ -35,9 +35,7 @@ pub fn worker_main() -> ExitCode {
     let message = match error.downcast() {
         Ok(Unfit(reason)) => Message::Unfit(reason),
         Err(error) if error.is::<process::Interrupted>() => return ExitCode::FAILURE,
-        Err(error) => {
-            Message::Failed(error.downcast().unwrap_or_else(|it| Refusal::new(format!("{it:#}"))))
-        }
+        Err(error) => Message::Failed(Refusal::from_error(error)),
     };
     link.send(&message).ok();
     ExitCode::FAILURE

@@ -216,3 +216,22 @@ fn the_gates_run_once_on_the_users_commit_however_many_lanes_there_are() {
     let outcome = project.multiply(&agent, &["--jobs", "3"], &multipliers(&[""; 3])).exits(0);
     assert_eq!(outcome.stdout.matches("BASELINE").count(), 2);
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_folder_that_cannot_be_written_holds_the_landing_whole() {
+    let project = shell();
+    let agent = project.multiplier("green-1) user 'chmod a-w tests' ;;");
+    // In a namespace of its own, even root is bound by a folder's mode.
+    let start = [
+        "--user",
+        env!("CARGO_BIN_EXE_auto-loop"),
+        "--agent-cmd",
+        &agent.command(),
+        &independent(1),
+    ];
+    project.program("unshare", start).run().exits(6).stdout_has("you may not write in");
+    assert!(project.is_clean());
+    project.sh("chmod u+w tests");
+    project.run(["--resume"]).exits(0);
+}

@@ -134,6 +134,9 @@ impl WorkTree {
         if let Some(cause) = waits::for_files(&self.root, &plan, has_unseen) {
             return Ok(Some(Landed::Waits(cause)));
         }
+        if let Some(folder) = plan.writes.iter().find_map(|it| it.unwritable_folder(&self.root)) {
+            return Ok(Some(Landed::Waits(waits::unwritable(&folder))));
+        }
         let done = Landed::Done { unwritten: plan.unwritten.clone() };
         if has_commits && plan.writes.is_empty() && plan.entries.is_empty() {
             self.forget_begun()?;

@@ -1,9 +1,10 @@
 //! Works out all that a landing would write, without writing anything or taking a lock.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use rustix::fs::{Access, access};
 
 use super::disk::{Sighting, Stamp};
 use super::entries::Entry;
@@ -37,6 +38,13 @@ impl Write {
         let is_behind_link =
             || self.path.folders().iter().any(|folder| root.join(folder.to_path()).is_symlink());
         now.is_none() || now == self.seen || self.seen.is_none() && is_behind_link()
+    }
+
+    /// Returns the folder in which the write would begin, if the user may not write there.
+    pub fn unwritable_folder(&self, root: &Path) -> Option<PathBuf> {
+        let path = root.join(self.path.to_path());
+        let folder = path.ancestors().skip(1).find(|it| it.is_dir())?;
+        access(folder, Access::WRITE_OK).is_err().then(|| folder.into())
     }
 }
 

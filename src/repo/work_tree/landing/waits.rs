@@ -19,6 +19,11 @@ pub fn locked(lock: &Path) -> Refusal {
         .hint("if no git command is running, delete that file")
 }
 
+pub fn unwritable(folder: &Path) -> Refusal {
+    Refusal::new(format!("you may not write in {}", folder.display()))
+        .hint("change that folder's owner or mode")
+}
+
 pub fn deleted(branch: &str) -> Refusal {
     Refusal::new(format!("the branch {branch} is gone"))
         .hint(format!("make it again: `git branch {}`", quoted(branch)))
