@@ -220,7 +220,8 @@ impl Engine<'_> {
     ) -> T {
         let label = self.log_label();
         let Self { run, events, gatherer, facts, .. } = self;
-        let (gates, timeout, failing) = (&run.gates, run.limits.gate_timeout, &run.lane.failing);
+        let (gates, timeout) = (&run.gates, run.limits.gate_timeout);
+        let failing = &Vec::from_iter(facts.baseline.failures().map(|entry| entry.id.clone()));
         let tell = &mut |event| events.emit(run, &event);
         work(gatherer, facts, &mut GateContext { gates, timeout, failing, label, tell })
     }

@@ -1,5 +1,6 @@
 //! The gate runner runs one of the project's commands, keeps its log, and emits its events.
 
+use std::collections::HashSet;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
@@ -77,7 +78,7 @@ impl GateRunner {
         checkout: Checkout,
         context: &mut GateContext,
     ) -> Result<Report> {
-        let failing = context.failing;
+        let failing = HashSet::<_>::from_iter(context.failing);
         let mut run = |which| {
             if which == Try::AgainAlone {
                 (context.tell)(Event::RunningAlone);
