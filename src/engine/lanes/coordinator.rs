@@ -1,9 +1,9 @@
 //! The coordinator takes the workers' reports, answers what they ask, and lands what they commit.
 
 use std::collections::BTreeSet;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 
 use super::Unfit;
 use super::crew::{Crew, Heard};
@@ -15,8 +15,10 @@ use crate::model::RepoPath;
 use crate::process;
 use crate::refusal::Refusal;
 
-/// A landing that waits is tried again after this much silence, and a signal is noticed.
-const PATIENCE: Duration = Duration::from_millis(500);
+/// A signal is noticed within this time.
+const POLL_INTERVAL: Duration = Duration::from_millis(500);
+/// A landing that waits is tried ever less often, since each try lists the user's index.
+const LONGEST_LANDING_INTERVAL: Duration = Duration::from_secs(15);
 /// A worker that dies is replaced, unless this many of the lane's have died with no commit in between.
 const MOST_DEATHS: u32 = 3;
 
@@ -25,6 +27,7 @@ impl Engine<'_> {
     pub(in crate::engine) fn coordinate(&mut self) -> Result<()> {
         self.locked.write_request(&self.run.request)?;
         let mut crew = Crew::new();
+        let (mut next_landing, mut landing_interval) = (Instant::now(), POLL_INTERVAL);
         while self.run.status == Status::InProgress {
             if process::check_interrupted().is_err() {
                 self.close_with(Status::Stopped, Refusal::new("interrupted"));
@@ -32,15 +35,22 @@ impl Engine<'_> {
             self.answer_lanes(&mut crew)?;
             self.hire_workers(&mut crew)?;
             if crew.lanes().is_empty() {
+                ensure!(self.run.closing.is_some(), "no lane has work, and the run is not ending");
                 self.close_run()?;
                 continue;
             }
-            match crew.listen(PATIENCE) {
+            match crew.listen(POLL_INTERVAL) {
                 Some((number, Heard::Said(message))) => {
                     self.hear_from(number, message, &mut crew)?
                 }
                 Some((number, Heard::Gone(how))) => self.note_gone(number, &how, &mut crew),
-                None => self.land()?,
+                None if self.run.unlanded().is_none() => landing_interval = POLL_INTERVAL,
+                None if Instant::now() < next_landing => {}
+                None => {
+                    self.land()?;
+                    next_landing = Instant::now() + landing_interval;
+                    landing_interval = landing_interval.mul_f32(1.2).min(LONGEST_LANDING_INTERVAL);
+                }
             }
         }
         Ok(())
