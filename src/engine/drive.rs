@@ -1,7 +1,7 @@
 //! Drives a child agent, turn after turn, until the run ends.
 
 use std::ops::ControlFlow;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use chrono::{DateTime, Utc};
@@ -20,6 +20,15 @@ const MOST_WAITS: u32 = 100;
 /// This many turns in a row may break off before one that falls short is held against the agent.
 const MOST_FREE_BREAKS: u32 = 3;
 const STOP_FILE_POLL: Duration = Duration::from_millis(200);
+/// A lane that waits for its agent asks this often whether another lane has ended the run.
+const CLOSING_POLL: Duration = Duration::from_secs(3);
+
+/// This counts the turns in a row that came to no end of their own.
+#[derive(Clone, Copy, Default)]
+struct Setbacks {
+    waits: u32,
+    breaks: u32,
+}
 
 impl Engine<'_> {
     /// Gives the child agent its turns. It returns at once if the agent is not one that auto-loop starts.
@@ -36,21 +45,21 @@ impl Engine<'_> {
         let mut agent = self.run.agent.clone();
         agent.words().iter_mut().try_for_each(|word| secrets.reveal(word))?;
         let Some(mut child) = agents::open(&agent, &setup)? else { return Ok(()) };
-        let mut waits = 0;
+        let mut setbacks = Setbacks::default();
         while self.run.awaits_agent() {
-            self.guarded(|engine| engine.give_turn(&mut child, &mut waits))?;
+            self.guarded(|engine| engine.give_turn(&mut child, &mut setbacks))?;
         }
         Ok(())
     }
 
-    fn give_turn(&mut self, child: &mut ChildAgent, waits: &mut u32) -> Result<()> {
+    fn give_turn(&mut self, child: &mut ChildAgent, setbacks: &mut Setbacks) -> Result<()> {
         let ended = self.run_child(child)?;
         process::crash_point("after-agent");
         self.count_time();
         let denied = ended.denied.iter().map(|denial| denial.hint(self.run.agent.words()));
         let end = TurnEnd { said: ended.said, denied: denied.collect(), ..TurnEnd::default() };
         let by_agent = Timeline::of(AtWork::Agent);
-        let (earlier_waits, phase) = (std::mem::take(waits), self.run.lane.phase);
+        let (Setbacks { waits, breaks }, phase) = (std::mem::take(setbacks), self.run.lane.phase);
         match (ended.outcome, self.run.budget_reached()) {
             (TurnOutcome::Finished, _) => self.end_turn(end, &by_agent),
             (TurnOutcome::Failed(reason), _) => Err(reason.into()),
@@ -66,16 +75,15 @@ impl Engine<'_> {
                 self.end_turn(TurnEnd { cut_short: phase == Phase::Challenge, ..end }, &by_agent)
             }
             (TurnOutcome::BrokeOff(why), _) => {
-                *waits = earlier_waits + 1;
-                self.go_on_after_break(why, end, earlier_waits < MOST_FREE_BREAKS)
+                *setbacks = Setbacks { waits, breaks: breaks + 1 };
+                self.go_on_after_break(why, end, breaks < MOST_FREE_BREAKS)
             }
-            (TurnOutcome::Wait { why, .. }, _) if earlier_waits == MOST_WAITS => {
+            (TurnOutcome::Wait { why, .. }, _) if waits >= MOST_WAITS => {
                 Err(Refusal::new(format!("the agent is still unavailable: {why}")).into())
             }
             (TurnOutcome::Wait { why, until }, _) => {
-                *waits = earlier_waits + 1;
-                let backoff =
-                    FIRST_BACKOFF.saturating_mul(1 << earlier_waits.min(10)).min(LONGEST_BACKOFF);
+                *setbacks = Setbacks { waits: waits + 1, breaks };
+                let backoff = FIRST_BACKOFF.saturating_mul(1 << waits.min(10)).min(LONGEST_BACKOFF);
                 let now = Utc::now();
                 self.wait(why, until.filter(|until| *until > now).unwrap_or(now + backoff))
             }
@@ -121,7 +129,9 @@ impl Engine<'_> {
         };
         let (mut unsaved, known) = (Ok(()), self.secrets.count());
         let mut ended = child.turn(&turn, &mut |event| {
-            unsaved = self.hear(event);
+            if unsaved.is_ok() {
+                unsaved = self.hear(event);
+            }
             let must_stop = unsaved.is_err() || self.run.budget_reached().is_some();
             if must_stop { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
         });
@@ -171,9 +181,16 @@ impl Engine<'_> {
         }
     }
 
-    /// Sleeps until `until`. Returns an ending if the stop file or a budget ends the run first.
+    /// Sleeps until `until`, or until another lane ends the run. Returns an ending if the stop file or a budget does.
     fn sleep_until(&mut self, until: DateTime<Utc>) -> Result<Option<Ending>> {
+        let mut last_asked = Instant::now();
         loop {
+            if self.run.jobs() > 1 && last_asked.elapsed() >= CLOSING_POLL {
+                if self.is_run_closing()? {
+                    return Ok(None);
+                }
+                last_asked = Instant::now();
+            }
             self.count_time();
             let stopped = self.is_asked_to_stop().then(Ending::by_stop_file);
             let ending = stopped.or(self.run.budget_reached());

@@ -187,7 +187,7 @@ impl Engine<'_> {
             view.status = self.run.closing.as_ref().map_or(Status::Stopped, |it| it.status);
         }
         let outside = self.run.trunk.landing.iter().flat_map(|it| it.outside.clone()).collect();
-        Reply { view, answer, tip: self.run.tip(), outside }
+        Reply { view, answer, is_closing: self.run.closing.is_some(), tip: self.run.tip(), outside }
     }
 
     /// Counts the death of a worker that was not dismissed. The lane gets another, which goes on from its last report.

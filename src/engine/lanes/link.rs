@@ -37,6 +37,7 @@ pub(super) enum Purpose {
 pub(super) struct Reply {
     pub view: Run,
     pub answer: Answer,
+    pub is_closing: bool,
     pub tip: Tip,
     /// The tip's tests may need these files, each of which is in the lane of that number.
     pub outside: BTreeMap<RepoPath, u32>,

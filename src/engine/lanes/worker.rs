@@ -146,6 +146,10 @@ impl Engine<'_> {
         self.report(Purpose::Save).map(drop)
     }
 
+    pub(in crate::engine) fn is_run_closing(&mut self) -> Result<bool> {
+        Ok(self.report(Purpose::Save)?.is_some_and(|reply| reply.is_closing))
+    }
+
     /// Waits until the lane may go on, or is told to do otherwise. In place, only shelved work needs a permit.
     pub(in crate::engine) fn ask_for(&mut self, permit: Permit) -> Result<()> {
         self.settle()?;
