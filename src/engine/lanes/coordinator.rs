@@ -58,6 +58,10 @@ impl Engine<'_> {
 
     fn hear_from(&mut self, number: u32, message: Message, crew: &mut Crew) -> Result<()> {
         match message {
+            // A review item has its number only once its lane has reported it.
+            Message::Event(view, event) if matches!(*event, Event::Review { .. }) => {
+                crew.shown(number, view.map(|it| *it));
+            }
             Message::Event(view, event) => {
                 let view = crew.shown(number, view.map(|it| *it));
                 if matches!(*event, Event::Planned) {
@@ -92,7 +96,12 @@ impl Engine<'_> {
         purpose: Purpose,
         crew: &mut Crew,
     ) -> Result<()> {
+        let earlier = BTreeSet::from_iter(self.run.review.iter().map(|item| item.id));
         self.run.take_report(crew.given(number), view);
+        for item in self.run.review.iter().filter(|item| !earlier.contains(&item.id)) {
+            let reason = item.concern.reason.clone();
+            self.events.emit(view, &Event::Review { id: item.id, reason });
+        }
         let mut answer = Answer::Granted;
         match purpose {
             Purpose::Ask(permit) => {
