@@ -184,9 +184,10 @@ impl<'a> Engine<'a> {
         }
         self.forget_marks_taken_in()?;
         let earlier = self.saved.replace(self.run.clone());
-        let is_needed =
-            |name: &&String| self.run.all_lanes().flat_map(Lane::baselines).any(|it| it == *name);
-        let results = earlier.iter().flat_map(Run::all_lanes).flat_map(Lane::baselines);
+        let is_needed = |name: &&String| {
+            pins::lanes_of(&self.run).flat_map(Lane::baselines).any(|it| it == *name)
+        };
+        let results = earlier.iter().flat_map(pins::lanes_of).flat_map(Lane::baselines);
         for name in results.filter(|name| !is_needed(name)) {
             self.project.store.results()?.remove(name)?;
         }

@@ -56,7 +56,7 @@ impl Project {
 }
 
 /// Returns every lane, and those that are kept in case a waiting commit has to be queued again.
-fn lanes_of(run: &Run) -> impl Iterator<Item = &Lane> {
+pub(super) fn lanes_of(run: &Run) -> impl Iterator<Item = &Lane> {
     let waiting = run.trunk.landing.iter().flat_map(|it| &it.waiting).map(|it| &it.work);
     run.all_lanes().chain(waiting)
 }
