@@ -3,7 +3,7 @@
 use anyhow::{Context, Result, bail};
 
 use super::goal::GateWords;
-use super::lanes::Unfit;
+use super::lanes::{GateLock, Unfit};
 use super::{Draft, Engine, Event, Listener, Offers, Project, inspect};
 use crate::cycle::{Ending, KeptWork, Mode, Rescue, Run, Status};
 use crate::model::Baseline;
@@ -45,17 +45,19 @@ pub fn start<'a>(
             .or((run.jobs() > 1).then(|| no_jobs.hint("put that right, or give `--jobs 1`")));
         run.options.in_place = true;
     }
-    let is_finished =
-        project.store.read_header().ok().flatten().is_some_and(|it| it.status.is_finished());
-    let is_put_away = obstacle.is_none() && (existing == Existing::Archive || is_finished);
-    let Remains { rescues, kept } =
-        if is_put_away { last_audit(project)? } else { Remains::default() };
-    let locked = project.store.lock()?;
+    let mut locked = project.store.lock()?;
     if existing == Existing::Refuse {
         ensure_vacant(project)?;
     }
     obstacle.map_or(Ok(()), Err)?;
     project.work_tree.ensure_can_commit()?;
+    let mut remains = Remains::default();
+    if matches!(project.store.read_header(), Ok(Some(_))) {
+        drop(locked);
+        remains = last_audit(project)?;
+        locked = project.store.lock()?;
+    }
+    let Remains { rescues, kept } = remains;
     project.take_charge()?;
     let mut reports = None;
     // A lane finds the criteria from its baseline, since no gate may run in the user's tree.
@@ -83,6 +85,7 @@ pub fn start<'a>(
         }
     }
     locked.clear_leftovers()?;
+    GateLock::forget_clashes(&project.store)?;
 
     let mut engine = Engine::new(project, locked, run, listener)?;
     engine.events.rotate()?;
@@ -129,7 +132,10 @@ pub fn archive(project: &Project) -> Result<(Option<String>, Remains)> {
 /// A run that cannot be read can still be archived, so only a failure to keep its lanes' work is an error.
 fn last_audit(project: &Project) -> Result<Remains> {
     let listener = &mut |_: &Run, _: &Event| {};
-    let Ok(mut engine) = Engine::open(project, listener) else { return Ok(Remains::default()) };
+    if !matches!(project.store.read(), Ok(Some(_))) {
+        return Ok(Remains::default());
+    }
+    let mut engine = Engine::open(project, listener)?;
     let mut kept = Vec::new();
     if engine.ensure_ours().is_ok() {
         kept = engine

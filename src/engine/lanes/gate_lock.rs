@@ -5,7 +5,7 @@ use std::io::Write;
 use anyhow::Result;
 
 use crate::process::FileLock;
-use crate::store::{Durability, Folder};
+use crate::store::{Durability, Folder, Store};
 
 /// Every gate holds a lock on this file, and adds a byte to it as it starts.
 const RUNNING: &str = "running";
@@ -26,8 +26,14 @@ pub struct GateLock {
 }
 
 impl GateLock {
-    pub fn new(folder: Folder, is_always_exclusive: bool) -> Self {
-        Self { folder, is_always_exclusive }
+    pub fn new(users: &Store, is_always_exclusive: bool) -> Result<Self> {
+        Ok(Self { folder: users.tool_dir("gate-lock")?, is_always_exclusive })
+    }
+
+    /// Lets the gates of a new run start side by side.
+    pub fn forget_clashes(users: &Store) -> Result<()> {
+        let Self { folder, .. } = Self::new(users, false)?;
+        [CLASHED, RUNNING].into_iter().try_for_each(|name| folder.remove(name))
     }
 
     /// Runs `gate` beside the others, and again alone if `failed` says so of its result and it had company.

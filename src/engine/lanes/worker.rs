@@ -60,9 +60,8 @@ fn work(link: &Link) -> Result<()> {
     engine.gates_died = death.filter(|_| engine.last_at_work() == AtWork::Gates);
     engine.gatherer.runner.lane = Some(checkout);
     if engine.run.jobs() > 1 {
-        let folder = users.store.tool_dir(&format!("lanes-{}", engine.run.id))?;
         engine.gatherer.runner.lock =
-            Some(GateLock::new(folder, engine.run.options.exclusive_gates));
+            Some(GateLock::new(&users.store, engine.run.options.exclusive_gates)?);
     }
     engine.guarded(|engine| engine.settle_in(&first))?;
     engine.watch_users_code()?;
