@@ -121,6 +121,15 @@ fn waits_at_a_rate_limit(host: &str) {
 }
 
 #[test]
+fn a_lane_that_waits_for_its_agent_ends_with_the_run() {
+    let limit = json!({ "error": 429, "headers": { "retry-after": "3600" } });
+    let (project, _model) = project("claude", &json!([limit, { "error": 401, "times": 9 }]));
+    let request = "- [ ] Double a number (after: none)\n- [ ] Halve a number";
+    let outcome = project.in_lanes().run(["--jobs", "2", "--agent", "claude", request]).exits(6);
+    outcome.stdout_has("could not sign in");
+}
+
+#[test]
 fn a_wait_is_shown_and_edits_during_it_are_the_users() {
     let limit = json!({ "error": 429, "headers": { "retry-after": "3600" } });
     let (project, _model) = project("claude", &json!([red_and_green()[0], limit]));
