@@ -11,6 +11,7 @@ mod parking;
 mod properties;
 mod reports;
 mod schedule;
+mod shelf;
 mod unlanded;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -49,7 +50,7 @@ pub enum Queued {
 }
 
 /// A landing says how far the run's commits have reached the user.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Landing {
     /// The user's branch was last seen at this commit.
     pub landed: CommitId,
@@ -170,18 +171,8 @@ impl Run {
         let mut lane = Lane { number: Some(1), thread: None, notes_read: 0, ..self.lane.clone() };
         lane.left_out.clear();
         self.lane.put_aside();
-        let (waiting, hold, outside, written, stuck, is_tip_unmeasured) = Default::default();
-        let files = self.lane.base.clone();
-        self.trunk.landing = Some(Landing {
-            landed: head.clone(),
-            files,
-            waiting,
-            hold,
-            outside,
-            written,
-            stuck,
-            is_tip_unmeasured,
-        });
+        let (landed, files) = (head.clone(), self.lane.base.clone());
+        self.trunk.landing = Some(Landing { landed, files, ..Landing::default() });
         let ownership = self.ownership.for_a_lane();
         self.lanes = vec![PrivateLane {
             folder: String::new(),

@@ -2,18 +2,42 @@
 //!
 //! The coordinator takes over only what differs from the view that it gave, so no lane undoes another's work.
 
-use super::{Closing, PrivateLane};
+use super::{Answer, Closing, PrivateLane};
 use crate::cycle::{Phase, Run, Status};
 use crate::model::{Attempt, Criterion, ReviewItem};
+use crate::refusal::Refusal;
 
 impl Run {
     /// Returns the run as the worker of a lane is to see it.
     pub fn view_from(&self, number: u32) -> Self {
         let PrivateLane { head, lane, ownership, .. } = self.private(number).clone();
-        let (lanes, queue, shelved, closing) = Default::default();
-        let mut view = Self { lane, ownership, lanes, queue, shelved, closing, ..self.clone() };
+        let mut view = Self { lane, ownership, lanes: Vec::new(), queue: Vec::new(), shelved: Vec::new(), closing: None, ..self.clone() };
         (view.trunk.head, view.trunk.landing) = (head, None);
         view
+    }
+
+    /// Returns the view that goes with `answer`. A worker that is dismissed sees the run as ended.
+    pub fn view_with(&self, number: u32, answer: Answer) -> Self {
+        let mut view = self.view_from(number);
+        if answer == Answer::Dismissed {
+            view.status = self.closing.as_ref().map_or(Status::Stopped, |it| it.status);
+        }
+        view
+    }
+
+    /// Returns what becomes of a lane whose report, `view`, has been taken and asks for nothing.
+    pub fn answer_to_report(&self, view: &Self) -> Answer {
+        match view.status {
+            Status::InProgress => Answer::Granted,
+            _ if self.parked_in(view).is_some() => Answer::Shelved,
+            _ => Answer::Dismissed,
+        }
+    }
+
+    /// Returns the criterion of a lane's `view` and the reason, if it has been parked.
+    pub fn parked_in(&self, view: &Self) -> Option<(u32, &Refusal)> {
+        let own = self.acceptance_criteria.iter().filter(|it| view.lane.cycle.criteria.contains(&it.id));
+        own.filter_map(|it| Some((it.id, it.parked.as_ref()?))).next()
     }
 
     /// Takes over what a worker has changed, from the view `before` to the view `after`.
@@ -37,14 +61,14 @@ impl Run {
         self.trunk.known_missing.extend(after.trunk.known_missing.iter().cloned());
         self.options.is_ordered |= after.options.is_ordered;
         self.files_changed.extend(after.files_changed.iter().cloned());
-        take(&mut self.gates, &before.gates, &after.gates);
-        take(&mut self.challenge, &before.challenge, &after.challenge);
-        take(&mut self.change, &before.change, &after.change);
-        take(&mut self.last_test_result, &before.last_test_result, &after.last_test_result);
+        copy_if_changed(&mut self.gates, &before.gates, &after.gates);
+        copy_if_changed(&mut self.challenge, &before.challenge, &after.challenge);
+        copy_if_changed(&mut self.change, &before.change, &after.change);
+        copy_if_changed(&mut self.last_test_result, &before.last_test_result, &after.last_test_result);
         match after.status {
             Status::InProgress => {
-                take(&mut self.reason, &before.reason, &after.reason);
-                take(&mut self.summary, &before.summary, &after.summary);
+                copy_if_changed(&mut self.reason, &before.reason, &after.reason);
+                copy_if_changed(&mut self.summary, &before.summary, &after.summary);
             }
             _ if before.status == Status::InProgress => self.take_ending(number, after),
             _ => {}
@@ -75,7 +99,7 @@ impl Run {
         for concern in items.map(|item| &item.concern).chain(notes) {
             self.raise(concern.clone());
         }
-        take(&mut self.reopened, &before.reopened, &after.reopened);
+        copy_if_changed(&mut self.reopened, &before.reopened, &after.reopened);
     }
 
     /// Adds what the worker has spent. Time is the coordinator's to count, since the lanes spend it together.
@@ -105,7 +129,7 @@ impl Run {
     }
 }
 
-fn take<T: Clone + PartialEq>(own: &mut T, before: &T, after: &T) {
+fn copy_if_changed<T: Clone + PartialEq>(own: &mut T, before: &T, after: &T) {
     if before != after {
         own.clone_from(after);
     }

@@ -33,8 +33,16 @@ pub enum Answer {
     Dismissed,
 }
 
-/// A task is what a free lane can be given.
-enum Task {
+impl Answer {
+    /// Tells whether the run is saved before the lane hears this. After a grant of work or of the queue, the lane
+    /// reports again before it has any effect.
+    pub fn is_saved_first(self, asked: Permit) -> bool {
+        asked == Permit::Turn || self != Self::Granted
+    }
+}
+
+/// An assignment is what a free lane can be given.
+enum Assignment {
     /// It takes the shelved work at the head of the queue.
     Queued,
     /// The agent says which criteria depend on which.
@@ -58,7 +66,7 @@ impl Run {
     }
 
     /// Returns the criteria that keep those after them waiting.
-    fn pending(&self) -> BTreeSet<u32> {
+    pub(super) fn pending(&self) -> BTreeSet<u32> {
         let is_pending = |it: &&Criterion| {
             (it.is_open() && !self.is_unbuilt(it)) || it.state() == CriterionState::Parked
         };
@@ -66,16 +74,27 @@ impl Run {
     }
 
     /// Tells whether `work` has to wait for one of the `pending` criteria.
-    fn comes_after_any(&self, work: &Lane, pending: &BTreeSet<u32>) -> bool {
+    pub(super) fn comes_after_any(&self, work: &Lane, pending: &BTreeSet<u32>) -> bool {
         let own = &work.cycle.criteria;
         let criteria = self.acceptance_criteria.iter().filter(|it| own.contains(&it.id));
         criteria.flat_map(|it| &it.after).any(|id| pending.contains(id) && !own.contains(id))
     }
 
-    /// Answers a lane that asks for `permit`, given the lanes that have a worker.
+    /// Takes out of `asking` the first lane that can be answered, given the lanes that have a worker.
     ///
-    /// With no answer yet, it is to be asked again once anything has changed.
-    pub fn answer(
+    /// One answer may make another possible, so this is to be called until it gives none.
+    pub fn next_answer(
+        &mut self,
+        asking: &mut Vec<(u32, Permit)>,
+        staffed: &BTreeSet<u32>,
+    ) -> Option<(u32, Permit, Answer)> {
+        let (place, answer) = (asking.iter().enumerate())
+            .find_map(|(place, &(number, permit))| Some((place, self.answer(number, permit, staffed)?)))?;
+        let (number, permit) = asking.remove(place);
+        Some((number, permit, answer))
+    }
+
+    fn answer(
         &mut self,
         number: u32,
         permit: Permit,
@@ -92,7 +111,7 @@ impl Run {
                 if is_closing {
                     return Some(Answer::Dismissed);
                 }
-                self.assign(number, self.next_task()?);
+                self.assign(number, self.next_assignment()?);
                 Some(Answer::Granted)
             }
             Permit::Turn if self.private(number).lane.must_make_way() => {
@@ -155,14 +174,14 @@ impl Run {
         }
         self.shelve_early_work();
         let number = (1..=self.jobs()).find(|number| !staffed.contains(number))?;
-        let task = self.next_task()?;
+        let assignment = self.next_assignment()?;
         if self.lanes.iter().all(|it| it.number() != number) {
             let lane = Lane { number: Some(number), left_out: Vec::new(), ..self.lane.clone() };
             let (folder, head) = (String::new(), self.trunk.head.clone());
             let ownership = self.ownership.for_a_lane();
             self.lanes.push(PrivateLane { folder, is_idle: true, head, lane, ownership });
         }
-        self.assign(number, task);
+        self.assign(number, assignment);
         Some(number)
     }
 
@@ -185,7 +204,7 @@ impl Run {
         self.lane.phase == Phase::Plan && !self.acceptance_criteria.is_empty()
     }
 
-    fn next_task(&self) -> Option<Task> {
+    fn next_assignment(&self) -> Option<Assignment> {
         let working = self.working_lanes().count();
         let is_alone = |it: &PrivateLane| it.lane.cycle.criteria.is_empty();
         let owes_order =
@@ -199,11 +218,11 @@ impl Run {
         match (self.queue.first(), self.next_ready()) {
             // The baseline, a plan and the ending are about the whole run.
             _ if self.working_lanes().any(is_alone) => None,
-            (Some(Queued::Shelved(_)), _) => Some(Task::Queued),
+            (Some(Queued::Shelved(_)), _) => Some(Assignment::Queued),
             _ if working > 0 && (owes_order || goes_one_by_one || awaits_baseline) => None,
-            _ if owes_order => Some(Task::Order),
-            (_, Some(next)) => self.has_room_beside(working).then_some(Task::Criterion(next.id)),
-            (_, None) => (working == 0).then_some(Task::Conclude),
+            _ if owes_order => Some(Assignment::Order),
+            (_, Some(next)) => self.has_room_beside(working).then_some(Assignment::Criterion(next.id)),
+            (_, None) => (working == 0).then_some(Assignment::Conclude),
         }
     }
 
@@ -216,23 +235,23 @@ impl Run {
         others == 0 || (self.current_iteration as usize) + others < self.max_iterations as usize
     }
 
-    fn assign(&mut self, number: u32, task: Task) {
+    fn assign(&mut self, number: u32, assignment: Assignment) {
         self.private_mut(number).is_idle = false;
-        let work = match task {
-            Task::Queued => match std::mem::replace(&mut self.queue[0], Queued::Lane(number)) {
+        let work = match assignment {
+            Assignment::Queued => match std::mem::replace(&mut self.queue[0], Queued::Lane(number)) {
                 Queued::Shelved(work) => Some(*work),
                 Queued::Lane(_) => None,
             },
-            Task::Criterion(id) => {
+            Assignment::Criterion(id) => {
                 self.private_mut(number).lane.cycle.criteria = [id].into();
                 self.take_shelved(id)
             }
-            Task::Order => {
+            Assignment::Order => {
                 let lane = &mut self.private_mut(number).lane;
                 (lane.phase, lane.turn) = (Phase::Plan, Turn::Open);
                 None
             }
-            Task::Conclude => None,
+            Assignment::Conclude => None,
         };
         let private = self.private_mut(number);
         if let Some(work) = work {
@@ -243,87 +262,7 @@ impl Run {
         self.set_states(&criteria, CriterionState::Working);
     }
 
-    /// Takes up shelved work in the user's own tree, if it is next. Returns whether there was any.
-    pub fn take_up_in_place(&mut self) -> bool {
-        let work = match self.queue.first() {
-            _ if !self.lane.cycle.criteria.is_empty() => None,
-            Some(Queued::Shelved(work)) => Some(work.as_ref().clone()),
-            _ => self.next_ready().map(|it| it.id).and_then(|id| self.take_shelved(id)),
-        };
-        let Some(work) = work else { return false };
-        self.queue.drain(..self.queue.len().min(1));
-        self.set_states(&work.cycle.criteria, CriterionState::Working);
-        self.lane.take_up(work);
-        true
-    }
-
-    fn take_shelved(&mut self, id: u32) -> Option<Lane> {
-        let place = self.shelved.iter().position(|it| it.cycle.criteria.contains(&id))?;
-        Some(self.shelved.remove(place))
-    }
-
-    /// Takes the cycle out of a lane, and keeps it for whichever lane is free when its time comes.
-    pub(super) fn shelve(&mut self, number: u32) {
-        let work = self.private_mut(number).lane.put_aside().for_the_shelf();
-        match self.queue.iter_mut().find(|it| **it == Queued::Lane(number)) {
-            Some(place) => *place = Queued::Shelved(work.into()),
-            None => {
-                self.set_states(&work.cycle.criteria, CriterionState::Open);
-                // A cycle that has not begun has nothing to keep.
-                let has_work = work.phase != Phase::Decide || work.cycle.import.is_some();
-                self.shelved.extend(has_work.then_some(work));
-            }
-        }
-    }
-
-    /// Moves to the shelf the queued work that comes after a criterion which is neither done nor ahead of it.
-    pub(super) fn shelve_early_work(&mut self) {
-        let mut pending = self.pending();
-        for queued in std::mem::take(&mut self.queue) {
-            let work = match &queued {
-                Queued::Shelved(work) => work,
-                Queued::Lane(number) => &self.private(*number).lane,
-            };
-            let (criteria, is_early) =
-                (work.cycle.criteria.clone(), self.comes_after_any(work, &pending));
-            match queued {
-                Queued::Shelved(mut work) if is_early => {
-                    work.cycle.import.iter_mut().for_each(|it| it.can_wait = false);
-                    self.set_states(&criteria, CriterionState::Open);
-                    self.shelved.push(*work);
-                    self.park_dependants();
-                }
-                queued => {
-                    pending.retain(|id| !criteria.contains(id));
-                    self.queue.push(queued);
-                }
-            }
-        }
-    }
-
     pub(super) fn leave_queue(&mut self, number: u32) {
         self.queue.retain(|it| *it != Queued::Lane(number));
-    }
-
-    /// Takes the cycles that `is_dropped` picks out of the run, wherever they are, and returns them.
-    pub fn drop_cycles(&mut self, is_dropped: impl Fn(&Lane) -> bool) -> Vec<Lane> {
-        let is_dropped = |lane: &Lane| !lane.cycle.criteria.is_empty() && is_dropped(lane);
-        let in_lanes = self.lanes.iter().filter(|it| is_dropped(&it.lane));
-        for number in Vec::from_iter(in_lanes.map(PrivateLane::number)) {
-            self.shelve(number);
-        }
-        let mut dropped: Vec<_> = self.shelved.extract_if(.., |it| is_dropped(it)).collect();
-        self.queue.retain(|queued| match queued {
-            Queued::Shelved(work) if is_dropped(work) => {
-                dropped.push(work.as_ref().clone());
-                false
-            }
-            _ => true,
-        });
-        for work in &dropped {
-            self.set_states(&work.cycle.criteria, CriterionState::Open);
-        }
-        self.park_dependants();
-        dropped
     }
 }

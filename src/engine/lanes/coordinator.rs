@@ -9,7 +9,7 @@ use super::Unfit;
 use super::crew::{Crew, Heard};
 use super::link::{Message, Purpose, Reply};
 use super::outside::Leaving;
-use crate::cycle::{Answer, Closing, Permit, Phase, Run, Status};
+use crate::cycle::{Answer, Closing, Phase, Run, Status};
 use crate::engine::{Engine, Event, settings};
 use crate::model::RepoPath;
 use crate::process;
@@ -102,7 +102,11 @@ impl Engine<'_> {
             let reason = item.concern.reason.clone();
             self.events.emit(view, &Event::Review { id: item.id, reason });
         }
-        let mut answer = Answer::Granted;
+        let answer = self.run.answer_to_report(view);
+        if let Some((criterion, why)) = self.run.parked_in(view).filter(|_| answer == Answer::Shelved) {
+            let view = Run { status: Status::InProgress, ..view.clone() };
+            self.events.emit(&view, &Event::Parked { criterion, reason: why.cause.clone() });
+        }
         match purpose {
             Purpose::Ask(permit) => {
                 crew.asking.insert(0, (number, permit));
@@ -112,28 +116,10 @@ impl Engine<'_> {
                 crew.deaths.remove(&number);
                 self.advance_tip(crew.given(number), view, ignored)?;
             }
-            Purpose::Save if view.status == Status::InProgress => {}
-            Purpose::Save => answer = self.note_lanes_ending(view),
+            Purpose::Save => {}
         }
         self.save()?;
         crew.reply(number, self.reply_to(number, answer))
-    }
-
-    /// Tells of a criterion that has just been parked. Returns what becomes of the lane that has ended.
-    fn note_lanes_ending(&mut self, view: &Run) -> Answer {
-        let parked = self
-            .run
-            .acceptance_criteria
-            .iter()
-            .filter(|it| view.lane.cycle.criteria.contains(&it.id));
-        let Some((criterion, why)) =
-            parked.filter_map(|it| Some((it.id, it.parked.as_ref()?))).next()
-        else {
-            return Answer::Dismissed;
-        };
-        let view = Run { status: Status::InProgress, ..view.clone() };
-        self.events.emit(&view, &Event::Parked { criterion, reason: why.cause.clone() });
-        Answer::Shelved
     }
 
     fn advance_tip(
@@ -155,27 +141,21 @@ impl Engine<'_> {
         if self.run.may_follow_user(&crew.asking) {
             self.follow_user()?;
         }
-        // One answer may make another possible, so the list is read from its start again.
-        let mut place = 0;
-        while let Some(&(number, permit)) = crew.asking.get(place) {
-            let is_interrupted = process::check_interrupted().is_err();
-            let answer = if is_interrupted {
-                Some(Answer::Dismissed)
-            } else {
-                self.run.answer(number, permit, &crew.lanes())
-            };
-            // What follows a grant of work or of the queue is saved before it has any effect.
-            if permit == Permit::Turn || answer != Some(Answer::Granted) {
+        if process::check_interrupted().is_err() {
+            for (number, _) in std::mem::take(&mut crew.asking) {
                 self.save()?;
-            }
-            place += 1;
-            if let Some(answer) = answer {
-                crew.asking.remove(place - 1);
-                crew.reply(number, self.reply_to(number, answer))?;
-                place = 0;
+                crew.reply(number, self.reply_to(number, Answer::Dismissed))?;
             }
         }
-        Ok(())
+        let staffed = crew.lanes();
+        while let Some((number, permit, answer)) = self.run.next_answer(&mut crew.asking, &staffed) {
+            if answer.is_saved_first(permit) {
+                self.save()?;
+            }
+            crew.reply(number, self.reply_to(number, answer))?;
+        }
+        // `--status` shows the lanes that wait.
+        if crew.asking.is_empty() { Ok(()) } else { self.save() }
     }
 
     fn hire_workers(&mut self, crew: &mut Crew) -> Result<()> {
@@ -191,10 +171,7 @@ impl Engine<'_> {
 
     fn reply_to(&mut self, number: u32, answer: Answer) -> Reply {
         self.count_time();
-        let mut view = self.run.view_from(number);
-        if answer == Answer::Dismissed {
-            view.status = self.run.closing.as_ref().map_or(Status::Stopped, |it| it.status);
-        }
+        let view = self.run.view_with(number, answer);
         let outside = self.run.trunk.landing.iter().flat_map(|it| it.outside.clone()).collect();
         Reply { view, answer, is_closing: self.run.closing.is_some(), tip: self.run.tip(), outside }
     }

@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::worker::{Clash, Mood, Worker};
 use crate::cycle::world::{Tree, reread};
 use crate::cycle::*;
-use crate::model::{CommitId, CriterionState};
+use crate::model::CommitId;
 use crate::refusal::Refusal;
 
 /// This error says that the whole run has been killed.
@@ -144,16 +144,7 @@ impl Simulation {
     pub fn take_report(&mut self, number: u32, purpose: Purpose) -> Lived {
         let Worker { given, run: view, .. } = &self.workers[&number];
         self.run.take_report(given, view);
-        let mut in_hand = self
-            .run
-            .acceptance_criteria
-            .iter()
-            .filter(|it| view.lane.cycle.criteria.contains(&it.id));
-        let answer = match view.status {
-            Status::InProgress => Answer::Granted,
-            _ if in_hand.any(|it| it.state() == CriterionState::Parked) => Answer::Shelved,
-            _ => Answer::Dismissed,
-        };
+        let answer = self.run.answer_to_report(view);
         match purpose {
             Purpose::Ask(permit) => {
                 self.asking.insert(0, (number, permit));
@@ -197,27 +188,18 @@ impl Simulation {
         if self.run.may_follow_user(&self.asking) {
             self.follow_user()?;
         }
-        let mut place = 0;
-        while let Some(&(number, permit)) = self.asking.get(place) {
-            let answer = self.run.answer(number, permit, &self.staffed());
-            if permit == Permit::Turn || answer != Some(Answer::Granted) {
+        let staffed = self.staffed();
+        while let Some((number, permit, answer)) = self.run.next_answer(&mut self.asking, &staffed) {
+            if answer.is_saved_first(permit) {
                 self.save()?;
             }
-            place += 1;
-            if let Some(answer) = answer {
-                self.asking.remove(place - 1);
-                self.reply(number, Some(permit), answer);
-                place = 0;
-            }
+            self.reply(number, Some(permit), answer);
         }
-        Ok(())
+        if self.asking.is_empty() { Ok(()) } else { self.save() }
     }
 
     fn reply(&mut self, number: u32, asked: Option<Permit>, answer: Answer) {
-        let mut view = self.run.view_from(number);
-        if answer == Answer::Dismissed {
-            view.status = Status::Stopped;
-        }
+        let view = self.run.view_with(number, answer);
         let granted = asked.filter(|_| answer == Answer::Granted);
         self.workers.get_mut(&number).unwrap().hear(view, granted, self.run.tip());
     }
