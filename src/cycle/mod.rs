@@ -34,7 +34,8 @@ pub use landing_plan::{FileAction, FileVersions, Found, file_action, is_edit_of_
 pub use lane::{Author, Cycle, Lane, Red, Route, SnapshotInRed, Stall};
 pub use lanes::{
     Answer, Closing, Handover, Import, KeptWork, Landing, Merge, MergedWork, NoImport, Permit,
-    PrivateLane, Queued, Stuck, Tip, Unlanded, UsersVersion, WaitingOn,
+    PrivateLane, Queued, Stuck, Tip, Unlanded, UsersVersion, WaitingOn, doubted_failures,
+    is_cleared_by,
 };
 pub use ownership::{
     AtWork, CallEvent, CallLog, CallOutcome, CommitPlan, CopiedText, FileBefore, FileUse,

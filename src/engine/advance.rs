@@ -6,7 +6,7 @@ use chrono::Utc;
 
 use super::gate_runner::GateContext;
 use super::gather::FactGatherer;
-use super::lanes::Unfit;
+use super::lanes::LaneUnusable;
 use super::{Engine, Event, settings};
 use crate::cycle::{
     self, AtWork, Ending, Execution, Facts, Need, Phase, Status, Step, Timeline, Turn, TurnEnd,
@@ -242,12 +242,12 @@ impl Engine<'_> {
     fn carry_out(&mut self, mut step: Step) -> Result<Step> {
         match &mut step {
             Step::Unready(_) if self.is_first_baseline_in_lane() => {
-                self.ensure_lane_can_judge().map_err(Unfit::from_error)?;
+                self.ensure_lane_can_judge().map_err(LaneUnusable::from_error)?;
             }
             Step::Baseline(baseline, _) => {
                 if self.is_first_baseline_in_lane() {
-                    self.ensure_lane_can_judge().map_err(Unfit::from_error)?;
-                    self.take_criteria_from_goal(baseline).map_err(Unfit)?;
+                    self.ensure_lane_can_judge().map_err(LaneUnusable::from_error)?;
+                    self.take_criteria_from_goal(baseline).map_err(LaneUnusable)?;
                 }
                 self.note_use_of_snapshots(baseline)?;
                 self.store_baseline(baseline.clone())?;

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
-use super::lanes::{GateLock, Try};
+use super::gate_lock::{GateLock, Try};
 use super::{Event, Task};
 use crate::cycle::Question;
 use crate::gates::{self, GateInvocation};

@@ -11,6 +11,7 @@ mod drive;
 mod event;
 mod event_sink;
 mod exchange;
+mod gate_lock;
 mod gate_runner;
 mod gather;
 mod goal;

@@ -47,7 +47,7 @@ fn empty_project(folder: &Path) -> Result<Project> {
 fn plan_in(project: &Project, mut run: Run, listener: Listener) -> Result<Run> {
     (run.options.is_plan_only, run.options.in_place) = (true, true);
     let locked = project.store.lock()?;
-    project.take_charge()?;
+    project.guard_children()?;
     let mut engine = Engine::new(project, locked, run, listener)?;
     engine.begin_work()?;
     // A plan is not judged, so no gate has to run for it.

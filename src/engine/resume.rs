@@ -34,7 +34,7 @@ impl<'a> Engine<'a> {
                     .hint("give the command in your own tree")
             );
         }
-        let death = project.take_charge()?;
+        let death = project.guard_children()?;
         if origin == Origin::Copy {
             locked.save(&run)?;
             listener(&run, &Event::Restored);
@@ -97,7 +97,7 @@ impl<'a> Engine<'a> {
             guidance.map(|it| Guidance { text: self.secrets.mask(&it.text).into_owned(), ..it }),
         );
         let imported = self.take_offers(offers)?;
-        self.take_seat()?;
+        self.go_to_chosen_place()?;
         self.save()?;
         self.emit(Event::Resumed);
         imported.into_iter().for_each(|event| self.emit(event));

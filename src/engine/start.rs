@@ -2,8 +2,9 @@
 
 use anyhow::{Context, Result, bail};
 
+use super::gate_lock::GateLock;
 use super::goal::GateWords;
-use super::lanes::{GateLock, Unfit};
+use super::lanes::LaneUnusable;
 use super::{Draft, Engine, Event, Listener, Offers, Project, inspect};
 use crate::cycle::{Ending, KeptWork, Mode, Rescue, Run, Status};
 use crate::model::Baseline;
@@ -54,11 +55,11 @@ pub fn start<'a>(
     let mut remains = Remains::default();
     if matches!(project.store.read_header(), Ok(Some(_))) {
         drop(locked);
-        remains = last_audit(project)?;
+        remains = save_work_before_archive(project)?;
         locked = project.store.lock()?;
     }
     let Remains { rescues, kept } = remains;
-    project.take_charge()?;
+    project.guard_children()?;
     let mut reports = None;
     // A lane finds the criteria from its baseline, since no gate may run in the user's tree.
     if run.mode == Mode::Iterate && run.acceptance_criteria.is_empty() && !run.wants_lanes() {
@@ -98,7 +99,7 @@ pub fn start<'a>(
     }
     engine.is_just_started = true;
     let imported = engine.take_offers(offers)?;
-    engine.take_seat()?;
+    engine.go_to_chosen_place()?;
     engine.save()?;
     engine.emit(Event::Started);
     engine.announce_first_commit()?;
@@ -111,7 +112,7 @@ pub fn start<'a>(
 impl Engine<'_> {
     /// Removes all trace of the run, if `error` says that it should not have been started. Returns the error.
     pub(super) fn call_off_start(&mut self, error: anyhow::Error) -> Result<()> {
-        let Unfit(refusal) = error.downcast()?;
+        let LaneUnusable(refusal) = error.downcast()?;
         self.locked.discard()?;
         self.project.end_safekeeping(&self.run)?;
         self.project.unpin_run();
@@ -123,14 +124,14 @@ impl Engine<'_> {
 
 /// Returns the archive's folder, if there was a run, and the work that outlives it.
 pub fn archive(project: &Project) -> Result<(Option<String>, Remains)> {
-    let remains = last_audit(project)?;
+    let remains = save_work_before_archive(project)?;
     Ok((put_away(project, &project.store.lock()?)?, remains))
 }
 
 /// Returns the remains of a run that is about to be put away, with any rescue that a kill left unmade.
 ///
 /// A run that cannot be read can still be archived, so only a failure to keep its lanes' work is an error.
-fn last_audit(project: &Project) -> Result<Remains> {
+fn save_work_before_archive(project: &Project) -> Result<Remains> {
     let listener = &mut |_: &Run, _: &Event| {};
     if !matches!(project.store.read(), Ok(Some(_))) {
         return Ok(Remains::default());
@@ -180,7 +181,7 @@ fn ensure_vacant(project: &Project) -> Result<()> {
 impl Project {
     /// Makes sure that no child outlives this process, and that none of the last driver's is left. Returns the time at
     /// which the last of those ended.
-    pub(super) fn take_charge(&self) -> Result<Option<std::time::SystemTime>> {
+    pub(super) fn guard_children(&self) -> Result<Option<std::time::SystemTime>> {
         let marker = self.store.death_marker();
         let death = process::last_death(&marker)?;
         process::guard_children(Some(&marker))?;

@@ -3,8 +3,8 @@
 mod keeping;
 mod landing;
 mod parking;
+mod placement;
 mod queue;
-mod seats;
 
 use crate::support::{Project, json_lines, multipliers};
 

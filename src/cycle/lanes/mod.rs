@@ -3,6 +3,7 @@
 //! The coordinator holds the run. Its own `lane` is at rest on the tip, which is the last commit that passed the queue.
 //! Each worker holds a view of the run in which `lane` is its own, and judges that as a run in place would be judged.
 
+mod doubted_failures;
 mod handover;
 mod imports;
 mod moving;
@@ -18,6 +19,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
+pub use self::doubted_failures::{doubted_failures, is_cleared_by};
 pub use self::handover::{Handover, UsersVersion};
 pub use self::imports::{Import, NoImport};
 pub use self::moving::{Merge, MergedWork, Tip};
@@ -50,7 +52,7 @@ pub enum Queued {
 }
 
 /// A landing says how far the run's commits have reached the user.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Landing {
     /// The user's branch was last seen at this commit.
     pub landed: CommitId,
@@ -171,8 +173,16 @@ impl Run {
         let mut lane = Lane { number: Some(1), thread: None, notes_read: 0, ..self.lane.clone() };
         lane.left_out.clear();
         self.lane.put_aside();
-        let (landed, files) = (head.clone(), self.lane.base.clone());
-        self.trunk.landing = Some(Landing { landed, files, ..Landing::default() });
+        self.trunk.landing = Some(Landing {
+            landed: head.clone(),
+            files: self.lane.base.clone(),
+            waiting: Vec::new(),
+            hold: None,
+            outside: BTreeMap::new(),
+            written: BTreeMap::new(),
+            is_tip_unmeasured: false,
+            stuck: Vec::new(),
+        });
         let ownership = self.ownership.for_a_lane();
         self.lanes = vec![PrivateLane {
             folder: String::new(),

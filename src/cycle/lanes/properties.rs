@@ -10,7 +10,7 @@ use proptest::prelude::*;
 use proptest::sample::{select, subsequence};
 use proptest::test_runner::{Config, RngSeed};
 
-use self::simulation::{Lived, Simulation, place_of};
+use self::simulation::{Simulation, Survived, place_of};
 use self::worker::{Clash, Mood};
 use crate::cycle::world::{Tree, new_run};
 use crate::cycle::*;
@@ -87,7 +87,7 @@ impl Simulation {
         self.check();
     }
 
-    fn try_to(&mut self, act: Act) -> Lived {
+    fn try_to(&mut self, act: Act) -> Survived {
         let is_driven = !self.workers.is_empty();
         match act {
             Act::Work(lane, steps) => (0..steps).try_for_each(|_| self.checked_step(lane))?,
@@ -122,7 +122,7 @@ impl Simulation {
                     self.land()?;
                 }
             }
-            Act::Kill(effects) => self.fuse = Some(effects),
+            Act::Kill(effects) => self.effects_until_kill = Some(effects),
             Act::KillWorker(lane) if is_driven => {
                 self.lose_worker(lane);
                 self.coordinate()?;
@@ -138,7 +138,7 @@ impl Simulation {
         Ok(())
     }
 
-    fn checked_step(&mut self, lane: u32) -> Lived {
+    fn checked_step(&mut self, lane: u32) -> Survived {
         self.step(lane).inspect(|()| self.check())
     }
 
@@ -286,7 +286,7 @@ proptest! {
         acts.into_iter().for_each(|act| simulation.act(act));
 
         // Whatever the agents' moods, the run ends. It completes once they and the user are out of its way.
-        simulation.fuse = None;
+        simulation.effects_until_kill = None;
         simulation.go_on(0);
         (simulation.moods, simulation.is_held) = Default::default();
         simulation.go_on(10 * FEATURES);

@@ -11,7 +11,15 @@ impl Run {
     /// Returns the run as the worker of a lane is to see it.
     pub fn view_from(&self, number: u32) -> Self {
         let PrivateLane { head, lane, ownership, .. } = self.private(number).clone();
-        let mut view = Self { lane, ownership, lanes: Vec::new(), queue: Vec::new(), shelved: Vec::new(), closing: None, ..self.clone() };
+        let mut view = Self {
+            lane,
+            ownership,
+            lanes: Vec::new(),
+            queue: Vec::new(),
+            shelved: Vec::new(),
+            closing: None,
+            ..self.clone()
+        };
         (view.trunk.head, view.trunk.landing) = (head, None);
         view
     }
@@ -36,7 +44,8 @@ impl Run {
 
     /// Returns the criterion of a lane's `view` and the reason, if it has been parked.
     pub fn parked_in(&self, view: &Self) -> Option<(u32, &Refusal)> {
-        let own = self.acceptance_criteria.iter().filter(|it| view.lane.cycle.criteria.contains(&it.id));
+        let own =
+            self.acceptance_criteria.iter().filter(|it| view.lane.cycle.criteria.contains(&it.id));
         own.filter_map(|it| Some((it.id, it.parked.as_ref()?))).next()
     }
 
@@ -64,7 +73,11 @@ impl Run {
         copy_if_changed(&mut self.gates, &before.gates, &after.gates);
         copy_if_changed(&mut self.challenge, &before.challenge, &after.challenge);
         copy_if_changed(&mut self.change, &before.change, &after.change);
-        copy_if_changed(&mut self.last_test_result, &before.last_test_result, &after.last_test_result);
+        copy_if_changed(
+            &mut self.last_test_result,
+            &before.last_test_result,
+            &after.last_test_result,
+        );
         match after.status {
             Status::InProgress => {
                 copy_if_changed(&mut self.reason, &before.reason, &after.reason);

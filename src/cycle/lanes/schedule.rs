@@ -86,20 +86,17 @@ impl Run {
     pub fn next_answer(
         &mut self,
         asking: &mut Vec<(u32, Permit)>,
-        staffed: &BTreeSet<u32>,
+        running: &BTreeSet<u32>,
     ) -> Option<(u32, Permit, Answer)> {
-        let (place, answer) = (asking.iter().enumerate())
-            .find_map(|(place, &(number, permit))| Some((place, self.answer(number, permit, staffed)?)))?;
+        let (place, answer) =
+            (asking.iter().enumerate()).find_map(|(place, &(number, permit))| {
+                Some((place, self.answer(number, permit, running)?))
+            })?;
         let (number, permit) = asking.remove(place);
         Some((number, permit, answer))
     }
 
-    fn answer(
-        &mut self,
-        number: u32,
-        permit: Permit,
-        staffed: &BTreeSet<u32>,
-    ) -> Option<Answer> {
+    fn answer(&mut self, number: u32, permit: Permit, running: &BTreeSet<u32>) -> Option<Answer> {
         self.shelve_early_work();
         let is_closing = self.closing.is_some();
         match permit {
@@ -151,7 +148,7 @@ impl Run {
                     Queued::Lane(first) if first == number => Some(Answer::Granted),
                     // A lane that loses its worker while the run closes gets no other.
                     Queued::Lane(first) => {
-                        (is_closing && !staffed.contains(&first)).then_some(Answer::Dismissed)
+                        (is_closing && !running.contains(&first)).then_some(Answer::Dismissed)
                     }
                     Queued::Shelved(_) if is_closing => Some(Answer::Dismissed),
                     // Every lane may be waiting here, so this one makes itself free for the work in front.
@@ -165,15 +162,15 @@ impl Run {
     }
 
     /// Returns a lane that needs a worker, given those that have one. It opens a new lane if there is work for it.
-    pub fn call_lane(&mut self, staffed: &BTreeSet<u32>) -> Option<u32> {
+    pub fn lane_needing_worker(&mut self, running: &BTreeSet<u32>) -> Option<u32> {
         if self.closing.is_some() {
             return None;
         }
-        if let Some(it) = self.working_lanes().find(|it| !staffed.contains(&it.number())) {
+        if let Some(it) = self.working_lanes().find(|it| !running.contains(&it.number())) {
             return Some(it.number());
         }
         self.shelve_early_work();
-        let number = (1..=self.jobs()).find(|number| !staffed.contains(number))?;
+        let number = (1..=self.jobs()).find(|number| !running.contains(number))?;
         let assignment = self.next_assignment()?;
         if self.lanes.iter().all(|it| it.number() != number) {
             let lane = Lane { number: Some(number), left_out: Vec::new(), ..self.lane.clone() };
@@ -221,7 +218,9 @@ impl Run {
             (Some(Queued::Shelved(_)), _) => Some(Assignment::Queued),
             _ if working > 0 && (owes_order || goes_one_by_one || awaits_baseline) => None,
             _ if owes_order => Some(Assignment::Order),
-            (_, Some(next)) => self.has_room_beside(working).then_some(Assignment::Criterion(next.id)),
+            (_, Some(next)) => {
+                self.has_room_beside(working).then_some(Assignment::Criterion(next.id))
+            }
             (_, None) => (working == 0).then_some(Assignment::Conclude),
         }
     }
@@ -238,7 +237,8 @@ impl Run {
     fn assign(&mut self, number: u32, assignment: Assignment) {
         self.private_mut(number).is_idle = false;
         let work = match assignment {
-            Assignment::Queued => match std::mem::replace(&mut self.queue[0], Queued::Lane(number)) {
+            Assignment::Queued => match std::mem::replace(&mut self.queue[0], Queued::Lane(number))
+            {
                 Queued::Shelved(work) => Some(*work),
                 Queued::Lane(_) => None,
             },

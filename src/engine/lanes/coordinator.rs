@@ -5,10 +5,10 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail, ensure};
 
-use super::Unfit;
-use super::crew::{Crew, Heard};
+use super::LaneUnusable;
 use super::link::{Message, Purpose, Reply};
 use super::outside::Leaving;
+use super::workers::{Heard, Workers};
 use crate::cycle::{Answer, Closing, Phase, Run, Status};
 use crate::engine::{Engine, Event, settings};
 use crate::model::RepoPath;
@@ -26,24 +26,24 @@ impl Engine<'_> {
     /// Keeps the lanes at work until the run ends.
     pub(in crate::engine) fn coordinate(&mut self) -> Result<()> {
         self.locked.write_request(&self.run.request)?;
-        let mut crew = Crew::new();
+        let mut workers = Workers::new();
         let (mut next_landing, mut landing_interval) = (Instant::now(), POLL_INTERVAL);
         while self.run.status == Status::InProgress {
             if process::check_interrupted().is_err() {
                 self.close_with(Status::Stopped, Refusal::new("interrupted"));
             }
-            self.answer_lanes(&mut crew)?;
-            self.hire_workers(&mut crew)?;
-            if crew.lanes().is_empty() {
+            self.answer_lanes(&mut workers)?;
+            self.start_workers(&mut workers)?;
+            if workers.lanes().is_empty() {
                 ensure!(self.run.closing.is_some(), "no lane has work, and the run is not ending");
                 self.close_run()?;
                 continue;
             }
-            match crew.listen(POLL_INTERVAL) {
+            match workers.listen(POLL_INTERVAL) {
                 Some((number, Heard::Said(message))) => {
-                    self.hear_from(number, message, &mut crew)?
+                    self.hear_from(number, message, &mut workers)?
                 }
-                Some((number, Heard::Gone(how))) => self.note_gone(number, &how, &mut crew),
+                Some((number, Heard::Gone(how))) => self.note_gone(number, &how, &mut workers),
                 None if self.run.unlanded().is_none() => landing_interval = POLL_INTERVAL,
                 None if Instant::now() < next_landing => {}
                 None => {
@@ -56,33 +56,33 @@ impl Engine<'_> {
         Ok(())
     }
 
-    fn hear_from(&mut self, number: u32, message: Message, crew: &mut Crew) -> Result<()> {
+    fn hear_from(&mut self, number: u32, message: Message, workers: &mut Workers) -> Result<()> {
         match message {
             // A review item has its number only once its lane has reported it.
             Message::Event(view, event) if matches!(*event, Event::Review { .. }) => {
-                crew.shown(number, view.map(|it| *it));
+                workers.shown(number, view.map(|it| *it));
             }
             Message::Event(view, event) => {
-                let view = crew.shown(number, view.map(|it| *it));
+                let view = workers.shown(number, view.map(|it| *it));
                 if matches!(*event, Event::Planned) {
                     self.locked.write_plan(&settings::checklist(&view.acceptance_criteria))?;
                 }
                 self.events.emit(view, &event);
             }
-            Message::Report(view, purpose) => self.take_report(number, &view, purpose, crew)?,
-            Message::Unfit(reason)
+            Message::Report(view, purpose) => self.take_report(number, &view, purpose, workers)?,
+            Message::LaneUnusable(reason)
                 if self.is_just_started && self.run.phase() == Phase::Baseline =>
             {
-                bail!(Unfit(reason))
+                bail!(LaneUnusable(reason))
             }
-            Message::Unfit(reason) if number > 1 => {
+            Message::LaneUnusable(reason) if number > 1 => {
                 let fewer = format!(
                     "or go on with fewer lanes: `auto-loop --resume --jobs {}`",
                     number - 1
                 );
                 self.close_with(Status::Blocked, reason.hint(fewer));
             }
-            Message::Failed(reason) | Message::Unfit(reason) => {
+            Message::Failed(reason) | Message::LaneUnusable(reason) => {
                 self.close_with(Status::Blocked, reason);
             }
         }
@@ -94,32 +94,34 @@ impl Engine<'_> {
         number: u32,
         view: &Run,
         purpose: Purpose,
-        crew: &mut Crew,
+        workers: &mut Workers,
     ) -> Result<()> {
         let earlier = BTreeSet::from_iter(self.run.review.iter().map(|item| item.id));
-        self.run.take_report(crew.given(number), view);
+        self.run.take_report(workers.given(number), view);
         for item in self.run.review.iter().filter(|item| !earlier.contains(&item.id)) {
             let reason = item.concern.reason.clone();
             self.events.emit(view, &Event::Review { id: item.id, reason });
         }
         let answer = self.run.answer_to_report(view);
-        if let Some((criterion, why)) = self.run.parked_in(view).filter(|_| answer == Answer::Shelved) {
+        if let Some((criterion, why)) =
+            self.run.parked_in(view).filter(|_| answer == Answer::Shelved)
+        {
             let view = Run { status: Status::InProgress, ..view.clone() };
             self.events.emit(&view, &Event::Parked { criterion, reason: why.cause.clone() });
         }
         match purpose {
             Purpose::Ask(permit) => {
-                crew.asking.insert(0, (number, permit));
+                workers.asking.insert(0, (number, permit));
                 return Ok(());
             }
             Purpose::Advance(ignored) => {
-                crew.deaths.remove(&number);
-                self.advance_tip(crew.given(number), view, ignored)?;
+                workers.deaths.remove(&number);
+                self.advance_tip(workers.given(number), view, ignored)?;
             }
             Purpose::Save => {}
         }
         self.save()?;
-        crew.reply(number, self.reply_to(number, answer))
+        workers.reply(number, self.reply_to(number, answer))
     }
 
     fn advance_tip(
@@ -137,34 +139,36 @@ impl Engine<'_> {
         self.land()
     }
 
-    fn answer_lanes(&mut self, crew: &mut Crew) -> Result<()> {
-        if self.run.may_follow_user(&crew.asking) {
+    fn answer_lanes(&mut self, workers: &mut Workers) -> Result<()> {
+        if self.run.may_follow_user(&workers.asking) {
             self.follow_user()?;
         }
         if process::check_interrupted().is_err() {
-            for (number, _) in std::mem::take(&mut crew.asking) {
+            for (number, _) in std::mem::take(&mut workers.asking) {
                 self.save()?;
-                crew.reply(number, self.reply_to(number, Answer::Dismissed))?;
+                workers.reply(number, self.reply_to(number, Answer::Dismissed))?;
             }
         }
-        let staffed = crew.lanes();
-        while let Some((number, permit, answer)) = self.run.next_answer(&mut crew.asking, &staffed) {
+        let running = workers.lanes();
+        while let Some((number, permit, answer)) =
+            self.run.next_answer(&mut workers.asking, &running)
+        {
             if answer.is_saved_first(permit) {
                 self.save()?;
             }
-            crew.reply(number, self.reply_to(number, answer))?;
+            workers.reply(number, self.reply_to(number, answer))?;
         }
         // `--status` shows the lanes that wait.
-        if crew.asking.is_empty() { Ok(()) } else { self.save() }
+        if workers.asking.is_empty() { Ok(()) } else { self.save() }
     }
 
-    fn hire_workers(&mut self, crew: &mut Crew) -> Result<()> {
+    fn start_workers(&mut self, workers: &mut Workers) -> Result<()> {
         let work_tree = &self.project.work_tree;
-        while let Some(number) = self.run.call_lane(&crew.lanes()) {
+        while let Some(number) = self.run.lane_needing_worker(&workers.lanes()) {
             self.run.name_folder(number, work_tree.lane_root(number)?.display().to_string());
             self.save()?;
             let first = self.reply_to(number, Answer::Granted);
-            crew.hire(number, self.project, first)?;
+            workers.start(number, self.project, first)?;
         }
         Ok(())
     }
@@ -177,8 +181,8 @@ impl Engine<'_> {
     }
 
     /// Counts the death of a worker that was not dismissed. The lane gets another, which goes on from its last report.
-    fn note_gone(&mut self, number: u32, how: &str, crew: &mut Crew) {
-        let deaths = crew.deaths.entry(number).or_default();
+    fn note_gone(&mut self, number: u32, how: &str, workers: &mut Workers) {
+        let deaths = workers.deaths.entry(number).or_default();
         *deaths += u32::from(self.run.closing.is_none());
         if *deaths >= MOST_DEATHS {
             let cause = format!("lane {number}'s worker keeps dying: {how}");

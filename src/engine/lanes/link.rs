@@ -21,7 +21,7 @@ pub(super) enum Message {
     /// The worker cannot go on.
     Failed(Refusal),
     /// The run cannot be held in a lane at all.
-    Unfit(Refusal),
+    LaneUnusable(Refusal),
 }
 
 #[derive(Serialize, Deserialize)]

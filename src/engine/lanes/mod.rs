@@ -7,21 +7,18 @@
 //! The decisions are in `cycle::lanes`.
 
 mod coordinator;
-mod crew;
-mod doubts;
-mod fitness;
 mod following;
-mod gate_lock;
 mod keeping;
 mod landing;
+mod lane_check;
 mod link;
 mod moving;
 mod outside;
-mod seating;
+mod placement;
 mod worker;
+mod workers;
 
-pub(super) use self::fitness::Unfit;
-pub(super) use self::gate_lock::{GateLock, Try};
+pub(super) use self::lane_check::LaneUnusable;
 pub(super) use self::outside::work_outside;
 pub(super) use self::worker::Worker;
 pub use self::worker::{WORKER_ARG, worker_main};

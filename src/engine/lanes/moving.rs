@@ -31,7 +31,7 @@ impl Engine<'_> {
         }
         step.map_or(Ok(()), |step| self.take(step))?;
         if let Some(target) = self.run.lane.moving_to.clone().filter(|_| self.run.is_in_lane()) {
-            self.owe_installs(&self.run.lane.snapshot.clone(), &target)?;
+            self.queue_installs(&self.run.lane.snapshot.clone(), &target)?;
         }
         if self.run.lane.baseline != baseline {
             self.load_baseline()?;
@@ -96,7 +96,7 @@ impl Engine<'_> {
     }
 
     /// Notes the installs that a lane needs, if its packages are those of `from` and its files those of `to`.
-    pub(super) fn owe_installs(&mut self, from: &TreeId, to: &TreeId) -> Result<()> {
+    pub(super) fn queue_installs(&mut self, from: &TreeId, to: &TreeId) -> Result<()> {
         let (repo, root) = (self.project.repo(), self.project.root());
         let (changed, version) = (repo.changed_files(from, to)?, repo.version(to)?);
         let exists =

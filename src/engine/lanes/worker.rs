@@ -6,9 +6,10 @@ use std::rc::Rc;
 
 use anyhow::{Context, Result};
 
+use super::LaneUnusable;
 use super::link::{Link, Message, Purpose, Reply};
-use super::{GateLock, Unfit};
 use crate::cycle::{Answer, AtWork, Permit, Run, Status, Timeline};
+use crate::engine::gate_lock::GateLock;
 use crate::engine::{Engine, Event, Project};
 use crate::model::{CommitId, RepoPath, TreeId};
 use crate::process;
@@ -33,7 +34,7 @@ pub fn worker_main() -> ExitCode {
     let link = Link::default();
     let Err(error) = work(&link) else { return ExitCode::SUCCESS };
     let message = match error.downcast() {
-        Ok(Unfit(reason)) => Message::Unfit(reason),
+        Ok(LaneUnusable(reason)) => Message::LaneUnusable(reason),
         Err(error) if error.is::<process::Interrupted>() => return ExitCode::FAILURE,
         Err(error) => Message::Failed(Refusal::from_error(error)),
     };
@@ -44,9 +45,9 @@ pub fn worker_main() -> ExitCode {
 fn work(link: &Link) -> Result<()> {
     process::catch_signals()?;
     let (first, users) = (link.receive()?, Project::require(&std::env::current_dir()?)?);
-    let checkout = Rc::new(open_checkout(&users, &first.view).map_err(Unfit::from_error)?);
+    let checkout = Rc::new(open_checkout(&users, &first.view).map_err(LaneUnusable::from_error)?);
     let project = users.in_lane(checkout.root())?;
-    let (locked, death) = (project.store.lock()?, project.take_charge()?);
+    let (locked, death) = (project.store.lock()?, project.guard_children()?);
     if checkout.is_new() {
         // The repository may track a stop file or an inbox.
         locked.clear_leftovers()?;
@@ -63,7 +64,7 @@ fn work(link: &Link) -> Result<()> {
         engine.gatherer.runner.lock =
             Some(GateLock::new(&users.store, engine.run.options.exclusive_gates)?);
     }
-    engine.guarded(|engine| engine.settle_in(&first))?;
+    engine.guarded(|engine| engine.take_up_checkout(&first))?;
     engine.watch_users_code()?;
     while engine.run.status == Status::InProgress {
         engine.guarded(Engine::take_steps)?;
@@ -98,7 +99,7 @@ impl Worker<'_> {
 
 impl Engine<'_> {
     /// Takes in what the checkout holds, and brings the lane up to the tip.
-    fn settle_in(&mut self, first: &Reply) -> Result<()> {
+    fn take_up_checkout(&mut self, first: &Reply) -> Result<()> {
         let Some(worker) = &self.worker else { return Ok(()) };
         self.run.call_off_gate_trial();
         // The lane's last worker may have died while it waited for its agent.
@@ -108,7 +109,7 @@ impl Engine<'_> {
             (lane.made_at, lane.moving_to) = (Some(worker.checkout.made_at().into()), None);
             lane.snapshot = files.clone();
             self.run.ownership = self.run.ownership.for_a_lane();
-            self.owe_installs(&first.view.trunk.start, &files)?;
+            self.queue_installs(&first.view.trunk.start, &files)?;
         }
         self.ensure_same_branch()?;
         self.take_in(&Timeline::of(self.last_at_work()))?;

@@ -12,7 +12,7 @@ use crate::refusal::Refusal;
 
 /// This error says that the whole run has been killed.
 pub struct Killed;
-pub type Lived = Result<(), Killed>;
+pub type Survived = Result<(), Killed>;
 
 #[derive(Debug, Clone)]
 pub struct Commit {
@@ -38,7 +38,7 @@ pub struct Simulation {
     pub is_held: bool,
     pub is_asked_to_stop: bool,
     /// The run is killed once it has had this many more effects that last.
-    pub fuse: Option<u32>,
+    pub effects_until_kill: Option<u32>,
     pub moods: BTreeMap<u32, Mood>,
     /// The next merge of a cycle's work conflicts in this way.
     pub clash: Option<Clash>,
@@ -60,8 +60,16 @@ impl Simulation {
         let first = Commit { parent: None, tree: Tree::of(&run.lane.base), criteria: [].into() };
         run.trunk.head = Some(id_of(0));
         run.open_lanes(id_of(0));
-        let (is_held, is_asked_to_stop, fuse, moods, clash, checkouts, workers, asking) =
-            Default::default();
+        let (
+            is_held,
+            is_asked_to_stop,
+            effects_until_kill,
+            moods,
+            clash,
+            checkouts,
+            workers,
+            asking,
+        ) = Default::default();
         let (saved, commits) = (run.clone(), vec![first]);
         let mut simulation = Self {
             run,
@@ -70,7 +78,7 @@ impl Simulation {
             branch: 0,
             is_held,
             is_asked_to_stop,
-            fuse,
+            effects_until_kill,
             moods,
             clash,
             checkouts,
@@ -92,8 +100,12 @@ impl Simulation {
     }
 
     /// Marks the moment before an effect that outlasts a kill.
-    pub fn crash_point(&mut self) -> Lived {
-        self.fuse = self.fuse.take().map(|left| left.checked_sub(1).ok_or(Killed)).transpose()?;
+    pub fn crash_point(&mut self) -> Survived {
+        self.effects_until_kill = self
+            .effects_until_kill
+            .take()
+            .map(|left| left.checked_sub(1).ok_or(Killed))
+            .transpose()?;
         Ok(())
     }
 
@@ -108,7 +120,12 @@ impl Simulation {
         self.asking.retain(|(lane, _)| *lane != number);
     }
 
-    pub fn resume(&mut self, guidance: Option<Guidance>, more_iterations: u32, jobs: u32) -> Lived {
+    pub fn resume(
+        &mut self,
+        guidance: Option<Guidance>,
+        more_iterations: u32,
+        jobs: u32,
+    ) -> Survived {
         let limit = self.run.max_iterations + more_iterations;
         if !self.workers.is_empty() || !self.run.can_resume(guidance.as_ref(), Some(limit)) {
             return Ok(());
@@ -124,10 +141,10 @@ impl Simulation {
     }
 
     /// Does all that the coordinator does before it listens to its workers again.
-    pub fn coordinate(&mut self) -> Lived {
+    pub fn coordinate(&mut self) -> Survived {
         while self.run.status == Status::InProgress {
             self.answer_lanes()?;
-            while let Some(number) = self.run.call_lane(&self.staffed()) {
+            while let Some(number) = self.run.lane_needing_worker(&self.running()) {
                 self.save()?;
                 self.workers
                     .insert(number, Worker::new(self.run.view_from(number), self.run.tip()));
@@ -141,7 +158,7 @@ impl Simulation {
         Ok(())
     }
 
-    pub fn take_report(&mut self, number: u32, purpose: Purpose) -> Lived {
+    pub fn take_report(&mut self, number: u32, purpose: Purpose) -> Survived {
         let Worker { given, run: view, .. } = &self.workers[&number];
         self.run.take_report(given, view);
         let answer = self.run.answer_to_report(view);
@@ -162,7 +179,7 @@ impl Simulation {
         self.coordinate()
     }
 
-    pub fn land(&mut self) -> Lived {
+    pub fn land(&mut self) -> Survived {
         let Some(landing) = self.run.trunk.landing.as_mut().filter(|it| !it.waiting.is_empty())
         else {
             return Ok(());
@@ -180,16 +197,17 @@ impl Simulation {
         self.save()
     }
 
-    fn staffed(&self) -> BTreeSet<u32> {
+    fn running(&self) -> BTreeSet<u32> {
         self.workers.keys().copied().collect()
     }
 
-    fn answer_lanes(&mut self) -> Lived {
+    fn answer_lanes(&mut self) -> Survived {
         if self.run.may_follow_user(&self.asking) {
             self.follow_user()?;
         }
-        let staffed = self.staffed();
-        while let Some((number, permit, answer)) = self.run.next_answer(&mut self.asking, &staffed) {
+        let running = self.running();
+        while let Some((number, permit, answer)) = self.run.next_answer(&mut self.asking, &running)
+        {
             if answer.is_saved_first(permit) {
                 self.save()?;
             }
@@ -204,7 +222,7 @@ impl Simulation {
         self.workers.get_mut(&number).unwrap().hear(view, granted, self.run.tip());
     }
 
-    fn follow_user(&mut self) -> Lived {
+    fn follow_user(&mut self) -> Survived {
         let has_moved = |it: &Self| {
             let landed = it.run.trunk.landing.as_ref().map(|landing| place_of(&landing.landed));
             !it.is_held && landed.is_some_and(|landed| landed != it.branch)
@@ -229,7 +247,7 @@ impl Simulation {
         self.save()
     }
 
-    fn close_run(&mut self) -> Lived {
+    fn close_run(&mut self) -> Survived {
         self.land()?;
         if self.run.unlanded().is_some() {
             self.follow_user()?;
@@ -243,7 +261,7 @@ impl Simulation {
         self.save()
     }
 
-    fn save(&mut self) -> Lived {
+    fn save(&mut self) -> Survived {
         if self.saved != self.run {
             self.crash_point()?;
             self.saved.clone_from(&self.run);

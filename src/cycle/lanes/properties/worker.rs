@@ -2,7 +2,7 @@
 
 use chrono::DateTime;
 
-use super::simulation::{Lived, Purpose, Simulation, id_of, place_of};
+use super::simulation::{Purpose, Simulation, Survived, id_of, place_of};
 use crate::cycle::world::{Tree, carry_out, first_facts, gather};
 use crate::cycle::*;
 use crate::model::{AgentNote, Claim, Fault, Rejection, TreeId};
@@ -58,7 +58,7 @@ impl Worker {
 
 impl Simulation {
     /// Lets a lane's worker go on for one step. It does nothing while it waits for an answer.
-    pub fn step(&mut self, number: u32) -> Lived {
+    pub fn step(&mut self, number: u32) -> Survived {
         let is_asking = self.asking.iter().any(|(lane, _)| *lane == number);
         let Some(worker) = self.workers.get_mut(&number).filter(|_| !is_asking) else {
             return Ok(());
@@ -68,7 +68,7 @@ impl Simulation {
             return self.coordinate();
         }
         match std::mem::take(&mut worker.stage) {
-            Stage::Hired(tip) => self.settle_in(number, tip),
+            Stage::Hired(tip) => self.take_up_checkout(number, tip),
             Stage::Granted(permit, phase, tip) => {
                 if permit != Permit::Turn {
                     self.move_onto(number, tip)?;
@@ -86,12 +86,12 @@ impl Simulation {
         self.workers.get_mut(&number).unwrap()
     }
 
-    fn report_progress(&mut self, number: u32) -> Lived {
+    fn report_progress(&mut self, number: u32) -> Survived {
         let worker = self.worker(number);
         if worker.run == worker.given { Ok(()) } else { self.take_report(number, Purpose::Save) }
     }
 
-    fn settle_in(&mut self, number: u32, tip: Tip) -> Lived {
+    fn take_up_checkout(&mut self, number: u32, tip: Tip) -> Survived {
         let lane = &mut self.worker(number).run.lane;
         if lane.made_at.replace(DateTime::default()).is_none() {
             lane.moving_to = Some(lane.work().clone());
@@ -102,7 +102,7 @@ impl Simulation {
     }
 
     /// Finishes any move, and takes a snapshot of the checkout.
-    fn take_in(&mut self, number: u32) -> Lived {
+    fn take_in(&mut self, number: u32) -> Survived {
         if let Some(target) = self.worker(number).run.lane.moving_to.take() {
             self.crash_point()?;
             self.checkouts.insert(number, Tree::of(&target));
@@ -115,7 +115,7 @@ impl Simulation {
         Ok(())
     }
 
-    fn move_onto(&mut self, number: u32, tip: Tip) -> Lived {
+    fn move_onto(&mut self, number: u32, tip: Tip) -> Survived {
         let run = &mut self.workers.get_mut(&number).unwrap().run;
         let merged =
             (run.lane.base != tip.base).then(|| merge(&run.lane, &tip.base, &mut self.clash));
@@ -130,7 +130,7 @@ impl Simulation {
         self.report_progress(number)
     }
 
-    fn take_turn(&mut self, number: u32) -> Lived {
+    fn take_turn(&mut self, number: u32) -> Survived {
         let (lane, mut notes) = (&self.workers[&number].run.lane, Vec::new());
         let mood = lane.cycle.criteria.first().and_then(|id| self.moods.get(id));
         let (base, tree) = (Tree::of(&lane.base), self.checkouts.get_mut(&number).unwrap());
@@ -154,7 +154,7 @@ impl Simulation {
         self.report_progress(number)
     }
 
-    fn judge(&mut self, number: u32) -> Lived {
+    fn judge(&mut self, number: u32) -> Survived {
         let is_asked_to_stop = self.is_asked_to_stop;
         let step = loop {
             let Worker { given, run, facts, .. } = self.worker(number);

@@ -1,4 +1,4 @@
-//! The crew is the coordinator's workers. Each has a thread that does nothing but pass its words on.
+//! The coordinator starts its workers and talks to them here. Each has a thread that does nothing but pass its words on.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
@@ -21,7 +21,7 @@ pub(super) enum Heard {
     Gone(String),
 }
 
-struct Member {
+struct RunningWorker {
     replies: Sender<Vec<u8>>,
     /// The worker was last given this view.
     given: Run,
@@ -29,8 +29,8 @@ struct Member {
     shown: Option<Run>,
 }
 
-pub(super) struct Crew {
-    members: BTreeMap<u32, Member>,
+pub(super) struct Workers {
+    running: BTreeMap<u32, RunningWorker>,
     /// These lanes wait for an answer. The latest to ask comes first, since its checkout is nearest the tip.
     pub asking: Vec<(u32, Permit)>,
     /// This counts, for each lane, the workers that have died since it last committed.
@@ -40,22 +40,21 @@ pub(super) struct Crew {
     heard: Receiver<(u32, Heard)>,
 }
 
-impl Crew {
+impl Workers {
     pub fn new() -> Self {
-        let (members, asking, deaths) = Default::default();
         let (tell, heard) = mpsc::channel();
-        Self { members, asking, deaths, tell, heard }
+        Self { running: BTreeMap::new(), asking: Vec::new(), deaths: BTreeMap::new(), tell, heard }
     }
 
     pub fn lanes(&self) -> BTreeSet<u32> {
-        self.members.keys().copied().collect()
+        self.running.keys().copied().collect()
     }
 
     /// Starts a worker in the user's folder, and gives it its first view.
-    pub fn hire(&mut self, number: u32, users: &Project, first: Reply) -> Result<()> {
+    pub fn start(&mut self, number: u32, users: &Project, first: Reply) -> Result<()> {
         let (replies, to_pass_on) = mpsc::channel();
         replies.send(line_of(&first)?)?;
-        self.members.insert(number, Member { replies, given: first.view, shown: None });
+        self.running.insert(number, RunningWorker { replies, given: first.view, shown: None });
         let (heard, folder) = (self.tell.clone(), users.folder.clone());
         let env = users.work_tree.lane_environment(number)?;
         thread::spawn(move || {
@@ -70,30 +69,30 @@ impl Crew {
     pub fn listen(&mut self, time: Duration) -> Option<(u32, Heard)> {
         let (number, heard) = self.heard.recv_timeout(time).ok()?;
         if matches!(heard, Heard::Gone(_)) {
-            self.members.remove(&number);
+            self.running.remove(&number);
             self.asking.retain(|(lane, _)| *lane != number);
         }
         Some((number, heard))
     }
 
     pub fn reply(&mut self, number: u32, reply: Reply) -> Result<()> {
-        let member = self.members.get_mut(&number).context("no such worker")?;
+        let worker = self.running.get_mut(&number).context("no such worker")?;
         // If the worker has died meanwhile, that is heard next.
-        member.replies.send(line_of(&reply)?).ok();
-        (member.given, member.shown) = (reply.view, None);
+        worker.replies.send(line_of(&reply)?).ok();
+        (worker.given, worker.shown) = (reply.view, None);
         Ok(())
     }
 
     /// Returns the view that the worker was last given.
     pub fn given(&self, number: u32) -> &Run {
-        &self.members[&number].given
+        &self.running[&number].given
     }
 
     /// Returns the view with which to show the worker's event, given any that came with it.
     pub fn shown(&mut self, number: u32, news: Option<Run>) -> &Run {
-        let member = self.members.get_mut(&number).expect("a worker that has spoken");
-        member.shown = news.or(member.shown.take());
-        member.shown.as_ref().unwrap_or(&member.given)
+        let worker = self.running.get_mut(&number).expect("a worker that has spoken");
+        worker.shown = news.or(worker.shown.take());
+        worker.shown.as_ref().unwrap_or(&worker.given)
     }
 }
 

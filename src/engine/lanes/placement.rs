@@ -23,7 +23,7 @@ impl Project {
 }
 
 impl Engine<'_> {
-    pub(in crate::engine) fn take_seat(&mut self) -> Result<()> {
+    pub(in crate::engine) fn go_to_chosen_place(&mut self) -> Result<()> {
         match (self.run.has_lanes(), self.run.wants_lanes()) {
             (false, false) => Ok(()),
             (false, true) => self.enter_lanes(),

@@ -6,8 +6,7 @@ use std::{fmt, thread};
 
 use anyhow::{Result, bail};
 
-use super::doubts::{doubted_failures, is_cleared_by};
-use crate::cycle::{AtWork, Mode, Phase, Question};
+use crate::cycle::{AtWork, Mode, Phase, Question, doubted_failures, is_cleared_by};
 use crate::engine::{Engine, Task};
 use crate::model::{GateKind, Report, Scope};
 use crate::refusal::Refusal;
@@ -19,22 +18,22 @@ const QUIET_TIME: Duration = Duration::from_secs(1);
 
 /// This error says that the run cannot be held in a lane. A start that meets it leaves no run behind.
 #[derive(Debug)]
-pub(in crate::engine) struct Unfit(pub Refusal);
+pub(in crate::engine) struct LaneUnusable(pub Refusal);
 
-impl Unfit {
+impl LaneUnusable {
     /// Makes a refusal into this error, and leaves any other error as it is.
     pub fn from_error(error: anyhow::Error) -> anyhow::Error {
         error.downcast().map_or_else(|other| other, |refusal| Self(refusal).into())
     }
 }
 
-impl fmt::Display for Unfit {
+impl fmt::Display for LaneUnusable {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.0.fmt(f)
     }
 }
 
-impl std::error::Error for Unfit {}
+impl std::error::Error for LaneUnusable {}
 
 impl Engine<'_> {
     /// Refuses a lane in which the first baseline, which `facts` holds, says nothing of the lane's own code.
@@ -67,7 +66,7 @@ impl Engine<'_> {
             text::short(&command, LONGEST_QUOTE)
         );
         bail!(
-            unfit(cause)
+            use_in_place(cause)
                 .hint("or start a container for each run, as `docker compose run --rm` does")
         )
     }
@@ -90,7 +89,7 @@ impl Engine<'_> {
                     "the {kind} gate reads your code and not the lane's: {}",
                     text::some_of(&files, 3)
                 );
-                bail!(unfit(cause).hint("or have it find the code by a relative path"));
+                bail!(use_in_place(cause).hint("or have it find the code by a relative path"));
             }
         }
         Ok(())
@@ -131,7 +130,7 @@ impl Engine<'_> {
             "the {kind} gate passes only in your own tree, so it needs something that a lane lacks. In the lane:\n{}",
             text::clip_middle(said, LONGEST_QUOTE)
         );
-        bail!(unfit(cause))
+        bail!(use_in_place(cause))
     }
 
     fn run_in_lane(&mut self, question: Question, kind: GateKind, scope: &Scope) -> Result<Report> {
@@ -147,6 +146,6 @@ impl Engine<'_> {
     }
 }
 
-fn unfit(cause: String) -> Refusal {
+fn use_in_place(cause: String) -> Refusal {
     Refusal::new(cause).hint("work in your own tree with --in-place")
 }
