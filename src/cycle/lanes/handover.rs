@@ -24,7 +24,7 @@ pub enum Handover {
 }
 
 impl Handover {
-    /// `is_needed` says that the run's work fails without the lane's version.
+    /// `is_needed` says that the lane's version is settings or code, without which the run's work fails.
     pub fn of(theirs: UsersVersion, is_needed: bool) -> Self {
         match theirs {
             UsersVersion::None | UsersVersion::InGit => Self::Write,

@@ -79,7 +79,8 @@ impl Engine<'_> {
         for file in files {
             let [theirs, ours] = [users, checkout].map(|it| it.fingerprint(file, None).digest);
             if theirs != ours {
-                match Handover::of(self.users_version(lane, file, &theirs), are_needed) {
+                let is_needed = are_needed && is_written_by_hand(checkout.root(), file);
+                match Handover::of(self.users_version(lane, file, &theirs), is_needed) {
                     Handover::Write => {}
                     Handover::RescueAndWrite => self.rescue_from_lane(file, &theirs, checkout)?,
                     Handover::KeepApart => continue,
