@@ -14,24 +14,32 @@ use crate::gates::config;
 use crate::github::IssueAddress;
 use crate::model::ConversationHost;
 
-const TEMPLATE: &str = "\
+/// This is all of `-h`, and the first screen of `--help`.
+pub const SHORT_HELP: &str = "\
 {about}
 
 {usage-heading} {usage}
 
-  auto-loop demo                        see a whole run, with no account or key
-  auto-loop \"Add CSV export\"            plan the criteria, then prove each one
-  auto-loop --file prd.md --max-cost 5  work through a checklist, on a budget
-  auto-loop iterate \"Fix the build\"     try until the failing gates pass
-  auto-loop --status                    where the run stands, and what to do next
-  auto-loop --resume [\"guidance\"]       continue after any interruption
-  auto-loop report                      the run as a pull request's description
+In your project's folder, say what you want:
 
-{all-args}";
+  auto-loop \"Let the export skip empty rows\"
+
+It finds your tests and your agent, gives the agent a private copy to work in,
+and commits each part once it has seen a test for it fail and then pass.
+
+  auto-loop demo                      see a whole run, with no account or key
+  auto-loop --file prd.md --jobs 3    work through a checklist, three at once
+  auto-loop iterate \"Fix the build\"   mend what fails now
+  auto-loop --status                  see where the run stands, and what is next
+  auto-loop --resume [\"guidance\"]     go on after any interruption
+  auto-loop report                    print the run for a pull request
+
+--dry-run shows what a start would do. --max-cost 5 or --max-time 8h caps it.
+";
 
 /// Keeps a coding agent in test-driven cycles until every criterion is proved
 #[derive(Debug, Parser)]
-#[command(name = "auto-loop", version, help_template = TEMPLATE, max_term_width = 100)]
+#[command(name = "auto-loop", version, max_term_width = 100)]
 #[command(args_conflicts_with_subcommands = true, disable_help_subcommand = true)]
 #[command(override_usage = "auto-loop [OPTIONS] REQUEST | --file PATH | --issue NUMBER | COMMAND")]
 #[command(group(ArgGroup::new("action").args(["file", "issue", "resume", "status", "stop", "archive", "undo", "accept", "skip"])))]
@@ -51,26 +59,26 @@ pub struct Cli {
     #[arg(long, help_heading = "Start")]
     pub approve: bool,
     /// Give a REFACTOR turn even when there is nothing to tidy
-    #[arg(long, help_heading = "Start")]
+    #[arg(long, help_heading = "Proof")]
     pub refactor: bool,
     /// Give no REFACTOR turn for tidying
-    #[arg(long, conflicts_with = "refactor", help_heading = "Start")]
+    #[arg(long, conflicts_with = "refactor", help_heading = "Proof")]
     pub no_refactor: bool,
     /// End with a fresh look at the request, even if you wrote the criteria
-    #[arg(long, help_heading = "Start")]
+    #[arg(long, help_heading = "Proof")]
     pub challenge: bool,
-    /// Give no such turn, even if the agent wrote them
-    #[arg(long, conflicts_with = "challenge", help_heading = "Start")]
+    /// Skip that last look, even if the agent wrote the criteria
+    #[arg(long, conflicts_with = "challenge", help_heading = "Proof")]
     pub no_challenge: bool,
 
     /// Work on this many criteria at once, each in a lane of its own [default: 1]
     #[arg(long, value_name = "N", value_parser = limit::<NonZeroU32>, help_heading = "Start")]
     pub jobs: Option<NonZeroU32>,
     /// Work only on the Kth of N even shares of the criteria
-    #[arg(long, value_name = "K/N", value_parser = shard, conflicts_with_all = ["resume", "approve", "challenge"], help_heading = "Start")]
+    #[arg(long, value_name = "K/N", value_parser = shard, conflicts_with_all = ["resume", "approve", "challenge"], help_heading = "Teams")]
     pub shard: Option<Shard>,
     /// Prove and commit the work in this export, at a start or a resume (repeatable)
-    #[arg(long, value_name = "FILE", help_heading = "Start")]
+    #[arg(long, value_name = "FILE", help_heading = "Teams")]
     pub import: Vec<PathBuf>,
 
     /// Continue; guidance stays in every instruction
@@ -117,7 +125,7 @@ pub struct Starting {
     #[arg(long, value_name = "NUMBER|URL", conflicts_with = "file")]
     pub issue: Option<IssueAddress>,
     /// At each ending, push the branch and open or update its pull request
-    #[arg(long)]
+    #[arg(long, help_heading = "Teams")]
     pub pr: bool,
     /// Show the criteria, gates and agent; run and write nothing
     #[arg(long)]
@@ -126,7 +134,7 @@ pub struct Starting {
     #[arg(long)]
     pub force: bool,
     /// Make every note a review item
-    #[arg(long)]
+    #[arg(long, help_heading = "Proof")]
     pub strict: bool,
     /// Print JSON: an event a line, or the checkpoint for --status and --dry-run
     #[arg(long)]

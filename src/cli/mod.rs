@@ -68,7 +68,11 @@ pub fn parse(args: Vec<OsString>) -> Result<Cli, clap::Error> {
         let name = arg.as_encoded_bytes().split(|byte| *byte == b'=').next().unwrap_or_default();
         name.starts_with(b"-") && name.iter().any(u8::is_ascii_whitespace)
     };
-    let mut command = Cli::command().arg_required_else_help(true);
+    let is_long = args.iter().any(|arg| arg == "--help");
+    let rest =
+        if is_long { "{all-args}" } else { "`auto-loop --help` lists every command and flag." };
+    let help = format!("{}\n{rest}", args::SHORT_HELP);
+    let mut command = Cli::command().arg_required_else_help(true).help_template(help);
     if args.iter().any(is_text) {
         let takes_text = |arg: clap::Arg| arg.allow_hyphen_values(true);
         command = command.mut_arg("request", takes_text).mut_subcommand("iterate", |iterate| {

@@ -155,6 +155,14 @@ fn the_command_reference_is_the_help() {
 }
 
 #[test]
+fn the_short_help_is_one_screen_and_begins_the_long_one() {
+    let project = Project::without_git();
+    let [short, long] = ["-h", "--help"].map(|flag| project.run([flag]).exits(0).stdout);
+    assert!(short.lines().count() <= 24 && short.lines().all(|line| line.len() <= 80), "{short}");
+    assert!(long.starts_with(short.trim_end().rsplit_once('\n').unwrap().0), "{long}");
+}
+
+#[test]
 fn completions_and_the_man_page_know_the_flags() {
     let project = Project::without_git();
     for shell in ["bash", "zsh", "fish", "man"] {
