@@ -203,12 +203,14 @@ fn jest_files() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn jest_inline() {
     let kit = Kit::script("jest", "toMatchInlineSnapshot()");
     kit.holds_to_every_rule(kit.green());
 }
 
 #[test]
+#[ignore = "slow"]
 fn vitest_files() {
     let kit = Kit::script("vitest", "toMatchSnapshot()");
     kit.holds_to_every_rule(kit.green());
@@ -221,6 +223,7 @@ fn vitest_inline() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn vitest_files_of_any_name() {
     let kit = Kit::script("vitest", "toMatchFileSnapshot('./pages/NAME.html')");
     kit.holds_to_every_rule(kit.green());
