@@ -1,4 +1,4 @@
-//! The challenge is one turn at the end, in which fresh eyes hold the work to the request's own words.
+//! The challenge is one turn at the end, in which a fresh agent compares the work with the request's own words.
 //!
 //! This module says when it is due and what its end does to the run. `rules::challenge` judges it.
 

@@ -200,7 +200,7 @@ pub fn turn(run: &Run) -> String {
         (None, Mode::Iterate) => format!("{} of {}", run.iteration(), run.max_iterations),
         _ if run.is_ordering() => "the agent says which criteria need which".to_owned(),
         _ if run.lane.phase == Phase::Challenge => {
-            "fresh eyes hold the work to the request".to_owned()
+            "a fresh agent compares the work with the request".to_owned()
         }
         (None, Mode::Tdd) => "the agent lists the criteria".to_owned(),
     }
