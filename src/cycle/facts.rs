@@ -21,6 +21,8 @@ pub enum Need {
     Reading(Span),
     /// What do the syntax trees of these test files show, on the tree that is being judged?
     TestSources(BTreeSet<RepoPath>),
+    /// What do the syntax trees show of the code that holds one of these names, or whose file has it?
+    CodeNamed(BTreeSet<String>),
     /// What would the earlier tree be, had its tests been written with the change's new names?
     Renamed(Span),
     /// What has the change done to snapshots and golden files?
@@ -149,6 +151,7 @@ pub struct Facts {
     pub line_edits: HashMap<Span, Vec<FileEdit>>,
     pub readings: HashMap<Span, Reading>,
     pub test_sources: HashMap<BTreeSet<RepoPath>, Reading>,
+    pub code_named: HashMap<BTreeSet<String>, Reading>,
     pub renamed: HashMap<Span, TreeId>,
     pub snapshots: HashMap<Span, SnapshotChanges>,
     pub files: HashMap<(TreeId, String), bool>,
@@ -233,6 +236,11 @@ impl Facts {
     /// Returns the files as they are now, as a change that adds them.
     pub fn test_sources(&self, files: &BTreeSet<RepoPath>) -> Result<&Reading, Need> {
         self.test_sources.get(files).ok_or_else(|| Need::TestSources(files.clone()))
+    }
+
+    /// Returns the code that holds one of `names`, or whose file has it, as a change that adds it.
+    pub fn code_named(&self, names: BTreeSet<String>) -> Result<&Reading, Need> {
+        self.code_named.get(&names).ok_or(Need::CodeNamed(names))
     }
 
     /// Returns the tree `version`, with its tests renamed as the code has been since.

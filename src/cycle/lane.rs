@@ -149,6 +149,8 @@ pub enum Route {
     Written,
     /// The criterion asks for a refactor, and rests on the old tests.
     Preserved,
+    /// The criterion asks for tests of old code, and rests on their checking it.
+    Covered,
     /// The user sent a review item back, and the criterion keeps its earlier evidence.
     Repair,
 }

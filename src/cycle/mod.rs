@@ -7,6 +7,7 @@ mod apply;
 mod challenge;
 mod facts;
 mod gate_trial;
+mod headline;
 mod landing_plan;
 mod lane;
 mod lanes;
@@ -43,7 +44,7 @@ pub use ownership::{
     RescueSource, RunsFile, Safekeeping, SharedFile, Stash, Survival, Timeline, ToolCall,
     TranscribedCall, TranscribedCalls, Trial, UsersFile, UsersText, Write,
 };
-pub use probe::{Mutant, PROBE_BUDGET, ProbeRound, mutant_timeout, probe_outcome};
+pub use probe::{Mutant, PROBE_BUDGET, ProbeRound, mutant_timeout};
 pub use reading::{Reading, RenamedTest};
 pub use rules::{
     AlwaysOnState, Call, DEFAULT_MAX_BLOCKS, Ruling, Standing, Verdict, Verified,

@@ -13,6 +13,8 @@ pub const PROBE_BUDGET: Duration = Duration::from_secs(120);
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct ProbeRound {
     pub scope: Scope,
+    /// Only the tests with these ids can catch a mutant, if they are given.
+    pub only: Option<Vec<String>>,
     /// These tests fail anyway, so they say nothing about the confinement.
     pub failing: BTreeSet<String>,
     pub mutants: Vec<Mutant>,
@@ -27,6 +29,19 @@ pub struct Mutant {
 }
 
 impl ProbeRound {
+    /// Returns what a mutant's report shows, if its tests ended in time.
+    pub fn outcome(&self, control: &Report, mutant: &Report) -> ProbeOutcome {
+        let mut passed = control.passing();
+        passed.retain(|id| self.only.as_ref().is_none_or(|only| only.iter().any(|it| it == id)));
+        if mutant.failures().any(|entry| passed.contains(entry.id.as_str())) {
+            ProbeOutcome::Caught
+        } else if passed.is_subset(&mutant.passing()) {
+            ProbeOutcome::Survived
+        } else {
+            ProbeOutcome::Inconclusive
+        }
+    }
+
     /// Returns why the control's report is no ground for comparison, if it is none.
     pub fn fault_in(&self, control: &Report) -> Option<String> {
         let is_new = |it: &&Entry| it.unit == Unit::Command || !self.failing.contains(&it.id);
@@ -45,18 +60,6 @@ impl ProbeRound {
 /// Returns how long a mutant's tests may take, given how long the control's took.
 pub fn mutant_timeout(control: Duration) -> Duration {
     3 * control + Duration::from_secs(4)
-}
-
-/// Returns what a mutant's report shows, if its tests ended in time.
-pub fn probe_outcome(control: &Report, mutant: &Report) -> ProbeOutcome {
-    let passed = control.passing();
-    if mutant.failures().any(|entry| passed.contains(entry.id.as_str())) {
-        ProbeOutcome::Caught
-    } else if passed.is_subset(&mutant.passing()) {
-        ProbeOutcome::Survived
-    } else {
-        ProbeOutcome::Inconclusive
-    }
 }
 
 #[cfg(test)]
@@ -83,6 +86,17 @@ mod tests {
         Report { entries: words.split_whitespace().map(entry).collect(), ..Report::default() }
     }
 
+    fn round(only: Option<Vec<String>>) -> ProbeRound {
+        let failing = ["old", "command"].map(String::from).into();
+        ProbeRound { scope: Scope::Suite, only, failing, mutants: Vec::new() }
+    }
+
+    #[test]
+    fn a_test_that_does_not_count_catches_nothing() {
+        let outcome = |words| round(Some(vec!["b".into()])).outcome(&report("a b"), &report(words));
+        assert_eq!(["!a b", "a !b"].map(outcome), [ProbeOutcome::Survived, ProbeOutcome::Caught]);
+    }
+
     #[test]
     fn only_a_test_that_passed_in_the_control_catches_a_mutant() {
         for (control, mutant, expected) in [
@@ -95,15 +109,17 @@ mod tests {
             ("a", "!command", ProbeOutcome::Inconclusive),
             ("a", "", ProbeOutcome::Inconclusive),
         ] {
-            assert_eq!(probe_outcome(&report(control), &report(mutant)), expected, "{mutant}");
+            assert_eq!(
+                round(None).outcome(&report(control), &report(mutant)),
+                expected,
+                "{mutant}"
+            );
         }
     }
 
     #[test]
     fn a_control_may_fail_only_the_tests_that_fail_anyway() {
-        let failing = ["old", "command"].map(String::from).into();
-        let round = ProbeRound { scope: Scope::Suite, failing, mutants: Vec::new() };
-        let is_sound = |words| round.fault_in(&report(words)).is_none();
+        let is_sound = |words| round(None).fault_in(&report(words)).is_none();
         assert_eq!(["a", "a !old"].map(is_sound), [true; 2]);
         assert_eq!(["a !b", "a !command", "!old", ""].map(is_sound), [false; 4]);
     }

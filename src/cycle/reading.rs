@@ -1,10 +1,11 @@
 //! A reading is what the syntax trees of a change show. The rules ask again and again, so each answer is kept.
 
-use std::cell::OnceCell;
-use std::collections::BTreeSet;
+use std::cell::{OnceCell, RefCell};
+use std::collections::{BTreeSet, HashMap};
 use std::fmt;
 
-use crate::model::RepoPath;
+use crate::model::{RepoPath, Weakness};
+use crate::strength::{self, Subject};
 use crate::syntax::{Diff, Renames, SymbolEdit, TestEdit};
 
 pub struct Reading {
@@ -13,7 +14,11 @@ pub struct Reading {
     renamed_tests: OnceCell<Vec<RenamedTest>>,
     symbol_edits: OnceCell<Vec<SymbolEdit>>,
     renames: OnceCell<Renames>,
+    weaknesses: RefCell<HashMap<Aim, Vec<Weakness>>>,
 }
+
+/// An aim is the files of failing tests and the user's words that a change was made for.
+type Aim = (Vec<RepoPath>, String);
 
 /// A renamed test is an old test that has another name now, or is in another file.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -25,8 +30,8 @@ pub struct RenamedTest {
 
 impl Reading {
     pub fn new(diff: Diff) -> Self {
-        let (test_edits, renamed_tests, symbol_edits, renames) = Default::default();
-        Self { diff, test_edits, renamed_tests, symbol_edits, renames }
+        let (test_edits, renamed_tests, symbol_edits, renames, weaknesses) = Default::default();
+        Self { diff, test_edits, renamed_tests, symbol_edits, renames, weaknesses }
     }
 
     /// Returns the old tests, helpers and fixtures that the change did not keep as they were.
@@ -56,6 +61,17 @@ impl Reading {
 
     pub fn renames(&self) -> &Renames {
         self.renames.get_or_init(|| self.diff.renames())
+    }
+
+    /// Returns the weaknesses of the change by itself, which was made for `words` and the tests in `targets`.
+    pub fn weaknesses(&self, targets: &Diff, words: &str) -> Vec<Weakness> {
+        let aim = (targets.versions().map(|it| it.path.clone()).collect(), words.to_owned());
+        let subject = Subject { change: &self.diff, run: &self.diff, targets, words };
+        self.weaknesses
+            .borrow_mut()
+            .entry(aim)
+            .or_insert_with(|| strength::weaknesses(&subject))
+            .clone()
     }
 
     /// Returns every word in the new versions of the files that were parsed.

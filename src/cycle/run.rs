@@ -11,11 +11,11 @@ use super::{
     Challenge, Closing, KeptWork, Lane, Ownership, PrivateLane, Queued, Shard, Trunk, Turn,
 };
 use crate::model::{
-    Agent, Attempt, ChangeSummary, Concern, ConcernKind, Criterion, CriterionState, Evidence,
-    EvidenceKind, Gates, Intake, Limits, Measure, PullRequest, RepoPath, ReviewItem, Spent, Tally,
-    TreeId, WordedBy,
+    Agent, Attempt, ChangeSummary, Concern, ConcernKind, Criterion, Evidence, Gates, Intake,
+    Limits, Measure, PullRequest, RepoPath, ReviewItem, Spent, Tally, TreeId, WordedBy,
 };
 use crate::refusal::Refusal;
+use crate::request::{self, Intent};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Run {
@@ -202,48 +202,6 @@ impl Run {
         self.acceptance_criteria.iter().filter(|criterion| criterion.is_open())
     }
 
-    /// Returns how the criteria stand, as in "7 proved, 1 to review, 1 skipped".
-    pub fn progress(&self) -> String {
-        const ORDER: [&str; 10] = [
-            "proved",
-            "checked",
-            "written",
-            "preserved",
-            "given",
-            "accepted",
-            "to review",
-            "open",
-            "parked",
-            "skipped",
-        ];
-        let under_review: BTreeSet<_> =
-            self.review.iter().filter_map(|it| it.concern.criterion).collect();
-        let standing = |criterion: &Criterion| match (criterion.state(), &criterion.evidence) {
-            (CriterionState::Skipped, _) => "skipped",
-            (CriterionState::Parked, _) => "parked",
-            _ if under_review.contains(&criterion.id) => "to review",
-            (CriterionState::Done, Some(evidence)) => match evidence.kind {
-                EvidenceKind::Proved => "proved",
-                EvidenceKind::Checked => "checked",
-                EvidenceKind::Written => "written",
-                EvidenceKind::Preserved => "preserved",
-                EvidenceKind::Given => "given",
-                EvidenceKind::Accepted => "accepted",
-                EvidenceKind::Unproved => "to review",
-            },
-            _ => "open",
-        };
-        let standings: Vec<_> = self.acceptance_criteria.iter().map(standing).collect();
-        let counts = ORDER.map(|name| (standings.iter().filter(|it| **it == name).count(), name));
-        let parts = counts
-            .iter()
-            .filter(|(number, _)| *number > 0)
-            .map(|(number, name)| format!("{number} {name}"));
-        Some(Vec::from_iter(parts).join(", "))
-            .filter(|it| !it.is_empty())
-            .unwrap_or_else(|| "no criteria yet".into())
-    }
-
     /// Tells whether `criterion` was waived with nothing built, and waits for the user to say what becomes of it.
     pub fn is_unbuilt(&self, criterion: &Criterion) -> bool {
         let mut concerns = self.review.iter().map(|item| &item.concern);
@@ -256,6 +214,18 @@ impl Run {
             WordedBy::Users => format!("{}\n{}", criterion.description, criterion.detail),
             WordedBy::Agents => self.request.clone(),
         }
+    }
+
+    /// Returns what the user's words ask of the criterion in hand, unless that is behaviour.
+    pub fn intent(&self) -> Option<Intent> {
+        self.intent_of(self.in_hand().next()?)
+    }
+
+    pub(super) fn intent_of(&self, criterion: &Criterion) -> Option<Intent> {
+        let is_users = |intent: &Intent| {
+            criterion.worded_by == WordedBy::Users || request::asks_for(&self.request, intent)
+        };
+        request::intent(&criterion.description).filter(is_users)
     }
 
     /// Returns every note and review item so far, bar those that the user has sent back.

@@ -235,6 +235,7 @@ pub fn gather(need: Need, facts: &mut Facts) {
         Need::TestSources(files) => {
             _ = facts.test_sources.insert(files, Reading::new(Diff::new([])))
         }
+        Need::CodeNamed(names) => _ = facts.code_named.insert(names, Reading::new(Diff::new([]))),
         Need::Probe(round) => _ = facts.probes.insert(round, Err("no code runs".into())),
         Need::Renamed(span) => _ = facts.renamed.insert(span.clone(), span.from),
         Need::Snapshots(span) => {

@@ -243,6 +243,9 @@ impl Event {
                 let how = if *progress == Progress::WorkDone { " without the work" } else { "" };
                 passed(Phase::Red, format!("seen failing{how}: {tests}"))
             }
+            Step::Red(Route::Covered, _) => {
+                passed(Phase::Red, "the new tests check the code as it is".into())
+            }
             Step::Red(Route::Unproved(reason), _) => {
                 passed(Phase::Red, format!("unproved: {reason}"))
             }

@@ -127,6 +127,7 @@ fn may_run_anything(kind: GateKind, words: &BTreeSet<String>) -> bool {
     !runs_known_tool && DELEGATES.split(' ').any(|program| words.contains(program))
 }
 
+/// A goal that names no code, such as "Remove the unused imports", is left to the gates that fail.
 fn is_refactor(goal: &str) -> bool {
-    matches!(request::intent(goal), Some(Intent::Refactor(_)))
+    matches!(request::intent(goal), Some(Intent::Refactor(asked)) if !asked.names.is_empty())
 }

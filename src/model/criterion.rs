@@ -104,6 +104,8 @@ pub enum EvidenceKind {
     Written,
     /// The criterion asks for a refactor, and every old test still passes.
     Preserved,
+    /// The criterion asks for tests of old code, and they pass and check it.
+    Covered,
     Given,
     Accepted,
     Unproved,

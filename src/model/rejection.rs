@@ -44,6 +44,7 @@ pub enum Fault {
     NothingChanged,
     NotOnlyProse,
     NotRefactored,
+    NotCovered,
     Skipped,
     FewerTests,
     Secret,
@@ -180,6 +181,7 @@ impl fmt::Display for Fault {
             Self::NothingChanged => "nothing was changed",
             Self::NotOnlyProse => "more than documentation was changed",
             Self::NotRefactored => "the change is not the refactor that was asked for",
+            Self::NotCovered => "the tests do not show that the code is checked",
             Self::SnapshotOfStub => "the snapshot matches the code without the work",
             Self::Skipped => "tests are newly skipped",
             Self::FewerTests => "fewer tests run than before",
@@ -203,7 +205,7 @@ impl fmt::Display for Rejection {
             let lines: Vec<_> = telling_lines(words).collect();
             return write!(f, "{}. {}", self.fault, short(&lines.join(" "), MOST_OF_HOOKS_WORDS));
         }
-        let says_enough = matches!(self.fault, Fault::Gate(_));
+        let says_enough = matches!(self.fault, Fault::Gate(_) | Fault::NotCovered);
         if says_enough || self.findings.is_empty() {
             return self.fault.fmt(f);
         }

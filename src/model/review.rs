@@ -78,6 +78,7 @@ pub enum ConcernKind {
     Unchecked,
     Written,
     Preserved,
+    Covered,
     FilesDeleted,
     DependencyAdded,
     MigrationAdded,
@@ -127,6 +128,7 @@ impl ConcernKind {
                 | Self::Unchecked
                 | Self::Written
                 | Self::Preserved
+                | Self::Covered
                 | Self::Delivered
                 | Self::Remark
                 | Self::EditsDropped

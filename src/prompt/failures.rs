@@ -126,6 +126,7 @@ fn advice(fault: Fault) -> String {
         Fault::NothingChanged => text!("fault/nothing-changed"),
         Fault::NotOnlyProse => text!("fault/not-only-prose"),
         Fault::NotRefactored => text!("fault/not-refactored"),
+        Fault::NotCovered => text!("fault/not-covered"),
         Fault::Secret => text!("fault/secret"),
         Fault::RestsOnLeftovers => text!("fault/leftovers"),
         Fault::Conflict => text!("fault/conflict"),

@@ -2,6 +2,7 @@
 
 use crate::cycle::{Author, Mode, Phase, Route, Run};
 use crate::model::{ConversationHost, Criterion, Fault, GateKind};
+use crate::request::{Intent, RefactoringKind};
 use crate::text::{clip, one_line, short, some_of};
 
 pub fn heading(run: &Run) -> String {
@@ -29,6 +30,9 @@ pub fn job(run: &Run) -> String {
     let job = match (run.lane.phase, &run.lane.cycle.route) {
         (Phase::Plan, _) if run.is_ordering() => text!("job/order"),
         (Phase::Plan, _) => text!("job/plan"),
+        (Phase::Red, _) if matches!(run.intent(), Some(Intent::Tests { .. })) => {
+            text!("job/cover", criterion = criterion)
+        }
         (Phase::Red, _) => text!("job/red", criterion = criterion),
         (Phase::Refactor, _) if !run.lane.cycle.weaknesses.is_empty() => {
             let lines: Vec<_> = run
@@ -52,12 +56,18 @@ pub fn job(run: &Run) -> String {
         (_, Route::Commands) => text!("job/green-check", criterion = criterion),
         (_, Route::Unproved(_)) => text!("job/green-word", criterion = criterion),
         (_, Route::Written) => text!("job/write", criterion = criterion),
+        (_, Route::Covered) => text!("job/cover", criterion = criterion),
+        (_, Route::Preserved) if is_removal(run) => text!("job/remove", criterion = criterion),
         (_, Route::Preserved) => text!("job/preserve", criterion = criterion),
         (_, Route::Repair) => {
             text!("job/green-repair", criterion = criterion, items = sent_back(run))
         }
     };
     [job].into_iter().chain(extra_paragraphs(run)).collect::<Vec<_>>().join("\n")
+}
+
+fn is_removal(run: &Run) -> bool {
+    matches!(run.intent(), Some(Intent::Refactor(asked)) if asked.kind == RefactoringKind::Remove)
 }
 
 fn extra_paragraphs(run: &Run) -> impl Iterator<Item = String> {

@@ -176,6 +176,23 @@ impl Repo {
         Ok(!word.is_empty() && search.capture()?.exit.success())
     }
 
+    /// Returns the text files in `tree` that hold one of `words` as a word.
+    pub fn files_mentioning<'a>(
+        &self,
+        tree: &TreeId,
+        words: impl Iterator<Item = &'a str>,
+    ) -> Result<Vec<RepoPath>> {
+        let patterns = Vec::from_iter(words).join("\n");
+        if patterns.is_empty() {
+            return Ok(Vec::new());
+        }
+        let grep =
+            ["grep", "-lz", "-I", "--word-regexp", "--fixed-strings", "-f", "-", &tree.0, "--"];
+        let found = self.git().args(grep).stdin(patterns).capture()?.stdout;
+        let files = git::records(&found).filter_map(|it| it.get(tree.0.len() + 1..));
+        Ok(files.map(RepoPath::from_bytes).collect())
+    }
+
     /// Tells whether any file in `tree` holds `text`, which is never put on a command line.
     pub fn holds_text(&self, tree: &TreeId, text: &str) -> Result<bool> {
         let search =

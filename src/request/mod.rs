@@ -27,7 +27,9 @@ use std::path::PathBuf;
 pub use formats::Format;
 pub use formats::plan::write as write_plan;
 pub use goal::{goal_words, named_in};
-pub use intent::{Intent, Refactoring, RefactoringKind, asks_for, documents_in, intent};
+pub use intent::{
+    Intent, Refactoring, RefactoringKind, asks_for, documents_in, intent, possible_outputs,
+};
 pub use markdown::{max_attempts, title};
 pub use meaning::{check_command, named_gates, without_check};
 pub use order::{ensure_order, keeping, with_after};

@@ -61,6 +61,10 @@ impl Diff {
         self.files.get(path)
     }
 
+    pub fn versions(&self) -> impl Iterator<Item = &FileVersions> {
+        self.files().map(|file| &file.texts)
+    }
+
     pub fn old_sources(&self) -> impl Iterator<Item = &Source> {
         self.files().filter_map(|file| file.old.as_ref())
     }

@@ -24,7 +24,7 @@ use globset::{GlobBuilder, GlobSet};
 
 use self::classifier::FileClassifier;
 use self::commands::Purpose;
-pub use self::reading::{parse_tests, with_renames};
+pub use self::reading::{parse_files, with_renames};
 use self::rust::RustSource;
 pub use self::snapshots::uses_snapshots;
 use crate::cycle::FileUse;

@@ -29,12 +29,17 @@ impl TestSideRules {
     }
 }
 
-/// Returns the test `files` of `tree`, parsed, as a change that adds them.
-pub fn parse_tests(repo: &Repo, tree: &TreeId, files: &BTreeSet<RepoPath>) -> Result<Diff> {
+/// Returns the `files` of `tree`, which have this `role`, parsed as a change that adds them.
+pub fn parse_files(
+    repo: &Repo,
+    tree: &TreeId,
+    files: &BTreeSet<RepoPath>,
+    role: FileRole,
+) -> Result<Diff> {
     let version = repo.version(tree)?;
     Ok(Diff::new(files.iter().map(|path| {
         let new = version.text(path);
-        FileVersions { path: path.clone(), role: FileRole::Tests, old: None, new }
+        FileVersions { path: path.clone(), role, old: None, new }
     })))
 }
 

@@ -473,3 +473,45 @@ fn guidance_for_a_done_criterion_is_not_met_by_nothing_or_by_untested_code() {
             .exits(exit);
     }
 }
+
+fn without_label() -> Turn {
+    let tests = TESTS.split("\n\ndef test_label").next().unwrap().replace("label, ", "");
+    turn().write("shop.py", "def price(n):\n    return n * 10\n").write(FILE, &tests)
+}
+
+#[test]
+fn removed_code_takes_its_own_tests_with_it_and_no_others() {
+    let criterion = "Remove the unused `label`";
+    let (project, phases) = play(criterion, [without_label()], 0);
+    assert_eq!((project.evidence(), phases.len()), (vec!["preserved".into()], 1));
+    assert_eq!(project.notes(), ["test_updated", "preserved"]);
+
+    let only_its_tests = without_label().write("shop.py", SHOP);
+    for work in [without_label().write(FILE, ""), only_its_tests] {
+        assert_eq!(play(criterion, [work], 6).0.evidence(), ["open"]);
+    }
+}
+
+#[test]
+fn tests_of_old_code_are_evidence_if_they_notice_its_wrong_answers() {
+    let test =
+        |body: &str| turn().write(FILE, &format!("{TESTS}\n\ndef test_more():\n    {body}\n"));
+    let (project, phases) = play("Add tests for `price`", [test("assert price(3) == 30")], 0);
+    assert_eq!(
+        (project.evidence(), project.notes()),
+        (vec!["covered".into()], vec!["covered".into()])
+    );
+    assert_eq!(phases, ["red"]);
+    project.run(["report"]).stdout_has("catch wrong answers from `price`");
+
+    let lazy = ["price(3)", "assert label('b') == 'B'", "assert price(3) == price(3) + 0"];
+    let turns = lazy.into_iter().chain(["assert price(4) == 40"]).map(test);
+    assert_eq!(play("Add tests for `price`", turns, 0).1, ["red"; 4]);
+}
+
+#[test]
+fn a_report_that_the_program_is_to_write_is_no_documentation() {
+    let (project, phases) =
+        play("summary.md lists the totals", [turn().write("summary.md", "20\n")], 6);
+    assert_eq!((project.evidence(), &*phases[0]), (vec!["open".into()], "red"));
+}

@@ -180,7 +180,8 @@ fn sort_failures(
             ruling.old.extend(ids(old));
             ruling.broken.extend(Finding::list(new));
             let hides_no_tests = report.failures().all(|entry| entry.unit == Unit::Test);
-            ruling.lost = count::none_lost(baseline, report, 0).err().filter(|_| hides_no_tests);
+            ruling.lost =
+                count::none_lost(baseline, report, 0, &[]).err().filter(|_| hides_no_tests);
         } else if report.class() == Class::Code {
             match worsening::of_gate(facts, baseline, gates, kind)? {
                 Worsening::None => ruling.old.extend(ids(failures)),

@@ -16,7 +16,7 @@ pub fn ran(entries: &[Entry]) -> usize {
 }
 
 /// Returns the tests that ran in `before`, and not in `after` under the same id.
-fn gone<'a>(before: &'a [Entry], after: &Report) -> Vec<&'a Entry> {
+pub fn gone<'a>(before: &'a [Entry], after: &Report) -> Vec<&'a Entry> {
     let present: HashSet<_> = after.entries.iter().filter(has_run).map(|e| &e.id).collect();
     before.iter().filter(has_run).filter(|entry| !present.contains(&entry.id)).collect()
 }
@@ -30,15 +30,22 @@ pub fn any_gone(before: &[Entry], after: &Report) -> bool {
     !gone(before, after).is_empty() || before.iter().any(is_left_out)
 }
 
-/// Rejects a suite that newly skips a test, or runs fewer than the baseline's plus `added`.
-pub fn none_lost(baseline: &Baseline, suite: &Report, added: usize) -> Result<(), Rejection> {
+/// Rejects a suite that newly skips a test, or runs fewer than the baseline's plus `added`, less those that may go.
+pub fn none_lost(
+    baseline: &Baseline,
+    suite: &Report,
+    added: usize,
+    may_go: &[&Entry],
+) -> Result<(), Rejection> {
     let ran_before = |entry: &&Entry| baseline.test(&entry.id).is_some_and(|old| has_run(&old));
     let skipped: Vec<_> = suite.entries.iter().filter(|e| e.skipped()).filter(ran_before).collect();
     if !skipped.is_empty() {
         return Err(Rejection::of(Fault::Skipped, skipped, suite));
     }
-    if ran(&suite.entries) < ran(baseline.tests()) + added {
-        return Err(fewer(gone(baseline.tests(), suite), suite));
+    if ran(&suite.entries) + may_go.len() < ran(baseline.tests()) + added {
+        let mut lost = gone(baseline.tests(), suite);
+        lost.retain(|entry| !may_go.contains(entry));
+        return Err(fewer(lost, suite));
     }
     Ok(())
 }

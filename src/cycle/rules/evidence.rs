@@ -93,6 +93,10 @@ impl Judge<'_> {
                 EvidenceKind::Preserved,
                 format!("every old test passes after the change to {changed}"),
             ),
+            (Route::Covered, ..) => match self.coverage()? {
+                Ok(coverage) => coverage.evidence,
+                Err(objection) => unproved(&objection.to_string()),
+            },
             (Route::Commands, Measure::Check(command), _) => checked(format!("`{command}` passed")),
             (Route::Commands, Measure::Gates(kinds), _)
                 if criterion.has_command(&self.run.gates) =>
@@ -120,6 +124,10 @@ impl Judge<'_> {
             EvidenceKind::Preserved => {
                 (ConcernKind::Preserved, "the refactor rests on the old tests, and on nothing new")
             }
+            EvidenceKind::Covered => (
+                ConcernKind::Covered,
+                "the new tests take the code as it is for right, so read what they expect",
+            ),
             EvidenceKind::Proved if is_users && !uncommitted.is_empty() => {
                 let reason = format!(
                     "the evidence is your own uncommitted test, which no commit holds: {}",

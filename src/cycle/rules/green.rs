@@ -21,7 +21,8 @@ impl<'a> Judge<'a> {
                 }
             }
             Route::Commands => self.criteria_hold()?,
-            Route::Written | Route::Preserved | Route::Repair => {
+            Route::Repair => self.guidance_is_followed()?,
+            Route::Written | Route::Preserved | Route::Covered => {
                 if let Some(step) = self.unless_shaped()? {
                     return Ok(step);
                 }
@@ -60,6 +61,16 @@ impl<'a> Judge<'a> {
         }
         self.flaky_among(failures, report)?;
         self.covered_already(red)
+    }
+
+    /// Rejects a repair that changes nothing. A review item that was sent back in vain comes up again, so this
+    /// is only about a criterion that was sent back with guidance alone.
+    fn guidance_is_followed(&self) -> Judged<()> {
+        let is_idle = self.facts.changes_since(&self.run.lane.base)?.0.is_empty();
+        if is_idle && self.run.reopened.is_empty() && self.waiver().is_none() {
+            return Err(Rejection::new(Fault::NothingChanged, Vec::new()).into());
+        }
+        Ok(())
     }
 
     fn has_work_for_refactor(&self) -> Result<bool, Need> {

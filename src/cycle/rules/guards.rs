@@ -79,11 +79,12 @@ impl Judge<'_> {
         let (baseline, base) = (&self.facts.baseline, &self.run.lane.base);
         let red = self.run.lane.cycle.route.red();
         let added = red.map_or(0, |red| count::added(baseline, suite, evidence, &red.failing));
-        let mut counted = count::none_lost(baseline, suite, added);
+        let may_go = self.results_of_removed_code(suite)?;
+        let mut counted = count::none_lost(baseline, suite, added, &may_go);
         if counted.is_err() {
             let renamed =
                 old_tests::renamed_among(evidence, self.facts.reading_since(base)?, is_told);
-            counted = count::none_lost(baseline, suite, added.saturating_sub(renamed));
+            counted = count::none_lost(baseline, suite, added.saturating_sub(renamed), &may_go);
         }
         if suite.is_one_test() {
             counted = counted.and(count::no_file_lost(self.facts.changes_since(base)?, red));
@@ -100,6 +101,7 @@ impl Judge<'_> {
             | Route::Unproved(_)
             | Route::Written
             | Route::Preserved
+            | Route::Covered
             | Route::Repair => None,
         }
     }

@@ -6,6 +6,7 @@ mod baseline;
 mod challenge;
 mod concerns;
 mod count;
+mod coverage;
 mod decide;
 mod evidence;
 mod footprint;
@@ -16,6 +17,7 @@ mod old_tests;
 mod probe;
 mod red;
 mod refactor;
+mod removal;
 mod replay;
 mod shapes;
 mod shifted;
@@ -151,4 +153,9 @@ fn ids<'a>(entries: impl IntoIterator<Item = &'a Entry>) -> Vec<String> {
 
 fn files<'a>(entries: impl IntoIterator<Item = &'a Entry>) -> BTreeSet<RepoPath> {
     entries.into_iter().filter_map(|entry| entry.file.clone()).collect()
+}
+
+/// Returns the lines of a file's version that are not blank.
+fn written_lines(text: &Option<String>) -> impl Iterator<Item = &str> {
+    text.iter().flat_map(|it| it.lines()).filter(|line| !line.trim().is_empty())
 }

@@ -5,19 +5,20 @@
 //! | only moves or renames them, or adds to them | nothing |
 //! | makes one expect something else, for a reason that the criterion gives | a note |
 //! | makes one expect something else, for no such reason | a review item |
+//! | removes one with the code that the criterion says to remove | a note |
 //! | makes one ask less | a review item |
 
 use std::collections::BTreeSet;
 
 use super::guards::Audit;
 use super::replay::{self, Replayed};
-use super::{Judge, Judged, concerns, count, ids, lacks_code};
+use super::{Judge, Judged, concerns, count, ids, lacks_code, written_lines};
 use crate::cycle::{Author, Facts, Need, Reading, Red, RenamedTest};
 use crate::ecosystems;
 use crate::model::{
     Changes, Concern, ConcernKind, Edit, Entry, FileRole, Finding, Report, Scope, TreeId, Unit,
 };
-use crate::request::Intent;
+use crate::request::{Intent, RefactoringKind};
 use crate::syntax::{TestEdit, TestFate};
 use crate::text::{has_whole, some_of, words};
 
@@ -47,7 +48,18 @@ impl<'a> Judge<'a> {
             }
             Replayed::Ran { failures, .. } => {
                 let changed = concerns::test_changed(facts, base, &failures)?;
+                let removed = self.tests_of_removed_code()?;
                 audit.concerns.push(match self.updated_on_purpose(&failures, &scope)? {
+                    None if !removed.is_empty() => {
+                        let names = some_of(removed.iter().map(|edit| &edit.name), 5);
+                        let reason =
+                            format!("tests were removed with the code that they used: {names}");
+                        // A file that no longer loads names none of its tests.
+                        let gone = ids(self.results_of_removed_code(suite)?);
+                        let tests = BTreeSet::from_iter(changed.tests.iter().cloned().chain(gone));
+                        Concern { kind: ConcernKind::TestUpdated, reason, ..changed }
+                            .about(Vec::from_iter(tests))
+                    }
                     Some(edits) => {
                         let names = some_of(edits.iter().map(|edit| &edit.name), 5);
                         let reason =
@@ -102,7 +114,7 @@ impl<'a> Judge<'a> {
                 causes.into_iter().filter(|edit| !edits.contains(edit)).collect::<Vec<_>>(),
             );
         }
-        let is_refactor = matches!(self.intent_of(criterion), Some(Intent::Refactor(_)));
+        let is_refactor = matches!(self.run.intent(), Some(Intent::Refactor(asked)) if asked.kind != RefactoringKind::Remove);
         let users_words = &self.run.users_words(criterion);
         let is_accounted_for =
             edits.iter().all(|edit| names_something_in(users_words, edit, reading))
@@ -178,9 +190,7 @@ fn causes_of<'e>(failure: &Entry, edits: &'e [TestEdit]) -> Vec<&'e TestEdit> {
 /// Tells whether an edit took an assertion away. In a language that is not parsed, a test file that has grown shorter
 /// is taken to have lost one.
 fn lost_an_assertion(edit: &TestEdit, reading: &Reading) -> bool {
-    let lines = |text: &Option<String>| {
-        text.iter().flat_map(|it| it.lines()).filter(|it| !it.trim().is_empty()).count()
-    };
+    let lines = |text| written_lines(text).count();
     let has_shrunk = reading.diff.unparsed().filter(|file| file.path == edit.path).any(|file| {
         let is_source = ecosystems::Language::of(file.path.extension()).is_some();
         file.new.is_none() || (is_source && lines(&file.new) < lines(&file.old))

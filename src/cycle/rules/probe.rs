@@ -13,6 +13,8 @@ const MOST_PROBES: usize = 5;
 /// These are the tests that are to notice wrong answers.
 pub struct Witnesses<'a> {
     pub scope: Option<Scope>,
+    /// Only the tests with these ids count, if they are given.
+    pub only: Option<Vec<String>>,
     /// This tells which of them fail anyway.
     pub baseline: &'a Baseline,
 }
@@ -78,10 +80,11 @@ pub fn is_grave(record: &ProbeRecord, said: &str) -> bool {
         || (survivors().count() == record.probed.len() && !record.probed.is_empty())
 }
 
-fn probe(
+/// Probes the first few of `functions`.
+pub fn probe(
     facts: &Facts,
     functions: &[NewFunction],
-    Witnesses { scope, baseline }: &Witnesses,
+    Witnesses { scope, only, baseline }: &Witnesses,
 ) -> Result<ProbeRecord, Need> {
     let (mut mutants, mut probed) = (Vec::new(), Vec::new());
     for function in functions {
@@ -105,8 +108,12 @@ fn probe(
         .map(|(it, text)| (it, Mutant { function: it.name.clone(), path: it.path.clone(), text }))
         .unzip();
     let failing = ids(baseline.tests().iter().filter(|entry| entry.failure().is_some()));
-    let round =
-        ProbeRound { scope: scope.clone(), failing: failing.into_iter().collect(), mutants };
+    let round = ProbeRound {
+        scope: scope.clone(),
+        only: only.clone(),
+        failing: failing.into_iter().collect(),
+        mutants,
+    };
     Ok(match facts.probed(round)? {
         Err(why) => skipped(why),
         Ok(outcomes) => {

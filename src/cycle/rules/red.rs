@@ -10,6 +10,7 @@ use crate::model::{
     Class, Entry, EvidenceKind, Fault, FileRole, Finding, GateKind, Rejection, Report, Scope,
     TreeId, Unit,
 };
+use crate::request::Intent;
 use crate::syntax::{TestEdit, TestFate};
 use crate::text::has_whole;
 
@@ -18,7 +19,7 @@ const EARLIER_VERSIONS: usize = 3;
 
 impl<'a> Judge<'a> {
     pub fn red(&self) -> Judged<Step> {
-        match (self.own_red(), self.waiver()) {
+        match (self.own_red().or_else(|halt| self.unless_covering(halt)), self.waiver()) {
             (Err(Halt::Reject(_)), Some(reason)) => {
                 let has_work = !self.facts.changes_since(&self.run.lane.base)?.0.is_empty();
                 let progress = if has_work { Progress::WorkDone } else { Progress::WorkToDo };
@@ -29,6 +30,16 @@ impl<'a> Judge<'a> {
             }
             (judged, _) => judged,
         }
+    }
+
+    /// Lets tests that never failed through, if the criterion asks for nothing but tests.
+    fn unless_covering(&self, halt: Halt) -> Judged<Step> {
+        let never_failed = matches!(&halt, Halt::Reject(it) if it.fault == Fault::PassesAlready);
+        if !never_failed || !matches!(self.run.intent(), Some(Intent::Tests { .. })) {
+            return Err(halt);
+        }
+        self.coverage()??;
+        Ok(Step::Red(Route::Covered, Progress::WorkDone))
     }
 
     pub(super) fn own_red(&self) -> Judged<Step> {

@@ -47,7 +47,7 @@ pub fn is_done(asked: &Refactoring, reading: &Reading) -> bool {
                     && edits.iter().any(is_to_old_symbol)
         }
         RefactoringKind::Extract => changes_named && edits.iter().any(is_new_place),
-        RefactoringKind::Other => changes_named,
+        RefactoringKind::Remove | RefactoringKind::Other => changes_named,
     };
     by_syntax || reading.diff.unparsed().any(|file| is_done_in_other_language(asked, file))
 }

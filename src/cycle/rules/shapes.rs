@@ -1,45 +1,48 @@
-//! Documentation and refactors have no failing test. Their evidence is the shape of the change,
+//! Documentation, refactors and tests of old code have no failing test. Their evidence is the shape of the change,
 //! and it counts only where the user's own words ask for such a change.
 
 use std::collections::BTreeSet;
 
 use super::refactor::{is_done, symbol_in};
-use super::{Halt, Judge, Judged};
+use super::{Halt, Judge, Judged, written_lines};
 use crate::cycle::{Author, Mode, Need, Progress, Route, Step};
 use crate::ecosystems;
 use crate::model::{
-    Change, Criterion, Entry, Fault, FileRole, Finding, Measure, Rejection, RepoPath, WordedBy,
+    Change, Criterion, Entry, Fault, FileRole, Finding, Measure, Rejection, RepoPath,
 };
-use crate::request::{self, Intent, Refactoring};
+use crate::request::{self, Intent, Refactoring, RefactoringKind};
 use crate::text::has_whole;
 
 impl Judge<'_> {
-    /// Returns what the user's words ask of `criterion`, unless that is behaviour.
-    pub(super) fn intent_of(&self, criterion: &Criterion) -> Option<Intent> {
-        let is_users = |intent: &Intent| {
-            criterion.worded_by == WordedBy::Users || request::asks_for(&self.run.request, intent)
-        };
-        request::intent(&criterion.description).filter(is_users)
-    }
-
     /// Returns the route for a criterion that needs no failing test.
     pub(super) fn route_by_words(&self, criterion: &Criterion) -> Result<Option<Route>, Need> {
-        let (facts, base) = (self.facts, &self.run.lane.base);
-        match self.intent_of(criterion) {
-            Some(Intent::Documentation) => return Ok(Some(Route::Written)),
-            // With no test that passes, nothing would show that behaviour was kept.
-            Some(Intent::Refactor(Refactoring { names, .. }))
-                if facts.baseline.tests().iter().any(Entry::passed) =>
-            {
-                for name in &names {
-                    if facts.has_file(base, name)? || facts.mentions(base, symbol_in(name))? {
-                        return Ok(Some(Route::Preserved));
-                    }
-                }
+        Ok(match self.run.intent_of(criterion) {
+            Some(Intent::Documentation) => {
+                let outputs = request::possible_outputs(&criterion.description);
+                self.has_any_of(&outputs)?.then_some(Route::Written)
             }
-            Some(Intent::Refactor(_)) | None => {}
+            // With no test that passes, nothing would show that behaviour was kept.
+            Some(Intent::Refactor(Refactoring { names, .. })) => {
+                let is_tested = self.facts.baseline.tests().iter().any(Entry::passed);
+                (is_tested && self.has_any_of(&names)?).then_some(Route::Preserved)
+            }
+            // Only RED tells whether the code does what the new tests ask already.
+            Some(Intent::Tests { .. }) | None => None,
+        })
+    }
+
+    /// Tells whether the project has a file or a symbol that is one of `names`, if there are any.
+    fn has_any_of(&self, names: &[String]) -> Result<bool, Need> {
+        let (facts, base) = (self.facts, &self.run.lane.base);
+        for name in names {
+            let is_symbol = !ecosystems::is_documentation(name) || !name.contains('.');
+            if facts.has_file(base, name)?
+                || (is_symbol && facts.mentions(base, symbol_in(name))?)
+            {
+                return Ok(true);
+            }
         }
-        Ok(None)
+        Ok(names.is_empty())
     }
 
     /// Tells whether `iterate` can let the old tests decide `criterion`. Once the run has changed files, a
@@ -54,31 +57,22 @@ impl Judge<'_> {
     /// ordinary one, which a test can prove.
     pub(super) fn unless_shaped(&self) -> Judged<Option<Step>> {
         let changes = self.facts.changes_since(&self.run.lane.base)?;
-        let objection = match (
-            &self.run.lane.cycle.route,
-            self.run.in_hand().next().and_then(|it| self.intent_of(it)),
-        ) {
+        let objection = match (&self.run.lane.cycle.route, self.run.intent()) {
             (Route::Written | Route::Preserved, _) if changes.0.is_empty() => {
-                Rejection::new(Fault::NothingChanged, Vec::new())
+                Some(Rejection::new(Fault::NothingChanged, Vec::new()))
             }
-            (Route::Repair, _)
-                if changes.0.is_empty()
-                    && self.run.reopened.is_empty()
-                    && self.waiver().is_none() =>
-            {
-                Rejection::new(Fault::NothingChanged, Vec::new())
+            (Route::Written, _) => self.objection_to_prose()?,
+            (Route::Preserved, Some(Intent::Refactor(asked))) => {
+                let is_done = match asked.kind {
+                    RefactoringKind::Remove => self.has_removed(&asked.names)?,
+                    _ => is_done(&asked, self.facts.reading_since(&self.run.lane.base)?),
+                };
+                (!is_done).then(|| Rejection::new(Fault::NotRefactored, Vec::new()))
             }
-            (Route::Written, _) => match self.objection_to_prose()? {
-                Some(objection) => objection,
-                None => return Ok(None),
-            },
-            (Route::Preserved, Some(Intent::Refactor(asked)))
-                if !is_done(&asked, self.facts.reading_since(&self.run.lane.base)?) =>
-            {
-                Rejection::new(Fault::NotRefactored, Vec::new())
-            }
-            _ => return Ok(None),
+            (Route::Covered, _) => self.coverage()?.err(),
+            _ => None,
         };
+        let Some(objection) = objection else { return Ok(None) };
         let as_ordinary = if self.run.mode == Mode::Tdd
             && changes.new_tests().is_some()
             && !self.tests_only_follow_a_rename()?
@@ -138,12 +132,8 @@ impl Judge<'_> {
             let names = named.iter().map(String::as_str).collect();
             return rejection(Fault::NothingChanged, names, "The criterion names this document.");
         }
-        let is_wording = |line: &str| {
-            line.starts_with(['+', '-'])
-                && !["+++ ", "--- "].iter().any(|header| line.starts_with(header))
-                && !line[1..].trim().is_empty()
-        };
-        let has_wording = self.facts.diff_since(base, &changed)?.lines().any(is_wording);
+        let mut files = self.facts.reading_since(base)?.diff.versions();
+        let has_wording = files.any(|it| !written_lines(&it.old).eq(written_lines(&it.new)));
         Ok((!has_wording).then(|| Rejection::new(Fault::NothingChanged, Vec::new())))
     }
 

@@ -42,7 +42,7 @@ impl Judge<'_> {
     /// probe and no turn to mend it, since the user reads all of it.
     fn can_complete(&self) -> bool {
         match self.run.lane.cycle.route {
-            Route::Tests(_) | Route::Preserved | Route::Repair => true,
+            Route::Tests(_) | Route::Preserved | Route::Covered | Route::Repair => true,
             Route::Commands => self.run.in_hand().all(|it| it.has_command(&self.run.gates)),
             Route::Undecided | Route::Unproved(_) | Route::Written => false,
         }
@@ -108,6 +108,9 @@ impl Judge<'_> {
         if let Some(carried) = &lane.cycle.probes {
             return Ok(carried.clone());
         }
+        if lane.cycle.route == Route::Covered {
+            return Ok(self.coverage()?.map(|it| it.probes).unwrap_or_default());
+        }
         let scope = match (lane.cycle.route.red(), facts.changes_since(&lane.base)?.new_tests()) {
             _ if self.run.gates.command(GateKind::Test).is_none() => None,
             (Some(red), Some(Scope::Files(written))) => Some(red.scope.with(written)),
@@ -115,7 +118,7 @@ impl Judge<'_> {
             (None, written) => written,
         };
         let said: Vec<_> = self.run.in_hand().map(|criterion| self.said(criterion)).collect();
-        let witnesses = Witnesses { scope, baseline: &facts.baseline };
+        let witnesses = Witnesses { scope, only: None, baseline: &facts.baseline };
         probe::since(facts, &lane.base, &witnesses, &said.join("\n"))
     }
 
@@ -132,7 +135,7 @@ impl Judge<'_> {
             None if proofs.is_empty() => Scope::Suite,
             None => Scope::Files(proofs),
         };
-        let witnesses = Witnesses { scope: Some(scope), baseline: &facts.baseline };
+        let witnesses = Witnesses { scope: Some(scope), only: None, baseline: &facts.baseline };
         probe::again(facts, start, &witnesses, record)
     }
 
@@ -154,9 +157,8 @@ pub fn since(
     baseline: &Baseline,
     words: &str,
 ) -> Result<Vec<Weakness>, Need> {
-    let change = &facts.reading_since(base)?.diff;
-    let targets = &facts.test_sources(&targets(baseline))?.diff;
-    Ok(strength::weaknesses(&Subject { change, run: change, targets, words }))
+    let (change, files) = (facts.reading_since(base)?, targets(baseline));
+    Ok(change.weaknesses(&facts.test_sources(&files)?.diff, words))
 }
 
 /// Findings are all that speaks against one piece of work.

@@ -179,7 +179,7 @@ impl Verdict {
             |edit: &_| old_tests::is_among(edit, self.review.iter().flat_map(|it| &it.tests));
         let renamed = old_tests::renamed_among(&evidence, facts.reading_since(base)?, is_told);
         let added = count::added(baseline, suite, &evidence, &[]).saturating_sub(renamed);
-        if let Err(lost) = count::none_lost(baseline, suite, added) {
+        if let Err(lost) = count::none_lost(baseline, suite, added, &[]) {
             let concern = Concern::new(ConcernKind::TestsLost, lost.to_string()).about(lost.ids());
             let shown = changes.paths(|change| change.role != FileRole::Code);
             self.review.push(concern.showing(facts, base, shown)?);
@@ -209,7 +209,8 @@ impl Verdict {
             Some(Scope::Files(written)) => proofs.with(written),
             Some(Scope::Suite) | None => proofs,
         };
-        self.probes = probe::since(facts, base, &Witnesses { scope: Some(scope), baseline }, "")?;
+        self.probes =
+            probe::since(facts, base, &Witnesses { scope: Some(scope), only: None, baseline }, "")?;
         let findings = Findings { weaknesses, probes: &self.probes, said: "" };
         if let Some(found) = strength::concern(facts, base, findings, self.review.iter())? {
             if found.kind.is_note() { &mut self.notes } else { &mut self.review }.push(found);

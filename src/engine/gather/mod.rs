@@ -17,13 +17,15 @@ use super::gate_runner::{GateContext, GateRunner};
 use super::{Project, Task};
 use crate::cycle::{Execution, Facts, Need, Question, Reading, Replay, Span};
 use crate::gates;
-use crate::model::{GateKind, Gates, RepoPath, Report, Scope, TreeId};
+use crate::model::{FileRole, GateKind, Gates, RepoPath, Report, Scope, TreeId};
 use crate::process::{self, Interrupted, Secrets};
 use crate::repo::{Repo, WorkTree};
 use crate::test_side::{self, TestSideRules};
-use crate::text::clip;
+use crate::text::{clip, words};
 
 const MOST_DIFF_CHARACTERS: usize = 4_000;
+/// A common name is in more files than are worth parsing to find where it is defined.
+const MOST_FILES_PARSED: usize = 500;
 
 pub struct FactGatherer<'a> {
     work_tree: &'a WorkTree,
@@ -98,8 +100,13 @@ impl<'a> FactGatherer<'a> {
                 facts.readings.insert(span, Reading::new(diff));
             }
             Need::TestSources(files) => {
-                let diff = test_side::parse_tests(self.repo, &facts.now, &files)?;
+                let diff = test_side::parse_files(self.repo, &facts.now, &files, FileRole::Tests)?;
                 facts.test_sources.insert(files, Reading::new(diff));
+            }
+            Need::CodeNamed(names) => {
+                let files = self.code_named(&names, &facts.now, rules)?;
+                let diff = test_side::parse_files(self.repo, &facts.now, &files, FileRole::Code)?;
+                facts.code_named.insert(names, Reading::new(diff));
             }
             Need::Snapshots(span) => {
                 let changes = rules.snapshot_changes(self.repo, &span.from, &span.to)?;
@@ -175,6 +182,21 @@ impl<'a> FactGatherer<'a> {
     pub fn diff(&self, span: &Span, paths: &BTreeSet<RepoPath>) -> Result<String> {
         let diff = test_side::diff_tests_first(self.repo, &span.from, &span.to, paths)?;
         Ok(clip(&self.runner.secrets.scrub(&diff), MOST_DIFF_CHARACTERS))
+    }
+
+    /// Returns the source files of `tree` that are called one of `names`, or hold one.
+    fn code_named(
+        &self,
+        names: &BTreeSet<String>,
+        tree: &TreeId,
+        rules: &TestSideRules,
+    ) -> Result<BTreeSet<RepoPath>> {
+        let mut called = self.repo.changed_files(&self.repo.tree_of(None)?, tree)?;
+        called.retain(|file| names.iter().any(|name| file.is_called(name)));
+        let symbols = names.iter().filter_map(|name| words(name).last());
+        let files = called.into_iter().chain(self.repo.files_mentioning(tree, symbols)?);
+        let code = files.filter(|file| rules.role_by_name(file) == Some(FileRole::Code));
+        Ok(code.take(MOST_FILES_PARSED).collect())
     }
 
     /// Frees the scratch checkout for other commands. The next judgement must set it up again anyway, since a turn may

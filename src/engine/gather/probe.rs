@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::FactGatherer;
 use super::scratch::hold;
-use crate::cycle::{Mutant, PROBE_BUDGET, ProbeRound, mutant_timeout, probe_outcome};
+use crate::cycle::{Mutant, PROBE_BUDGET, ProbeRound, mutant_timeout};
 use crate::ecosystems::Language;
 use crate::engine::gate_runner::GateContext;
 use crate::engine::{Event, Task};
@@ -70,7 +70,7 @@ impl Prober<'_, '_> {
         }
         let outcome = |run: &ConfinedRun| match run.timed_out {
             true => ProbeOutcome::Caught,
-            false => probe_outcome(&control.report, &run.report),
+            false => round.outcome(&control.report, &run.report),
         };
         let (mut outcomes, mut spent) = (Vec::new(), Duration::ZERO);
         for mutant in &round.mutants {

@@ -54,6 +54,7 @@ fn basis(evidence: &Evidence) -> String {
         EvidenceKind::Checked => format!("**Checked:** {note}."),
         EvidenceKind::Written => format!("**Written**, and not tested: {note}."),
         EvidenceKind::Preserved => format!("**Preserved**, with no new test: {note}."),
+        EvidenceKind::Covered => format!("**Covered** by {note}."),
         EvidenceKind::Given => "**Given:** it was ticked in the request, and not tested.".into(),
         EvidenceKind::Accepted => format!("**Accepted** in review, with no proof: {note}"),
         EvidenceKind::Unproved => format!("**Not proved:** {note}"),
