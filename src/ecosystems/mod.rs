@@ -1,5 +1,6 @@
 //! This module knows which files and folders belong to which language and its tools.
 
+mod backups;
 mod cmake;
 mod dependencies;
 mod folders;
@@ -9,6 +10,7 @@ mod prose;
 mod syntax_errors;
 mod tools;
 
+pub use backups::original_of;
 pub use cmake::{CMAKE_LISTS, CMakeCommand, cmake_commands};
 pub use dependencies::Manifest;
 pub use folders::{ToolFolder, holds_packages, is_foreign_folder, tool_folder, tool_folder_named};

@@ -117,6 +117,8 @@ pub struct LeftOut {
 pub enum ExclusionReason {
     Secret,
     Cache,
+    /// An editor, `sed` or `patch` has left the file beside its original.
+    Backup,
     TooLarge,
     Unreadable,
     NestedRepository,
@@ -136,6 +138,7 @@ impl fmt::Display for ExclusionReason {
         f.write_str(match self {
             Self::Secret => "may hold a secret",
             Self::Cache => "dependencies or a cache",
+            Self::Backup => "a backup",
             Self::TooLarge => "over 10 MB",
             Self::Unreadable => "cannot be read",
             Self::NestedRepository => "a repository of its own",

@@ -53,6 +53,8 @@ impl<'a> ExclusionCheck<'a> {
             ExclusionReason::Cache
         } else if is_repository {
             (!self.is_submodule(path)).then_some(ExclusionReason::NestedRepository)?
+        } else if self.is_backup(path) {
+            ExclusionReason::Backup
         } else if self.is_unreadable(path) {
             ExclusionReason::Unreadable
         } else {
@@ -94,6 +96,13 @@ impl<'a> ExclusionCheck<'a> {
         let kind = kind.filter(|_| self.before.entry(folder).is_none());
         self.folders.insert(folder.clone(), kind);
         kind
+    }
+
+    /// Tells whether `path` backs up a committed file or source code. A new fixture may well come with one.
+    fn is_backup(&self, path: &RepoPath) -> bool {
+        ecosystems::original_of(path.as_str()).map(RepoPath::from).is_some_and(|original| {
+            self.before.entry(&original).is_some() || Language::of(original.extension()).is_some()
+        })
     }
 
     fn is_unreadable(&self, path: &RepoPath) -> bool {
@@ -148,7 +157,9 @@ impl WorkTree {
     /// Returns the files that `snapshot` has left out although they may be someone's work.
     pub fn work_left_out(&self, snapshot: &Snapshot) -> BTreeSet<RepoPath> {
         let files = |LeftOut { path, why }: &LeftOut| match why {
-            ExclusionReason::Secret | ExclusionReason::TooLarge => [path.clone()].into(),
+            ExclusionReason::Secret | ExclusionReason::TooLarge | ExclusionReason::Backup => {
+                [path.clone()].into()
+            }
             ExclusionReason::NestedRepository | ExclusionReason::SubmoduleEdits => {
                 self.edits_inside(path)
             }

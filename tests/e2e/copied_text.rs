@@ -25,6 +25,8 @@ fn backups_patches_and_whole_copies_stay_out_of_the_commit() {
         ("mine\n", "(cat draft; echo more) > draft~", "draft~"),
         ("mine\n", "git diff > changes.patch", "changes.patch"),
         ("mine\n", "cp notes saved", "saved"),
+        ("mine\n", "sed -i.bak s/none/none/ shared", "shared.bak"),
+        ("mine\n", "cp tests/sub.sh tests/sub.sh.orig", "tests/sub.sh.orig"),
         (DRAFT, "cp draft saved", "saved"),
     ] {
         let project = after(users, agents);

@@ -2,9 +2,9 @@
 
 use std::collections::HashSet;
 
+use crate::ecosystems::original_of;
 use crate::model::RepoPath;
 
-const BACKUP_ENDINGS: [&str; 6] = [".bak", ".backup", ".old", ".orig", ".rej", "~"];
 const PATCH_ENDINGS: [&str; 3] = [".patch", ".diff", ".rej"];
 /// Anyone may write a line that is shorter than this, or that begins with one of these words.
 const SHORTEST_TELLING_LINE: usize = 8;
@@ -89,9 +89,7 @@ impl<'a> UsersText<'a> {
     }
 
     fn is_backed_up_in(&self, other: &RunsFile) -> bool {
-        let name = other.path.file_name();
-        let mut originals = BACKUP_ENDINGS.iter().filter_map(|ending| name.strip_suffix(ending));
-        originals.any(|original| original == self.file.path.file_name())
+        original_of(other.path.file_name()) == Some(self.file.path.file_name())
             && lines(&other.now).any(|line| self.added.contains(line))
     }
 
