@@ -124,3 +124,15 @@ fn an_ignored_file_stays_out_when_its_rule_goes_even_if_the_tests_write_it() {
         assert!(!project.committed().contains("dev.db"), "{unignores}");
     }
 }
+
+#[test]
+fn a_new_script_is_committed_as_executable_where_git_overlooks_modes() {
+    for project in [Project::shell(), Project::shell().in_lanes()] {
+        project.git(["config", "core.fileMode", "false"]);
+        let green =
+            sh::green().write("run", "#!/bin/sh\n").write("data", "1\n").sh("chmod +x run data");
+        project.work(&project.agent([sh::red(), green]), SUB).exits(0);
+        assert_eq!(project.sh("git ls-tree HEAD data run | cut -c1-6 | xargs"), "100644 100755");
+        assert!(project.is_clean());
+    }
+}

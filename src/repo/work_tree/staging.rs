@@ -1,6 +1,6 @@
 //! Turns what `git status` listed into a tree, with as few runs of git as will do.
 
-use std::fs::File;
+use std::fs::{File, Metadata};
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::io::Write;
 use std::os::unix::fs::PermissionsExt;
@@ -105,7 +105,7 @@ impl WorkTree {
                 return is_settled.then(|| Content::Settled(Stamp::of(&found)));
             }
             room -= found.len();
-            let is_executable = found.permissions().mode() & 0o100 != 0;
+            let is_executable = is_executable(&found);
             Some(Content::Read { bytes: fs_err::read(path).ok()?, is_executable })
         };
         let updated = staging.updated.iter().map(|it| Some((&it.path, content(&it.path)?)));
@@ -178,6 +178,25 @@ impl WorkTree {
         };
         update(&["--force-remove"], &staging.removed)?;
         update(&["--add", "--remove", "--replace"], &staging.updated)?;
-        index.write_tree()
+        self.with_executable_scripts(&index.write_tree()?, staging)
     }
+
+    /// Gives new scripts their execute bit, which git drops where `core.fileMode` is off. On a file
+    /// system without modes every file has that bit, so a script is known by its first line.
+    fn with_executable_scripts(&self, tree: &TreeId, staging: &Staging) -> Result<TreeId> {
+        let version = self.repo.version(tree)?;
+        let as_script = |listed: &&Listed| {
+            let found = self.root.join(listed.path.to_path()).symlink_metadata().ok();
+            found.filter(|it| listed.tracking == Tracking::Untracked && is_executable(it))?;
+            let item = version.entry(&listed.path).filter(|it| it.mode == TreeItem::FILE)?;
+            let script = TreeItem { mode: TreeItem::EXECUTABLE, ..item };
+            self.repo.content(item)?.starts_with(b"#!").then(|| (listed.path.clone(), Some(script)))
+        };
+        let scripts: Edits = staging.updated.iter().filter_map(as_script).collect();
+        if scripts.is_empty() { Ok(tree.clone()) } else { self.repo.edited(tree, &scripts) }
+    }
+}
+
+fn is_executable(file: &Metadata) -> bool {
+    file.permissions().mode() & 0o100 != 0
 }
