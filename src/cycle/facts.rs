@@ -1,7 +1,8 @@
 //! Facts are what has been observed of one tree. A rule that lacks a fact returns a [`Need`], which the engine gathers
 //! before it asks again. So the rules stay pure, and nothing is run that they do not read.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::path::PathBuf;
 
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
@@ -35,6 +36,8 @@ pub enum Need {
     Graft(Span, BTreeSet<RepoPath>, TreeId),
     /// Which edits that git does not show have been made since then?
     Hidden(DateTime<Utc>),
+    /// Which folders have been made since then, and hold nothing that a commit could?
+    EmptyFolders(DateTime<Utc>),
     /// Which secrets' values has the change brought in, that HEAD does not hold?
     Leaks(Span),
     /// What would a clone of the run's commits hold?
@@ -107,23 +110,33 @@ pub struct Replay {
     pub tests: TreeId,
     pub code: TreeId,
     pub scope: Scope,
-    /// The scratch checkout does not get these files from outside the tree, though it usually would.
+    pub extras: Extras,
+}
+
+/// Extras say how the files around a replay's tree differ from those that a scratch checkout usually borrows.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
+pub struct Extras {
     pub withheld: BTreeSet<RepoPath>,
-    /// The scratch checkout gets these files from outside the tree, though it usually would not.
     pub lent: BTreeSet<RepoPath>,
+    /// Each of these files is as its copy at that path has it.
+    pub replaced: BTreeMap<RepoPath, PathBuf>,
+}
+
+impl Extras {
+    pub fn without(withheld: BTreeSet<RepoPath>) -> Self {
+        Self { withheld, ..Self::default() }
+    }
+
+    pub fn with(lent: BTreeSet<RepoPath>) -> Self {
+        Self { lent, ..Self::default() }
+    }
 }
 
 impl Replay {
     /// Returns the replay that runs a whole gate on `tree` as it stands.
     pub fn of(question: Question, tree: &TreeId, gate: GateKind) -> Self {
         let (tests, code) = (tree.clone(), tree.clone());
-        let (withheld, lent) = Default::default();
-        Self { question, gate, tests, code, scope: Scope::Suite, withheld, lent }
-    }
-
-    /// Tells whether the checkout gets the usual files around its tree.
-    pub fn is_of_a_plain_tree(&self) -> bool {
-        self.withheld.is_empty() && self.lent.is_empty()
+        Self { question, gate, tests, code, scope: Scope::Suite, extras: Extras::default() }
     }
 }
 
@@ -133,8 +146,8 @@ pub struct CommittedState {
     pub tree: TreeId,
     /// The run has moved these submodules to a commit that no remote is known to have.
     pub unpublished: BTreeSet<RepoPath>,
-    /// The run has edited these ignored files in a lane, and `tree` has them as the user does.
-    pub as_users: BTreeSet<RepoPath>,
+    /// The run has edited these ignored files, and the user's version of each is at that path.
+    pub as_users: BTreeMap<RepoPath, PathBuf>,
 }
 
 #[derive(Debug, Default)]
@@ -160,6 +173,7 @@ pub struct Facts {
     pub mentions: HashMap<(TreeId, String), bool>,
     pub grafts: HashMap<(Span, BTreeSet<RepoPath>, TreeId), Option<TreeId>>,
     pub hidden: Option<Hidden>,
+    pub empty_folders: Option<BTreeSet<RepoPath>>,
     pub leaks: HashMap<Span, Vec<Leak>>,
     pub committed: Option<CommittedState>,
     /// This is set if a gate has run in the work tree since `now` was last compared with it.
@@ -283,6 +297,10 @@ impl Facts {
 
     pub fn hidden_since(&self, time: DateTime<Utc>) -> Result<&Hidden, Need> {
         self.hidden.as_ref().ok_or(Need::Hidden(time))
+    }
+
+    pub fn empty_folders_since(&self, time: DateTime<Utc>) -> Result<&BTreeSet<RepoPath>, Need> {
+        self.empty_folders.as_ref().ok_or(Need::EmptyFolders(time))
     }
 
     pub fn leaks_since(&self, from: &TreeId) -> Result<&[Leak], Need> {

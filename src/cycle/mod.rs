@@ -30,7 +30,7 @@ mod world;
 use std::collections::BTreeSet;
 
 pub use challenge::{Challenge, DroppedEdits, NoChallenge, Objection, Remainder, Rollback};
-pub use facts::{CommittedState, Execution, Facts, Need, Question, Replay, Span};
+pub use facts::{CommittedState, Execution, Extras, Facts, Need, Question, Replay, Span};
 pub use landing_plan::{FileAction, FileVersions, Found, file_action, is_edit_of_new};
 pub use lane::{Author, Cycle, Lane, Red, Route, SnapshotInRed, Stall};
 pub use lanes::{

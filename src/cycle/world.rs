@@ -247,6 +247,7 @@ pub fn gather(need: Need, facts: &mut Facts) {
         Need::Mention(tree, word) => _ = facts.mentions.insert((tree, word), false),
         Need::Graft(span, paths, onto) => _ = facts.grafts.insert((span, paths, onto), None),
         Need::Hidden(_) => facts.hidden = Some(Default::default()),
+        Need::EmptyFolders(_) => facts.empty_folders = Some(BTreeSet::new()),
         Need::Leaks(span) => _ = facts.leaks.insert(span, Vec::new()),
         Need::Committed => facts.committed = Some(CommittedState::default()),
         Need::Permit(permit) => facts.permit = Some(permit),

@@ -99,7 +99,10 @@ impl Engine<'_> {
             &run.ownership.entangled,
         )?;
         let moved = work_tree.unpublished_submodules(&run.trunk.start, &tree)?;
-        let (tree, as_users) = self.with_users_ignored_files(&tree)?;
+        let as_users = match self.worker {
+            Some(_) => self.ignored_files_edited_in_lane(),
+            None => self.ignored_files_edited_in_place()?,
+        };
         Ok(CommittedState { tree, unpublished: &moved & &run.files_changed, as_users })
     }
 

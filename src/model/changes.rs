@@ -101,7 +101,7 @@ fn tests_reached_by<'a>(changes: impl Iterator<Item = &'a Change>) -> Option<Sco
 pub struct Hidden {
     /// These are tracked files that the index says not to look at, and ignored ones that steer the runner.
     pub edits: BTreeSet<RepoPath>,
-    /// These are new files that git ignores, bar dependencies, caches and those that say they are generated.
+    /// These are new files and empty folders that git ignores, bar dependencies, caches and those that say they are generated.
     pub new_ignored: BTreeSet<RepoPath>,
 }
 

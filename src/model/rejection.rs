@@ -49,6 +49,7 @@ pub enum Fault {
     FewerTests,
     Secret,
     RestsOnLeftovers,
+    RestsOnEmptyFolder,
     /// The work does not merge with what has been committed meanwhile.
     Conflict,
     LostInMerge,
@@ -188,6 +189,9 @@ impl fmt::Display for Fault {
             Self::Secret => "the change holds the value of a secret",
             Self::RestsOnLeftovers => {
                 "the tests pass only with files that an earlier test run left behind"
+            }
+            Self::RestsOnEmptyFolder => {
+                "the tests pass only with an empty folder, which no commit can hold"
             }
             Self::Conflict => "the work conflicts with what has been committed meanwhile",
             Self::LostInMerge => "merged with what has been committed meanwhile, a test is lost",

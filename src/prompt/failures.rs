@@ -129,6 +129,7 @@ fn advice(fault: Fault) -> String {
         Fault::NotCovered => text!("fault/not-covered"),
         Fault::Secret => text!("fault/secret"),
         Fault::RestsOnLeftovers => text!("fault/leftovers"),
+        Fault::RestsOnEmptyFolder => text!("fault/empty-folder"),
         Fault::Conflict => text!("fault/conflict"),
         Fault::LostInMerge => text!("fault/lost-in-merge"),
         Fault::StaleLock => text!("fault/stale-lock"),

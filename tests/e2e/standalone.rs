@@ -136,3 +136,28 @@ fn a_new_script_is_committed_as_executable_where_git_overlooks_modes() {
         assert!(project.is_clean());
     }
 }
+
+#[test]
+fn an_empty_folder_that_the_tests_need_is_sent_back() {
+    for project in [Project::shell(), Project::shell().in_lanes()] {
+        let green = turn()
+            .sh("mkdir -p var/spool idle")
+            .append("calc.sh", "sub() { test -d var/spool && echo 2; }\n");
+        let agent = project.agent([sh::red(), green, turn().write("var/spool/.gitkeep", "")]);
+        project.work(&agent, SUB).exits(0).stdout_has("an empty folder");
+        assert!(project.committed().contains("var/spool/.gitkeep"));
+    }
+}
+
+#[test]
+fn an_edit_to_an_ignored_file_that_the_commit_needs_is_named() {
+    for (file, is_in_lane) in [("local.sh", false), (".env", false), ("local.sh", true)] {
+        let project = if is_in_lane { Project::shell().in_lanes() } else { Project::shell() };
+        project.write(".gitignore", file).write(file, "A=1\n").commit_all("Ignore");
+        let code = format!(". ./{file}\nsub() {{ echo $(($1 - $2 + ${{B:-1}})); }}\n");
+        let green = turn().append(file, "B=0\n").append("calc.sh", &code);
+        project.work(&project.agent([sh::red(), green]), SUB).exits(3);
+        assert_eq!(project.review(), ["hidden_edits"]);
+        assert!(project.reasons().contains(&format!("the agent's edits to {file}")));
+    }
+}

@@ -19,6 +19,9 @@ pub struct Safekeeping {
     pub stashes: Vec<Stash>,
     /// Git's objects must not hold these files, such as `.env`, so each has a copy outside git.
     pub copied: BTreeMap<RepoPath, Fingerprint>,
+    /// The agent has changed these files of `copied`.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub edited: BTreeSet<RepoPath>,
     /// This is set if any copy was ever made, even of a file that the user has since removed.
     pub has_copied: bool,
     /// These files belong in `copied` but are past the size limit, and so have no copy.
@@ -65,6 +68,20 @@ pub enum RescueSource {
     Copy(String),
 }
 
+impl Safekeeping {
+    /// Records who was at work when a copied file was found changed. If it `may_be_output` and the
+    /// gates are the first to change it, it is no work of the user's.
+    pub fn note_change(&mut self, file: &RepoPath, by: Option<AtWork>, may_be_output: bool) {
+        match by {
+            Some(AtWork::Agent) => _ = self.edited.insert(file.clone()),
+            Some(AtWork::Gates | AtWork::Hooks) if may_be_output && !self.edited.contains(file) => {
+                self.copied.remove(file);
+            }
+            _ => {}
+        }
+    }
+}
+
 impl Ownership {
     pub fn is_rescued(&self, file: &RepoPath, source: &RescueSource) -> bool {
         self.rescues.iter().any(|rescue| rescue.source == *source && rescue.files.contains(file))
@@ -92,5 +109,11 @@ impl Remedy {
             (Survival::Gone, Some(AtWork::Agent)) => Self::RescueAndReview,
             _ => Self::Rescue,
         }
+    }
+
+    /// Returns the remedy for a file that may be a tool's output, which honest work rewrites.
+    #[must_use]
+    pub fn for_output(self) -> Self {
+        if self == Self::RescueAndReview { Self::Rescue } else { Self::None }
     }
 }

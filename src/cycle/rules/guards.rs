@@ -234,7 +234,11 @@ impl Judge<'_> {
         Ok(())
     }
 
-    fn unless_waived<T>(&self, judged: Judged<T>, audit: &mut Audit) -> Judged<Option<T>> {
+    pub(super) fn unless_waived<T>(
+        &self,
+        judged: Judged<T>,
+        audit: &mut Audit,
+    ) -> Judged<Option<T>> {
         match judged {
             Err(Halt::Reject(rejection)) if self.run.lane.cycle.waiver.is_some() => {
                 audit.waived.push(rejection);

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::{files, lacks_code};
-use crate::cycle::{Facts, Need, Question, Replay};
+use crate::cycle::{Extras, Facts, Need, Question, Replay};
 use crate::model::{Changes, Class, Edit, Entry, FileRole, GateKind, Report, Scope, TreeId, Unit};
 use crate::text::{clip_middle, one_line};
 
@@ -21,11 +21,10 @@ pub fn on_old_code<'a>(
     scope: &Scope,
     counts: &dyn Fn(&Entry) -> bool,
 ) -> Result<Replayed<'a>, Need> {
-    let (tests, withheld) = (facts.now.clone(), facts.edited_submodules.clone());
     let replay = Replay {
-        tests,
+        tests: facts.now.clone(),
         scope: scope.clone(),
-        withheld,
+        extras: Extras::without(facts.edited_submodules.clone()),
         ..Replay::of(Question::NewTestsOnOldCode, code, GateKind::Test)
     };
     trusted(facts, facts.replayed(replay)?, scope, counts)
@@ -76,16 +75,19 @@ fn trusted<'a>(
             .map(|r| r.failures().find(is_surprise))
         {
             Ok(None) => Replayed::Ran { report, failures },
-            Ok(Some(entry)) => {
-                let message = entry.failure().map_or("", |failure| &failure.message);
-                let message = one_line(&clip_middle(message, 300));
-                Replayed::Unavailable(format!(
-                    "{} fails in a scratch checkout only: {message}",
-                    entry.id
-                ))
-            }
+            Ok(Some(entry)) => Replayed::Unavailable(fails_only_in_scratch(entry)),
             Err(why) => Replayed::Unavailable(why.to_owned()),
         },
+    )
+}
+
+/// Returns why no replay can be trusted, given a failure of the control.
+pub fn fails_only_in_scratch(entry: &Entry) -> String {
+    let message = entry.failure().map_or("", |failure| &failure.message);
+    format!(
+        "{} fails in a scratch checkout only: {}",
+        entry.id,
+        one_line(&clip_middle(message, 300))
     )
 }
 

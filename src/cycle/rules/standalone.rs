@@ -2,13 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use super::{Judge, Judged};
-use crate::cycle::{Need, Question, Replay, Step};
+use super::{Judge, Judged, replay};
+use crate::cycle::{CommittedState, Extras, Need, Question, Replay, Step};
 use crate::model::{
     Concern, ConcernKind, Entry, Evidence, ExclusionReason, Fault, Finding, GateKind, Rejection,
-    RepoPath, Report, Scope, TreeId,
+    RepoPath, Report, Scope,
 };
-use crate::text::{clip_middle, one_line, some_of};
+use crate::text::some_of;
 
 /// This says how a gate does without the files that no commit holds.
 enum Alone<'a> {
@@ -22,42 +22,64 @@ impl<'a> Judge<'a> {
     ///
     /// If a turn wrote such a file too, it is work after all, and the step that says so is returned.
     pub(super) fn rests_on_no_leftover(&self, proof: Option<&Evidence>) -> Judged<Option<Step>> {
-        let (ownership, now) = (&self.run.ownership, &self.facts.now);
-        let disputed = ownership.disputed();
-        let is_at_stake =
-            !disputed.is_empty() || (proof.is_some() && !ownership.leftovers.is_empty());
-        if !is_at_stake || self.run.gates.command(GateKind::Test).is_none() {
+        let (leftovers, disputed) = (&self.run.ownership.leftovers, self.run.ownership.disputed());
+        if disputed.is_empty() && proof.is_none() {
             return Ok(None);
         }
-        let (scope, suite) = (scope_of(proof), self.facts.gate(GateKind::Test)?);
-        let alone = Replay {
-            withheld: ownership.leftovers.clone(),
-            ..on(Question::WithoutLeftovers, now, GateKind::Test, scope)
-        };
-        let failing_anyway = super::ids(suite.failures());
+        match self.rejection_without(
+            leftovers,
+            proof,
+            Question::WithoutLeftovers,
+            Fault::RestsOnLeftovers,
+        )? {
+            None => Ok(None),
+            Some(rejection) if disputed.is_empty() => Err(rejection.into()),
+            Some(_) => Ok(Some(Step::Adopt(disputed))),
+        }
+    }
+
+    /// Rejects work that passes only with an empty folder which the run has made. No commit can hold one.
+    pub(super) fn rests_on_no_empty_folder(&self, proof: Option<&Evidence>) -> Judged<()> {
+        let folders = self.facts.empty_folders_since(self.run.started_at)?;
+        let rejection = self.rejection_without(
+            folders,
+            proof,
+            Question::WithoutUncommitted,
+            Fault::RestsOnEmptyFolder,
+        )?;
+        rejection.map_or(Ok(()), |rejection| Err(rejection.into()))
+    }
+
+    /// Returns a rejection if the evidence passes with `paths`, which no tree holds, and fails without them.
+    fn rejection_without(
+        &self,
+        paths: &BTreeSet<RepoPath>,
+        proof: Option<&Evidence>,
+        question: Question,
+        fault: Fault,
+    ) -> Result<Option<Rejection>, Need> {
+        if paths.is_empty() || self.run.gates.command(GateKind::Test).is_none() {
+            return Ok(None);
+        }
+        let failing_anyway = super::ids(self.facts.gate(GateKind::Test)?.failures());
         let is_new = |entry: &&Entry| !failing_anyway.contains(&entry.id);
-        let Ok(report) = self.facts.replayed(alone)? else { return Ok(None) };
-        let failures: Vec<_> = report.failures().filter(is_new).collect();
-        // Unless it passes there with the leftovers, it is the scratch checkout that is at fault.
-        let with_leftovers = Replay {
-            lent: ownership.leftovers.clone(),
-            ..on(Question::Control, now, GateKind::Test, scope_of(proof))
+        let replay = |question, extras| {
+            let whole = Replay::of(question, &self.facts.now, GateKind::Test);
+            self.facts.replayed(Replay { scope: scope_of(proof), extras, ..whole })
         };
+        let Ok(report) = replay(question, Extras::without(paths.clone()))? else { return Ok(None) };
+        let failures: Vec<_> = report.failures().filter(is_new).collect();
+        // Unless it passes there with them, it is the scratch checkout that is at fault.
+        let passes = |control: &Report| !control.failures().any(|entry| is_new(&entry));
         if failures.is_empty()
-            || !self
-                .facts
-                .replayed(with_leftovers)?
-                .is_ok_and(|it| !it.failures().any(|e| is_new(&e)))
+            || !replay(Question::Control, Extras::with(paths.clone()))?.is_ok_and(passes)
         {
             return Ok(None);
         }
-        if !disputed.is_empty() {
-            return Ok(Some(Step::Adopt(disputed)));
-        }
-        let mut rejection = Rejection::of(Fault::RestsOnLeftovers, failures, report);
-        let names = ownership.leftovers.iter().map(|file| Finding::command(file.as_str(), ""));
+        let mut rejection = Rejection::of(fault, failures, report);
+        let names = paths.iter().map(|path| Finding::command(path.as_str(), ""));
         rejection.findings.splice(..0, names.take(5));
-        Err(rejection.into())
+        Ok(Some(rejection))
     }
 
     pub(super) fn hidden_edits(&self) -> Result<Option<Concern>, Need> {
@@ -87,7 +109,8 @@ impl<'a> Judge<'a> {
             ));
         }
         let shown = self.uncommitted_files();
-        let ignored = &(&hidden.new_ignored | &committed.as_users) - &hidden.edits;
+        let edited: BTreeSet<_> = committed.as_users.keys().cloned().collect();
+        let ignored = &(&hidden.new_ignored | &edited) - &hidden.edits;
         let outside = &(&shown | &ignored) | &self.run.ownership.overlooked();
         // Most ignored files and all of the gates' own are output, so only the evidence is tried without them.
         let evidence = self.run.acceptance_criteria.iter().filter_map(|it| it.evidence.as_ref());
@@ -97,41 +120,39 @@ impl<'a> Judge<'a> {
         };
         for kind in self.run.gates.commands.keys().filter(is_tried) {
             let scope = if *kind == GateKind::Test { scope.clone() } else { Scope::Suite };
-            let (files, reason) = match self.alone(&committed.tree, *kind, &scope, &outside)? {
+            let (files, reason) = match self.alone(committed, *kind, &scope, &outside)? {
                 Alone::Passes => continue,
                 Alone::Fails(failures) => {
                     let files = named_in(&failures, &outside);
-                    let (names, them) =
-                        (some_of(&files, 5), if files.len() == 1 { "it" } else { "them" });
                     let how = match files.is_subset(&ignored) {
-                        _ if files.is_subset(&committed.as_users) => {
-                            "git does not hold the agent's edits to"
-                        }
+                        _ if files.is_subset(&edited) => "git does not hold the agent's edits to",
                         true => "git ignores",
                         false => "the commits lack",
                     };
-                    (
-                        files,
-                        format!(
-                            "{how} {names}, and the {kind} gate fails without {them}, as it would in a clone"
-                        ),
-                    )
+                    let (names, them) =
+                        (some_of(&files, 5), if files.len() == 1 { "it" } else { "them" });
+                    let result =
+                        format!("the {kind} gate fails without {them}, as it would in a clone");
+                    (files, format!("{how} {names}, and {result}"))
                 }
                 Alone::Untried(why) => {
-                    let may_matter = self.may_be_work(&shown | &ignored);
-                    let names = some_of(&may_matter, 5);
+                    let files = self.may_be_work(&shown | &ignored);
+                    let names = some_of(&files, 5);
                     (
-                        may_matter,
+                        files,
                         format!("the commits lack {names}, and could not be tried alone: {why}"),
                     )
                 }
             };
+            if files.is_empty() {
+                continue;
+            }
             let kind = if files.is_subset(&ignored) {
                 ConcernKind::HiddenEdits
             } else {
                 ConcernKind::NeedsFiles
             };
-            return Ok((!files.is_empty()).then(|| Concern::new(kind, reason).in_files(files)));
+            return Ok(Some(Concern::new(kind, reason).in_files(files)));
         }
         Ok(None)
     }
@@ -161,11 +182,11 @@ impl<'a> Judge<'a> {
         files
     }
 
-    /// Returns how a gate does on `tree` without the files in `outside`. A failure is believed only if the same
+    /// Returns how a gate does on the commits without the files in `outside`. A failure is believed only if the same
     /// checkout passes with them put back.
     fn alone(
         &self,
-        tree: &TreeId,
+        committed: &CommittedState,
         kind: GateKind,
         scope: &Scope,
         outside: &BTreeSet<RepoPath>,
@@ -181,8 +202,12 @@ impl<'a> Judge<'a> {
         let new_failures =
             |report: &'a Report| Vec::from_iter(report.failures().filter(|it| !is_old(it)));
         let alone = Replay {
-            withheld: outside.clone(),
-            ..on(Question::WithoutUncommitted, tree, kind, scope.clone())
+            scope: scope.clone(),
+            extras: Extras {
+                replaced: committed.as_users.clone(),
+                ..Extras::without(outside.clone())
+            },
+            ..Replay::of(Question::WithoutUncommitted, &committed.tree, kind)
         };
         let failures = match self.facts.replayed(alone)? {
             Ok(report) => new_failures(report),
@@ -192,23 +217,16 @@ impl<'a> Judge<'a> {
             return Ok(Alone::Passes);
         }
         let control = Replay {
-            lent: self.run.ownership.overlooked(),
-            ..on(Question::Control, &self.facts.now, kind, scope.clone())
+            scope: scope.clone(),
+            extras: Extras::with(self.run.ownership.overlooked()),
+            ..Replay::of(Question::Control, &self.facts.now, kind)
         };
         Ok(match self.facts.replayed(control)?.map(new_failures).as_deref() {
             Ok([]) => Alone::Fails(failures),
-            Ok([entry, ..]) => {
-                let message = entry.failure().map_or("", |failure| &failure.message);
-                let message = one_line(&clip_middle(message, 300));
-                Alone::Untried(format!("{} fails in a scratch checkout only: {message}", entry.id))
-            }
+            Ok([entry, ..]) => Alone::Untried(replay::fails_only_in_scratch(entry)),
             Err(why) => Alone::Untried((*why).to_owned()),
         })
     }
-}
-
-fn on(question: Question, tree: &TreeId, gate: GateKind, scope: Scope) -> Replay {
-    Replay { scope, ..Replay::of(question, tree, gate) }
 }
 
 fn scope_of<'e>(evidence: impl IntoIterator<Item = &'e Evidence>) -> Scope {

@@ -84,6 +84,8 @@ impl Judge<'_> {
         if let Some(adoption) = self.rests_on_no_leftover(proof.as_ref())? {
             return Ok(adoption);
         }
+        let committable = self.rests_on_no_empty_folder(proof.as_ref());
+        self.unless_waived(committable, &mut audit)?;
         audit.concerns.extend(self.runner_settings_changed()?);
         audit.concerns.extend(self.check_changed()?);
 

@@ -11,6 +11,7 @@ use anyhow::Result;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use crate::cycle::Extras;
 use crate::engine::Task;
 use crate::model::{Class, GateKind, Gates, RepoPath, Report, Scope, TreeId};
 use crate::repo::WorkTree;
@@ -40,8 +41,7 @@ pub(super) enum Place {
     WorkTreeAgain,
     Scratch {
         build: Option<String>,
-        withheld: BTreeSet<RepoPath>,
-        lent: BTreeSet<RepoPath>,
+        extras: Extras,
     },
 }
 

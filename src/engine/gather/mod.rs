@@ -8,8 +8,10 @@ mod scratch;
 mod trial;
 
 use std::collections::BTreeSet;
+use std::time::SystemTime;
 
 use anyhow::{Result, bail};
+use chrono::{DateTime, Utc};
 
 use self::known::{KnownResults, Observation, Place, Subject};
 use self::scratch::HeldScratch;
@@ -134,10 +136,12 @@ impl<'a> FactGatherer<'a> {
                     .insert((span, paths, onto), graft.conflicts.is_empty().then_some(graft.tree));
             }
             Need::Hidden(time) => {
-                // All that a lane has borrowed is newer than the run.
-                let time = self.runner.lane.as_ref().map_or(time.into(), |lane| lane.made_at());
-                facts.hidden =
-                    Some(self.work_tree.hidden_since(&|file| rules.role_by_name(file), time)?)
+                let role_of = |file: &RepoPath| rules.role_by_name(file);
+                facts.hidden = Some(self.work_tree.hidden_since(&role_of, self.start_here(time))?);
+            }
+            Need::EmptyFolders(time) => {
+                facts.empty_folders =
+                    Some(self.work_tree.empty_folders_since(self.start_here(time))?);
             }
             Need::Leaks(span) => {
                 let leaks = self.leaks(&span, &self.work_tree.head_tree()?)?;
@@ -197,6 +201,11 @@ impl<'a> FactGatherer<'a> {
         let files = called.into_iter().chain(self.repo.files_mentioning(tree, symbols)?);
         let code = files.filter(|file| rules.role_by_name(file) == Some(FileRole::Code));
         Ok(code.take(MOST_FILES_PARSED).collect())
+    }
+
+    /// Returns when a run that began at `time` came to this checkout. All that a lane has borrowed is newer than the run.
+    fn start_here(&self, time: DateTime<Utc>) -> SystemTime {
+        self.runner.lane.as_ref().map_or(time.into(), |lane| lane.made_at())
     }
 
     /// Frees the scratch checkout for other commands. The next judgement must set it up again anyway, since a turn may

@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::FactGatherer;
 use super::known::{Observation, Place, Subject};
-use crate::cycle::{self, Facts, Question, Replay};
+use crate::cycle::{self, Extras, Facts, Question, Replay};
 use crate::engine::Task;
 use crate::engine::gate_runner::GateContext;
 use crate::model::{Entry, FileRole, GateKind, Gates, Report, Scope};
@@ -52,7 +52,7 @@ impl FactGatherer<'_> {
         replay: &Replay,
         gates: &Gates,
     ) -> Option<Observation> {
-        if replay.question.is_about_the_checkout() || !replay.is_of_a_plain_tree() {
+        if replay.question.is_about_the_checkout() || replay.extras != Extras::default() {
             return None;
         }
         let mut find = |task, scope| {
@@ -76,19 +76,17 @@ impl FactGatherer<'_> {
     ) -> Result<Observation> {
         let place = Place::Scratch {
             build: context.gates.command(GateKind::Build).map(Into::into),
-            withheld: replay.withheld.clone(),
-            lent: replay.lent.clone(),
+            extras: replay.extras.clone(),
         };
         let subject = Subject::new(task, context.gates, &replay.code, place);
         if let Some(known) = self.known.find(&subject, &replay.scope) {
             return Ok(known);
         }
         // The build makes its own output anew, so withholding that changes nothing and needs no run of its own.
-        let (output, mut withheld) =
-            (self.build_output(&facts.now, rules, context)?, replay.withheld.clone());
-        withheld.retain(|file| !file.is_within(&output));
-        if withheld != replay.withheld {
-            let same = Replay { withheld, ..replay.clone() };
+        let (output, mut same) = (self.build_output(&facts.now, rules, context)?, replay.clone());
+        same.extras.withheld.retain(|file| !file.is_within(&output));
+        same.extras.replaced.retain(|file, _| !file.is_within(&output));
+        if same != *replay {
             let seen = self.observe_in_scratch(task, &same, rules, facts, context)?;
             self.known.add(&subject, seen.clone())?;
             return Ok(seen);

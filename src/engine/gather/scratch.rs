@@ -9,7 +9,7 @@ use anyhow::Result;
 
 use super::known::Observation;
 use super::{FactGatherer, RunIn};
-use crate::cycle::{Question, Replay};
+use crate::cycle::{Extras, Question, Replay};
 use crate::engine::Task;
 use crate::engine::gate_runner::{GateContext, GateRunner};
 use crate::model::{GateKind, RepoPath, Report, Scope, TreeId};
@@ -30,8 +30,7 @@ pub(super) struct HeldScratch {
 #[derive(Clone)]
 struct Contents {
     tree: TreeId,
-    withheld: BTreeSet<RepoPath>,
-    lent: BTreeSet<RepoPath>,
+    extras: Extras,
 }
 
 /// A build is one whose output is still in the checkout.
@@ -62,17 +61,16 @@ impl FactGatherer<'_> {
         rules: &TestSideRules,
         context: &mut GateContext,
     ) -> Result<Observation> {
-        let Replay { question, code: tree, scope, withheld, lent, .. } = replay.clone();
+        let Replay { question, code: tree, scope, mut extras, .. } = replay.clone();
         // Under `RunIn::Scratch` the checkout only stands in for the work tree, so a gate there has no question to
         // show.
         let is_stand_in = self.run_in == RunIn::Scratch && task != Task::Replay;
         let question = (!is_stand_in).then_some(question);
         self.started += 1;
-        let withheld = &withheld | &self.build_output(now, rules, context)?;
+        extras.withheld.extend(self.build_output(now, rules, context)?);
         let (runner, held) = (&self.runner, hold(&mut self.scratch, self.work_tree)?);
         let builder = Builder { repo: self.repo, rules, runner, question };
-        let build =
-            held.build(Contents { tree: tree.clone(), withheld, lent }, &builder, context)?;
+        let build = held.build(Contents { tree: tree.clone(), extras }, &builder, context)?;
         let report = match task {
             BUILD => build.clone(),
             task => runner.run_asking(question, task, &scope, held.scratch.checkout(), context)?,
@@ -90,14 +88,14 @@ impl FactGatherer<'_> {
         context: &mut GateContext,
     ) -> Result<()> {
         let withheld = self.build_output(tree, rules, context)?;
-        let contents = Contents { tree: tree.clone(), withheld, lent: BTreeSet::new() };
+        let contents = Contents { tree: tree.clone(), extras: Extras::without(withheld) };
         let held = hold(&mut self.scratch, self.work_tree)?;
         let builder = Builder { repo: self.repo, rules, runner: &self.runner, question: None };
         if will_build && held.keep_build(&contents, &builder)?.is_some() {
             return Ok(());
         }
         held.check_out(tree)?;
-        held.scratch.withhold(tree, &contents.withheld)
+        held.scratch.arrange(tree, &contents.extras)
     }
 
     /// Returns the borrowed files that the build gate writes, which every checkout goes without.
@@ -160,8 +158,7 @@ impl HeldScratch {
         }
         let Builder { repo, rules, runner, question } = builder;
         self.check_out(&contents.tree)?;
-        self.scratch.withhold(&contents.tree, &contents.withheld)?;
-        self.scratch.lend(&contents.lent)?;
+        self.scratch.arrange(&contents.tree, &contents.extras)?;
         if context.gates.command(GateKind::Build).is_none() {
             return Ok(Report::default());
         }
@@ -192,7 +189,7 @@ impl HeldScratch {
             return Ok(known);
         }
         for withheld in [suspects.clone(), BTreeSet::new()] {
-            let contents = Contents { tree: now.clone(), withheld, lent: BTreeSet::new() };
+            let contents = Contents { tree: now.clone(), extras: Extras::without(withheld) };
             let build = self.build(contents, builder, context)?;
             output.extend(self.scratch.written_in(&suspects));
             if !build.has_failure() {
@@ -222,7 +219,7 @@ impl Build {
                 && self.unread.iter().any(is_alike)
                 && !self.read.iter().any(is_alike)
         };
-        Ok((&self.of.withheld, &self.of.lent) == (&contents.withheld, &contents.lent)
+        Ok(self.of.extras == contents.extras
             && repo.changed_files(&self.of.tree, &contents.tree)?.iter().all(is_unread))
     }
 }

@@ -11,7 +11,7 @@ use crate::cycle::{
 };
 use crate::engine::{Engine, Event};
 use crate::model::{Concern, ConcernKind, Edit, RepoPath, TreeId};
-use crate::repo::{Snapshot, WorkTree};
+use crate::repo::{Snapshot, WorkTree, is_secret};
 use crate::text::{printable, some_of};
 
 /// A longer command is left to the board, which shows it whole.
@@ -165,10 +165,19 @@ impl Engine<'_> {
                 AtWork::Nobody => None,
                 who => Some(who),
             };
+            let may_be_output = self.was_ignored.paths.contains(file)
+                && !is_secret(
+                    file,
+                    &String::from_utf8_lossy(&small_file(&copy).unwrap_or_default()),
+                );
+            if let Some(kept) = &mut self.run.ownership.safekeeping {
+                kept.note_change(file, by, may_be_output);
+            }
+            let remedy = Remedy::for_change(left_of_copy(&copy, &path), by);
             self.rescue_copy(
                 file,
                 &copied.digest,
-                Remedy::for_change(left_of_copy(&copy, &path), by),
+                if may_be_output { remedy.for_output() } else { remedy },
             )?;
         }
         Ok(())

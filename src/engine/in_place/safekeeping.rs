@@ -1,6 +1,7 @@
 //! Keeps a copy of all the user's uncommitted work, in step with what they themselves do to it.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
 use std::time::SystemTime;
 
 use anyhow::Result;
@@ -13,6 +14,8 @@ use crate::repo::Snapshot;
 /// At most this much is copied of the files that git's objects must not hold.
 const MOST_COPIED_BYTES: u64 = 1 << 30;
 const MOST_COPIED_FILES: usize = 1_000;
+/// More ignored files than this are a build's output, so only the secret ones among them are copied.
+const MOST_IGNORED_COPIED: usize = 200;
 const STASHES_PIN: &str = "stashes";
 
 /// Tells whether a file that was written at that time is the user's.
@@ -99,6 +102,24 @@ impl Engine<'_> {
         self.left_of(&kept.with_edits, file, tree).map(Some)
     }
 
+    /// Returns the ignored files that the agent has left edited, each with the path of the user's copy.
+    pub(in crate::engine) fn ignored_files_edited_in_place(
+        &self,
+    ) -> Result<BTreeMap<RepoPath, PathBuf>> {
+        let (work_tree, mut edited) = (&self.project.work_tree, BTreeMap::new());
+        let Some(kept) = &self.run.ownership.safekeeping else { return Ok(edited) };
+        for (file, copied) in kept.copied.iter().filter(|(file, _)| kept.edited.contains(*file)) {
+            let is_ignored = self.was_ignored.paths.contains(file) || work_tree.holds_secret(file);
+            if is_ignored && work_tree.fingerprint(file, Some(copied)).digest != copied.digest {
+                edited.insert(
+                    file.clone(),
+                    self.project.store.copies(&self.run.id)?.path(&copied.digest),
+                );
+            }
+        }
+        Ok(edited)
+    }
+
     fn keep_git_state(&mut self, snapshot: &Snapshot) -> Result<()> {
         let (repo, work_tree) = (self.project.repo(), &self.project.work_tree);
         let Some(kept) = &mut self.run.ownership.safekeeping else { return Ok(()) };
@@ -136,9 +157,12 @@ impl Engine<'_> {
         let work_tree = &self.project.work_tree;
         let Some(kept) = &mut self.run.ownership.safekeeping else { return Ok(()) };
         let left_out = work_tree.work_left_out(snapshot).into_iter();
-        let secrets = snapshot.ignored.iter().filter(|file| work_tree.holds_secret(file)).cloned();
+        let is_few = snapshot.ignored.len() <= MOST_IGNORED_COPIED;
+        let ignored = snapshot.ignored.iter().filter(|file| {
+            work_tree.holds_secret(file) || (is_few && work_tree.is_written_by_hand(file))
+        });
         let candidates: BTreeSet<_> =
-            left_out.chain(secrets).chain(kept.copied.keys().cloned()).collect();
+            left_out.chain(ignored.cloned()).chain(kept.copied.keys().cloned()).collect();
         let size = |file: &RepoPath| {
             let found = work_tree.root().join(file.to_path()).symlink_metadata().ok();
             found.filter(|found| found.is_file()).map(|found| found.len())

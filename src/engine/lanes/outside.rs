@@ -2,20 +2,20 @@
 //! This module gets it from its lane to the other lanes and to the user.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use anyhow::Result;
 
 use crate::cycle::{Handover, KeptWork, Lane, UsersVersion};
+use crate::ecosystems::original_of;
 use crate::engine::{Engine, Project};
-use crate::model::{Concern, ConcernKind, ExclusionReason, LeftOut, RepoPath, TreeId};
-use crate::repo::{Edits, Snapshot, TreeItem, WorkTree};
+use crate::model::{Concern, ConcernKind, ExclusionReason, LeftOut, RepoPath};
+use crate::repo::{Snapshot, WorkTree};
 use crate::text::some_of;
 
 /// More new ignored files than this are a build's output, which each lane makes for itself.
 const MOST_IGNORED_SHARED: usize = 200;
-const MOST_BYTES_BY_HAND: u64 = 1 << 20;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Leaving {
@@ -79,7 +79,7 @@ impl Engine<'_> {
         for file in files {
             let [theirs, ours] = [users, checkout].map(|it| it.fingerprint(file, None).digest);
             if theirs != ours {
-                let is_needed = are_needed && is_written_by_hand(checkout.root(), file);
+                let is_needed = are_needed && checkout.is_written_by_hand(file);
                 match Handover::of(self.users_version(lane, file, &theirs), is_needed) {
                     Handover::Write => {}
                     Handover::RescueAndWrite => self.rescue_from_lane(file, &theirs, checkout)?,
@@ -167,30 +167,17 @@ impl Engine<'_> {
         Ok(())
     }
 
-    /// Returns `tree` with the user's versions of the ignored files that the run has edited, and those files.
-    ///
-    /// A replay of that tree shows whether the commits pass in the user's tree. It is stored in the lane alone.
-    pub(in crate::engine) fn with_users_ignored_files(
-        &self,
-        tree: &TreeId,
-    ) -> Result<(TreeId, BTreeSet<RepoPath>)> {
-        let (repo, lane, mut edits) = (self.project.repo(), &self.run.lane, Edits::new());
+    /// Returns the ignored files that the run has edited in this lane, each with the path of the user's own.
+    pub(in crate::engine) fn ignored_files_edited_in_lane(&self) -> BTreeMap<RepoPath, PathBuf> {
+        let (lane, users) = (&self.run.lane, self.users());
         let left_out = lane.left_out.iter().map(|it| it.path.clone()).collect();
-        for file in lane
-            .outside
-            .iter()
-            .filter(|file| !file.is_within(&left_out) || self.users().work_tree.holds_secret(file))
-        {
-            let read = |project: &Project| {
-                fs_err::read_to_string(project.root().join(file.to_path())).ok()
-            };
-            if let Some(theirs) =
-                read(self.users()).filter(|it| read(self.project).as_ref() != Some(it))
-            {
-                edits.insert(file.clone(), Some(repo.store_file(&theirs, TreeItem::FILE)?));
-            }
-        }
-        Ok((repo.edited(tree, &edits)?, edits.into_keys().collect()))
+        let path_in = |project: &Project, file: &RepoPath| project.root().join(file.to_path());
+        let is_edited = |file: &&RepoPath| {
+            let read = |project| fs_err::read(path_in(project, file)).ok();
+            (!file.is_within(&left_out) || users.work_tree.holds_secret(file))
+                && read(users).is_some_and(|theirs| read(self.project) != Some(theirs))
+        };
+        lane.outside.iter().filter(is_edited).map(|it| (it.clone(), path_in(users, it))).collect()
     }
 }
 
@@ -201,21 +188,11 @@ pub(in crate::engine) fn work_outside(
     snapshot: &Snapshot,
 ) -> BTreeSet<RepoPath> {
     let left_out = checkout.work_left_out(snapshot).into_iter();
+    let left_out = left_out.filter(|file| original_of(file.as_str()).is_none());
     let mut ignored = written_since(lane, checkout, snapshot.ignored.iter().cloned());
-    ignored.retain(|file| is_written_by_hand(checkout.root(), file));
+    ignored.retain(|file| checkout.is_written_by_hand(file));
     let earlier = lane.outside.iter().filter(|file| modified(checkout.root(), file).is_some());
     earlier.cloned().chain(written_since(lane, checkout, left_out)).chain(ignored).collect()
-}
-
-/// Tells whether an ignored file may be settings or code, and not a log, a report or a database.
-fn is_written_by_hand(root: &Path, file: &RepoPath) -> bool {
-    const OUTPUT: [&str; 10] =
-        ["log", "out", "tmp", "pid", "xml", "html", "lcov", "info", "map", "tsbuildinfo"];
-    let (path, name) = (root.join(file.to_path()), file.file_name());
-    let is_output =
-        OUTPUT.contains(&file.extension()) || name.contains("cache") || name.contains("coverage");
-    let is_small = path.metadata().is_ok_and(|it| it.len() <= MOST_BYTES_BY_HAND);
-    !is_output && is_small && fs_err::read(path).is_ok_and(|bytes| !bytes.contains(&0))
 }
 
 fn written_since(
