@@ -1,19 +1,20 @@
 //! Records when the run's tool calls begin and end, since what is written at other times is the user's.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use anyhow::Result;
 use serde::Deserialize;
 
-use super::Hook;
+use super::{Hook, shell};
 use crate::cycle::{CallEvent, CallOutcome, FileBefore, Reach};
 use crate::dialect::{Moment, Text, ToolUse};
 use crate::model::RepoPath;
-use crate::repo::{self, FileTimes};
+use crate::repo::{self, FileTimes, Omitted, WorkTree};
 
 /// The text of a larger file is not recorded, since the agent waits meanwhile.
 const MOST_BYTES_RECORDED: u64 = 128 << 10;
+const MOST_FILES_RECORDED: usize = 200;
 
 /// This is the input of a tool that stops a background task.
 #[derive(Deserialize)]
@@ -40,7 +41,7 @@ impl Hook<'_> {
         let (payload, call) = (self.payload, || self.payload.tool_use_id.to_string());
         let began = |reach: Reach| {
             let before = reach.file().and_then(|file| self.file_before(file));
-            CallEvent::Began { call: call(), reach, before }
+            CallEvent::Began { call: call(), reach, before, at_risk: self.files_at_risk() }
         };
         let outcome = match payload.moment {
             Moment::PreToolUse => return self.reaches().into_iter().map(began).collect(),
@@ -97,6 +98,18 @@ impl Hook<'_> {
             ToolUse::Command(_) | ToolUse::Unknown => vec![Reach::AnyFile],
             ToolUse::Harmless => vec![Reach::NoFile],
         }
+    }
+
+    /// Returns the files that were saved in this turn, if the call may throw such saves away. Only
+    /// then is the work tree walked.
+    fn files_at_risk(&self) -> BTreeMap<RepoPath, FileBefore> {
+        let is_risky = matches!(self.payload.tool_use(), ToolUse::Command(line) if shell::may_discard_edits(&line));
+        // The call must be recorded even if git cannot be asked.
+        let snapshot =
+            || WorkTree::discover(&self.tree.root).ok()??.snapshot(&Omitted::default()).ok();
+        let files = is_risky.then(snapshot).flatten().unwrap_or_default().uncommitted.into_keys();
+        let found = files.filter_map(|file| self.file_before(&file).map(|before| (file, before)));
+        found.take(MOST_FILES_RECORDED).collect()
     }
 
     /// Returns `file` as a tool finds it, which shows whether the user has just saved it.

@@ -220,6 +220,24 @@ fn what_the_agent_destroys_of_the_users_work_can_be_brought_back() {
 }
 
 #[test]
+fn a_save_that_a_command_destroys_in_the_same_turn_can_be_brought_back() {
+    let project = calc();
+    let ours = in_green(&project);
+    ours.runs(ADD_CODE);
+    project.write("docs/guide.md", "my guide\n").write("draft", "my draft\n");
+    project.write("docs/old.md", "stashed and popped\n");
+    ours.runs("git checkout -q docs/guide.md; git clean -fq draft; git stash -q; git stash pop -q");
+    ours.stop().tells_user("needs_review");
+    assert_eq!(
+        (project.review(), &*uncommitted(&project)),
+        (vec!["edits_lost".into()], "M docs/old.md")
+    );
+
+    project.sh(project.checkpoint()["ownership"]["rescues"][0]["command"].as_str().unwrap());
+    assert_eq!(project.sh("cat draft docs/guide.md").trim(), "my draft\nmy guide");
+}
+
+#[test]
 fn a_save_while_a_gate_runs_stays_out() {
     let project = calc();
     let wait =

@@ -9,6 +9,7 @@ use std::time::{Duration, SystemTime};
 use serde::{Deserialize, Serialize};
 
 use super::{FileBefore, Reach, ToolCall};
+use crate::model::RepoPath;
 
 /// This allows for the time between a tool's end and the start of the hook that reports it.
 const HOOK_DELAY: Duration = Duration::from_secs(1);
@@ -30,6 +31,8 @@ pub enum CallEvent {
         call: String,
         reach: Reach,
         before: Option<FileBefore>,
+        #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+        at_risk: BTreeMap<RepoPath, FileBefore>,
     },
     /// The user was asked to permit the latest call.
     Asked,
@@ -43,13 +46,9 @@ pub enum CallEvent {
     /// All the calls of one reply are over, and so are their hooks.
     BatchEnded,
     /// A background command or a subagent has ended.
-    TaskEnded {
-        task: String,
-    },
+    TaskEnded { task: String },
     /// The main agent has stopped. `running` lists the tasks that go on, if the host has said.
-    TurnEnded {
-        running: Option<BTreeSet<String>>,
-    },
+    TurnEnded { running: Option<BTreeSet<String>> },
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -83,6 +82,7 @@ struct LoggedCall {
     subagent: Option<String>,
     reach: Reach,
     before: Option<FileBefore>,
+    at_risk: BTreeMap<RepoPath, FileBefore>,
     began: Option<SystemTime>,
     was_asked: bool,
     returned: Option<Return>,
@@ -144,11 +144,12 @@ impl CallLog {
     fn add(&mut self, Mark { time, subagent, event }: &Mark) {
         let is_theirs = |call: &LoggedCall| call.subagent == *subagent;
         match event {
-            CallEvent::Began { call, reach, before } => {
+            CallEvent::Began { call, reach, before, at_risk } => {
                 self.close(*time, |call| is_theirs(call) && call.returned.is_some());
                 let call = self.open_call(call, subagent, reach);
                 call.began.get_or_insert(*time);
                 call.before = call.before.take().or_else(|| before.clone());
+                call.at_risk.extend(at_risk.clone());
             }
             CallEvent::Asked => {
                 let latest = self.0.iter_mut().rfind(|call| is_theirs(call));
@@ -218,6 +219,7 @@ impl LoggedCall {
             reach: self.reach.clone(),
             has_succeeded: self.returned.as_ref().is_some_and(|it| it.outcome == CallOutcome::Done),
             before: self.before.clone(),
+            at_risk: self.at_risk.clone(),
             is_in_background: false,
         };
         let task = self.task().map(|_| ToolCall {
@@ -268,7 +270,12 @@ mod tests {
     }
 
     fn began(call: &str) -> CallEvent {
-        CallEvent::Began { call: call.into(), reach: Reach::AnyFile, before: None }
+        CallEvent::Began {
+            call: call.into(),
+            reach: Reach::AnyFile,
+            before: None,
+            at_risk: BTreeMap::new(),
+        }
     }
 
     fn returned(outcome: CallOutcome) -> CallEvent {

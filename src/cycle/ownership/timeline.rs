@@ -1,5 +1,6 @@
 //! A timeline says who was at work in the work tree, and when, since its last snapshot.
 
+use std::collections::BTreeMap;
 use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
@@ -39,6 +40,8 @@ pub struct ToolCall {
     pub has_succeeded: bool,
     /// This is the call's one file as the call found it, if that had changed since the last snapshot.
     pub before: Option<FileBefore>,
+    /// A command that may throw edits away found these files changed since the last snapshot.
+    pub at_risk: BTreeMap<RepoPath, FileBefore>,
     pub is_in_background: bool,
 }
 
@@ -87,8 +90,12 @@ impl Reach {
 
 impl ToolCall {
     pub fn of_any_file(began: Option<SystemTime>, ended: Option<SystemTime>) -> Self {
-        let reach = Reach::AnyFile;
-        Self { began, ended, reach, has_succeeded: false, before: None, is_in_background: false }
+        let (reach, before, at_risk) = (Reach::AnyFile, None, BTreeMap::new());
+        Self { began, ended, reach, has_succeeded: false, before, at_risk, is_in_background: false }
+    }
+
+    fn has_edited(&self, file: &RepoPath) -> bool {
+        self.has_succeeded && self.reach.file() == Some(file)
     }
 
     fn spans(&self, time: Option<SystemTime>) -> bool {
@@ -165,6 +172,11 @@ impl Timeline {
         self.edits_of(file).next().is_some()
     }
 
+    /// Tells whether a command that may throw edits away found `file` changed.
+    pub fn was_at_risk(&self, file: &RepoPath) -> bool {
+        self.calls.iter().any(|call| call.at_risk.contains_key(file))
+    }
+
     /// Tells whether a new file, last written at `time`, got that time at another path or out of view.
     pub fn is_from_elsewhere(&self, time: Option<SystemTime>, file: &RepoPath) -> bool {
         let is_namesake = |other: &RepoPath| other != file && other.file_name() == file.file_name();
@@ -183,13 +195,15 @@ impl Timeline {
         last_moments.max().filter(|_| is_hidden).unwrap_or(time)
     }
 
-    /// Returns each file that the user saved before the agent's first edit of it, with that text.
+    /// Returns each text that the user saved before the agent's first edit of its file, oldest first.
     pub fn saved_before_edits(&self) -> impl Iterator<Item = (&RepoPath, &str)> {
-        self.calls.iter().filter_map(|call| {
-            let (file, before) = (call.reach.file()?, call.before.as_ref()?);
-            let is_first = self.edits_of(file).next() == Some(call);
-            (is_first && self.is_users_alone(file, before))
-                .then_some((file, before.text.as_deref()?))
+        self.calls.iter().enumerate().flat_map(move |(index, call)| {
+            let edited = call.reach.file().zip(call.before.as_ref()).filter(|_| call.has_succeeded);
+            edited.into_iter().chain(&call.at_risk).filter_map(move |(file, before)| {
+                let is_first = !self.calls[..index].iter().any(|earlier| earlier.has_edited(file));
+                (is_first && self.is_users_alone(file, before))
+                    .then_some((file, before.text.as_deref()?))
+            })
         })
     }
 
@@ -233,6 +247,6 @@ impl Timeline {
     }
 
     fn edits_of(&self, file: &RepoPath) -> impl Iterator<Item = &ToolCall> {
-        self.calls.iter().filter(move |call| call.has_succeeded && call.reach.file() == Some(file))
+        self.calls.iter().filter(move |call| call.has_edited(file))
     }
 }

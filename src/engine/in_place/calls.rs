@@ -7,7 +7,7 @@ use anyhow::Result;
 use crate::agents::Conversation;
 use crate::cycle::{CallLog, Mark, Timeline, ToolCall};
 use crate::engine::{Engine, Event};
-use crate::model::TreeId;
+use crate::model::{RepoPath, TreeId};
 use crate::repo::TreeItem;
 
 /// These are the marks that a timeline was built from.
@@ -61,6 +61,7 @@ impl Engine<'_> {
         let seen = store.last_saved().filter(|_| self.run.ownership.unseen_until.is_none());
         for call in &mut known.calls {
             call.before.take_if(|before| Some(before.changed) < seen);
+            call.at_risk.retain(|_, before| Some(before.changed) >= seen);
         }
         self.marks_read = Some(MarksRead { count, running, session_id, is_taken_in: false });
         Ok(known)
@@ -93,10 +94,14 @@ impl Engine<'_> {
         let (repo, seen) = (self.project.repo(), self.run.lane.snapshot.clone());
         let (earlier, later) = (repo.version(&seen)?, repo.version(now)?);
         let mut saves = BTreeMap::new();
-        for (file, text) in timeline.saved_before_edits() {
-            if let Some(TreeItem { mode, .. }) = earlier.entry(file).or(later.entry(file)) {
-                saves.insert(file.clone(), Some(repo.store_file(text, mode)?));
-            }
+        // An editing tool also writes files that git ignores, which belong in no tree.
+        let is_in_view = |file: &RepoPath| {
+            earlier.entry(file).or(later.entry(file)).is_some() || timeline.was_at_risk(file)
+        };
+        for (file, text) in timeline.saved_before_edits().filter(|(file, _)| is_in_view(file)) {
+            let mode =
+                earlier.entry(file).or(later.entry(file)).map_or(TreeItem::FILE, |it| it.mode);
+            saves.insert(file.clone(), Some(repo.store_file(text, mode)?));
         }
         if saves.is_empty() {
             return Ok(());
