@@ -9,8 +9,8 @@ use serde::{Deserialize, Serialize};
 
 use super::{Permit, ProbeRound, Reading};
 use crate::model::{
-    Baseline, Changes, Class, Criterion, FileEdit, Finding, GateKind, Hidden, Leak, ProbeOutcome,
-    RepoPath, Report, Scope, SnapshotChanges, TreeId,
+    Baseline, ChangeSummary, Changes, Class, Criterion, FileEdit, Finding, GateKind, Hidden, Leak,
+    ProbeOutcome, RepoPath, Report, Scope, SnapshotChanges, TreeId,
 };
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -18,6 +18,8 @@ pub enum Need {
     Changes(Span),
     Diff(Span, BTreeSet<RepoPath>),
     LineEdits(Span),
+    /// What became of each file, with moves told from deletions?
+    Summary(Span),
     /// What do the change's syntax trees show?
     Reading(Span),
     /// What do the syntax trees of these test files show, on the tree that is being judged?
@@ -162,6 +164,7 @@ pub struct Facts {
     pub changes: HashMap<Span, Changes>,
     pub diffs: HashMap<(Span, BTreeSet<RepoPath>), String>,
     pub line_edits: HashMap<Span, Vec<FileEdit>>,
+    pub summaries: HashMap<Span, ChangeSummary>,
     pub readings: HashMap<Span, Reading>,
     pub test_sources: HashMap<BTreeSet<RepoPath>, Reading>,
     pub code_named: HashMap<BTreeSet<String>, Reading>,
@@ -228,6 +231,11 @@ impl Facts {
     pub fn line_edits_since(&self, from: &TreeId) -> Result<&[FileEdit], Need> {
         let span = self.since(from);
         self.line_edits.get(&span).map(Vec::as_slice).ok_or(Need::LineEdits(span))
+    }
+
+    pub fn summary_since(&self, from: &TreeId) -> Result<&ChangeSummary, Need> {
+        let span = self.since(from);
+        self.summaries.get(&span).ok_or(Need::Summary(span))
     }
 
     pub fn reading_since(&self, from: &TreeId) -> Result<&Reading, Need> {

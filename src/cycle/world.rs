@@ -215,6 +215,7 @@ pub fn gather(need: Need, facts: &mut Facts) {
         }
         Need::WithoutPlugins(tree) => _ = facts.passes_without_plugins.insert(tree, false),
         Need::LineEdits(span) => _ = facts.line_edits.insert(span, Vec::new()),
+        Need::Summary(span) => _ = facts.summaries.insert(span, ChangeSummary::default()),
         Need::Reading(span) => {
             let text = |tree: &TreeId, n| {
                 Tree::of(tree).tests.get(&n).map(|test| match test {

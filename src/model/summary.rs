@@ -44,6 +44,14 @@ pub struct LineCounts {
     pub removed: usize,
 }
 
+impl FileSummary {
+    /// Returns its path, and the one that it was moved from.
+    pub fn paths(&self) -> impl Iterator<Item = &RepoPath> {
+        let earlier = if let FileFate::MovedFrom(path) = &self.fate { Some(path) } else { None };
+        [&self.path].into_iter().chain(earlier)
+    }
+}
+
 impl ChangeSummary {
     /// Returns the files that had this fate.
     pub fn paths(&self, fate: FileFate) -> impl Iterator<Item = &RepoPath> {

@@ -38,12 +38,8 @@ pub fn verdict(verdict: &Verdict, fork: &CommitId) -> String {
     text += &tests("Fail without the change, and pass with it", &verdict.proved);
     text += &names("New, but pass without the change too", &verdict.passing_anyway);
     text += &names("New, but skipped here", &verdict.skipped);
-    let notes = verdict.notes.iter().map(|note| note.reason.clone());
-    let probed: Vec<_> = super::probed(&verdict.probes).into_iter().chain(notes).collect();
-    if !probed.is_empty() {
-        let lines: String = probed.iter().map(|line| format!("- {}\n", prose(line))).collect();
-        text += &format!("### Wrong answers from new functions\n\n{lines}\n");
-    }
+    text += &bullets("Wrong answers from new functions", super::probed(&verdict.probes));
+    text += &bullets("Notes", verdict.notes.iter().map(|note| note.reason.clone()).collect());
     if !verdict.review.is_empty() {
         text += "### Needs review\n\n";
         text.extend(
@@ -51,6 +47,11 @@ pub fn verdict(verdict: &Verdict, fork: &CommitId) -> String {
         );
     }
     text.trim_end().to_owned() + "\n"
+}
+
+fn bullets(title: &str, lines: Vec<String>) -> String {
+    let list: String = lines.iter().map(|line| format!("- {}\n", prose(line))).collect();
+    if list.is_empty() { list } else { format!("### {title}\n\n{list}\n") }
 }
 
 fn names(title: &str, ids: &[String]) -> String {

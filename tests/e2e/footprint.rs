@@ -42,6 +42,8 @@ fn each_is_one_note_that_names_them() {
             "added 1 migration: `db/migrations/002_price.sql`",
         ]
     );
+    let verdict = project.run(["verify", "HEAD~"]).exits(0);
+    reasons(&project).iter().fold(verdict, |verdict, reason| verdict.stdout_has(reason));
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::replay::{self, Replayed};
-use super::{Judge, Judged, concerns, ids, old_tests};
+use super::{Judge, Judged, concerns, footprint, ids, old_tests};
 use crate::cycle::{Mode, Need, Route, Step};
 use crate::model::{
     Concern, ConcernKind, CriterionState, Edit, Entry, EvidenceKind, FileRole, GateKind, Scope,
@@ -38,7 +38,8 @@ impl Judge<'_> {
         found.extend(self.still_failing());
         found.extend(self.nothing_changed());
         found.extend(self.sent_back_in_vain()?);
-        found.extend(self.footprint(&found)?);
+        let (run, raised) = (self.run, Vec::from_iter(self.run.raised().chain(&found)));
+        found.extend(footprint::notes(self.facts, &run.trunk.start, &run.change, &raised)?);
         Ok(Step::Finish(found))
     }
 

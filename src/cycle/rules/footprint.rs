@@ -1,24 +1,41 @@
-//! The footprint of a run is what its change does beyond the code: it may delete files, and add
+//! The footprint of a change is what it does beyond the code: it may delete files, and add
 //! dependencies and migrations. No test speaks for those, so each gets a note.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::Judge;
-use crate::cycle::Need;
+use crate::cycle::{Facts, Need};
 use crate::ecosystems::{self, Manifest};
-use crate::model::{Concern, ConcernKind, FileFate, FileRole, RepoPath};
+use crate::model::{
+    ChangeSummary, Concern, ConcernKind, FileFate, FileRole, FileSummary, RepoPath, TreeId,
+};
 use crate::text::{count, some_of};
 
 const MOST_NAMED: usize = 10;
 
-impl Judge<'_> {
-    /// Returns the notes on the whole run's change. `found` holds what else this ending raises.
-    pub(super) fn footprint(&self, found: &[Concern]) -> Result<Vec<Concern>, Need> {
-        let notes = [self.deleted_files(found)?, self.new_dependencies()?, self.new_migrations()?];
-        Ok(notes.into_iter().flatten().collect())
-    }
+/// Returns the notes on `change`, which was made to `start`. `raised` holds what the user is told besides.
+pub fn notes(
+    facts: &Facts,
+    start: &TreeId,
+    change: &ChangeSummary,
+    raised: &[&Concern],
+) -> Result<Vec<Concern>, Need> {
+    let footprint = Footprint { facts, start, change };
+    let notes = [
+        footprint.deleted_files(raised)?,
+        footprint.new_dependencies()?,
+        footprint.new_migrations()?,
+    ];
+    Ok(notes.into_iter().flatten().collect())
+}
 
-    fn deleted_files(&self, found: &[Concern]) -> Result<Option<Concern>, Need> {
+struct Footprint<'a> {
+    facts: &'a Facts,
+    start: &'a TreeId,
+    change: &'a ChangeSummary,
+}
+
+impl Footprint<'_> {
+    fn deleted_files(&self, raised: &[&Concern]) -> Result<Option<Concern>, Need> {
         let tells_of_loss = |concern: &&Concern| {
             !concern.tests.is_empty()
                 || matches!(
@@ -29,14 +46,14 @@ impl Judge<'_> {
                         | ConcernKind::EditsLost
                 )
         };
-        let told = self.run.raised().chain(found).filter(tells_of_loss);
+        let told = raised.iter().copied().filter(tells_of_loss);
         let told: BTreeSet<_> = told.flat_map(|concern| &concern.files).collect();
-        let deleted = self.run.change.paths(FileFate::Deleted).filter(|it| !told.contains(it));
+        let deleted = self.change.paths(FileFate::Deleted).filter(|it| !told.contains(it));
         let mut deleted: BTreeSet<_> = deleted.cloned().collect();
         if !deleted.is_empty() {
             // The syntax trees show moves that git misses.
-            let reading = self.facts.reading_since(&self.run.trunk.start)?;
-            let moved = reading.diff.renames().files;
+            let reading = self.facts.reading_since(self.start)?;
+            let moved = &reading.renames().files;
             let has_moved_tests =
                 |file: &RepoPath| reading.renamed_tests().iter().any(|it| it.old_path == *file);
             deleted.retain(|file| !moved.contains_key(file) && !has_moved_tests(file));
@@ -46,12 +63,12 @@ impl Judge<'_> {
 
     /// A package that only goes from one manifest to another is not new.
     fn new_dependencies(&self) -> Result<Option<Concern>, Need> {
-        let own = &self.run.files_changed;
+        let own: BTreeSet<_> = self.change.files.iter().flat_map(FileSummary::paths).collect();
         if !own.iter().any(|file| Manifest::at(file.as_str()).is_some()) {
             return Ok(None);
         }
         let (mut known, mut asked_for) = (BTreeSet::new(), Vec::new());
-        let files = self.facts.reading_since(&self.run.trunk.start)?.diff.unparsed();
+        let files = self.facts.reading_since(self.start)?.diff.unparsed();
         for file in files.filter(|it| own.contains(&it.path) && it.role != FileRole::Support) {
             let Some(manifest) = Manifest::at(file.path.as_str()) else { continue };
             let read = |text: &Option<String>| {
@@ -76,12 +93,11 @@ impl Judge<'_> {
     }
 
     fn new_migrations(&self) -> Result<Option<Concern>, Need> {
-        let added = self.run.change.paths(FileFate::Added);
+        let added = self.change.paths(FileFate::Added);
         let mut migrations: BTreeSet<_> =
             added.filter(|file| ecosystems::is_migration(file.as_str())).cloned().collect();
         if !migrations.is_empty() {
-            migrations =
-                &migrations - &self.facts.changes_since(&self.run.trunk.start)?.test_side();
+            migrations = &migrations - &self.facts.changes_since(self.start)?.test_side();
         }
         Ok(note_on_files(ConcernKind::MigrationAdded, "added", "migration", migrations))
     }

@@ -7,7 +7,9 @@ use serde::Serialize;
 use super::probe::{self, Witnesses};
 use super::replay::{self, Replayed};
 use super::strength::Findings;
-use super::{concerns, count, hides_tests, ids, lacks_code, old_tests, shifted, strength};
+use super::{
+    concerns, count, footprint, hides_tests, ids, lacks_code, old_tests, shifted, strength,
+};
 use crate::cycle::{Facts, Need, Question};
 use crate::model::{
     Baseline, Concern, ConcernKind, Entry, FileRole, Finding, GateKind, Gates, Missing,
@@ -86,6 +88,8 @@ pub fn verify(gates: &Gates, base: &TreeId, facts: &Facts) -> Result<Verdict, Ne
     verdict.try_new_tests(facts, &baseline, suite)?;
     verdict.try_old_tests(facts, &baseline, suite)?;
     verdict.look_for_weaknesses(facts, &baseline, suite)?;
+    let raised = Vec::from_iter(&verdict.review);
+    verdict.notes.extend(footprint::notes(facts, base, facts.summary_since(base)?, &raised)?);
     Ok(verdict)
 }
 

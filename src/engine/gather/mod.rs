@@ -19,7 +19,7 @@ use super::gate_runner::{GateContext, GateRunner};
 use super::{Project, Task};
 use crate::cycle::{Execution, Facts, Need, Question, Reading, Replay, Span};
 use crate::gates;
-use crate::model::{FileRole, GateKind, Gates, RepoPath, Report, Scope, TreeId};
+use crate::model::{ChangeSummary, FileRole, GateKind, Gates, RepoPath, Report, Scope, TreeId};
 use crate::process::{self, Interrupted, Secrets};
 use crate::repo::{Repo, WorkTree};
 use crate::test_side::{self, TestSideRules};
@@ -96,6 +96,11 @@ impl<'a> FactGatherer<'a> {
             Need::LineEdits(span) => {
                 let edits = self.repo.line_edits(&span.from, &span.to)?;
                 facts.line_edits.insert(span, edits);
+            }
+            Need::Summary(span) => {
+                let changed = self.repo.changed_files(&span.from, &span.to)?;
+                let files = self.repo.summarise(&span.from, &span.to, &changed)?;
+                facts.summaries.insert(span, ChangeSummary { files, commits: Vec::new() });
             }
             Need::Reading(span) => {
                 let diff = rules.parse_change(self.repo, &span.from, &span.to)?;
