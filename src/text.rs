@@ -72,6 +72,16 @@ pub fn words(text: &str) -> impl Iterator<Item = &str> {
     text.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty())
 }
 
+/// Returns the words in `format_number` or `formatNumber`, in lower case.
+pub fn name_parts(name: &str) -> Vec<String> {
+    let mut spaced = String::new();
+    for (previous, letter) in " ".chars().chain(name.chars()).zip(name.chars()) {
+        spaced.extend((previous.is_lowercase() && letter.is_uppercase()).then_some('_'));
+        spaced.push(letter);
+    }
+    spaced.split('_').map(str::to_lowercase).collect()
+}
+
 /// Tells whether `text` holds `part`, and not merely as a piece of a longer word.
 pub fn has_whole(text: &str, part: &str) -> bool {
     let is_apart =

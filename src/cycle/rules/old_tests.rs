@@ -20,7 +20,7 @@ use crate::model::{
 };
 use crate::request::{Intent, RefactoringKind};
 use crate::syntax::{TestEdit, TestFate};
-use crate::text::{has_whole, some_of, words};
+use crate::text::{has_whole, name_parts, some_of, words};
 
 /// A criterion and a test share these words by chance.
 const COMMON_WORDS: &str = "the and for with that this from into not are has was all any its new old one two out \
@@ -253,12 +253,7 @@ fn names_something_in(users_words: &str, edit: &TestEdit, reading: &Reading) -> 
 
 /// Returns the stems of the words in `format_number` or `formatNumber`.
 fn parts(name: &str) -> Vec<String> {
-    let mut spaced = String::new();
-    for (previous, letter) in " ".chars().chain(name.chars()).zip(name.chars()) {
-        spaced.extend((previous.is_lowercase() && letter.is_uppercase()).then_some('_'));
-        spaced.push(letter);
-    }
-    spaced.split('_').map(stem).collect()
+    name_parts(name).iter().map(|part| stem(part)).collect()
 }
 
 fn stem(word: &str) -> String {

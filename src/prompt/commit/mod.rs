@@ -70,7 +70,7 @@ pub fn commit_wordings(
         fuller.retain(|form| *form != bare);
         Wording { fuller, bare }
     };
-    subject::subjects(run, files, history).into_iter().map(wording).collect()
+    subject::subjects(run, evidence, files, history).into_iter().map(wording).collect()
 }
 
 /// Returns the instruction's line on `describe`, in the turns that write the code.

@@ -4,10 +4,12 @@ use pulldown_cmark::{Event, Parser, Tag};
 
 use crate::prompt::width;
 use crate::request;
-use crate::text::{clip, one_line};
+use crate::text::{clip, name_parts, one_line};
 
 /// At most this many characters of a text are read.
 const MOST_READ: usize = 4_000;
+/// A shorter name only says which function is tested.
+const LEAST_WORDS_OF_TEST: usize = 4;
 /// Requirements are written with these words in capitals, and scenarios with a capital first.
 const KEYWORDS: [&str; 9] =
     ["given", "when", "then", "if", "while", "where", "shall", "and", "the"];
@@ -71,6 +73,19 @@ pub fn whole_phrase(text: &str, room: usize) -> Option<String> {
     statements.flat_map(|statement: String| shortenings(&statement)).find(|phrase| {
         width(phrase) <= room && phrase.contains(char::is_alphanumeric) && !phrase.ends_with('…')
     })
+}
+
+/// Returns what a test's name says, if it reads as a sentence: `test_holds_lapse_at_midnight`.
+pub fn test_sentence(id: &str) -> Option<String> {
+    let name = id.split('[').next()?.rsplit("::").next()?;
+    let sentence = if name.contains(' ') {
+        name.replace(" > ", " ")
+    } else {
+        let parts = name.rsplit('.').next()?.split('/').flat_map(name_parts);
+        Vec::from_iter(parts.skip_while(|part| ["", "test", "it"].contains(&part.as_str())))
+            .join(" ")
+    };
+    (sentence.split(' ').count() >= LEAST_WORDS_OF_TEST).then_some(sentence)
 }
 
 /// Drops emphasis and the targets of links. A name such as `__init__` is no emphasis.

@@ -4,11 +4,11 @@ use std::collections::BTreeSet;
 
 use super::habit::{Habit, Header, Prefix, Style};
 use super::layout::PROSE_WIDTH;
-use super::phrase::{plain_words, whole_phrase};
+use super::phrase::{plain_words, test_sentence, whole_phrase};
 use super::ticket::{self, Placement};
 use crate::cycle::{Route, Run};
 use crate::ecosystems::is_documentation;
-use crate::model::{History, RepoPath};
+use crate::model::{Evidence, History, RepoPath};
 use crate::prompt::width;
 use crate::text::count;
 
@@ -33,9 +33,15 @@ struct Change<'a> {
 
 /// Returns the subject that follows the repository's habit, and then those that a hook may want
 /// instead: a conventional one, one with the ticket, and a short one.
-pub fn subjects(run: &Run, files: &BTreeSet<RepoPath>, history: &History) -> Vec<String> {
+pub fn subjects(
+    run: &Run,
+    evidence: &[(u32, Evidence)],
+    files: &BTreeSet<RepoPath>,
+    history: &History,
+) -> Vec<String> {
     let habit = Habit::of(history);
-    let change = Change::of(run, files, &habit);
+    let mut tests = evidence.iter().flat_map(|(_, evidence)| &evidence.tests);
+    let change = Change::of(run, tests.find_map(|id| test_sentence(id)), files, &habit);
     let named = ticket::named(run, history);
     let known = named.as_deref().filter(|id| ticket::is_of_known_project(id, history));
     let usual_ticket = habit.ticket.zip(known);
@@ -55,7 +61,7 @@ pub fn subjects(run: &Run, files: &BTreeSet<RepoPath>, history: &History) -> Vec
 }
 
 impl<'a> Change<'a> {
-    fn of(run: &Run, files: &'a BTreeSet<RepoPath>, habit: &Habit) -> Self {
+    fn of(run: &Run, test: Option<String>, files: &'a BTreeSet<RepoPath>, habit: &Habit) -> Self {
         let title = plain_words(&run.title);
         let criterion = run.criterion().map(|it| plain_words(&it.description));
         // A request that is only a checklist has its first criterion for a title.
@@ -69,6 +75,10 @@ impl<'a> Change<'a> {
         let (kind, scope) = typed.map_or((None, None), |header| (header.kind, header.scope));
         let kind = kind.unwrap_or_else(|| conventional_type(&texts, files)).to_owned();
         let scope = scope.map(Into::into).or_else(|| scope_of(files, habit));
+        // A test's name is about this commit, and the title is about all of them.
+        if let Some(test) = test.filter(|_| run.criterion().is_some()) {
+            texts.insert(1, test);
+        }
         if run.lane.cycle.route == Route::Repair {
             let number = run.criterion().map(|it| it.id).unwrap_or_default();
             let about = texts.first().and_then(|text| whole_phrase(text, SHORT_WIDTH));

@@ -73,6 +73,26 @@ fn a_long_criterion_gives_a_whole_clause_or_the_title() {
 }
 
 #[test]
+fn with_no_phrase_the_subject_is_what_a_tests_name_says() {
+    let run = run_for(&"seats are held ".repeat(9));
+    for (test, expected) in [
+        ("tests/test_hold.py::test_a_hold_lapses_at_midnight[1]", "A hold lapses at midnight"),
+        ("hold.test.ts::a hold > lapses at midnight", "A hold lapses at midnight"),
+        ("example.invalid/seats::TestHoldLapses/at_midnight", "Hold lapses at midnight"),
+        ("tests/test_hold.py::test_hold", "Seat holds"),
+    ] {
+        let evidence = Evidence { tests: vec![test.into()], ..Evidence::new(EvidenceKind::Proved) };
+        let offered = commit_wordings(
+            &run,
+            &[(1, evidence)],
+            &["hold.py".into()].into(),
+            &History::default(),
+        );
+        assert_eq!(offered[0].bare.trim_end(), expected);
+    }
+}
+
+#[test]
 fn with_no_phrase_and_no_title_the_subject_names_the_code() {
     let mut run =
         run_for("`hold(seat)` gives the number of seats that the customer has not paid for yet");
