@@ -311,8 +311,7 @@ impl Run {
         }
         self.summary = self.lane.turn.claim().map(|(_, summary)| summary.clone());
         (self.lane.base, self.lane.baseline) = (verified.tree().clone(), verified.baseline.clone());
-        (self.lane.cycle, self.lane.thread) = (Cycle::default(), None);
-        (self.lane.phase, self.lane.turn) = (Phase::Decide, Turn::Skipped);
+        self.lane.forget_cycle();
     }
 
     /// Counts an iteration and records its attempt, in the agent's words if it left any.

@@ -160,8 +160,7 @@ impl Run {
     /// Goes on to DECIDE with no commit. An edit that is left is mixed with the user's, and stays.
     fn leave_cycle(&mut self) {
         self.lane.base = self.lane.snapshot.clone();
-        (self.lane.cycle, self.lane.thread) = (Cycle::default(), None);
-        (self.lane.phase, self.lane.turn) = (Phase::Decide, Turn::Skipped);
+        self.lane.forget_cycle();
     }
 }
 

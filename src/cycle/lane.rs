@@ -120,6 +120,12 @@ impl Cycle {
 }
 
 impl Lane {
+    /// Goes on to DECIDE, with no cycle and no conversation.
+    pub(super) fn forget_cycle(&mut self) {
+        (self.cycle, self.thread) = (Cycle::default(), None);
+        (self.phase, self.turn) = (Phase::Decide, Turn::Skipped);
+    }
+
     /// Returns every tree that the lane's later steps read.
     pub fn trees(&self) -> impl Iterator<Item = &TreeId> {
         let red = self.cycle.route.red().into_iter().flat_map(|it| [&it.tests_tree, &it.code_tree]);

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{Cycle, Ending, Mode, Phase, Run, Stall, Status, Step, Turn};
+use super::{Ending, Mode, Phase, Run, Stall, Status, Step, Turn};
 use crate::model::{
     Baseline, Class, Concern, ConcernKind, CriterionState, EvidenceKind, GateKind, Gates,
     ReviewItem,
@@ -213,8 +213,7 @@ impl Run {
     pub fn restart_cycle(&mut self) {
         if !self.lane.cycle.criteria.is_empty() {
             self.set_states(&self.lane.cycle.criteria.clone(), CriterionState::Open);
-            (self.lane.cycle, self.lane.thread) = (Cycle::default(), None);
-            (self.lane.phase, self.lane.turn) = (Phase::Decide, Turn::Skipped);
+            self.lane.forget_cycle();
         }
     }
 

@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::Engine;
-use super::in_place::Intake;
+use super::in_place::TakenIn;
 use crate::cycle::Timeline;
 use crate::model::Baseline;
 
@@ -29,7 +29,7 @@ impl Engine<'_> {
         let Some(at_work) = self.unseen else { return Ok(()) };
         // With no turn yet, the cycle's base is judged, whatever lock file the gates have added to it.
         let is_base = self.facts.now == self.run.lane.base && self.run.lane.cycle.turns == 0;
-        let Intake { is_rewritten, has_users_edits, .. } = self.take_in(&Timeline::of(at_work))?;
+        let TakenIn { is_rewritten, has_users_edits, .. } = self.take_in(&Timeline::of(at_work))?;
         if has_users_edits || is_rewritten {
             // The files changed under the gates, so their reports are of no one tree.
             self.gatherer.known.forget()?;

@@ -29,7 +29,7 @@ pub enum AttemptOutcome {
 }
 
 impl Attempt {
-    pub fn concerns(&self, criterion: u32) -> bool {
+    pub fn is_about(&self, criterion: u32) -> bool {
         self.criteria_met.contains(&criterion) || self.criteria_failed.contains(&criterion)
     }
 }

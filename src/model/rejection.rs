@@ -113,7 +113,7 @@ impl Finding {
     }
 
     /// Returns the finding without its message, for where an old failure is not the point.
-    pub fn name(&self) -> Self {
+    pub fn without_message(&self) -> Self {
         Self { message: String::new(), ..self.clone() }
     }
 

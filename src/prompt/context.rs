@@ -60,7 +60,7 @@ pub fn board(run: &Run) -> String {
 pub fn attempts(run: &Run) -> String {
     let is_recent = |attempt: &Attempt| {
         attempt.outcome == AttemptOutcome::Failure
-            && run.lane.cycle.criteria.iter().any(|id| attempt.concerns(*id))
+            && run.lane.cycle.criteria.iter().any(|id| attempt.is_about(*id))
     };
     let line = |attempt: &Attempt| {
         let said = |label, text: &Option<String>| {

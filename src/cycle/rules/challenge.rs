@@ -26,7 +26,7 @@ const EMPTY_WORDS: [&str; 10] =
 type Sieve<'a> = fn(&Judge<'a>) -> Result<Rollback, Need>;
 
 /// This is what a run of the challenger's tests showed.
-struct Trial<'a> {
+struct TestRun<'a> {
     files: BTreeSet<RepoPath>,
     report: &'a Report,
     objections: Vec<&'a Entry>,
@@ -132,17 +132,17 @@ impl<'a> Judge<'a> {
 
     /// Drops the files that are too broken to load, since they may keep the others from running.
     fn files_that_hide_results(&self) -> Result<Rollback, Need> {
-        let Some(trial) = self.trial()? else { return Ok(Rollback::new()) };
-        let unloaded = trial.unfit.iter().copied().filter(|entry| entry.unit == Unit::Load);
-        Ok(whole(&super::files(unloaded) & &trial.files))
+        let Some(ran) = self.test_run()? else { return Ok(Rollback::new()) };
+        let unloaded = ran.unfit.iter().copied().filter(|entry| entry.unit == Unit::Load);
+        Ok(whole(&super::files(unloaded) & &ran.files))
     }
 
     fn tests_that_do_not_object(&self) -> Result<Rollback, Need> {
-        let Some(trial) = self.trial()? else { return Ok(Rollback::new()) };
+        let Some(ran) = self.test_run()? else { return Ok(Rollback::new()) };
         let mut rollback = Rollback::new();
-        for file in &trial.files {
-            let remainder = if trial.may_object_in(file) {
-                let idle = trial.idle_among(self.diff()?.tests_added_to(file), file);
+        for file in &ran.files {
+            let remainder = if ran.may_object_in(file) {
+                let idle = ran.idle_among(self.diff()?.tests_added_to(file), file);
                 self.without(&idle, file)?.map(Remainder::Text)
             } else {
                 Some(Remainder::NoEdit)
@@ -154,15 +154,15 @@ impl<'a> Judge<'a> {
 
     /// Drops the files whose unfit failures could not be taken out test by test.
     fn files_with_unfit_tests(&self) -> Result<Rollback, Need> {
-        let Some(trial) = self.trial()? else { return Ok(Rollback::new()) };
-        Ok(whole(&super::files(trial.unfit) & &trial.files))
+        let Some(ran) = self.test_run()? else { return Ok(Rollback::new()) };
+        Ok(whole(&super::files(ran.unfit) & &ran.files))
     }
 
     /// Tries each file by itself, where the suite is one test and so does not tell which fails.
     fn files_that_pass_alone(&self) -> Result<Rollback, Need> {
-        let trial = self.trial()?.filter(|it| it.report.is_one_test() && it.files.len() > 1);
+        let ran = self.test_run()?.filter(|it| it.report.is_one_test() && it.files.len() > 1);
         let (base, mut passing) = (&self.run.lane.base, Vec::new());
-        for file in trial.into_iter().flat_map(|trial| trial.files) {
+        for file in ran.into_iter().flat_map(|ran| ran.files) {
             let paths = self.new_fixtures()?.into_iter().chain([file.clone()]).collect();
             let Some(alone) = self.facts.graft(base, paths, base)? else { continue };
             let report =
@@ -173,21 +173,21 @@ impl<'a> Judge<'a> {
     }
 
     fn objection(&self) -> Result<Option<Objection>, Need> {
-        let Some(trial) = self.trial()?.filter(|it| !it.objections.is_empty()) else {
+        let Some(ran) = self.test_run()?.filter(|it| !it.objections.is_empty()) else {
             return Ok(None);
         };
         let (diff, mut seen) = (self.diff()?, BTreeSet::new());
-        let passages = trial.files.iter().flat_map(|file| self.quotations(diff, file));
+        let passages = ran.files.iter().flat_map(|file| self.quotations(diff, file));
         let passages: Vec<_> = passages.filter(|it| seen.insert(it.clone())).collect();
-        let scope = Scope::Files(trial.files);
+        let scope = Scope::Files(ran.files);
         Ok(Some(Objection {
             words: clip(&passages.join("; "), MOST_OF_CRITERION),
-            red: self.seen_failing(&trial.objections, trial.report, &self.facts.now, scope),
+            red: self.seen_failing(&ran.objections, ran.report, &self.facts.now, scope),
         }))
     }
 
     /// Runs the quoted files' tests, if there are any.
-    fn trial(&self) -> Result<Option<Trial<'a>>, Need> {
+    fn test_run(&self) -> Result<Option<TestRun<'a>>, Need> {
         let (files, baseline) = (self.quoted_files()?, &self.facts.baseline);
         if files.is_empty() {
             return Ok(None);
@@ -199,7 +199,7 @@ impl<'a> Judge<'a> {
             lacks_code(entry) && (entry.unit == Unit::Command || !baseline.passed(&entry.id))
         };
         let (objections, unfit) = report.failures().filter(is_new).partition(objects);
-        Ok(Some(Trial { files, report, objections, unfit }))
+        Ok(Some(TestRun { files, report, objections, unfit }))
     }
 
     fn diff(&self) -> Result<&'a Diff, Need> {
@@ -299,7 +299,7 @@ impl<'a> Judge<'a> {
     }
 }
 
-impl Trial<'_> {
+impl TestRun<'_> {
     /// Tells whether `file` holds an objection, or has no results because of one.
     fn may_object_in(&self, file: &RepoPath) -> bool {
         let is_in_it = |entry: &Entry| entry.file.as_ref() == Some(file);

@@ -100,6 +100,6 @@ fn own_name(entry: &Entry) -> &str {
 }
 
 fn fewer(gone: Vec<&Entry>, suite: &Report) -> Rejection {
-    let findings = Finding::list(gone).iter().map(Finding::name).collect();
+    let findings = Finding::list(gone).iter().map(Finding::without_message).collect();
     Rejection { log: suite.log.clone(), ..Rejection::new(Fault::FewerTests, findings) }
 }

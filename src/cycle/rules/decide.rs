@@ -151,11 +151,9 @@ impl Judge<'_> {
             if is_linter { &mut findings } else { &mut failures }.extend(ids(report.failures()));
         }
         let item = format!("failing at the baseline and still failing: {}", some_of(&failures, 5));
-        let note = format!(
-            "{} failed at the start and still does, with nothing new",
-            findings.join(" and ")
-        );
-        let note = if findings.len() > 1 { note.replace("does", "do") } else { note };
+        let (gates, does) =
+            (findings.join(" and "), if findings.len() > 1 { "do" } else { "does" });
+        let note = format!("{gates} failed at the start and still {does}, with nothing new");
         [(ConcernKind::StillFailing, item, failures), (ConcernKind::OldFindings, note, findings)]
             .into_iter()
             .filter(|(.., failing)| !failing.is_empty())

@@ -127,7 +127,7 @@ impl<'a> Judge<'a> {
                 Err(Rejection::of(Fault::StillFailing, failing, report))
             }
             Author::Agent if !unseen.is_empty() => {
-                let findings = unseen.into_iter().map(Finding::name).collect();
+                let findings = unseen.into_iter().map(Finding::without_message).collect();
                 Err(Rejection {
                     log: report.log.clone(),
                     ..Rejection::new(Fault::NotRun, findings)

@@ -222,7 +222,7 @@ impl Judge<'_> {
                     } else {
                         Fault::CannotFail
                     },
-                    red.failing.iter().map(Finding::name).collect(),
+                    red.failing.iter().map(Finding::without_message).collect(),
                 );
                 return Err(self.with_diff(gutted, &red.tests_tree));
             }

@@ -127,7 +127,9 @@ impl<'a> Judge<'a> {
     pub(super) fn leaves_no_stub(&self, red: &Red) -> Judged<()> {
         let is_idle = self.awaits_code(red)? && self.run.lane.cycle.waiver.is_none();
         if is_idle && !self.may_be_covered_already(red)? {
-            return Err(self.snapshot_of_stub(red.failing.iter().map(Finding::name).collect()));
+            return Err(
+                self.snapshot_of_stub(red.failing.iter().map(Finding::without_message).collect())
+            );
         }
         Ok(())
     }

@@ -13,9 +13,9 @@ use crate::model::{Edit, RepoPath, TreeId};
 /// At most this many of a turn's edits are logged. The rest show in its commit.
 const MOST_EDITS_TOLD: usize = 200;
 
-/// An intake says what taking in the latest writes has changed for the run.
+/// This says what taking in the latest writes has changed for the run.
 #[derive(Debug, Clone, Copy, Default)]
-pub(in crate::engine) struct Intake {
+pub(in crate::engine) struct TakenIn {
     /// This is set if the run's work has changed at all.
     pub has_work: bool,
     /// This is set if it has changed by more than lock files and new snapshots of tests.
@@ -24,7 +24,7 @@ pub(in crate::engine) struct Intake {
 }
 
 impl Engine<'_> {
-    pub(in crate::engine) fn take_in(&mut self, timeline: &Timeline) -> Result<Intake> {
+    pub(in crate::engine) fn take_in(&mut self, timeline: &Timeline) -> Result<TakenIn> {
         self.finish_move()?;
         // Hooks that a kill cut short were shown the cycle's files.
         let in_commit = self.run.lane.unfinished.clone();
@@ -40,14 +40,14 @@ impl Engine<'_> {
         let writes = self.find_writes(&meanwhile, &in_commit)?;
         let has_users_edits =
             self.take_writes(writes, &meanwhile)?.has_users_edits || first.has_users_edits;
-        Ok(Intake { has_users_edits, ..first })
+        Ok(TakenIn { has_users_edits, ..first })
     }
 
     pub(in crate::engine) fn take_writes(
         &mut self,
         mut writes: Writes,
         timeline: &Timeline,
-    ) -> Result<Intake> {
+    ) -> Result<TakenIn> {
         let (repo, work_tree) = (self.project.repo(), &self.project.work_tree);
         let items = self.run.review.len();
         self.put_back(&mut writes)?;
@@ -89,7 +89,7 @@ impl Engine<'_> {
         let is_rewritten = writes.owned.iter().any(is_rewrite);
         (self.last_seen, self.unseen) = (Some(writes.snapshot), None);
         self.gatherer.ran_live.clear();
-        Ok(Intake { has_work: !work.is_empty(), is_rewritten, has_users_edits: !users.is_empty() })
+        Ok(TakenIn { has_work: !work.is_empty(), is_rewritten, has_users_edits: !users.is_empty() })
     }
 
     /// Brings back the user's edits that a git hook put aside and left there.

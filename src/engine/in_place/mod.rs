@@ -21,7 +21,7 @@ use std::collections::BTreeSet;
 use anyhow::{Result, bail};
 
 pub(super) use self::calls::MarksRead;
-pub(super) use self::intake::Intake;
+pub(super) use self::intake::TakenIn;
 pub use self::undo::Undone;
 use super::{Engine, Event};
 use crate::cycle::{Lane, Span, Trunk};
