@@ -24,7 +24,8 @@ const LAUNCHERS: [&str; 13] = [
     "run",
 ];
 
-/// Keywords such as `do` and `then` are no part of it. A loop's header has `for` as its program.
+/// Keywords such as `do` and `then` are no part of it. A header has `for` or `case` as its
+/// program.
 #[derive(Debug, Default)]
 pub struct Command<'a> {
     /// These are the assignments before the program.
@@ -39,6 +40,10 @@ pub struct Command<'a> {
     /// A `!` turns its exit status round.
     pub is_negated: bool,
     pub followed_by: Sequel,
+    /// It is the header of the function with this name, and has no program.
+    pub defines: Option<Word<'a>>,
+    /// It runs in the subshells that start at these offsets, the outermost first.
+    pub subshells: Vec<usize>,
 }
 
 /// A sequel is what comes after a command in its line.
@@ -119,12 +124,6 @@ impl<'a> Command<'a> {
         pairs
     }
 
-    /// Returns the words that end its here-documents.
-    pub(super) fn here_document_delimiters(&self) -> impl Iterator<Item = String> {
-        let documents = self.redirected().into_iter().filter(|(operator, _)| *operator == "<<");
-        documents.map(|(_, word)| word.value().trim_start_matches('-').to_owned())
-    }
-
     /// Tells whether it reads or writes a file by redirection. Joining its two outputs does neither.
     pub fn is_redirected(&self) -> bool {
         self.redirections.iter().any(|word| word.typed != "2>&1")
@@ -145,7 +144,7 @@ impl Word<'_> {
 
 /// Tells whether a redirection is only an operator, whose target is the next word.
 pub(super) fn takes_next_word(redirection: &Word) -> bool {
-    ["<", ">", ">|", "<<-"].iter().any(|operator| redirection.typed.ends_with(operator))
+    ["<", ">", ">|", ">&", "<<-"].iter().any(|operator| redirection.typed.ends_with(operator))
 }
 
 pub fn is_interpreter(program: &str) -> bool {

@@ -8,7 +8,7 @@ mod recipes;
 
 pub use chain::steps;
 pub use command::{Command, INTERPRETERS, Sequel, Word, is_interpreter, is_launcher};
-pub use parse::commands;
+pub use parse::{all_commands, commands};
 pub use recipes::{Recipes, TaskRunner};
 
 /// Returns the program that a word names, without its folder.
