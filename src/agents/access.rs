@@ -4,13 +4,21 @@
 //! A line is judged by its text. That stops mistakes and not an attacker, since a child may run
 //! code that it wrote.
 
+mod arguments;
+mod files;
 mod forbidden;
 mod gate_rules;
+mod git;
+mod launches;
 mod line;
 mod package_managers;
 mod patterns;
 mod places;
 mod programs;
+mod shell_state;
+mod tasks;
+#[cfg(test)]
+mod tests;
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -40,6 +48,8 @@ pub(super) struct Access {
     granted: BTreeSet<Vec<String>>,
     /// So may exactly these commands.
     gate_commands: BTreeSet<Vec<String>>,
+    /// The user has allowed these starts. Each lifts only the rules that its own words break.
+    allowed: BTreeSet<Vec<String>>,
     /// These are the programs of the project's package managers.
     managers: BTreeSet<String>,
 }
@@ -50,8 +60,7 @@ impl Access {
         let commands: Vec<_> = gates.iter().flat_map(|gate| shell::commands(gate)).collect();
         let words = commands.iter().flat_map(Command::words);
         let words: BTreeSet<_> = words.map(|word| program_name(word.typed)).collect();
-        let mut managers =
-            PackageManager::with_sign(|it| words.contains(it) || root.join(it).is_file());
+        let mut managers = PackageManager::used_in(root, &words);
         // The project is new, and the agent has yet to choose its language.
         if managers.is_empty() && gates.is_empty() {
             managers = PackageManager::with_sign(|program| which::which(program).is_ok());
@@ -79,7 +88,10 @@ impl Access {
         if is_path && which::which(self.places.resolve(self.root(), first)).is_err() {
             self.places.open_by_name(entry);
         }
-        self.grant(words);
+        if let Some(manager) = PackageManager::of_program(first) {
+            self.places.caches.extend(PackageManager::caches(&[manager]));
+        }
+        self.allowed.insert(words);
     }
 
     /// Lets every command run that starts with `words`.
@@ -142,37 +154,5 @@ impl Access {
         }
         let remedy = if check(&wider).is_ok() { Remedy::Allow(entries) } else { Remedy::None };
         Some(Denial { what: what.into(), why, remedy })
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn only_the_projects_package_managers_are_allowed() {
-        let root = tempfile::tempdir().unwrap();
-        fs_err::write(root.path().join("Cargo.toml"), "").unwrap();
-        let access = Access::of(root.path(), &["cd api && uv run pytest -q".into()]);
-        for line in ["cargo add x", "uv add x", "pip install x", "auto-loop waive x"] {
-            assert_eq!(access.check_line(line), Ok(()), "{line}");
-        }
-        for line in ["cargo publish", "npm install", "auto-loop --stop"] {
-            assert!(access.check_line(line).is_err(), "{line}");
-        }
-    }
-
-    #[test]
-    fn a_remedy_covers_the_whole_line_and_never_opens_git() {
-        let access = Access::of(Path::new("/project"), &["true".into()]);
-        let remedy = |line| access.denial(line, |it| it.check_line(line)).map(|it| it.remedy);
-        let allow = |it: &[&str]| Some(Remedy::Allow(it.iter().map(|it| it.to_string()).collect()));
-        assert_eq!(remedy("ls"), None);
-        assert_eq!(remedy("psql <<E | curl x\nprint(1)\nE"), allow(&["curl", "psql"]));
-        assert_eq!(remedy("ls > /srv/data/out.txt"), allow(&["/srv/data"]));
-        assert_eq!(remedy("touch .claude/a/b"), allow(&["./.claude/a"]));
-        for line in ["psql; git push", "rm -r .git/refs", "touch /x", "sh -c ls"] {
-            assert_eq!(remedy(line), Some(Remedy::None), "{line}");
-        }
     }
 }

@@ -21,6 +21,10 @@ pub(in crate::agents) enum Forbidden {
 }
 
 impl Forbidden {
+    pub fn is_unlisted(&self) -> bool {
+        matches!(self, Self::Unlisted(_))
+    }
+
     /// Returns the `--allow` that would lift this. None is offered for git, since auto-loop makes
     /// the commits, nor for a hidden line, which could be anything.
     pub(super) fn to_allow(&self, places: &Places) -> Option<String> {

@@ -113,7 +113,7 @@ mod tests {
     fn no_rule_leaves_the_program_to_the_agent() {
         assert_allows(&[
             ("sh -e $t; sh -c \"$X\"; node -r ./setup.js $t; python -m $m", &[]),
-            ("env $X; timeout 5 $t; uv run $t; npx `x`; git $x; npm exec $x", &[]),
+            ("env $X; timeout 5 $t; uv run $t; npx `x`; git $x; npm exec $x", &["x"]),
             ("$t; \"$SHELL\" x; A=1; ./*.sh", &[]),
             ("sh <run.sh; python3 - <run.py", &[]),
             (

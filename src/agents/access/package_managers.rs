@@ -1,12 +1,16 @@
 //! This table lists the package managers that a child may use, and what each of them needs.
 
 use std::collections::BTreeSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
+use walkdir::{DirEntry, WalkDir};
+
+use super::programs::is_in;
 use crate::agents::adapter::folder;
+use crate::ecosystems::is_foreign_folder;
 
 pub(super) struct PackageManager {
-    /// Any of these shows that the project uses it: a file in its root, or a word in its gates.
+    /// Any of these shows that the project uses it: one of its files, or a word in its gates.
     signs: &'static str,
     programs: &'static str,
     /// It writes to these folders outside the project. Each is given as a variable, its default in
@@ -14,6 +18,8 @@ pub(super) struct PackageManager {
     caches: &'static [(&'static str, &'static str, &'static str)],
 }
 
+/// Manifests are looked for this far down, as in `apps/shop/web/package.json`.
+const MANIFEST_DEPTH: usize = 4;
 const USER_CACHE: &str = if cfg!(target_os = "macos") { "Library/Caches" } else { ".cache" };
 const USER_DATA: &str = if cfg!(target_os = "macos") { "Library" } else { ".local/share" };
 /// These variables move a build's output or cache elsewhere. Each is given with a subfolder.
@@ -38,7 +44,7 @@ static PACKAGE_MANAGERS: [PackageManager; 13] = [
         caches: &[("npm_config_cache", ".npm", "_cacache")],
     },
     PackageManager {
-        signs: "pnpm-lock.yaml pnpm",
+        signs: "pnpm-lock.yaml pnpm-workspace.yaml pnpm",
         programs: "pnpm pnpx",
         caches: &[
             ("XDG_DATA_HOME", USER_DATA, "pnpm/store"),
@@ -59,8 +65,8 @@ static PACKAGE_MANAGERS: [PackageManager; 13] = [
         caches: &[("BUN_INSTALL", ".bun", "install/cache")],
     },
     PackageManager {
-        signs: "pyproject.toml requirements.txt setup.py pytest python python3",
-        programs: "pip pip3 pipenv pdm hatch",
+        signs: "pyproject.toml requirements.txt setup.py Pipfile pytest python python3",
+        programs: "pip pip3 pipx pipenv pdm hatch",
         caches: &[("XDG_CACHE_HOME", USER_CACHE, "pip")],
     },
     PackageManager {
@@ -78,7 +84,7 @@ static PACKAGE_MANAGERS: [PackageManager; 13] = [
         programs: "go",
         caches: &[("GOPATH", "go", "pkg"), ("XDG_CACHE_HOME", USER_CACHE, "go-build")],
     },
-    PackageManager { signs: "Gemfile bundle", programs: "bundle", caches: &[] },
+    PackageManager { signs: "Gemfile bundle", programs: "bundle bundler gem", caches: &[] },
     PackageManager {
         signs: "composer.json composer",
         programs: "composer",
@@ -97,9 +103,32 @@ static PACKAGE_MANAGERS: [PackageManager; 13] = [
 ];
 
 impl PackageManager {
+    pub fn all() -> impl Iterator<Item = &'static Self> {
+        PACKAGE_MANAGERS.iter()
+    }
+
+    pub fn of_program(name: &str) -> Option<&'static Self> {
+        Self::all().find(|manager| is_in(manager.programs, name))
+    }
+
+    /// Returns the managers that the files below `root` or the words of the gates show to be used.
+    pub fn used_in(root: &Path, gate_words: &BTreeSet<&str>) -> Vec<&'static Self> {
+        let is_foreign = |entry: &DirEntry| {
+            let has = |file: &str| entry.path().join(file).exists();
+            entry.file_type().is_dir()
+                && is_foreign_folder(&entry.file_name().to_string_lossy(), has)
+        };
+        let walk = WalkDir::new(root).min_depth(1).max_depth(MANIFEST_DEPTH).into_iter();
+        let entries = walk.filter_entry(|entry| !is_foreign(entry)).flatten();
+        let files = entries.filter(|entry| !entry.file_type().is_dir());
+        let names: BTreeSet<_> =
+            files.flat_map(|it| it.file_name().to_owned().into_string()).collect();
+        Self::with_sign(|sign| gate_words.contains(sign) || names.contains(sign))
+    }
+
     /// Returns the managers that have a sign for which `is_there` holds.
     pub fn with_sign(is_there: impl Fn(&str) -> bool) -> Vec<&'static Self> {
-        PACKAGE_MANAGERS.iter().filter(|manager| manager.signs.split(' ').any(&is_there)).collect()
+        Self::all().filter(|manager| manager.signs.split(' ').any(&is_there)).collect()
     }
 
     pub fn caches(managers: &[&Self]) -> BTreeSet<PathBuf> {

@@ -3,14 +3,17 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use crate::model::normalized;
-
 use serde::{Deserialize, Serialize};
 
 use super::Forbidden;
+use crate::model::normalized;
 
 /// Writing to these changes no file.
 pub(super) const STREAMS: [&str; 4] = ["/dev/null", "/dev/stdout", "/dev/stderr", "/dev/fd"];
+/// These are in the home folder, but hold only installed languages and libraries. They may be read.
+pub(super) const TOOLCHAINS: &str = "\
+    .rustup/toolchains .cargo/bin .cargo/env .nvm .pyenv .rbenv .rvm .gem/ruby .asdf .sdkman go/bin \
+    .local/bin .local/lib .local/share/mise/installs .local/share/uv/python";
 /// These are in the project, but hold git's state or say what an agent may do.
 pub(super) const PROTECTED: [&str; 7] =
     [".git", ".claude", ".mcp.json", ".codex", ".gemini", ".opencode", "opencode.json"];
@@ -67,17 +70,34 @@ impl Places {
 
     pub fn check_read(&self, path: &Path) -> Result<(), Forbidden> {
         let path = normalized(path);
-        let is_private = path.starts_with(&self.home) && !self.is_open(&path);
+        let is_toolchain = TOOLCHAINS.split(' ').any(|it| path.starts_with(self.home.join(it)));
+        let is_private = path.starts_with(&self.home) && !self.is_open(&path) && !is_toolchain;
         if is_private { Err(Forbidden::Outside(path)) } else { Ok(()) }
     }
 
     pub fn check_write(&self, path: &Path) -> Result<(), Forbidden> {
         let path = normalized(path);
-        let is_protected = PROTECTED.iter().any(|name| path.starts_with(self.root.join(name)));
         let may_write = STREAMS.iter().any(|stream| path.starts_with(stream))
             || self.named.iter().any(|named| path.starts_with(named))
-            || (self.is_open(&path) && !is_protected);
+            || (self.is_open(&path) && !self.is_protected(&path));
         if may_write { Ok(()) } else { Err(Forbidden::Outside(path)) }
+    }
+
+    /// Decides as for a write, but keeps the project's own folder, which holds git's.
+    pub fn check_removal(&self, path: &Path) -> Result<(), Forbidden> {
+        if self.root.starts_with(path) {
+            return Err(Forbidden::Outside(path.into()));
+        }
+        self.check_write(path)
+    }
+
+    /// Tells whether `path` is in a protected place, or is a pattern such as `.*` that matches one.
+    fn is_protected(&self, path: &Path) -> bool {
+        let top = path.strip_prefix(&self.root).ok().and_then(|it| it.iter().next()?.to_str());
+        let hidden_start = top.and_then(|it| it.strip_suffix('*')).filter(|it| it.starts_with('.'));
+        let matches =
+            |name: &str| top == Some(name) || hidden_start.is_some_and(|it| name.starts_with(it));
+        PROTECTED.into_iter().any(matches)
     }
 
     /// Tells whether an open place holds `path`. A home in a temporary folder stays closed.

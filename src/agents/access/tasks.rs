@@ -1,0 +1,132 @@
+//! This module reads what a package manager or a build tool is told to do.
+
+use super::arguments::Arguments;
+use super::programs::{PACKAGE_RUNNERS, is_in};
+
+/// Every operand of these is a task. Other programs take one subcommand.
+pub(super) const TASK_RUNNERS: &str = "make just task rake ninja mvn mvnw gradle gradlew sbt";
+/// With these, `run` names a script or a program. With others it starts the project's own code.
+pub(super) const SCRIPT_RUNNERS: &str =
+    "npm pnpm yarn bun uv poetry pdm pipenv hatch pipx bundle composer lerna turbo nx";
+pub(super) const RUN_WORDS: &str = "run run-script exec dlx x";
+/// After one of these, the next operand says what is done.
+pub(super) const GROUPS: &str = "\
+    npm pip pub nuget task tool self global config python component toolchain target workspaces \
+    foreach recursive";
+/// These are subcommands even after an option, whose value any other word could be.
+const USUAL_SUBCOMMANDS: &str = "test build check run install i add remove lint nextest";
+
+/// A task whose name has one of these parts sends something away.
+pub(super) const SHIPPING: &str = "publish unpublish release deploy upload push";
+/// These tasks use an account, or send something away under another name.
+pub(super) const ACCOUNT_TASKS: &str =
+    "login logout adduser signin token owner yank deprecate dist-tag hex.publish";
+/// A task whose name starts or ends with one of these only checks, as `test:deploy` does.
+const CHECKS: &str = "test tests spec e2e check lint";
+/// Beside one of these, `release` is a kind of build.
+const BUILDS: &str = "build assemble bundle compile";
+
+pub(super) const INSTALLS: &str = "install i add update upgrade up uninstall remove rm link";
+pub(super) const GLOBAL_OPTIONS: &str = "-g --global --user --system --break-system-packages";
+/// Each row has programs, a group or nothing, and the tasks in it that change the user's machine.
+pub(super) const GLOBAL_TASKS: [(&str, &str, &str); 9] = [
+    ("cargo go make ninja meson rake cabal stack gem pipx rustup", "", "install uninstall"),
+    ("gem pipx rustup", "", "update upgrade default"),
+    ("npm yarn bun", "", "link"),
+    ("yarn composer dart flutter", "global", "add remove upgrade require update activate"),
+    ("uv", "tool", "install uninstall upgrade"),
+    ("uv pdm hatch", "python", "install uninstall"),
+    ("uv poetry pdm rustup", "self", "add update install uninstall"),
+    ("npm pnpm yarn pip", "config", "set delete unset"),
+    ("rustup", "", "add remove"),
+];
+
+/// Returns where the words stand that say what the command is to do: `run` and `build` in
+/// `npm -w web run build -- x`.
+fn tasks(command: &Arguments) -> Vec<usize> {
+    if is_in(TASK_RUNNERS, command.program) {
+        return command.operands.clone();
+    }
+    if is_in(PACKAGE_RUNNERS, command.program) {
+        return Vec::new();
+    }
+    let (mut tasks, mut names_script) = (Vec::new(), false);
+    let mut operands = command.operands.iter().copied();
+    while let Some(at) = operands.next() {
+        let word = command.words[at].as_str();
+        if word.starts_with('+') || (word == "workspace" && operands.next().is_some()) {
+            continue;
+        }
+        tasks.push(at);
+        let may_be_value = !is_in(USUAL_SUBCOMMANDS, word)
+            && command.options.iter().any(|option| option.at + 1 == at && option.value.is_none());
+        let runs = is_in(RUN_WORDS, word) && is_in(SCRIPT_RUNNERS, command.program);
+        if names_script || !(runs || may_be_value || is_in(GROUPS, word)) {
+            break;
+        }
+        names_script = runs;
+    }
+    tasks
+}
+
+/// Returns where the script or program stands that a package manager is to run, if it runs one.
+pub(super) fn script_in(command: &Arguments) -> Option<usize> {
+    let tasks = tasks(command);
+    let (&last, before) = tasks.split_last()?;
+    let is_after_run = before.last().is_some_and(|at| is_in(RUN_WORDS, &command.words[*at]));
+    let needs_no_run = is_in("pnpm yarn bun", command.program);
+    (is_in(SCRIPT_RUNNERS, command.program) && (is_after_run || needs_no_run)).then_some(last)
+}
+
+/// Returns how many of the command's words it takes to show that it publishes, uses an account or
+/// installs for the whole machine, if it does.
+pub(super) fn reach_beyond_project(command: &Arguments) -> Option<usize> {
+    let program = command.program;
+    let is_for_machine = || match program {
+        "cmake" => command.option("--install"),
+        "go" if command.operands().first() == Some(&"env") => command.option("-w -u"),
+        _ => None,
+    };
+    let global_option = command
+        .option(GLOBAL_OPTIONS)
+        .or_else(|| command.option("--location").filter(|option| option.value == Some("global")));
+    let mut group = "";
+    let last_needed = tasks(command).into_iter().find_map(|at| {
+        let task = command.words[at].as_str();
+        let previous = std::mem::replace(&mut group, task);
+        // `dotnet publish` only fills a folder, and so does an install that is given one.
+        let is_local = (program, task) == ("dotnet", "publish") || command.has("--root");
+        let is_global = GLOBAL_TASKS.iter().any(|(programs, group, tasks)| {
+            is_in(programs, program) && ["", previous].contains(group) && is_in(tasks, task)
+        });
+        if !is_local && (is_global || is_remote_task(task)) {
+            return Some(at);
+        }
+        global_option.filter(|_| is_in(INSTALLS, task)).map(|option| option.at.max(at))
+    });
+    last_needed.or_else(|| Some(is_for_machine()?.at)).map(|at| at + 1)
+}
+
+/// Tells whether a script's file name says that it sends the project away.
+pub(super) fn is_shipping_script(name: &str) -> bool {
+    is_in("publish release deploy", name.trim_end_matches(".sh"))
+}
+
+fn is_remote_task(task: &str) -> bool {
+    let parts = parts_of(task);
+    let has = |list| parts.iter().any(|part| is_in(list, part));
+    let only_checks = parts.first().into_iter().chain(parts.last()).any(|it| is_in(CHECKS, it));
+    let ships = |part: &String| is_in(SHIPPING, part) && !(part == "release" && has(BUILDS));
+    let is_file_or_setting = task.contains(['/', '.', '=']);
+    is_in(ACCOUNT_TASKS, task) || (!is_file_or_setting && !only_checks && parts.iter().any(ships))
+}
+
+/// Returns the parts of a name such as `docs:deploy`, `docker-push` or `publishToMaven`.
+fn parts_of(task: &str) -> Vec<String> {
+    let mut spaced = String::new();
+    for letter in task.chars() {
+        spaced
+            .extend(letter.is_uppercase().then_some(' ').into_iter().chain(letter.to_lowercase()));
+    }
+    spaced.split([' ', ':', '-', '_']).filter(|part| !part.is_empty()).map(Into::into).collect()
+}
