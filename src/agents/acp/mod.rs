@@ -3,6 +3,7 @@
 
 mod client;
 mod errors;
+mod input;
 mod permission;
 mod prompt;
 #[cfg(test)]

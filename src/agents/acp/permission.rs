@@ -5,12 +5,10 @@ use std::path::PathBuf;
 
 use serde_json::{Value, json};
 
+use super::input::ToolInput;
 use crate::agents::access::{Access, Forbidden};
 use crate::agents::adapter::Fields;
 use crate::agents::{Denial, Remedy};
-
-/// The protocol leaves a tool's input to the agent. These are the usual names for its file.
-const PATH_KEYS: [&str; 5] = ["path", "file_path", "filePath", "filepath", "fileName"];
 
 /// A tool call holds what its updates have told so far.
 #[derive(Default)]
@@ -27,12 +25,12 @@ impl ToolCall {
         for (field, key) in [(&mut self.kind, "kind"), (&mut self.title, "title")] {
             update[key].as_str().into_iter().for_each(|value| *field = value.into());
         }
-        let input = &update["rawInput"];
-        self.command = shell_line(&input["command"]).or(self.command.take());
-        input["cwd"].as_str().into_iter().for_each(|folder| self.folder = folder.into());
+        let input = ToolInput::read(&update["rawInput"]);
+        self.command = input.line.or(self.command.take());
+        input.folder.into_iter().for_each(|folder| self.folder = folder);
         let listed = update["locations"].items().iter().chain(update["content"].items());
-        let paths = listed.map(|it| &it["path"]).chain(PATH_KEYS.map(|key| &input[key]));
-        self.paths.extend(paths.filter_map(Value::as_str).map(PathBuf::from));
+        self.paths.extend(listed.filter_map(|it| it["path"].as_str()).map(PathBuf::from));
+        self.paths.extend(input.paths);
     }
 
     pub fn has_subject(&self) -> bool {
@@ -50,8 +48,19 @@ impl ToolCall {
 
     /// Returns the shell line that the call runs. Gemini CLI gives it only as the title.
     fn line(&self) -> Option<&str> {
-        let command = self.command.as_deref().filter(|_| !self.is_write());
-        command.or((self.kind == "execute").then_some(&self.title)).filter(|line| !line.is_empty())
+        let command = self.command.as_deref();
+        let line = match &*self.kind {
+            "execute" => {
+                let in_backquotes =
+                    self.title.strip_prefix('`').and_then(|it| it.strip_suffix('`'));
+                command.or(in_backquotes).or(Some(&self.title))
+            }
+            // A file tool's `command` is only its verb, such as `view`.
+            "read" | "search" => command.filter(|it| it.contains(' ') || self.paths.is_empty()),
+            "" => command,
+            _ => None,
+        };
+        line.filter(|line| !line.is_empty())
     }
 
     fn is_write(&self) -> bool {
@@ -67,15 +76,17 @@ impl ToolCall {
         if let Some(line) = self.line() {
             return access.denial(line, |access| self.check_line(line, access));
         }
-        let (what, mut paths) = (self.action(), self.paths.iter());
+        let what = self.action();
+        let paths = || self.paths.iter().map(|path| self.folder.join(path));
         match &*self.kind {
             "think" => None,
-            "read" | "search" => access
-                .denial(&what, |access| paths.clone().try_for_each(|it| access.check_read(it))),
-            "edit" | "delete" | "move" if paths.next().is_some() => access
-                .denial(&what, |access| {
-                    self.paths.iter().try_for_each(|it| access.check_write(it))
-                }),
+            "read" | "search" => access.denial(&what, |access| {
+                access.check_read(&self.folder)?;
+                paths().try_for_each(|it| access.check_read(&it))
+            }),
+            _ if self.is_write() && !self.paths.is_empty() => {
+                access.denial(&what, |access| paths().try_for_each(|it| access.check_write(&it)))
+            }
             // This covers the web, MCP tools, and a change of mode, which could lift every rule.
             _ => {
                 let why = "auto-loop cannot tell that it keeps to the project. Only the agent's own settings can allow it.";
@@ -105,13 +116,4 @@ pub(super) fn answer(access: &Access, call: &ToolCall, options: &Value) -> (Valu
 pub(super) fn is_forbidden_command(access: &Access, call: &ToolCall) -> bool {
     let verdict = call.line().map(|line| call.check_line(line, access));
     matches!(verdict, Some(Err(Forbidden::GitState(_) | Forbidden::Remote(_))))
-}
-
-/// Returns a command as one line. As a list of words, it may be the agent's own call of a shell.
-fn shell_line(command: &Value) -> Option<String> {
-    let Some(words) = command.as_array() else { return command.as_str().map(Into::into) };
-    match Vec::from_iter(words.iter().map(Fields::text))[..] {
-        [shell, "-c" | "-lc", line] if shell.ends_with("sh") => Some(line.into()),
-        ref words => shlex::try_join(words.iter().copied()).ok(),
-    }
 }

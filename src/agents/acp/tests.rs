@@ -59,7 +59,22 @@ fn command(command: impl Into<Value>) -> Value {
 #[test]
 fn a_call_is_allowed_once_if_any_child_may_make_it() {
     let at = |kind: &str, paths: &[&str]| json!({ "kind": kind, "locations": Vec::from_iter(paths.iter().map(|it| json!({ "path": it }))) });
+    let run = |input: Value| json!({ "kind": "execute", "title": "Shell", "rawInput": input });
+    let ls = |input: Value| json!({ "kind": "execute", "title": "ls", "rawInput": input });
+    let edit = |input: Value| json!({ "kind": "edit", "rawInput": input });
     for call in [
+        command(["pytest -q | tail"]),
+        command(["/bin/zsh", "-l", "-c", "pytest -q"]),
+        command("/bin/bash -lc 'pytest -q'"),
+        run(json!({ "cmd": "pytest -q" })),
+        run(json!({ "CommandLine": "rm ../a", "Cwd": "/project/sub" })),
+        run(json!({ "command": "git", "args": ["log", "-1"] })),
+        run(json!(r#"{ "command": "pytest" }"#)),
+        run(json!(["pytest", "-q"])),
+        json!({ "kind": "execute", "title": "`pytest -q`" }),
+        json!({ "kind": "read", "rawInput": { "command": "view", "path": "a.py" } }),
+        edit(json!({ "absolute_path": "/project/a.py" })),
+        edit(json!({ "changes": { "/project/a.py": {} } })),
         command("pytest -q | tail"),
         command(["/bin/bash", "-lc", "pytest -q"]),
         command(["pytest", "-k", "a; git push"]),
@@ -73,6 +88,15 @@ fn a_call_is_allowed_once_if_any_child_may_make_it() {
     }
     for call in [
         command("pytest && git push"),
+        command(["ssh", "-c", "ls"]),
+        command("bash -c ls > /srv/a"),
+        ls(json!({ "cmd": ["git", "push"] })),
+        ls(json!({ "command": "git", "args": ["push"] })),
+        ls(json!({ "command": "rm -r data", "workdir": "/srv" })),
+        ls(json!("git push")),
+        edit(json!({ "source": "a.py", "destination": "/srv/a.py" })),
+        edit(json!({ "paths": ["a.py", ".git/config"] })),
+        json!({ "kind": "other", "title": "Run on a server", "rawInput": { "command": "ls" } }),
         command(["bash", "-c", "git stash"]),
         json!({ "kind": "execute", "title": "git commit -m x" }),
         json!({ "kind": "execute", "rawInput": { "command": "rm -r data", "cwd": "/srv" } }),
@@ -149,6 +173,17 @@ fn an_error_is_told_by_its_code_its_status_or_its_words() {
         (json!({ "code": -32603, "message": "Gave up (HTTP 503)." }), limit),
         (json!({ "code": -32603, "message": "402 pay up" }), Trouble::Balance),
         (json!({ "code": -32603, "message": "No server at 127.0.0.1:429" }), Trouble::Other),
+        (json!({ "code": -32000, "message": "Authentication required" }), Trouble::Credentials),
+        (json!({ "code": -32000, "message": "The tool crashed" }), Trouble::Other),
+        (json!({ "code": -32000, "message": "Cannot read src/auth/login.py" }), Trouble::Other),
+        (json!({ "code": -32603, "message": "No file /app/billing/a.py" }), Trouble::Other),
+        (json!({ "code": -32603, "message": "Cannot open billing_error.py" }), Trouble::Other),
+        (json!({ "code": -32603, "message": "No module named authentication" }), Trouble::Other),
+        (json!({ "code": -32603, "message": "Bad JSON at line 401" }), Trouble::Other),
+        (json!({ "code": -32603, "message": "Gave up after 500 steps" }), Trouble::Other),
+        (json!({ "code": -32603, "message": "Got 401 Unauthorized" }), Trouble::Credentials),
+        (json!({ "code": -32603, "message": "Oops", "data": { "statusCode": 429 } }), limit),
+        (json!({ "code": 429, "message": "insufficient_quota" }), Trouble::Balance),
     ] {
         let HostEvent::Trouble(trouble, _) = errors::of_request(&error) else { panic!() };
         assert_eq!(trouble, expected, "{error}");
