@@ -10,8 +10,8 @@ fn main() -> ExitCode {
     if args.get(1).is_some_and(|first| first == process::CONFINE_ARG) {
         process::confine_main();
     }
-    if args.get(1).is_some_and(|first| first == agents::GUARD_ARG) {
-        return agents::guard_main(&args[2..]);
+    if args.get(1).is_some_and(|first| first == agents::ACCESS_HOOK_ARG) {
+        return agents::access_hook_main(&args[2..]);
     }
     if args.get(1).is_some_and(|first| first == engine::WORKER_ARG) {
         return engine::worker_main();

@@ -8,8 +8,8 @@ use anyhow::Result;
 use chrono::{DateTime, Utc};
 use serde_json::Value;
 
+use super::access_hook::{self, AccessHook, Rules};
 use super::adapter::{Adapter, Fields, HostEvent, Launch, Meter, Trouble, folder};
-use super::guard::{self, Guard, Rules};
 use super::hosts::Host;
 use super::usage_log::UsageLog;
 use crate::model::Usage;
@@ -31,7 +31,7 @@ const NOISE: [&str; 3] = ["Exit code:", "Wall time:", "Output:"];
 #[derive(Default)]
 struct Codex {
     settings: Option<Settings>,
-    guard: Option<Guard>,
+    access_hook: Option<AccessHook>,
     meter: Meter,
     usage_log: Option<UsageLog>,
     limit_resets: Option<DateTime<Utc>>,
@@ -40,15 +40,15 @@ struct Codex {
 impl Adapter for Codex {
     fn launch(&mut self, job: Job, launch: &Launch) -> Result<Job> {
         let rules = Rules { access: launch.access.clone(), is_sandboxed: true };
-        let guard = Guard::new(launch.env, &rules)?;
+        let access_hook = AccessHook::new(launch.env, &rules)?;
         let settings = match self.settings.take() {
             Some(known) => known,
-            None => Settings::for_child(launch.env, &guard.command()?, launch.args)?,
+            None => Settings::for_child(launch.env, &access_hook.command()?, launch.args)?,
         };
         let overrides = settings.overrides.iter().flat_map(|it| ["-c", it]);
         let mut job = job.args(["exec", "--json"]).args(overrides);
-        let (settings, guard) = (Some(settings), Some(guard));
-        *self = Self { settings, guard, meter: launch.meter(), ..Self::default() };
+        let (settings, access_hook) = (Some(settings), Some(access_hook));
+        *self = Self { settings, access_hook, meter: launch.meter(), ..Self::default() };
         // Inside the sandbox a package manager cannot make its own cache.
         for place in usable_places(launch) {
             job = job.arg("--add-dir").arg(place);
@@ -101,13 +101,13 @@ impl Adapter for Codex {
         let logged = line.split_once(" ERROR ").and_then(|(_, rest)| rest.split_once(": "));
         let message = logged.map_or(line, |(_, message)| message.trim_start_matches("error="));
         let is_noise = NOISE.iter().any(|noise| message.starts_with(noise));
-        (!is_noise && !message.contains(guard::REFUSAL)).then_some(message)
+        (!is_noise && !message.contains(access_hook::REFUSAL)).then_some(message)
     }
 
     fn exited(&mut self, _exit: Exit) -> Vec<HostEvent> {
         self.read_usage_log()
             .into_iter()
-            .chain(self.guard.iter().flat_map(Guard::denials))
+            .chain(self.access_hook.iter().flat_map(AccessHook::denials))
             .collect()
     }
 }

@@ -1,6 +1,7 @@
 //! This module runs the child that does the work: an agent CLI, or the user's own command.
 
 mod access;
+mod access_hook;
 mod acp;
 mod adapter;
 mod claude;
@@ -10,7 +11,6 @@ mod command;
 mod conversation;
 mod denial;
 mod gemini;
-mod guard;
 mod hosts;
 mod opencode;
 #[cfg(test)]
@@ -28,9 +28,9 @@ use crate::model::{Agent, Limits, Thread, Usage};
 use crate::process::{Job, Secrets};
 use crate::refusal::Refusal;
 use crate::text;
+pub use access_hook::{ACCESS_HOOK_ARG, access_hook_main};
 pub use conversation::{ApiError, Conversation};
 pub use denial::{Denial, Remedy};
-pub use guard::{GUARD_ARG, guard_main};
 use hosts::{HOSTS, Host};
 pub use hosts::{first_on_path, host_names, is_agents_shell, named};
 

@@ -9,8 +9,8 @@ use serde_json::Value;
 
 use super::Denial;
 use super::access::Access;
+use super::access_hook::{AccessHook, Rules};
 use super::adapter::{Adapter, Fields, HostEvent, Launch, Trouble, after_seconds, subject};
-use super::guard::{Guard, Rules};
 use super::hosts::Host;
 use crate::model::Usage;
 use crate::process::{Exit, Job};
@@ -33,7 +33,7 @@ const EDITS: [&str; 3] = ["write", "edit", "apply_patch"];
 struct Opencode {
     settings: Option<Settings>,
     access: Access,
-    guard: Option<Guard>,
+    access_hook: Option<AccessHook>,
     /// This is how the turn ends if the process exits now. It may yet recover from an error.
     end: Option<HostEvent>,
 }
@@ -43,10 +43,14 @@ impl Adapter for Opencode {
         let settings = self.settings.take().map_or_else(|| Settings::read(launch.env), Ok)?;
         let rules =
             Rules { access: settings.widen(launch.access, launch.args), is_sandboxed: false };
-        let guard = Guard::new(launch.env, &rules)?;
-        let job = settings.apply(job, &rules.access, &guard)?;
-        *self =
-            Self { settings: Some(settings), access: rules.access, guard: Some(guard), end: None };
+        let access_hook = AccessHook::new(launch.env, &rules)?;
+        let job = settings.apply(job, &rules.access, &access_hook)?;
+        *self = Self {
+            settings: Some(settings),
+            access: rules.access,
+            access_hook: Some(access_hook),
+            end: None,
+        };
         let thread = match launch.resume {
             Some(thread) => format!("--session={}", thread.id),
             // A title of ours saves a request to the model.
@@ -84,7 +88,7 @@ impl Adapter for Opencode {
     }
 
     fn exited(&mut self, _exit: Exit) -> Vec<HostEvent> {
-        self.guard.iter().flat_map(Guard::denials).chain(self.end.take()).collect()
+        self.access_hook.iter().flat_map(AccessHook::denials).chain(self.end.take()).collect()
     }
 }
 

@@ -31,9 +31,9 @@ pub(super) struct Settings {
 }
 
 impl Settings {
-    /// Returns the settings with which `guard` is asked before each command. `args` are the user's.
-    pub fn for_child(env: &AgentEnv, guard: &str, args: &[String]) -> Result<Self> {
-        let command = toml::Value::from(guard);
+    /// Returns the settings with which `access_hook` is asked before each command. `args` are the user's.
+    pub fn for_child(env: &AgentEnv, access_hook: &str, args: &[String]) -> Result<Self> {
+        let command = toml::Value::from(access_hook);
         let hook = format!(
             r#"hooks.PreToolUse=[{{matcher="^Bash$",hooks=[{{type="command",command={command}}}]}}]"#
         );
@@ -41,7 +41,7 @@ impl Settings {
         let mut settings = Self { overrides: FIXED.map(Into::into).into(), notices: Vec::new() };
 
         // Codex runs a hook only if its hash is trusted. This trusts ours alone, and saves nothing.
-        match hooks["data"][0]["hooks"].items().iter().find(|it| it["command"] == guard) {
+        match hooks["data"][0]["hooks"].items().iter().find(|it| it["command"] == access_hook) {
             Some(ours) => {
                 let (key, hash) = (&ours["key"], &ours["currentHash"]);
                 let trust = format!("hooks.state={{{key}={{trusted_hash={hash}}}}}");

@@ -1,7 +1,7 @@
 //! This module gives OpenCode the settings of a child, on top of the user's own.
 //!
 //! Its own rules let any command through to its shell, which is a script of ours that asks the
-//! guard first.
+//! access hook first.
 
 use std::fs::Permissions;
 use std::os::unix::fs::PermissionsExt;
@@ -15,8 +15,8 @@ use serde_json::{Map, Value, json};
 use super::HOST;
 use crate::agents::AgentEnv;
 use crate::agents::access::Access;
+use crate::agents::access_hook::AccessHook;
 use crate::agents::adapter::Fields;
-use crate::agents::guard::Guard;
 use crate::process::Job;
 use crate::shell::{self, program_name};
 
@@ -75,9 +75,9 @@ impl Settings {
         access
     }
 
-    pub fn apply(&self, job: Job, access: &Access, guard: &Guard) -> Result<Job> {
-        let (guard, shell) = (guard.command()?, shlex::try_quote(&self.users_shell)?);
-        let script = format!("#!/bin/sh\n{guard} \"$@\" </dev/null && exec {shell} \"$@\"\n");
+    pub fn apply(&self, job: Job, access: &Access, access_hook: &AccessHook) -> Result<Job> {
+        let (access_hook, shell) = (access_hook.command()?, shlex::try_quote(&self.users_shell)?);
+        let script = format!("#!/bin/sh\n{access_hook} \"$@\" </dev/null && exec {shell} \"$@\"\n");
         fs_err::write(&self.our_shell, script)?;
         fs_err::set_permissions(&self.our_shell, Permissions::from_mode(0o700))?;
         let permissions = permissions(access, &self.users_permissions);

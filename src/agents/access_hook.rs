@@ -1,4 +1,4 @@
-//! The guard is this program, run by a host before each shell command to ask whether it may run.
+//! The access hook is this program, run by a host before each shell command to ask whether it may run.
 //!
 //! It serves the hosts that cannot ask us over their stream. It reads the access from a file, and
 //! notes what it denies in another.
@@ -16,10 +16,10 @@ use super::access::{Access, Forbidden};
 use super::adapter::{Fields, HostEvent};
 use super::{AgentEnv, Denial};
 
-pub const GUARD_ARG: &str = "--guard-child";
+pub const ACCESS_HOOK_ARG: &str = "__access-hook";
 /// Every refusal starts with this.
 pub(super) const REFUSAL: &str = "auto-loop does not allow this command";
-const RULES: &str = "guard.json";
+const RULES: &str = "access.json";
 const DENIALS: &str = "denials.jsonl";
 /// A hook that exits with this blocks the command.
 const EXIT_DENIED: u8 = 2;
@@ -31,11 +31,11 @@ pub(super) struct Rules {
     pub is_sandboxed: bool,
 }
 
-pub(super) struct Guard {
+pub(super) struct AccessHook {
     folder: PathBuf,
 }
 
-impl Guard {
+impl AccessHook {
     pub fn new(env: &AgentEnv, rules: &Rules) -> Result<Self> {
         fs_err::create_dir_all(&env.tool_dir)?;
         fs_err::write(env.tool_dir.join(RULES), serde_json::to_vec(rules)?)?;
@@ -43,23 +43,23 @@ impl Guard {
         Ok(Self { folder: env.tool_dir.clone() })
     }
 
-    /// Returns the shell command that asks the guard. It takes the line as its last argument, or
+    /// Returns the shell command that asks the access hook. It takes the line as its last argument, or
     /// else from a `PreToolUse` hook's input.
     pub fn command(&self) -> Result<String> {
         let program = std::env::current_exe()?;
-        let words = [&*program.to_string_lossy(), GUARD_ARG, &self.folder.to_string_lossy()];
+        let words = [&*program.to_string_lossy(), ACCESS_HOOK_ARG, &self.folder.to_string_lossy()];
         Ok(shlex::try_join(words)?)
     }
 
-    /// Returns all that has been denied since the guard was made.
+    /// Returns all that has been denied since the access hook was made.
     pub fn denials(&self) -> Vec<HostEvent> {
         let noted = fs_err::read_to_string(self.folder.join(DENIALS)).unwrap_or_default();
         noted.lines().flat_map(serde_json::from_str).map(HostEvent::Denied).collect()
     }
 }
 
-/// Runs the guard with the arguments after [`GUARD_ARG`]. If it cannot decide, it denies.
-pub fn guard_main(args: &[OsString]) -> ExitCode {
+/// Runs the access hook with the arguments after [`ACCESS_HOOK_ARG`]. If it cannot decide, it denies.
+pub fn access_hook_main(args: &[OsString]) -> ExitCode {
     let why = match decide(args) {
         Ok(None) => return ExitCode::SUCCESS,
         Ok(Some(denial)) => denial.why,
@@ -70,7 +70,7 @@ pub fn guard_main(args: &[OsString]) -> ExitCode {
 }
 
 fn decide(args: &[OsString]) -> Result<Option<Denial>> {
-    let (folder, rest) = args.split_first().context("the guard was given no folder")?;
+    let (folder, rest) = args.split_first().context("the access hook was given no folder")?;
     let folder = Path::new(folder);
     let rules: Rules = serde_json::from_slice(&fs_err::read(folder.join(RULES))?)?;
     let line = match rest.last() {
