@@ -1,4 +1,4 @@
-//! The access hook is this program, run by a host before each shell command to ask whether it may run.
+//! The access hook is this program, run by a host before a command or a patch to ask whether it may run.
 //!
 //! It serves the hosts that cannot ask us over their stream. It reads the access from a file, and
 //! notes what it denies in another.
@@ -14,6 +14,7 @@ use serde_json::Value;
 
 use super::access::{Access, Forbidden};
 use super::adapter::{Fields, HostEvent};
+use super::patch::{PATCH_TOOL, patched_files};
 use super::{AgentEnv, Denial};
 
 pub const ACCESS_HOOK_ARG: &str = "__access-hook";
@@ -27,7 +28,8 @@ const EXIT_DENIED: u8 = 2;
 #[derive(Serialize, Deserialize)]
 pub(super) struct Rules {
     pub access: Access,
-    /// The host's sandbox confines every program, so one that is not listed may run.
+    /// The host's sandbox keeps every program from other files and from the network, so one that is
+    /// not listed may run.
     pub is_sandboxed: bool,
 }
 
@@ -36,11 +38,15 @@ pub(super) struct AccessHook {
 }
 
 impl AccessHook {
-    pub fn new(env: &AgentEnv, rules: &Rules) -> Result<Self> {
-        fs_err::create_dir_all(&env.tool_dir)?;
-        fs_err::write(env.tool_dir.join(RULES), serde_json::to_vec(rules)?)?;
-        fs_err::write(env.tool_dir.join(DENIALS), "")?;
-        Ok(Self { folder: env.tool_dir.clone() })
+    pub fn new(env: &AgentEnv) -> Self {
+        Self { folder: env.tool_dir.clone() }
+    }
+
+    /// Has it answer by `rules` from now on, and forget its denials.
+    pub fn set_rules(&self, rules: &Rules) -> Result<()> {
+        fs_err::create_dir_all(&self.folder)?;
+        fs_err::write(self.folder.join(RULES), serde_json::to_vec(rules)?)?;
+        Ok(fs_err::write(self.folder.join(DENIALS), "")?)
     }
 
     /// Returns the shell command that asks the access hook. It takes the line as its last argument, or
@@ -51,7 +57,7 @@ impl AccessHook {
         Ok(shlex::try_join(words)?)
     }
 
-    /// Returns all that has been denied since the access hook was made.
+    /// Returns all that has been denied since its rules were set.
     pub fn denials(&self) -> Vec<HostEvent> {
         let noted = fs_err::read_to_string(self.folder.join(DENIALS)).unwrap_or_default();
         noted.lines().flat_map(serde_json::from_str).map(HostEvent::Denied).collect()
@@ -73,18 +79,24 @@ fn decide(args: &[OsString]) -> Result<Option<Denial>> {
     let (folder, rest) = args.split_first().context("the access hook was given no folder")?;
     let folder = Path::new(folder);
     let rules: Rules = serde_json::from_slice(&fs_err::read(folder.join(RULES))?)?;
-    let line = match rest.last() {
-        Some(line) => line.to_string_lossy().into_owned(),
+    let (tool, text) = match rest.last() {
+        Some(line) => (Value::Null, line.to_string_lossy().into_owned()),
         None => {
-            let input: Value = serde_json::from_reader(std::io::stdin().lock())?;
-            input["tool_input"]["command"].text().into()
+            let mut input: Value = serde_json::from_reader(std::io::stdin().lock())?;
+            (input["tool_name"].take(), input["tool_input"]["command"].text().into())
         }
     };
     let here = std::env::current_dir()?;
-    let denial = rules.access.denial(&line, |access| match access.check_line_in(&line, &here) {
-        Err(Forbidden::Unlisted(_)) if rules.is_sandboxed => Ok(()),
-        verdict => verdict,
-    });
+    let denial = if tool == PATCH_TOOL {
+        patched_files(&text).find_map(|(_, file)| {
+            rules.access.denial(&format!("Edit {file}"), |it| it.check_write(&here.join(file)))
+        })
+    } else {
+        rules.access.denial(&text, |access| match access.check_line_in(&text, &here) {
+            Err(Forbidden::Unlisted(_)) if rules.is_sandboxed => Ok(()),
+            verdict => verdict,
+        })
+    };
     if let Some(denial) = &denial {
         let mut noted = fs_err::OpenOptions::new().append(true).open(folder.join(DENIALS))?;
         noted.write_all((serde_json::to_string(denial)? + "\n").as_bytes())?;

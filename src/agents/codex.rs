@@ -39,12 +39,13 @@ struct Codex {
 
 impl Adapter for Codex {
     fn launch(&mut self, job: Job, launch: &Launch) -> Result<Job> {
-        let rules = Rules { access: launch.access.clone(), is_sandboxed: true };
-        let access_hook = AccessHook::new(launch.env, &rules)?;
+        let access_hook = AccessHook::new(launch.env);
         let settings = match self.settings.take() {
             Some(known) => known,
             None => Settings::for_child(launch.env, &access_hook.command()?, launch.args)?,
         };
+        let is_sandboxed = !settings.has_network;
+        access_hook.set_rules(&Rules { access: launch.access.clone(), is_sandboxed })?;
         let overrides = settings.overrides.iter().flat_map(|it| ["-c", it]);
         let mut job = job.args(["exec", "--json"]).args(overrides);
         let (settings, access_hook) = (Some(settings), Some(access_hook));

@@ -13,6 +13,7 @@ mod denial;
 mod gemini;
 mod hosts;
 mod opencode;
+mod patch;
 #[cfg(test)]
 mod recordings;
 mod usage_log;
@@ -33,6 +34,7 @@ pub use conversation::{ApiError, Conversation};
 pub use denial::{Denial, Remedy};
 use hosts::{HOSTS, Host};
 pub use hosts::{first_on_path, host_names, is_agents_shell, named};
+pub use patch::{PATCH_TOOL, Patched, patched_files};
 
 /// We set this for every child.
 const CHILD_VARIABLE: &str = "AUTO_LOOP_CHILD";

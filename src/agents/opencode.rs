@@ -43,7 +43,8 @@ impl Adapter for Opencode {
         let settings = self.settings.take().map_or_else(|| Settings::read(launch.env), Ok)?;
         let rules =
             Rules { access: settings.widen(launch.access, launch.args), is_sandboxed: false };
-        let access_hook = AccessHook::new(launch.env, &rules)?;
+        let access_hook = AccessHook::new(launch.env);
+        access_hook.set_rules(&rules)?;
         let job = settings.apply(job, &rules.access, &access_hook)?;
         *self = Self {
             settings: Some(settings),

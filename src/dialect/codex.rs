@@ -6,6 +6,7 @@ use serde_json::{Map, Value, json};
 
 use super::setup::{self, A_DAY_IN_SECONDS, COMMANDS, Scope, Setup, SetupFile};
 use super::{Dialect, Effect, LastWords, Moment, Payload, Text, ToolResult, ToolUse, claude};
+use crate::agents::{PATCH_TOOL, Patched, patched_files};
 
 pub(super) const DIALECT: Dialect = Dialect {
     setup: Setup {
@@ -48,8 +49,6 @@ const EVENTS: [(&str, u64); 9] = [
     ("Interrupt", 3),
     ("SessionEnd", 3),
 ];
-const ADDED: &str = "*** Add File: ";
-const PATCH_HEADERS: [&str; 4] = [ADDED, "*** Update File: ", "*** Delete File: ", "*** Move to: "];
 const HARMLESS_TOOLS: [&str; 4] = ["update_plan", "view_image", "web_search", "request_user_input"];
 /// The tools that manage subagents begin so. A subagent's own calls are heard of one by one.
 const SUBAGENT_TOOLS: &str = "collaboration";
@@ -97,7 +96,7 @@ fn translate(payload: &mut Payload) {
 fn tool_use(payload: &Payload) -> ToolUse {
     match &*payload.tool_name {
         "Bash" => ToolUse::command(payload),
-        "apply_patch" => match patched_files(payload, &PATCH_HEADERS) {
+        PATCH_TOOL => match files_in_patch(payload, |_| true) {
             files if files.is_empty() => ToolUse::Unknown,
             files => ToolUse::Writes(files),
         },
@@ -108,18 +107,16 @@ fn tool_use(payload: &Payload) -> ToolUse {
     }
 }
 
-/// Returns the files that a patch names after any of `headers`.
-fn patched_files(payload: &Payload, headers: &[&str]) -> Vec<PathBuf> {
+fn files_in_patch(payload: &Payload, is_wanted: fn(Patched) -> bool) -> Vec<PathBuf> {
     let ToolUse::Command(patch) = ToolUse::command(payload) else { return Vec::new() };
-    let named =
-        |line: &str| headers.iter().find_map(|it| Some(line.strip_prefix(it)?.trim().into()));
-    patch.lines().filter_map(named).collect()
+    patched_files(&patch).filter(|(how, _)| is_wanted(*how)).map(|(_, file)| file.into()).collect()
 }
 
 /// Returns a result with no exit status, since Codex gives hooks none.
 fn tool_result(payload: &Payload) -> ToolResult {
     let printed = payload.tool_response::<Text>().unwrap_or_default().into();
-    ToolResult { created: patched_files(payload, &[ADDED]), printed, ..ToolResult::default() }
+    let created = files_in_patch(payload, |how| how == Patched::Added);
+    ToolResult { created, printed, ..ToolResult::default() }
 }
 
 /// Returns a reply with nothing in it that Codex lacks, which would void the whole.

@@ -357,17 +357,19 @@ fn claude_works_in_an_untrusted_folder_and_its_warning_is_shown_once() {
 }
 
 #[test]
-fn codex_says_that_the_network_is_on_and_keeps_the_users_choice() {
+fn codex_has_the_network_unless_the_user_says_no_and_only_then_runs_unknown_programs() {
     const BIND: &str =
         "python3 -c 'import socket; socket.socket().bind((\"127.0.0.1\", 0))' && touch bound";
     for (setting, is_on) in
         [("", true), ("[sandbox_workspace_write]\nnetwork_access = false", false)]
     {
-        let (project, _model) = project("codex", &shell_steps([BIND]));
+        let (project, _model) = project("codex", &shell_steps([BIND, "frob"]));
+        project.write_script(project.bin().join("frob"), "touch frobbed");
         let config = project.home().join(".codex/config.toml");
         project.write(&config, project.read(&config) + setting);
         let is_said = one_turn(&project, "codex").to_string().contains("has the network on");
         assert_eq!((project.exists("bound"), is_said), (is_on, is_on));
+        assert_eq!(project.exists("frobbed"), !is_on);
     }
 }
 
@@ -386,7 +388,7 @@ fn codex_trusts_no_hook_but_ours_and_says_when_hooks_are_off() {
     project
         .write(&config, project.read(&config).replace("[features]", "[features]\nhooks = false"));
     let outcome = project.run(["--resume", "--max-iterations", "2"]).to_string();
-    assert!(outcome.contains("its hooks are off"), "{outcome}");
+    assert!(outcome.contains("hooks are off") && !outcome.contains("network on"), "{outcome}");
 }
 
 #[test]

@@ -6,8 +6,8 @@ use anyhow::{Result, bail};
 use serde_json::{Value, json};
 
 use super::HOST;
-use crate::agents::AgentEnv;
 use crate::agents::adapter::Fields;
+use crate::agents::{AgentEnv, PATCH_TOOL};
 use crate::process::{ChildEvent, Job};
 use crate::repo::users_root_behind;
 
@@ -28,6 +28,8 @@ pub(super) struct Settings {
     pub overrides: Vec<String>,
     /// The user is to be told these.
     pub notices: Vec<String>,
+    /// Its sandbox lets programs reach the network.
+    pub has_network: bool,
 }
 
 impl Settings {
@@ -35,21 +37,23 @@ impl Settings {
     pub fn for_child(env: &AgentEnv, access_hook: &str, args: &[String]) -> Result<Self> {
         let command = toml::Value::from(access_hook);
         let hook = format!(
-            r#"hooks.PreToolUse=[{{matcher="^Bash$",hooks=[{{type="command",command={command}}}]}}]"#
+            r#"hooks.PreToolUse=[{{matcher="^(Bash|{PATCH_TOOL})$",hooks=[{{type="command",command={command}}}]}}]"#
         );
         let [hooks, config] = ask(env, &hook)?;
-        let mut settings = Self { overrides: FIXED.map(Into::into).into(), notices: Vec::new() };
+        let (mut overrides, mut notices) = (Vec::from(FIXED.map(String::from)), Vec::new());
 
         // Codex runs a hook only if its hash is trusted. This trusts ours alone, and saves nothing.
-        match hooks["data"][0]["hooks"].items().iter().find(|it| it["command"] == access_hook) {
+        let ours = hooks["data"][0]["hooks"].items().iter().find(|it| it["command"] == access_hook);
+        match ours {
             Some(ours) => {
                 let (key, hash) = (&ours["key"], &ours["currentHash"]);
                 let trust = format!("hooks.state={{{key}={{trusted_hash={hash}}}}}");
-                settings.overrides.extend([hook, trust]);
+                overrides.extend([hook, trust]);
             }
-            None => settings
-                .notices
-                .push("its hooks are off, so only its sandbox limits what the agent runs".into()),
+            None => notices.push(format!(
+                "its hooks are off, so only its sandbox limits what the agent runs, and that has \
+                 no network unless you set {NETWORK}=true"
+            )),
         }
 
         // A project's own settings count only where the user trusts it. A lane is trusted as their folder is.
@@ -57,19 +61,21 @@ impl Settings {
             .map(|it| &config["config"]["projects"][&*it.to_string_lossy()]["trust_level"]);
         if let Some(level) = level.filter(|it| it.is_string()) {
             let lane = toml::Value::from(&*env.root.to_string_lossy());
-            settings.overrides.push(format!("projects={{{lane}={{trust_level={level}}}}}"));
+            overrides.push(format!("projects={{{lane}={{trust_level={level}}}}}"));
         }
 
-        let is_chosen =
-            config["origins"].get(NETWORK).is_some() || args.iter().any(|it| it.contains(NETWORK));
-        if !is_chosen {
-            settings.overrides.push(format!("{NETWORK}=true"));
-            settings.notices.push(format!(
+        let in_args = args.iter().rfind(|it| it.contains(NETWORK)).map(|it| !it.ends_with("false"));
+        let in_config = &config["config"]["sandbox_workspace_write"]["network_access"];
+        let chosen = in_args.or(config["origins"].get(NETWORK).map(|_| *in_config != false));
+        // Only our hook keeps an agent that has the network from pushing or publishing.
+        if chosen.is_none() && ours.is_some() {
+            overrides.push(format!("{NETWORK}=true"));
+            notices.push(format!(
                 "its sandbox has the network on, for installs and for tests that bind a port; \
                  {NETWORK}=false in its settings turns that off"
             ));
         }
-        Ok(settings)
+        Ok(Self { overrides, notices, has_network: chosen.unwrap_or(ours.is_some()) })
     }
 }
 
