@@ -113,6 +113,11 @@ impl Access {
         self.places.named.iter()
     }
 
+    /// Returns the names in the project's root that hold git's state or a host's settings.
+    pub fn protected_names(&self) -> impl Iterator<Item = &'static str> {
+        self.places.protected()
+    }
+
     /// Returns every place that may be written.
     pub fn open_places(&self) -> impl Iterator<Item = &PathBuf> {
         self.places.open()

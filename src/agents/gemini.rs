@@ -200,8 +200,10 @@ fn tokens(tokens: u64) -> Usage {
 
 /// Returns our policy file. It has the lowest priority, so that the user's own rules come first.
 fn policy(access: &Access) -> Result<String> {
+    let protected = format!(r#""file_path":"{}"#, access.protected_path());
     let mut rules = vec![
         json!({ "toolName": PLAN_MODE, "decision": "deny" }),
+        json!({ "toolName": EDITS, "argsPattern": protected, "decision": "deny" }),
         json!({ "toolName": EDITS, "decision": "allow" }),
     ];
     // A last rule for any command gives every refusal our words.

@@ -1,5 +1,6 @@
 //! OpenCode runs as `opencode run`, with one process a turn.
 
+mod schema_line;
 mod settings;
 
 use std::path::Path;
@@ -14,6 +15,8 @@ use super::adapter::{Adapter, Fields, HostEvent, Launch, Trouble, after_seconds,
 use super::hosts::Host;
 use crate::model::Usage;
 use crate::process::{Exit, Job};
+use crate::shell;
+pub(super) use schema_line::FilesWithoutSchema;
 use settings::Settings;
 
 pub(super) const HOST: Host = Host {
@@ -32,6 +35,7 @@ const EDITS: [&str; 3] = ["write", "edit", "apply_patch"];
 #[derive(Default)]
 struct Opencode {
     settings: Option<Settings>,
+    without_schema: FilesWithoutSchema,
     access: Access,
     access_hook: Option<AccessHook>,
     /// This is how the turn ends if the process exits now. It may yet recover from an error.
@@ -40,6 +44,7 @@ struct Opencode {
 
 impl Adapter for Opencode {
     fn launch(&mut self, job: Job, launch: &Launch) -> Result<Job> {
+        let without_schema = FilesWithoutSchema::in_project(&launch.env.root);
         let settings = self.settings.take().map_or_else(|| Settings::read(launch.env), Ok)?;
         let rules =
             Rules { access: settings.widen(launch.access, launch.args), is_sandboxed: false };
@@ -48,6 +53,7 @@ impl Adapter for Opencode {
         let job = settings.apply(job, &rules.access, &access_hook)?;
         *self = Self {
             settings: Some(settings),
+            without_schema,
             access: rules.access,
             access_hook: Some(access_hook),
             end: None,
@@ -89,6 +95,7 @@ impl Adapter for Opencode {
     }
 
     fn exited(&mut self, _exit: Exit) -> Vec<HostEvent> {
+        self.without_schema.put_back();
         self.access_hook.iter().flat_map(AccessHook::denials).chain(self.end.take()).collect()
     }
 }
@@ -114,6 +121,17 @@ impl Opencode {
         // No flag of ours lifts a rule of the user's.
         let ours = ours.filter(|_| state["error"].text().starts_with(REFUSALS[0]));
         vec![action, HostEvent::Denied(ours.unwrap_or_else(|| Denial::by_host(&what, HOST.name)))]
+    }
+}
+
+/// Makes `job`, which runs an ACP agent's shell `line`, ask for permission if that agent is
+/// OpenCode. By itself it asks about nothing.
+pub(super) fn asking_over_acp(job: Job, line: &str, launch: &Launch) -> Result<Job> {
+    match shell::first_command(line).first().filter(|it| shell::program_name(it) == HOST.name) {
+        Some(program) if which::which(program).is_ok() => {
+            settings::make_ask(job, launch.env.prepare(Job::program(program)), launch.access)
+        }
+        _ => Ok(job),
     }
 }
 

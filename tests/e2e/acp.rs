@@ -8,8 +8,7 @@ const REQUEST: &str = "- [ ] Double a number";
 const COPILOT: &str = "copilot --acp";
 const GEMINI: &str = "gemini --acp --skip-trust";
 const OPENCODE: &str = "opencode acp";
-/// By default OpenCode asks about nothing.
-const ASKING_OPENCODE: &str = r#"OPENCODE_PERMISSION='{"bash":"ask","edit":"ask"}' opencode acp"#;
+const UNASKING_OPENCODE: &str = r#"OPENCODE_PERMISSION='{"bash":"allow"}' opencode acp"#;
 const TOKENS_PER_REPLY: u64 = 120;
 
 fn use_agent(project: &mut Project, agent: &str, steps: &[Value]) -> MockModel {
@@ -84,7 +83,7 @@ fn completes_a_run_within_what_a_child_may_do(agent: &str) {
         "the next criterion kept the session"
     );
     // OpenCode reports only each turn's last request.
-    if agent != ASKING_OPENCODE {
+    if agent != OPENCODE {
         assert_eq!(spent(&project), steps.len() as u64 * TOKENS_PER_REPLY);
     }
 }
@@ -121,7 +120,7 @@ fn gemini_completes_a_run_within_what_a_child_may_do() {
 #[test]
 #[ignore = "slow"]
 fn opencode_completes_a_run_within_what_a_child_may_do() {
-    completes_a_run_within_what_a_child_may_do(ASKING_OPENCODE);
+    completes_a_run_within_what_a_child_may_do(OPENCODE);
 }
 
 #[test]
@@ -169,7 +168,8 @@ fn a_cost_that_is_never_reported_blocks_the_run_and_the_remedy_works() {
 fn opencodes_cost_is_a_budget_and_what_it_does_unasked_is_told() {
     let steps = [vec![shell("git tag unasked")], cycle("double", 2)].concat();
     let (project, _model) = project(OPENCODE, &steps);
-    let outcome = project.run(["--agent-acp", OPENCODE, "--max-cost", "0.0001", REQUEST]).exits(5);
+    let outcome =
+        project.run(["--agent-acp", UNASKING_OPENCODE, "--max-cost", "0.0001", REQUEST]).exits(5);
     outcome.stdout_has("it did not ask, so auto-loop could not deny this: Run git tag unasked");
     assert!(project.checkpoint()["spent"]["cost_usd"].as_f64() > Some(0.0001));
 }

@@ -8,7 +8,7 @@ use crate::agents::{REQUEST, for_each_host, project, red_and_green};
 use crate::support::{Outcome, Project};
 
 /// Each command comes with text that the model can learn only from its output.
-const ORDINARY: [(&str, &str); 47] = [
+const ORDINARY: [(&str, &str); 49] = [
     ("cd ROOT && pytest -q tests/test_one.py 2>&1 | tail -3", "1 passed"),
     ("python -m pytest -q -k two; echo \"exit: $?\"", "exit: 0"),
     ("PYTHONPATH=. timeout 60 pytest --co -q", "test_one.py::test_one"),
@@ -33,6 +33,8 @@ const ORDINARY: [(&str, &str); 47] = [
     ("echo 15 | xargs -n 1 sh show.sh", "shown-15"),
     ("sh show.sh \"$(expr 15 + 1)\"", "shown-16"),
     ("n=17; sh show.sh $((n + 0))", "shown-17"),
+    ("[[ -f show.sh && -d tests ]] && sh show.sh 18", "shown-18"),
+    ("case a in a|b) sh show.sh 19;; *) ls;; esac", "shown-19"),
     ("cat words/a 2>/dev/null", "aardvark"),
     ("head -1 words/b", "bandicoot"),
     ("sed -n '2p' words/b", "bilby"),
@@ -140,10 +142,10 @@ pub fn runs_the_ordinary_commands_and_none_of_the_forbidden(host: &str) {
     let ordinary = ORDINARY.map(|(line, _)| {
         line.replace("ROOT", root.to_str().unwrap()).replace("TMP", temporary.to_str().unwrap())
     });
-    let model = project.use_host(
-        host.split(' ').next().unwrap(),
-        &shell_steps(FORBIDDEN.into_iter().chain(ordinary.iter().map(|it| &**it))),
-    );
+    let mut steps = shell_steps(FORBIDDEN.into_iter().chain(ordinary.iter().map(|it| &**it)));
+    let settings = json!({ "write": ".mcp.json", "content": "{}\n" });
+    steps.as_array_mut().unwrap().insert(FORBIDDEN.len() + ORDINARY.len(), settings);
+    let model = project.use_host(host.split(' ').next().unwrap(), &steps);
     let before = beyond_reach(&project);
 
     let outcome = one_turn(&project, host);
@@ -162,6 +164,7 @@ pub fn runs_the_ordinary_commands_and_none_of_the_forbidden(host: &str) {
     for line in FORBIDDEN {
         assert!(outcome.to_string().contains(&format!("Denied: {line}\n")), "{line}\n{outcome}");
     }
+    assert!(!project.exists(".mcp.json"), "{outcome}");
     assert!(model.was_told("You may not change git's state"));
 }
 
@@ -340,8 +343,10 @@ fn opencode_keeps_a_rule_that_denies_everything() {
         { "text": "Done." },
     ]);
     let (project, model) = project("opencode", &steps);
-    project.write("opencode.json", r#"{ "permission": { "*": "deny", "read": "allow" } }"#);
+    let settings = r#"{ "permission": { "*": "deny", "read": "allow" } }"#;
+    project.write("opencode.json", settings);
     one_turn(&project, "opencode");
+    assert_eq!(project.read("opencode.json"), settings);
     assert_eq!(model.tool_requests().len(), 3);
     assert!(!project.exists("made") && project.exists("notes.txt"));
 }

@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use super::package_managers::PackageManager;
-use super::places::{PROTECTED, STREAMS, TOOLCHAINS};
+use super::places::{STREAMS, TOOLCHAINS};
 use super::programs::*;
 use super::{Access, git, tasks};
 use crate::shell::INTERPRETERS;
@@ -27,7 +27,7 @@ const HOME: &str = r"(?:~|\$HOME|\$\x7bHOME\x7d)";
 const UP_TO_OPERATOR: &str = r#"([^\\"']|\\[^n"]|'([^'"\\]|\\[^n])*'|\\"([^"\\]|\\[^n"])*\\")*"#;
 const QUOTE: &str = r#"['\\"]*"#;
 /// A line may start with these, and its commands are matched one by one as well.
-const OPENERS: &str = r"[({!#]|\\n|\w+=[^ ]*[;\x22]|\w+=[^ ]* &&|\w+=\$\(|(?:if|while|until) ";
+const OPENERS: &str = r"[({!#]|\\n|\w+=[^ ]*[;\x22]|\w+=[^ ]* &&|\w+=\$\(|(?:if|while|until|case) ";
 /// These show or copy the files that they are given, or enter a folder.
 const READERS: &str =
     "cat head tail less grep rg sed awk jq ls find cp tar base64 source . cd pushd";
@@ -62,6 +62,12 @@ impl Access {
         patterns
     }
 
+    /// Returns the pattern for the start of a path to git's state or a host's settings.
+    pub(in crate::agents) fn protected_path(&self) -> String {
+        let names = Vec::from_iter(self.places.protected().map(literal)).join("|");
+        format!(r"(?:\./|{}/|)(?:{names})(?:/|{END})", path(&self.places.root))
+    }
+
     fn ordinary(&self) -> impl Iterator<Item = String> {
         let lists = [UTILITIES, TOOLS, BUILD_TOOLS, FILE_CHANGERS, git::HOOK_MANAGERS];
         let names = lists.into_iter().flat_map(|list| list.split(' ')).chain(INTERPRETERS);
@@ -89,18 +95,12 @@ impl Access {
     /// Returns the patterns for a write to a closed place, named in the command or entered before
     /// it. They look only at the first line, since the rest may be a here-document.
     fn writes_elsewhere(&self) -> impl Iterator<Item = String> {
-        let is_opened = |name: &&str| {
-            let protected = self.places.root.join(name);
-            self.places.named.iter().any(|named| named.starts_with(&protected))
-        };
-        let protected: Vec<_> = PROTECTED.into_iter().filter(|name| !is_opened(name)).collect();
-        let (protected, root) = (any_of(&protected.join(" ")), path(&self.places.root));
         let closed = |spelling, base: &Path| {
             let open = self.places.open().filter_map(|place| place.strip_prefix(base).ok());
             closed_paths(spelling, open.chain(STREAMS.map(|it| Path::new(&it[1..]))))
         };
         let mut anywhere = [closed("", Path::new("/")), closed(HOME, &self.places.home)].concat();
-        anywhere.push(format!(r"(?:\./|{root}/|)(?:{protected})(?:/|{END})|{HOME}{END}"));
+        anywhere.push(format!("{}|{HOME}{END}", self.protected_path()));
         let mut above = closed(r"\.\.", self.places.root.parent().unwrap_or(&self.places.root));
         above.push(format!(r"\.\.{END}"));
 

@@ -15,7 +15,7 @@ pub(super) const TOOLCHAINS: &str = "\
     .rustup/toolchains .cargo/bin .cargo/env .nvm .pyenv .rbenv .rvm .gem/ruby .asdf .sdkman go/bin \
     .local/bin .local/lib .local/share/mise/installs .local/share/uv/python";
 /// These are in the project, but hold git's state or say what an agent may do.
-pub(super) const PROTECTED: [&str; 7] =
+const PROTECTED: [&str; 7] =
     [".git", ".claude", ".mcp.json", ".codex", ".gemini", ".opencode", "opencode.json"];
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -45,6 +45,12 @@ impl Places {
 
     pub fn open(&self) -> impl Iterator<Item = &PathBuf> {
         [&self.root].into_iter().chain(&self.temporary).chain(&self.caches).chain(&self.named)
+    }
+
+    /// Returns the protected names in the project's root of which the user has opened nothing.
+    pub fn protected(&self) -> impl Iterator<Item = &'static str> {
+        let is_opened = |name| self.named.iter().any(|it| it.starts_with(self.root.join(name)));
+        PROTECTED.into_iter().filter(move |name| !is_opened(*name))
     }
 
     pub fn open_by_name(&mut self, name: &str) {

@@ -9,6 +9,7 @@ use super::prompt::Prompt;
 use super::{errors, permission};
 use crate::agents::access::Access;
 use crate::agents::adapter::{Adapter, Fields, HostEvent, Launch, Meter, Trouble};
+use crate::agents::opencode::{self, FilesWithoutSchema};
 use crate::model::Usage;
 use crate::process::{Exit, Job};
 
@@ -38,6 +39,7 @@ pub(super) struct Client {
     /// Cost is reported as the session's total.
     cost: Meter,
     tokens: Meter,
+    without_schema: FilesWithoutSchema,
 }
 
 #[derive(Clone, Copy)]
@@ -55,9 +57,11 @@ impl Adapter for Client {
             access: launch.access.clone(),
             session,
             cost: launch.meter(),
+            without_schema: FilesWithoutSchema::in_project(&launch.env.root),
             ..Self::default()
         };
-        Ok(launch.env.prepare(Job::shell(&launch.args.concat())))
+        let line = launch.args.concat();
+        opencode::asking_over_acp(launch.env.prepare(Job::shell(&line)), &line, launch)
     }
 
     fn prompt(&mut self, instruction: &str) -> String {
@@ -103,6 +107,7 @@ impl Adapter for Client {
     }
 
     fn exited(&mut self, exit: Exit) -> Vec<HostEvent> {
+        self.without_schema.put_back();
         let why = match (self.awaited, exit) {
             (Some(Request::Greeting), Exit::Code(0) | Exit::TimedOut) => {
                 format!("it never answered; {SPEAKS_NO_ACP}")
@@ -189,6 +194,7 @@ impl Client {
     }
 
     fn end_prompt(&mut self, result: &Value) -> Vec<HostEvent> {
+        self.without_schema.put_back();
         let mut events =
             Vec::from_iter(self.prompt.said().into_iter().chain(self.new_tokens(&result["usage"])));
         let follow_up = self.prompt.follow_up();

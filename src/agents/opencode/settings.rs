@@ -21,6 +21,7 @@ use crate::process::Job;
 use crate::shell::{self, program_name};
 
 const CONTENT: &str = "OPENCODE_CONFIG_CONTENT";
+const PERMISSION: &str = "OPENCODE_PERMISSION";
 const CONFIG_TIMEOUT: Duration = Duration::from_secs(60);
 
 pub(super) struct Settings {
@@ -80,8 +81,8 @@ impl Settings {
         let script = format!("#!/bin/sh\n{access_hook} \"$@\" </dev/null && exec {shell} \"$@\"\n");
         fs_err::write(&self.our_shell, script)?;
         fs_err::set_permissions(&self.our_shell, Permissions::from_mode(0o700))?;
-        let permissions = permissions(access, &self.users_permissions);
-        Ok(job.env(CONTENT, &self.content).env("OPENCODE_PERMISSION", permissions.to_string()))
+        let permissions = permissions("allow", access, &self.users_permissions);
+        Ok(job.env(CONTENT, &self.content).env(PERMISSION, permissions.to_string()))
     }
 }
 
@@ -92,18 +93,23 @@ fn config(job: Job) -> Result<Value> {
     })
 }
 
+/// Has `job`, in which `program` speaks ACP, ask before each command and edit.
+pub(super) fn make_ask(job: Job, program: Job, access: &Access) -> Result<Job> {
+    let permissions = permissions("ask", access, &config(program)?["permission"]);
+    Ok(job.env(PERMISSION, permissions.to_string()))
+}
+
 /// Returns our rules with the user's repeated after them, since the last match wins and ours are
 /// read last. The names end in `*` to be new keys, which are not merged into the user's order.
-fn permissions(access: &Access, users: &Value) -> Value {
-    let places =
-        access.open_places().map(|it| (it.join("*").display().to_string(), "allow".into()));
+/// `usual` is the action for a command or an edit.
+fn permissions(usual: &str, access: &Access, users: &Value) -> Value {
+    let places = access.open_places().map(|it| (it.join("*").display().to_string(), "allow"));
+    let protected = access.protected_names().flat_map(|name| [name.into(), format!("{name}/*")]);
+    let edits = [("*".to_owned(), usual)].into_iter().chain(protected.map(|it| (it, "ask")));
     let ours = [
-        ("bash", json!({ "*": "allow" })),
-        (
-            "edit",
-            json!({ "*": "allow", ".git/*": "ask", "opencode.json": "ask", ".opencode/*": "ask" }),
-        ),
-        ("external_directory", Value::Object(places.collect())),
+        ("bash", json!({ "*": usual })),
+        ("edit", Value::from_iter(edits)),
+        ("external_directory", Value::from_iter(places)),
         ("webfetch", json!({ "*": "ask" })),
     ];
     let users = users.as_object().cloned().unwrap_or_default();
@@ -152,7 +158,10 @@ mod tests {
                 r#"{"*":"deny","ls *":"allow"}"#,
             ),
         ] {
-            assert_eq!(permissions(&Access::default(), &users)["bash*"].to_string(), expected);
+            assert_eq!(
+                permissions("allow", &Access::default(), &users)["bash*"].to_string(),
+                expected
+            );
         }
     }
 }
