@@ -10,6 +10,7 @@ use clap::{ArgGroup, Args, Parser, Subcommand};
 
 use crate::agents;
 use crate::cycle::Shard;
+use crate::dialect::{DIALECTS, Dialect};
 use crate::gates::config;
 use crate::github::IssueAddress;
 use crate::model::ConversationHost;
@@ -379,8 +380,8 @@ pub struct InstallFlags {
 }
 
 fn conversation_host() -> impl TypedValueParser<Value = ConversationHost> {
-    PossibleValuesParser::new(ConversationHost::ALL.map(ConversationHost::name))
-        .map(|name| ConversationHost::named(&name).unwrap_or_default())
+    PossibleValuesParser::new(DIALECTS.iter().map(|dialect| &*dialect.host.name))
+        .map(|name| Dialect::named(&name).map(|it| it.host.clone()).unwrap_or_default())
 }
 
 #[derive(Debug, Args)]

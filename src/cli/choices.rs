@@ -16,7 +16,7 @@ impl Invocation {
         let agent =
             match (&self.caller, command.or(driving.agent.as_deref().and_then(agents::named))) {
                 (Caller::Conversation { session_id, host }, None) => {
-                    Some(Agent::Conversation { session_id: session_id.clone(), host: *host })
+                    Some(Agent::Conversation { session_id: session_id.clone(), host: host.clone() })
                 }
                 (Caller::Conversation { .. }, Some(agent)) if agent.is_child() => {
                     bail!(Refusal::new("in a conversation, the conversation is the agent").hint(

@@ -9,11 +9,14 @@ use serde_json::{Map, Value, json};
 use super::setup::{self, COMMANDS, Setup, SetupFile};
 use super::{Dialect, Edit, Effect, LastWords, Moment, Payload, Text, ToolResult, ToolUse};
 use crate::agents::Conversation;
+use crate::model::ConversationHost;
 
-pub(super) const DIALECT: Dialect = Dialect {
+pub(super) static DIALECT: Dialect = Dialect {
+    host: ConversationHost::CLAUDE_CODE,
     setup: Setup {
         folder: ".claude",
         users_folder,
+        is_found_from_below: false,
         settings_file: "settings.json",
         hooks: |_| hooks(),
         hooks_off: Some(("/disableAllHooks", true)),
@@ -34,6 +37,7 @@ pub(super) const DIALECT: Dialect = Dialect {
     reply,
     has_commands_in_turns: false,
     lists_running_subagents: true,
+    has_readable_transcript: true,
     idle_cap,
     has_opened_shell: is_our_session,
 };

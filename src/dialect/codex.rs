@@ -1,5 +1,6 @@
 //! Codex's dialect. Its events have Claude Code's names, and a command is a skill, typed as `$name`.
 
+use std::borrow::Cow;
 use std::path::PathBuf;
 
 use serde_json::{Map, Value, json};
@@ -7,11 +8,19 @@ use serde_json::{Map, Value, json};
 use super::setup::{self, A_DAY_IN_SECONDS, COMMANDS, Scope, Setup, SetupFile};
 use super::{Dialect, Effect, LastWords, Moment, Payload, Text, ToolResult, ToolUse, claude};
 use crate::agents::{PATCH_TOOL, Patched, patched_files};
+use crate::model::ConversationHost;
 
-pub(super) const DIALECT: Dialect = Dialect {
+pub(super) static DIALECT: Dialect = Dialect {
+    host: ConversationHost {
+        name: Cow::Borrowed("codex"),
+        title: Cow::Borrowed("Codex"),
+        command_prefix: '$',
+        has_our_agents: false,
+    },
     setup: Setup {
         folder: ".codex",
         users_folder,
+        is_found_from_below: true,
         settings_file: "hooks.json",
         hooks,
         hooks_off: None,
@@ -33,6 +42,7 @@ pub(super) const DIALECT: Dialect = Dialect {
     reply,
     has_commands_in_turns: true,
     lists_running_subagents: false,
+    has_readable_transcript: false,
     idle_cap: || None,
     has_opened_shell: |session_id| super::variable_is("CODEX_THREAD_ID", session_id),
 };

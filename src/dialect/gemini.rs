@@ -1,5 +1,6 @@
 //! Gemini CLI's dialect. A command is a prompt template, and its hooks see only what that expands to.
 
+use std::borrow::Cow;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::path::PathBuf;
 
@@ -9,11 +10,19 @@ use serde_json::{Map, Value, json};
 
 use super::setup::{self, A_DAY_IN_SECONDS, COMMANDS, Setup, SetupFile};
 use super::{Dialect, Edit, Effect, LastWords, Moment, Payload, ToolResult, ToolUse};
+use crate::model::ConversationHost;
 
-pub(super) const DIALECT: Dialect = Dialect {
+pub(super) static DIALECT: Dialect = Dialect {
+    host: ConversationHost {
+        name: Cow::Borrowed("gemini"),
+        title: Cow::Borrowed("Gemini CLI"),
+        command_prefix: '/',
+        has_our_agents: false,
+    },
     setup: Setup {
         folder: ".gemini",
         users_folder,
+        is_found_from_below: false,
         settings_file: "settings.json",
         hooks: |_| hooks(),
         hooks_off: Some(("/hooksConfig/enabled", false)),
@@ -31,6 +40,7 @@ pub(super) const DIALECT: Dialect = Dialect {
     reply,
     has_commands_in_turns: false,
     lists_running_subagents: false,
+    has_readable_transcript: false,
     idle_cap: || None,
     // Its shells are not told which conversation they belong to.
     has_opened_shell: |_| super::variable_is("GEMINI_CLI", "1"),

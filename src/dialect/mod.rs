@@ -18,7 +18,11 @@ pub use tool::{Edit, ToolResult, ToolUse};
 
 use crate::model::ConversationHost;
 
+/// The first is the default.
+pub static DIALECTS: &[&Dialect] = &[&claude::DIALECT, &codex::DIALECT, &gemini::DIALECT];
+
 pub struct Dialect {
+    pub host: ConversationHost,
     pub setup: Setup,
     /// This puts an event that has just been parsed into the common terms.
     translate: fn(&mut Payload),
@@ -33,6 +37,8 @@ pub struct Dialect {
     pub has_commands_in_turns: bool,
     /// This is set if a Stop names the subagents at work, and their end starts a new turn.
     pub lists_running_subagents: bool,
+    /// This is set if its transcript has the one format that `agents::Conversation` reads.
+    has_readable_transcript: bool,
     /// This says how often in a row the host sends on an agent that calls no tool, if it has a limit.
     pub idle_cap: fn() -> Option<u64>,
     /// This tells whether the conversation with the given id opened our shell.
@@ -40,12 +46,12 @@ pub struct Dialect {
 }
 
 impl Dialect {
-    pub fn of(host: ConversationHost) -> &'static Self {
-        match host {
-            ConversationHost::Claude => &claude::DIALECT,
-            ConversationHost::Codex => &codex::DIALECT,
-            ConversationHost::Gemini => &gemini::DIALECT,
-        }
+    pub fn named(name: &str) -> Option<&'static Self> {
+        DIALECTS.iter().copied().find(|dialect| dialect.host.name == name)
+    }
+
+    pub fn of(host: &ConversationHost) -> &'static Self {
+        Self::named(&host.name).unwrap_or(DIALECTS[0])
     }
 }
 

@@ -130,7 +130,7 @@ impl<'a> Payload<'a> {
     }
 
     pub fn dialect(&self) -> &'static Dialect {
-        Dialect::of(self.host)
+        Dialect::of(&self.host)
     }
 
     /// Makes this the event for a command, if `typed` begins with the name of one of ours.
@@ -202,9 +202,9 @@ impl<'a> Payload<'a> {
         Conversation::read(Path::new(self.readable_transcript()?))
     }
 
-    /// Returns the transcript's path, if it has the one format that [`Conversation`] reads.
+    /// Returns the transcript's path, if [`Conversation`] can read it.
     fn readable_transcript(&self) -> Option<&str> {
-        (self.host == ConversationHost::Claude).then_some(&self.transcript_path)
+        self.dialect().has_readable_transcript.then_some(&self.transcript_path)
     }
 
     /// Notes that the agent works for the run under this prompt.

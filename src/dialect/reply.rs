@@ -62,7 +62,7 @@ impl Reply {
         if self == Self::default() { self } else { Self { moment, ..self } }
     }
 
-    pub fn json(&self, host: ConversationHost) -> Value {
+    pub fn json(&self, host: &ConversationHost) -> Value {
         // The host puts its own words in front, which would push a table's first row out of line.
         let gap = if self.for_user.trim_end().contains('\n') { "\n" } else { "" };
         let for_user = format!("{gap}{}", spelt_for(host, self.for_user.trim_end()));

@@ -24,6 +24,8 @@ pub struct Setup {
     pub folder: &'static str,
     /// This gives the host's folder for all of the user's projects.
     pub users_folder: fn() -> Option<PathBuf>,
+    /// This is set if the host finds a project's folder when it is opened further down.
+    pub is_found_from_below: bool,
     /// This file in either folder holds the hooks.
     pub settings_file: &'static str,
     /// This gives each event's list of hook groups.

@@ -120,7 +120,7 @@ impl Choices {
                 let config = Config::load(project.root(), &project.folder)?;
                 let from_file = Self::from_config(&config, run.mode);
                 let same_host =
-                    agents::named(host.name()).filter(|_| which::which(host.name()).is_ok());
+                    agents::named(&host.name).filter(|_| which::which(&*host.name).is_ok());
                 (from_file.agent.or(same_host), from_file.agent_args)
             }
             Agent::Cli { args, .. } => (Some(run.agent.clone()), args.clone()),

@@ -21,7 +21,7 @@ use anyhow::{Result, anyhow};
 
 use crate::cli::{Caller, Invocation};
 use crate::cycle::{Ending, Run, Status};
-use crate::dialect::{self, Moment, Payload, Reply};
+use crate::dialect::{self, Dialect, Moment, Payload, Reply};
 use crate::engine::Project;
 use crate::model::ConversationHost;
 use crate::output::{Exit, Screen};
@@ -36,23 +36,21 @@ pub fn main(arguments: &[OsString]) -> Exit {
     if env::var_os("AUTO_LOOP_CHILD").is_some_and(|value| !value.is_empty()) {
         return Exit::Ok;
     }
-    let named =
-        |word: &OsString| ConversationHost::named(word.to_str()?.trim_start_matches("--host="));
-    let host = arguments.iter().find_map(named).unwrap_or_default();
-    let reply = catching_panics(|| answer(host, &dialect::read(std::io::stdin())?)).unwrap_or_else(
-        |error| {
+    let named = |word: &OsString| Dialect::named(word.to_str()?.trim_start_matches("--host="));
+    let host = arguments.iter().find_map(named).map(|it| it.host.clone()).unwrap_or_default();
+    let reply = catching_panics(|| answer(&host, &dialect::read(std::io::stdin())?))
+        .unwrap_or_else(|error| {
             eprint!("{}", view::conversation::plain(&view::error(&error)));
             reply_to_bad_input(&error)
-        },
-    );
+        });
     if reply != Reply::default() {
-        writeln!(std::io::stdout(), "{}", reply.json(host)).ok();
+        writeln!(std::io::stdout(), "{}", reply.json(&host)).ok();
     }
     Exit::Ok
 }
 
-fn answer(host: ConversationHost, input: &[u8]) -> Result<Reply> {
-    let payload = Payload::parse(host, input)?;
+fn answer(host: &ConversationHost, input: &[u8]) -> Result<Reply> {
+    let payload = Payload::parse(host.clone(), input)?;
     let trees = OpenProject::around(&payload.cwd);
     let reply = match payload.moment {
         Moment::Other => Ok(Reply::default()),
@@ -252,8 +250,10 @@ impl<'a> Hook<'a> {
 }
 
 fn invocation(folder: &Path, payload: &Payload) -> Invocation {
-    let caller =
-        Caller::Conversation { session_id: payload.session_id.to_string(), host: payload.host };
+    let caller = Caller::Conversation {
+        session_id: payload.session_id.to_string(),
+        host: payload.host.clone(),
+    };
     Invocation { folder: folder.to_owned(), caller, screen: Screen::captured() }
 }
 

@@ -36,7 +36,7 @@ impl Hook<'_> {
         let reply = match if shows_run { store.read()?.map(|found| found.run) } else { None } {
             Some(run) if is_compaction => Reply::brief(prompt::instruction(&run)),
             Some(run) => Reply::tell(view::reminder(&run))
-                .and_brief(prompt::hook_messages::waiting(&run, self.payload.host)),
+                .and_brief(prompt::hook_messages::waiting(&run, &self.payload.host)),
             None => Reply::default(),
         };
         Ok(if shows_gate { reply.and_brief(self.announce_gate()?) } else { reply })
@@ -63,7 +63,7 @@ impl Hook<'_> {
             // Only the pause is told here. Any trouble with the gate is told when the turn ends.
             self.project()?.begin_always_on_turn(&self.payload.session_id).ok();
         }
-        Ok(reply.and_brief(prompt::hook_messages::paused(self.payload.host)))
+        Ok(reply.and_brief(prompt::hook_messages::paused(&self.payload.host)))
     }
 
     pub(super) fn on_api_error(&self) -> Result<Reply> {
@@ -109,8 +109,7 @@ impl Hook<'_> {
     }
 
     fn is_our_command(&self) -> bool {
-        let typed =
-            self.payload.prompt.trim_start().strip_prefix(self.payload.host.command_prefix());
+        let typed = self.payload.prompt.trim_start().strip_prefix(self.payload.host.command_prefix);
         typed.and_then(|typed| slash::our_skill(typed.split_whitespace().next()?)).is_some()
     }
 }

@@ -29,7 +29,7 @@ pub fn expand(payload: &Payload, trees: Vec<OpenProject>) -> Result<Reply> {
     let Some(skill) = our_skill(&payload.command_name) else { return Ok(Reply::default()) };
     let opened_in = folders(&payload.cwd).last().unwrap_or_default();
     let is_plugins = payload.command_name.starts_with(PLUGIN_PREFIX);
-    if (!is_plugins && install::is_users_own(payload.host, skill, &opened_in))
+    if (!is_plugins && install::is_users_own(&payload.host, skill, &opened_in))
         || !payload.is_first_delivery()
     {
         return Ok(Reply::default());

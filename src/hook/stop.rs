@@ -80,7 +80,7 @@ impl Hook<'_> {
                 self.tree.store.reset_idle_turns()?;
             }
             if let Some(cap) = self.cap_reached()?.filter(|_| engine.run().awaits_agent()) {
-                let host = self.payload.host.title();
+                let host = &self.payload.host.title;
                 let cause = format!("{host} sends on an agent that calls no tool only {cap} times");
                 engine.pause(Ending::new(Status::Blocked, Refusal::new(cause)))?;
             }
@@ -93,7 +93,7 @@ impl Hook<'_> {
     fn new_last_words(&self) -> Result<String, Refusal> {
         let LastWords { text, time } = self.payload.last_words();
         if self.payload.stop_hook_active && time.is_some() && time < self.tree.store.last_saved() {
-            let host = self.payload.host.title();
+            let host = &self.payload.host.title;
             return Err(Refusal::new(format!(
                 "{host} has stopped calling the model, as it does when it suspects a loop or the context is full"
             )));

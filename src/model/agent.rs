@@ -1,5 +1,6 @@
 //! These types say who does the work, and what it has cost.
 
+use std::borrow::Cow;
 use std::fmt;
 use std::path::Path;
 
@@ -29,47 +30,38 @@ pub enum Agent {
     /// One of the user's own conversations owns the run.
     Conversation {
         session_id: String,
-        #[serde(default)]
+        #[serde(flatten)]
         host: ConversationHost,
     },
 }
 
-/// A conversation host is an agent CLI whose hooks can run the loop.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum ConversationHost {
-    #[default]
-    Claude,
-    Codex,
-    Gemini,
+/// A conversation host is an agent CLI whose hooks can run the loop. The table in `dialect` says
+/// which there are, and a run keeps what its wording needs.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct ConversationHost {
+    #[serde(rename = "host")]
+    pub name: Cow<'static, str>,
+    #[serde(rename = "host_title")]
+    pub title: Cow<'static, str>,
+    /// The user types this before a command's name.
+    pub command_prefix: char,
+    /// The agents that come with auto-loop, such as `debugger`, are installed for it.
+    pub has_our_agents: bool,
 }
 
 impl ConversationHost {
-    pub const ALL: [Self; 3] = [Self::Claude, Self::Codex, Self::Gemini];
+    pub const CLAUDE_CODE: Self = Self {
+        name: Cow::Borrowed("claude"),
+        title: Cow::Borrowed("Claude Code"),
+        command_prefix: '/',
+        has_our_agents: true,
+    };
+}
 
-    pub fn named(name: &str) -> Option<Self> {
-        Self::ALL.into_iter().find(|host| host.name() == name)
-    }
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Claude => "claude",
-            Self::Codex => "codex",
-            Self::Gemini => "gemini",
-        }
-    }
-
-    pub fn title(self) -> &'static str {
-        match self {
-            Self::Claude => "Claude Code",
-            Self::Codex => "Codex",
-            Self::Gemini => "Gemini CLI",
-        }
-    }
-
-    /// Returns what the user types before a command's name.
-    pub fn command_prefix(self) -> char {
-        if self == Self::Codex { '$' } else { '/' }
+impl Default for ConversationHost {
+    fn default() -> Self {
+        Self::CLAUDE_CODE
     }
 }
 
@@ -92,8 +84,8 @@ impl Agent {
         if let Self::Conversation { session_id, .. } = self { Some(session_id) } else { None }
     }
 
-    pub fn conversation_host(&self) -> Option<ConversationHost> {
-        if let Self::Conversation { host, .. } = self { Some(*host) } else { None }
+    pub fn conversation_host(&self) -> Option<&ConversationHost> {
+        if let Self::Conversation { host, .. } = self { Some(host) } else { None }
     }
 
     /// Returns one word that names this agent.
@@ -117,7 +109,7 @@ impl fmt::Display for Agent {
                 f.write_str(&host.0)?;
                 args.iter().try_for_each(|arg| write!(f, " {arg}"))
             }
-            Self::Conversation { host, .. } => write!(f, "a {} conversation", host.title()),
+            Self::Conversation { host, .. } => write!(f, "a {} conversation", host.title),
         }
     }
 }

@@ -5,16 +5,16 @@ use crate::cycle::Run;
 use crate::model::{ConversationHost, Finding, Gates, RepoPath};
 use crate::text::{clip, code_span, fenced, some_of};
 
-pub fn paused(host: ConversationHost) -> String {
-    text!("hook/paused", prefix = host.command_prefix())
+pub fn paused(host: &ConversationHost) -> String {
+    text!("hook/paused", prefix = host.command_prefix)
 }
 
-pub fn waiting(run: &Run, host: ConversationHost) -> String {
+pub fn waiting(run: &Run, host: &ConversationHost) -> String {
     text!(
         "hook/waiting",
         status = run.status,
         board = context::board(run),
-        prefix = host.command_prefix()
+        prefix = host.command_prefix
     )
 }
 

@@ -1,7 +1,7 @@
 //! This module words the job of the phase in hand.
 
 use crate::cycle::{Author, Mode, Phase, Route, Run};
-use crate::model::{ConversationHost, Criterion, Fault, GateKind};
+use crate::model::{Criterion, Fault, GateKind};
 use crate::request::{Intent, RefactoringKind};
 use crate::text::{clip, one_line, short, some_of};
 
@@ -76,7 +76,7 @@ fn extra_paragraphs(run: &Run) -> impl Iterator<Item = String> {
     let other_gates: Vec<_> = other_gates.map(ToString::to_string).collect();
     let (failing_gates, failing): (Vec<_>, Vec<_>) =
         run.lane.failing.iter().partition(|id| other_gates.contains(id));
-    let has_subagents = run.agent.conversation_host() == Some(ConversationHost::Claude);
+    let has_subagents = run.agent.conversation_host().is_some_and(|host| host.has_our_agents);
     let needs_claim = run.lane.cycle.route == Route::Commands
         && run.in_hand().any(|criterion| !criterion.has_command(&run.gates));
     [

@@ -231,7 +231,7 @@ pub(super) fn ways_on(run: &Run, driver: Option<u32>) -> Vec<(&'static str, Stri
             stop(format!("end it after this turn ({} owns it)", run.agent)),
             (
                 "auto-loop --resume",
-                format!("take it over, here or as {}auto-loop --resume", host.command_prefix()),
+                format!("take it over, here or as {}auto-loop --resume", host.command_prefix),
             ),
         ],
         (Status::InProgress, None, _) => {

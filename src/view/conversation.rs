@@ -28,8 +28,8 @@ pub fn with_slashes(text: &str) -> String {
 }
 
 /// Returns `text` with the slash commands that it suggests spelt as `host` takes them.
-pub fn spelt_for(host: ConversationHost, text: &str) -> String {
-    let prefix = host.command_prefix();
+pub fn spelt_for(host: &ConversationHost, text: &str) -> String {
+    let prefix = host.command_prefix;
     let text = text.replace("`/auto-loop ", &format!("`{prefix}auto-loop "));
     text.replace("  /auto-loop ", &format!("  {prefix}auto-loop "))
 }
@@ -87,10 +87,10 @@ pub fn hook_failure(error: &anyhow::Error) -> String {
     format!("auto-loop's hook failed: {error}. If the run has stopped, {RESUME}.")
 }
 
-pub fn installed(host: ConversationHost, home: &Path, next_step: Option<&str>) -> String {
+pub fn installed(host: &ConversationHost, home: &Path, next_step: Option<&str>) -> String {
     let (home, title, prefix) =
-        (short(&home.display().to_string(), 400), host.title(), host.command_prefix());
-    let parts = if host == ConversationHost::Claude { "skills, agents" } else { "commands" };
+        (short(&home.display().to_string(), 400), &host.title, host.command_prefix);
+    let parts = if host.has_our_agents { "skills, agents" } else { "commands" };
     let next_step = next_step.map(|step| format!("{step}\n")).unwrap_or_default();
     format!(
         "Installed auto-loop's {parts} and hooks in {home}.\n{next_step}In a new {title} conversation, try {prefix}auto-loop \"REQUEST\", {prefix}iterate or {prefix}changelog.\n"

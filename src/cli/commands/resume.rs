@@ -78,6 +78,6 @@ impl Invocation {
     /// Tells whether this shell was opened by the conversation that the run belongs to.
     fn is_owners_shell(&self, run: &Run) -> bool {
         let Agent::Conversation { session_id, host } = &run.agent else { return false };
-        self.caller == Caller::AgentsShell && (Dialect::of(*host).has_opened_shell)(session_id)
+        self.caller == Caller::AgentsShell && (Dialect::of(host).has_opened_shell)(session_id)
     }
 }

@@ -11,7 +11,7 @@ use anyhow::{Context, Result};
 use self::settings::Settings;
 use crate::cli::Invocation;
 use crate::cli::args::InstallFlags;
-use crate::dialect::{Dialect, Scope, Setup, SetupFile};
+use crate::dialect::{DIALECTS, Dialect, Scope, Setup, SetupFile};
 use crate::engine::{Project, always_on_gates};
 use crate::model::ConversationHost;
 use crate::output::Exit;
@@ -33,8 +33,8 @@ impl Invocation {
         }
         let scope = if flags.user { Scope::User } else { Scope::Project };
         let project = self.project_in(scope)?;
-        let home = self.home(flags.host, scope, project.as_ref())?;
-        let mut text = view::conversation::installed(flags.host, &home.path, home.setup.next_step);
+        let home = self.home(&flags.host, scope, project.as_ref())?;
+        let mut text = view::conversation::installed(&flags.host, &home.path, home.setup.next_step);
         if flags.always {
             let gates = always_on_gates(Project::require(&self.folder)?.root(), &self.folder)?;
             text += &view::always_on::installed(&gates);
@@ -47,10 +47,9 @@ impl Invocation {
             let was_always = project.store.install()?.is_some_and(|earlier| earlier.always);
             project.store.set_install(Some(Install { always: flags.always || was_always }))?;
         }
-        // Codex alone looks in the folders above.
         let is_below_root = home.path.parent() != self.folder.canonicalize().ok().as_deref();
-        if scope == Scope::Project && is_below_root && flags.host != ConversationHost::Codex {
-            let host = flags.host.title();
+        if scope == Scope::Project && is_below_root && !home.setup.is_found_from_below {
+            let host = &flags.host.title;
             warnings
                 .push(format!("{host} reads them only when it is opened in the repository's root"));
         }
@@ -78,11 +77,11 @@ impl Invocation {
         let scope = if user { Scope::User } else { Scope::Project };
         let project = self.project_in(scope)?;
         let (mut leaving, mut is_still_used) = (Vec::new(), false);
-        for host in ConversationHost::ALL {
+        for host in DIALECTS.iter().map(|dialect| &dialect.host) {
             let home = self.home(host, scope, project.as_ref())?;
-            if only.is_some_and(|only| only != host) {
+            if only.as_ref().is_some_and(|only| only != host) {
                 is_still_used |= home.has_our_hooks();
-            } else if host == only.unwrap_or_default() || home.path.exists() {
+            } else if *host == only.clone().unwrap_or_default() || home.path.exists() {
                 leaving.push(home);
             }
         }
@@ -104,7 +103,7 @@ impl Invocation {
 
     fn home(
         &self,
-        host: ConversationHost,
+        host: &ConversationHost,
         scope: Scope,
         project: Option<&Project>,
     ) -> Result<Home> {
@@ -175,7 +174,7 @@ impl Home {
 
 /// Tells whether `command`, in a conversation that was opened in `folder`, is one that the user
 /// wrote.
-pub fn is_users_own(host: ConversationHost, command: &str, folder: &Path) -> bool {
+pub fn is_users_own(host: &ConversationHost, command: &str, folder: &Path) -> bool {
     let setup = &Dialect::of(host).setup;
     // These are in the order in which Claude Code prefers them.
     let homes = (setup.users_folder)()
