@@ -5,8 +5,8 @@
 
 mod always_on;
 mod calls;
+mod changelog;
 mod session;
-mod shell;
 mod slash;
 mod stop;
 mod tools;

@@ -1,24 +1,15 @@
-//! Guards the checkpoint before a tool call, and feeds the changelog after one.
+//! Answers the event before a tool call, and finds the files that a call names.
 
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::{Hook, Reply, shell};
-use crate::dialect::{Moment, ToolResult, ToolUse};
-use crate::model::{GateKind, RepoPath};
-use crate::prompt;
-use crate::store;
-use crate::store::changelog::{self, Changelog, Event, EventType};
-use crate::text::short;
-
-/// A deed is something that a tool call did, and that the changelog keeps.
-struct Deed {
-    kind: EventType,
-    summary: String,
-    file: Option<RepoPath>,
-}
+use super::{Hook, Reply};
+use crate::dialect::ToolUse;
+use crate::model::{AgentNote, RepoPath};
+use crate::store::changelog;
+use crate::{prompt, repo, store};
 
 impl Hook<'_> {
     pub(super) fn before_tool(&self) -> Result<Reply> {
@@ -29,7 +20,7 @@ impl Hook<'_> {
             |file: &PathBuf| self.resolved(file).is_some_and(|it| self.tree.store.is_state(&it));
         Ok(match self.payload.tool_use() {
             // Claude Code forgets a skill's `allowed-tools` when a background task starts a new turn.
-            ToolUse::Command(line) if shell::only_leaves_a_note(&line) => Reply::allow(),
+            ToolUse::Command(line) if only_leaves_a_note(&line) => Reply::allow(),
             ToolUse::Writes(files) if files.iter().any(is_state) => {
                 Reply::deny(prompt::hook_messages::hands_off())
             }
@@ -37,66 +28,9 @@ impl Hook<'_> {
         })
     }
 
-    pub(super) fn after_tool(&self) -> Result<Reply> {
-        let (Self { payload, tree }, is_for_run) = (self, self.works_for_run()?);
-        if !is_for_run && tree.store.install()?.is_none() {
-            return Ok(Reply::default());
-        }
-        let deeds = self.deeds();
-        if deeds.is_empty() || !payload.is_first_delivery() {
-            return Ok(Reply::default());
-        }
-        let secrets = self.secrets();
-        let agent =
-            if payload.agent_type.is_empty() { "conversation" } else { &payload.agent_type };
-        let event = |Deed { kind, summary, file }| Event {
-            session_id: payload.session_id.to_string(),
-            agent: agent.to_owned(),
-            iteration: tree.run().filter(|_| is_for_run).map_or(0, |run| run.current_iteration + 1),
-            files: file.iter().map(|file| secrets.mask(file.as_str()).into_owned()).collect(),
-            ..Event::new(kind, short(&secrets.scrub(&summary), 500))
-        };
-        Changelog::at(&tree.root).append(&Vec::from_iter(deeds.into_iter().map(event)))?;
-        Ok(Reply::default())
-    }
-
-    fn deeds(&self) -> Vec<Deed> {
-        match self.payload.tool_use() {
-            ToolUse::Writes(files) if self.payload.moment == Moment::PostToolUse => {
-                let created = self.payload.tool_result().created;
-                let deed = |named: &PathBuf| {
-                    let file = self.file_in_tree(named)?;
-                    let kind = if created.contains(named) {
-                        EventType::FileCreated
-                    } else {
-                        EventType::FileModified
-                    };
-                    Some(Deed { kind, summary: file.to_string(), file: Some(file) })
-                };
-                files.iter().filter_map(deed).collect()
-            }
-            ToolUse::Command(line) => self.deed_of_command(line).into_iter().collect(),
-            _ => Vec::new(),
-        }
-    }
-
-    fn deed_of_command(&self, line: String) -> Option<Deed> {
-        let ToolResult { printed, has_passed, .. } = self.payload.tool_result();
-        if let Some(commit) = shell::commit(&line, &printed) {
-            return Some(Deed { kind: EventType::Commit, summary: commit, file: None });
-        }
-        let gate = self.tree.run().and_then(|run| run.gates.command(GateKind::Test));
-        let kind = if has_passed? { EventType::TestPass } else { EventType::TestFail };
-        shell::exits_as_tests_do(&line, gate).then_some(Deed { kind, summary: line, file: None })
-    }
-
     /// Returns the whole path of a file that a tool names, with symlinks resolved.
     fn resolved(&self, named: &Path) -> Option<PathBuf> {
-        let path = Path::new(&*self.payload.cwd).join(named);
-        path.ancestors().find_map(|existing| {
-            let rest = path.strip_prefix(existing).ok()?;
-            Some(existing.canonicalize().ok()?.components().chain(rest.components()).collect())
-        })
+        repo::real_path(&Path::new(&*self.payload.cwd).join(named))
     }
 
     /// Returns a file that a tool names as a path in the project, unless it is outside or part of
@@ -106,5 +40,44 @@ impl Hook<'_> {
         let file = file.strip_prefix(&self.tree.root).ok()?;
         let is_state = [store::FOLDER, changelog::FOLDER].iter().any(|ours| file.starts_with(ours));
         (!is_state).then(|| RepoPath::from_bytes(file.as_os_str().as_bytes()))
+    }
+}
+
+/// Tells whether the line is one of the agent's own commands, with nothing in it that a shell would
+/// act on.
+fn only_leaves_a_note(line: &str) -> bool {
+    let mut quote = None;
+    let is_inert = |c: char| match (quote, c) {
+        (None, '\'' | '"') => quote.replace(c).is_none(),
+        (None, _) => c.is_alphanumeric() || " -_=.,:/".contains(c),
+        (Some(opener), _) if c == opener => quote.take().is_some(),
+        (Some(opener), _) => opener == '\'' || !matches!(c, '$' | '`' | '\\'),
+    };
+    let verb = line.strip_prefix("auto-loop ").and_then(|rest| rest.split(' ').next());
+    verb.is_some_and(|verb| AgentNote::COMMANDS.contains(&verb))
+        && line.chars().all(is_inert)
+        && quote.is_none()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_note_is_one_command_of_plain_words() {
+        for line in [
+            "auto-loop waive only docs",
+            "auto-loop describe \"feat(api)!: add x\n\nRefs: #1\"",
+            "auto-loop ask \"it's (a) or b; which?\"",
+            "auto-loop record --action='ran `x`' --learning '$HOME\nis unset'",
+        ] {
+            assert!(only_leaves_a_note(line), "{line}");
+        }
+        for rest in
+            ["a; b", "a && b", "a\nb", "a > b", "*", "\"$(b)\"", "\"`b`\"", "\"a\\\"\"; b\"", "'a"]
+        {
+            assert!(!only_leaves_a_note(&format!("auto-loop ask {rest}")), "{rest}");
+        }
+        assert!(!only_leaves_a_note("auto-loop --accept") && !only_leaves_a_note("auto-loop asks"));
     }
 }

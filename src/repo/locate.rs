@@ -20,3 +20,11 @@ pub fn locate(from: &Path) -> Option<Location> {
         Some(Location { root: root.to_owned(), git_dir })
     })
 }
+
+/// Returns where `path` leads once its symlinks are followed. It need not exist yet.
+pub fn real_path(path: &Path) -> Option<PathBuf> {
+    path.ancestors().find_map(|existing| {
+        let rest = path.strip_prefix(existing).ok()?;
+        Some(existing.canonicalize().ok()?.components().chain(rest.components()).collect())
+    })
+}

@@ -25,7 +25,7 @@ use git2::{Oid, Repository};
 pub use self::bundle::{BundleHeader, MAX_BUNDLE_BYTES, is_bundle};
 pub use self::checkout::Checkout;
 pub use self::exclusions::is_secret;
-pub use self::locate::{Location, locate};
+pub use self::locate::{Location, locate, real_path};
 pub use self::merge::Merged;
 pub use self::quarantine::Quarantine;
 pub use self::trees::{Delta, Edits, TreeItem, Version, edit_between};

@@ -12,6 +12,7 @@ use super::{HOST, control_request};
 use crate::agents::access::Access;
 use crate::agents::adapter::{Fields, HostEvent, subject};
 use crate::agents::{Denial, Remedy};
+use crate::repo::real_path;
 
 /// These would take the agent out of the tree that is judged, or wait for a person.
 pub(super) const DISALLOWED_TOOLS: &str =
@@ -96,7 +97,7 @@ impl Permissions {
                 self.access.denial(&what, check).or_else(by_host)
             }
             (_, Some(path)) if PLACE_REASONS.contains(&reason) => {
-                let real = real_path(&self.access.root().join(path));
+                let real = real_path(&self.access.root().join(path)).unwrap_or(path.into());
                 let reads = READING_TOOLS.contains(&tool);
                 let check =
                     |it: &Access| if reads { it.check_read(path) } else { it.check_write(&real) };
@@ -109,13 +110,4 @@ impl Permissions {
             }),
         }
     }
-}
-
-/// Returns where a write to `path` would land, which need not exist yet.
-fn real_path(path: &Path) -> PathBuf {
-    let through = |known: &Path| {
-        let rest = path.strip_prefix(known).ok()?;
-        Some(fs_err::canonicalize(known).ok()?.join(rest))
-    };
-    path.ancestors().find_map(through).unwrap_or_else(|| path.into())
 }

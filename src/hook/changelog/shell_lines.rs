@@ -1,12 +1,11 @@
-//! This module reads what a line in the agent's shell does. No verdict depends on it.
+//! This module tells whether a line in the agent's shell ran tests or made a commit. No verdict depends on it.
 
-use crate::model::AgentNote;
 use crate::shell::{self, Command, Sequel, program_name};
 use crate::text::{has_whole, words};
 
 /// These start a runner, and are also commands of their own.
 const STARTERS: [&str; 5] = ["python -m", "python3 -m", "pnpm exec", "pnpm", "yarn"];
-const RUNNERS: [&str; 23] = [
+const RUNNERS: [&str; 26] = [
     "pytest",
     "unittest",
     "tox",
@@ -30,6 +29,9 @@ const RUNNERS: [&str; 23] = [
     "dotnet test",
     "mix test",
     "rspec",
+    "rake test",
+    "rails test",
+    "ctest",
 ];
 /// With one of these, a runner runs no test.
 const NON_RUNNING_FLAGS: [&str; 7] =
@@ -82,22 +84,6 @@ fn after<'a, 'b>(
     rest.filter(|rest| rest.len() < words.len())
 }
 
-/// Tells whether the line is one of the agent's own commands, with nothing in it that a shell would
-/// act on.
-pub fn only_leaves_a_note(line: &str) -> bool {
-    let mut quote = None;
-    let is_inert = |c: char| match (quote, c) {
-        (None, '\'' | '"') => quote.replace(c).is_none(),
-        (None, _) => c.is_alphanumeric() || " -_=.,:/".contains(c),
-        (Some(opener), _) if c == opener => quote.take().is_some(),
-        (Some(opener), _) => opener == '\'' || !matches!(c, '$' | '`' | '\\'),
-    };
-    let verb = line.strip_prefix("auto-loop ").and_then(|rest| rest.split(' ').next());
-    verb.is_some_and(|verb| AgentNote::COMMANDS.contains(&verb))
-        && line.chars().all(is_inert)
-        && quote.is_none()
-}
-
 /// Returns the commit that the line made, from git's `[main 1a2b3c4] Subject`.
 pub fn commit(line: &str, output: &str) -> Option<String> {
     let announced = |printed: &str| {
@@ -141,24 +127,6 @@ mod tests {
         ] {
             assert!(!tells(line), "{line}");
         }
-    }
-
-    #[test]
-    fn a_note_is_one_command_of_plain_words() {
-        for line in [
-            "auto-loop waive only docs",
-            "auto-loop describe \"feat(api)!: add x\n\nRefs: #1\"",
-            "auto-loop ask \"it's (a) or b; which?\"",
-            "auto-loop record --action='ran `x`' --learning '$HOME\nis unset'",
-        ] {
-            assert!(only_leaves_a_note(line), "{line}");
-        }
-        for rest in
-            ["a; b", "a && b", "a\nb", "a > b", "*", "\"$(b)\"", "\"`b`\"", "\"a\\\"\"; b\"", "'a"]
-        {
-            assert!(!only_leaves_a_note(&format!("auto-loop ask {rest}")), "{rest}");
-        }
-        assert!(!only_leaves_a_note("auto-loop --accept") && !only_leaves_a_note("auto-loop asks"));
     }
 
     #[test]
