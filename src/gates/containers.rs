@@ -37,7 +37,6 @@ fn enters(words: &[String]) -> bool {
     };
     let talks_to_service =
         words.iter().flat_map(|it| it.split_whitespace()).any(|it| is_among(SERVICE_CLIENTS, it));
-    let only_prints = words.first().is_some_and(|it| is_among("echo printf", it));
     let has_row = |(programs, verbs): (&str, &str)| {
         let is_program =
             |word: &str| is_among(programs, word) || (is_variable(word) && verbs == "exec");
@@ -45,7 +44,7 @@ fn enters(words: &[String]) -> bool {
         let mut own_words = from_program.take_while(|word| !STARTING.contains(&word.as_str()));
         own_words.any(|word| verbs.split(' ').any(|verb| verb == word))
     };
-    !talks_to_service && !only_prints && ENTERING.into_iter().any(has_row)
+    !talks_to_service && ENTERING.into_iter().any(has_row)
 }
 
 #[cfg(test)]
