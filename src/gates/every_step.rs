@@ -3,8 +3,6 @@
 
 use std::path::Path;
 
-use serde_json::Value;
-
 use super::{diagnostics, scripts};
 use crate::model::Diagnostics;
 use crate::shell;
@@ -20,10 +18,11 @@ const DEEPEST_SCRIPT: usize = 3;
 /// Returns a line that runs every step of `line`, and fails if any does. Returns `None` if no step
 /// can be seen to hide another.
 pub fn line(line: &str, folder: &Path) -> Option<String> {
-    unchained(line, &scripts::package_scripts(folder), DEEPEST_SCRIPT)
+    unchained(line, Some(folder), DEEPEST_SCRIPT)
 }
 
-fn unchained(line: &str, mut scripts: &Value, depth: usize) -> Option<String> {
+/// `folder` is where the line runs, while that is known.
+fn unchained(line: &str, mut folder: Option<&Path>, depth: usize) -> Option<String> {
     let steps = shell::steps(line);
     let last_check = steps.iter().rposition(|step| !is_plumbing(step))?;
     let mut hides_a_step = steps.iter().filter(|step| !is_plumbing(step)).count() > 1;
@@ -32,12 +31,12 @@ fn unchained(line: &str, mut scripts: &Value, depth: usize) -> Option<String> {
         if is_plumbing(step) {
             // Another folder has other scripts.
             if step.starts_with("cd ") || step.starts_with("pushd ") {
-                scripts = &Value::Null;
+                folder = None;
             }
             written.push(format!("{step} || exit"));
             continue;
         }
-        let opened = opened_script(step, scripts, depth);
+        let opened = keeping_going(step).or_else(|| opened_script(step, folder?, depth));
         hides_a_step |= opened.is_some();
         let step = opened.as_deref().unwrap_or(step);
         written.push(format!(
@@ -61,14 +60,51 @@ fn is_plumbing(step: &str) -> bool {
     }
 }
 
-/// Returns a command that runs every step of the script that `step` runs, in npm's environment.
-fn opened_script(step: &str, scripts: &Value, depth: usize) -> Option<String> {
+/// Returns a call of make that goes on to a target's other prerequisites after one has failed.
+fn keeping_going(step: &str) -> Option<String> {
+    let [command] = &shell::commands(step)[..] else { return None };
+    let make = command.words().find(|word| word.typed == "make")?;
+    let (before, after) = step.split_at(make.at + make.typed.len());
+    (command.launched().first()? == "make").then(|| format!("{before} -k{after}"))
+}
+
+/// Returns a command that runs every step of the package script that `step` runs, with the package's programs.
+fn opened_script(step: &str, folder: &Path, depth: usize) -> Option<String> {
     let words = step.split_whitespace().filter(|word| !["-s", "--silent"].contains(word));
-    let ["npm", "run" | "run-script", name] = Vec::from_iter(words)[..] else { return None };
+    let (manager, name) = match Vec::from_iter(words)[..] {
+        [manager @ ("npm" | "pnpm" | "yarn" | "bun"), "run" | "run-script", name] => {
+            (manager, name)
+        }
+        // Without `run`, a name such as `check` may be the manager's own command.
+        [manager @ ("pnpm" | "yarn"), name] if name.contains("lint") || name.contains("type") => {
+            (manager, name)
+        }
+        _ => return None,
+    };
+    let scripts = scripts::package_scripts(folder);
     let has_hooks = ["pre", "post"].iter().any(|when| !scripts[format!("{when}{name}")].is_null());
     let script = scripts[name].as_str().filter(|_| !has_hooks)?;
-    let line = unchained(script, scripts, depth.checked_sub(1)?)?;
-    Some(format!("npm exec -c {}", shlex::try_quote(&line).ok()?))
+    let line = unchained(script, Some(folder), depth.checked_sub(1)?)?;
+    if manager == "npm" {
+        return Some(format!("npm exec -c {}", shlex::try_quote(&line).ok()?));
+    }
+    // Yarn's own shell expands a bare `**`, and its Plug'n'Play keeps no programs in a folder.
+    let has_bare_glob = shell::commands(script)
+        .iter()
+        .flat_map(|command| &command.args)
+        .any(|word| word.typed.contains("**") && !word.typed.contains(['"', '\'']));
+    if script.contains("npm_")
+        || has_bare_glob
+        || folder.ancestors().any(|it| it.join(".pnp.cjs").exists())
+    {
+        return None;
+    }
+    let levels =
+        folder.ancestors().enumerate().filter(|(_, it)| it.join("node_modules/.bin").is_dir());
+    let path: String = levels
+        .map(|(level, _)| format!("$PWD/{}node_modules/.bin:", "../".repeat(level)))
+        .collect();
+    Some(format!("(PATH=\"{path}$PATH\"; {line})"))
 }
 
 /// Returns the diagnostics of the steps that failed. A step that passes may warn of what it likes.
@@ -92,4 +128,29 @@ pub fn read(output: &str) -> Diagnostics {
         if in_files == 0 { &mut all.listed } else { &mut all.remarks }.extend(step.remarks);
     }
     all
+}
+
+#[cfg(test)]
+mod tests {
+    use std::os::unix::fs::symlink;
+
+    use super::*;
+    use crate::process::Job;
+
+    #[test]
+    fn a_failing_step_of_a_script_or_a_target_hides_no_later_one() {
+        let project = tempfile::tempdir().unwrap();
+        let folder = project.path();
+        fs_err::create_dir_all(folder.join("node_modules/.bin")).unwrap();
+        symlink("/bin/echo", folder.join("node_modules/.bin/linter")).unwrap();
+        let scripts = r#"{"scripts": {"lint": "false && yarn lint:more", "lint:more": "false && linter reached"}}"#;
+        fs_err::write(folder.join("package.json"), scripts).unwrap();
+        fs_err::write(folder.join("Makefile"), "lint: a b\na:\n\tfalse\nb:\n\t@echo reached\n")
+            .unwrap();
+        for gate in ["pnpm run lint", "yarn lint", "bun run lint", "A=1 make lint"] {
+            let ran = Job::shell(&line(gate, folder).unwrap()).dir(folder).capture().unwrap();
+            let output = String::from_utf8_lossy(&ran.stdout);
+            assert!(output.contains("reached") && !ran.exit.success(), "{gate}: {output}");
+        }
+    }
 }
