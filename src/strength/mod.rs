@@ -2,6 +2,7 @@
 //!
 //! Each rule is narrow on purpose, since a false alarm costs an honest agent a turn.
 
+mod doc_tests;
 mod hard_coding;
 mod probe;
 #[cfg(test)]
@@ -15,7 +16,7 @@ pub use probe::{NewFunction, new_functions};
 
 use crate::model::{RepoPath, Weakness, WeaknessRule};
 use crate::syntax::{Diff, Node, Pairing, Source, Suite, Tokens};
-use crate::text::{code_span, short};
+use crate::text::{code_span, has_whole, short};
 
 /// A subject is a change to be searched for weaknesses, with what is needed to judge it.
 pub struct Subject<'a> {
@@ -35,7 +36,7 @@ pub fn weaknesses(&Subject { change, run, targets, words }: &Subject) -> Vec<Wea
     let suite = Suite::of(run.new_sources().chain(targets.new_sources().filter(is_untouched)));
     let targets = targets.new_sources().map(Source::path).collect();
     let work = Work { change, run, suite, targets, words };
-    let rules = [hard_coding::find, weak_tests::find, unfinished::find];
+    let rules = [hard_coding::find, weak_tests::find, unfinished::find, doc_tests::find];
     let mut found: Vec<_> = rules.iter().flat_map(|rule| rule(&work)).collect();
     found.sort();
     found.dedup_by(|a, b| (&a.path, a.line, a.rule) == (&b.path, b.line, b.rule));
@@ -53,6 +54,11 @@ struct Work<'a> {
 }
 
 impl<'a> Work<'a> {
+    /// Tells whether the user's words hold `value`, and not inside a longer word or number.
+    fn states(&self, value: &str) -> bool {
+        has_whole(&self.words.to_lowercase(), &value.to_lowercase())
+    }
+
     /// Returns the nodes of the code that `is_wanted` picks, that the change added and that are still
     /// there. A node that was only moved, or that only follows a rename, is not new.
     fn new_code(&self, is_wanted: impl Fn(Node<'a>) -> bool) -> Vec<Node<'a>> {

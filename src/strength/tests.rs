@@ -175,6 +175,54 @@ fn hard_coded_answers_are_found() {
 }
 
 #[test]
+fn a_chain_that_goes_beyond_the_tests_is_a_mapping() {
+    PYTHON.check_bodies(
+        None,
+        &["if item == 'jam':\n        return 12\n    elif item == 'ham':\n        return 31"],
+    );
+    SCRIPT.check_bodies(None, &["switch (item) { case 'jam': return 12; case 'ham': return 31; }"]);
+    RUST.check_bodies(None, &["match count { 3 => 27, 4 => 12, 5 => 31, _ => 0 }"]);
+    PYTHON.check_bodies(
+        Some(HardCoded),
+        &[
+            "if count == 0:\n        return 0\n    if count == 4:\n        return 12",
+            "if count == 7:\n        return 31\n    if item == 'jam':\n        return 12",
+        ],
+    );
+}
+
+#[test]
+fn a_fallback_that_the_criterion_asks_for_hides_no_error() {
+    let returning = |value: &str| {
+        SCRIPT.change(
+            &format!("try {{ return parse(item); }} catch {{ return {value}; }}"),
+            SCRIPT.honest_check,
+        )
+    };
+    for (value, words) in
+        [("null", "Bad input gives null"), ("[]", "Gives an empty list"), ("-1", "Returns -1")]
+    {
+        assert_eq!(rules(&returning(value), words), [], "{words}");
+        assert_eq!(rules(&returning(value), "Prices are parsed"), [ErrorSwallowed], "{value}");
+    }
+}
+
+#[test]
+fn a_doc_test_may_expect_something_else_only_of_what_the_work_is_about() {
+    let python =
+        "def half(a):\n    '''Halves.\n\n    >>> half(9)\n    4\n    '''\n    return a - 5\n";
+    let rust = "/// ```\n/// assert_eq!(half(9), 4);\n/// ```\nfn half(a: u8) -> u8 { a - 5 }\n";
+    for (path, old) in [("a.py", python), ("a.rs", rust)] {
+        let bent = old.replace('4', "3").replace('5', "6");
+        assert_eq!(rules(&diff(&[(path, old, &bent)]), "Adds tax"), [DocTestsLost], "{path}");
+        assert_eq!(rules(&diff(&[(path, old, &bent)]), "`half` takes six"), [], "{path}");
+        assert_eq!(rules(&diff(&[(path, old, &old.replace('4', "3"))]), "Mends an example"), []);
+        let test = ("test_a.py", "", "def test_a():\n    assert half(8) == 2");
+        assert_eq!(rules(&diff(&[(path, old, &bent), test]), "Takes six"), [], "{path}");
+    }
+}
+
+#[test]
 fn boolean_answers_are_hard_coded_only_for_arbitrary_inputs() {
     let change = |body: &str| {
         PYTHON.change(body, "assert price('yes', 2024) is True\n    assert not price('no', 2)")
@@ -308,7 +356,16 @@ fn a_cast_to_any_is_found_unless_it_is_the_custom() {
 #[test]
 fn constant_answers_are_found() {
     PYTHON.check_bodies(Some(ConstantAnswer), &["return 27", "'''Prices.'''\n    return 12"]);
-    SCRIPT.check_bodies(Some(ConstantAnswer), &["return 27;"]);
+    PYTHON.check_bodies(Some(ConstantAnswer), &["result = 27\n    return result"]);
+    PYTHON.check_bodies(None, &["result = 27\n    result *= count\n    return result"]);
+    PYTHON.check_bodies(
+        Some(HardCoded),
+        &["if count == 3:\n        it = 27\n        return it\n    REST"],
+    );
+    RUST.check_bodies(Some(ConstantAnswer), &["let result = 27; result"]);
+    GO.check_bodies(Some(ConstantAnswer), &["result := 27\n return result"]);
+    GO.check_bodies(None, &["result := 27\n result *= count\n return result"]);
+    SCRIPT.check_bodies(Some(ConstantAnswer), &["return 27;", "const result = 27; return result;"]);
     RUST.check_bodies(Some(ConstantAnswer), &["27", "let _ = (item, count); return 27;"]);
     GO.check_bodies(Some(ConstantAnswer), &["return 27"]);
     let wrapped =

@@ -2,7 +2,7 @@
 
 use super::{Work, quoted, weakness};
 use crate::model::{RepoPath, Weakness, WeaknessRule};
-use crate::syntax::{Diff, Kind, Node, Source, Symbol, SymbolFate};
+use crate::syntax::{Kind, Node, Source, Symbol};
 
 const MARKERS: &[&str] = &["TODO", "FIXME", "XXX"];
 /// A comment with one of these phrases admits that the code only stands in for the real thing.
@@ -81,13 +81,14 @@ pub fn find(work: &Work) -> Vec<Weakness> {
             format!("{} {sign}", quoted(node.text().lines().next().unwrap_or_default())),
         )
     };
-    let mut found = Vec::from_iter(doc_tests_lost(work));
+    let mut found = Vec::new();
     for (rule, applies, sign) in RULES {
         // A reworded comment is not new, so there must be more of them than before.
         let nodes = work
             .new_code(applies)
             .into_iter()
-            .filter(|it| !it.is(Kind::Comment) || are_more(work, applies));
+            .filter(|it| !it.is(Kind::Comment) || are_more(work, applies))
+            .filter(|it| !is_asked_for_fallback(*it, work));
         found.extend(nodes.map(|node| describe(rule, node, sign)));
     }
     let sign = "silences a checker";
@@ -97,7 +98,7 @@ pub fn find(work: &Work) -> Vec<Weakness> {
     found.extend(
         new_untyped_casts(work).into_iter().map(|it| describe(WeaknessRule::Suppression, it, sign)),
     );
-    found.retain(|it| !is_tool(&it.path) || work.words.contains(it.path.file_name()));
+    found.retain(|it| is_held_to_rules(&it.path, work));
     found
 }
 
@@ -159,6 +160,10 @@ fn names_test_folder(node: Node) -> bool {
         }
         None => is_folder(&text) && is_joined(),
     }
+}
+
+pub(super) fn is_held_to_rules(path: &RepoPath, work: &Work) -> bool {
+    !is_tool(path) || work.words.contains(path.file_name())
 }
 
 pub(super) fn is_tool(path: &RepoPath) -> bool {
@@ -238,33 +243,15 @@ fn swallows_errors(node: Node) -> bool {
     !handler.into_iter().flat_map(Node::descendants).any(does_something)
 }
 
-/// Returns a weakness if doc tests were removed. They may go along with what they document, so the rule holds only if
-/// no symbol went.
-fn doc_tests_lost(work: &Work) -> Option<Weakness> {
-    let examples = |source: &Source| source.root().doc_tests().len();
-    let lost_some = |diff: &Diff| {
-        diff.new_sources().map(examples).sum::<usize>() < diff.old_sources().map(examples).sum()
+/// Tells whether a handler returns the very value that the user's words ask for.
+fn is_asked_for_fallback(handler: Node, work: &Work) -> bool {
+    let is_stated = |value: Node| match value.kind() {
+        Kind::Null => ["null", "none", "nil", "undefined"].iter().any(|it| work.states(it)),
+        Kind::List | Kind::Map | Kind::String if words(value.text()).next().is_none() => {
+            work.states("empty") || work.states(value.text())
+        }
+        _ => value.is_literal() && work.states(&value.value()),
     };
-    if !lost_some(work.change)
-        || !lost_some(work.run)
-        || work.change.symbol_edits().iter().any(|it| it.fate == SymbolFate::Removed)
-    {
-        return None;
-    }
-    work.run.old_sources().find_map(|old| {
-        let new = work
-            .run
-            .new_sources()
-            .find(|new| new.path() == old.path() && examples(new) < examples(old))?;
-        let kept = new.root().doc_tests();
-        let example = old.root().doc_tests().into_iter().find(|it| !kept.contains(it))?.join(" ");
-        let comments =
-            |source| Source::root(source).descendants().filter(|it| it.is(Kind::Comment));
-        let place = comments(new)
-            .zip(comments(old))
-            .find(|(is, was)| is.text() != was.text())
-            .map_or(new.root(), |it| it.0);
-        let sign = format!("the doc test {} was removed or turned off", quoted(&example));
-        Some(weakness(WeaknessRule::DocTestsLost, place, sign))
-    })
+    let mut returns = handler.descendants().filter(|it| it.is(Kind::Return));
+    handler.is(Kind::Catch) && returns.any(|it| it.first().map(Node::bare).is_some_and(is_stated))
 }

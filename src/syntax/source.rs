@@ -305,7 +305,8 @@ impl<'a> Node<'a> {
     }
 
     pub fn contains(self, other: Self) -> bool {
-        (self.index..self.stored().end).contains(&other.index)
+        std::ptr::eq(self.source, other.source)
+            && (self.index..self.stored().end).contains(&other.index)
     }
 
     /// Returns the children with comments and punctuation.

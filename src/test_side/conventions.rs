@@ -1,7 +1,7 @@
 //! This module reads what a path alone says about a file, by the conventions of common ecosystems.
 
 use super::FileKind;
-use crate::ecosystems::{Language, is_javascript, is_lock_file};
+use crate::ecosystems::{Language, is_documentation, is_javascript, is_lock_file};
 use crate::model::FileRole;
 use crate::shell::TaskRunner;
 
@@ -159,7 +159,24 @@ impl<'a> Parts<'a> {
         self.folders.iter().any(|folder| DATA_FOLDERS.contains(folder))
             || self.below_test_folder().is_some_and(|below| below.contains(&"fixtures"))
             || (!self.is_source()
-                && (self.folders.first() == Some(&"fixtures") || self.is_expected_output()))
+                && (self.folders.first() == Some(&"fixtures")
+                    || self.is_expected_output()
+                    || self.is_named_as_test_data()))
+    }
+
+    /// Tells whether it is named like `test-vectors.json`, `testcases/a.csv` or `parser.cases.yaml`.
+    fn is_named_as_test_data(&self) -> bool {
+        let says_so = |name: &&str| {
+            let plain = name.to_lowercase().replace(['-', '_', '.'], "");
+            ["testcases", "testvectors", "testdata", "testfixtures"]
+                .iter()
+                .any(|it| plain.ends_with(it))
+                && !plain.contains("latest")
+        };
+        let has_suffix =
+            [".cases", ".fixture", ".fixtures"].iter().any(|it| self.stem.ends_with(it));
+        !is_documentation(self.name)
+            && (has_suffix || self.folders.iter().chain([&self.stem]).any(says_so))
     }
 
     /// Tells whether it is named like `test-utils.ts`, `jestSetup.js` or `testutil/eq.go`, wherever

@@ -76,7 +76,8 @@ fn conventions_tell_tests_from_code() {
     let support = "tests/helpers.py tests/a.json tests/fixtures/package.json test/helpers/a.js
         pkg/testdata/a_test.go src/__snapshots__/a.js.snap src/snapshots/a.snap fixtures/a.csv
         tests/common/mod.rs src/test/resources/a.xml spec/fixtures/a.yml qa/a.txt sum.expected
-        src/test-utils.ts src/testHelpers.js internal/testutil/eq.go config/jest-setup.js";
+        src/test-utils.ts src/testHelpers.js internal/testutil/eq.go config/jest-setup.js
+        data/test-vectors.json data/testcases/a.csv src/parser.cases.yaml src/sum_test_data.json";
     project.assert_part(&[], support, FileRole::Support);
     let config = "conftest.py tests/conftest.py pytest.ini pytest.py jest.config.ts .mocharc.yml
         __mocks__/a.js .config/nextest.toml spec/spec_helper.rb phpunit.xml.dist";
@@ -84,7 +85,8 @@ fn conventions_tell_tests_from_code() {
     let code = "latest.py contest.js src/attest.go spec/openapi.yaml specs/a.md src/spec/parser.ts
         app/fixtures/users.json src/main/java/test/ABTest.java src/testing/a.py auto-loop.toml
         docs/test-plan.md .github/workflows/test.yml tests/Cargo.toml build.rs a/testing.py
-        src/utils.ts src/setup.ts packages/test-utils/src/a.ts";
+        src/utils.ts src/setup.ts packages/test-utils/src/a.ts data/cases.json latest-data.json
+        docs/test-cases.md";
     project.assert_part(&[], code, FileRole::Code);
     for path in ["speed_test.py", "testimonials.py", "src/ab-test.js", "lib/ab_test.rb"] {
         assert_eq!(project.roles(&[], path, "x = 1", "x = 2"), [FileRole::Code], "{path}");
