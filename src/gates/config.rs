@@ -9,7 +9,7 @@ use serde::de::Error as _;
 use serde::{Deserialize, Deserializer};
 use toml::Value;
 
-use super::detect::ProjectDir;
+use super::project_dir::ProjectDir;
 use crate::agents;
 use crate::model::{Agent, GateKind, RepoPath};
 use crate::refusal::Refusal;

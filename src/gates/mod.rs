@@ -10,6 +10,7 @@ mod every_step;
 mod failing_lines;
 mod files;
 mod lint_file;
+mod project_dir;
 mod run;
 mod runners;
 mod scripts;

@@ -248,8 +248,8 @@ impl<'a> Comparison<'a> {
             };
             suite.tests.iter().filter(is_namesake).count()
         };
-        // Rust and Go refuse a second definition, and JavaScript runs both.
-        old.path().extension() == "py" && definitions(&self.new) > definitions(&self.old)
+        old.node.language().second_definition_hides_first
+            && definitions(&self.new) > definitions(&self.old)
     }
 
     fn is_extended(&self, old: &Test<'a>, new: &Test<'a>) -> bool {
@@ -468,8 +468,7 @@ fn values<'a>(nodes: impl Iterator<Item = Node<'a>>) -> BTreeSet<String> {
 }
 
 fn words_in(text: &str) -> impl Iterator<Item = String> {
-    let words = text.split(|c: char| !c.is_alphanumeric() && c != '_');
-    words
-        .filter(|it| !it.is_empty() && !COMMON_WORDS.contains(it) && !it.starts_with("assert"))
+    crate::text::words(text)
+        .filter(|it| !COMMON_WORDS.contains(it) && !it.starts_with("assert"))
         .map(str::to_owned)
 }

@@ -63,11 +63,7 @@ fn bodies(source: &Source) -> Vec<(Node<'_>, Node<'_>)> {
 
 impl Body {
     fn of(function: Node, body: Node) -> Self {
-        let is_python = function.source().path().extension() == "py";
-        let is_prose =
-            |it: &Node| it.is(Kind::Comment) || (is_python && it.bare().is(Kind::String));
-        let mut statements = body.statements();
-        statements.retain(|it| !is_prose(it));
+        let statements = body.statements();
         let refuses = |it: &Node| {
             it.bare().is(Kind::Throw)
                 || words(it.text()).next().is_some_and(|it| REFUSALS.contains(&it))

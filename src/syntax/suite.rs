@@ -57,9 +57,7 @@ impl<'a> Suite<'a> {
 
     /// Returns the setups that reach `test`.
     pub fn setups_of(&self, test: &Test<'a>) -> impl Iterator<Item = Node<'a>> {
-        let reaches =
-            |it: &&Setup| it.scope.source().path() == test.path() && it.scope.contains(test.node);
-        self.setups.iter().filter(reaches).map(|setup| setup.node)
+        self.setups.iter().filter(|it| it.scope.contains(test.node)).map(|setup| setup.node)
     }
 
     /// Returns the helper that `user` means by `name`. One in its own file comes first.

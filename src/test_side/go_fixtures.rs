@@ -86,7 +86,7 @@ fn readers_among(
         let names: BTreeSet<_> = source.symbols().iter().map(|symbol| symbol.name).collect();
         let serves_all = names.contains("TestMain") || names.contains("init");
         let uses_it = |(other, text): &mut (&RepoPath, &String)| {
-            let mut words = text.split(|c: char| !c.is_alphanumeric() && c != '_');
+            let mut words = crate::text::words(text);
             other.folder() == file.folder()
                 && (serves_all || words.any(|word| names.contains(word)))
         };

@@ -143,11 +143,6 @@ fn fails_at(case: &Case, read: &VariableRead, frame: &Frame) -> bool {
     let Some(holder) = &read.holder else {
         return is_here && has_no_value.is_match(case.error);
     };
-    let mut words = line.split(|it: char| !is_in_name(it));
-    let is_used = is_here || words.any(|word| word == holder);
+    let is_used = is_here || crate::text::words(line).any(|word| word == holder);
     (is_used && has_no_value.is_match(case.error)) || checks(&lines, holder)
-}
-
-fn is_in_name(character: char) -> bool {
-    character.is_alphanumeric() || character == '_'
 }

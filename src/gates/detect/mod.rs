@@ -9,7 +9,6 @@ mod go;
 mod node;
 mod others;
 mod own_command;
-mod project_dir;
 mod python;
 pub(super) mod python_tools;
 mod ruby;
@@ -24,10 +23,9 @@ use std::path::Path;
 
 use anyhow::Result;
 
-pub(super) use project_dir::ProjectDir;
-
 use self::search::Direction;
 use super::Config;
+use super::project_dir::ProjectDir;
 use crate::model::GateKind::{self, Build, Lint, Test, Typecheck};
 use crate::model::Gates;
 use crate::shell;

@@ -14,7 +14,7 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use super::Config;
-use super::detect::ProjectDir;
+use super::project_dir::ProjectDir;
 use crate::process::{Exit, Job};
 use crate::text::{clip, printable};
 

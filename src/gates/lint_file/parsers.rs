@@ -2,8 +2,8 @@
 
 use super::{EditedFile, Parsed, ToolOutput, job_in};
 use crate::ecosystems::Language;
-use crate::gates::detect::ProjectDir;
 use crate::gates::detect::python_tools::{Environment, system_python};
+use crate::gates::project_dir::ProjectDir;
 
 pub fn parse(target: &EditedFile, text: &str) -> Parsed {
     let parsed = match Language::of(target.extension()) {

@@ -17,6 +17,7 @@ pub const GO: LanguageTable = LanguageTable {
     owner,
     imports,
     has_only_boolean_conditions: true,
+    second_definition_hides_first: false,
     catches_all,
     drops_error,
     is_untyped_cast: |_| false,

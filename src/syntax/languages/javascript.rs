@@ -19,6 +19,7 @@ pub const JAVASCRIPT: LanguageTable = LanguageTable {
     owner: enclosing_type,
     imports,
     has_only_boolean_conditions: false,
+    second_definition_hides_first: false,
     catches_all: |node| node.is(Kind::Catch),
     drops_error: |_| false,
     is_untyped_cast: |node| {

@@ -27,6 +27,8 @@ pub struct LanguageTable {
     pub(super) owner: fn(Node) -> Option<Node>,
     pub(super) imports: fn(Node) -> Vec<Import>,
     pub(super) has_only_boolean_conditions: bool,
+    /// Other languages refuse a second test of the same name, or run both.
+    pub(super) second_definition_hides_first: bool,
     /// Returns whether this clause or statement catches every error, failed assertions too.
     pub(crate) catches_all: fn(Node) -> bool,
     /// Returns whether this statement throws away an error that its function could have returned.

@@ -17,6 +17,7 @@ pub const PYTHON: LanguageTable = LanguageTable {
     owner: enclosing_type,
     imports,
     has_only_boolean_conditions: false,
+    second_definition_hides_first: true,
     catches_all,
     drops_error: |_| false,
     is_untyped_cast: |_| false,

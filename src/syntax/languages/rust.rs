@@ -19,6 +19,7 @@ pub(super) const RUST: LanguageTable = LanguageTable {
     owner,
     imports,
     has_only_boolean_conditions: true,
+    second_definition_hides_first: false,
     catches_all: |_| false,
     drops_error: |_| false,
     is_untyped_cast: |_| false,

@@ -2,8 +2,8 @@
 
 use serde_json::Value;
 
-use crate::gates::detect::ProjectDir;
 use crate::gates::detect::python_tools::PYPROJECT;
+use crate::gates::project_dir::ProjectDir;
 
 /// Settings that refer to each other may do so for ever.
 const DEEPEST_REFERENCE: usize = 3;

@@ -3,9 +3,9 @@
 
 const path = require('node:path');
 const { env } = process;
-const isInProject = (process.cwd() + path.sep).startsWith(env.AUTO_LOOP_ROOT + path.sep);
+const isInProject = () => (process.cwd() + path.sep).startsWith(env.AUTO_LOOP_ROOT + path.sep);
 
-if ((env.AUTO_LOOP_RECORDS || env.AUTO_LOOP_CHECK) && isInProject && require('node:worker_threads').isMainThread) {
+if ((env.AUTO_LOOP_RECORDS || env.AUTO_LOOP_CHECK) && isInProject() && require('node:worker_threads').isMainThread) {
   // The shim took itself off the path. A script that npm starts may need it again.
   const shim = path.join(__dirname, '..', 'shims', 'node');
   if (!env.PATH?.includes(shim)) env.PATH = shim + path.delimiter + env.PATH;

@@ -1,7 +1,9 @@
 // This is Vitest's hook and reporter.
 'use strict';
 
-const NO_RUN = /^(--(version|help)|-[vh]|list|bench|init)$/;
+const NO_RUN = /^(--(version|help)|-[vh])$/;
+// These are verbs only in the first place. Later they name a project or filter the files.
+const OTHER_VERBS = ['list', 'bench', 'init'];
 // Vitest loads a reporter's file through Vite, which refuses some folders. It leaves a data URL to Node.js.
 const REPORTER = 'data:text/javascript,export default globalThis[Symbol.for(`auto-loop.vitest`)]';
 
@@ -11,6 +13,7 @@ let restoreFlags;
 
 exports.attach = (program) => {
   if (!program.endsWith('/vitest/vitest.mjs') || process.argv.some((arg) => NO_RUN.test(arg))) return;
+  if (OTHER_VERBS.includes(process.argv[2])) return;
   shared = require('./journal.cjs');
   journal = new shared.Journal('vitest');
   journal.leaveIfElsewhere();

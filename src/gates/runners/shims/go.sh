@@ -26,7 +26,7 @@ fi
 
 for word; do
     shift
-    [ "$word" = -failfast ] || set -- "$@" "$word"
+    case $word in -failfast | --failfast | -failfast=true | -test.failfast) ;; *) set -- "$@" "$word" ;; esac
 done
 [ -z "${AUTO_LOOP_GO_VET-}" ] || set -- "-vet=$AUTO_LOOP_GO_VET" "$@"
 wants_json=''
