@@ -12,6 +12,7 @@ mod lanes;
 mod project;
 mod runs;
 mod shape;
+mod shards;
 mod timing;
 mod turns;
 
@@ -28,6 +29,7 @@ const ALL: &[(&str, fn())] = &[
     ("runs", runs::counts),
     ("schedule", lanes::schedule),
     ("merges", lanes::merges),
+    ("shards", shards::bench),
 ];
 
 fn main() {

@@ -103,6 +103,15 @@ impl Project {
         }
     }
 
+    pub fn cloned(&self) -> Self {
+        let home = TempDir::new().unwrap();
+        let clone = Self { root: home.path().canonicalize().unwrap().join("project"), _home: home };
+        self.git(&["clone", "--quiet", ".", clone.root.to_str().unwrap()]);
+        fs::copy(self.root.with_file_name(".gitconfig"), clone.root.with_file_name(".gitconfig"))
+            .unwrap();
+        clone
+    }
+
     /// Makes the gate report this many more tests, one by one.
     pub fn with_tests(self, tests: usize) -> Self {
         let case =
