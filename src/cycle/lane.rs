@@ -129,7 +129,7 @@ impl Lane {
     /// Returns every tree that the lane's later steps read.
     pub fn trees(&self) -> impl Iterator<Item = &TreeId> {
         let red = self.cycle.route.red().into_iter().flat_map(|it| [&it.tests_tree, &it.code_tree]);
-        let import = self.cycle.import.iter().flat_map(|it| [&it.from, &it.to]);
+        let import = self.cycle.import.iter().flat_map(Import::trees);
         [&self.base, &self.snapshot].into_iter().chain(&self.moving_to).chain(red).chain(import)
     }
 

@@ -90,6 +90,9 @@ pub struct Evidence {
     /// This tree holds the tests as they were seen failing, or is the one on which the check passed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tree: Option<TreeId>,
+    /// If an earlier criterion's work met the tests already, they were seen failing on this tree's code.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub failed_on: Option<TreeId>,
     /// It is absent if no source code changed.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub strength: Option<Strength>,
@@ -191,8 +194,8 @@ impl Criterion {
 
 impl Evidence {
     pub fn new(kind: EvidenceKind) -> Self {
-        let (tests, files, failure, note, commit, tree, strength) = Default::default();
-        Self { kind, tests, files, failure, note, commit, tree, strength }
+        let (tests, files, failure, note, commit, tree, failed_on, strength) = Default::default();
+        Self { kind, tests, files, failure, note, commit, tree, failed_on, strength }
     }
 
     /// Returns why its new functions were not probed, if they were not.
@@ -203,7 +206,10 @@ impl Evidence {
     /// Returns the trees that later steps read.
     pub fn trees(&mut self) -> impl Iterator<Item = &mut TreeId> {
         let flagged = self.strength.iter_mut().flat_map(|strength| &mut strength.flagged);
-        self.tree.iter_mut().chain(flagged.flat_map(|change| [&mut change.from, &mut change.to]))
+        self.tree
+            .iter_mut()
+            .chain(&mut self.failed_on)
+            .chain(flagged.flat_map(|change| [&mut change.from, &mut change.to]))
     }
 
     pub fn noted(kind: EvidenceKind, note: impl Into<String>) -> Self {

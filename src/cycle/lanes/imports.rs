@@ -20,6 +20,8 @@ use crate::model::{Concern, ConcernKind, Criterion, CriterionState, Measure, Rej
 pub struct Import {
     pub from: TreeId,
     pub to: TreeId,
+    /// Its tests are said to fail on this tree's code, which matters if other work here meets them already.
+    pub failed_on: Option<TreeId>,
     pub message: Option<String>,
     /// This is set if the change was committed where it was made.
     pub is_finished: bool,
@@ -34,6 +36,12 @@ pub enum NoImport {
     NotNeeded,
     /// The agent's own edits for it would be lost.
     HasEdits,
+}
+
+impl Import {
+    pub fn trees(&self) -> impl Iterator<Item = &TreeId> {
+        [&self.from, &self.to].into_iter().chain(&self.failed_on)
+    }
 }
 
 impl Lane {

@@ -34,7 +34,8 @@ impl Judge<'_> {
         if let Some((red, passing)) = red.zip(passing.as_deref()) {
             self.mends_users_tests(red, passing)?;
         }
-        let mut proof = red.zip(passing.as_deref()).map(|(red, passing)| proved(red, passing));
+        let mut proof =
+            red.zip(passing.as_deref()).map(|(red, passing)| proved(red, passing, base));
 
         // Whether a renamed test may serve as the evidence is known only once the old ones are replayed.
         let evidence = passing.unwrap_or_default();
@@ -256,7 +257,7 @@ impl Judge<'_> {
     }
 }
 
-fn proved(red: &Red, passing: &[&Entry]) -> Evidence {
+fn proved(red: &Red, passing: &[&Entry], base: &TreeId) -> Evidence {
     let is_one_test = passing.iter().any(|entry| entry.unit == Unit::Command);
     let scoped = red.scope.files().cloned().unwrap_or_default();
     let named = files(passing.iter().copied());
@@ -267,6 +268,7 @@ fn proved(red: &Red, passing: &[&Entry]) -> Evidence {
         failure: first.or(red.failing.first()).map(|finding| clip_middle(&finding.message, 400)),
         note: is_one_test
             .then(|| "the runner gives no per-test results, so the suite is one test".to_owned()),
+        failed_on: Some(red.code_tree.clone()).filter(|it| ![base, &red.tests_tree].contains(&it)),
         ..Evidence::new(EvidenceKind::Proved)
     }
 }

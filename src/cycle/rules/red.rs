@@ -177,7 +177,10 @@ impl<'a> Judge<'a> {
         };
 
         let reds = proofs.filter_map(|evidence| evidence.tree.as_ref()).take(EARLIER_VERSIONS);
-        for code in [&run.trunk.start].into_iter().chain(reds).filter(|it| **it != run.lane.base) {
+        // An imported criterion had no RED here, so it brings the version that its tests failed on.
+        let brought = run.lane.cycle.import.iter().flat_map(|it| &it.failed_on);
+        for code in brought.chain([&run.trunk.start]).chain(reds).filter(|it| **it != run.lane.base)
+        {
             if let Some(route) = self.route_if_failing_on(code, scope, is_proof)? {
                 return Ok(Some(route));
             }

@@ -5,9 +5,9 @@ use std::collections::{BTreeSet, HashMap};
 use anyhow::{Result, bail};
 
 use super::manifest::{self, Listed, Manifest, Work};
-use crate::cycle::{Lane, Span};
+use crate::cycle::{Cycle, Lane, Span};
 use crate::engine::Engine;
-use crate::model::{CommitId, Concern, ConcernKind, RepoPath, TreeId};
+use crate::model::{CommitId, Concern, ConcernKind, EvidenceKind, RepoPath, TreeId};
 use crate::prompt;
 use crate::refusal::Refusal;
 use crate::repo::{BundleHeader, Edits, TreeItem};
@@ -47,6 +47,9 @@ impl Engine<'_> {
         parts.retain(|part| {
             criteria.iter().any(|it| it.id == part.criterion && it.evidence.is_some())
         });
+        for part in &mut parts {
+            part.failed_on = self.version_that_failed(part)?;
+        }
         for lane in Vec::from_iter(self.run.all_lanes().cloned()) {
             parts.extend(self.uncommitted_work(lane, head.as_ref(), &mut withheld)?);
         }
@@ -118,6 +121,7 @@ impl Engine<'_> {
     ) -> Result<Option<Work>> {
         let Some(&criterion) = lane.cycle.criteria.first() else { return Ok(None) };
         let waiting = lane.untouched_import().filter(|_| !lane.is_with_the_agent());
+        let failed_on = waiting.and_then(|it| it.failed_on.clone());
         let (from, to, message, finished) = match waiting.cloned() {
             Some(import) => (import.from, import.to, import.message, import.is_finished),
             None => {
@@ -126,18 +130,46 @@ impl Engine<'_> {
                 (from, to, message, false)
             }
         };
-        let repo = self.project.repo();
-        let span = Span { from: from.clone(), to: to.clone() };
-        let leaks = self.gatherer.leaks(&span, &repo.tree_of(head)?)?;
-        let leaking: BTreeSet<_> = leaks.into_iter().map(|leak| leak.file).collect();
-        let to = repo.with_files_of(&to, &from, &leaking)?;
-        withheld.extend(leaking);
+        let to = self.without_secrets(&from, to, withheld)?;
         if from == to {
             return Ok(None);
         }
         let from = self.store_commit(&from, head, "")?;
         let to = self.store_commit(&to, Some(&from), &message.unwrap_or_default())?;
-        Ok(Some(Work { finished, ..Work::new(criterion, Some(from), to) }))
+        let failed_on = failed_on.map(|it| self.store_commit(&it, Some(&from), "")).transpose()?;
+        Ok(Some(Work { finished, failed_on, ..Work::new(criterion, Some(from), to) }))
+    }
+
+    /// Returns a commit with the run's files as they were when the tests for `work` were seen failing.
+    fn version_that_failed(&mut self, work: &Work) -> Result<Option<CommitId>> {
+        let (repo, run) = (self.project.repo(), &self.run);
+        let criterion = run.acceptance_criteria.iter().find(|it| it.id == work.criterion);
+        let proof = criterion.and_then(|it| it.evidence_of(EvidenceKind::Proved));
+        let version = proof.and_then(|it| it.failed_on.as_ref().or(it.tree.as_ref()));
+        // Nothing keeps a completed run's trees from `git gc`.
+        let Some(version) = version.filter(|it| repo.has_tree(it)) else { return Ok(None) };
+        let base = repo.tree_of(work.from.as_ref())?;
+        let snapshot =
+            repo.with_files_of(&base, version, &(&run.files_changed - &run.ownership.user_dirty))?;
+        let cycle = Cycle { head: work.from.clone(), ..Cycle::default() };
+        let (lane, withheld) =
+            (Lane { base, snapshot, cycle, ..Lane::default() }, &mut BTreeSet::new());
+        let (from, to) = self.without_users_edits(lane, withheld)?;
+        let to = self.without_secrets(&from, to, withheld)?;
+        self.store_commit(&to, work.from.as_ref(), "").map(Some)
+    }
+
+    /// Returns `to` with each file that has gained a secret as it is in `from`.
+    fn without_secrets(
+        &self,
+        from: &TreeId,
+        to: TreeId,
+        withheld: &mut BTreeSet<RepoPath>,
+    ) -> Result<TreeId> {
+        let leaks = self.gatherer.leaks(&Span { from: from.clone(), to: to.clone() }, from)?;
+        let leaking: BTreeSet<_> = leaks.into_iter().map(|leak| leak.file).collect();
+        withheld.extend(leaking.iter().cloned());
+        self.project.repo().with_files_of(&to, from, &leaking)
     }
 
     /// Returns the commit's tree that the lane's cycle began on, and that tree with the agent's edits.
@@ -209,7 +241,9 @@ impl Engine<'_> {
         let edits = Edits::from([(manifest::FILE.into(), Some(file))]);
         let tree = repo.edited(&repo.tree_of(None)?, &edits)?;
         let off_branch = manifest.work.iter().filter(|it| !it.commits.contains(&it.to));
-        let parents: Vec<_> = manifest.head.iter().chain(off_branch.map(|it| &it.to)).collect();
+        let failed = manifest.work.iter().flat_map(|it| &it.failed_on);
+        let parents: Vec<_> =
+            manifest.head.iter().chain(off_branch.map(|it| &it.to)).chain(failed).collect();
         let export = repo.store_commit(&tree, &parents, "Export a run\n", self.run.started_at)?;
 
         let branch = self.run.trunk.branch.iter().map(|name| format!("refs/heads/{name}"));

@@ -55,7 +55,9 @@ impl Engine<'_> {
     fn take_work(&mut self, id: u32, work: &Work, source: &Repo) -> Result<Result<bool, String>> {
         let (from, to) = (source.tree_of(work.from.as_ref())?, source.tree_of(Some(&work.to))?);
         let message = self.message_from(&source.message_of(&work.to)?);
-        let import = Import { from, to, message, is_finished: work.finished, can_wait: false };
+        let failed_on = work.failed_on.as_ref().map(|it| source.tree_of(Some(it))).transpose()?;
+        let import =
+            Import { from, to, failed_on, message, is_finished: work.finished, can_wait: false };
         match self.run.why_no_import(id, &import) {
             Some(NoImport::NotNeeded) => return Ok(Ok(false)),
             Some(NoImport::HasEdits) => {
@@ -65,14 +67,16 @@ impl Engine<'_> {
             }
             None => {}
         }
-        let trees = [&import.from, &import.to];
-        let unwritable =
-            self.project.work_tree.unwritable(source, trees, &self.run.lane.snapshot)?;
+        let (work_tree, snapshot) = (&self.project.work_tree, &self.run.lane.snapshot);
+        let mut unwritable = work_tree.unwritable(source, [&import.from, &import.to], snapshot)?;
+        if let Some(version) = &import.failed_on {
+            unwritable.extend(work_tree.unwritable(source, [&import.from, version], snapshot)?);
+        }
         if !unwritable.is_empty() {
             let files = short(&some_of(&unwritable, 5), 400);
             return Ok(Err(format!("it writes files that git is not to hold here: {files}")));
         }
-        self.project.repo().copy_objects_from(source, &trees, &[])?;
+        self.project.repo().copy_objects_from(source, &Vec::from_iter(import.trees()), &[])?;
         self.run.take_import(id, import);
         if !work.lost.is_empty() {
             let files = short(&some_of(&work.lost, 5), 400);

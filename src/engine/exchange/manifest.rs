@@ -44,6 +44,8 @@ pub struct Work {
     pub criterion: u32,
     pub from: Option<CommitId>,
     pub to: CommitId,
+    /// Its tests failed on this commit's code.
+    pub failed_on: Option<CommitId>,
     /// These commits of the branch are part of it.
     pub commits: Vec<CommitId>,
     pub finished: bool,
@@ -54,7 +56,8 @@ pub struct Work {
 
 impl Work {
     pub fn new(criterion: u32, from: Option<CommitId>, to: CommitId) -> Self {
-        Self { criterion, from, to, commits: Vec::new(), finished: true, lost: BTreeSet::new() }
+        let (failed_on, commits, lost) = Default::default();
+        Self { criterion, from, to, failed_on, commits, finished: true, lost }
     }
 }
 

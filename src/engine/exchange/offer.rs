@@ -12,7 +12,7 @@ use serde::Deserialize;
 use super::manifest::{self, Listed, Manifest};
 use crate::cycle::{Mode, Run};
 use crate::engine::Project;
-use crate::model::{CommitId, TreeId};
+use crate::model::CommitId;
 use crate::process::Interrupted;
 use crate::refusal::Refusal;
 use crate::repo::{self, BundleHeader, MAX_BUNDLE_BYTES, Quarantine};
@@ -146,12 +146,14 @@ fn read_manifest(quarantine: &mut Quarantine, export: &CommitId) -> Result<Manif
 /// Refuses work that is not in the bundle, or that would take too much room once it was checked out.
 fn ensure_sizes(quarantine: &mut Quarantine, manifest: &Manifest) -> Result<()> {
     let mut weight = |commit: Option<&CommitId>| {
-        let tree: TreeId =
-            quarantine.repo.tree_of(commit).context("it lacks a commit that it lists")?;
+        let tree =
+            quarantine.repo.tree_of(commit).ok().context("it lacks a commit that it lists")?;
         quarantine.weight_of(&tree)
     };
     let most = weight(manifest.base.as_ref())?.saturating_add(MAX_GROWTH_BYTES);
-    for commit in manifest.work.iter().flat_map(|it| [it.from.as_ref(), Some(&it.to)]) {
+    for commit in
+        manifest.work.iter().flat_map(|it| [it.from.as_ref(), Some(&it.to), it.failed_on.as_ref()])
+    {
         ensure!(weight(commit)? <= most, "its files take more than {} GiB", MAX_GROWTH_BYTES >> 30);
     }
     Ok(())

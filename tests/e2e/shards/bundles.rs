@@ -14,7 +14,7 @@ fn doctored(origin: &Project, bundle: &str, script: &str, is_thorough: bool) -> 
         if {is_thorough}; then
             file=$(git show refs/auto-loop/export:export.json | sed s/$old/$new/ | git hash-object -w --stdin)
             tree=$(printf '100644 blob %s\\texport.json\\n' $file | git mktree)
-            git update-ref refs/auto-loop/export $(git commit-tree -m Export -p $new $tree)
+            git update-ref refs/auto-loop/export $(git commit-tree -m Export -p $new -p refs/auto-loop/export^2 $tree)
         fi
         git bundle create -q {copy} HEAD refs/auto-loop/export ^origin/main"
     ));

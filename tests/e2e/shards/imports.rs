@@ -1,7 +1,7 @@
 //! Imported work is judged like a turn, and what falls short is left to the agent at no cost.
 
 use super::{SHELL_GATE, clone_of, export, import_alone, work_elsewhere};
-use crate::support::{Project, multipliers};
+use crate::support::{Project, multipliers, turn};
 
 /// Under this gate any test counts as failing until the code is there, and as passing after.
 const LAX_GATE: &str = "for test in tests/times*.sh; do [ ! -e $test ] || grep -q $(basename $test .sh) calc.sh || exit 1; done";
@@ -28,6 +28,28 @@ fn work_that_fails_here_waits_for_the_other_imports_and_costs_no_iteration() {
         assert_eq!(project.checkpoint()["current_iteration"], 1);
         project.assert_every_commit_passes(SHELL_GATE);
     }
+}
+
+#[test]
+fn a_test_that_earlier_work_met_is_tried_on_the_version_that_it_failed_on() {
+    let (origin, request) = (Project::fixture("pytest"), "- [ ] Subtracts\n- [ ] Goes below zero");
+    let clone = clone_of(&origin);
+    let test = |name, call| format!("\n\ndef test_{name}():\n    assert sub{call}\n");
+    let agent = clone.agent([
+        turn()
+            .write(
+                "tests/test_sub.py",
+                &format!("from calc import sub\n{}", test("sub", "(5, 3) == 2")),
+            )
+            .append("calc.py", "\n\ndef sub(a, b):\n    return None\n"),
+        turn().replace("calc.py", "None", "a - b"),
+        turn().append("tests/test_sub.py", &test("below", "(3, 5) == -2")),
+    ]);
+    clone.work(&agent, request).exits(0);
+    let between = clone_of(&origin);
+    import_alone(&between, &[&export(&clone, &origin, "first")], request).exits(0);
+    import_alone(&origin, &[&export(&between, &origin, "second")], request).exits(0);
+    assert_eq!(origin.evidence(), ["proved"; 2]);
 }
 
 #[test]
