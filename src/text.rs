@@ -82,6 +82,11 @@ pub fn name_parts(name: &str) -> Vec<String> {
     spaced.split('_').map(str::to_lowercase).collect()
 }
 
+/// Tells whether `word` is one of the words of `list`.
+pub fn is_among(word: &str, list: &str) -> bool {
+    list.split(' ').any(|it| it == word)
+}
+
 /// Tells whether `text` holds `part`, and not merely as a piece of a longer word.
 pub fn has_whole(text: &str, part: &str) -> bool {
     let is_apart =

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use crate::ecosystems::{TOOLS, Tool};
 use crate::model::GateKind;
-use crate::text::one_line;
+use crate::text::{is_among, one_line};
 
 /// After one of these, the rest of a clause says where to work or what to leave alone.
 const ASIDES: &str = "in under without not don't never except ignore ignoring leave leaving";
@@ -78,10 +78,6 @@ fn tool(previous: &str, word: &str) -> Option<&'static Tool> {
 
 fn bare(piece: &str) -> &str {
     piece.trim_matches(|it: char| !it.is_alphanumeric() && it != '/')
-}
-
-fn is_among(word: &str, list: &str) -> bool {
-    list.split(' ').any(|it| it == word)
 }
 
 #[cfg(test)]

@@ -1,5 +1,7 @@
 //! This module reads what opens a list item: a bullet or a number, and perhaps a box.
 
+const BULLETS: [char; 12] = ['-', '*', '+', '•', '–', '—', '◦', '▪', '‣', '●', '○', '·'];
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Mark {
     Plain,
@@ -11,12 +13,25 @@ pub enum Mark {
 
 /// Returns the mark and the text of the item that the trimmed `line` opens.
 pub fn item(line: &str) -> Option<(Mark, &str)> {
-    let after_digits = line.trim_start_matches(|c: char| c.is_ascii_digit());
-    let rest = match line.len() - after_digits.len() {
-        0 => line.strip_prefix(['-', '*', '+', '•'])?,
-        _ => after_digits.strip_prefix(['.', ')'])?,
-    };
-    after_bullet(rest)
+    match line.strip_prefix(BULLETS).or_else(|| after_number(line)) {
+        Some(rest) => after_bullet(rest),
+        // Pasted output has lines such as "[+] Building".
+        None if line.starts_with('[') && !line[1..].starts_with([' ', 'x', 'X']) => None,
+        None => checkbox(line),
+    }
+}
+
+/// Returns what follows "1.", "1)", "(1)", "a.", "A)" or "(iv)".
+fn after_number(line: &str) -> Option<&str> {
+    let inner = line.strip_prefix('(').unwrap_or(line);
+    let rest = inner.trim_start_matches(|c: char| c.is_ascii_alphanumeric());
+    let number = &inner[..inner.len() - rest.len()];
+    let is_in_digits = number.bytes().all(|it| it.is_ascii_digit());
+    let is_in_letters = number.len() == 1 || number.bytes().all(|it| b"ivx".contains(&it));
+    // "A." may be an initial, and "b)" alone ends a wrapped sentence.
+    let may_have_stop = inner == line && !number.contains(char::is_uppercase);
+    let rest = rest.strip_prefix(')').or(rest.strip_prefix('.').filter(|_| may_have_stop))?;
+    (!number.is_empty() && (is_in_digits || is_in_letters && !rest.is_empty())).then_some(rest)
 }
 
 pub fn opens_with_box(line: &str) -> bool {
@@ -34,11 +49,16 @@ fn after_bullet(rest: &str) -> Option<(Mark, &str)> {
     checkbox(rest.trim_start()).or_else(|| Some((Mark::Plain, after_gap(rest)?)))
 }
 
-fn checkbox(text: &str) -> Option<(Mark, &str)> {
+/// Returns the mark of the box that opens `text`, and what follows it. A tick with no box is often mere ornament.
+pub fn checkbox(text: &str) -> Option<(Mark, &str)> {
+    if let Some(rest) = text.strip_prefix(['☐', '□', '⬜', '☑', '☒']) {
+        let mark = if text.starts_with(['☑', '☒']) { Mark::Checked } else { Mark::Open };
+        return Some((mark, rest.trim_start_matches(['\u{fe0e}', '\u{fe0f}']).trim_start()));
+    }
     let (inside, rest) = text.strip_prefix('[')?.split_once(']')?;
     let mut inside = inside.chars();
     let mark = match (inside.next(), inside.next()) {
-        (Some('x' | 'X'), None) => Mark::Checked,
+        (Some('x' | 'X' | '✓' | '✔'), None) => Mark::Checked,
         (None | Some(' ' | '\u{3000}' | '–' | '—' | '…' | '·'), None) => Mark::Open,
         (Some(sign), None) if sign.is_ascii_punctuation() => Mark::Open,
         _ => return None,

@@ -49,6 +49,10 @@ pub fn named_gates(description: &str) -> Vec<GateKind> {
     gates.into_iter().collect()
 }
 
+pub fn names_gate(description: &str) -> bool {
+    !named_gates(description).is_empty()
+}
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 enum Word {
     /// The word names a gate, as "tests" and "linter" do.

@@ -132,8 +132,7 @@ fn nearest(after: &[&[u32]], index: usize, counts: &[bool]) -> impl Iterator<Ite
 
 /// Has nothing wait for a criterion that names a gate, since those are settled last.
 pub(super) fn pass_over_gates(items: &mut [Item]) {
-    let counts: Vec<_> =
-        items.iter().map(|it| meaning::named_gates(&it.description).is_empty()).collect();
+    let counts: Vec<_> = items.iter().map(|it| !meaning::names_gate(&it.description)).collect();
     let old = orders(items);
     let new: Vec<Vec<_>> = (0..old.len()).map(|at| nearest(&old, at, &counts).collect()).collect();
     items.iter_mut().zip(new).for_each(|(item, after)| item.after = after);

@@ -36,10 +36,21 @@ fn titles_are_read_however_they_are_dressed() {
         "Success criteria for v2\n===",
         "Done when: all of these hold",
         "h3. *Completion Criteria*",
+        "## Story 5 Acceptance Criteria",
+        "**Sign in with a passkey - success criteria**",
+        "It must meet the following acceptance criteria:",
+        "Acceptance criteria -",
+        "ACCEPTANCE CRITERIA",
     ] {
         check(&format!("- [ ] a task\n\n{title}\n- one\n- two"), &["one", "two"]);
     }
-    for title in ["## Done whenever", "## AC power", "## On acceptance criteria", "AC-1:"] {
+    for title in [
+        "## Done whenever",
+        "## AC power",
+        "## On acceptance criteria",
+        "## Task 3: Parse acceptance criteria",
+        "AC-1:",
+    ] {
         check(&format!("- [ ] a task\n\n{title}\n- one"), &["a task"]);
     }
 }
@@ -51,6 +62,8 @@ fn sections_end_where_the_rules_say() {
     check("# AC\n- a\n\nOptional:\n- b\n\nErrors:\n- c\n# Notes\n- d", &["a", "c"]);
     check("# Future\n## Acceptance Criteria\n- a\n# Now\n- [ ] b", &["b"]);
     check("Done when: it loads\n\nThanks!", &["it loads"]);
+    check("Acceptance criteria - it loads", &["it loads"]);
+    check("Acceptance criteria\nIt loads\n\nOut of scope\n- It saves", &["It loads"]);
     check("**Done when:** it **loads**", &["it **loads**"]);
     check("**Done when**: **it** loads", &["**it** loads"]);
     check("**Done when: it loads**", &["it loads"]);
@@ -65,6 +78,12 @@ fn items_nest_and_wrap() {
     check("AC:\n- a\n  - [ ]\n- [ ]* b\n  - [ ] c\n* * *\n- d", &["a", "d"]);
     check("- [ ] a\n  | x | y |\n- [ ]\n  b", &["a", "b"]);
     check("- [ ] I’ve read it\n- [ ] I amend orders", &["I amend orders"]);
+    for feature in ["I am able to log in", "I am redirected home", "I have a button to undo"] {
+        check(
+            &format!("- [ ] I'm using the latest\n- [x] I have already searched\n- [ ] {feature}"),
+            &[feature],
+        );
+    }
 }
 
 #[test]

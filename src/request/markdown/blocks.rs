@@ -30,7 +30,7 @@ pub enum Kind {
     Rule,
     TableHead,
     /// A table's row has its cells joined on one line.
-    Row(String),
+    Row(ListItem),
     /// These are Gherkin steps, with or without a title.
     Scenario,
     /// This paragraph has a criterion's form: "AC1: …", or "Given …, then …".
@@ -72,7 +72,7 @@ impl Block {
         match &self.kind {
             Kind::Title(Title { text, .. })
             | Kind::Item(ListItem { text, .. })
-            | Kind::Row(text) => text.clone(),
+            | Kind::Row(ListItem { text, .. }) => text.clone(),
             _ => {
                 let lines = self.lines.iter().map(|line| line.text.as_str());
                 lines.filter(|text| !text.is_empty()).collect::<Vec<_>>().join(" ")
@@ -98,7 +98,7 @@ impl Block {
     }
 
     pub fn is_checked(&self) -> bool {
-        self.item().is_some_and(|item| item.mark == Mark::Checked)
+        matches!(&self.kind, Kind::Item(item) | Kind::Row(item) if item.mark == Mark::Checked)
     }
 }
 
@@ -148,6 +148,8 @@ impl Reader {
             self.title(line, text, Rank::Label);
         } else if topic::run_in(text).is_some() {
             self.title(line, text, Rank::RunIn);
+        } else if !self.may_be_wrapped(text) && topic::is_bare_title(text) {
+            self.title(line, text, Rank::Label);
         } else {
             self.text(line);
         }
@@ -167,6 +169,10 @@ impl Reader {
         let is_number = mark == Mark::Plain && text.is_empty() && line.text.ends_with(['.', ')']);
         let wraps = self.is_open && (self.is_under_item(line) || line.text.len() > "99.".len());
         (!(is_number && wraps)).then_some((line.indent, mark, text))
+    }
+
+    fn may_be_wrapped(&self, text: &str) -> bool {
+        self.is_open && text.starts_with(char::is_lowercase)
     }
 
     fn is_under_item(&self, line: &Line) -> bool {

@@ -10,7 +10,7 @@ use crate::model::Unread;
 use crate::refusal::Refusal;
 use crate::request::marker;
 use crate::request::topic::Topic;
-use crate::request::{Item, MAX_SHARED_DETAIL_BYTES, Request, ensure_fits, inline};
+use crate::request::{Item, MAX_SHARED_DETAIL_BYTES, Request, ensure_fits, inline, meaning};
 
 const MAX_CONTEXT_BLOCKS: usize = 24;
 
@@ -30,6 +30,12 @@ impl<'a> Context<'a> {
             }
         }
         more
+    }
+
+    /// Returns its last title, if that is numbered as a story's is: "US-002: Filter tasks".
+    pub fn story(&self) -> Option<&'a Block> {
+        let title = self.0.iter().rfind(|it| it.title().is_some())?;
+        title.text().contains(char::is_numeric).then_some(*title)
     }
 }
 
@@ -65,6 +71,26 @@ impl<'a> Ledger<'a> {
         &mut self.entries[index]
     }
 
+    /// Tells whether the criteria from the index `first` on, if there are any, only name gates.
+    pub fn has_only_gates_from(&self, first: usize) -> bool {
+        self.entries[first..].iter().all(|it| meaning::names_gate(&it.description))
+    }
+
+    /// Makes `title` a criterion, in front of those from the index `first` on. It is ticked if they are.
+    pub fn add_title(
+        &mut self,
+        first: usize,
+        title: &'a Block,
+        context: &Context<'a>,
+    ) -> &mut Entry<'a> {
+        let checked = self.count() > first && self.entries[first..].iter().all(|it| it.checked);
+        let entry = self.add(title, context);
+        entry.checked = checked;
+        Rc::make_mut(&mut entry.context.0).retain(|it| it.line() != title.line());
+        self.entries[first..].rotate_right(1);
+        &mut self.entries[first]
+    }
+
     /// Returns how many headings come before each criterion.
     pub fn headings_passed(&self, blocks: &[Block]) -> Vec<usize> {
         let headings: Vec<_> =
@@ -84,11 +110,12 @@ impl<'a> Ledger<'a> {
         if self.entries.is_empty() {
             return Ok(Request::default());
         }
-        let used = self.entries.iter().flat_map(|entry| {
-            entry.worded_by.iter().chain(&entry.detail).chain(entry.context.0.iter())
-        });
-        let mut used: HashSet<_> = used.flat_map(|block| numbers(block)).collect();
+        let mut used: HashSet<_> =
+            self.entries.iter().flat_map(Entry::read).flat_map(numbers).collect();
         let unread = unread(document, sections, &used);
+        used.extend(
+            self.entries.iter().flat_map(|it| it.context.0.iter().copied()).flat_map(numbers),
+        );
         use_emptied_titles(document, &mut used);
         let criteria = self.entries.iter().map(Entry::item).collect();
         Ok(Request {
@@ -101,6 +128,13 @@ impl<'a> Ledger<'a> {
 }
 
 impl Entry<'_> {
+    /// Returns the blocks that it answers for. An item above it is not among them if no turn will work on it.
+    fn read(&self) -> impl Iterator<Item = &Block> {
+        let is_work = !self.checked && !meaning::names_gate(&self.description);
+        let shared = self.context.0.iter().filter(move |it| is_work || it.item().is_none());
+        self.worded_by.iter().chain(&self.detail).chain(shared).copied()
+    }
+
     fn item(&self) -> Item {
         // A scenario's tags, comments and doc strings are no part of its description.
         let has_notes = |block: &&&Block| {

@@ -11,6 +11,7 @@ mod fields;
 mod ledger;
 mod lists;
 mod outline;
+mod paragraphs;
 mod scenarios;
 mod section;
 mod spec_kit;
@@ -34,16 +35,20 @@ pub fn read(tidy: &str) -> Result<Request, Refusal> {
     let blocks = scenarios::group(tables::split(blocks::read(&lines::visible(tidy)?)));
     let document = Section::of_document(&blocks);
     let mut ledger = Ledger::default();
-    let sections = [Topic::Criteria, Topic::Requirement, Topic::DefinitionOfDone]
-        .into_iter()
-        .map(|topic| (topic, document.outermost(topic)))
-        .find(|(topic, found)| match topic {
-            Topic::Requirement => found.iter().any(|(section, _)| section.has_scenarios()),
-            _ => !found.is_empty(),
-        });
-    let sections = sections.map(|(_, found)| found).unwrap_or_default();
-    for (section, context) in &sections {
-        section::read(&mut ledger, section, context);
+    let sections = criteria_sections(&document);
+    let is_same_story = |a: &(_, Context), b: &(_, Context)| {
+        a.1.story().map(Block::line) == b.1.story().map(Block::line)
+    };
+    for of_one_story in sections.chunk_by(is_same_story) {
+        let (before, context) = (ledger.count(), &of_one_story[0].1);
+        for (section, context) in of_one_story {
+            section::read(&mut ledger, section, context);
+        }
+        // Passing gates do not show that a story was built.
+        let has_only_gates = ledger.count() > before && ledger.has_only_gates_from(before);
+        if let Some(story) = context.story().filter(|_| has_only_gates) {
+            ledger.add_title(before, story, context);
+        }
     }
     match sections.first() {
         None => checklist::read(&mut ledger, &document),
@@ -52,12 +57,31 @@ pub fn read(tidy: &str) -> Result<Request, Refusal> {
     }
     let mut sections: Vec<_> = sections.into_iter().map(|(section, _)| section).collect();
     // A requirement that is to be removed is work too, though no scenario shows it.
-    let skipped = document.outermost(Topic::Skipped).into_iter().map(|(section, _)| section);
+    let skipped = document
+        .outermost(|it| it.topic() == Topic::Skipped)
+        .into_iter()
+        .map(|(section, _)| section);
     sections
         .extend(skipped.filter(|it| it.parts.iter().any(|it| it.topic() == Topic::Requirement)));
     let mut request = ledger.close(tidy, &document, &sections)?;
     spec_kit::add_order(&mut request, &ledger.headings_passed(&blocks))?;
     Ok(request)
+}
+
+/// Returns the criteria sections together with the requirements, or else the definitions of done.
+fn criteria_sections<'s, 'a>(document: &'s Section<'a>) -> Vec<(&'s Section<'a>, Context<'a>)> {
+    fn is_criteria(section: &Section) -> bool {
+        section.topic() == Topic::Criteria
+    }
+    // A requirement that has a criteria section in place of scenarios is only that section's story.
+    let found = document.outermost(|it| match it.topic() {
+        Topic::Requirement => it.has_scenarios() || it.outermost(is_criteria).is_empty(),
+        _ => is_criteria(it),
+    });
+    if found.iter().any(|(it, _)| is_criteria(it) || it.has_scenarios()) {
+        return found;
+    }
+    document.outermost(|it| it.topic() == Topic::DefinitionOfDone)
 }
 
 /// Reads a text that is Gherkin throughout, as if it were a fenced criteria section.

@@ -2,7 +2,7 @@
 
 use super::blocks::{Block, Kind, Rank, Title};
 use super::ledger::Context;
-use crate::request::topic::Topic;
+use crate::request::topic::{self, Topic};
 
 /// Sections that nest deeper than this stand side by side, which bounds the recursion.
 const MAX_DEPTH: usize = 24;
@@ -61,22 +61,20 @@ impl<'a> Section<'a> {
 
     /// Returns `context` with the section's title, if that says what its criteria are about.
     pub fn within(&self, context: &Context<'a>) -> Context<'a> {
-        let is_form =
-            matches!(self.topic(), Topic::Criteria | Topic::DefinitionOfDone | Topic::Boilerplate);
-        context.with(self.title.filter(|_| !self.is_whole && !is_form))
+        context.with(self.title.filter(|title| !self.is_whole && !topic::is_form(&title.text())))
     }
 
-    /// Returns the sections on `topic` that are in no other such, nor in a skipped one. Each has the
+    /// Returns the wanted sections that are in no other such, nor in a skipped one. Each has the
     /// titles above it, and the story that it belongs to.
-    pub fn outermost(&self, topic: Topic) -> Vec<(&Self, Context<'a>)> {
+    pub fn outermost(&self, is_wanted: fn(&Section) -> bool) -> Vec<(&Self, Context<'a>)> {
         let mut found = Vec::new();
-        self.collect(topic, &Context::default(), &mut found);
+        self.collect(is_wanted, &Context::default(), &mut found);
         found
     }
 
     fn collect<'s>(
         &'s self,
-        topic: Topic,
+        is_wanted: fn(&Section) -> bool,
         context: &Context<'a>,
         found: &mut Vec<(&'s Self, Context<'a>)>,
     ) {
@@ -84,10 +82,10 @@ impl<'a> Section<'a> {
         let story = self.body.iter().filter(|block| !self.is_whole && block.kind == Kind::Text);
         let with_story = context.with(story);
         for part in &self.parts {
-            if part.topic() == topic {
+            if is_wanted(part) {
                 found.push((part, with_story.clone()));
             } else if part.topic() != Topic::Skipped {
-                part.collect(topic, &context, found);
+                part.collect(is_wanted, &context, found);
             }
         }
     }

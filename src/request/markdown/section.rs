@@ -5,6 +5,7 @@ use super::blocks::{Block, Kind};
 use super::ledger::{Context, Entry, Ledger};
 use super::lists::{self, Place};
 use super::outline::Section;
+use super::paragraphs;
 use crate::request::gherkin::{self, Keyword};
 use crate::request::inline;
 use crate::request::topic::{self, Topic};
@@ -14,8 +15,10 @@ pub fn read<'a>(ledger: &mut Ledger<'a>, section: &Section<'a>, context: &Contex
     let mut context = section.within(context);
     if section.topic() == Topic::Requirement && section.has_scenarios() {
         // The scenarios are how the requirement is to be shown.
-        let (scenarios, rest): (Vec<_>, Vec<_>) =
-            section.parts.iter().partition(|part| part.topic() == Topic::Scenario);
+        let (scenarios, rest): (Vec<_>, Vec<_>) = section
+            .parts
+            .iter()
+            .partition(|part| matches!(part.topic(), Topic::Scenario | Topic::Criteria));
         context = context.with(section.body).with(rest.iter().flat_map(|part| part.blocks));
         return scenarios.into_iter().for_each(|part| read_part(ledger, part, &context, before));
     }
@@ -72,15 +75,16 @@ fn read_part<'a>(
         read_part(ledger, inner, &context, before);
     }
     // With nothing else to go by, "AC3: Children pay nothing" and "It prints:" are criteria.
-    if ledger.count() == before && (part.topic().names_one_criterion() || is_example) {
+    if ledger.has_only_gates_from(before) && (part.topic().names_one_criterion() || is_example) {
         let rest = part.blocks[1..].iter().filter(|block| block.kind != Kind::Rule);
-        ledger.add(&part.blocks[0], outer).detail.extend(rest);
+        ledger.add_title(before, &part.blocks[0], outer).detail.extend(rest);
     }
 }
 
 /// Tells whether the part only helps with the work, as notes and a list of files do.
 fn is_reference(part: &Section) -> bool {
-    let names_files = part.title().is_some_and(|it| it.text().to_lowercase().contains("file"));
+    let title = part.title().map(Block::text).unwrap_or_default();
+    let names_files = title.to_lowercase().contains("file");
     let is_file = |block: &Block| {
         let text = block.text();
         let (word, rest) = text.split_once(' ').unwrap_or((&text, ""));
@@ -91,7 +95,21 @@ fn is_reference(part: &Section) -> bool {
     };
     let mut listed = part.body.iter().filter(|it| it.depth == 0 && is_listing(it)).peekable();
     let has_scenarios = part.blocks.iter().any(|block| block.kind == Kind::Scenario);
-    part.topic() == Topic::Reference && !has_scenarios
+    // A product may have a feature that is called "Notes" or "Links".
+    let is_feature = || {
+        let said = part
+            .body
+            .iter()
+            .filter(|it| it.depth == 0 && (is_listing(it) || it.kind == Kind::Text));
+        let (about, rest): (Vec<_>, Vec<_>) =
+            said.partition(|it| topic::is_subject_of(&title, &it.text()));
+        about.len() >= rest.len().max(1)
+    };
+    let has_path =
+        |block: &Block| block.text().split(' ').any(|it| it.contains('/') && it.contains('.'));
+    part.topic() == Topic::Reference && !has_scenarios && !is_feature()
+        || inline::plain(&title).trim_end_matches(':').eq_ignore_ascii_case("files")
+            && part.body.iter().any(has_path)
         || listed.peek().is_some() && listed.all(is_file)
 }
 
@@ -202,7 +220,9 @@ impl<'l, 'a> Body<'l, 'a> {
                 _ = self.ledger.add(block, &self.context)
             }
             Kind::Text if self.prose == Prose::Criteria => {
-                _ = self.ledger.add(block, &self.context)
+                for statement in paragraphs::statements(&block.lines) {
+                    self.ledger.add(block, &self.context).description = statement;
+                }
             }
             Kind::TableHead => {
                 self.before_table = Some(self.context.clone());

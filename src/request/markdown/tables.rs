@@ -1,8 +1,15 @@
 //! This module splits a table into its head and its rows.
 
-use super::blocks::{Block, Kind};
+use std::iter::repeat;
+
+use super::blocks::{Block, Kind, ListItem};
 use crate::request::inline;
 use crate::request::lines::Line;
+use crate::request::marker::{self, Mark};
+use crate::text::is_among;
+
+/// Beside a tick, these words say that a row is done.
+const DONE: &str = "done complete completed implemented finished fixed shipped";
 
 /// Returns `blocks` with each table, bar those under a list item, as a head and rows.
 pub fn split(blocks: Vec<Block>) -> Vec<Block> {
@@ -20,9 +27,15 @@ pub fn split(blocks: Vec<Block>) -> Vec<Block> {
 fn table(lines: &[Line], end: usize) -> Vec<Block> {
     let start = if lines[end].text.starts_with("||") { end } else { end.saturating_sub(1) };
     let is_row = |line: &Line| line.text.contains('|');
-    let body = lines[end + 1..].chunk_by(|a, b| !is_row(a) && !is_row(b)).map(|lines| {
-        (if is_row(&lines[0]) { Kind::Row(cells(&lines[0].text)) } else { Kind::Text }, lines)
-    });
+    let head = cells(&lines[start].text.replace("||", "|")).join("|").to_lowercase();
+    let row = |line: &Line| {
+        let cells = cells(&line.text);
+        let text = cells.join(" | ").trim_start().to_owned();
+        Kind::Row(ListItem { mark: mark(&head, &cells), text })
+    };
+    let body = lines[end + 1..]
+        .chunk_by(|a, b| !is_row(a) && !is_row(b))
+        .map(|lines| (if is_row(&lines[0]) { row(&lines[0]) } else { Kind::Text }, lines));
     let all = [(Kind::Text, &lines[..start]), (Kind::TableHead, &lines[start..=end])];
     let filled = all.into_iter().chain(body).filter(|(_, lines)| !lines.is_empty());
     filled.map(|(kind, lines)| Block { kind, depth: 0, lines: lines.to_vec() }).collect()
@@ -34,8 +47,26 @@ fn ends_head(line: &str) -> bool {
     line.contains('|') && is_delimiter || line.starts_with("||")
 }
 
-/// Returns a row's cells on one line, without the empty ones at its end.
-fn cells(line: &str) -> String {
+/// Returns what a row says of its own progress. Outside a column for that, a lone tick or "Done" may be an expected value.
+fn mark(head: &str, cells: &[&str]) -> Mark {
+    let of_cell = |(cell, column): (&&str, &str)| {
+        let word = cell.trim_matches(|c: char| !c.is_alphanumeric()).to_lowercase();
+        let column = column.trim_matches(|c: char| !c.is_alphanumeric());
+        let (has_tick, says_done) = (cell.contains(['✅', '✔', '✓']), is_among(&word, DONE));
+        let is_done = match column {
+            "status" | "progress" => word == "done" || has_tick && word.is_empty(),
+            "done" => is_among(&word, "done yes y x") || has_tick,
+            _ => false,
+        };
+        let ticked = (is_done || has_tick && says_done).then_some(Mark::Checked);
+        marker::checkbox(cell).map(|(mark, _)| mark).or(ticked)
+    };
+    let marks = cells.iter().zip(head.split('|').chain(repeat(""))).filter_map(of_cell);
+    marks.reduce(|a, b| if a == b { a } else { Mark::Open }).unwrap_or(Mark::Plain)
+}
+
+/// Returns a row's cells, without the empty ones at its end.
+fn cells(line: &str) -> Vec<&str> {
     let line = line.strip_prefix('|').unwrap_or(line);
     let bars = inline::find_outside_code(line, "|");
     let mut cells = Vec::new();
@@ -45,5 +76,5 @@ fn cells(line: &str) -> String {
         from = end + 1;
     }
     while cells.pop_if(|cell| cell.is_empty()).is_some() {}
-    cells.join(" | ").trim_start().to_owned()
+    cells
 }

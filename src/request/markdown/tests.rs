@@ -99,6 +99,89 @@ fn what_only_looks_like_a_criterion_is_none() {
     assert_eq!(found("Feature: a\nScenario: b\n* c"), ["Scenario: b * c"]);
 }
 
+/// Returns the descriptions, with "[x] " before the ticked ones.
+fn listed(text: &str) -> Vec<String> {
+    let ticked = |is_ticked| if is_ticked { "[x] " } else { "" };
+    read(text)
+        .criteria
+        .iter()
+        .map(|it| format!("{}{}", ticked(it.checked), it.description))
+        .collect()
+}
+
+#[test]
+fn ticks_and_gates_prove_nothing_above_them() {
+    assert_eq!(listed("# AC\n- a\n  - [x] b"), ["a", "[x] b"]);
+    assert_eq!(listed("# AC\n- a\n  - [ ] b\n  - c\n    - [x] d"), ["b", "c", "[x] d"]);
+    assert_eq!(listed("# AC\n- a:\n  - [ ] Tests pass"), ["a:", "Tests pass"]);
+    assert_eq!(listed("# AC\n## AC1: a\n- Tests pass"), ["AC1: a", "Tests pass"]);
+    let stories =
+        "## US-1: a\nAC:\n- [ ] Tests pass\n## US-2: b\nAC:\n- c\n## Quality\nAC:\n- It builds";
+    assert_eq!(listed(stories), ["US-1: a", "Tests pass", "c", "It builds"]);
+    check("# AC\n- a:\n  - [x] b", &["b {- a:}"], &["line 2: a:"]);
+    check("- a\n  - [x] b", &["b {- a}"], &["line 1: a"]);
+}
+
+#[test]
+fn requirements_stand_beside_criteria_sections() {
+    let text = "## Requirement: a\n### Scenario: b\nWhen c\nThen d\n### AC\n- e\n\
+                ## Requirement: f\nIt SHALL g.\n## Success Criteria\n- h";
+    assert_eq!(listed(text), ["Scenario: b When c Then d", "e", "It SHALL g.", "h"]);
+    check("# T\n## Requirement: a\nb\n### AC\n- c", &["c {Requirement: a\nb}"], &[]);
+}
+
+#[test]
+fn items_are_parted_however_they_are_marked() {
+    for list in [
+        "a) A\nb) B",
+        "(i) A\n(ii) B",
+        "a. A\nb. B",
+        "– A\n– B",
+        "◦ A\n◦ B",
+        "[ ] A\n[ ] B",
+        "A\nB",
+    ] {
+        assert_eq!(listed(&format!("# AC\n{list}")), ["A", "B"], "{list}");
+    }
+    assert_eq!(listed("☐ a\n☑ b\n- ☒ c\n\n[+] Building"), ["a", "[x] b", "[x] c"]);
+    assert_eq!(listed("# AC\n- ✅ a"), ["✅ a"]);
+    assert_eq!(
+        listed("# AC\nit loads\nit saves to the\nCloud"),
+        ["it loads", "it saves to the Cloud"]
+    );
+    let wrapped = "The export holds every order that the customer has placed since\nJanuary.";
+    assert_eq!(listed(&format!("# AC\n{wrapped}")), [wrapped.replace('\n', " ")]);
+}
+
+#[test]
+fn a_feature_may_be_called_what_a_reference_is() {
+    let after = |part| listed(&format!("# AC\n- a\n## {part}"))[1..].to_vec();
+    assert_eq!(after("Notes\n- A note can be pinned\n- Search finds it").len(), 2);
+    assert_eq!(after("Files\n- Uploads over 1 MB are refused").len(), 1);
+    assert_eq!(after("Links\n- Users can share one").len(), 1);
+    for part in
+        ["Notes\n- Note that it is slow", "Notes\n- Use bcrypt", "Files\n- Change `src/a.rs`"]
+    {
+        assert!(after(part).is_empty(), "{part}");
+    }
+}
+
+#[test]
+fn a_row_is_ticked_only_by_its_own_progress() {
+    let is_ticked =
+        |head, cell| read(&format!("# AC\nwhat|{head}\n-|-\na|{cell}")).criteria[0].checked;
+    for (head, cell) in
+        [("x", "✅ Done"), ("x", "[x]"), ("Status", "✅"), ("Status", "Done"), ("Done?", "yes")]
+    {
+        assert!(is_ticked(head, cell), "{head} {cell}");
+    }
+    for (head, cell) in
+        [("Admin", "✅"), ("Shows", "Done"), ("x|y", "[x]|[ ]"), ("Status", "Not done")]
+    {
+        assert!(!is_ticked(head, cell), "{head} {cell}");
+    }
+}
+
 #[test]
 fn a_removed_requirement_is_named() {
     let text = "# Requirement: a\n## Scenario: b\n- WHEN c\n- THEN d\n\

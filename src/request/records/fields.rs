@@ -6,25 +6,28 @@ use serde_json::Value;
 const TITLE: &str =
     "title name task summary feature story subject description desc text content criterion";
 const ID: &str = "id key taskid storyid featureid";
-const DONE_FLAG: &str = "passes passed passing done completed complete checked implemented";
+const DONE_FLAG: &str = "passes passed passing done completed complete checked implemented finished \
+    resolved closed isdone iscompleted iscomplete completedat closedat";
 const STATUS: &str = "status state";
 const PRIORITY: &str = "priority prio";
 const DEPENDENCIES: &str =
     "dependencies dependson depends deps blockedby after needs requires prerequisites";
+/// These name the tasks that wait for this one.
+const DEPENDANTS: &str = "blocks blocking unblocks";
 const CRITERIA: &str = "acceptancecriteria acceptance criteria successcriteria";
 const SUBTASKS: &str = "subtasks children";
 /// These name a list of tasks. Where a file has several, the first is the one to work on.
 pub const LISTS: &str =
     "userstories stories tasks features issues tickets todos items requirements";
 /// These fields say nothing about the work.
-const BOOKKEEPING: &str = "createdat updatedat closedat startedat completedat created updated createdby \
+const BOOKKEEPING: &str = "createdat updatedat startedat created updated createdby \
     assignee owner parentid contenthash sourcerepo dependencycount dependentcount commentcount \
     compactionlevel originalsize";
 
 const DONE: &str = "done completed complete closed passing passed passes pass finished resolved \
-    implemented verified shipped merged true yes";
-const DROPPED: &str =
-    "cancelled canceled deferred tombstone wontfix wontdo skipped dropped obsolete duplicate";
+    implemented verified shipped merged fixed solved released delivered true yes";
+const DROPPED: &str = "cancelled canceled tombstone wontfix wontdo notplanned skipped dropped abandoned obsolete duplicate";
+const DEFERRED: &str = "deferred postponed";
 const OPEN: &str = "todo pending open backlog inprogress doing next blocked planned";
 const PRIORITIES: [&str; 5] = [
     "critical highest urgent blocker",
@@ -38,22 +41,42 @@ const PRIORITIES: [&str; 5] = [
 pub enum State {
     Open,
     Done,
-    /// The task is cancelled or put off.
+    /// The task is cancelled, so nothing waits for it.
     Dropped,
+    /// The task is put off, and so is whatever waits for it.
+    Deferred,
 }
 
 impl State {
     /// Returns the state that `word` names, as a status or as the name of a list.
     pub fn named(word: &str) -> Option<Self> {
-        let states = [(DONE, Self::Done), (DROPPED, Self::Dropped), (OPEN, Self::Open)];
-        states.into_iter().find_map(|(words, state)| is_among(word, words).then_some(state))
+        let states = [
+            (DONE, Self::Done),
+            (DROPPED, Self::Dropped),
+            (DEFERRED, Self::Deferred),
+            (OPEN, Self::Open),
+        ];
+        states.into_iter().find_map(|(words, state)| is_one_of(word, words).then_some(state))
+    }
+
+    pub fn is_wanted(self) -> bool {
+        matches!(self, Self::Open | Self::Done)
     }
 }
 
 /// A link names another task, by its id or its title.
 pub enum Link {
     WaitsFor(String),
+    Blocks(String),
     PartOf(String),
+}
+
+/// This says how a task stands to its parent.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Place {
+    TopLevel,
+    Subtask,
+    Criterion,
 }
 
 /// A record is one task as its file has it: an object, or only a title.
@@ -65,7 +88,7 @@ impl<'a> Record<'a> {
     pub fn fields(self, names: &'a str) -> impl Iterator<Item = (&'a str, &'a Value)> {
         names
             .split(' ')
-            .flat_map(move |name| self.all().filter(move |(key, _)| is_among(key, name)))
+            .flat_map(move |name| self.all().filter(move |(key, _)| is_one_of(key, name)))
     }
 
     pub fn all(self) -> impl Iterator<Item = (&'a str, &'a Value)> {
@@ -97,13 +120,16 @@ impl<'a> Record<'a> {
     pub fn state(self) -> Option<State> {
         // Beads keeps its memories and messages among its issues.
         let is_no_task = self.0.get("_type").is_some_and(|kind| kind != "issue");
-        let status = self.text(STATUS).map(|word| State::named(&word).unwrap_or(State::Open));
-        let flag = self.fields(DONE_FLAG).find_map(|(_, flag)| line(flag));
-        match (flag, status) {
+        let named = |word: &str| State::named(word).or(is_tick(word).then_some(State::Done));
+        let status = self.text(STATUS).map(|word| named(&word).unwrap_or(State::Open));
+        let flag = self.text(DONE_FLAG);
+        match (flag.as_deref(), status) {
             _ if is_no_task => Some(State::Dropped),
-            (Some(flag), _) if is_among(&flag, "true yes") => Some(State::Done),
-            (_, Some(State::Dropped)) => status,
-            (Some(flag), _) if is_among(&flag, "false no") => Some(State::Open),
+            // A date stays when a task is reopened or cancelled.
+            (Some(flag), _) if is_date(flag) => status.or(Some(State::Done)),
+            (Some(flag), _) if flag == "1" || named(flag) == Some(State::Done) => Some(State::Done),
+            (_, Some(State::Dropped | State::Deferred)) => status,
+            (Some(flag), _) if is_one_of(flag, "false no 0") => Some(State::Open),
             (flag, _) => status.or(flag.map(|_| State::Open)),
         }
     }
@@ -111,12 +137,12 @@ impl<'a> Record<'a> {
     /// Returns the priority. The lowest number is taken first.
     pub fn priority(self) -> Option<f64> {
         let text = self.text(PRIORITY)?;
-        let named = (0..).zip(PRIORITIES).find(|(_, words)| is_among(&text, words));
+        let named = (0..).zip(PRIORITIES).find(|(_, words)| is_one_of(&text, words));
         named.map(|(rank, _)| f64::from(rank)).or(text.trim_start_matches(['P', 'p']).parse().ok())
     }
 
     pub fn is_epic(self) -> bool {
-        self.text("issuetype type").is_some_and(|kind| is_among(&kind, "epic"))
+        self.text("issuetype type").is_some_and(|kind| is_one_of(&kind, "epic"))
     }
 
     /// Tells whether the record says what it waits for, if only that it is nothing.
@@ -129,53 +155,65 @@ impl<'a> Record<'a> {
             let record = Record(value);
             let name = line(value).or_else(|| record.text("dependsonid id taskid"))?;
             match record.text("type dependencytype") {
-                Some(kind) if is_among(&kind, "parentchild") => Some(Link::PartOf(name)),
-                Some(kind) if !is_among(&kind, "blocks blockedby conditionalblocks waitsfor") => {
+                Some(kind) if is_one_of(&kind, "parentchild") => Some(Link::PartOf(name)),
+                Some(kind) if !is_one_of(&kind, "blocks blockedby conditionalblocks waitsfor") => {
                     None
                 }
-                _ => (!is_among(&name, "none")).then_some(Link::WaitsFor(name)),
+                _ => (!is_one_of(&name, "none")).then_some(Link::WaitsFor(name)),
             }
         };
-        let links = |(_, value): (_, &Value)| match value {
+        let links = |(_, value): (&str, &Value)| match value {
             Value::Array(values) => values.iter().filter_map(link).collect(),
             Value::String(names) => names.split(',').filter_map(|it| link(&it.into())).collect(),
             _ => Vec::from_iter(link(value)),
         };
-        self.fields(DEPENDENCIES).flat_map(links).collect()
+        let reversed = self.fields(DEPENDANTS).flat_map(links).filter_map(|link| match link {
+            Link::WaitsFor(name) => Some(Link::Blocks(name)),
+            _ => None,
+        });
+        self.fields(DEPENDENCIES).flat_map(links).chain(reversed).collect()
     }
 
-    /// Returns the record's own list of acceptance criteria, with its field's name.
-    pub fn criteria(self) -> Option<(&'a str, &'a Vec<Value>)> {
-        self.fields(CRITERIA).find_map(|(key, value)| Some((key, value.as_array()?)))
+    /// Returns the record's lists of subtasks and of acceptance criteria, each with its field's name.
+    pub fn parts(self) -> Vec<(Place, &'a str, &'a Vec<Value>)> {
+        let lists = |names, place| {
+            self.fields(names).filter_map(move |(key, it)| Some((place, key, it.as_array()?)))
+        };
+        // Under a task, bare texts in a list of tasks are steps to take. Under a phase, they are its tasks.
+        let is_phase = self.state().is_none() && lists(CRITERIA, Place::Criterion).next().is_none();
+        let tasks = lists(LISTS, Place::Subtask).filter(|(_, key, list)| {
+            let are_tasks = is_phase && is_one_of(key, "tasks stories userstories features");
+            list.iter().any(|it| are_tasks || it.is_object() && Record(it).title().is_some())
+        });
+        let subtasks = lists(SUBTASKS, Place::Subtask)
+            .filter(|(.., list)| list.iter().any(|it| Record(it).title().is_some()));
+        subtasks.chain(tasks).chain(lists(CRITERIA, Place::Criterion)).collect()
+    }
+
+    pub fn has_parts(self, place: Place) -> bool {
+        self.parts().iter().any(|part| part.0 == place)
+    }
+
+    /// Tells whether the record words its acceptance criteria as prose, which is its detail.
+    pub fn has_criteria_in_prose(self) -> bool {
+        self.text(CRITERIA).is_some()
     }
 
     /// Tells whether the record holds a list of tasks in their own right, and not of subtasks.
     pub fn is_phase(self) -> bool {
-        self.subtasks().is_some_and(|(key, _)| !is_among(key, SUBTASKS))
-    }
-
-    /// Returns the tasks that the record is made of, with their field's name.
-    pub fn subtasks(self) -> Option<(&'a str, &'a Vec<Value>)> {
-        let lists = self.fields(SUBTASKS).chain(self.fields(LISTS));
-        let mut lists = lists.filter_map(|(key, value)| Some((key, value.as_array()?)));
-        // Under a task, bare texts are steps to take. Under a phase, they are its tasks.
-        let is_bare = self.state().is_none() && self.criteria().is_none();
-        lists.find(|(key, list)| {
-            let is_named = is_bare && is_among(key, "tasks stories userstories features");
-            list.iter().any(|it| is_named || it.is_object() && Record(it).title().is_some())
-        })
+        self.parts().iter().any(|(_, key, _)| is_one_of(key, LISTS))
     }
 
     /// Returns all that the record says beyond its title, its state, its order and its parts.
     pub fn detail(self) -> String {
         let title = self.title().unwrap_or_default();
-        let parts = [self.criteria(), self.subtasks()].map(|part| part.map(|(key, _)| key));
+        let parts = self.parts();
         let is_read = |key: &str, value: &Value| {
             [ID, DONE_FLAG, STATUS, PRIORITY, DEPENDENCIES, BOOKKEEPING]
                 .iter()
-                .any(|it| is_among(key, it))
-                || parts.contains(&Some(key))
-                || is_among(key, TITLE) && line(value).is_some_and(|text| title.contains(&text))
+                .any(|it| is_one_of(key, it))
+                || parts.iter().any(|part| part.1 == key)
+                || is_one_of(key, TITLE) && line(value).is_some_and(|text| title.contains(&text))
         };
         let rest = self.all().filter(|(key, value)| !is_read(key, value));
         rest.filter_map(|(key, value)| shown(key, value)).collect::<Vec<_>>().join("\n")
@@ -205,7 +243,32 @@ pub fn line(value: &Value) -> Option<String> {
     (!lines.is_empty()).then(|| lines.join(" "))
 }
 
-fn is_among(name: &str, names: &str) -> bool {
+/// Tells whether a field of this name holds a task's parts.
+pub fn names_parts(key: &str) -> bool {
+    [CRITERIA, SUBTASKS].iter().any(|names| is_one_of(key, names))
+}
+
+/// Tells whether a field of this name holds a list of tasks, or of a task's parts.
+pub fn names_list(key: &str) -> bool {
+    names_parts(key) || is_one_of(key, LISTS) || State::named(key).is_some()
+}
+
+/// Tells whether a field of this name makes an object a record.
+pub fn is_known(key: &str) -> bool {
+    names_list(key) || [TITLE, ID, DONE_FLAG, STATUS].iter().any(|names| is_one_of(key, names))
+}
+
+fn is_tick(text: &str) -> bool {
+    is_one_of(text, "x y") || text.starts_with(['✅', '✔', '✓', '☑'])
+}
+
+/// Tells whether `text` opens with a date in figures, whichever way round.
+fn is_date(text: &str) -> bool {
+    let parts = text.split(['-', '/', '.']).take(3);
+    parts.filter(|it| it.starts_with(|c: char| c.is_ascii_digit())).count() == 3
+}
+
+fn is_one_of(name: &str, names: &str) -> bool {
     let letters = || name.chars().filter(|c| c.is_alphanumeric()).map(|c| c.to_ascii_lowercase());
     names.split(' ').any(|known| letters().eq(known.chars()))
 }

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::fields::{self, LISTS, Record, State};
+use super::fields::{self, LISTS, Place, Record, State};
 use crate::model::Unread;
 
 pub struct List<'a> {
@@ -34,9 +34,7 @@ impl<'a> Found<'a> {
         let is_task = |value: &Value| Record(value).title().is_some() && value.is_object();
         let shows_tasks = |value: &Value| {
             let record = Record(value);
-            is_task(value) && record.state().is_some()
-                || record.subtasks().is_some()
-                || record.criteria().is_some()
+            is_task(value) && record.state().is_some() || !record.parts().is_empty()
         };
         let records: Vec<_> = match value {
             Value::Array(values)
@@ -63,7 +61,7 @@ impl<'a> Found<'a> {
         let named = named
             .or_else(|| object.fields(LISTS).find(|(_, value)| is_list(value)))
             .map(|(key, _)| key);
-        if named.is_none() && key.is_none() && object.criteria().is_some() {
+        if named.is_none() && key.is_none() && object.has_parts(Place::Criterion) {
             return self.lists.push(List { records: vec![(None, object)], state: None });
         }
         for (key, value) in object.all() {

@@ -3,6 +3,7 @@
 
 mod fields;
 mod lists;
+mod shorthand;
 mod tasks;
 
 #[cfg(test)]
@@ -10,22 +11,23 @@ mod tests;
 
 use serde_json::Value;
 
-use self::fields::Record;
+use self::fields::{Place, Record};
 use super::Request;
 use crate::refusal::Refusal;
 
 /// Tells whether `file` holds a list of tasks.
 pub fn are_in(file: &Value) -> bool {
-    !lists::find(file).lists.is_empty()
+    !lists::find(&shorthand::written_out(file)).lists.is_empty()
 }
 
 /// Tells whether `value` is by itself a task.
 pub fn is_one(value: &Value) -> bool {
     let record = Record(value);
-    record.title().is_some() && record.state().is_some() && record.subtasks().is_none()
+    record.title().is_some() && record.state().is_some() && !record.has_parts(Place::Subtask)
 }
 
 pub fn read(file: &Value) -> Result<Request, Refusal> {
+    let file = &shorthand::written_out(file);
     let found = lists::find(file);
     if found.lists.is_empty() {
         return Err(Refusal::new("the request holds no list of tasks")

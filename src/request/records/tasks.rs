@@ -1,15 +1,15 @@
 //! This module turns task records into criteria, in the order in which they are to be taken.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::iter::successors;
 
 use serde_json::Value;
 
-use super::fields::{self, Link, Record, State};
+use super::fields::{self, Link, Place, Record, State};
 use super::lists::List;
 use crate::model::Unread;
 use crate::refusal::Refusal;
-use crate::request::{Item, MAX_SHARED_DETAIL_BYTES, Request, ensure_fits, order};
+use crate::request::{Item, MAX_SHARED_DETAIL_BYTES, Request, ensure_fits, meaning, order};
 use crate::text::{clip, short};
 
 /// No task has more tasks above it than this, which also ends a circle of parents.
@@ -26,14 +26,9 @@ struct Task<'a> {
     parent: Option<usize>,
     place: Place,
     parts: Vec<usize>,
-}
-
-/// This says how a task stands to its parent.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Place {
-    TopLevel,
-    Subtask,
-    Criterion,
+    links: Vec<Link>,
+    /// These tasks say that they block it.
+    blockers: Vec<usize>,
 }
 
 #[derive(Default)]
@@ -41,10 +36,12 @@ struct Tasks<'a> {
     all: Vec<Task<'a>>,
     /// These are the tasks that each id or title names.
     named: HashMap<String, Vec<usize>>,
+    top_level_ids: HashSet<String>,
 }
 
 pub fn read(lists: &[List]) -> Result<Request, Refusal> {
-    let mut tasks = Tasks::default();
+    let ids = lists.iter().flat_map(|list| &list.records).filter_map(|(_, record)| record.id());
+    let mut tasks = Tasks { top_level_ids: ids.collect(), ..Tasks::default() };
     for (index, list) in lists.iter().enumerate() {
         for (number, &(key, record)) in (1..).zip(&list.records) {
             let state = record.state().or(list.state).unwrap_or(State::Open);
@@ -52,21 +49,32 @@ pub fn read(lists: &[List]) -> Result<Request, Refusal> {
             tasks.add(task, number)?;
         }
     }
-    tasks.link_parents();
-    let is_criterion: Vec<_> = tasks.all.iter().map(|task| tasks.is_criterion(task)).collect();
-    let kept: Vec<_> = (0..tasks.all.len()).filter(|at| is_criterion[*at]).collect();
-    ensure_fits(0, kept.len())?;
+    tasks.follow_links();
+    let all = || 0..tasks.all.len();
+    let mut is_criterion: Vec<_> = tasks.all.iter().map(|task| tasks.is_criterion(task)).collect();
+    ensure_fits(0, is_criterion.iter().filter(|it| **it).count())?;
 
-    let after = (0..tasks.all.len()).map(|at| tasks.after(at)).collect::<Result<Vec<_>, _>>()?;
+    let awaited = all().map(|at| tasks.awaited(at)).collect::<Result<Vec<_>, _>>()?;
+    let after: Vec<_> = all().map(|at| tasks.after(at, &awaited[at])).collect();
     let after: Vec<_> = after.iter().map(Vec::as_slice).collect();
     order::ensure_no_circle(&after, |number| tasks.all[order::at(number)].name())?;
+    let mut unread = tasks.unwanted();
+    for (at, cause) in tasks.held_up(&awaited) {
+        if std::mem::take(&mut is_criterion[at]) {
+            let (task, cause) = (tasks.all[at].name(), tasks.all[cause].name());
+            unread.push(format!("{task}, which waits for {cause}, which is put off"));
+        }
+    }
+    let kept: Vec<_> = all().filter(|at| is_criterion[*at]).collect();
     let items = kept.iter().zip(order::among(&after, &is_criterion));
     let items = items.map(|(at, after)| Item { after, ..tasks.item(*at) }).collect();
     let priorities: Vec<_> = kept.iter().map(|at| tasks.priority(*at)).collect();
     let mut criteria = order::by_priority(items, &priorities);
     order::pass_over_gates(&mut criteria);
-    let gives_order = tasks.all.iter().any(|task| task.record.gives_order());
-    Ok(Request { criteria, gives_order, unread: tasks.unread(), ..Request::default() })
+    let gives_order = tasks.all.iter().any(|it| it.record.gives_order() || !it.blockers.is_empty());
+    let unread =
+        unread.into_iter().map(|text| Unread { line: None, last_line: None, text }).collect();
+    Ok(Request { criteria, gives_order, unread, ..Request::default() })
 }
 
 impl<'a> Task<'a> {
@@ -81,6 +89,8 @@ impl<'a> Task<'a> {
             parent: None,
             place: Place::TopLevel,
             parts: Vec::new(),
+            links: record.links(),
+            blockers: Vec::new(),
         }
     }
 
@@ -108,18 +118,17 @@ impl<'a> Tasks<'a> {
             self.all[parent].parts.push(at);
         }
         self.all.push(task);
-        for (place, parts) in
-            [(Place::Subtask, record.subtasks()), (Place::Criterion, record.criteria())]
-        {
+        for (place, _, parts) in record.parts() {
             let is_filled = |value: &&Value| {
                 value.is_object() || value.is_array() || fields::line(value).is_some()
             };
-            for (number, value) in
-                (1..).zip(parts.into_iter().flat_map(|(_, it)| it).filter(is_filled))
-            {
+            for (number, value) in (1..).zip(parts.iter().filter(is_filled)) {
+                if let Some(id) = value.as_str().filter(|it| self.top_level_ids.contains(*it)) {
+                    self.all[at].links.push(Link::WaitsFor(id.to_owned()));
+                    continue;
+                }
                 let part = Record(value);
-                let state =
-                    if state == State::Dropped { state } else { part.state().unwrap_or(state) };
+                let state = part.state().filter(|_| state.is_wanted()).unwrap_or(state);
                 let id = part.id().map(|id| self.qualified(at, &id));
                 let mut task = Task { parent: Some(at), place, ..Task::new(part, id, state, list) };
                 if task.title.is_empty() && place == Place::Criterion {
@@ -130,7 +139,7 @@ impl<'a> Tasks<'a> {
             }
         }
         let task = &self.all[at];
-        if task.title.is_empty() && task.parts.is_empty() && state != State::Dropped {
+        if task.title.is_empty() && task.parts.is_empty() && state.is_wanted() {
             let within = task.parent.map(|parent| format!(" of {}", self.all[parent].name()));
             let noun = if task.place == Place::Criterion { "criterion" } else { "task" };
             let cause = format!(
@@ -152,12 +161,18 @@ impl<'a> Tasks<'a> {
         }
     }
 
-    fn link_parents(&mut self) {
+    /// Records each link that a task gives on behalf of another: to its parent, and to what it blocks.
+    fn follow_links(&mut self) {
         for at in 0..self.all.len() {
-            let parent = self.all[at].record.links().into_iter().find_map(|link| match link {
-                Link::PartOf(name) => self.find(at, &name).first().copied(),
-                Link::WaitsFor(_) => None,
-            });
+            let (mut parent, mut blocked) = (None, Vec::new());
+            for link in &self.all[at].links {
+                match link {
+                    Link::PartOf(name) => parent = parent.or(self.find(at, name).first().copied()),
+                    Link::Blocks(name) => blocked.extend(self.find(at, name)),
+                    Link::WaitsFor(_) => {}
+                }
+            }
+            blocked.into_iter().for_each(|other| self.all[other].blockers.push(at));
             if let (Some(parent), None) = (parent, self.all[at].parent) {
                 self.all[at].parent = Some(parent);
                 self.all[parent].parts.push(at);
@@ -188,39 +203,71 @@ impl<'a> Tasks<'a> {
     }
 
     /// Tells whether the task needs proof of its own. One that only groups its parts does not, unless
-    /// it is open and none of them is.
+    /// it is open and none of them is. A part that names a gate shows nothing of the task.
     fn is_criterion(&self, task: &Task) -> bool {
-        let parts = || task.parts.iter().map(|at| &self.all[*at]);
-        let is_group = task.record.is_epic() || parts().any(|part| part.place != Place::TopLevel);
-        let is_covered = parts().any(|part| part.state == State::Open || part.state == task.state);
+        let parts = task.parts.iter().map(|at| &self.all[*at]);
+        let parts: Vec<_> = parts.filter(|it| !meaning::names_gate(&it.title)).collect();
+        let is_group = !task.record.has_criteria_in_prose()
+            && (task.record.is_epic() || parts.iter().any(|it| it.place != Place::TopLevel));
+        let is_covered = parts.iter().any(|it| it.state == State::Open || it.state == task.state);
         let is_left_open =
-            task.record.state().is_some() || parts().all(|it| it.state == State::Dropped);
-        task.state != State::Dropped
+            task.record.state().is_some() || parts.iter().all(|it| !it.state.is_wanted());
+        task.state.is_wanted()
             && !task.title.is_empty()
             && !(is_group && (is_covered || !is_left_open))
     }
 
-    /// Returns the numbers of the tasks that this one waits for: its parts, and what it or a task
-    /// above it depends on.
-    fn after(&self, at: usize) -> Result<Vec<u32>, Refusal> {
-        let mut after = BTreeSet::from_iter(self.all[at].parts.iter().copied());
+    /// Returns the tasks that this one, or a task above it, depends on.
+    fn awaited(&self, at: usize) -> Result<BTreeSet<usize>, Refusal> {
+        let mut awaited = BTreeSet::new();
         for holder in self.lineage(at) {
-            for link in self.all[holder].record.links() {
+            let mut others = self.all[holder].blockers.clone();
+            for link in &self.all[holder].links {
                 let Link::WaitsFor(name) = link else { continue };
-                let found = self.find(holder, &name);
+                let found = self.find(holder, name);
                 // Nothing is left to wait for once a task is done.
                 if found.is_empty() && self.all[at].state == State::Open {
-                    return Err(order::unknown(&self.all[holder].name(), &name));
+                    return Err(order::unknown(&self.all[holder].name(), name));
                 }
-                // A task and its own parts are in order already.
-                let is_in_line = |other: usize| {
-                    self.lineage(other).skip(1).any(|it| it == holder)
-                        || self.lineage(holder).skip(1).any(|it| it == other)
-                };
-                after.extend(found.into_iter().filter(|other| !is_in_line(*other)));
+                others.extend(found);
             }
+            // A task and its own parts are in order already.
+            let is_in_line = |other: usize| {
+                self.lineage(other).skip(1).any(|it| it == holder)
+                    || self.lineage(holder).skip(1).any(|it| it == other)
+            };
+            awaited.extend(others.into_iter().filter(|other| !is_in_line(*other)));
         }
-        Ok(after.into_iter().map(order::number).collect())
+        Ok(awaited)
+    }
+
+    /// Returns the numbers of all that the task comes after. A task's criteria come after its subtasks.
+    fn after(&self, at: usize, awaited: &BTreeSet<usize>) -> Vec<u32> {
+        let task = &self.all[at];
+        let judged = task.parent.filter(|_| task.place == Place::Criterion);
+        let siblings = judged.iter().flat_map(|parent| &self.all[*parent].parts);
+        let subtasks = siblings.filter(|it| self.all[**it].place != Place::Criterion);
+        let after: BTreeSet<_> = task.parts.iter().chain(subtasks).chain(awaited).collect();
+        after.into_iter().map(|it| order::number(*it)).collect()
+    }
+
+    /// Returns each open task that cannot be finished before one that is put off, together with that one.
+    fn held_up(&self, awaited: &[BTreeSet<usize>]) -> BTreeMap<usize, usize> {
+        let mut held = BTreeMap::new();
+        loop {
+            let cause = |at: usize| {
+                let deferred =
+                    awaited[at].iter().find(|it| self.all[**it].state == State::Deferred);
+                let mut earlier = awaited[at].iter().chain(&self.all[at].parts);
+                Some((at, *deferred.or(earlier.find_map(|it| held.get(it)))?))
+            };
+            let open = (0..self.all.len()).filter(|at| self.all[*at].state == State::Open);
+            let more: Vec<_> = open.filter(|at| !held.contains_key(at)).filter_map(cause).collect();
+            if more.is_empty() {
+                return held;
+            }
+            held.extend(more);
+        }
     }
 
     /// Returns the task's priority, or else that of the nearest above it. With none, it comes last.
@@ -248,13 +295,12 @@ impl<'a> Tasks<'a> {
         Item { description, checked: task.state == State::Done, detail, after: Vec::new() }
     }
 
-    fn unread(&self) -> Vec<Unread> {
-        let is_dropped = |at: usize| self.all[at].state == State::Dropped;
-        let outermost = self
-            .all
-            .iter()
-            .filter(|task| task.state == State::Dropped && !task.parent.is_some_and(is_dropped));
-        let text = |task: &Task| format!("{}, which is cancelled, put off or no task", task.name());
-        outermost.map(|task| Unread { line: None, last_line: None, text: text(task) }).collect()
+    fn unwanted(&self) -> Vec<String> {
+        let is_wanted = |at: usize| self.all[at].state.is_wanted();
+        let outermost =
+            self.all.iter().filter(|it| !it.state.is_wanted() && it.parent.is_none_or(is_wanted));
+        outermost
+            .map(|it| format!("{}, which is cancelled, put off or no task", it.name()))
+            .collect()
     }
 }

@@ -63,6 +63,70 @@ fn parts_are_proved_in_place_of_their_task() {
 }
 
 #[test]
+fn no_part_hides_a_task_or_another_part() {
+    check("[{title: a, passes: false, criteria: [Tests pass]}]", &["a", "Tests pass"]);
+    check(
+        "[{title: a, stories: [{title: b}], tasks: [{title: c}], criteria: [d], success_criteria: [e]}]",
+        &["a: b", "a: c", "d (after: 1, 2)", "e (after: 1, 2)"],
+    );
+    let child = "{title: b, dependencies: [{depends_on_id: e, type: parent-child}]}";
+    let epic =
+        |text| format!("[{{id: e, title: a, type: epic, acceptance_criteria: {text}}}, {child}]");
+    check(&epic("It all works"), &["a (after: 2)", "b"]);
+    check(&epic("'- c'"), &["c (after: 2)", "b"]);
+}
+
+#[test]
+fn what_is_abbreviated_by_hand_is_read_in_full() {
+    check(
+        "- Fix parser: handle tabs\n- b: done\n- c:\n  - d",
+        &["Fix parser: handle tabs", "[x] b", "c: d"],
+    );
+    check("todo:\n- a: b\n- c: {done: true}\n- d:", &["a: b", "[x] c", "d"]);
+    check("[{title: a, status: open, subtasks: [b, c]}]", &["a: b", "a: c"]);
+    check("[{title: a, children: [T2]}, {id: T2, title: b}]", &["a (after: 2)", "b"]);
+    check(r#"[{title: a, acceptance_criteria: "- [x] b\n- c"}]"#, &["[x] b", "c"]);
+    check("[{title: a, acceptance_criteria: It works}]", &["a"]);
+    let more = read(r#"[{title: a, criteria: "- b\n\nMind the gap."}]"#).unwrap();
+    assert!(more.criteria[0].detail.contains("Mind the gap."));
+    check(
+        "[{id: 1.1, title: a}, {id: 1.10, title: b}, {title: c, deps: [1.10]}]",
+        &["a", "b", "c (after: 2)"],
+    );
+    assert!(read("- title: a\n  title: b").unwrap_err().cause.contains("duplicate"));
+}
+
+#[test]
+fn a_task_is_done_however_that_is_said() {
+    let is_done = |fields| read(&format!("[{{title: a, {fields}}}]")).unwrap().criteria[0].checked;
+    for fields in [
+        "completed: 2026-01-01",
+        "done: 1",
+        "done: x",
+        "status: fixed",
+        "status: ✅",
+        "closed_at: 3/1/26",
+    ] {
+        assert!(is_done(fields), "{fields}");
+    }
+    for fields in
+        ["done: 0", "completed: 50%", "done: ''", "completed: 2026-01-01, status: reopened"]
+    {
+        assert!(!is_done(fields), "{fields}");
+    }
+}
+
+#[test]
+fn a_task_waits_for_what_blocks_it_even_if_that_is_put_off() {
+    check("[{id: 1, title: a}, {title: b, blocks: [1, the release]}]", &["a (after: 2)", "b"]);
+    let yaml =
+        "[{title: a, status: deferred}, {title: b, deps: [a]}, {title: c, deps: [b]}, {title: d}]";
+    check(yaml, &["d"]);
+    let unread = read(yaml).unwrap().unread[2].to_string();
+    assert_eq!(unread, "task \"c\", which waits for task \"a\", which is put off");
+}
+
+#[test]
 fn priorities_give_the_order_that_dependencies_allow() {
     check("[{title: a, priority: low}, {title: b}, {title: c, priority: high}]", &["c", "a", "b"]);
     check(
