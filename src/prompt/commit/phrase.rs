@@ -4,7 +4,7 @@ use pulldown_cmark::{Event, Parser, Tag};
 
 use crate::prompt::width;
 use crate::request;
-use crate::text::{clip, name_parts, one_line};
+use crate::text::{clip, is_among, name_parts, one_line};
 
 /// At most this many characters of a text are read.
 const MOST_READ: usize = 4_000;
@@ -221,12 +221,12 @@ fn stands_alone(phrase: &str) -> bool {
     let words: Vec<_> = phrase.split(' ').collect();
     let is_unspaced_script = phrase.len() > 2 * phrase.chars().count() && phrase.len() > 18;
     let last = words.last().map(|word| word.to_lowercase()).unwrap_or_default();
-    (words.len() >= 3 || is_unspaced_script) && !UNFINISHED.split(' ').any(|word| word == last)
+    (words.len() >= 3 || is_unspaced_script) && !is_among(&last, UNFINISHED)
 }
 
 fn is_dependent(text: &str) -> bool {
     let first = text.split(' ').next().unwrap_or_default();
-    DEPENDENT.split(' ').any(|word| word.eq_ignore_ascii_case(first))
+    is_among(&first.to_lowercase(), DEPENDENT)
 }
 
 /// Returns the offsets of `needle` that are outside code spans, quotes and brackets.

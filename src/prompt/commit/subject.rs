@@ -10,7 +10,7 @@ use crate::cycle::{Route, Run};
 use crate::ecosystems::is_documentation;
 use crate::model::{Evidence, History, RepoPath};
 use crate::prompt::width;
-use crate::text::count;
+use crate::text::{count, is_among};
 
 /// The strictest common rule for a subject's length allows this many columns.
 const SHORT_WIDTH: usize = 50;
@@ -198,10 +198,10 @@ fn scope_of(files: &BTreeSet<RepoPath>, habit: &Habit) -> Option<String> {
 fn conventional_type(texts: &[String], files: &BTreeSet<RepoPath>) -> &'static str {
     let by_first_word = |text: &String| {
         let first = text.split([' ', ':']).next()?.to_lowercase();
-        let has_it = |(_, words): &(_, &str)| words.split(' ').any(|word| word == first);
+        let has_it = |(_, words): &(_, &str)| is_among(&first, words);
         TYPES_BY_FIRST_WORD.into_iter().find(has_it).map(|(kind, _)| kind)
     };
-    if files.iter().all(|file| ["md", "mdx", "rst", "adoc"].contains(&file.extension())) {
+    if files.iter().all(|file| is_documentation(file.as_str())) {
         "docs"
     } else if main_files(files).next().is_none() {
         "test"

@@ -2,6 +2,7 @@
 
 use crate::cycle::Run;
 use crate::model::History;
+use crate::text::is_among;
 
 /// An id with one of these keys names a standard, a requirement or a kind of branch.
 const NOT_PROJECTS: &str = "AC AES BUG BUGFIX CRC CVE CWE EAN ECMA ES FEAT FEATURE FIX FR GPT \
@@ -102,7 +103,7 @@ fn ids(text: &str) -> impl Iterator<Item = &str> {
         let is_key = (2..=10).contains(&key.len())
             && key.starts_with(|c: char| c.is_ascii_uppercase())
             && !key.contains(|c: char| c.is_ascii_lowercase())
-            && !NOT_PROJECTS.split(' ').any(|other| other == key);
+            && !is_among(key, NOT_PROJECTS);
         (is_key && number.len() < 8 && number.parse::<u32>().is_ok()).then(|| &text[start..end])
     })
 }
