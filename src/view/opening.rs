@@ -13,16 +13,18 @@ use crate::text::{clip, count, short, some_of};
 
 /// A run opens with at most this many of the parts that were not read.
 const MOST_UNREAD: usize = 8;
+/// Past this many, it opens only with the criteria that have a check. An agent may be reading, with its instruction to come.
+const MOST_CRITERIA: usize = 20;
 
 pub fn opening(run: &Run) -> String {
-    summary(run, MOST_UNREAD)
+    summary(run, MOST_CRITERIA, MOST_UNREAD)
 }
 
 pub fn dry_run(run: &Run) -> String {
-    summary(run, usize::MAX)
+    summary(run, usize::MAX, usize::MAX)
 }
 
-fn summary(run: &Run, most_unread: usize) -> String {
+fn summary(run: &Run, most_criteria: usize, most_unread: usize) -> String {
     let title = short(&run.title, 100);
     let agent = vec![whole_command(&run.agent.to_string())];
     let notify = run.options.notify.iter().map(|command| whole_command(command)).collect();
@@ -31,7 +33,7 @@ fn summary(run: &Run, most_unread: usize) -> String {
             "shard",
             Vec::from_iter(run.options.shard.map(|it| format!("{} of {}", it.number, it.of))),
         ),
-        ("criteria", criteria(run)),
+        ("criteria", first_criteria(run, most_criteria)),
         ("not read", unread(run, most_unread)),
         ("gates", gates(run)),
         ("agent", agent),
@@ -114,6 +116,18 @@ pub(super) fn criteria(run: &Run) -> Vec<String> {
         (true, Mode::Iterate) => vec!["taken from the goal, once the gates have run".to_owned()],
         (false, _) => lines.collect(),
     }
+}
+
+fn first_criteria(run: &Run, most: usize) -> Vec<String> {
+    let mut lines = criteria(run);
+    let later = lines.split_off(most.min(lines.len()));
+    let later = later.into_iter().zip(run.acceptance_criteria.iter().skip(most));
+    let (checks, rest): (Vec<_>, Vec<_>) = later.partition(|(_, it)| it.check().is_some());
+    lines.extend(checks.into_iter().map(|(line, _)| line));
+    lines.extend(
+        (!rest.is_empty()).then(|| format!("and {} more, which --status lists", rest.len())),
+    );
+    lines
 }
 
 fn unread(run: &Run, most: usize) -> Vec<String> {

@@ -88,6 +88,17 @@ fn a_shard_with_no_share_completes_and_its_bundle_brings_nothing() {
 }
 
 #[test]
+fn what_an_agent_is_told_at_the_start_does_not_grow_with_the_criteria() {
+    let told = |criteria: usize| {
+        let (project, list) = (Project::shell(), "- [ ] It multiplies\n".repeat(criteria - 1));
+        let request = format!("Sums\n{list}- [ ] It divides (check: `./divide`)");
+        project.run(["--agent", "none", &request]).exits(0).stdout_has("./divide").stdout.len()
+    };
+    let [few, many, most] = [3, 200, 1_000].map(told);
+    assert!(many < few + 1_000 && most < many + 20, "{few} {many} {most}");
+}
+
+#[test]
 fn a_shard_needs_criteria_and_a_number_in_range() {
     let project = Project::shell();
     let dry_run = |shard, request| project.run(["--dry-run", "--shard", shard, request]);
