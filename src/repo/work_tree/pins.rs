@@ -12,11 +12,25 @@ use crate::repo::trees::TreeItem;
 impl WorkTree {
     /// Keeps `trees` alive, in place of those that were pinned under `name` before.
     pub fn pin(&self, name: &str, trees: &[&TreeId]) -> Result<()> {
+        self.set_own_ref(&self.own_ref(name)?, self.holder_of(trees, 0)?)
+    }
+
+    /// Returns a tree that holds `trees`, whose ids agree before the digit `at`. Many are grouped by that digit, so
+    /// that a long run does not write all of them again at every change.
+    fn holder_of(&self, trees: &[&TreeId], at: usize) -> Result<git2::Oid> {
+        const MOST_UNGROUPED: usize = 64;
         let mut holder = self.repo.git.treebuilder(None)?;
-        for tree in trees {
-            holder.insert(tree.0.as_str(), self.repo.oid(&tree.0)?, TreeItem::FOLDER)?;
+        let are_grouped = |a: &&TreeId, b: &&TreeId| {
+            trees.len() > MOST_UNGROUPED && a != b && a.0.get(..=at) == b.0.get(..=at)
+        };
+        for group in trees.chunk_by(are_grouped) {
+            let held = match group {
+                [only] => self.repo.oid(&only.0)?,
+                _ => self.holder_of(group, at + 1)?,
+            };
+            holder.insert(group[0].0.as_str(), held, TreeItem::FOLDER)?;
         }
-        self.set_own_ref(&self.own_ref(name)?, holder.write()?)
+        Ok(holder.write()?)
     }
 
     pub fn unpin(&self, name: &str) -> Result<()> {
