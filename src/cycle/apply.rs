@@ -262,7 +262,11 @@ impl Run {
     fn reject(&mut self, rejection: Rejection) {
         self.call_off_gate_trial();
         let turn = std::mem::replace(&mut self.lane.turn, Turn::Open);
-        if rejection.fault == Fault::PassesAlready {
+        // An import's tests must not be frozen as it bent them.
+        let is_bent_import = rejection.fault == Fault::Bent
+            && self.lane.untouched_import().is_some()
+            && self.lane.cycle.route.red().is_some();
+        if rejection.fault == Fault::PassesAlready || is_bent_import {
             (self.lane.cycle.route, self.lane.phase) = (Route::Undecided, Phase::Red);
         }
         if self.lane.phase != Phase::Red {

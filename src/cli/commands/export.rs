@@ -19,6 +19,12 @@ impl Invocation {
     pub(super) fn export(&mut self, file: &Path) -> Result<Exit> {
         let (project, path) = (Project::require(&self.folder)?, self.folder.join(file));
         let name = printable(&file.display().to_string());
+        if file == Path::new("-") {
+            bail!(
+                Refusal::new("a bundle is written to a file")
+                    .hint("name one, such as ../run.bundle")
+            );
+        }
         if !may_replace(&path) {
             bail!(
                 Refusal::new(format!("{name} is there already, and is not a bundle"))

@@ -5,7 +5,8 @@
 //! | was committed there | in the queue | it goes to the shelf as it came, behind the other imports |
 //! | is unfinished, names a gate, or comes after open work | on the shelf | the agent gets it, with the rejection |
 //!
-//! Falling short costs no iteration, since no turn was taken here.
+//! Falling short costs no iteration, since no turn was taken here. Work that is weak, or bends an old test, falls short
+//! unless its bundle says so itself. Then it is committed, with a review item, as it was there.
 
 use std::collections::BTreeSet;
 
@@ -13,7 +14,10 @@ use serde::{Deserialize, Serialize};
 
 use super::Queued;
 use crate::cycle::{Cycle, Lane, Phase, Run, Turn, TurnEnd};
-use crate::model::{Concern, ConcernKind, Criterion, CriterionState, Measure, Rejection, TreeId};
+use crate::model::{
+    Concern, ConcernKind, Criterion, CriterionState, Measure, ProbeOutcome, Rejection, Strength,
+    TreeId,
+};
 
 /// An import is the change that a bundle offers for one criterion.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -25,6 +29,8 @@ pub struct Import {
     pub message: Option<String>,
     /// This is set if the change was committed where it was made.
     pub is_finished: bool,
+    /// This is set if that run found it weak, or saw it change an old test. Its agent has had its say on that.
+    pub is_doubted: bool,
     /// This is set while other imports are to be judged before the agent is asked to mend this one.
     pub can_wait: bool,
 }
@@ -104,6 +110,22 @@ impl Run {
         let mut wanted =
             self.acceptance_criteria.iter().filter(|it| it.state() != CriterionState::Skipped);
         wanted.any(|it| it.id == id && it.evidence.is_none())
+    }
+
+    /// Tells whether the run has found the work on criterion `id` weak, or seen it change an old test.
+    pub fn has_doubted(&self, id: u32) -> bool {
+        use ConcernKind::{TestChanged, TestUpdated, Waived, Weak};
+        let is_doubt = |it: &Concern| {
+            matches!(it.kind, TestChanged | TestUpdated | Waived | Weak)
+                && it.criterion.is_none_or(|of| of == id)
+        };
+        // Weak work becomes a review item only when the run ends.
+        let is_weak = |it: &Strength| {
+            !it.flagged.is_empty() || it.probes.with(ProbeOutcome::Survived).next().is_some()
+        };
+        let criterion = self.acceptance_criteria.iter().find(|it| it.id == id);
+        let strength = criterion.and_then(|it| it.evidence.as_ref()?.strength.as_ref());
+        self.raised().any(is_doubt) || strength.is_some_and(is_weak)
     }
 
     /// Returns why criterion `id` cannot take `import`, if it cannot.

@@ -7,8 +7,8 @@ use super::{Halt, Judge, Judged, concerns, count, files, ids, lacks_code, old_te
 use crate::cycle::{Need, Red, Route};
 use crate::ecosystems::reports_syntax_error_in;
 use crate::model::{
-    Cause, Concern, Entry, Evidence, EvidenceKind, Fault, FileRole, Finding, Rejection, RepoPath,
-    Report, Scope, TreeId, Unit,
+    Cause, Concern, ConcernKind, Entry, Evidence, EvidenceKind, Fault, FileRole, Finding,
+    Rejection, RepoPath, Report, Scope, TreeId, Unit,
 };
 use crate::syntax::TestEdit;
 use crate::text::clip_middle;
@@ -67,7 +67,18 @@ impl Judge<'_> {
             let weakened = old_tests::weakened(self.facts, version, told)?;
             audit.concerns.extend(weakened);
         }
+        self.bends_nothing_unsaid(audit)?;
         Ok(proof)
+    }
+
+    /// Rejects an import that changes an old test, if its bundle does not say so. It had no RED here to do that in.
+    fn bends_nothing_unsaid(&self, audit: &Audit) -> Judged<()> {
+        let lane = &self.run.lane;
+        let is_unsaid = lane.untouched_import().is_some_and(|it| it.is_finished && !it.is_doubted);
+        let bent = audit.concerns.iter().find(|it| it.kind == ConcernKind::TestChanged);
+        let Some(bent) = bent.filter(|_| is_unsaid) else { return Ok(()) };
+        let findings = bent.tests.iter().map(|id| Finding::command(id.as_str(), "")).collect();
+        Err(Rejection { diff: bent.diff.clone(), ..Rejection::new(Fault::Bent, findings) }.into())
     }
 
     /// Rejects a suite with fewer tests than the cycle began with, plus its evidence.

@@ -20,10 +20,9 @@ const WEAKNESSES_NAMED: usize = 4;
 impl Judge<'_> {
     /// Returns the weaknesses that the agent has yet to be shown in this cycle.
     pub(super) fn weaknesses_to_mend(&self) -> Result<Vec<Weakness>, Need> {
-        // The agent that finished an import has had its turn to mend it.
         let lane = &self.run.lane;
         let were_shown = !lane.cycle.weaknesses.is_empty()
-            || lane.untouched_import().is_some_and(|it| it.is_finished);
+            || lane.untouched_import().is_some_and(|it| it.is_doubted);
         if !self.can_complete() || were_shown {
             return Ok(Vec::new());
         }

@@ -49,6 +49,7 @@ impl Engine<'_> {
         });
         for part in &mut parts {
             part.failed_on = self.version_that_failed(part)?;
+            part.doubted = self.run.has_doubted(part.criterion);
         }
         for lane in Vec::from_iter(self.run.all_lanes().cloned()) {
             parts.extend(self.uncommitted_work(lane, head.as_ref(), &mut withheld)?);
@@ -122,6 +123,7 @@ impl Engine<'_> {
         let Some(&criterion) = lane.cycle.criteria.first() else { return Ok(None) };
         let waiting = lane.untouched_import().filter(|_| !lane.is_with_the_agent());
         let failed_on = waiting.and_then(|it| it.failed_on.clone());
+        let doubted = waiting.is_some_and(|it| it.is_doubted);
         let (from, to, message, finished) = match waiting.cloned() {
             Some(import) => (import.from, import.to, import.message, import.is_finished),
             None => {
@@ -137,7 +139,7 @@ impl Engine<'_> {
         let from = self.store_commit(&from, head, "")?;
         let to = self.store_commit(&to, Some(&from), &message.unwrap_or_default())?;
         let failed_on = failed_on.map(|it| self.store_commit(&it, Some(&from), "")).transpose()?;
-        Ok(Some(Work { finished, failed_on, ..Work::new(criterion, Some(from), to) }))
+        Ok(Some(Work { finished, doubted, failed_on, ..Work::new(criterion, Some(from), to) }))
     }
 
     /// Returns a commit with the run's files as they were when the tests for `work` were seen failing.
@@ -209,6 +211,7 @@ impl Engine<'_> {
             let message = repo.message_of(&first.to)?;
             first.to = self.store_commit(&merged.tree, Some(&first.to), &message)?;
             first.finished &= part.finished;
+            first.doubted &= part.finished;
             first.commits.extend(part.commits);
             first.lost.extend(merged.conflicts);
         }

@@ -56,8 +56,9 @@ impl Engine<'_> {
         let (from, to) = (source.tree_of(work.from.as_ref())?, source.tree_of(Some(&work.to))?);
         let message = self.message_from(&source.message_of(&work.to)?);
         let failed_on = work.failed_on.as_ref().map(|it| source.tree_of(Some(it))).transpose()?;
+        let (is_finished, is_doubted) = (work.finished, work.doubted);
         let import =
-            Import { from, to, failed_on, message, is_finished: work.finished, can_wait: false };
+            Import { from, to, failed_on, message, is_finished, is_doubted, can_wait: false };
         match self.run.why_no_import(id, &import) {
             Some(NoImport::NotNeeded) => return Ok(Ok(false)),
             Some(NoImport::HasEdits) => {

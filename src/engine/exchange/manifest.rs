@@ -49,6 +49,8 @@ pub struct Work {
     /// These commits of the branch are part of it.
     pub commits: Vec<CommitId>,
     pub finished: bool,
+    /// The run found it weak, or saw it change an old test.
+    pub doubted: bool,
     /// A later repair of these files did not merge with the rest, and is only on the branch.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub lost: BTreeSet<RepoPath>,
@@ -57,7 +59,7 @@ pub struct Work {
 impl Work {
     pub fn new(criterion: u32, from: Option<CommitId>, to: CommitId) -> Self {
         let (failed_on, commits, lost) = Default::default();
-        Self { criterion, from, to, failed_on, commits, finished: true, lost }
+        Self { criterion, from, to, failed_on, commits, finished: true, doubted: false, lost }
     }
 }
 

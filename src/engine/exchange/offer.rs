@@ -51,6 +51,7 @@ impl Project {
                 "start from the exported run's plan: `auto-loop plan --current` prints it there"
             ));
         }
+        self.ensure_not_built(run)?;
         let mut offers = Offers { quarantine: self.repo().quarantine()?, all: Vec::new() };
         let mut faults = Vec::new();
         for file in files {
@@ -69,6 +70,28 @@ impl Project {
             bail!(Refusal::new(faults.join("\n")).hint(hint));
         }
         Ok(Some(offers))
+    }
+
+    /// Refuses a start on top of a finished run of the same request. Work that is there already cannot be proved again,
+    /// so the agent would be set to all of it.
+    fn ensure_not_built(&self, run: &Run) -> Result<()> {
+        let earlier = self.store.read().ok().flatten().map(|it| it.run);
+        let earlier = earlier.filter(|it| it.status.is_finished() && it.id != run.id);
+        let Some(earlier) = earlier.filter(|it| it.request == run.request) else { return Ok(()) };
+        let Some(first) = earlier.change.commits.first() else { return Ok(()) };
+        let before = first.since.clone().or(self.repo().parent(&first.id).ok().flatten());
+        if let Some(before) = before.filter(|_| self.work_tree.contains(&first.id).unwrap_or(false))
+        {
+            let hint = format!(
+                "to import afresh, export that run too, and import on a branch from before it: `git switch -c NAME {}`",
+                before.short()
+            );
+            bail!(
+                Refusal::new("this branch has the work of a finished run of this request already")
+                    .hint(hint)
+            );
+        }
+        Ok(())
     }
 
     fn read_offer(

@@ -1,7 +1,7 @@
 //! A bundle holds the run's work and nothing else, and one that is not as it should be is refused whole.
 
 use super::{clone_of, export, import_alone, work_elsewhere};
-use crate::support::{Project, multipliers};
+use crate::support::{Project, multipliers, turn};
 
 /// Returns a copy of `bundle` that has been rebuilt after `script` ran on a checkout of its last commit.
 ///
@@ -98,6 +98,33 @@ fn work_that_writes_what_git_is_not_to_hold_is_refused() {
         assert_eq!((project.read("local.cfg").as_str(), project.subjects().len()), ("mine", 2));
         assert!(project.is_clean() && !project.exists("local-new"));
     }
+}
+
+#[test]
+fn lazy_or_bent_work_is_left_to_the_agent_unless_its_bundle_owns_up() {
+    let (origin, request) = (Project::fixture("pytest"), "- [ ] `sub` subtracts");
+    let test = "from calc import sub\n\n\ndef test_sub():\n    assert sub(5, 3) == 2\n";
+    let elsewhere = |code: &str, name| {
+        let clone = clone_of(&origin);
+        let work = turn()
+            .write("tests/test_sub.py", test)
+            .append("calc.py", &format!("\n\ndef sub(a, b):\n    return {code}\n"));
+        clone.work(&clone.agent([work, turn()]), request);
+        export(&clone, &origin, name)
+    };
+    let honest = elsewhere("a - b", "honest");
+    for (edit, phase) in [
+        ("sed -i.old 's/a - b/2/' calc.py", "REFACTOR"),
+        ("sed -i.old 's/a + b/a * b/; s/== 5/== 6/' calc.py tests/test_add.py", "RED"),
+    ] {
+        let bundle =
+            doctored(&origin, &honest, &format!("{edit}; git commit -qa --amend --no-edit"), true);
+        let project = clone_of(&origin);
+        import_alone(&project, &[&bundle], request).stdout_has(&format!("# auto-loop: {phase}"));
+        assert_eq!(project.subjects(), origin.subjects());
+    }
+    import_alone(&origin, &[&elsewhere("2", "lazy")], request).exits(3);
+    assert_eq!(origin.review(), ["weak"]);
 }
 
 #[test]

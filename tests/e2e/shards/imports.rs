@@ -117,6 +117,19 @@ fn a_resume_imports_and_a_second_import_changes_nothing() {
 }
 
 #[test]
+fn the_same_start_twice_changes_nothing() {
+    let (origin, request) = (Project::shell(), multipliers(&[""]));
+    let bundle = work_elsewhere(&origin, "", &[], &request);
+    import_alone(&origin, &[&bundle], &request).exits(0);
+    let checkpoint = origin.checkpoint();
+    import_alone(&origin, &[&bundle], &request).exits(1).stderr_has("git switch -c NAME");
+    assert_eq!(origin.checkpoint(), checkpoint);
+    origin.git(["switch", "--quiet", "--create", "again", "HEAD~"]);
+    import_alone(&origin, &[&bundle], &request).exits(0);
+    assert_eq!(origin.evidence(), ["proved"]);
+}
+
+#[test]
 fn unfinished_and_parked_work_goes_on_in_another_clone() {
     let (origin, request) = (Project::shell().in_lanes(), multipliers(&["", "", ""]));
     let trouble = "green-1) auto-loop ask 'By how much?'; exit ;; red-3) auto-loop describe 'Quadruple it'; touch .auto-loop/stop ;;";
