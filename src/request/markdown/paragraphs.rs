@@ -6,9 +6,8 @@ use crate::text::is_among;
 
 /// No editor wraps a line that is shorter than this.
 const LEAST_WRAPPED_CHARS: usize = 60;
-/// A sentence does not end in one of these.
-const UNFINISHED: &str =
-    "a an the and or but of to for with from by as at that than is are be must should when if";
+/// A sentence neither begins nor ends with one of these.
+const JOINING: &str = "and or but of to for with from by as at that than is are be";
 
 /// Returns the statements of a paragraph, each on one line.
 pub fn statements(paragraph: &[Line]) -> Vec<String> {
@@ -20,9 +19,12 @@ pub fn statements(paragraph: &[Line]) -> Vec<String> {
         let last_word = above.rsplit(' ').next().unwrap_or_default();
         let is_full = above.chars().count() >= LEAST_WRAPPED_CHARS && !ends_sentence(above);
         above.ends_with([',', ':', '、', '，'])
-            || is_among(last_word, UNFINISHED)
+            || is_among(last_word, JOINING)
+            || is_among(last_word, "a an the")
+            || is_among(line.split(' ').next().unwrap_or_default(), JOINING)
             || matches!(Keyword::of(line), Some(Keyword::Then | Keyword::OtherStep))
-            || is_in_lower_case(line) && (has_capitals || is_full)
+            || is_in_lower_case(line)
+                && (has_capitals || is_full || has_stops && !ends_sentence(above))
             || is_full && has_stops
     };
     lines.chunk_by(goes_on).map(|lines| lines.join(" ")).collect()
