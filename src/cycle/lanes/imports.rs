@@ -180,6 +180,16 @@ impl Run {
         self.park_dependants();
     }
 
+    /// Tells whether criterion `id` has an import on the shelf, which those that are still queued may yet make good.
+    pub(super) fn waits_for_imports(&self, id: u32) -> bool {
+        let is_import = |queued: &Queued| match queued {
+            Queued::Shelved(work) => work.untouched_import().is_some(),
+            Queued::Lane(number) => self.private(*number).lane.untouched_import().is_some(),
+        };
+        let mut shelved = self.shelved.iter().filter(|it| it.cycle.criteria.contains(&id));
+        shelved.any(|it| it.untouched_import().is_some()) && self.queue.iter().any(is_import)
+    }
+
     /// Shelves the import that has fallen short in the user's own tree, which is to go back to the base.
     pub fn make_way_in_place(&mut self) {
         let work = self.lane.put_aside().for_the_shelf();

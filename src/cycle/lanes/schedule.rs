@@ -1,6 +1,6 @@
 //! The schedule says which lane does what: who takes which criterion, and who commits next.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
@@ -52,6 +52,22 @@ enum Assignment {
     Conclude,
 }
 
+/// This is the order of the criteria that are still to be done. A thousand queued imports may each be held against it.
+pub(super) struct PendingOrder(BTreeMap<u32, Vec<u32>>);
+
+impl PendingOrder {
+    /// Tells whether `work` has to wait for another of them.
+    pub fn holds_up(&self, work: &Lane) -> bool {
+        let own = &work.cycle.criteria;
+        let mut earlier = own.iter().filter_map(|id| self.0.get(id)).flatten();
+        earlier.any(|id| self.0.contains_key(id) && !own.contains(id))
+    }
+
+    pub fn count_as_done(&mut self, criteria: &BTreeSet<u32>) {
+        criteria.iter().for_each(|id| _ = self.0.remove(id));
+    }
+}
+
 impl Run {
     /// Returns the criterion to begin next. It is open, and waits for no other.
     pub fn next_ready(&self) -> Option<&Criterion> {
@@ -66,18 +82,18 @@ impl Run {
     }
 
     /// Returns the criteria that keep those after them waiting.
-    pub(super) fn pending(&self) -> BTreeSet<u32> {
+    fn pending(&self) -> BTreeSet<u32> {
         let is_pending = |it: &&Criterion| {
             (it.is_open() && !self.is_unbuilt(it)) || it.state() == CriterionState::Parked
         };
         self.acceptance_criteria.iter().filter(is_pending).map(|it| it.id).collect()
     }
 
-    /// Tells whether `work` has to wait for one of the `pending` criteria.
-    pub(super) fn comes_after_any(&self, work: &Lane, pending: &BTreeSet<u32>) -> bool {
-        let own = &work.cycle.criteria;
-        let criteria = self.acceptance_criteria.iter().filter(|it| own.contains(&it.id));
-        criteria.flat_map(|it| &it.after).any(|id| pending.contains(id) && !own.contains(id))
+    /// Returns the pending criteria, each with those that it comes after.
+    pub(super) fn pending_order(&self) -> PendingOrder {
+        let pending = self.pending();
+        let criteria = self.acceptance_criteria.iter().filter(|it| pending.contains(&it.id));
+        PendingOrder(criteria.map(|it| (it.id, it.after.clone())).collect())
     }
 
     /// Takes out of `asking` the first lane that can be answered, given the lanes that have a worker.
@@ -118,7 +134,7 @@ impl Run {
                 Some(Answer::Shelved)
             }
             // What it was built on has been taken back, or reopened.
-            _ if self.comes_after_any(&self.private(number).lane, &self.pending()) => {
+            _ if self.pending_order().holds_up(&self.private(number).lane) => {
                 self.leave_queue(number);
                 self.shelve(number);
                 self.park_dependants();
@@ -218,6 +234,7 @@ impl Run {
             (Some(Queued::Shelved(_)), _) => Some(Assignment::Queued),
             _ if working > 0 && (owes_order || goes_one_by_one || awaits_baseline) => None,
             _ if owes_order => Some(Assignment::Order),
+            (_, Some(next)) if self.waits_for_imports(next.id) => None,
             (_, Some(next)) => {
                 self.has_room_beside(working).then_some(Assignment::Criterion(next.id))
             }

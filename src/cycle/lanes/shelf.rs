@@ -40,14 +40,13 @@ impl Run {
 
     /// Moves to the shelf the queued work that comes after a criterion which is neither done nor ahead of it.
     pub(super) fn shelve_early_work(&mut self) {
-        let mut pending = self.pending();
+        let mut pending = self.pending_order();
         for queued in std::mem::take(&mut self.queue) {
             let work = match &queued {
                 Queued::Shelved(work) => work,
                 Queued::Lane(number) => &self.private(*number).lane,
             };
-            let (criteria, is_early) =
-                (work.cycle.criteria.clone(), self.comes_after_any(work, &pending));
+            let (criteria, is_early) = (work.cycle.criteria.clone(), pending.holds_up(work));
             match queued {
                 Queued::Shelved(mut work) if is_early => {
                     work.cycle.import.iter_mut().for_each(|it| it.can_wait = false);
@@ -56,7 +55,7 @@ impl Run {
                     self.park_dependants();
                 }
                 queued => {
-                    pending.retain(|id| !criteria.contains(id));
+                    pending.count_as_done(&criteria);
                     self.queue.push(queued);
                 }
             }
