@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 
 use crate::cli::Invocation;
 use crate::cli::args::{Cli, Starting};
@@ -10,6 +10,7 @@ use crate::cli::input::ensure_not_a_command;
 use crate::cycle::Mode;
 use crate::engine::{self, Choices, Draft, Existing, Project};
 use crate::output::Exit;
+use crate::refusal::Refusal;
 use crate::request::Request;
 use crate::store;
 use crate::view;
@@ -18,6 +19,13 @@ impl Invocation {
     pub(super) fn start(&mut self, mut cli: Cli) -> Result<Exit> {
         ensure_not_a_command(cli.request.as_deref().unwrap_or_default(), Mode::Tdd, &self.folder)?;
         let starting = cli.start.clone();
+        let has_request =
+            cli.request.is_some() || starting.file.is_some() || starting.issue.is_some();
+        if !has_request && !cli.import.is_empty() {
+            bail!(Refusal::new("an import brings work, and no request").hint(
+                "add --resume, or --file with the request or with what `auto-loop plan --current` prints in the exported run"
+            ));
+        }
         let request =
             self.request(cli.request.take(), starting.file.as_deref(), starting.issue.as_ref())?;
         let imports = self.imports(&mut cli)?;

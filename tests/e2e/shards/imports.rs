@@ -214,4 +214,5 @@ fn only_the_user_imports() {
     let project = Project::shell();
     let import = project.auto_loop(["--agent", "none", "--import", "b", "- [ ] Adds"]);
     import.env("CLAUDECODE", "1").run().exits(1).stderr_has("only the user may import");
+    project.run(["--import", "b"]).exits(1).stderr_has("an import brings work, and no request");
 }
