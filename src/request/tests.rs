@@ -48,6 +48,7 @@ fn titles_are_read_however_they_are_dressed() {
         "## Done whenever",
         "## AC power",
         "## On acceptance criteria",
+        "Testing acceptance criteria",
         "## Task 3: Parse acceptance criteria",
         "AC-1:",
     ] {

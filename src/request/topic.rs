@@ -134,8 +134,13 @@ pub fn is_bare_title(line: &str) -> bool {
     line.len() <= MAX_BARE_TITLE_BYTES
         && !line.ends_with(['.', '?', '!', ',', ':', '|'])
         && match Topic::of(line) {
-            // More words after it may make it a sentence.
-            Topic::Criteria => after_criteria_title(&key(line)).is_none_or(str::is_empty),
+            // With more words it may be a sentence, unless they come first and it is in title case.
+            Topic::Criteria => match after_criteria_title(&key(line)) {
+                Some(rest) => rest.is_empty(),
+                None => {
+                    !line.rsplit(' ').next().is_some_and(|it| it.starts_with(char::is_lowercase))
+                }
+            },
             Topic::Other | Topic::Requirement | Topic::Scenario | Topic::Numbered => false,
             _ => true,
         }
