@@ -6,11 +6,12 @@ use std::time::Duration;
 use anyhow::Result;
 use serde::Deserialize;
 
-use super::{Hook, shell};
+use super::Hook;
 use crate::cycle::{CallEvent, CallOutcome, FileBefore, Reach};
 use crate::dialect::{Moment, Text, ToolUse};
 use crate::model::RepoPath;
 use crate::repo::{self, FileTimes, Omitted, WorkTree};
+use crate::text::{is_among, words};
 
 /// The text of a larger file is not recorded, since the agent waits meanwhile.
 const MOST_BYTES_RECORDED: u64 = 128 << 10;
@@ -103,7 +104,8 @@ impl Hook<'_> {
     /// Returns the files that were saved in this turn, if the call may throw such saves away. Only
     /// then is the work tree walked.
     fn files_at_risk(&self) -> BTreeMap<RepoPath, FileBefore> {
-        let is_risky = matches!(self.payload.tool_use(), ToolUse::Command(line) if shell::may_discard_edits(&line));
+        let is_risky =
+            matches!(self.payload.tool_use(), ToolUse::Command(line) if may_discard_edits(&line));
         // The call must be recorded even if git cannot be asked.
         let snapshot =
             || WorkTree::discover(&self.tree.root).ok()??.snapshot(&Omitted::default()).ok();
@@ -125,4 +127,11 @@ impl Hook<'_> {
             |text: &String| !repo::is_secret(file, text) && self.secrets().mask(text) == *text;
         Some(FileBefore { created, changed, text: text.flatten().filter(is_harmless) })
     }
+}
+
+/// Tells whether the line may remove a file, or put an earlier version in its place.
+fn may_discard_edits(line: &str) -> bool {
+    let has_any = |list: &str| words(line).any(|word| is_among(word, list));
+    has_any("rm mv cp delete")
+        || (has_any("git") && has_any("checkout restore reset clean stash switch"))
 }

@@ -1,7 +1,6 @@
 //! This module tells whether a line in the agent's shell ran tests or made a commit. No verdict depends on it.
 
 use crate::shell::{self, Command, Sequel, program_name};
-use crate::text::{has_whole, words};
 
 /// These start a runner, and are also commands of their own.
 const STARTERS: [&str; 5] = ["python -m", "python3 -m", "pnpm exec", "pnpm", "yarn"];
@@ -52,13 +51,6 @@ pub fn exits_as_tests_do(line: &str, gate: Option<&str>) -> bool {
     };
     let decides = last.followed_by == Sequel::Nothing && !last.is_negated;
     decides && before.iter().all(only_prepares) && runs_tests(&last.launched(), gate)
-}
-
-/// Tells whether the line may remove a file, or put an earlier version in its place.
-pub fn may_discard_edits(line: &str) -> bool {
-    let has_any = |list: &str| words(line).any(|word| has_whole(list, word));
-    has_any("rm mv cp delete")
-        || (has_any("git") && has_any("checkout restore reset clean stash switch"))
 }
 
 fn runs_tests(words: &[String], gate: Option<&str>) -> bool {
