@@ -22,7 +22,7 @@ fn pages() -> Vec<(PathBuf, String)> {
 
 /// These are the layers of `docs/architecture.md`, from the top down.
 const LAYERS: [&[&str]; 6] = [
-    &["cli", "dialect", "hook", "main", "lib", "link"],
+    &["cli", "dialect", "hook", "main", "lib"],
     &["output", "view"],
     &["engine"],
     &["agents", "gates", "github", "repo", "store", "test_side"],
