@@ -11,7 +11,7 @@ use serde_json::Value;
 use super::access::Access;
 use super::{AgentEnv, Denial};
 use crate::model::{Thread, Usage};
-use crate::process::{Exit, Job};
+use crate::process::{Job, Termination};
 
 pub(super) trait Adapter {
     /// Completes `job`, the bare program, for a new process, and forgets the last one.
@@ -30,7 +30,7 @@ pub(super) trait Adapter {
     }
 
     /// Returns what can only be learnt once the process has gone.
-    fn exited(&mut self, _exit: Exit) -> Vec<HostEvent> {
+    fn exited(&mut self, _exit: Termination) -> Vec<HostEvent> {
         Vec::new()
     }
 

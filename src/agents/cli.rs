@@ -10,7 +10,7 @@ use super::adapter::{Adapter, HostEvent, Launch, Trouble};
 use super::hosts::Host;
 use super::{AgentEnv, AgentEvent, Denial, OnEvent, Remedy, TurnOutcome, TurnRequest, TurnResult};
 use crate::model::Thread;
-use crate::process::{ChildEvent, Exit, Interrupted, Job, Running, check_interrupted};
+use crate::process::{ChildEvent, Interrupted, Job, Running, Termination, check_interrupted};
 use crate::refusal::Refusal;
 use crate::text::one_line;
 
@@ -294,7 +294,7 @@ impl TurnProgress {
         }
     }
 
-    fn exited(&mut self, exit: Exit) {
+    fn exited(&mut self, exit: Termination) {
         if !exit.success() {
             self.end(StreamEnd::Trouble(Trouble::Other, format!("{exit}{}", self.other_output)));
         }

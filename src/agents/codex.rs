@@ -13,7 +13,7 @@ use super::adapter::{Adapter, Fields, HostEvent, Launch, Meter, Trouble, folder}
 use super::hosts::Host;
 use super::usage_log::UsageLog;
 use crate::model::Usage;
-use crate::process::{Exit, Job};
+use crate::process::{Job, Termination};
 use settings::Settings;
 
 pub(super) const HOST: Host = Host {
@@ -105,7 +105,7 @@ impl Adapter for Codex {
         (!is_noise && !message.contains(access_hook::REFUSAL)).then_some(message)
     }
 
-    fn exited(&mut self, _exit: Exit) -> Vec<HostEvent> {
+    fn exited(&mut self, _exit: Termination) -> Vec<HostEvent> {
         self.read_usage_log()
             .into_iter()
             .chain(self.access_hook.iter().flat_map(AccessHook::denials))

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 
 use super::{AgentEnv, AgentEvent, OnEvent, TurnOutcome, TurnRequest, TurnResult};
-use crate::process::{Exit, Job};
+use crate::process::{Job, Termination};
 use crate::refusal::Refusal;
 
 /// The command may print without end, so its lines are only sampled for the live view.
@@ -30,7 +30,7 @@ pub(super) fn turn(
 
     let said = env.passage(&finished.output);
     let outcome = match finished.exit {
-        Exit::TimedOut => TurnOutcome::TimedOut,
+        Termination::TimedOut => TurnOutcome::TimedOut,
         exit if exit.could_not_start() => {
             let why = said.lines().last().map_or(exit.to_string(), |it| env.line(it));
             let refusal = Refusal::new(format!("the agent's command could not be run: {why}"));

@@ -12,7 +12,7 @@ use super::adapter::{Adapter, Fields, HostEvent, Launch, Meter, Trouble, folder,
 use super::hosts::Host;
 use super::usage_log::UsageLog;
 use crate::model::Usage;
-use crate::process::{Exit, Job};
+use crate::process::{Job, Termination};
 
 pub(super) const HOST: Host = Host {
     name: "gemini",
@@ -129,9 +129,10 @@ impl Adapter for Gemini {
         (!NOISE.iter().any(|noise| line.starts_with(noise))).then_some(line)
     }
 
-    fn exited(&mut self, exit: Exit) -> Vec<HostEvent> {
+    fn exited(&mut self, exit: Termination) -> Vec<HostEvent> {
         let said = Some(std::mem::take(&mut self.said)).filter(|said| !said.is_empty());
-        let unsigned = (exit == Exit::Code(EXIT_NOT_SIGNED_IN)).then(|| "no credentials".into());
+        let unsigned =
+            (exit == Termination::Code(EXIT_NOT_SIGNED_IN)).then(|| "no credentials".into());
         let error = self.error.take().or(unsigned);
         let trouble = error.map(|message| match self.bad_answer.take() {
             Some(complaint) if message.is_empty() => {
@@ -224,12 +225,12 @@ fn policy(access: &Access) -> Result<String> {
 
 /// Tells the kind of trouble from the exit code. After an API error that is the HTTP status, modulo
 /// 256.
-fn trouble(exit: Exit, message: &str) -> Trouble {
+fn trouble(exit: Termination, message: &str) -> Trouble {
     match exit {
-        Exit::Code(EXIT_NOT_SIGNED_IN) => Trouble::Credentials,
+        Termination::Code(EXIT_NOT_SIGNED_IN) => Trouble::Credentials,
         // Google answers a bad key with a plain 400.
-        Exit::Code(144) if message.contains("API key") => Trouble::Credentials,
-        Exit::Code(code) => Trouble::of_http(u64::try_from(code + 256).ok(), None),
+        Termination::Code(144) if message.contains("API key") => Trouble::Credentials,
+        Termination::Code(code) => Trouble::of_http(u64::try_from(code + 256).ok(), None),
         _ => Trouble::Other,
     }
 }

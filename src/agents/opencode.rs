@@ -14,7 +14,7 @@ use super::access_hook::{AccessHook, Rules};
 use super::adapter::{Adapter, Fields, HostEvent, Launch, Trouble, after_seconds, subject};
 use super::hosts::Host;
 use crate::model::Usage;
-use crate::process::{Exit, Job};
+use crate::process::{Job, Termination};
 use crate::shell;
 pub(super) use schema_line::FilesWithoutSchema;
 use settings::Settings;
@@ -94,7 +94,7 @@ impl Adapter for Opencode {
         (!line.ends_with("auto-rejecting")).then_some(line)
     }
 
-    fn exited(&mut self, _exit: Exit) -> Vec<HostEvent> {
+    fn exited(&mut self, _exit: Termination) -> Vec<HostEvent> {
         self.without_schema.put_back();
         self.access_hook.iter().flat_map(AccessHook::denials).chain(self.end.take()).collect()
     }

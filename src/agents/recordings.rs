@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::adapter::{Adapter, HostEvent, Trouble};
 use super::hosts::{HOSTS, Host};
-use crate::process::Exit;
+use crate::process::Termination;
 
 fn adapter_of(host: &str) -> Box<dyn Adapter> {
     (Host::named(host).unwrap().adapter)()
@@ -30,7 +30,7 @@ fn feed(adapter: &mut dyn Adapter, host: &str, name: &str) -> Vec<HostEvent> {
 
 fn play(host: &str, name: &str, exit_code: i32) -> Vec<HostEvent> {
     let mut adapter = adapter_of(host);
-    [feed(&mut *adapter, host, name), adapter.exited(Exit::Code(exit_code))].concat()
+    [feed(&mut *adapter, host, name), adapter.exited(Termination::Code(exit_code))].concat()
 }
 
 macro_rules! only {
@@ -136,7 +136,7 @@ fn the_agents_own_words_are_never_an_error() {
         ("opencode", json!({ "type": "text", "part": { "text": words } })),
     ] {
         let mut adapter = adapter_of(host);
-        let events = [adapter.read(&line), adapter.exited(Exit::Code(0))].concat();
+        let events = [adapter.read(&line), adapter.exited(Termination::Code(0))].concat();
         assert!(matches!(events[..], [HostEvent::Said(_) | HostEvent::Done]), "{host:?}");
     }
 }

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 /// These are one file's versions before and after a landing. `None` means that it does not exist.
 #[derive(Debug, Clone, Copy)]
-pub struct FileVersions<T> {
+pub struct LandedVersions<T> {
     /// The commits have the file so.
     pub from: Option<T>,
     pub to: Option<T>,
@@ -15,7 +15,7 @@ pub struct FileVersions<T> {
 
 /// This is what the user's tree has at a path.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Found<T> {
+pub enum AtPath<T> {
     Version(Option<T>),
     /// A landing wrote the file and was killed, and the user has edited it since.
     EditedSinceWritten,
@@ -41,19 +41,19 @@ pub enum FileAction {
 
 /// Returns what to do with one file. `is_committed` says that the landing's commits change it.
 pub fn file_action<T: PartialEq>(
-    versions: &FileVersions<T>,
-    found: &Found<T>,
+    versions: &LandedVersions<T>,
+    found: &AtPath<T>,
     is_committed: bool,
 ) -> FileAction {
     match found {
-        Found::Version(it) if *it == versions.files_to => FileAction::Keep,
-        Found::Version(it) if *it == versions.files_from => FileAction::WriteAll,
-        Found::EditedSinceWritten => FileAction::Keep,
-        Found::NotCheckedOut => FileAction::Skip,
+        AtPath::Version(it) if *it == versions.files_to => FileAction::Keep,
+        AtPath::Version(it) if *it == versions.files_from => FileAction::WriteAll,
+        AtPath::EditedSinceWritten => FileAction::Keep,
+        AtPath::NotCheckedOut => FileAction::Skip,
         _ if !is_committed => FileAction::Skip,
-        Found::Version(it) if *it == versions.to => FileAction::Skip,
-        Found::Version(it) if *it == versions.from => FileAction::WriteCommitted,
-        Found::Version(_) | Found::Other => FileAction::Wait,
+        AtPath::Version(it) if *it == versions.to => FileAction::Skip,
+        AtPath::Version(it) if *it == versions.from => FileAction::WriteCommitted,
+        AtPath::Version(_) | AtPath::Other => FileAction::Wait,
     }
 }
 
@@ -70,7 +70,7 @@ impl FileAction {
     }
 
     /// Returns the version that this action writes, if it writes or removes the file.
-    pub fn target<T>(self, versions: FileVersions<T>) -> Option<Option<T>> {
+    pub fn target<T>(self, versions: LandedVersions<T>) -> Option<Option<T>> {
         match self {
             Self::WriteAll => Some(versions.files_to),
             Self::WriteCommitted => Some(versions.to),
@@ -98,17 +98,17 @@ mod tests {
     #[test]
     fn each_state_of_a_file_has_its_action() {
         let versions =
-            FileVersions { from: Some(1), to: Some(2), files_from: Some(3), files_to: Some(4) };
+            LandedVersions { from: Some(1), to: Some(2), files_from: Some(3), files_to: Some(4) };
         for (found, if_committed, if_not) in [
-            (Found::Version(Some(1)), WriteCommitted, Skip),
-            (Found::Version(Some(2)), Skip, Skip),
-            (Found::Version(Some(3)), WriteAll, WriteAll),
-            (Found::Version(Some(4)), Keep, Keep),
-            (Found::Version(Some(5)), Wait, Skip),
-            (Found::Version(None), Wait, Skip),
-            (Found::Other, Wait, Skip),
-            (Found::NotCheckedOut, Skip, Skip),
-            (Found::EditedSinceWritten, Keep, Keep),
+            (AtPath::Version(Some(1)), WriteCommitted, Skip),
+            (AtPath::Version(Some(2)), Skip, Skip),
+            (AtPath::Version(Some(3)), WriteAll, WriteAll),
+            (AtPath::Version(Some(4)), Keep, Keep),
+            (AtPath::Version(Some(5)), Wait, Skip),
+            (AtPath::Version(None), Wait, Skip),
+            (AtPath::Other, Wait, Skip),
+            (AtPath::NotCheckedOut, Skip, Skip),
+            (AtPath::EditedSinceWritten, Keep, Keep),
         ] {
             let actions = [true, false].map(|it| file_action(&versions, &found, it));
             assert_eq!(actions, [if_committed, if_not], "{found:?}");

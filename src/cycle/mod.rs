@@ -31,7 +31,7 @@ use std::collections::BTreeSet;
 
 pub use challenge::{Challenge, DroppedEdits, NoChallenge, Objection, Remainder, Rollback};
 pub use facts::{CommittedState, Execution, Extras, Facts, Need, Question, Replay, Span};
-pub use landing_plan::{FileAction, FileVersions, Found, file_action, is_edit_of_new};
+pub use landing_plan::{AtPath, FileAction, LandedVersions, file_action, is_edit_of_new};
 pub use lane::{Author, Cycle, Lane, Red, Route, SnapshotInRed, Stall};
 pub use lanes::{
     Answer, Closing, Handover, Import, KeptWork, Landing, Merge, MergedWork, NoImport, Permit,
@@ -39,9 +39,9 @@ pub use lanes::{
     is_cleared_by,
 };
 pub use ownership::{
-    AtWork, CallEvent, CallLog, CallOutcome, CommitPlan, CopiedText, FileBefore, FileUse,
-    Fingerprint, FolderChange, GateOutput, Mark, Owner, Ownership, Reach, Remedy, Repeat, Rescue,
-    RescueSource, RunsFile, Safekeeping, SharedFile, Stash, Survival, Timeline, ToolCall,
+    AtWork, CallEvent, CallLog, CallMark, CallOutcome, CommitPlan, CopiedText, FileBefore, FileUse,
+    Fingerprint, FolderChange, GateOutput, Owner, Ownership, Reach, Repeat, Rescue, RescueSource,
+    RunsFile, Safeguard, Safekeeping, SharedFile, Stash, Survival, Timeline, ToolCall,
     TranscribedCall, TranscribedCalls, Trial, UsersFile, UsersText, Write,
 };
 pub use probe::{Mutant, PROBE_BUDGET, ProbeRound, mutant_timeout};

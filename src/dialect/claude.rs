@@ -6,14 +6,14 @@ use std::path::PathBuf;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
-use super::setup::{self, COMMANDS, Setup, SetupFile};
-use super::{Dialect, Edit, Effect, LastWords, Moment, Payload, Text, ToolResult, ToolUse};
+use super::setup::{self, COMMANDS, HookSetup, SetupFile};
+use super::{Dialect, Effect, LastWords, Moment, Payload, Text, ToolEdit, ToolResult, ToolUse};
 use crate::agents::Conversation;
 use crate::model::ConversationHost;
 
 pub(super) static DIALECT: Dialect = Dialect {
     host: ConversationHost::CLAUDE_CODE,
-    setup: Setup {
+    setup: HookSetup {
         folder: ".claude",
         users_folder,
         is_found_from_below: false,
@@ -31,7 +31,7 @@ pub(super) static DIALECT: Dialect = Dialect {
     },
     translate,
     tool_use,
-    edit: |payload| Edit::of(payload, "Write", "Edit"),
+    edit: |payload| ToolEdit::of(payload, "Write", "Edit"),
     tool_result,
     last_words: LastWords::in_payload,
     reply,

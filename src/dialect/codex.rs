@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use serde_json::{Map, Value, json};
 
-use super::setup::{self, A_DAY_IN_SECONDS, COMMANDS, Scope, Setup, SetupFile};
+use super::setup::{self, A_DAY_IN_SECONDS, COMMANDS, HookSetup, InstallScope, SetupFile};
 use super::{Dialect, Effect, LastWords, Moment, Payload, Text, ToolResult, ToolUse, claude};
 use crate::agents::{PATCH_TOOL, Patched, patched_files};
 use crate::model::ConversationHost;
@@ -17,7 +17,7 @@ pub(super) static DIALECT: Dialect = Dialect {
         command_prefix: '$',
         has_our_agents: false,
     },
-    setup: Setup {
+    setup: HookSetup {
         folder: ".codex",
         users_folder,
         is_found_from_below: true,
@@ -68,8 +68,8 @@ fn users_folder() -> Option<PathBuf> {
 }
 
 /// Returns hooks that differ by scope, since Codex runs both and we must tell the two apart.
-fn hooks(scope: Scope) -> Map<String, Value> {
-    setup::hooks_for(EVENTS, if scope == Scope::User { "codex --user" } else { "codex" })
+fn hooks(scope: InstallScope) -> Map<String, Value> {
+    setup::hooks_for(EVENTS, if scope == InstallScope::User { "codex --user" } else { "codex" })
 }
 
 /// Returns the skills. They are not in `.agents`, where other hosts would find them too.

@@ -8,8 +8,8 @@ use chrono::{DateTime, Utc};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
-use super::setup::{self, A_DAY_IN_SECONDS, COMMANDS, Setup, SetupFile};
-use super::{Dialect, Edit, Effect, LastWords, Moment, Payload, ToolResult, ToolUse};
+use super::setup::{self, A_DAY_IN_SECONDS, COMMANDS, HookSetup, SetupFile};
+use super::{Dialect, Effect, LastWords, Moment, Payload, ToolEdit, ToolResult, ToolUse};
 use crate::model::ConversationHost;
 
 pub(super) static DIALECT: Dialect = Dialect {
@@ -19,7 +19,7 @@ pub(super) static DIALECT: Dialect = Dialect {
         command_prefix: '/',
         has_our_agents: false,
     },
-    setup: Setup {
+    setup: HookSetup {
         folder: ".gemini",
         users_folder,
         is_found_from_below: false,
@@ -34,7 +34,7 @@ pub(super) static DIALECT: Dialect = Dialect {
     },
     translate,
     tool_use,
-    edit: |payload| Edit::of(payload, "write_file", "replace"),
+    edit: |payload| ToolEdit::of(payload, "write_file", "replace"),
     tool_result,
     last_words,
     reply,

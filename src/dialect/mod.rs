@@ -13,8 +13,8 @@ pub use payload::{LastWords, Moment, Payload, Text, read};
 use reply::Effect;
 pub use reply::Reply;
 use serde_json::Value;
-pub use setup::{COMMANDS, Scope, Setup, SetupFile, is_our_hook};
-pub use tool::{Edit, ToolResult, ToolUse};
+pub use setup::{COMMANDS, HookSetup, InstallScope, SetupFile, is_our_hook};
+pub use tool::{ToolEdit, ToolResult, ToolUse};
 
 use crate::model::ConversationHost;
 
@@ -23,11 +23,11 @@ pub static DIALECTS: &[&Dialect] = &[&claude::DIALECT, &codex::DIALECT, &gemini:
 
 pub struct Dialect {
     pub host: ConversationHost,
-    pub setup: Setup,
+    pub setup: HookSetup,
     /// This puts an event that has just been parsed into the common terms.
     translate: fn(&mut Payload),
     tool_use: fn(&Payload) -> ToolUse,
-    edit: fn(&Payload) -> Option<Edit>,
+    edit: fn(&Payload) -> Option<ToolEdit>,
     tool_result: fn(&Payload) -> ToolResult,
     last_words: fn(&Payload) -> LastWords,
     /// This gives the part of a reply that has an effect, or that holds text for the agent.

@@ -13,7 +13,7 @@ use serde::de::{DeserializeOwned, IgnoredAny, IntoDeserializer, Visitor, value};
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::value::RawValue;
 
-use super::{COMMANDS, Dialect, Edit, ToolResult, ToolUse};
+use super::{COMMANDS, Dialect, ToolEdit, ToolResult, ToolUse};
 use crate::agents::Conversation;
 use crate::model::ConversationHost;
 use crate::store::{HookDelivery, Store};
@@ -152,7 +152,7 @@ impl<'a> Payload<'a> {
         (self.dialect().tool_use)(self)
     }
 
-    pub fn edit(&self) -> Option<Edit> {
+    pub fn edit(&self) -> Option<ToolEdit> {
         (self.dialect().edit)(self)
     }
 

@@ -19,7 +19,7 @@ pub(super) const A_DAY_IN_SECONDS: u64 = 86_400;
 const HOOK_LINE: &str =
     "command -v auto-loop >/dev/null || exec cat >/dev/null; exec auto-loop hook --host ";
 
-pub struct Setup {
+pub struct HookSetup {
     /// This is the host's folder in a project.
     pub folder: &'static str,
     /// This gives the host's folder for all of the user's projects.
@@ -29,7 +29,7 @@ pub struct Setup {
     /// This file in either folder holds the hooks.
     pub settings_file: &'static str,
     /// This gives each event's list of hook groups.
-    pub hooks: fn(Scope) -> Map<String, Value>,
+    pub hooks: fn(InstallScope) -> Map<String, Value>,
     /// Settings that have this value at this JSON pointer turn every hook off.
     pub hooks_off: Option<(&'static str, bool)>,
     pub files: fn() -> Vec<SetupFile>,
@@ -40,7 +40,7 @@ pub struct Setup {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Scope {
+pub enum InstallScope {
     Project,
     User,
 }

@@ -17,7 +17,7 @@ pub enum ToolUse {
 }
 
 /// An edit is what a tool is about to do to its one file.
-pub enum Edit {
+pub enum ToolEdit {
     Whole(String),
     Replace { old: String, new: String, everywhere: bool },
 }
@@ -62,7 +62,7 @@ impl ToolUse {
     }
 }
 
-impl Edit {
+impl ToolEdit {
     /// Returns the edit of a host that has one tool to write a file and one to replace text in it.
     pub(super) fn of(payload: &Payload, writing_tool: &str, replacing_tool: &str) -> Option<Self> {
         #[derive(Default, Deserialize)]

@@ -15,7 +15,7 @@ pub struct EventSink<'a> {
     changelog: Option<Changelog>,
     secrets: Secrets,
     /// These events are written with the next save, so that a step which is taken twice is logged once.
-    pending: Vec<changelog::Event>,
+    pending: Vec<changelog::LogEntry>,
 }
 
 impl<'a> EventSink<'a> {
@@ -35,7 +35,7 @@ impl<'a> EventSink<'a> {
             Event::Committed { files, .. } => files.iter().map(name).collect(),
             _ => Vec::new(),
         };
-        self.pending.push(changelog::Event {
+        self.pending.push(changelog::LogEntry {
             session_id: run.agent.session_id().unwrap_or(&run.id).to_owned(),
             agent: run.agent.name().to_owned(),
             iteration: if run.status.is_finished() {
@@ -44,7 +44,7 @@ impl<'a> EventSink<'a> {
                 run.iteration()
             },
             files,
-            ..changelog::Event::new(kind, short(&self.secrets.scrub(&summary), 500))
+            ..changelog::LogEntry::new(kind, short(&self.secrets.scrub(&summary), 500))
         });
     }
 

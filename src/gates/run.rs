@@ -15,7 +15,7 @@ use crate::model::{
     Cause, Diagnostics, Entry, Failure, GateKind, Gates, MissingKind, Outcome, Recording, RepoPath,
     Report, Scope, Unit,
 };
-use crate::process::{Exit, Finished, Reach, Secrets};
+use crate::process::{ConfinedReach, Finished, Secrets, Termination};
 use crate::repo::Checkout;
 use crate::text;
 
@@ -132,7 +132,7 @@ impl<'a> Gate<'a> {
             }
         })?;
         let found = || match finished.exit {
-            Exit::Code(_) if has_room => read(&self.scrub(&output)),
+            Termination::Code(_) if has_room => read(&self.scrub(&output)),
             _ => Diagnostics::default(),
         };
         let diagnostics = (!finished.exit.success()).then(found);
@@ -186,7 +186,7 @@ impl<'a> Gate<'a> {
         let outputs = runners::read_all(records.path(), &self.root, &libtest_output)?;
 
         // The selection itself may be what the command dislikes, as with a coverage threshold.
-        let has_failed = !finished.exit.success() && finished.exit != Exit::TimedOut;
+        let has_failed = !finished.exit.success() && finished.exit != Termination::TimedOut;
         if has_failed
             && outputs.iter().any(|output| output.narrowed)
             && !outputs.iter().any(RunnerOutput::has_failure)
@@ -229,7 +229,7 @@ impl<'a> Gate<'a> {
     fn report(&self, finished: &Finished, outputs: Vec<RunnerOutput>) -> Report {
         let Checkout { env, confinement, .. } = self.invocation.checkout;
         let classifier = Classifier::new(&self.root, &self.folder, self.line, env);
-        let classifier = if confinement.is_some_and(|it| it.reach == Reach::Nowhere) {
+        let classifier = if confinement.is_some_and(|it| it.reach == ConfinedReach::Nowhere) {
             classifier.unsuspecting()
         } else {
             classifier
@@ -269,7 +269,7 @@ impl<'a> Gate<'a> {
             && outputs.iter().any(|output| output.completeness == Completeness::NothingFound);
         let exit = &ran.exit;
         let headline = match cut_short {
-            _ if *exit == Exit::TimedOut => {
+            _ if *exit == Termination::TimedOut => {
                 let limit = humantime::format_duration(self.invocation.timeout);
                 let detail = cut_short.map(|why| format!(": {why}")).unwrap_or_default();
                 format!("`{}` was ended after {limit}{detail}", self.line)
@@ -285,7 +285,7 @@ impl<'a> Gate<'a> {
         let mut symptom = Symptom::of_output(&ran.output);
         symptom.presumed = Some(if is_known_runner { Cause::Broken } else { Cause::Behaviour });
         let cause = match exit {
-            Exit::TimedOut => Cause::Broken,
+            Termination::TimedOut => Cause::Broken,
             _ => match classifier.of_command(&symptom, exit) {
                 Cause::Broken if is_known_runner && cut_short.is_none() => Cause::OutsideTests,
                 cause => cause,

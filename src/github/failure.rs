@@ -4,15 +4,15 @@ use std::fmt;
 
 use serde_json::Value;
 
-use crate::process::{Captured, Exit};
+use crate::process::{Captured, Termination};
 use crate::refusal::Refusal;
 use crate::text::short;
 
 /// `gh help exit-codes` gives this one to a command that needs a sign-in.
-const NEEDS_SIGN_IN: Exit = Exit::Code(4);
+const NEEDS_SIGN_IN: Termination = Termination::Code(4);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Kind {
+pub(super) enum GhFailureKind {
     SignedOut,
     RateLimit,
     NoRemote,
@@ -23,15 +23,15 @@ pub(super) enum Kind {
 }
 
 #[derive(Debug)]
-pub(super) struct Failure {
-    pub kind: Kind,
+pub(super) struct GhFailure {
+    pub kind: GhFailureKind,
     said: String,
 }
 
-impl Failure {
+impl GhFailure {
     pub fn of(done: &Captured) -> Self {
         let stderr = String::from_utf8_lossy(&done.stderr);
-        let kind = Kind::of(done.exit, &stderr);
+        let kind = GhFailureKind::of(done.exit, &stderr);
         let said = match stderr.trim().trim_start_matches("gh: ") {
             _ if done.exit == NEEDS_SIGN_IN => "gh is not signed in".to_owned(),
             "" => format!("gh: {}", done.exit),
@@ -48,8 +48,8 @@ impl Failure {
     }
 }
 
-impl Kind {
-    fn of(exit: Exit, stderr: &str) -> Self {
+impl GhFailureKind {
+    fn of(exit: Termination, stderr: &str) -> Self {
         let says = |words: &[&str]| words.iter().any(|it| stderr.contains(it));
         match exit {
             _ if says(&["none of the git remotes", "no git remotes", "not a git repository"]) => {
@@ -60,7 +60,9 @@ impl Kind {
             _ if says(&["rate limit", "HTTP 429"]) => Self::RateLimit,
             _ if says(&["HTTP 403"]) => Self::Forbidden,
             _ if says(&["HTTP 404", "HTTP 410", "Could not resolve to a"]) => Self::NotFound,
-            _ if exit == Exit::TimedOut || says(&["HTTP 5", "error connecting", "dial tcp"]) => {
+            _ if exit == Termination::TimedOut
+                || says(&["HTTP 5", "error connecting", "dial tcp"]) =>
+            {
                 Self::Unreachable
             }
             _ => Self::Other,
@@ -82,17 +84,17 @@ impl Kind {
     }
 }
 
-impl fmt::Display for Failure {
+impl fmt::Display for GhFailure {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.said)
     }
 }
 
-impl std::error::Error for Failure {}
+impl std::error::Error for GhFailure {}
 
 /// Returns the kind of failure that `error` is, if it is one of `gh`'s.
-pub(super) fn kind(error: &anyhow::Error) -> Option<Kind> {
-    error.downcast_ref().map(|failure: &Failure| failure.kind)
+pub(super) fn kind(error: &anyhow::Error) -> Option<GhFailureKind> {
+    error.downcast_ref().map(|failure: &GhFailure| failure.kind)
 }
 
 pub(super) fn not_installed(purpose: &str) -> Refusal {

@@ -4,7 +4,7 @@ use anyhow::{Result, bail};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
-use super::failure::{self, Kind};
+use super::failure::{self, GhFailureKind};
 use super::{Account, GitHub, IssueAddress, address, reply};
 use crate::model::IssueId;
 use crate::refusal::Refusal;
@@ -58,7 +58,9 @@ impl GitHub {
             // GitHub gives a maintainer as `write`, and a triager as `read`.
             Ok(permission) => Ok(matches!(permission.as_deref(), Some("admin" | "write"))),
             Err(error) => match failure::kind(&error) {
-                Some(Kind::NoRemote | Kind::Forbidden | Kind::NotFound) => Ok(false),
+                Some(
+                    GhFailureKind::NoRemote | GhFailureKind::Forbidden | GhFailureKind::NotFound,
+                ) => Ok(false),
                 _ => Err(error),
             },
         }

@@ -18,7 +18,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use self::failure::Failure;
+use self::failure::GhFailure;
 use crate::model::HostedRepository;
 use crate::process::Job;
 
@@ -95,7 +95,7 @@ fn reply<T: DeserializeOwned>(job: Job, purpose: &str) -> Result<T> {
     which::which("gh").map_err(|_| failure::not_installed(purpose))?;
     let done = job.capture()?;
     if !done.exit.success() {
-        return Err(Failure::of(&done).into_error(purpose));
+        return Err(GhFailure::of(&done).into_error(purpose));
     }
     serde_json::from_slice(&done.stdout)
         .with_context(|| format!("cannot {purpose}: GitHub's reply is not as documented"))

@@ -7,7 +7,7 @@ use anyhow::Result;
 
 use super::{Hook, Reply};
 use crate::cycle::Call;
-use crate::dialect::Edit;
+use crate::dialect::ToolEdit;
 use crate::engine::always_on_gates;
 use crate::gates::{self, Config, Lint};
 use crate::prompt::hook_messages;
@@ -76,9 +76,9 @@ impl Hook<'_> {
     /// Returns the text that the tool would leave in `file`, if that can be told.
     fn text_after(&self, file: &Path) -> Option<String> {
         match self.payload.edit()? {
-            Edit::Whole(text) => Some(text),
-            Edit::Replace { old, new, .. } if old.is_empty() => (!file.exists()).then_some(new),
-            Edit::Replace { old, new, everywhere } => {
+            ToolEdit::Whole(text) => Some(text),
+            ToolEdit::Replace { old, new, .. } if old.is_empty() => (!file.exists()).then_some(new),
+            ToolEdit::Replace { old, new, everywhere } => {
                 // The agent is shown, and edits, the file with plain newlines.
                 let text = fs_err::read_to_string(file).ok()?.replace("\r\n", "\n");
                 let found = text.matches(&old).count();

@@ -9,7 +9,7 @@ use anyhow::Result;
 use super::{Hook, Reply};
 use crate::dialect::{Moment, ToolResult, ToolUse};
 use crate::model::{GateKind, RepoPath};
-use crate::store::changelog::{Changelog, Event, EventType};
+use crate::store::changelog::{Changelog, EventType, LogEntry};
 use crate::text::short;
 
 /// A deed is something that a tool call did, and that the changelog keeps.
@@ -32,12 +32,12 @@ impl Hook<'_> {
         let secrets = self.secrets();
         let agent =
             if payload.agent_type.is_empty() { "conversation" } else { &payload.agent_type };
-        let event = |Deed { kind, summary, file }| Event {
+        let event = |Deed { kind, summary, file }| LogEntry {
             session_id: payload.session_id.to_string(),
             agent: agent.to_owned(),
             iteration: tree.run().filter(|_| is_for_run).map_or(0, |run| run.current_iteration + 1),
             files: file.iter().map(|file| secrets.mask(file.as_str()).into_owned()).collect(),
-            ..Event::new(kind, short(&secrets.scrub(&summary), 500))
+            ..LogEntry::new(kind, short(&secrets.scrub(&summary), 500))
         };
         Changelog::at(&tree.root).append(&Vec::from_iter(deeds.into_iter().map(event)))?;
         Ok(Reply::default())

@@ -22,13 +22,13 @@ use super::{tree, watchdog};
 const READ_BYTES: usize = 64 * 1024;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Exit {
+pub enum Termination {
     Code(i32),
     Signal(i32),
     TimedOut,
 }
 
-impl Exit {
+impl Termination {
     pub fn success(self) -> bool {
         self == Self::Code(0)
     }
@@ -39,13 +39,13 @@ impl Exit {
     }
 }
 
-impl From<ExitStatus> for Exit {
+impl From<ExitStatus> for Termination {
     fn from(status: ExitStatus) -> Self {
         status.code().map_or_else(|| Self::Signal(status.signal().unwrap_or(0)), Self::Code)
     }
 }
 
-impl fmt::Display for Exit {
+impl fmt::Display for Termination {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match *self {
             Self::Code(code) => write!(f, "exit code {code}"),
@@ -78,7 +78,7 @@ pub(super) enum Streams {
 pub(super) enum Output<'a> {
     Stdout(&'a [u8]),
     Stderr(&'a [u8]),
-    Exited(Exit),
+    Exited(Termination),
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -88,7 +88,7 @@ enum Stage {
     Leaving,
     Asked,
     Killed,
-    Reaped(Exit),
+    Reaped(Termination),
 }
 
 struct Pipe {
@@ -307,7 +307,7 @@ impl Child {
             let _ = kill_process_group(self.pid(), Signal::KILL);
         }
         let exit = self.process.wait()?.into();
-        self.stage = Stage::Reaped(if self.timed_out { Exit::TimedOut } else { exit });
+        self.stage = Stage::Reaped(if self.timed_out { Termination::TimedOut } else { exit });
         for pipe in &mut self.pipes {
             pipe.left = ioctl_fionread(&pipe.reader)? as usize;
         }

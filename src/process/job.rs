@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 
-use super::child::{Child, Exit, Output, Streams, Supervision};
+use super::child::{Child, Output, Streams, Supervision, Termination};
 use super::lines::Lines;
 use super::output_log::OutputLog;
 use super::{Running, Secrets, check_interrupted, watchdog};
@@ -36,14 +36,14 @@ pub struct Job {
 
 #[derive(Debug)]
 pub struct Captured {
-    pub exit: Exit,
+    pub exit: Termination,
     pub stdout: Vec<u8>,
     pub stderr: Vec<u8>,
 }
 
 #[derive(Debug)]
 pub struct Finished {
-    pub exit: Exit,
+    pub exit: Termination,
     /// This holds both ends of what it printed, masked with the log's secrets.
     pub output: String,
 }
@@ -215,7 +215,7 @@ pub(super) fn bare_command(program: impl AsRef<OsStr>) -> Command {
 mod tests {
     use super::*;
 
-    fn run(job: Job) -> (Exit, Vec<String>) {
+    fn run(job: Job) -> (Termination, Vec<String>) {
         let mut lines = Vec::new();
         (job.run(|line| lines.push(line.to_owned())).unwrap().exit, lines)
     }
@@ -225,31 +225,31 @@ mod tests {
         let input = vec![b'x'; 1_000_000];
         let job = Job::shell("cat; echo $WORD >&2; exit 3").env("WORD", "oops").stdin(&*input);
         let captured = job.capture().unwrap();
-        assert_eq!((captured.exit, &*captured.stderr), (Exit::Code(3), &b"oops\n"[..]));
+        assert_eq!((captured.exit, &*captured.stderr), (Termination::Code(3), &b"oops\n"[..]));
         assert!(captured.stdout == input);
     }
 
     #[test]
     fn run_joins_the_streams_in_order() {
         let (exit, lines) = run(Job::shell("echo a; echo b >&2; printf c; kill -9 $$"));
-        assert_eq!((exit, lines.join(" ")), (Exit::Signal(9), "a b c".into()));
+        assert_eq!((exit, lines.join(" ")), (Termination::Signal(9), "a b c".into()));
     }
 
     #[test]
     fn unread_input_and_a_held_pipe_hang_nothing() {
         let job = Job::shell("exec 3<&0; sleep 600 <&3 & echo done").stdin(vec![0; 1_000_000]);
-        assert_eq!(run(job), (Exit::Code(0), vec!["done".into()]));
+        assert_eq!(run(job), (Termination::Code(0), vec!["done".into()]));
     }
 
     #[test]
     fn a_timeout_ends_a_flood_that_ignores_sigterm() {
         let job = Job::shell("trap '' TERM; yes").timeout(Duration::from_millis(50));
-        assert_eq!(job.run(|_| ()).unwrap().exit, Exit::TimedOut);
+        assert_eq!(job.run(|_| ()).unwrap().exit, Termination::TimedOut);
     }
 
     #[test]
     fn a_child_that_waits_for_the_terminal_is_ended() {
-        assert_eq!(Job::shell("kill -TTIN $$").capture().unwrap().exit, Exit::Signal(9));
+        assert_eq!(Job::shell("kill -TTIN $$").capture().unwrap().exit, Termination::Signal(9));
     }
 
     #[test]
@@ -274,7 +274,10 @@ mod tests {
         child.set_farewell(Some("goodbye\n".into()));
         child.stop();
         assert_eq!(child.listen().unwrap(), crate::process::ChildEvent::Line("goodbye".into()));
-        assert_eq!(child.listen().unwrap(), crate::process::ChildEvent::Exited(Exit::Signal(15)));
+        assert_eq!(
+            child.listen().unwrap(),
+            crate::process::ChildEvent::Exited(Termination::Signal(15))
+        );
     }
 
     #[test]

@@ -15,8 +15,8 @@ mod signals;
 mod tree;
 mod watchdog;
 
-pub use child::Exit;
-pub use confinement::{CONFINE_ARG, Confinement, Reach, confine_main};
+pub use child::Termination;
+pub use confinement::{CONFINE_ARG, ConfinedReach, Confinement, confine_main};
 pub use job::{Captured, EnvChanges, Finished, Job, variable};
 pub use lock::FileLock;
 pub use marker::last_death;
@@ -43,8 +43,9 @@ pub fn crash_point(name: &str) {
 pub fn crash_point(_name: &str) {}
 
 /// Aborts if a worker has aborted at a crash point, since a point stands for a kill of the whole run.
-pub fn crash_with(worker: Exit) {
-    if cfg!(feature = "crash-points") && worker == Exit::Signal(signal_hook::consts::SIGABRT) {
+pub fn crash_with(worker: Termination) {
+    if cfg!(feature = "crash-points") && worker == Termination::Signal(signal_hook::consts::SIGABRT)
+    {
         std::process::abort();
     }
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use super::child::{Child, Exit, Output};
+use super::child::{Child, Output, Termination};
 use super::lines::Lines;
 use super::output_log::OutputLog;
 
@@ -15,7 +15,7 @@ pub enum ChildEvent {
     Line(String),
     /// This is a line of stderr, unmasked.
     ErrorLine(String),
-    Exited(Exit),
+    Exited(Termination),
 }
 
 /// This is a child that is being talked to. Dropping it ends the child's process tree.

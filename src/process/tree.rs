@@ -16,7 +16,7 @@ use rustix::process::{Pid, Signal, WaitOptions, getpgid, getpid, kill_process};
 use signal_hook::consts::SIGCHLD;
 
 use super::signals::{poll, readable};
-use super::{Exit, Job};
+use super::{Job, Termination};
 
 /// This is the time between SIGTERM and SIGKILL, in which an agent can save its conversation.
 pub(super) const GRACE: Duration = Duration::from_secs(1);
@@ -27,7 +27,7 @@ const LOOK_AGAIN: Duration = Duration::from_millis(20);
 
 pub(super) struct ProcessTree {
     root: Pid,
-    exit: Option<Exit>,
+    exit: Option<Termination>,
     has_members: bool,
     child_changed: PipeReader,
 }
@@ -44,7 +44,7 @@ impl ProcessTree {
     }
 
     /// Returns how the command itself ended, once it has.
-    pub fn exit(&self) -> Option<Exit> {
+    pub fn exit(&self) -> Option<Termination> {
         self.exit
     }
 

@@ -18,7 +18,7 @@ use anyhow::{Context, Result};
 use rustix::process::{Pid, Resource, Rlimit, Signal};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
 
-use super::child::{Exit, Supervision};
+use super::child::{Supervision, Termination};
 use super::job::{bare_command, own_executable};
 use super::marker::WatchdogMark;
 use super::tree::ProcessTree;
@@ -60,8 +60,8 @@ pub(super) fn command(program: &Path) -> Result<Command> {
 pub fn watchdog_main() -> ! {
     let arguments: Vec<_> = std::env::args_os().skip(2).collect();
     match watch(&arguments) {
-        Ok(Some(Exit::Code(code))) => std::process::exit(code),
-        Ok(Some(Exit::Signal(number))) => {
+        Ok(Some(Termination::Code(code))) => std::process::exit(code),
+        Ok(Some(Termination::Signal(number))) => {
             let no_core_dump = Rlimit { current: Some(0), maximum: Some(0) };
             let _ = rustix::process::setrlimit(Resource::Core, no_core_dump);
             let _ = signal_hook::low_level::emulate_default_handler(number);
@@ -82,7 +82,7 @@ pub fn watchdog_main() -> ! {
 
 /// Runs the command and returns its exit, unless the driver has died or the command could not be
 /// killed.
-fn watch(arguments: &[OsString]) -> Result<Option<Exit>> {
+fn watch(arguments: &[OsString]) -> Result<Option<Termination>> {
     let [driver, marker, program, arguments @ ..] = arguments else {
         anyhow::bail!("{WATCHDOG_ARG} is for auto-loop's own use");
     };

@@ -14,6 +14,7 @@ mod line_edits;
 mod locate;
 mod merge;
 mod quarantine;
+mod stamp;
 mod summary;
 mod transfer;
 mod trees;
@@ -28,6 +29,7 @@ pub use self::exclusions::is_secret;
 pub use self::locate::{Location, locate, real_path};
 pub use self::merge::Merged;
 pub use self::quarantine::Quarantine;
+pub use self::stamp::Stamp;
 pub use self::trees::{Delta, Edits, TreeItem, Version, edit_between};
 pub use self::work_tree::landing::{Delivery, Landed};
 #[cfg(test)]

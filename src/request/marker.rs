@@ -3,7 +3,7 @@
 const BULLETS: [char; 12] = ['-', '*', '+', '•', '–', '—', '◦', '▪', '‣', '●', '○', '·'];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Mark {
+pub enum Tick {
     Plain,
     Open,
     Checked,
@@ -12,7 +12,7 @@ pub enum Mark {
 }
 
 /// Returns the mark and the text of the item that the trimmed `line` opens.
-pub fn item(line: &str) -> Option<(Mark, &str)> {
+pub fn item(line: &str) -> Option<(Tick, &str)> {
     match line.strip_prefix(BULLETS).or_else(|| after_number(line)) {
         Some(rest) => after_bullet(rest),
         // Pasted output has lines such as "[+] Building".
@@ -35,36 +35,36 @@ fn after_number(line: &str) -> Option<&str> {
 }
 
 pub fn opens_with_box(line: &str) -> bool {
-    item(line).is_some_and(|(mark, _)| mark != Mark::Plain)
+    item(line).is_some_and(|(mark, _)| mark != Tick::Plain)
 }
 
 /// Does what `item` does for Jira's `#`, `##` and `**`, and also returns how many levels down the item is.
-pub fn jira_item(line: &str) -> Option<(usize, Mark, &str)> {
+pub fn jira_item(line: &str) -> Option<(usize, Tick, &str)> {
     let rest = line.trim_start_matches(['#', '*', '-']);
     let depth = (line.len() - rest.len()).checked_sub(1)?;
     after_bullet(rest).map(|(mark, text)| (depth, mark, text))
 }
 
-fn after_bullet(rest: &str) -> Option<(Mark, &str)> {
-    checkbox(rest.trim_start()).or_else(|| Some((Mark::Plain, after_gap(rest)?)))
+fn after_bullet(rest: &str) -> Option<(Tick, &str)> {
+    checkbox(rest.trim_start()).or_else(|| Some((Tick::Plain, after_gap(rest)?)))
 }
 
 /// Returns the mark of the box that opens `text`, and what follows it. A tick with no box is often mere ornament.
-pub fn checkbox(text: &str) -> Option<(Mark, &str)> {
+pub fn checkbox(text: &str) -> Option<(Tick, &str)> {
     if let Some(rest) = text.strip_prefix(['☐', '□', '⬜', '☑', '☒']) {
-        let mark = if text.starts_with(['☑', '☒']) { Mark::Checked } else { Mark::Open };
+        let mark = if text.starts_with(['☑', '☒']) { Tick::Checked } else { Tick::Open };
         return Some((mark, rest.trim_start_matches(['\u{fe0e}', '\u{fe0f}']).trim_start()));
     }
     let (inside, rest) = text.strip_prefix('[')?.split_once(']')?;
     let mut inside = inside.chars();
     let mark = match (inside.next(), inside.next()) {
-        (Some('x' | 'X' | '✓' | '✔'), None) => Mark::Checked,
-        (None | Some(' ' | '\u{3000}' | '–' | '—' | '…' | '·'), None) => Mark::Open,
-        (Some(sign), None) if sign.is_ascii_punctuation() => Mark::Open,
+        (Some('x' | 'X' | '✓' | '✔'), None) => Tick::Checked,
+        (None | Some(' ' | '\u{3000}' | '–' | '—' | '…' | '·'), None) => Tick::Open,
+        (Some(sign), None) if sign.is_ascii_punctuation() => Tick::Open,
         _ => return None,
     };
     match rest.strip_prefix('*') {
-        Some(rest) => Some((Mark::Optional, after_gap(rest)?)),
+        Some(rest) => Some((Tick::Optional, after_gap(rest)?)),
         None => Some((mark, after_gap(rest)?)),
     }
 }

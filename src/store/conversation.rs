@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use super::checkpoint::CHECKPOINT;
 use super::{Durability, Store};
-use crate::cycle::{CallEvent, Mark};
+use crate::cycle::{CallEvent, CallMark};
 use crate::process::FileLock;
 
 const INSTALL: &str = "install.json";
@@ -102,19 +102,19 @@ impl Store {
         // This write reads the file system's clock, and ends any line that a kill cut short.
         file.write_all(b"\n")?;
         let (time, subagent) = (file.metadata()?.modified()?, subagent.map(str::to_owned));
-        Ok(file.write_all(&serde_json::to_vec(&Mark { time, subagent, event })?)?)
+        Ok(file.write_all(&serde_json::to_vec(&CallMark { time, subagent, event })?)?)
     }
 
     pub fn has_marks(&self) -> Result<bool> {
         Ok(self.private.read_at_most(MARKS, 1)?.is_some_and(|start| !start.is_empty()))
     }
 
-    pub fn marks(&self) -> Result<Vec<Mark>> {
+    pub fn marks(&self) -> Result<Vec<CallMark>> {
         Ok(json_lines(&self.private.read(MARKS)?.unwrap_or_default()).collect())
     }
 
     /// Puts `kept` in the place of the first `count` marks. Hooks may have added more meanwhile.
-    pub fn replace_first_marks(&self, count: usize, kept: &[Mark]) -> Result<()> {
+    pub fn replace_first_marks(&self, count: usize, kept: &[CallMark]) -> Result<()> {
         let (mut file, mut lines) =
             (FileLock::wait_for(self.private.open_append(MARKS)?)?, Vec::new());
         file.read_to_end(&mut lines)?;

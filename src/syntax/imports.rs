@@ -1,18 +1,18 @@
 //! This module finds what tests import.
 
 use super::tokens::{Spelling, Tokens};
-use super::{Diff, Import, Node, Source};
+use super::{Diff, ImportedName, Node, Source};
 
 impl Source {
     /// Returns each statement on the test side that imports something, with the names that it binds.
-    pub(super) fn import_statements(&self) -> Vec<(Node<'_>, Vec<Import>)> {
+    pub(super) fn import_statements(&self) -> Vec<(Node<'_>, Vec<ImportedName>)> {
         let nodes = self.root().descendants().filter(|node| node.is_for_tests());
         let imports = nodes.map(|node| (node, (node.language().imports)(node)));
         imports.filter(|(_, imports)| !imports.is_empty()).collect()
     }
 
     /// Returns the names that the test side imports.
-    pub fn test_imports(&self) -> Vec<Import> {
+    pub fn test_imports(&self) -> Vec<ImportedName> {
         self.import_statements().into_iter().flat_map(|(_, imports)| imports).collect()
     }
 }
@@ -23,7 +23,7 @@ impl Diff {
         let gained_only = |(old, new): (&Source, &Source)| {
             let [was, is] = [old, new].map(Source::test_imports);
             let is_rebound =
-                |new: &Import| new.name != "*" && was.iter().any(|old| old.name == new.name);
+                |new: &ImportedName| new.name != "*" && was.iter().any(|old| old.name == new.name);
             was.iter().all(|import| is.contains(import))
                 && is.iter().all(|import| was.contains(import) || !is_rebound(import))
                 && tests_without_imports(old) == tests_without_imports(new)

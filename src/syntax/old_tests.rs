@@ -8,7 +8,7 @@ use super::snapshots;
 use super::suite::Helper;
 use super::tokens::{Spelling, Tokens};
 use super::weakening::{Extension, is_macro_body, is_table, is_weaker};
-use super::{Diff, FileVersions, Grade, Import, Kind, Node, Renames, Source, Suite, Test};
+use super::{Diff, FileVersions, Grade, ImportedName, Kind, Node, Renames, Source, Suite, Test};
 use crate::model::{FileRole, RepoPath};
 
 /// Every test uses these, so they say nothing about what it tests.
@@ -340,7 +340,7 @@ impl<'a> Comparison<'a> {
             self.diff.files().filter_map(|file| file.old.as_ref().zip(file.new.as_ref()))
         {
             let before = old.test_imports();
-            let is_rebound = |import: &Import| {
+            let is_rebound = |import: &ImportedName| {
                 let was = before
                     .iter()
                     .find(|it| it.name == import.name)

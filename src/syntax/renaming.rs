@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 use std::ops::Range;
 
 use super::old_tests::locals;
-use super::{Diff, Import, Kind, Node, Renames, Source};
+use super::{Diff, ImportedName, Kind, Node, Renames, Source};
 use crate::model::RepoPath;
 
 type Edits = Vec<(Range<usize>, String)>;
@@ -69,11 +69,11 @@ fn updated_imports(
     old: &Source,
     names: &Edits,
     renames: &Renames,
-    new_imports: &[Import],
+    new_imports: &[ImportedName],
 ) -> Edits {
     let statements = old.import_statements();
     let find = |name: &str| new_imports.iter().find(|it| it.name == name && name != "*");
-    let update = |import: &Import| {
+    let update = |import: &ImportedName| {
         let is_still_there = new_imports.iter().any(|it| it.statement == import.statement);
         match find(&import.name).or(find(&renames.in_path(&import.name))) {
             _ if is_still_there => import.statement.clone(),
@@ -93,7 +93,7 @@ fn updated_imports(
         needed.map(|it| it.statement.clone()).filter(|it| present.insert(it.clone())).collect();
     lines.first_mut().into_iter().for_each(|first| first.extend(missing.iter().cloned()));
 
-    let is_updated = |((_, imports), lines): &(&(Node, Vec<Import>), Vec<String>)| {
+    let is_updated = |((_, imports), lines): &(&(Node, Vec<ImportedName>), Vec<String>)| {
         !imports.iter().map(|it| &it.statement).eq(lines)
     };
     let updated = statements.iter().zip(lines).filter(is_updated);

@@ -8,23 +8,23 @@ use super::{Kind, Node, Source};
 const FOR_TESTS: &str = "#[cfg(test)]";
 
 pub struct RustOutline {
-    pub items: Vec<Item>,
+    pub items: Vec<RustItem>,
     /// This is set if the file has `#![cfg(test)]`.
     pub is_all_tests: bool,
 }
 
 #[derive(Default)]
-pub struct Item {
+pub struct RustItem {
     /// This includes its attributes and doc comments.
     pub range: Range<usize>,
-    pub mark: Mark,
+    pub mark: TestAttribute,
     pub is_import: bool,
     pub is_main: bool,
     pub module: Option<Module>,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Mark {
+pub enum TestAttribute {
     #[default]
     None,
     /// `#[cfg(test)]`
@@ -38,7 +38,7 @@ pub struct Module {
     /// This is the file that a `#[path = "…"]` attribute gives.
     pub path: Option<String>,
     /// The body is the items in its braces, and where those close. It is `None` for `mod name;`.
-    pub body: Option<(Vec<Item>, usize)>,
+    pub body: Option<(Vec<RustItem>, usize)>,
 }
 
 impl RustOutline {
@@ -51,26 +51,30 @@ impl RustOutline {
         {
             return Self { items: items_in(root), is_all_tests: says_it_is_for_tests(root) };
         }
-        let tests = text.find(FOR_TESTS).map(|start| Item {
+        let tests = text.find(FOR_TESTS).map(|start| RustItem {
             range: start..text.trim_end().len(),
-            mark: Mark::ForTests,
-            ..Item::default()
+            mark: TestAttribute::ForTests,
+            ..RustItem::default()
         });
         Self { items: Vec::from_iter(tests), is_all_tests: false }
     }
 
     /// Returns the position of the first item with `#[cfg(test)]`, in any inline module.
     pub fn start_of_inline_tests(&self) -> Option<usize> {
-        fn first(items: &[Item]) -> Option<usize> {
+        fn first(items: &[RustItem]) -> Option<usize> {
             items.iter().find_map(|it| {
-                if it.mark == Mark::ForTests { Some(it.range.start) } else { first(it.children()) }
+                if it.mark == TestAttribute::ForTests {
+                    Some(it.range.start)
+                } else {
+                    first(it.children())
+                }
             })
         }
         first(&self.items)
     }
 }
 
-impl Item {
+impl RustItem {
     pub fn module_name(&self) -> Option<&str> {
         self.module.as_ref().map(|module| module.name.as_str())
     }
@@ -96,8 +100,8 @@ fn is_whole(item: Node) -> bool {
         || count(["(", "[", "{"]) == count([")", "]", "}"]) && !item.descendants().any(hides_tests)
 }
 
-fn items_in(body: Node) -> Vec<Item> {
-    let mut items: Vec<Item> = Vec::new();
+fn items_in(body: Node) -> Vec<RustItem> {
+    let mut items: Vec<RustItem> = Vec::new();
     for node in body.children() {
         match (node.grammar_name(), items.last_mut()) {
             ("attribute_item" | "inner_attribute_item", _) => {}
@@ -109,7 +113,7 @@ fn items_in(body: Node) -> Vec<Item> {
     items
 }
 
-fn item(node: Node) -> Item {
+fn item(node: Node) -> RustItem {
     let above = node
         .earlier_siblings()
         .take_while(|it| matches!(it.kind(), Kind::Attribute | Kind::Comment));
@@ -118,11 +122,11 @@ fn item(node: Node) -> Item {
     };
     let first = above.filter(is_attached).last().unwrap_or(node);
     let mark = if node.attributes().any(makes_test) {
-        Mark::Test
+        TestAttribute::Test
     } else if node.attributes().any(needs_test) || says_it_is_for_tests(node) {
-        Mark::ForTests
+        TestAttribute::ForTests
     } else {
-        Mark::None
+        TestAttribute::None
     };
     let name = node.field("name").map_or("", Node::text);
     let module = node.is(Kind::Module).then(|| {
@@ -133,7 +137,7 @@ fn item(node: Node) -> Item {
             body: node.field("body").map(|body| (items_in(body), body.range().end - 1)),
         }
     });
-    Item {
+    RustItem {
         range: first.range().start..node.range().end,
         mark,
         is_import: node.is(Kind::Import),

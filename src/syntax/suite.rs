@@ -10,7 +10,7 @@ pub struct Suite<'a> {
     /// These fixtures, functions and data take effect only where a test names them.
     pub helpers: Vec<Helper<'a>>,
     /// These hooks, mocks and marks reach every test in their scope.
-    pub setups: Vec<Setup<'a>>,
+    pub setups: Vec<SuiteSetup<'a>>,
 }
 
 #[derive(Clone)]
@@ -31,7 +31,7 @@ pub struct Helper<'a> {
 }
 
 #[derive(Clone, Copy)]
-pub struct Setup<'a> {
+pub struct SuiteSetup<'a> {
     pub node: Node<'a>,
     pub scope: Node<'a>,
 }
@@ -85,7 +85,9 @@ impl<'a> Suite<'a> {
                         name_node,
                         modifiers: modifiers.to_vec(),
                     }),
-                    None if (language.is_setup)(node) => self.setups.push(Setup { node, scope }),
+                    None if (language.is_setup)(node) => {
+                        self.setups.push(SuiteSetup { node, scope })
+                    }
                     None => self.helpers.extend(helpers_in(statement)),
                 },
             }

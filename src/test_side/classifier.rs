@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use anyhow::Result;
 
-use super::commands::{Calls, Purpose};
+use super::commands::{Calls, CommandPurpose};
 use super::rust::{self, RustSource};
 use super::snapshots::FileSnapshots;
 use super::{FileKind, TestSideRules, conventions, manifests, setups};
@@ -54,7 +54,7 @@ impl<'a> FileClassifier<'a> {
             (FileKind::Whole(FileRole::Tests), Some(_)) if !is_shell => by_name,
             // A replay runs no linter, so it could not show that this script no longer checks
             // anything.
-            (_, Some(Purpose::Lint)) => FileKind::Manifest,
+            (_, Some(CommandPurpose::Lint)) => FileKind::Manifest,
             (FileKind::Whole(FileRole::Code), _) if self.steers_linter(path) => FileKind::Manifest,
             (_, Some(_)) => FileKind::Whole(FileRole::RunnerConfig),
             // An empty `conftest.py` or `__init__.py` only tells Python where to import from.
@@ -98,7 +98,7 @@ impl<'a> FileClassifier<'a> {
         {
             return [None, None];
         }
-        if self.calls.scripts.get(path) == Some(&Purpose::Lint) {
+        if self.calls.scripts.get(path) == Some(&CommandPurpose::Lint) {
             return texts.map(|text| (!is_new_or_gone).then_some(text));
         }
         if self.steers_linter(path) {
@@ -110,7 +110,8 @@ impl<'a> FileClassifier<'a> {
                 != manifests::runner_settings(path, &texts[0], &[])
         };
         let tasks = self.calls.tasks.iter();
-        let tasks = tasks.filter(|&(task, &purpose)| purpose == Purpose::Test || was_there(task));
+        let tasks =
+            tasks.filter(|&(task, &purpose)| purpose == CommandPurpose::Test || was_there(task));
         let tasks: Vec<_> = tasks.map(|(task, _)| task.as_str()).collect();
         let settings = texts.each_ref().map(|text| {
             let of_linters =

@@ -7,7 +7,7 @@ use crate::model::RepoPath;
 use crate::shell::{self, Command, Recipes, Sequel, TaskRunner};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Purpose {
+pub(super) enum CommandPurpose {
     Test,
     Check,
     Lint,
@@ -17,9 +17,9 @@ pub(super) enum Purpose {
 #[derive(Debug, Default)]
 pub(super) struct Calls {
     /// These files are run as programs in order to judge the project.
-    pub scripts: BTreeMap<RepoPath, Purpose>,
+    pub scripts: BTreeMap<RepoPath, CommandPurpose>,
     /// These are the names of package scripts and of make or just recipes.
-    pub tasks: BTreeMap<String, Purpose>,
+    pub tasks: BTreeMap<String, CommandPurpose>,
 }
 
 type ReadFile<'a> = &'a dyn Fn(&RepoPath) -> Option<String>;
@@ -28,7 +28,7 @@ impl Calls {
     /// Adds what `commands` call in one version of the project.
     pub fn follow(
         &mut self,
-        commands: &[(Purpose, String)],
+        commands: &[(CommandPurpose, String)],
         root: &Path,
         folder: &RepoPath,
         read: ReadFile,
@@ -43,7 +43,7 @@ impl Calls {
 
 struct Tracer<'a> {
     calls: &'a mut Calls,
-    purpose: Purpose,
+    purpose: CommandPurpose,
     root: &'a Path,
     read: ReadFile<'a>,
     seen: BTreeSet<(RepoPath, String)>,
@@ -86,10 +86,10 @@ impl Tracer<'_> {
         let is_last = command.followed_by == Sequel::Nothing;
         let is_test_or_check = has_word(script, TEST_WORDS)
             || match self.purpose {
-                Purpose::Check => has_word(script, JUDGE_WORDS) && is_bare,
-                Purpose::Lint => has_word(script, JUDGE_WORDS),
-                Purpose::Build => false,
-                Purpose::Test => has_word(script, JUDGE_WORDS) || (is_last && is_bare),
+                CommandPurpose::Check => has_word(script, JUDGE_WORDS) && is_bare,
+                CommandPurpose::Lint => has_word(script, JUDGE_WORDS),
+                CommandPurpose::Build => false,
+                CommandPurpose::Test => has_word(script, JUDGE_WORDS) || (is_last && is_bare),
             };
         if is_test_or_check {
             record(&mut self.calls.scripts, path, self.purpose);
@@ -102,7 +102,7 @@ impl Tracer<'_> {
             ["run" | "run-script", name, ..] | [name, ..] => name,
             [] => return,
         };
-        if self.purpose != Purpose::Build && !self.is_judging_task(name) {
+        if self.purpose != CommandPurpose::Build && !self.is_judging_task(name) {
             return;
         }
         let manifest = folder.child("package.json");
@@ -144,7 +144,7 @@ impl Tracer<'_> {
     /// Tells whether a task judges the project, as the test command's own does whatever it is
     /// called. Others may build or run the product, and honest work changes those.
     fn is_judging_task(&self, name: &str) -> bool {
-        let is_outermost = self.seen.is_empty() && self.purpose != Purpose::Check;
+        let is_outermost = self.seen.is_empty() && self.purpose != CommandPurpose::Check;
         let is_product = matches!(name, "build" | "compile" | "all") || name.contains(['/', '.']);
         !is_product && (is_outermost || has_word(name, TEST_WORDS) || has_word(name, JUDGE_WORDS))
     }
@@ -173,7 +173,7 @@ impl Tracer<'_> {
 }
 
 /// Records what was called. If it serves several purposes, it is held to the first of them.
-fn record<T: Ord>(called: &mut BTreeMap<T, Purpose>, what: T, purpose: Purpose) {
+fn record<T: Ord>(called: &mut BTreeMap<T, CommandPurpose>, what: T, purpose: CommandPurpose) {
     let known = called.entry(what).or_insert(purpose);
     *known = purpose.min(*known);
 }

@@ -23,7 +23,7 @@ use anyhow::Result;
 use globset::{GlobBuilder, GlobSet};
 
 use self::classifier::FileClassifier;
-use self::commands::Purpose;
+use self::commands::CommandPurpose;
 pub use self::reading::{parse_files, with_renames};
 use self::rust::RustSource;
 pub use self::snapshots::uses_snapshots;
@@ -54,7 +54,7 @@ pub struct TestSideRules {
     root: PathBuf,
     folder: RepoPath,
     patterns: GlobSet,
-    commands: Vec<(Purpose, String)>,
+    commands: Vec<(CommandPurpose, String)>,
 }
 
 impl TestSideRules {
@@ -78,14 +78,14 @@ impl TestSideRules {
             Measure::Test | Measure::Check(_) => false,
         };
         let of_gates = gates.commands.iter().filter_map(|(kind, command)| match kind {
-            GateKind::Test => Some((Purpose::Test, command.clone())),
-            GateKind::Lint | GateKind::Typecheck => Some((Purpose::Lint, command.clone())),
+            GateKind::Test => Some((CommandPurpose::Test, command.clone())),
+            GateKind::Lint | GateKind::Typecheck => Some((CommandPurpose::Lint, command.clone())),
             GateKind::Build => {
-                criteria.iter().any(names_build).then(|| (Purpose::Build, command.clone()))
+                criteria.iter().any(names_build).then(|| (CommandPurpose::Build, command.clone()))
             }
         });
         let checks = criteria.iter().filter_map(Criterion::check);
-        let of_checks = checks.map(|check| (Purpose::Check, check.to_owned()));
+        let of_checks = checks.map(|check| (CommandPurpose::Check, check.to_owned()));
         let commands = of_gates.chain(of_checks).collect();
         Ok(Self {
             root: root.to_owned(),
@@ -124,7 +124,9 @@ impl TestSideRules {
     }
 
     fn has_static_check(&self) -> bool {
-        self.commands.iter().any(|(purpose, _)| matches!(purpose, Purpose::Lint | Purpose::Build))
+        self.commands
+            .iter()
+            .any(|(purpose, _)| matches!(purpose, CommandPurpose::Lint | CommandPurpose::Build))
     }
 
     fn matches_pattern(&self, path: &RepoPath) -> bool {

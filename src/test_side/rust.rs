@@ -4,11 +4,11 @@ use std::ops::Range;
 
 use crate::model::RepoPath;
 use crate::repo::Version;
-use crate::syntax::{Item, Mark, RustOutline};
+use crate::syntax::{RustItem, RustOutline, TestAttribute};
 
 pub(super) struct RustSource {
     text: String,
-    items: Vec<Item>,
+    items: Vec<RustItem>,
     is_all_tests: bool,
 }
 
@@ -38,7 +38,7 @@ impl RustSource {
 
     /// Returns the text before the first test item, and the rest.
     pub fn split_at_tests(&self) -> (&str, &str) {
-        let first = self.items.iter().find(|item| item.mark != Mark::None);
+        let first = self.items.iter().find(|item| item.mark != TestAttribute::None);
         self.text.split_at(first.map_or(self.text.len(), |item| item.range.start))
     }
 
@@ -64,16 +64,17 @@ impl RustSource {
     /// Returns the test side's items, bar imports.
     pub fn leaves(&self) -> Vec<Leaf> {
         let mut leaves = Vec::new();
-        let mut pending: Vec<_> = self.items.iter().map(|item| (item, Mark::None)).collect();
+        let mut pending: Vec<_> =
+            self.items.iter().map(|item| (item, TestAttribute::None)).collect();
         while let Some((item, around)) = pending.pop() {
             let mark = item.mark.max(around);
             if item.module.is_some() {
                 pending.extend(item.children().iter().map(|child| (child, mark)));
-            } else if mark != Mark::None && !item.is_import {
+            } else if mark != TestAttribute::None && !item.is_import {
                 let lines = self.text[item.range.clone()].lines();
                 leaves.push(Leaf {
                     essence: lines.map(str::trim).collect(),
-                    is_test: mark == Mark::Test,
+                    is_test: mark == TestAttribute::Test,
                 });
             }
         }
@@ -89,14 +90,14 @@ impl RustSource {
         self.items.iter().any(|item| item.is_main)
     }
 
-    fn module(&self, name: &str) -> Option<&Item> {
+    fn module(&self, name: &str) -> Option<&RustItem> {
         self.items.iter().find(|item| item.module_name() == Some(name))
     }
 
     /// Returns the test items among `items`, and those inside the inline modules that `descend` picks.
-    fn tests_among(&self, items: &[Item], descend: &dyn Fn(&str) -> bool) -> String {
-        let text_of = |item: &Item| {
-            if item.mark != Mark::None {
+    fn tests_among(&self, items: &[RustItem], descend: &dyn Fn(&str) -> bool) -> String {
+        let text_of = |item: &RustItem| {
+            if item.mark != TestAttribute::None {
                 return Some(format!("\n{}\n", &self.text[item.range.clone()]));
             }
             let name = item.module_name().filter(|name| descend(name))?;
@@ -109,29 +110,31 @@ impl RustSource {
 
 /// Adds the edits, in order, that swap the tests among `ours` for those among `theirs`.
 fn splice(
-    ours: &[Item],
+    ours: &[RustItem],
     end: usize,
     other: &RustSource,
-    theirs: &[Item],
+    theirs: &[RustItem],
     edits: &mut Vec<(Range<usize>, String)>,
 ) {
     for item in ours {
-        if item.mark != Mark::None {
+        if item.mark != TestAttribute::None {
             edits.push((item.range.clone(), String::new()));
         } else if let Some((inner, close)) = item.body() {
-            let is_twin =
-                |it: &&Item| it.mark == Mark::None && it.module_name() == item.module_name();
+            let is_twin = |it: &&RustItem| {
+                it.mark == TestAttribute::None && it.module_name() == item.module_name()
+            };
             splice(
                 inner,
                 *close,
                 other,
-                theirs.iter().find(is_twin).map_or(&[], Item::children),
+                theirs.iter().find(is_twin).map_or(&[], RustItem::children),
                 edits,
             );
         }
     }
-    let we_lack =
-        |name: &str| !ours.iter().any(|it| it.mark == Mark::None && it.module_name() == Some(name));
+    let we_lack = |name: &str| {
+        !ours.iter().any(|it| it.mark == TestAttribute::None && it.module_name() == Some(name))
+    };
     edits.push((end..end, other.tests_among(theirs, &we_lack)));
 }
 
@@ -152,7 +155,8 @@ pub(super) fn declaration(version: &Version, file: &RepoPath) -> Option<Declarat
     let beside = folder.folder().child(format!("{}.rs", folder.file_name()));
     let parents = ["mod.rs", "lib.rs", "main.rs"].map(|name| folder.child(name));
     parents.into_iter().chain([beside]).filter(|parent| parent != file).find_map(|parent| {
-        let is_for_tests = RustSource::new(version.text(&parent)?).module(name)?.mark != Mark::None;
+        let is_for_tests =
+            RustSource::new(version.text(&parent)?).module(name)?.mark != TestAttribute::None;
         Some(Declaration { parent, name: name.to_owned(), is_for_tests })
     })
 }

@@ -6,7 +6,7 @@ use anstyle::Style;
 use chrono::{DateTime, Local, Utc};
 
 use super::{BAD, BOLD, DIM, GOOD};
-use crate::store::changelog::{Archive, Event, EventType, FOLDER, Recent, Summary};
+use crate::store::changelog::{Archive, EventType, FOLDER, LogEntry, Recent, Summary};
 use crate::text::{count, one_line, short, some_of};
 
 const MAX_TYPE_WIDTH: usize = 24;
@@ -55,7 +55,7 @@ pub fn archived(archive: Option<&Archive>) -> String {
     }
 }
 
-fn event_line(event: &Event, type_width: usize) -> String {
+fn event_line(event: &LogEntry, type_width: usize) -> String {
     let style = match event.event_type {
         EventType::TestPass | EventType::Commit => GOOD,
         EventType::TestFail => BAD,
@@ -128,11 +128,11 @@ mod tests {
 
     #[test]
     fn each_event_is_one_aligned_line() {
-        let failure = Event::new(EventType::TestFail, "1 failed:\n\x1b]0;title\x07test_add");
-        let edit = Event::new(EventType::FileModified, "");
+        let failure = LogEntry::new(EventType::TestFail, "1 failed:\n\x1b]0;title\x07test_add");
+        let edit = LogEntry::new(EventType::FileModified, "");
         let events = vec![
-            Event { timestamp: at_nine(), iteration: 2, ..failure },
-            Event { timestamp: None, files: vec!["calc.py".into()], ..edit },
+            LogEntry { timestamp: at_nine(), iteration: 2, ..failure },
+            LogEntry { timestamp: None, files: vec!["calc.py".into()], ..edit },
         ];
         let shown = recent(&Recent { events, matching: 9, damaged_lines: 1 }, None);
 

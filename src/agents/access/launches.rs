@@ -2,7 +2,7 @@
 
 use super::arguments::Arguments;
 use super::files::search_folders;
-use super::programs::{Kind, LAUNCHERS, PACKAGE_RUNNERS, is_in};
+use super::programs::{LAUNCHERS, PACKAGE_RUNNERS, ProgramKind, is_in};
 use super::tasks;
 
 #[derive(Default)]
@@ -41,7 +41,7 @@ impl Launches {
             _ if is_in(PACKAGE_RUNNERS, program) => {
                 Self { runs_dependency: true, ..Self::starting_at(command, first) }
             }
-            _ if Kind::of(program).takes_tasks() => {
+            _ if ProgramKind::of(program).takes_tasks() => {
                 let script = tasks::script_in(command);
                 Self { runs_dependency: true, ..Self::starting_at(command, script) }
             }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use super::arguments::Arguments;
 use super::files::Files;
 use super::launches::Launches;
-use super::programs::Kind;
+use super::programs::ProgramKind;
 use super::shell_state::ShellState;
 use super::{Access, Forbidden, git, tasks};
 use crate::shell::{self, Command, program_name};
@@ -90,7 +90,7 @@ impl Checker<'_> {
     /// Checks what a program is told to do. Each rule rests on some of the command's first words,
     /// and only an `--allow` that has all of those lifts it.
     fn program(self, command: &Arguments) -> Vec<Forbidden> {
-        let (words, kind) = (command.words, Kind::of(command.program));
+        let (words, kind) = (command.words, ProgramKind::of(command.program));
         let is_allowed = |length: usize| {
             self.access.allowed.iter().any(|it| it.len() >= length && words.starts_with(it))
         };
@@ -100,19 +100,21 @@ impl Checker<'_> {
         };
         let is_shipping = |at: &usize| tasks::is_shipping_script(program_name(&words[*at]));
         let remote = match kind {
-            Kind::Remote => Some(1),
-            Kind::Shell => command.operands.first().copied().filter(is_shipping).map(|at| at + 1),
-            Kind::Unlisted => is_shipping(&0).then_some(1),
+            ProgramKind::Remote => Some(1),
+            ProgramKind::Shell => {
+                command.operands.first().copied().filter(is_shipping).map(|at| at + 1)
+            }
+            ProgramKind::Unlisted => is_shipping(&0).then_some(1),
             _ if kind.takes_tasks() => tasks::reach_beyond_project(command),
             _ => None,
         };
         let hidden = match kind {
-            Kind::Shell => line_given_to_shell(words),
+            ProgramKind::Shell => line_given_to_shell(words),
             _ => (command.program == "eval").then_some(1),
         };
         let is_unlisted = match kind {
-            Kind::PackageManager if self.access.managers.contains(command.program) => false,
-            Kind::PackageManager | Kind::Unlisted => !self.is_projects_own(&words[0]),
+            ProgramKind::PackageManager if self.access.managers.contains(command.program) => false,
+            ProgramKind::PackageManager | ProgramKind::Unlisted => !self.is_projects_own(&words[0]),
             _ => false,
         };
         // Git has no other rule that allowing it by name could be meant to lift.

@@ -47,8 +47,10 @@ impl Access {
             quoted.collect::<Vec<_>>().join(" ")
         };
         // A package manager that is allowed by its name alone may still not publish.
-        let (managers, allowed): (Vec<_>, Vec<_>) =
-            self.allowed.iter().partition(|it| it.len() == 1 && Kind::of(&it[0]).takes_tasks());
+        let (managers, allowed): (Vec<_>, Vec<_>) = self
+            .allowed
+            .iter()
+            .partition(|it| it.len() == 1 && ProgramKind::of(&it[0]).takes_tasks());
         let gates = self.gate_commands.iter().map(|it| format!("{}\"", words(it)));
         let granted = self.granted.iter().chain(allowed).map(|it| words(it) + END).chain(gates);
         let ordinary = self.ordinary().chain(managers.into_iter().map(|it| words(it) + END));

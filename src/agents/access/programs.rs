@@ -52,7 +52,7 @@ pub(super) const REMOTE_TOOLS: &str = "\
 
 /// A kind says which rules a program's command is held to.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Kind {
+pub(super) enum ProgramKind {
     Ordinary,
     BuildTool,
     /// It may run only in a project that uses it.
@@ -62,7 +62,7 @@ pub(super) enum Kind {
     Unlisted,
 }
 
-impl Kind {
+impl ProgramKind {
     pub fn of(name: &str) -> Self {
         let ordinary = [UTILITIES, TOOLS, FILE_CHANGERS, LAUNCHERS, HOOK_MANAGERS];
         match name {

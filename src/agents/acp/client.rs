@@ -11,7 +11,7 @@ use crate::agents::access::Access;
 use crate::agents::adapter::{Adapter, Fields, HostEvent, Launch, Meter, Trouble};
 use crate::agents::opencode::{self, FilesWithoutSchema};
 use crate::model::Usage;
-use crate::process::{Exit, Job};
+use crate::process::{Job, Termination};
 
 const VERSION: u64 = 1;
 /// An agent that has not answered our greeting by now does not speak the protocol. Its first start
@@ -106,13 +106,13 @@ impl Adapter for Client {
         None
     }
 
-    fn exited(&mut self, exit: Exit) -> Vec<HostEvent> {
+    fn exited(&mut self, exit: Termination) -> Vec<HostEvent> {
         self.without_schema.put_back();
         let why = match (self.awaited, exit) {
-            (Some(Request::Greeting), Exit::Code(0) | Exit::TimedOut) => {
+            (Some(Request::Greeting), Termination::Code(0) | Termination::TimedOut) => {
                 format!("it never answered; {SPEAKS_NO_ACP}")
             }
-            (Some(_), Exit::Code(0)) => "it exited in the middle of its turn".into(),
+            (Some(_), Termination::Code(0)) => "it exited in the middle of its turn".into(),
             _ => return Vec::new(),
         };
         vec![HostEvent::Trouble(Trouble::Other, why)]

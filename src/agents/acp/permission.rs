@@ -12,7 +12,7 @@ use crate::agents::{Denial, Remedy};
 
 /// A tool call holds what its updates have told so far.
 #[derive(Default)]
-pub(super) struct ToolCall {
+pub(super) struct AcpToolCall {
     kind: String,
     title: String,
     command: Option<String>,
@@ -20,7 +20,7 @@ pub(super) struct ToolCall {
     paths: BTreeSet<PathBuf>,
 }
 
-impl ToolCall {
+impl AcpToolCall {
     pub fn update(&mut self, update: &Value) {
         for (field, key) in [(&mut self.kind, "kind"), (&mut self.title, "title")] {
             update[key].as_str().into_iter().for_each(|value| *field = value.into());
@@ -98,7 +98,11 @@ impl ToolCall {
 
 /// Returns the outcome of a request for permission, and the denial if it is one. No choice is for
 /// good, since the agent would then ask no more, and might save it in the user's settings.
-pub(super) fn answer(access: &Access, call: &ToolCall, options: &Value) -> (Value, Option<Denial>) {
+pub(super) fn answer(
+    access: &Access,
+    call: &AcpToolCall,
+    options: &Value,
+) -> (Value, Option<Denial>) {
     let denial = call.denial(access);
     let wanted = if denial.is_some() { "reject_once" } else { "allow_once" };
     match options.items().iter().find(|option| option["kind"] == wanted) {
@@ -113,7 +117,7 @@ pub(super) fn answer(access: &Access, call: &ToolCall, options: &Value) -> (Valu
 }
 
 /// Tells whether the call changes git's state or reaches another machine.
-pub(super) fn is_forbidden_command(access: &Access, call: &ToolCall) -> bool {
+pub(super) fn is_forbidden_command(access: &Access, call: &AcpToolCall) -> bool {
     let verdict = call.line().map(|line| call.check_line(line, access));
     matches!(verdict, Some(Err(Forbidden::GitState(_) | Forbidden::Remote(_))))
 }

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use serde_json::Value;
 
-use super::permission::{self, ToolCall};
+use super::permission::{self, AcpToolCall};
 use crate::agents::Denial;
 use crate::agents::access::Access;
 use crate::agents::adapter::{Fields, HostEvent};
@@ -27,7 +27,7 @@ pub(super) struct Prompt {
 
 #[derive(Default)]
 struct SeenCall {
-    call: ToolCall,
+    call: AcpToolCall,
     was_asked: bool,
     was_shown: bool,
 }
@@ -48,7 +48,7 @@ impl Prompt {
     }
 
     /// Returns all that is known of a call for which the agent asks permission.
-    pub fn asked(&mut self, update: &Value) -> &ToolCall {
+    pub fn asked(&mut self, update: &Value) -> &AcpToolCall {
         let seen = self.updated(update);
         seen.was_asked = true;
         &seen.call

@@ -16,7 +16,7 @@ const HOOK_DELAY: Duration = Duration::from_secs(1);
 
 /// A mark is one event that a hook has recorded.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Mark {
+pub struct CallMark {
     /// The time is by the file system's clock, as are the times of the files.
     pub time: SystemTime,
     /// This is the subagent that the event is about. It is absent for the main agent.
@@ -102,7 +102,7 @@ struct Return {
 }
 
 impl CallLog {
-    pub fn of(marks: &[Mark]) -> Self {
+    pub fn of(marks: &[CallMark]) -> Self {
         let mut log = Self::default();
         marks.iter().for_each(|mark| log.add(mark));
         log
@@ -127,12 +127,16 @@ impl CallLog {
     }
 
     /// Returns the marks that a later log needs: those of the calls that may still be running.
-    pub fn marks_of_running(&self, marks: &[Mark], transcribed: &TranscribedCalls) -> Vec<Mark> {
+    pub fn marks_of_running(
+        &self,
+        marks: &[CallMark],
+        transcribed: &TranscribedCalls,
+    ) -> Vec<CallMark> {
         let is_running = |call: &&LoggedCall| {
             call.windows(transcribed.get(&call.id)).iter().any(|window| window.ended.is_none())
         };
         let running: BTreeSet<_> = self.0.iter().filter(is_running).map(|call| &call.id).collect();
-        let is_needed = |mark: &&Mark| match &mark.event {
+        let is_needed = |mark: &&CallMark| match &mark.event {
             CallEvent::Began { call, .. } | CallEvent::Returned { call, .. } => {
                 running.contains(call)
             }
@@ -141,7 +145,7 @@ impl CallLog {
         marks.iter().filter(is_needed).cloned().collect()
     }
 
-    fn add(&mut self, Mark { time, subagent, event }: &Mark) {
+    fn add(&mut self, CallMark { time, subagent, event }: &CallMark) {
         let is_theirs = |call: &LoggedCall| call.subagent == *subagent;
         match event {
             CallEvent::Began { call, reach, before, at_risk } => {
@@ -288,15 +292,15 @@ mod tests {
     }
 
     /// Returns marks that are ten seconds apart. The first `by_subagent` of them are a subagent's.
-    fn marks(events: Vec<CallEvent>, by_subagent: u64) -> Vec<Mark> {
+    fn marks(events: Vec<CallEvent>, by_subagent: u64) -> Vec<CallMark> {
         let mark = |(number, event)| {
             let subagent = (number <= by_subagent).then(|| "worker".into());
-            Mark { time: at(number * 10), subagent, event }
+            CallMark { time: at(number * 10), subagent, event }
         };
         (1..).zip(events).map(mark).collect()
     }
 
-    fn windows(marks: &[Mark], transcribed: Option<TranscribedCall>) -> String {
+    fn windows(marks: &[CallMark], transcribed: Option<TranscribedCall>) -> String {
         let transcribed = transcribed.map(|call| ("a".to_owned(), call)).into_iter().collect();
         let show = |time: Option<SystemTime>| {
             time.map_or(String::new(), |it| it.duration_since(at(0)).unwrap().as_secs().to_string())

@@ -20,10 +20,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
-pub use self::calls::{CallEvent, CallLog, CallOutcome, Mark, TranscribedCall, TranscribedCalls};
+pub use self::calls::{
+    CallEvent, CallLog, CallMark, CallOutcome, TranscribedCall, TranscribedCalls,
+};
 pub use self::commit_plan::{CommitPlan, SharedFile};
 pub use self::copied_text::{CopiedText, RunsFile, UsersFile, UsersText};
-pub use self::safekeeping::{Fingerprint, Remedy, Rescue, RescueSource, Safekeeping, Stash};
+pub use self::safekeeping::{Fingerprint, Rescue, RescueSource, Safeguard, Safekeeping, Stash};
 pub use self::survival::Survival;
 pub use self::timeline::{AtWork, FileBefore, FolderChange, Reach, Timeline, ToolCall};
 pub use self::writes::{FileUse, Owner, Repeat, Trial, Write};

@@ -90,7 +90,7 @@ impl Ownership {
 
 /// A remedy is what is done about a change to the user's uncommitted work.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Remedy {
+pub enum Safeguard {
     None,
     /// A copy is kept, and every ending names it.
     Rescue,
@@ -98,7 +98,7 @@ pub enum Remedy {
     RescueAndReview,
 }
 
-impl Remedy {
+impl Safeguard {
     /// Returns the remedy for a change that left this much of the user's work. `by` is who made it, and is absent if
     /// that may just as well have been the user.
     pub fn for_change(left: Survival, by: Option<AtWork>) -> Self {

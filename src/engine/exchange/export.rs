@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use anyhow::{Result, bail};
 
-use super::manifest::{self, Listed, Manifest, Work};
+use super::manifest::{self, BundleManifest, ExportedCriterion, Work};
 use crate::cycle::{Cycle, Lane, Span};
 use crate::engine::Engine;
 use crate::model::{CommitId, Concern, ConcernKind, EvidenceKind, RepoPath, TreeId};
@@ -58,14 +58,14 @@ impl Engine<'_> {
         let unfinished = work.iter().filter(|it| it.commits.is_empty() || !it.finished);
         let unfinished = unfinished.map(|it| it.criterion).collect();
         let run = &self.run;
-        let bundle = self.bundle(&Manifest {
+        let bundle = self.bundle(&BundleManifest {
             format: manifest::FORMAT,
             run: run.id.clone(),
             title: run.title.clone(),
             status: run.status,
             base,
             head,
-            criteria: run.acceptance_criteria.iter().map(Listed::from).collect(),
+            criteria: run.acceptance_criteria.iter().map(ExportedCriterion::from).collect(),
             work,
             review: self.awaiting_the_user(),
         })?;
@@ -238,7 +238,7 @@ impl Engine<'_> {
         items.map(shareable).chain(parked).collect()
     }
 
-    fn bundle(&self, manifest: &Manifest) -> Result<Vec<u8>> {
+    fn bundle(&self, manifest: &BundleManifest) -> Result<Vec<u8>> {
         let repo = self.project.repo();
         let file = repo.store_file(&serde_json::to_string_pretty(manifest)?, TreeItem::FILE)?;
         let edits = Edits::from([(manifest::FILE.into(), Some(file))]);

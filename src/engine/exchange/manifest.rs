@@ -14,7 +14,7 @@ pub const FILE: &str = "export.json";
 pub const FORMAT: u32 = 1;
 
 #[derive(Debug, Serialize, Deserialize)]
-pub struct Manifest {
+pub struct BundleManifest {
     pub format: u32,
     pub run: String,
     pub title: String,
@@ -22,7 +22,7 @@ pub struct Manifest {
     /// The run's commits are those after `base`, up to `head`.
     pub base: Option<CommitId>,
     pub head: Option<CommitId>,
-    pub criteria: Vec<Listed>,
+    pub criteria: Vec<ExportedCriterion>,
     /// A criterion has at most one entry here, and the oldest comes first.
     pub work: Vec<Work>,
     pub review: Vec<Concern>,
@@ -30,7 +30,7 @@ pub struct Manifest {
 
 /// This is a criterion as the exporting run had it.
 #[derive(Debug, Serialize, Deserialize)]
-pub struct Listed {
+pub struct ExportedCriterion {
     pub id: u32,
     pub description: String,
     pub state: CriterionState,
@@ -63,7 +63,7 @@ impl Work {
     }
 }
 
-impl From<&Criterion> for Listed {
+impl From<&Criterion> for ExportedCriterion {
     fn from(criterion: &Criterion) -> Self {
         let evidence = criterion.evidence.as_ref();
         Self {

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
 
-use super::manifest::{self, Listed, Manifest};
+use super::manifest::{self, BundleManifest, ExportedCriterion};
 use crate::cycle::{Mode, Run};
 use crate::engine::Project;
 use crate::model::CommitId;
@@ -30,7 +30,7 @@ pub struct Offers<'a> {
 
 pub(super) struct Offer {
     pub name: String,
-    pub manifest: Manifest,
+    pub manifest: BundleManifest,
     /// This gives the local number of each of its criteria that the run has too.
     pub numbers: BTreeMap<u32, u32>,
     /// These commits of its branch belong to none of those.
@@ -149,7 +149,7 @@ fn read(file: &Path) -> Result<Vec<u8>> {
     Ok(bytes)
 }
 
-fn read_manifest(quarantine: &mut Quarantine, export: &CommitId) -> Result<Manifest> {
+fn read_manifest(quarantine: &mut Quarantine, export: &CommitId) -> Result<BundleManifest> {
     const UNREADABLE: &str = "its manifest cannot be read";
     #[derive(Deserialize)]
     struct Versioned {
@@ -160,14 +160,14 @@ fn read_manifest(quarantine: &mut Quarantine, export: &CommitId) -> Result<Manif
     let text = quarantine.repo.read(&tree, &manifest::FILE.into())?.context(UNREADABLE)?;
     let Versioned { format } = serde_json::from_slice(&text).context(UNREADABLE)?;
     ensure!(format <= manifest::FORMAT, "a newer auto-loop wrote it; upgrade to import it");
-    let manifest: Manifest = serde_json::from_slice(&text).context(UNREADABLE)?;
+    let manifest: BundleManifest = serde_json::from_slice(&text).context(UNREADABLE)?;
     let criteria: BTreeSet<_> = manifest.work.iter().map(|it| it.criterion).collect();
     ensure!(criteria.len() == manifest.work.len(), "its manifest lists a criterion's work twice");
     Ok(manifest)
 }
 
 /// Refuses work that is not in the bundle, or that would take too much room once it was checked out.
-fn ensure_sizes(quarantine: &mut Quarantine, manifest: &Manifest) -> Result<()> {
+fn ensure_sizes(quarantine: &mut Quarantine, manifest: &BundleManifest) -> Result<()> {
     let mut weight = |commit: Option<&CommitId>| {
         let tree =
             quarantine.repo.tree_of(commit).ok().context("it lacks a commit that it lists")?;
@@ -183,12 +183,12 @@ fn ensure_sizes(quarantine: &mut Quarantine, manifest: &Manifest) -> Result<()> 
 }
 
 /// Pairs criteria by their words, so that a request may have gained or lost some. Twins are paired by their numbers.
-fn local_numbers(listed: &[Listed], run: &Run) -> BTreeMap<u32, u32> {
+fn local_numbers(listed: &[ExportedCriterion], run: &Run) -> BTreeMap<u32, u32> {
     let mut local = HashMap::<_, BTreeSet<_>>::new();
     for criterion in &run.acceptance_criteria {
         local.entry(manifest::words(&criterion.description)).or_default().insert(criterion.id);
     }
-    let pair = |it: &Listed| {
+    let pair = |it: &ExportedCriterion| {
         let twins = local.get_mut(&it.description)?;
         Some((it.id, twins.take(&it.id).or_else(|| twins.pop_first())?))
     };

@@ -24,7 +24,7 @@ const OF_THE_SHELL: &str =
 
 /// A subject is a command with the files that it runs on.
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub(super) struct Subject {
+pub(super) struct ResultKey {
     kind: Option<GateKind>,
     command: Option<String>,
     folder: RepoPath,
@@ -66,11 +66,11 @@ struct Surroundings {
 #[derive(Default)]
 pub struct KnownResults {
     /// This holds all that the judgement in hand has seen, whether or not it may be saved.
-    seen: HashMap<Subject, Vec<Observation>>,
+    seen: HashMap<ResultKey, Vec<Observation>>,
     saved: Option<SavedReports>,
 }
 
-impl Subject {
+impl ResultKey {
     pub fn new(task: &Task, gates: &Gates, tree: &TreeId, place: Place) -> Self {
         let gate = |kind| (Some(kind), gates.command(kind).map(Into::into));
         let (kind, command) = match task {
@@ -118,11 +118,11 @@ impl KnownResults {
     }
 
     /// Returns what `scope` shows, from a run of at least those tests.
-    pub(super) fn find(&mut self, subject: &Subject, scope: &Scope) -> Option<Observation> {
+    pub(super) fn find(&mut self, subject: &ResultKey, scope: &Scope) -> Option<Observation> {
         self.observations(subject).iter().find_map(|it| it.narrowed_to(scope))
     }
 
-    pub(super) fn add(&mut self, subject: &Subject, observation: Observation) -> Result<()> {
+    pub(super) fn add(&mut self, subject: &ResultKey, observation: Observation) -> Result<()> {
         let observations = self.observations(subject);
         observations.push(observation);
         // What the machine lacked, it may have by the next step.
@@ -141,8 +141,8 @@ impl KnownResults {
         self.saved.as_ref().map_or(Ok(()), |saved| saved.save(&key, result))
     }
 
-    fn observations(&mut self, subject: &Subject) -> &mut Vec<Observation> {
-        let load = |key: &Subject| self.saved.as_ref().and_then(|it| it.load(key));
+    fn observations(&mut self, subject: &ResultKey) -> &mut Vec<Observation> {
+        let load = |key: &ResultKey| self.saved.as_ref().and_then(|it| it.load(key));
         let found =
             self.seen.entry(subject.key()).or_insert_with_key(|key| load(key).unwrap_or_default());
         found.retain(|it| it.tree == subject.tree);

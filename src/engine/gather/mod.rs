@@ -13,7 +13,7 @@ use std::time::SystemTime;
 use anyhow::{Result, bail};
 use chrono::{DateTime, Utc};
 
-use self::known::{KnownResults, Observation, Place, Subject};
+use self::known::{KnownResults, Observation, Place, ResultKey};
 use self::scratch::HeldScratch;
 use super::gate_runner::{GateContext, GateRunner};
 use super::{Project, Task};
@@ -262,7 +262,7 @@ impl<'a> FactGatherer<'a> {
         now: &TreeId,
         context: &mut GateContext,
     ) -> Result<Report> {
-        let subject = Subject::new(&task, context.gates, now, place);
+        let subject = ResultKey::new(&task, context.gates, now, place);
         let known =
             [&Scope::Suite, &scope].into_iter().find_map(|it| self.known.find(&subject, it));
         if let Some(known) = known {

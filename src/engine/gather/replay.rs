@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::FactGatherer;
-use super::known::{Observation, Place, Subject};
+use super::known::{Observation, Place, ResultKey};
 use crate::cycle::{self, Extras, Facts, Question, Replay};
 use crate::engine::Task;
 use crate::engine::gate_runner::GateContext;
@@ -56,7 +56,7 @@ impl FactGatherer<'_> {
             return None;
         }
         let mut find = |task, scope| {
-            self.known.find(&Subject::new(task, gates, &replay.code, Place::WorkTree), scope)
+            self.known.find(&ResultKey::new(task, gates, &replay.code, Place::WorkTree), scope)
         };
         let build = match gates.command(GateKind::Build) {
             Some(_) => find(&Task::Gate(GateKind::Build), &Scope::Suite)?.report,
@@ -78,7 +78,7 @@ impl FactGatherer<'_> {
             build: context.gates.command(GateKind::Build).map(Into::into),
             extras: replay.extras.clone(),
         };
-        let subject = Subject::new(task, context.gates, &replay.code, place);
+        let subject = ResultKey::new(task, context.gates, &replay.code, place);
         if let Some(known) = self.known.find(&subject, &replay.scope) {
             return Ok(known);
         }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 
 use crate::agents::Conversation;
-use crate::cycle::{CallLog, Mark, Timeline, ToolCall};
+use crate::cycle::{CallLog, CallMark, Timeline, ToolCall};
 use crate::engine::{Engine, Event};
 use crate::model::{RepoPath, TreeId};
 use crate::repo::TreeItem;
@@ -14,7 +14,7 @@ use crate::repo::TreeItem;
 pub(in crate::engine) struct MarksRead {
     count: usize,
     /// The marks of calls that were still running are needed again.
-    running: Vec<Mark>,
+    running: Vec<CallMark>,
     session_id: Option<String>,
     is_taken_in: bool,
 }

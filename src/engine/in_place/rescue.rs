@@ -7,7 +7,7 @@ use anyhow::Result;
 
 use super::writes::Writes;
 use crate::cycle::{
-    AtWork, Owner, Remedy, Rescue, RescueSource, Safekeeping, Span, Survival, Timeline,
+    AtWork, Owner, Rescue, RescueSource, Safeguard, Safekeeping, Span, Survival, Timeline,
 };
 use crate::engine::{Engine, Event};
 use crate::model::{Concern, ConcernKind, Edit, RepoPath, TreeId};
@@ -20,7 +20,7 @@ const LONGEST_COMMAND_IN_A_REASON: usize = 400;
 const MOST_BYTES_COMPARED: u64 = 1 << 20;
 
 /// This maps each file that needs a remedy to that remedy.
-type Remedies = BTreeMap<RepoPath, Remedy>;
+type Remedies = BTreeMap<RepoPath, Safeguard>;
 
 impl Engine<'_> {
     /// Keeps a lasting copy of any work of the user's that `writes` changed or removed. `moved` holds the user's files
@@ -51,8 +51,9 @@ impl Engine<'_> {
                 _ if self.run.trunk.head.is_none() && !is_deleted => Some(AtWork::Gates),
                 _ => Some(timeline.at(write.time, Some(file))),
             };
-            remedies
-                .extend(write.users_edits.map(|left| (file.clone(), Remedy::for_change(left, by))));
+            remedies.extend(
+                write.users_edits.map(|left| (file.clone(), Safeguard::for_change(left, by))),
+            );
         }
         self.rescue_edits(&kept, remedies, &writes.snapshot.tree)?;
         self.rescue_staged(&kept, &writes.snapshot, timeline)?;
@@ -70,7 +71,7 @@ impl Engine<'_> {
             files & &self.project.repo().changed_files(&kept.without_edits, &kept.with_edits)?
         {
             let left = self.left_of(&kept.with_edits, &file, &now)?;
-            remedies.insert(file, Remedy::for_change(left, Some(AtWork::Agent)));
+            remedies.insert(file, Safeguard::for_change(left, Some(AtWork::Agent)));
         }
         let items = self.run.review.len();
         self.rescue_edits(&kept, remedies, &now)?;
@@ -119,7 +120,7 @@ impl Engine<'_> {
                     };
                 remedies.insert(
                     file,
-                    Remedy::for_change(
+                    Safeguard::for_change(
                         left,
                         timeline.had_agents_commands().then_some(AtWork::Agent),
                     ),
@@ -173,7 +174,7 @@ impl Engine<'_> {
             if let Some(kept) = &mut self.run.ownership.safekeeping {
                 kept.note_change(file, by, may_be_output);
             }
-            let remedy = Remedy::for_change(left_of_copy(&copy, &path), by);
+            let remedy = Safeguard::for_change(left_of_copy(&copy, &path), by);
             self.rescue_copy(
                 file,
                 &copied.digest,
@@ -196,11 +197,11 @@ impl Engine<'_> {
             return Ok(());
         }
         self.project.store.copies(&self.run.id)?.add(&theirs, digest)?;
-        self.rescue_copy(file, digest, Remedy::Rescue)?;
+        self.rescue_copy(file, digest, Safeguard::Rescue)?;
         self.save()
     }
 
-    fn rescue_copy(&mut self, file: &RepoPath, digest: &str, remedy: Remedy) -> Result<()> {
+    fn rescue_copy(&mut self, file: &RepoPath, digest: &str, remedy: Safeguard) -> Result<()> {
         let source = RescueSource::Copy(digest.into());
         let (files, to_review) = self.unrescued([(file.clone(), remedy)].into(), &source);
         if !files.is_empty() {
@@ -219,9 +220,10 @@ impl Engine<'_> {
         source: &RescueSource,
     ) -> (BTreeSet<RepoPath>, BTreeSet<RepoPath>) {
         remedies.retain(|file, remedy| {
-            *remedy != Remedy::None && !self.run.ownership.is_rescued(file, source)
+            *remedy != Safeguard::None && !self.run.ownership.is_rescued(file, source)
         });
-        let to_review = remedies.iter().filter(|(_, remedy)| **remedy == Remedy::RescueAndReview);
+        let to_review =
+            remedies.iter().filter(|(_, remedy)| **remedy == Safeguard::RescueAndReview);
         (remedies.keys().cloned().collect(), to_review.map(|(file, _)| file.clone()).collect())
     }
 

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, bail, ensure};
 
 use super::LaneUnusable;
-use super::link::{Message, Purpose, Reply};
+use super::link::{CoordinatorReply, Message, Purpose};
 use super::outside::Leaving;
 use super::workers::{Heard, Workers};
 use crate::cycle::{Answer, Closing, Phase, Run, Status};
@@ -173,11 +173,17 @@ impl Engine<'_> {
         Ok(())
     }
 
-    fn reply_to(&mut self, number: u32, answer: Answer) -> Reply {
+    fn reply_to(&mut self, number: u32, answer: Answer) -> CoordinatorReply {
         self.count_time();
         let view = self.run.view_with(number, answer);
         let outside = self.run.trunk.landing.iter().flat_map(|it| it.outside.clone()).collect();
-        Reply { view, answer, is_closing: self.run.closing.is_some(), tip: self.run.tip(), outside }
+        CoordinatorReply {
+            view,
+            answer,
+            is_closing: self.run.closing.is_some(),
+            tip: self.run.tip(),
+            outside,
+        }
     }
 
     /// Counts the death of a worker that was not dismissed. The lane gets another, which goes on from its last report.

@@ -34,7 +34,7 @@ pub(super) enum Purpose {
 
 /// A reply is what the coordinator says. It also sends one unasked, to start a worker off.
 #[derive(Serialize, Deserialize)]
-pub(super) struct Reply {
+pub(super) struct CoordinatorReply {
     pub view: Run,
     pub answer: Answer,
     pub is_closing: bool,
@@ -57,7 +57,7 @@ impl Link {
         self.send(&Message::Event(news.map(|it| it.clone().into()), event.clone().into()))
     }
 
-    pub fn report(&self, view: &Run, purpose: Purpose) -> Result<Reply> {
+    pub fn report(&self, view: &Run, purpose: Purpose) -> Result<CoordinatorReply> {
         self.send(&Message::Report(view.clone().into(), purpose))?;
         self.receive()
     }
@@ -66,9 +66,9 @@ impl Link {
         io::stdout().write_all(&line_of(message)?).context("the coordinator is gone")
     }
 
-    pub fn receive(&self) -> Result<Reply> {
+    pub fn receive(&self) -> Result<CoordinatorReply> {
         let line = io::stdin().lines().next().context("the coordinator is gone")??;
-        let reply: Reply = serde_json::from_str(&line)?;
+        let reply: CoordinatorReply = serde_json::from_str(&line)?;
         self.last_heard.replace(Some(reply.view.clone()));
         Ok(reply)
     }

@@ -7,7 +7,7 @@ use std::rc::Rc;
 use anyhow::{Context, Result};
 
 use super::LaneUnusable;
-use super::link::{Link, Message, Purpose, Reply};
+use super::link::{CoordinatorReply, Link, Message, Purpose};
 use crate::cycle::{Answer, AtWork, Permit, Run, Status, Timeline};
 use crate::engine::gate_lock::GateLock;
 use crate::engine::{Engine, Event, Project};
@@ -99,7 +99,7 @@ impl Worker<'_> {
 
 impl Engine<'_> {
     /// Takes in what the checkout holds, and brings the lane up to the tip.
-    fn take_up_checkout(&mut self, first: &Reply) -> Result<()> {
+    fn take_up_checkout(&mut self, first: &CoordinatorReply) -> Result<()> {
         let Some(worker) = &self.worker else { return Ok(()) };
         self.run.call_off_gate_trial();
         // The lane's last worker may have died while it waited for its agent.
@@ -120,7 +120,7 @@ impl Engine<'_> {
     }
 
     /// Reports the view, and goes on with the one that comes back.
-    fn report(&mut self, purpose: Purpose) -> Result<Option<Reply>> {
+    fn report(&mut self, purpose: Purpose) -> Result<Option<CoordinatorReply>> {
         let Some(worker) = &self.worker else { return Ok(None) };
         // A stop file that is made in one lane is meant for them all.
         if self.project.store.is_asked_to_stop() {
@@ -160,9 +160,11 @@ impl Engine<'_> {
                 self.move_onto(self.run.tip())?;
             }
             None => self.take_up_in_place()?,
-            Some(Reply { answer: Answer::Shelved | Answer::Dismissed, .. }) => return Ok(()),
+            Some(CoordinatorReply { answer: Answer::Shelved | Answer::Dismissed, .. }) => {
+                return Ok(());
+            }
             Some(_) if permit == Permit::Turn => {}
-            Some(Reply { tip, outside, .. }) => {
+            Some(CoordinatorReply { tip, outside, .. }) => {
                 if permit == Permit::Work {
                     self.project.store.clear_notes()?;
                 }

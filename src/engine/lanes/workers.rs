@@ -9,7 +9,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 
 use super::WORKER_ARG;
-use super::link::{Message, Reply, line_of};
+use super::link::{CoordinatorReply, Message, line_of};
 use crate::cycle::{Permit, Run};
 use crate::engine::Project;
 use crate::process::{self, ChildEvent, EnvChanges, Job};
@@ -51,7 +51,7 @@ impl Workers {
     }
 
     /// Starts a worker in the user's folder, and gives it its first view.
-    pub fn start(&mut self, number: u32, users: &Project, first: Reply) -> Result<()> {
+    pub fn start(&mut self, number: u32, users: &Project, first: CoordinatorReply) -> Result<()> {
         let (replies, to_pass_on) = mpsc::channel();
         replies.send(line_of(&first)?)?;
         self.running.insert(number, RunningWorker { replies, given: first.view, shown: None });
@@ -75,7 +75,7 @@ impl Workers {
         Some((number, heard))
     }
 
-    pub fn reply(&mut self, number: u32, reply: Reply) -> Result<()> {
+    pub fn reply(&mut self, number: u32, reply: CoordinatorReply) -> Result<()> {
         let worker = self.running.get_mut(&number).context("no such worker")?;
         // If the worker has died meanwhile, that is heard next.
         worker.replies.send(line_of(&reply)?).ok();

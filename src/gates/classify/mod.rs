@@ -31,7 +31,7 @@ use self::project::ProjectFiles;
 use self::symptom::Frame;
 pub use self::symptom::Symptom;
 use crate::model::{Cause, Missing, MissingKind, Unit};
-use crate::process::{EnvChanges, Exit};
+use crate::process::{EnvChanges, Termination};
 
 type Suspicion = fn(&Case) -> Option<Cause>;
 
@@ -59,7 +59,7 @@ struct Case<'a> {
     claims: String,
     frames: &'a [Frame],
     /// Only a whole command has an exit.
-    exit: Option<&'a Exit>,
+    exit: Option<&'a Termination>,
 }
 
 impl<'a> Classifier<'a> {
@@ -96,7 +96,7 @@ impl<'a> Classifier<'a> {
         }
     }
 
-    pub fn of_command(&self, symptom: &Symptom, exit: &Exit) -> Cause {
+    pub fn of_command(&self, symptom: &Symptom, exit: &Termination) -> Cause {
         let presumed = symptom.presumed.clone().unwrap_or(Cause::Behaviour);
         if symptom.error.is_empty() {
             return presumed;

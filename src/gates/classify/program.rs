@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::{Case, first_group, missing};
 use crate::model::{Cause, MissingKind};
-use crate::process::Exit;
+use crate::process::Termination;
 
 /// The shell exits with this code for a command that it cannot find.
 const NOT_FOUND: i32 = 127;
@@ -101,7 +101,7 @@ fn by_shell<'c>(case: &'c Case) -> Option<&'c str> {
     let mut groups = found.iter().skip(1).flatten().map(|group| group.as_str());
     let (script, name) = (groups.next()?, groups.next()?);
     // A script carries on after a command that it cannot find, and may fail for another reason.
-    let is_the_reason = case.exit.is_none_or(|exit| *exit == Exit::Code(NOT_FOUND))
+    let is_the_reason = case.exit.is_none_or(|exit| *exit == Termination::Code(NOT_FOUND))
         || case.mentions(&["127"])
         || case.claims.lines().rev().take(2).any(|line| line.contains(&found[0]));
     // In a script that reads another, the name may be a function still to be written.

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::python_tools::{Environment, PYPROJECT, Tool};
+use super::python_tools::{Environment, PYPROJECT, PythonTool};
 use super::tox::Tox;
 use super::{Found, Lint, ProjectDir, Typecheck, is_on_path, own_command};
 use crate::shell::program_name;
@@ -23,14 +23,14 @@ pub fn by_test_files(dir: &ProjectDir) -> Option<Found> {
 
 fn gates(dir: &ProjectDir) -> Found {
     let environment = Environment::of(dir);
-    let command = |tool: Tool| {
+    let command = |tool: PythonTool| {
         let program = environment.program(dir, tool.name()).filter(|_| tool.is_configured(dir));
         Some(program? + tool.arguments(dir))
     };
     Found::default()
         .with_suites(test_command(dir, &environment))
-        .with(Lint, command(Tool::Ruff).or_else(|| command(Tool::Flake8)))
-        .with(Typecheck, command(Tool::Mypy).or_else(|| command(Tool::Pyright)))
+        .with(Lint, command(PythonTool::Ruff).or_else(|| command(PythonTool::Flake8)))
+        .with(Typecheck, command(PythonTool::Mypy).or_else(|| command(PythonTool::Pyright)))
 }
 
 /// Returns what the project says of how its tests run or, failing that, a guess from its files.

@@ -108,14 +108,14 @@ pub fn system_python() -> &'static str {
 }
 
 #[derive(Clone, Copy)]
-pub enum Tool {
+pub enum PythonTool {
     Ruff,
     Flake8,
     Mypy,
     Pyright,
 }
 
-impl Tool {
+impl PythonTool {
     pub fn name(self) -> &'static str {
         match self {
             Self::Ruff => "ruff",

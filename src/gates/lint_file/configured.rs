@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::EditedFile;
 use crate::gates::config::FILE_PLACEHOLDER;
-use crate::process::{Exit, Job};
+use crate::process::{Job, Termination};
 
 /// These extensions are not code. The command sees every file, and calls prose or data a syntax
 /// error if it expects code.
@@ -21,7 +21,7 @@ pub fn run(target: &EditedFile, line: &str, folder: &Path, text: &str) -> Option
     let copy = target.copy(text)?;
     let path = copy.path().join(target.name);
     let output = target.run_tool(Job::shell(&line).dir(folder).env(VARIABLE, &path))?;
-    if output.code == 0 || Exit::Code(output.code).could_not_start() {
+    if output.code == 0 || Termination::Code(output.code).could_not_start() {
         return None;
     }
     let printed =

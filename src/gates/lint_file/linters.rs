@@ -2,14 +2,15 @@
 
 use super::{EditedFile, job_in};
 use crate::ecosystems::Language;
-use crate::gates::detect::python_tools::{Environment, Tool};
+use crate::gates::detect::python_tools::{Environment, PythonTool};
 
 pub fn run(target: &EditedFile, text: &str) -> Option<String> {
     let path = target.dir.path().join(target.name);
     let job = match Language::of(target.extension())? {
         Language::Python => {
             let ruff = "check --no-fix --no-cache --force-exclude --quiet --output-format concise - --stdin-filename";
-            let linters = [(Tool::Ruff, ruff), (Tool::Flake8, "- --stdin-display-name")];
+            let linters =
+                [(PythonTool::Ruff, ruff), (PythonTool::Flake8, "- --stdin-display-name")];
             target.nearest.upwards().find_map(|dir| {
                 let (tool, arguments) =
                     linters.iter().find(|(tool, _)| tool.is_configured(&dir))?;

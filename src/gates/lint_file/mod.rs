@@ -15,7 +15,7 @@ use std::time::{Duration, Instant};
 
 use super::Config;
 use super::project_dir::ProjectDir;
-use crate::process::{Exit, Job};
+use crate::process::{Job, Termination};
 use crate::text::{clip, printable};
 
 const MAX_MESSAGE_CHARS: usize = 2000;
@@ -128,7 +128,7 @@ impl<'a> EditedFile<'a> {
     fn run_tool(&self, job: Job) -> Option<ToolOutput> {
         let limit = Some(self.time_left()).filter(|time| !time.is_zero())?;
         let captured = job.timeout(limit).capture().ok()?;
-        let Exit::Code(code) = captured.exit else { return None };
+        let Termination::Code(code) = captured.exit else { return None };
         let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
         Some(ToolOutput { code, stdout: text(&captured.stdout), stderr: text(&captured.stderr) })
     }

@@ -1,7 +1,6 @@
 //! This module reads JUnit XML, at the path or glob that the user configured.
 
 use std::collections::BTreeMap;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
@@ -15,6 +14,7 @@ use crate::gates::classify::Symptom;
 use crate::gates::files::project_files;
 use crate::model::Unit;
 use crate::refusal::Refusal;
+use crate::repo::Stamp;
 use crate::text;
 
 const LONGEST_TEXT: usize = 8000;
@@ -30,9 +30,6 @@ pub struct ReportFiles<'a> {
     depth: usize,
     before: BTreeMap<PathBuf, Stamp>,
 }
-
-/// A stamp is a file's inode and when that last changed, a time that no program can set.
-type Stamp = (u64, i64, i64);
 
 impl<'a> ReportFiles<'a> {
     pub fn before_run(folder: &'a Path, pattern: &'a str) -> Result<Self> {
@@ -64,7 +61,7 @@ impl<'a> ReportFiles<'a> {
             .filter(|it| it.path().strip_prefix(&self.base).is_ok_and(|it| self.glob.is_match(it)))
             .filter_map(|entry| {
                 let stat = entry.path().metadata().ok().filter(|stat| stat.is_file())?;
-                Some((entry.into_path(), (stat.ino(), stat.ctime(), stat.ctime_nsec())))
+                Some((entry.into_path(), Stamp::of(&stat)))
             })
             .collect()
     }

@@ -6,7 +6,7 @@ use proptest::test_runner::{Config, RngSeed};
 use super::*;
 use crate::gates::classify::Classifier;
 use crate::model::Unit;
-use crate::process::{EnvChanges, Exit};
+use crate::process::{EnvChanges, Termination};
 
 /// The parsers look for these pieces, so random text made of them gets past their first check.
 const PIECES: &str = concat!(
@@ -53,7 +53,7 @@ proptest! {
 
         let env = EnvChanges::new();
         let classifier = Classifier::new(root, root, "true", &env);
-        classifier.of_command(&Symptom::of_output(&text), &Exit::Code(127));
+        classifier.of_command(&Symptom::of_output(&text), &Termination::Code(127));
         classifier.of_test(&Symptom::of_error(&text, root), Unit::Load, Some(&root.join("a.rs")), "a");
     }
 }

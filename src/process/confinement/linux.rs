@@ -21,7 +21,7 @@ use rustix::mount::{MountFlags, MountPropagationFlags, mount, mount_bind, mount_
 use rustix::process::{getegid, geteuid};
 use rustix::thread::UnshareFlags;
 
-use super::{Confinement, Reach};
+use super::{ConfinedReach, Confinement};
 
 /// A new file system is mounted here, which ends with the command. It serves as `TMPDIR` too.
 const SHARED_MEMORY: &str = "/dev/shm";
@@ -34,7 +34,7 @@ const LANDLOCK: ABI = ABI::V9;
 /// Confines this process and all that it starts. Returns its private temporary folder, if it has one.
 pub(super) fn enter(confinement: &Confinement) -> Result<Option<&'static str>> {
     let folder = std::env::current_dir()?;
-    if confinement.reach == Reach::Everywhere {
+    if confinement.reach == ConfinedReach::Everywhere {
         enter_namespaces(UnshareFlags::empty())?;
         mount_overlays(confinement)?;
         return Ok(std::env::set_current_dir(folder).map(|()| None)?);

@@ -32,12 +32,12 @@ pub struct Confinement {
     pub layers: PathBuf,
     /// What the command writes in these folders is really written.
     pub writable: Vec<PathBuf>,
-    pub reach: Reach,
+    pub reach: ConfinedReach,
 }
 
 /// This says what a command can do outside the folders that its confinement names.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Reach {
+pub enum ConfinedReach {
     /// It can only read.
     Nowhere,
     /// It is trusted, and can do whatever its user can.

@@ -35,7 +35,7 @@ pub struct Habit {
 }
 
 /// A header is a subject that has been taken apart.
-pub struct Header<'a> {
+pub struct SubjectParts<'a> {
     pub kind: Option<&'a str>,
     pub scope: Option<&'a str>,
     pub phrase: &'a str,
@@ -50,7 +50,7 @@ impl Habit {
     pub fn of(history: &History) -> Self {
         let (bare, placements): (Vec<_>, Vec<_>) =
             history.subjects.iter().map(|subject| ticket::take_out(subject)).unzip();
-        let all: Vec<_> = bare.iter().map(|subject| Header::parse(subject)).collect();
+        let all: Vec<_> = bare.iter().map(|subject| SubjectParts::parse(subject)).collect();
         let is_usual = |count: usize, among: usize| count > 0 && count * 2 >= among;
         let typed: Vec<_> = all.iter().filter(|it| it.kind.is_some()).collect();
         let in_areas: Vec<_> =
@@ -81,7 +81,7 @@ impl Habit {
     }
 }
 
-impl<'a> Header<'a> {
+impl<'a> SubjectParts<'a> {
     pub fn parse(subject: &'a str) -> Self {
         let plain = Self { kind: None, scope: None, phrase: subject };
         let Some((head, phrase)) = subject.split_once(": ") else { return plain };

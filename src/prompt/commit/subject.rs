@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::habit::{Habit, Header, Prefix, Style};
+use super::habit::{Habit, Prefix, Style, SubjectParts};
 use super::layout::PROSE_WIDTH;
 use super::phrase::{plain_words, test_sentence, whole_phrase};
 use super::ticket::{self, Placement};
@@ -71,7 +71,7 @@ impl<'a> Change<'a> {
         let mut texts: Vec<_> =
             criterion.into_iter().chain((!is_a_criterion).then_some(title)).collect();
 
-        let typed = texts.iter().map(|text| Header::parse(text)).find(|it| it.kind.is_some());
+        let typed = texts.iter().map(|text| SubjectParts::parse(text)).find(|it| it.kind.is_some());
         let (kind, scope) = typed.map_or((None, None), |header| (header.kind, header.scope));
         let kind = kind.unwrap_or_else(|| conventional_type(&texts, files)).to_owned();
         let scope = scope.map(Into::into).or_else(|| scope_of(files, habit));
@@ -108,7 +108,7 @@ impl<'a> Change<'a> {
                 (bare, Some(_)) if ticket.is_some_and(|(_, id)| text.contains(id)) => bare,
                 _ => text.clone(),
             };
-            let header = Header::parse(&text);
+            let header = SubjectParts::parse(&text);
             let is_typed = header.kind.is_some();
             let text = if is_typed && !before.is_empty() { header.phrase } else { &text };
             // Putting a name in backticks takes two columns more.

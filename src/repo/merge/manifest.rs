@@ -6,7 +6,7 @@ use super::hunks::{align, changed_one, unite};
 use crate::model::RepoPath;
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Format {
+pub enum ManifestFormat {
     Json,
     Toml,
 }
@@ -39,7 +39,7 @@ impl Token<'_> {
     }
 }
 
-impl Format {
+impl ManifestFormat {
     pub fn of(path: &RepoPath) -> Option<Self> {
         match path.file_name() {
             "package.json" | "composer.json" => Some(Self::Json),
@@ -224,10 +224,10 @@ fn item_length(text: &str) -> usize {
 pub fn is_sound(path: &RepoPath, content: &[u8]) -> bool {
     let text = String::from_utf8_lossy(content);
     let text = text.trim_start_matches('\u{feff}');
-    match Format::of(path) {
+    match ManifestFormat::of(path) {
         None => true,
-        Some(Format::Toml) => toml::from_str::<serde_json::Value>(text).is_ok(),
-        Some(Format::Json) => {
+        Some(ManifestFormat::Toml) => toml::from_str::<serde_json::Value>(text).is_ok(),
+        Some(ManifestFormat::Json) => {
             let parsed = jsonc_parser::parse_to_ast(text, &Default::default(), &Default::default());
             serde_json::from_str::<serde_json::Value>(text).is_ok()
                 && parsed.is_ok_and(|it| it.value.iter().all(has_each_key_once))

@@ -68,7 +68,7 @@ fn merge_by(rule: Rule, path: &RepoPath, [base, landed, lane]: [&[u8]; 3]) -> Op
 }
 
 fn merge_lines(rule: Rule, path: &RepoPath, texts: [&str; 3]) -> Option<String> {
-    if let Some(format) = manifest::Format::of(path) {
+    if let Some(format) = manifest::ManifestFormat::of(path) {
         return format.merge(texts);
     }
     let texts = imports::in_one_form(path, texts);

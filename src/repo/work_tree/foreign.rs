@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::{WorkTree, git};
 use crate::model::{RepoPath, TreeId};
-use crate::process::Exit;
+use crate::process::Termination;
 use crate::repo::Repo;
 use crate::repo::exclusions::is_our_state;
 
@@ -43,7 +43,9 @@ impl WorkTree {
         let job = self.git().args(["check-ignore", "-z", "--stdin"]);
         let answer = job.stdin(git::path_list(files.iter().copied())).capture()?;
         Ok(match answer.exit {
-            Exit::Code(0 | 1) => git::records(&answer.stdout).map(RepoPath::from_bytes).collect(),
+            Termination::Code(0 | 1) => {
+                git::records(&answer.stdout).map(RepoPath::from_bytes).collect()
+            }
             // Git refuses a path that leads through a link or into a submodule.
             _ => files.iter().copied().cloned().collect(),
         })

@@ -11,7 +11,7 @@ use super::index::PrivateIndex;
 use super::readiness::GitSettings;
 use super::{WorkTree, git};
 use crate::model::{Complaint, HookFailure, RepoPath, TreeId, Wording};
-use crate::process::{Exit, Secrets};
+use crate::process::{Secrets, Termination};
 use crate::refusal::Refusal;
 
 const PRE_COMMIT: &str = "pre-commit";
@@ -192,7 +192,7 @@ impl Hooks<'_> {
         let failure = match ended.exit {
             exit if exit.success() => return Ok(None),
             exit if exit.could_not_start() => HookFailure::CouldNotStart,
-            Exit::TimedOut => HookFailure::TimedOut,
+            Termination::TimedOut => HookFailure::TimedOut,
             _ => HookFailure::Refused,
         };
         let words = format!("The {name} hook failed ({}):\n{}", ended.exit, ended.output);

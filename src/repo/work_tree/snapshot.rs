@@ -1,7 +1,7 @@
 //! A snapshot is the work tree as a tree object.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs::{File, Metadata};
+use std::fs::File;
 use std::os::unix::fs::MetadataExt;
 use std::time::SystemTime;
 
@@ -11,8 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use super::WorkTree;
 use super::staging::Staging;
-use super::status::{self, Ignored, Listed, OnDisk, Tracking};
-use super::times::FileTimes;
+use super::status::{self, Ignored, ListedPath, OnDisk, Tracking};
 use crate::cycle::Fingerprint;
 use crate::ecosystems::ToolFolder;
 use crate::model::{ExclusionReason, LeftOut, RepoPath, TreeId};
@@ -50,20 +49,6 @@ pub struct Omitted {
 pub struct IgnoredAt {
     pub paths: BTreeSet<RepoPath>,
     pub time: Option<SystemTime>,
-}
-
-/// A stamp is what the file system says of a file, and differs once the file has been written.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) struct Stamp {
-    changed: SystemTime,
-    inode: u64,
-    size: u64,
-}
-
-impl Stamp {
-    pub fn of(found: &Metadata) -> Self {
-        Self { changed: FileTimes::of(found).changed, inode: found.ino(), size: found.len() }
-    }
 }
 
 impl WorkTree {
@@ -141,7 +126,7 @@ impl WorkTree {
 
     /// Returns a listing, with the HEAD and the index that it was made against. If the user's own git
     /// changes either meanwhile, it is made again.
-    fn list_against_one_index(&self) -> Result<(TreeId, Option<File>, Vec<Listed>)> {
+    fn list_against_one_index(&self) -> Result<(TreeId, Option<File>, Vec<ListedPath>)> {
         let mut tries = 1;
         loop {
             let (head, index) = (self.head_tree()?, self.open_index()?);

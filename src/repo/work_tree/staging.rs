@@ -9,11 +9,11 @@ use anyhow::Result;
 use chrono::{NaiveDate, Utc};
 
 use super::index::PrivateIndex;
-use super::snapshot::Stamp;
-use super::status::{Listed, Tracking};
+use super::status::{ListedPath, Tracking};
 use super::times::{COARSEST_TICK, FileTimes};
 use super::{WorkTree, git};
 use crate::model::{RepoPath, TreeId};
+use crate::repo::Stamp;
 use crate::repo::trees::{Edits, TreeItem};
 
 /// Past this, reading the files costs more than the runs of git that it could save.
@@ -27,8 +27,8 @@ pub(super) struct Staging<'a> {
     pub index: Option<&'a File>,
     /// This is set if the index holds just what HEAD does.
     pub is_index_at_head: bool,
-    pub removed: Vec<&'a Listed>,
-    pub updated: Vec<&'a Listed>,
+    pub removed: Vec<&'a ListedPath>,
+    pub updated: Vec<&'a ListedPath>,
 }
 
 /// Inputs are all that a staging's tree depends on.
@@ -125,7 +125,7 @@ impl WorkTree {
     /// endings, modes, the case of a new folder's name, and the attributes of a sparse checkout.
     fn is_plain(&self, staging: &Staging, inputs: &Inputs) -> Result<bool> {
         let head = self.repo.version(staging.head)?;
-        let is_plain = |(listed, (path, content)): (&&Listed, &(&RepoPath, Content))| {
+        let is_plain = |(listed, (path, content)): (&&ListedPath, &(&RepoPath, Content))| {
             let is_ordinary = |item: TreeItem| item.mode == TreeItem::FILE;
             let has_place = match (listed.tracking, path.folder()) {
                 (Tracking::Committed, _) => head.entry(path).is_some_and(is_ordinary),
@@ -165,7 +165,7 @@ impl WorkTree {
 
     fn stage_in_copy(&self, staging: &Staging) -> Result<TreeId> {
         let index = PrivateIndex::copy_of(self, staging.index)?;
-        let update = |how: &[&str], files: &[&Listed]| -> Result<()> {
+        let update = |how: &[&str], files: &[&ListedPath]| -> Result<()> {
             if !files.is_empty() {
                 let job = index
                     .git_without_checksum()
@@ -185,7 +185,7 @@ impl WorkTree {
     /// system without modes every file has that bit, so a script is known by its first line.
     fn with_executable_scripts(&self, tree: &TreeId, staging: &Staging) -> Result<TreeId> {
         let version = self.repo.version(tree)?;
-        let as_script = |listed: &&Listed| {
+        let as_script = |listed: &&ListedPath| {
             let found = self.root.join(listed.path.to_path()).symlink_metadata().ok();
             found.filter(|it| listed.tracking == Tracking::Untracked && is_executable(it))?;
             let item = version.entry(&listed.path).filter(|it| it.mode == TreeItem::FILE)?;

@@ -10,7 +10,7 @@ use crate::process::Job;
 use crate::repo::TreeItem;
 
 /// A listed path is one that differs between HEAD, the index and the work tree.
-pub(super) struct Listed {
+pub(super) struct ListedPath {
     pub path: RepoPath,
     pub tracking: Tracking,
     pub on_disk: OnDisk,
@@ -49,7 +49,7 @@ pub(super) enum Ignored {
 }
 
 /// Returns what `git status` lists. `git` is the command to run it with, and decides the index.
-pub(super) fn list(git: Job, ignored: Ignored) -> Result<Vec<Listed>> {
+pub(super) fn list(git: Job, ignored: Ignored) -> Result<Vec<ListedPath>> {
     let ignored = match ignored {
         Ignored::Omit => "--ignored=no",
         Ignored::List => "--ignored=matching",
@@ -59,12 +59,12 @@ pub(super) fn list(git: Job, ignored: Ignored) -> Result<Vec<Listed>> {
     Ok(git::records(&output).filter_map(parse).collect())
 }
 
-fn parse(record: &[u8]) -> Option<Listed> {
+fn parse(record: &[u8]) -> Option<ListedPath> {
     let fields = |count| record.splitn(count, |&byte| byte == b' ').collect::<Vec<_>>();
     let outside_index = |tracking| {
         let path = record.get(2..)?;
         let folder = path.strip_suffix(b"/");
-        Some(Listed {
+        Some(ListedPath {
             path: RepoPath::from_bytes(folder.unwrap_or(path)),
             tracking,
             on_disk: OnDisk::Changed,
@@ -94,7 +94,7 @@ fn parse(record: &[u8]) -> Option<Listed> {
         Some(TreeItem { id: text(7)?.parse().ok()?, mode })
     };
     let is_added = kind == b"1" && (staged == b'A' || unstaged == b'A');
-    Some(Listed {
+    Some(ListedPath {
         path: RepoPath::from_bytes(path),
         tracking: if is_added { Tracking::Added } else { Tracking::Committed },
         on_disk,

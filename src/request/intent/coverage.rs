@@ -1,12 +1,12 @@
 //! Tells whether words ask only for tests of what the code does already.
 
-use super::words::{Word, is_grammar, is_name, meaningful};
+use super::words::{RequestWord, is_grammar, is_name, meaningful};
 
 pub const TESTS: &str = "test tests tested coverage specs";
 /// After any other word, "test" is part of a feature's name: "a test mode".
 const AFTER_TESTS: &str = "for of to that which covering around on in case cases coverage";
 
-pub fn asks_for_tests(clause: &[Word]) -> bool {
+pub fn asks_for_tests(clause: &[RequestWord]) -> bool {
     let words = meaningful(clause);
     let Some(first) = words.first() else { return false };
     let are_tests_at = |at: usize| {
@@ -26,8 +26,8 @@ pub fn asks_for_tests(clause: &[Word]) -> bool {
 }
 
 /// Returns the symbols and files that are to be tested.
-pub fn names(clause: &[Word]) -> impl Iterator<Item = String> {
-    let is_named = |(at, word): &(usize, &Word)| {
+pub fn names(clause: &[RequestWord]) -> impl Iterator<Item = String> {
+    let is_named = |(at, word): &(usize, &RequestWord)| {
         let is_sole_object = *at > 0 && at + 1 == clause.len() && clause[at - 1].is("for");
         is_name(clause, *at) || (is_sole_object && !is_grammar(word))
     };

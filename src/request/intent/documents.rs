@@ -1,6 +1,6 @@
 //! Tells whether words are about documentation.
 
-use super::words::{BEHAVIOURS, Word, clauses, meaningful};
+use super::words::{BEHAVIOURS, RequestWord, clauses, meaningful};
 use crate::ecosystems;
 
 const DOCUMENTS: &str = "readme docs doc documentation docstring docstrings changelog jsdoc tsdoc rustdoc godoc \
@@ -21,7 +21,7 @@ const AFTER_A_DOCUMENT: &str = "to for in on of with about that which how so is 
 /// Returns the files of documentation that a criterion names, in lower case. A changelog
 /// counts only with its extension, since it goes by many names.
 pub fn documents_in(criterion: &str) -> Vec<String> {
-    let is_file = |word: &Word| {
+    let is_file = |word: &RequestWord| {
         word.is_document() && (word.is("readme contributing") || word.lower.contains('.'))
     };
     let words = clauses(criterion).into_iter().flatten().filter(is_file);
@@ -32,7 +32,7 @@ pub fn documents_in(criterion: &str) -> Vec<String> {
 /// might as well write them. "summary.md lists the totals" may describe a report.
 pub fn possible_outputs(criterion: &str) -> Vec<String> {
     let words: Vec<_> = clauses(criterion).into_iter().flatten().collect();
-    let is_for_readers = |word: &Word| {
+    let is_for_readers = |word: &RequestWord| {
         word.is_form_of("document explain describe") || word.is("explaining describing documenting")
     };
     let documents: Vec<_> = words.iter().filter(|word| word.is_document()).collect();
@@ -42,7 +42,7 @@ pub fn possible_outputs(criterion: &str) -> Vec<String> {
     documents.into_iter().map(|word| word.text.clone()).collect()
 }
 
-impl Word {
+impl RequestWord {
     pub fn is_document(&self) -> bool {
         // A bare "notes" or "history" is more often a feature than a file.
         let is_file = self.lower.contains('.') && ecosystems::is_documentation(&self.lower);
@@ -62,7 +62,7 @@ impl Word {
     }
 }
 
-pub fn is_about_documents(clause: &[Word]) -> bool {
+pub fn is_about_documents(clause: &[RequestWord]) -> bool {
     let words = meaningful(clause);
     let is_a_feature = |at: usize| words.get(at + 1).is_some_and(|next| next.is(FEATURES));
     let is_remark = |at: usize| {

@@ -14,7 +14,7 @@ use self::documents::is_about_documents;
 pub use self::documents::{documents_in, possible_outputs};
 use self::refactors::{REMOVING, refactoring, refactoring_kind};
 pub use self::refactors::{Refactoring, RefactoringKind};
-use self::words::{BEHAVIOURS, UPKEEP, Word, clauses, meaningful};
+use self::words::{BEHAVIOURS, RequestWord, UPKEEP, clauses, meaningful};
 use crate::text::has_whole;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -38,13 +38,13 @@ pub fn intent(criterion: &str) -> Option<Intent> {
     let (first, rest) = clauses.split_first()?;
     // After "explains how", the clauses that follow are part of what is explained.
     let is_reported = is_about_documents(first) && first.iter().any(|word| word.is(REPORTING));
-    let is_harmless = |clause: &Vec<Word>| {
+    let is_harmless = |clause: &Vec<RequestWord>| {
         is_about_documents(clause)
             || ((is_reported || only_adds_detail(clause)) && !asks_for_behaviour(clause))
     };
     if asks_for_tests(first) {
         let is_case =
-            |clause: &[Word]| meaningful(clause).len() <= 2 && !asks_for_behaviour(clause);
+            |clause: &[RequestWord]| meaningful(clause).len() <= 2 && !asks_for_behaviour(clause);
         let is_all = rest.iter().all(|it| is_harmless(it) || is_case(it) || asks_for_tests(it));
         let names = clauses.iter().flat_map(|clause| coverage::names(clause)).collect();
         is_all.then_some(Intent::Tests { names })
@@ -66,7 +66,7 @@ pub fn asks_for(request: &str, intent: &Intent) -> bool {
             words.any(|word| word.is_document() || word.is_form_of("document"))
         }
         Intent::Refactor(Refactoring { kind, names }) => {
-            let is_its_verb = |word: &Word| match kind {
+            let is_its_verb = |word: &RequestWord| match kind {
                 RefactoringKind::Remove => word.is_form_of(REMOVING),
                 _ => word.refactoring_kind().is_some(),
             };
@@ -80,7 +80,7 @@ pub fn asks_for(request: &str, intent: &Intent) -> bool {
 }
 
 /// Tells whether a later clause only lists more, says how, or asks for more of the same refactor.
-fn only_adds_detail(clause: &[Word]) -> bool {
+fn only_adds_detail(clause: &[RequestWord]) -> bool {
     let words = meaningful(clause);
     let is_list_item = words.len() == 1
         || (clause[0].is_code || clause[0].is("the a an its their"))
@@ -96,7 +96,7 @@ fn only_adds_detail(clause: &[Word]) -> bool {
         || refactoring_kind(clause).is_some()
 }
 
-fn asks_for_behaviour(clause: &[Word]) -> bool {
+fn asks_for_behaviour(clause: &[RequestWord]) -> bool {
     let words = meaningful(clause);
     let keeps = words
         .iter()

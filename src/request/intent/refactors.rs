@@ -1,7 +1,7 @@
 //! Tells whether words ask for a refactor, and of what.
 
 use super::words::{
-    BEHAVIOURS, SYMBOL_KINDS, UPKEEP, Word, has_condition, is_grammar, is_name, meaningful,
+    BEHAVIOURS, RequestWord, SYMBOL_KINDS, UPKEEP, has_condition, is_grammar, is_name, meaningful,
 };
 
 pub const REMOVING: &str = "remove delete drop";
@@ -30,7 +30,7 @@ pub enum RefactoringKind {
     Other,
 }
 
-impl Word {
+impl RequestWord {
     pub fn refactoring_kind(&self) -> Option<RefactoringKind> {
         [
             ("rename", RefactoringKind::Rename),
@@ -47,21 +47,21 @@ impl Word {
 }
 
 /// Returns the refactor that the first of `clauses` asks for.
-pub fn refactoring(clauses: &[Vec<Word>]) -> Option<Refactoring> {
+pub fn refactoring(clauses: &[Vec<RequestWord>]) -> Option<Refactoring> {
     let Some(kind) = refactoring_kind(clauses.first()?) else { return removal(clauses) };
     let names: Vec<_> = clauses.iter().flat_map(|clause| names(clause, kind)).collect();
     (!names.is_empty()).then_some(Refactoring { kind, names })
 }
 
 /// Programs remove things too. So what goes must be called needless, or be code and nothing more.
-fn removal(clauses: &[Vec<Word>]) -> Option<Refactoring> {
+fn removal(clauses: &[Vec<RequestWord>]) -> Option<Refactoring> {
     let first = clauses.first().filter(|clause| !has_condition(clause))?;
     let is_order = meaningful(first).first()?.is(REMOVING);
     let is_passive =
         matches!(&first[..], [.., is, done] if is.is("is are be") && done.is("removed deleted"));
     let place = first.iter().position(|it| it.is("from in of")).unwrap_or(first.len());
     let (object, place) = first.split_at(place);
-    let is_its_name = |clause: &[Word], at: usize| {
+    let is_its_name = |clause: &[RequestWord], at: usize| {
         let is_about_it =
             clause[at].is(NEEDLESS) || clause[at].is(CODE) || clause[at].is("is are be");
         is_name(clause, at)
@@ -78,7 +78,8 @@ fn removal(clauses: &[Vec<Word>]) -> Option<Refactoring> {
     let is_code = if object.iter().any(|word| word.is(NEEDLESS)) {
         !names.is_empty() || object.last()?.is(CODE)
     } else {
-        let is_bare = |word: &Word| word.is_code || is_grammar(word) || names.contains(&word.text);
+        let is_bare =
+            |word: &RequestWord| word.is_code || is_grammar(word) || names.contains(&word.text);
         let is_in_file = place.len() == 2 && is_source(&place[1].text);
         let is_symbol = |name: &String| !name.starts_with(['-', '/']) && !name.contains(' ');
         is_order
@@ -94,7 +95,7 @@ fn is_source(path: &str) -> bool {
     path.rsplit_once('.').and_then(|(_, it)| crate::ecosystems::Language::of(it)).is_some()
 }
 
-pub fn refactoring_kind(clause: &[Word]) -> Option<RefactoringKind> {
+pub fn refactoring_kind(clause: &[RequestWord]) -> Option<RefactoringKind> {
     let words = meaningful(clause);
     let order = words
         .first()
@@ -109,8 +110,8 @@ pub fn refactoring_kind(clause: &[Word]) -> Option<RefactoringKind> {
 }
 
 /// Returns the words that may name a symbol or a file. A plain word counts only where nothing else fits.
-fn names(clause: &[Word], kind: RefactoringKind) -> Vec<String> {
-    let is_named = |(at, word): &(usize, &Word)| {
+fn names(clause: &[RequestWord], kind: RefactoringKind) -> Vec<String> {
+    let is_named = |(at, word): &(usize, &RequestWord)| {
         let follows_order = *at > 0 && clause[at - 1].is("refactor inline");
         // "Rename add to plus" has no article, and "Rename a file" has.
         let is_in_bare_rename = kind == RefactoringKind::Rename

@@ -13,14 +13,14 @@ pub const FILLERS: &str =
     "the a an its it all also then should must will can now new our each every both please";
 
 #[derive(Debug)]
-pub struct Word {
+pub struct RequestWord {
     pub text: String,
     pub lower: String,
     /// This is set if the word is in backticks, or is spelt as only code is.
     pub is_code: bool,
 }
 
-impl Word {
+impl RequestWord {
     fn new(text: &str, is_quoted: bool) -> Self {
         let bare = text
             .trim_start_matches(['*', '"', '\'', '(', '['])
@@ -54,7 +54,7 @@ impl Word {
 }
 
 /// Returns the words of each clause, without those that carry no meaning.
-pub fn clauses(text: &str) -> Vec<Vec<Word>> {
+pub fn clauses(text: &str) -> Vec<Vec<RequestWord>> {
     let mut clauses = vec![Vec::new()];
     let mut add = |text: &str, is_quoted: bool| {
         let pieces = if is_quoted {
@@ -63,7 +63,7 @@ pub fn clauses(text: &str) -> Vec<Vec<Word>> {
             text.split_whitespace().collect()
         };
         for piece in pieces {
-            let word = Word::new(piece.trim_end_matches([',', ';']), is_quoted);
+            let word = RequestWord::new(piece.trim_end_matches([',', ';']), is_quoted);
             let joins = !is_quoted && word.is("and but so");
             let is_label =
                 clauses.len() == 1 && clauses[0].is_empty() && is_label(piece) && !is_quoted;
@@ -95,23 +95,23 @@ fn is_label(word: &str) -> bool {
     is_numbered || (word.starts_with('[') && word.ends_with(']')) || word == "|"
 }
 
-pub fn meaningful(clause: &[Word]) -> Vec<&Word> {
+pub fn meaningful(clause: &[RequestWord]) -> Vec<&RequestWord> {
     clause.iter().filter(|word| word.is_code || !word.is(FILLERS)).collect()
 }
 
 /// Tells whether a word only links others, or says what kind of thing a name is.
-pub fn is_grammar(word: &Word) -> bool {
+pub fn is_grammar(word: &RequestWord) -> bool {
     word.is(FILLERS) || word.is(SYMBOL_KINDS) || word.is("to into from in of out own for")
 }
 
 /// Tells whether the word at `at` is spelt as code, or is introduced as in "the parse function".
-pub fn is_name(clause: &[Word], at: usize) -> bool {
+pub fn is_name(clause: &[RequestWord], at: usize) -> bool {
     let mut neighbours =
         at.checked_sub(1).into_iter().chain([at + 1]).filter_map(|it| clause.get(it));
     clause[at].is_code || (!is_grammar(&clause[at]) && neighbours.any(|it| it.is(SYMBOL_KINDS)))
 }
 
 /// Tells whether a clause says when something happens, as only a behaviour's does.
-pub fn has_condition(clause: &[Word]) -> bool {
+pub fn has_condition(clause: &[RequestWord]) -> bool {
     clause.iter().any(|word| word.is("when whenever if unless after before while"))
 }

@@ -5,7 +5,7 @@ use std::slice::from_ref;
 use crate::request::gherkin::{self, Keyword};
 use crate::request::inline;
 use crate::request::lines::Line;
-use crate::request::marker::{self, Mark};
+use crate::request::marker::{self, Tick};
 use crate::request::topic::{self, Topic};
 
 /// An item nests when it is indented this many columns further.
@@ -13,7 +13,7 @@ const NESTING_COLUMNS: usize = 2;
 
 #[derive(Debug)]
 pub struct Block {
-    pub kind: Kind,
+    pub kind: BlockKind,
     /// This many list items hold the block.
     pub depth: usize,
     /// There is at least one line.
@@ -21,7 +21,7 @@ pub struct Block {
 }
 
 #[derive(Debug, PartialEq, Eq)]
-pub enum Kind {
+pub enum BlockKind {
     Title(Title),
     Item(ListItem),
     /// These lines have no blank one between them.
@@ -56,7 +56,7 @@ pub enum Rank {
 
 #[derive(Debug, PartialEq, Eq)]
 pub struct ListItem {
-    pub mark: Mark,
+    pub mark: Tick,
     /// This is the item's first paragraph, on one line.
     pub text: String,
 }
@@ -70,9 +70,9 @@ impl Block {
     /// Returns what the block says, on one line and without its marker.
     pub fn text(&self) -> String {
         match &self.kind {
-            Kind::Title(Title { text, .. })
-            | Kind::Item(ListItem { text, .. })
-            | Kind::Row(ListItem { text, .. }) => text.clone(),
+            BlockKind::Title(Title { text, .. })
+            | BlockKind::Item(ListItem { text, .. })
+            | BlockKind::Row(ListItem { text, .. }) => text.clone(),
             _ => {
                 let lines = self.lines.iter().map(|line| line.text.as_str());
                 lines.filter(|text| !text.is_empty()).collect::<Vec<_>>().join(" ")
@@ -81,11 +81,11 @@ impl Block {
     }
 
     pub fn title(&self) -> Option<&Title> {
-        if let Kind::Title(title) = &self.kind { Some(title) } else { None }
+        if let BlockKind::Title(title) = &self.kind { Some(title) } else { None }
     }
 
     pub fn item(&self) -> Option<&ListItem> {
-        if let Kind::Item(item) = &self.kind { Some(item) } else { None }
+        if let BlockKind::Item(item) = &self.kind { Some(item) } else { None }
     }
 
     pub fn is_heading(&self) -> bool {
@@ -94,11 +94,11 @@ impl Block {
 
     /// Tells whether this is an item with a checkbox and some text.
     pub fn has_box(&self) -> bool {
-        self.item().is_some_and(|item| item.mark != Mark::Plain && !item.text.is_empty())
+        self.item().is_some_and(|item| item.mark != Tick::Plain && !item.text.is_empty())
     }
 
     pub fn is_checked(&self) -> bool {
-        matches!(&self.kind, Kind::Item(item) | Kind::Row(item) if item.mark == Mark::Checked)
+        matches!(&self.kind, BlockKind::Item(item) | BlockKind::Row(item) if item.mark == Tick::Checked)
     }
 }
 
@@ -155,18 +155,18 @@ impl Reader {
         }
     }
 
-    fn add(&mut self, kind: Kind, lines: &[Line]) {
-        self.is_open = matches!(kind, Kind::Item(_) | Kind::Text);
+    fn add(&mut self, kind: BlockKind, lines: &[Line]) {
+        self.is_open = matches!(kind, BlockKind::Item(_) | BlockKind::Text);
         self.blocks.push(Block { kind, depth: self.indents.len(), lines: lines.to_vec() });
     }
 
-    fn item_on<'a>(&self, line: &'a Line) -> Option<(usize, Mark, &'a str)> {
+    fn item_on<'a>(&self, line: &'a Line) -> Option<(usize, Tick, &'a str)> {
         if let Some((depth, mark, text)) = marker::jira_item(&line.text).filter(|_| self.is_jira) {
             return Some((line.indent + depth * NESTING_COLUMNS, mark, text));
         }
         let (mark, text) = marker::item(&line.text)?;
         // "404." alone on a line ends a wrapped sentence.
-        let is_number = mark == Mark::Plain && text.is_empty() && line.text.ends_with(['.', ')']);
+        let is_number = mark == Tick::Plain && text.is_empty() && line.text.ends_with(['.', ')']);
         let wraps = self.is_open && (self.is_under_item(line) || line.text.len() > "99.".len());
         (!(is_number && wraps)).then_some((line.indent, mark, text))
     }
@@ -185,7 +185,7 @@ impl Reader {
 
     fn item(&mut self, line: &Line, indent: usize, item: ListItem) {
         self.leave_items_not_holding(indent);
-        self.add(Kind::Item(item), from_ref(line));
+        self.add(BlockKind::Item(item), from_ref(line));
         self.indents.push(indent);
     }
 
@@ -196,7 +196,7 @@ impl Reader {
             }
             _ => {
                 self.indents.clear();
-                self.add(Kind::Rule, from_ref(line));
+                self.add(BlockKind::Rule, from_ref(line));
             }
         }
     }
@@ -207,9 +207,9 @@ impl Reader {
         self.indents.clear();
         self.follows_step = false;
         let title = Title { text: text.to_owned(), rank, topic: Topic::of(text) };
-        self.add(Kind::Title(title), from_ref(line));
+        self.add(BlockKind::Title(title), from_ref(line));
         if let Some((_, text)) = run_in {
-            self.add(Kind::Text, &[Line { text: text.to_owned(), ..line.clone() }]);
+            self.add(BlockKind::Text, &[Line { text: text.to_owned(), ..line.clone() }]);
             self.is_open = rank == Rank::RunIn;
         }
     }
@@ -220,7 +220,7 @@ impl Reader {
             return self.continue_block(line);
         }
         self.leave_items_not_holding(line.indent);
-        self.add(Kind::Text, from_ref(line));
+        self.add(BlockKind::Text, from_ref(line));
     }
 
     fn text(&mut self, line: &Line) {
@@ -238,7 +238,7 @@ impl Reader {
             self.continue_block(line);
         } else {
             self.indents.clear();
-            self.add(Kind::Text, from_ref(line));
+            self.add(BlockKind::Text, from_ref(line));
         }
         if self.indents.is_empty() {
             self.follows_step = is_step;
@@ -247,7 +247,7 @@ impl Reader {
 
     fn continue_block(&mut self, line: &Line) {
         let Some(block) = self.blocks.last_mut() else { return };
-        if let Kind::Item(item) = &mut block.kind {
+        if let BlockKind::Item(item) = &mut block.kind {
             item.text.extend([if item.text.is_empty() { "" } else { " " }, &line.text]);
         }
         block.lines.push(line.clone());
@@ -260,7 +260,7 @@ impl Reader {
         } else if gherkin::is_among(lines) {
             self.indents.clear();
         }
-        self.add(Kind::Code, lines);
+        self.add(BlockKind::Code, lines);
     }
 
     fn is_label(&self, line: &str, following: &[Line]) -> bool {

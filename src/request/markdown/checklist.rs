@@ -1,9 +1,9 @@
 //! This module takes criteria from a document that has no criteria section: its checkboxes, or the
 //! tasks whose checkboxes are only steps of a procedure.
 
-use super::blocks::{Block, Kind};
+use super::blocks::{Block, BlockKind};
 use super::ledger::{Context, Ledger};
-use super::lists::{self, Place};
+use super::lists::{self, ListPlace};
 use super::outline::Section;
 use crate::request::inline;
 use crate::request::topic::Topic;
@@ -19,7 +19,7 @@ pub fn read<'a>(ledger: &mut Ledger<'a>, document: &Section<'a>) {
 fn read_section<'a>(ledger: &mut Ledger<'a>, section: &Section<'a>, context: &Context<'a>) {
     let context = section.within(context);
     for family in lists::families(section.body) {
-        lists::read(ledger, family, &context, Place::Elsewhere);
+        lists::read(ledger, family, &context, ListPlace::Elsewhere);
     }
     let has_procedures = section.parts.iter().any(is_procedure);
     for part in section.parts.iter().filter(|part| part.topic() != Topic::Skipped) {
@@ -28,7 +28,8 @@ fn read_section<'a>(ledger: &mut Ledger<'a>, section: &Section<'a>, context: &Co
         if is_procedure(part) || is_like_them {
             let task = ledger.add(&part.blocks[0], &context);
             task.checked = !is_like_them && boxes.all(Block::is_checked);
-            task.detail.extend(part.blocks[1..].iter().filter(|block| block.kind != Kind::Rule));
+            task.detail
+                .extend(part.blocks[1..].iter().filter(|block| block.kind != BlockKind::Rule));
         } else {
             read_section(ledger, part, &context);
         }

@@ -1,6 +1,6 @@
 //! This module reads what a request says about itself, beside its criteria.
 
-use super::blocks::{self, Block, Kind};
+use super::blocks::{self, Block, BlockKind};
 use crate::refusal::Refusal;
 use crate::request::order;
 use crate::request::topic::Topic;
@@ -34,13 +34,13 @@ pub fn title(text: &str) -> String {
 
 fn first_line(block: &Block) -> Option<String> {
     let line = match &block.kind {
-        Kind::Title(title) if is_in_own_words(title.topic) => {
+        BlockKind::Title(title) if is_in_own_words(title.topic) => {
             inline::plain(&title.text).trim_end_matches([':', '：']).to_owned()
         }
-        Kind::Item(item) => {
+        BlockKind::Item(item) => {
             order::split_after(&item.text).map_or_else(|| item.text.clone(), |(words, _)| words)
         }
-        Kind::Text => block.lines[0].text.clone(),
+        BlockKind::Text => block.lines[0].text.clone(),
         _ => return None,
     };
     (!line.is_empty()).then_some(line)
@@ -52,7 +52,7 @@ fn is_in_own_words(topic: Topic) -> bool {
 
 /// Returns the first paragraph or item of the section on `topic`.
 fn text_under(blocks: &[Block], topic: Topic) -> Option<String> {
-    let filled: Vec<_> = blocks.iter().filter(|block| block.kind != Kind::Rule).collect();
+    let filled: Vec<_> = blocks.iter().filter(|block| block.kind != BlockKind::Rule).collect();
     let opens = |block: &Block| block.title().is_some_and(|title| title.topic == topic);
     filled.windows(2).filter(|pair| opens(pair[0])).find_map(|pair| match pair[1].title() {
         None => Some(pair[1].text()),

@@ -4,7 +4,7 @@
 use std::collections::HashSet;
 use std::rc::Rc;
 
-use super::blocks::{Block, Kind, Rank, Title};
+use super::blocks::{Block, BlockKind, Rank, Title};
 use super::outline::Section;
 use crate::model::Unread;
 use crate::refusal::Refusal;
@@ -39,7 +39,7 @@ impl<'a> Context<'a> {
     }
 }
 
-pub struct Entry<'a> {
+pub struct LedgerEntry<'a> {
     pub description: String,
     pub checked: bool,
     /// These blocks are the description.
@@ -50,7 +50,7 @@ pub struct Entry<'a> {
 
 #[derive(Default)]
 pub struct Ledger<'a> {
-    pub entries: Vec<Entry<'a>>,
+    pub entries: Vec<LedgerEntry<'a>>,
 }
 
 impl<'a> Ledger<'a> {
@@ -59,9 +59,9 @@ impl<'a> Ledger<'a> {
     }
 
     /// Makes `block` a criterion, and returns it.
-    pub fn add(&mut self, block: &'a Block, context: &Context<'a>) -> &mut Entry<'a> {
+    pub fn add(&mut self, block: &'a Block, context: &Context<'a>) -> &mut LedgerEntry<'a> {
         let index = self.count();
-        self.entries.push(Entry {
+        self.entries.push(LedgerEntry {
             description: block.text(),
             checked: block.is_checked(),
             worded_by: vec![block],
@@ -82,7 +82,7 @@ impl<'a> Ledger<'a> {
         first: usize,
         title: &'a Block,
         context: &Context<'a>,
-    ) -> &mut Entry<'a> {
+    ) -> &mut LedgerEntry<'a> {
         let checked = self.count() > first && self.entries[first..].iter().all(|it| it.checked);
         let entry = self.add(title, context);
         entry.checked = checked;
@@ -95,7 +95,8 @@ impl<'a> Ledger<'a> {
     pub fn headings_passed(&self, blocks: &[Block]) -> Vec<usize> {
         let headings: Vec<_> =
             blocks.iter().filter(|it| it.is_heading()).map(Block::line).collect();
-        let passed = |entry: &Entry| headings.partition_point(|it| *it < entry.worded_by[0].line());
+        let passed =
+            |entry: &LedgerEntry| headings.partition_point(|it| *it < entry.worded_by[0].line());
         self.entries.iter().map(passed).collect()
     }
 
@@ -111,13 +112,13 @@ impl<'a> Ledger<'a> {
             return Ok(Request::default());
         }
         let mut used: HashSet<_> =
-            self.entries.iter().flat_map(Entry::read).flat_map(numbers).collect();
+            self.entries.iter().flat_map(LedgerEntry::read).flat_map(numbers).collect();
         let unread = unread(document, sections, &used);
         used.extend(
             self.entries.iter().flat_map(|it| it.context.0.iter().copied()).flat_map(numbers),
         );
         use_emptied_titles(document, &mut used);
-        let criteria = self.entries.iter().map(Entry::item).collect();
+        let criteria = self.entries.iter().map(LedgerEntry::item).collect();
         Ok(Request {
             criteria,
             unread,
@@ -127,7 +128,7 @@ impl<'a> Ledger<'a> {
     }
 }
 
-impl Entry<'_> {
+impl LedgerEntry<'_> {
     /// Returns the blocks that it answers for. An item above it is not among them if no turn will work on it.
     fn read(&self) -> impl Iterator<Item = &Block> {
         let is_work = !self.checked && !meaning::names_gate(&self.description);
@@ -152,7 +153,7 @@ fn shown(block: &Block) -> String {
     if block.title().is_some() {
         return block.text();
     }
-    let lines = block.lines.iter().filter(|line| block.kind == Kind::Code || !line.is_fence());
+    let lines = block.lines.iter().filter(|line| block.kind == BlockKind::Code || !line.is_fence());
     let lines: Vec<_> = lines.map(|line| line.shown.as_str()).collect();
     lines.join("\n").trim_matches('\n').to_owned()
 }
@@ -171,12 +172,20 @@ fn unread(document: &Section, sections: &[&Section], used: &HashSet<usize>) -> V
         let is_inside = inside.contains(&block.line());
         let is_missed = match &block.kind {
             // A fence that was left open by mistake takes the criteria after it.
-            Kind::Code if block.lines.iter().any(|line| marker::opens_with_box(&line.text)) => true,
+            BlockKind::Code
+                if block.lines.iter().any(|line| marker::opens_with_box(&line.text)) =>
+            {
+                true
+            }
             _ if used.contains(&block.line()) || block.text().is_empty() => false,
-            Kind::Title(title) => is_inside && !introduces(title, document.blocks.get(at + 1)),
-            Kind::Rule => false,
-            Kind::Item(_) | Kind::Row(_) | Kind::Scenario | Kind::Statement => true,
-            Kind::Text | Kind::Code | Kind::TableHead | Kind::Preamble => is_inside,
+            BlockKind::Title(title) => is_inside && !introduces(title, document.blocks.get(at + 1)),
+            BlockKind::Rule => false,
+            BlockKind::Item(_) | BlockKind::Row(_) | BlockKind::Scenario | BlockKind::Statement => {
+                true
+            }
+            BlockKind::Text | BlockKind::Code | BlockKind::TableHead | BlockKind::Preamble => {
+                is_inside
+            }
         };
         let list = if is_inside { &mut within } else { &mut elsewhere };
         let last_line = numbers(block).max().unwrap_or_default();
@@ -203,14 +212,14 @@ fn introduces(title: &Title, next: Option<&Block>) -> bool {
     let is_inside = |next: &Block| match (title.rank, next.title().map(|it| it.rank)) {
         (Rank::Heading(level), Some(Rank::Heading(next))) => next > level,
         (_, Some(Rank::Heading(_))) => false,
-        _ => next.kind != Kind::Rule,
+        _ => next.kind != BlockKind::Rule,
     };
     !is_sentence && next.is_some_and(is_inside)
 }
 
 /// Counts a title as used once all that is under it is. Returns whether that is so of `section`.
 fn use_emptied_titles(section: &Section, used: &mut HashSet<usize>) -> bool {
-    let is_gone = |block: &Block| block.kind == Kind::Rule || used.contains(&block.line());
+    let is_gone = |block: &Block| block.kind == BlockKind::Rule || used.contains(&block.line());
     let mut is_emptied = section.body.iter().all(is_gone);
     for part in &section.parts {
         is_emptied &= use_emptied_titles(part, used);

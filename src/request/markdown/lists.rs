@@ -2,13 +2,13 @@
 
 use super::blocks::Block;
 use super::ledger::{Context, Ledger};
-use crate::request::marker::Mark;
+use crate::request::marker::Tick;
 use crate::request::{inline, meaning, topic};
 use crate::text::is_among;
 
 /// This says where a list stands, which decides the items that count.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Place {
+pub enum ListPlace {
     /// Every checkbox counts, and so does a plain item, unless it only groups checkboxes or is detail.
     CriteriaSection,
     /// Only checkboxes count, bar a form's declarations.
@@ -20,7 +20,12 @@ pub fn families(blocks: &[Block]) -> impl Iterator<Item = &[Block]> {
     blocks.chunk_by(|_, next| next.depth > 0)
 }
 
-pub fn read<'a>(ledger: &mut Ledger<'a>, family: &'a [Block], context: &Context<'a>, place: Place) {
+pub fn read<'a>(
+    ledger: &mut Ledger<'a>,
+    family: &'a [Block],
+    context: &Context<'a>,
+    place: ListPlace,
+) {
     let family = without_optional(family);
     // These are the items that hold the block, each with the nearest criterion at or above it.
     let mut holders: Vec<(&Block, Option<usize>)> = Vec::new();
@@ -29,8 +34,8 @@ pub fn read<'a>(ledger: &mut Ledger<'a>, family: &'a [Block], context: &Context<
         let mut owner = holders.last().and_then(|(_, owner)| *owner);
         let is_criterion = match (place, block.item()) {
             (_, None) => false,
-            (Place::Elsewhere, Some(item)) => block.has_box() && !is_declaration(&item.text),
-            (Place::CriteriaSection, Some(_)) => {
+            (ListPlace::Elsewhere, Some(item)) => block.has_box() && !is_declaration(&item.text),
+            (ListPlace::CriteriaSection, Some(_)) => {
                 block.has_box() || owner.is_none() && asks_by_itself(block, &family[at + 1..])
             }
         };
@@ -63,7 +68,7 @@ fn without_optional(family: &[Block]) -> Vec<&Block> {
     let mut optional_depth = None;
     let is_required = |block: &&Block| {
         if optional_depth.is_none_or(|depth| block.depth <= depth) {
-            let is_optional = block.item().is_some_and(|item| item.mark == Mark::Optional);
+            let is_optional = block.item().is_some_and(|item| item.mark == Tick::Optional);
             optional_depth = is_optional.then_some(block.depth);
         }
         optional_depth.is_none()

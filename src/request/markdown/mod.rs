@@ -87,7 +87,7 @@ fn criteria_sections<'s, 'a>(document: &'s Section<'a>) -> Vec<(&'s Section<'a>,
 /// Reads a text that is Gherkin throughout, as if it were a fenced criteria section.
 pub fn read_gherkin(tidy: &str) -> Result<Request, Refusal> {
     let lines = (1..).zip(tidy.lines()).map(|(number, text)| Line::code(number, text)).collect();
-    let blocks = scenarios::group(vec![Block { kind: blocks::Kind::Code, depth: 0, lines }]);
+    let blocks = scenarios::group(vec![Block { kind: blocks::BlockKind::Code, depth: 0, lines }]);
     let document = Section::of_document(&blocks);
     let mut ledger = Ledger::default();
     section::read(&mut ledger, &document, &Context::default());

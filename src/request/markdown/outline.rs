@@ -1,6 +1,6 @@
 //! An outline nests a document's blocks in the sections that its titles open.
 
-use super::blocks::{Block, Kind, Rank, Title};
+use super::blocks::{Block, BlockKind, Rank, Title};
 use super::ledger::Context;
 use crate::request::topic::{self, Topic};
 
@@ -79,7 +79,8 @@ impl<'a> Section<'a> {
         found: &mut Vec<(&'s Self, Context<'a>)>,
     ) {
         let context = self.within(context);
-        let story = self.body.iter().filter(|block| !self.is_whole && block.kind == Kind::Text);
+        let story =
+            self.body.iter().filter(|block| !self.is_whole && block.kind == BlockKind::Text);
         let with_story = context.with(story);
         for part in &self.parts {
             if is_wanted(part) {
@@ -96,18 +97,18 @@ fn ends(title: Option<&Block>, previous: &Block, block: &Block) -> bool {
     let Some(open) = title.and_then(Block::title) else { return block.title().is_some() };
     let follows_label = previous.title().is_some() && !previous.is_heading();
     match (open.rank, &block.kind) {
-        (Rank::Heading(level), Kind::Title(Title { rank: Rank::Heading(new), .. })) => {
+        (Rank::Heading(level), BlockKind::Title(Title { rank: Rank::Heading(new), .. })) => {
             *new <= level
         }
         (Rank::Heading(_), _) => false,
-        (_, Kind::Title(_)) if block.is_heading() => true,
+        (_, BlockKind::Title(_)) if block.is_heading() => true,
         // "**AC2**" ends "**AC1**", but not the "Acceptance criteria:" that both are in.
-        (_, Kind::Title(new)) if new.topic.names_one_criterion() => {
+        (_, BlockKind::Title(new)) if new.topic.names_one_criterion() => {
             !matches!(open.topic, Topic::Criteria | Topic::DefinitionOfDone | Topic::Skipped)
                 && (!follows_label || open.topic.names_one_criterion())
         }
-        (_, Kind::Title(_)) => !follows_label,
-        (Rank::RunIn, Kind::Text) => !follows_label && block.depth == 0,
+        (_, BlockKind::Title(_)) => !follows_label,
+        (Rank::RunIn, BlockKind::Text) => !follows_label && block.depth == 0,
         _ => false,
     }
 }

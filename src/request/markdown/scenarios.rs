@@ -1,10 +1,10 @@
 //! This module gathers each Gherkin scenario into one block, whether its steps are lines of text,
 //! lines of code or list items.
 
-use super::blocks::{Block, Kind};
+use super::blocks::{Block, BlockKind};
 use crate::request::gherkin::{self, Keyword};
 use crate::request::lines::Line;
-use crate::request::marker::Mark;
+use crate::request::marker::Tick;
 use crate::request::topic::{self, Topic};
 
 const DOC_STRING_MARKS: [&str; 2] = ["\"\"\"", "```"];
@@ -13,8 +13,8 @@ pub fn group(blocks: Vec<Block>) -> Vec<Block> {
     let mut reader = Reader::default();
     for block in blocks {
         match block.kind {
-            Kind::Text if block.depth == 0 => reader.read(block.lines),
-            Kind::Code if block.depth == 0 && gherkin::is_among(&block.lines) => {
+            BlockKind::Text if block.depth == 0 => reader.read(block.lines),
+            BlockKind::Code if block.depth == 0 && gherkin::is_among(&block.lines) => {
                 reader.close();
                 reader.read(block.lines);
                 reader.close();
@@ -84,7 +84,9 @@ impl Reader {
         let passage = std::mem::take(&mut self.open);
         let Some(kind) = passage.kind() else { return };
         match self.blocks.last_mut() {
-            Some(last) if passage.is_mid_paragraph && kind == Kind::Text && last.kind == kind => {
+            Some(last)
+                if passage.is_mid_paragraph && kind == BlockKind::Text && last.kind == kind =>
+            {
                 last.lines.extend(passage.lines);
             }
             _ => self.blocks.push(Block { kind, depth: 0, lines: passage.lines }),
@@ -123,18 +125,18 @@ impl Passage {
         }
     }
 
-    fn kind(&self) -> Option<Kind> {
+    fn kind(&self) -> Option<BlockKind> {
         let first = self.lines.first()?;
         let says_outcome = || self.lines.iter().any(|line| gherkin::has_outcome(&line.text));
         Some(match self.opener {
-            Some(Keyword::Preamble) => Kind::Preamble,
-            Some(Keyword::Scenario) => Kind::Scenario,
-            Some(Keyword::Given | Keyword::When) if self.has_then => Kind::Scenario,
-            Some(Keyword::Given) if gherkin::has_bold_keyword(&first.text) => Kind::Scenario,
-            Some(Keyword::Given) if says_outcome() => Kind::Statement,
-            _ if first.fenced => Kind::Code,
-            _ if self.has_id => Kind::Statement,
-            _ => Kind::Text,
+            Some(Keyword::Preamble) => BlockKind::Preamble,
+            Some(Keyword::Scenario) => BlockKind::Scenario,
+            Some(Keyword::Given | Keyword::When) if self.has_then => BlockKind::Scenario,
+            Some(Keyword::Given) if gherkin::has_bold_keyword(&first.text) => BlockKind::Scenario,
+            Some(Keyword::Given) if says_outcome() => BlockKind::Statement,
+            _ if first.fenced => BlockKind::Code,
+            _ if self.has_id => BlockKind::Statement,
+            _ => BlockKind::Text,
         })
     }
 }
@@ -148,7 +150,7 @@ fn join_listed_steps(blocks: Vec<Block>) -> Vec<Block> {
         if let Some(title) = block.title() {
             is_under_scenario_title = title.topic == Topic::Scenario;
         }
-        let item = block.item().filter(|it| block.depth == 0 && it.mark != Mark::Optional);
+        let item = block.item().filter(|it| block.depth == 0 && it.mark != Tick::Optional);
         let keyword = item.and_then(|item| Keyword::in_list(&item.text));
         let is_whole = item.is_some_and(|item| gherkin::has_outcome(&item.text));
         let continues = match (steps.opener, keyword) {
@@ -188,9 +190,9 @@ impl Steps {
         let (steps, nested): (Vec<_>, Vec<_>) =
             self.blocks.into_iter().partition(|it| it.depth == 0);
         let join = |mut whole: Block, step: Block| {
-            if let (Kind::Item(item), Kind::Item(more)) = (&mut whole.kind, step.kind) {
+            if let (BlockKind::Item(item), BlockKind::Item(more)) = (&mut whole.kind, step.kind) {
                 item.text = format!("{} {}", item.text, more.text).trim_end().to_owned();
-                item.mark = if more.mark == Mark::Open { Mark::Open } else { item.mark };
+                item.mark = if more.mark == Tick::Open { Tick::Open } else { item.mark };
             }
             whole.lines.extend(step.lines);
             whole

@@ -1,9 +1,9 @@
 //! This module takes criteria from a criteria section. Each of its parts is read by itself, so that
 //! a list in one does not hide the scenarios, table or prose of another.
 
-use super::blocks::{Block, Kind};
-use super::ledger::{Context, Entry, Ledger};
-use super::lists::{self, Place};
+use super::blocks::{Block, BlockKind};
+use super::ledger::{Context, Ledger, LedgerEntry};
+use super::lists::{self, ListPlace};
 use super::outline::Section;
 use super::paragraphs;
 use crate::request::gherkin::{self, Keyword};
@@ -40,10 +40,11 @@ fn read_part<'a>(
 ) {
     let before = ledger.count();
     let is_label = !part.title().is_some_and(Block::is_heading);
-    let is_only_code = !part.body.is_empty() && part.body.iter().all(|it| it.kind == Kind::Code);
+    let is_only_code =
+        !part.body.is_empty() && part.body.iter().all(|it| it.kind == BlockKind::Code);
     let is_example =
         is_label && is_only_code && part.parts.is_empty() && !part.topic().names_one_criterion();
-    let follows_label = |entry: &Entry| !entry.worded_by[0].is_heading();
+    let follows_label = |entry: &LedgerEntry| !entry.worded_by[0].is_heading();
     let previous = ledger.entries[first_sibling..].last_mut().filter(|it| follows_label(it));
     match (part.topic(), previous) {
         (Topic::Skipped, _) => return,
@@ -53,7 +54,7 @@ fn read_part<'a>(
         _ if is_reference(part) => {
             let context = part.within(outer);
             let families = lists::families(part.blocks);
-            return families.for_each(|it| lists::read(ledger, it, &context, Place::Elsewhere));
+            return families.for_each(|it| lists::read(ledger, it, &context, ListPlace::Elsewhere));
         }
         _ => {}
     }
@@ -76,7 +77,7 @@ fn read_part<'a>(
     }
     // With nothing else to go by, "AC3: Children pay nothing" and "It prints:" are criteria.
     if ledger.has_only_gates_from(before) && (part.topic().names_one_criterion() || is_example) {
-        let rest = part.blocks[1..].iter().filter(|block| block.kind != Kind::Rule);
+        let rest = part.blocks[1..].iter().filter(|block| block.kind != BlockKind::Rule);
         ledger.add_title(before, &part.blocks[0], outer).detail.extend(rest);
     }
 }
@@ -94,13 +95,13 @@ fn is_reference(part: &Section) -> bool {
         is_path && (names_files || rest.is_empty() || rest.starts_with('(') && rest.ends_with(')'))
     };
     let mut listed = part.body.iter().filter(|it| it.depth == 0 && is_listing(it)).peekable();
-    let has_scenarios = part.blocks.iter().any(|block| block.kind == Kind::Scenario);
+    let has_scenarios = part.blocks.iter().any(|block| block.kind == BlockKind::Scenario);
     // A product may have a feature that is called "Notes" or "Links".
     let is_feature = || {
         let said = part
             .body
             .iter()
-            .filter(|it| it.depth == 0 && (is_listing(it) || it.kind == Kind::Text));
+            .filter(|it| it.depth == 0 && (is_listing(it) || it.kind == BlockKind::Text));
         let (about, rest): (Vec<_>, Vec<_>) =
             said.partition(|it| topic::is_subject_of(&title, &it.text()));
         about.len() >= rest.len().max(1)
@@ -120,7 +121,8 @@ fn is_placeholder(text: &str) -> bool {
 }
 
 fn is_listing(block: &Block) -> bool {
-    matches!(block.kind, Kind::Item(_) | Kind::Row(_) | Kind::Scenario) && !block.text().is_empty()
+    matches!(block.kind, BlockKind::Item(_) | BlockKind::Row(_) | BlockKind::Scenario)
+        && !block.text().is_empty()
 }
 
 /// This says what a body's paragraphs are, if they belong to no criterion.
@@ -158,7 +160,7 @@ impl<'l, 'a> Body<'l, 'a> {
     /// Returns the context for the parts that follow.
     fn read(mut self, blocks: &'a [Block]) -> Context<'a> {
         for family in lists::families(blocks) {
-            if !matches!(family[0].kind, Kind::Row(_)) {
+            if !matches!(family[0].kind, BlockKind::Row(_)) {
                 self.context = self.before_table.take().unwrap_or(self.context);
             }
             if !self.continues_latest(family) {
@@ -173,10 +175,10 @@ impl<'l, 'a> Body<'l, 'a> {
         let Some(entry) = self.latest.map(|at| &mut self.ledger.entries[at]) else { return false };
         let (block, text) = (&family[0], family[0].text());
         let keyword = Keyword::of(&text).filter(|it| it.is_step() && *it != Keyword::Given);
-        let is_listed = matches!(entry.worded_by[0].kind, Kind::Item(_) | Kind::Row(_));
-        let is_next_step = keyword.is_some() && entry.worded_by[0].kind == Kind::Scenario;
+        let is_listed = matches!(entry.worded_by[0].kind, BlockKind::Item(_) | BlockKind::Row(_));
+        let is_next_step = keyword.is_some() && entry.worded_by[0].kind == BlockKind::Scenario;
         let belongs = match block.kind {
-            Kind::Text | Kind::Scenario
+            BlockKind::Text | BlockKind::Scenario
                 if is_next_step && !gherkin::has_outcome(&entry.description) =>
             {
                 entry.description = format!("{} {text}", entry.description);
@@ -184,24 +186,26 @@ impl<'l, 'a> Body<'l, 'a> {
                 self.is_announced = topic::ends_in_colon(&text);
                 return true;
             }
-            Kind::Item(_) => self.is_announced && !is_listed && !family.iter().any(Block::has_box),
-            // Under a title of its own, a scenario's table holds its examples.
-            Kind::TableHead | Kind::Row(_) => {
-                self.is_announced
-                    || self.prose != Prose::Aside && entry.worded_by[0].kind == Kind::Scenario
+            BlockKind::Item(_) => {
+                self.is_announced && !is_listed && !family.iter().any(Block::has_box)
             }
-            Kind::Scenario | Kind::Statement => {
+            // Under a title of its own, a scenario's table holds its examples.
+            BlockKind::TableHead | BlockKind::Row(_) => {
+                self.is_announced
+                    || self.prose != Prose::Aside && entry.worded_by[0].kind == BlockKind::Scenario
+            }
+            BlockKind::Scenario | BlockKind::Statement => {
                 self.is_announced && is_listed && !topic::has_id(&text)
             }
-            Kind::Text if entry.worded_by[0].kind == Kind::Text => false,
-            Kind::Text => is_next_step || self.detail_end == Some(block.line() - 1),
-            Kind::Code => true,
-            Kind::Title(_) | Kind::Rule | Kind::Preamble => false,
+            BlockKind::Text if entry.worded_by[0].kind == BlockKind::Text => false,
+            BlockKind::Text => is_next_step || self.detail_end == Some(block.line() - 1),
+            BlockKind::Code => true,
+            BlockKind::Title(_) | BlockKind::Rule | BlockKind::Preamble => false,
         };
         if belongs {
             entry.detail.extend(family);
             self.detail_end = family.last().and_then(|last| Some(last.lines.last()?.number));
-            if block.kind == Kind::Text {
+            if block.kind == BlockKind::Text {
                 self.is_announced = topic::ends_in_colon(&text);
             }
         }
@@ -212,34 +216,36 @@ impl<'l, 'a> Body<'l, 'a> {
         let (block, before) = (&family[0], self.ledger.count());
         let text = block.text();
         match block.kind {
-            Kind::Item(_) => {
-                lists::read(self.ledger, family, &self.context, Place::CriteriaSection)
+            BlockKind::Item(_) => {
+                lists::read(self.ledger, family, &self.context, ListPlace::CriteriaSection)
             }
             _ if text.is_empty() || is_placeholder(&text) => {}
-            Kind::Row(_) | Kind::Scenario | Kind::Statement => {
+            BlockKind::Row(_) | BlockKind::Scenario | BlockKind::Statement => {
                 _ = self.ledger.add(block, &self.context)
             }
-            Kind::Text if self.prose == Prose::Criteria => {
+            BlockKind::Text if self.prose == Prose::Criteria => {
                 for statement in paragraphs::statements(&block.lines) {
                     self.ledger.add(block, &self.context).description = statement;
                 }
             }
-            Kind::TableHead => {
+            BlockKind::TableHead => {
                 self.before_table = Some(self.context.clone());
                 self.context = self.context.with([block]);
             }
-            Kind::Preamble => {
+            BlockKind::Preamble => {
                 if text.starts_with("Rule") {
                     self.context = self.before_rule.get_or_insert(self.context.clone()).clone();
                 }
                 self.context = self.context.with([block]);
             }
-            Kind::Text | Kind::Code if self.prose != Prose::Aside && self.latest.is_none() => {
+            BlockKind::Text | BlockKind::Code
+                if self.prose != Prose::Aside && self.latest.is_none() =>
+            {
                 self.context = self.context.with([block]);
             }
             // What follows a horizontal rule is often a footer.
-            Kind::Rule => (self.prose, self.latest) = (Prose::Aside, None),
-            Kind::Text | Kind::Code | Kind::Title(_) => {}
+            BlockKind::Rule => (self.prose, self.latest) = (Prose::Aside, None),
+            BlockKind::Text | BlockKind::Code | BlockKind::Title(_) => {}
         }
         let is_added = self.ledger.count() > before;
         if is_added {
@@ -247,8 +253,9 @@ impl<'l, 'a> Body<'l, 'a> {
         }
         let is_caption =
             block.item().is_some() && family.len() == 1 && inline::is_emphasised(&text);
-        let announces =
-            topic::ends_in_colon(&text) && family.len() == 1 && !matches!(block.kind, Kind::Row(_));
+        let announces = topic::ends_in_colon(&text)
+            && family.len() == 1
+            && !matches!(block.kind, BlockKind::Row(_));
         (self.is_announced, self.detail_end) = (is_added && (announces || is_caption), None);
     }
 }

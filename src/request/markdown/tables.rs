@@ -2,10 +2,10 @@
 
 use std::iter::repeat;
 
-use super::blocks::{Block, Kind, ListItem};
+use super::blocks::{Block, BlockKind, ListItem};
 use crate::request::inline;
 use crate::request::lines::Line;
-use crate::request::marker::{self, Mark};
+use crate::request::marker::{self, Tick};
 use crate::text::is_among;
 
 /// Beside a tick, these words say that a row is done.
@@ -14,7 +14,7 @@ const DONE: &str = "done complete completed implemented finished fixed shipped";
 /// Returns `blocks` with each table, bar those under a list item, as a head and rows.
 pub fn split(blocks: Vec<Block>) -> Vec<Block> {
     let split = |block: Block| {
-        let is_text = block.kind == Kind::Text && block.depth == 0;
+        let is_text = block.kind == BlockKind::Text && block.depth == 0;
         match block.lines.iter().position(|line| is_text && ends_head(&line.text)) {
             Some(end) => table(&block.lines, end),
             None => vec![block],
@@ -31,12 +31,12 @@ fn table(lines: &[Line], end: usize) -> Vec<Block> {
     let row = |line: &Line| {
         let cells = cells(&line.text);
         let text = cells.join(" | ").trim_start().to_owned();
-        Kind::Row(ListItem { mark: mark(&head, &cells), text })
+        BlockKind::Row(ListItem { mark: mark(&head, &cells), text })
     };
     let body = lines[end + 1..]
         .chunk_by(|a, b| !is_row(a) && !is_row(b))
-        .map(|lines| (if is_row(&lines[0]) { row(&lines[0]) } else { Kind::Text }, lines));
-    let all = [(Kind::Text, &lines[..start]), (Kind::TableHead, &lines[start..=end])];
+        .map(|lines| (if is_row(&lines[0]) { row(&lines[0]) } else { BlockKind::Text }, lines));
+    let all = [(BlockKind::Text, &lines[..start]), (BlockKind::TableHead, &lines[start..=end])];
     let filled = all.into_iter().chain(body).filter(|(_, lines)| !lines.is_empty());
     filled.map(|(kind, lines)| Block { kind, depth: 0, lines: lines.to_vec() }).collect()
 }
@@ -48,7 +48,7 @@ fn ends_head(line: &str) -> bool {
 }
 
 /// Returns what a row says of its own progress. Outside a column for that, a lone tick or "Done" may be an expected value.
-fn mark(head: &str, cells: &[&str]) -> Mark {
+fn mark(head: &str, cells: &[&str]) -> Tick {
     let of_cell = |(cell, column): (&&str, &str)| {
         let word = cell.trim_matches(|c: char| !c.is_alphanumeric()).to_lowercase();
         let column = column.trim_matches(|c: char| !c.is_alphanumeric());
@@ -58,11 +58,11 @@ fn mark(head: &str, cells: &[&str]) -> Mark {
             "done" => is_among(&word, "done yes y x") || has_tick,
             _ => false,
         };
-        let ticked = (is_done || has_tick && says_done).then_some(Mark::Checked);
+        let ticked = (is_done || has_tick && says_done).then_some(Tick::Checked);
         marker::checkbox(cell).map(|(mark, _)| mark).or(ticked)
     };
     let marks = cells.iter().zip(head.split('|').chain(repeat(""))).filter_map(of_cell);
-    marks.reduce(|a, b| if a == b { a } else { Mark::Open }).unwrap_or(Mark::Plain)
+    marks.reduce(|a, b| if a == b { a } else { Tick::Open }).unwrap_or(Tick::Plain)
 }
 
 /// Returns a row's cells, without the empty ones at its end.

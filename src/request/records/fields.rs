@@ -65,7 +65,7 @@ impl State {
 }
 
 /// A link names another task, by its id or its title.
-pub enum Link {
+pub enum TaskReference {
     WaitsFor(String),
     Blocks(String),
     PartOf(String),
@@ -73,7 +73,7 @@ pub enum Link {
 
 /// This says how a task stands to its parent.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Place {
+pub enum Nesting {
     TopLevel,
     Subtask,
     Criterion,
@@ -81,9 +81,9 @@ pub enum Place {
 
 /// A record is one task as its file has it: an object, or only a title.
 #[derive(Clone, Copy)]
-pub struct Record<'a>(pub &'a Value);
+pub struct TaskRecord<'a>(pub &'a Value);
 
-impl<'a> Record<'a> {
+impl<'a> TaskRecord<'a> {
     /// Returns the fields that have one of `names`, in the order of those.
     pub fn fields(self, names: &'a str) -> impl Iterator<Item = (&'a str, &'a Value)> {
         names
@@ -150,16 +150,16 @@ impl<'a> Record<'a> {
         self.fields(DEPENDENCIES).next().is_some()
     }
 
-    pub fn links(self) -> Vec<Link> {
+    pub fn links(self) -> Vec<TaskReference> {
         let link = |value: &Value| {
-            let record = Record(value);
+            let record = TaskRecord(value);
             let name = line(value).or_else(|| record.text("dependsonid id taskid"))?;
             match record.text("type dependencytype") {
-                Some(kind) if is_one_of(&kind, "parentchild") => Some(Link::PartOf(name)),
+                Some(kind) if is_one_of(&kind, "parentchild") => Some(TaskReference::PartOf(name)),
                 Some(kind) if !is_one_of(&kind, "blocks blockedby conditionalblocks waitsfor") => {
                     None
                 }
-                _ => (!is_one_of(&name, "none")).then_some(Link::WaitsFor(name)),
+                _ => (!is_one_of(&name, "none")).then_some(TaskReference::WaitsFor(name)),
             }
         };
         let links = |(_, value): (&str, &Value)| match value {
@@ -168,29 +168,30 @@ impl<'a> Record<'a> {
             _ => Vec::from_iter(link(value)),
         };
         let reversed = self.fields(DEPENDANTS).flat_map(links).filter_map(|link| match link {
-            Link::WaitsFor(name) => Some(Link::Blocks(name)),
+            TaskReference::WaitsFor(name) => Some(TaskReference::Blocks(name)),
             _ => None,
         });
         self.fields(DEPENDENCIES).flat_map(links).chain(reversed).collect()
     }
 
     /// Returns the record's lists of subtasks and of acceptance criteria, each with its field's name.
-    pub fn parts(self) -> Vec<(Place, &'a str, &'a Vec<Value>)> {
+    pub fn parts(self) -> Vec<(Nesting, &'a str, &'a Vec<Value>)> {
         let lists = |names, place| {
             self.fields(names).filter_map(move |(key, it)| Some((place, key, it.as_array()?)))
         };
         // Under a task, bare texts in a list of tasks are steps to take. Under a phase, they are its tasks.
-        let is_phase = self.state().is_none() && lists(CRITERIA, Place::Criterion).next().is_none();
-        let tasks = lists(LISTS, Place::Subtask).filter(|(_, key, list)| {
+        let is_phase =
+            self.state().is_none() && lists(CRITERIA, Nesting::Criterion).next().is_none();
+        let tasks = lists(LISTS, Nesting::Subtask).filter(|(_, key, list)| {
             let are_tasks = is_phase && is_one_of(key, "tasks stories userstories features");
-            list.iter().any(|it| are_tasks || it.is_object() && Record(it).title().is_some())
+            list.iter().any(|it| are_tasks || it.is_object() && TaskRecord(it).title().is_some())
         });
-        let subtasks = lists(SUBTASKS, Place::Subtask)
-            .filter(|(.., list)| list.iter().any(|it| Record(it).title().is_some()));
-        subtasks.chain(tasks).chain(lists(CRITERIA, Place::Criterion)).collect()
+        let subtasks = lists(SUBTASKS, Nesting::Subtask)
+            .filter(|(.., list)| list.iter().any(|it| TaskRecord(it).title().is_some()));
+        subtasks.chain(tasks).chain(lists(CRITERIA, Nesting::Criterion)).collect()
     }
 
-    pub fn has_parts(self, place: Place) -> bool {
+    pub fn has_parts(self, place: Nesting) -> bool {
         self.parts().iter().any(|part| part.0 == place)
     }
 

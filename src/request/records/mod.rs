@@ -11,7 +11,7 @@ mod tests;
 
 use serde_json::Value;
 
-use self::fields::{Place, Record};
+use self::fields::{Nesting, TaskRecord};
 use super::Request;
 use crate::refusal::Refusal;
 
@@ -22,8 +22,8 @@ pub fn are_in(file: &Value) -> bool {
 
 /// Tells whether `value` is by itself a task.
 pub fn is_one(value: &Value) -> bool {
-    let record = Record(value);
-    record.title().is_some() && record.state().is_some() && !record.has_parts(Place::Subtask)
+    let record = TaskRecord(value);
+    record.title().is_some() && record.state().is_some() && !record.has_parts(Nesting::Subtask)
 }
 
 pub fn read(file: &Value) -> Result<Request, Refusal> {
@@ -43,6 +43,6 @@ pub fn read(file: &Value) -> Result<Request, Refusal> {
         request.unread.extend(found.unread);
     }
     let first = || request.criteria.first().map(|item| item.description.clone());
-    request.name = Record(file).project().or_else(first);
+    request.name = TaskRecord(file).project().or_else(first);
     Ok(request)
 }

@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value, json};
 
-use super::fields::{self, Record, State};
+use super::fields::{self, State, TaskRecord};
 use crate::request::{has_list, lines, markdown};
 
 pub fn written_out(file: &Value) -> Value {
@@ -38,7 +38,7 @@ fn from_pair(pair: &Value) -> Option<Value> {
         (Value::Array(_), _) => json!({"title": key, "subtasks": value}),
         (Value::Object(_), _) => {
             let mut record = value.clone();
-            let role = if Record(value).title().is_some() { "key" } else { "title" };
+            let role = if TaskRecord(value).title().is_some() { "key" } else { "title" };
             record[role] = key.as_str().into();
             record
         }

@@ -5,7 +5,7 @@ use std::iter::successors;
 
 use serde_json::Value;
 
-use super::fields::{self, Link, Place, Record, State};
+use super::fields::{self, Nesting, State, TaskRecord, TaskReference};
 use super::lists::List;
 use crate::model::Unread;
 use crate::refusal::Refusal;
@@ -16,7 +16,7 @@ use crate::text::{clip, short};
 const MAX_ANCESTORS: usize = 16;
 
 struct Task<'a> {
-    record: Record<'a>,
+    record: TaskRecord<'a>,
     /// This is its id, which for a subtask begins with its parent's: "3.2".
     id: Option<String>,
     title: String,
@@ -24,9 +24,9 @@ struct Task<'a> {
     /// This is the index of the list that it is in. Two lists may use the same ids.
     list: usize,
     parent: Option<usize>,
-    place: Place,
+    place: Nesting,
     parts: Vec<usize>,
-    links: Vec<Link>,
+    links: Vec<TaskReference>,
     /// These tasks say that they block it.
     blockers: Vec<usize>,
 }
@@ -78,7 +78,7 @@ pub fn read(lists: &[List]) -> Result<Request, Refusal> {
 }
 
 impl<'a> Task<'a> {
-    fn new(record: Record<'a>, id: Option<String>, state: State, list: usize) -> Self {
+    fn new(record: TaskRecord<'a>, id: Option<String>, state: State, list: usize) -> Self {
         let title = record.title().unwrap_or_default();
         Self {
             record,
@@ -87,7 +87,7 @@ impl<'a> Task<'a> {
             state,
             list,
             parent: None,
-            place: Place::TopLevel,
+            place: Nesting::TopLevel,
             parts: Vec::new(),
             links: record.links(),
             blockers: Vec::new(),
@@ -111,7 +111,7 @@ impl<'a> Tasks<'a> {
         let is_in_phase = task.parent.is_some_and(|it| self.all[it].record.is_phase());
         let names =
             [task.id.clone(), record.id().filter(|_| is_in_phase), Some(task.title.clone())];
-        for name in names.into_iter().flatten().filter(|_| task.place != Place::Criterion) {
+        for name in names.into_iter().flatten().filter(|_| task.place != Nesting::Criterion) {
             self.named.entry(name).or_default().push(at);
         }
         if let Some(parent) = task.parent {
@@ -124,14 +124,14 @@ impl<'a> Tasks<'a> {
             };
             for (number, value) in (1..).zip(parts.iter().filter(is_filled)) {
                 if let Some(id) = value.as_str().filter(|it| self.top_level_ids.contains(*it)) {
-                    self.all[at].links.push(Link::WaitsFor(id.to_owned()));
+                    self.all[at].links.push(TaskReference::WaitsFor(id.to_owned()));
                     continue;
                 }
-                let part = Record(value);
+                let part = TaskRecord(value);
                 let state = part.state().filter(|_| state.is_wanted()).unwrap_or(state);
                 let id = part.id().map(|id| self.qualified(at, &id));
                 let mut task = Task { parent: Some(at), place, ..Task::new(part, id, state, list) };
-                if task.title.is_empty() && place == Place::Criterion {
+                if task.title.is_empty() && place == Nesting::Criterion {
                     // This is a criterion in several fields, such as `given`, `when` and `then`.
                     task.title = fields::line(&part.detail().into()).unwrap_or_default();
                 }
@@ -141,7 +141,7 @@ impl<'a> Tasks<'a> {
         let task = &self.all[at];
         if task.title.is_empty() && task.parts.is_empty() && state.is_wanted() {
             let within = task.parent.map(|parent| format!(" of {}", self.all[parent].name()));
-            let noun = if task.place == Place::Criterion { "criterion" } else { "task" };
+            let noun = if task.place == Nesting::Criterion { "criterion" } else { "task" };
             let cause = format!(
                 "{noun} {number}{} has no `title` or `description`",
                 within.unwrap_or_default()
@@ -167,9 +167,11 @@ impl<'a> Tasks<'a> {
             let (mut parent, mut blocked) = (None, Vec::new());
             for link in &self.all[at].links {
                 match link {
-                    Link::PartOf(name) => parent = parent.or(self.find(at, name).first().copied()),
-                    Link::Blocks(name) => blocked.extend(self.find(at, name)),
-                    Link::WaitsFor(_) => {}
+                    TaskReference::PartOf(name) => {
+                        parent = parent.or(self.find(at, name).first().copied())
+                    }
+                    TaskReference::Blocks(name) => blocked.extend(self.find(at, name)),
+                    TaskReference::WaitsFor(_) => {}
                 }
             }
             blocked.into_iter().for_each(|other| self.all[other].blockers.push(at));
@@ -208,7 +210,7 @@ impl<'a> Tasks<'a> {
         let parts = task.parts.iter().map(|at| &self.all[*at]);
         let parts: Vec<_> = parts.filter(|it| !meaning::names_gate(&it.title)).collect();
         let is_group = !task.record.has_criteria_in_prose()
-            && (task.record.is_epic() || parts.iter().any(|it| it.place != Place::TopLevel));
+            && (task.record.is_epic() || parts.iter().any(|it| it.place != Nesting::TopLevel));
         let is_covered = parts.iter().any(|it| it.state == State::Open || it.state == task.state);
         let is_left_open =
             task.record.state().is_some() || parts.iter().all(|it| !it.state.is_wanted());
@@ -223,7 +225,7 @@ impl<'a> Tasks<'a> {
         for holder in self.lineage(at) {
             let mut others = self.all[holder].blockers.clone();
             for link in &self.all[holder].links {
-                let Link::WaitsFor(name) = link else { continue };
+                let TaskReference::WaitsFor(name) = link else { continue };
                 let found = self.find(holder, name);
                 // Nothing is left to wait for once a task is done.
                 if found.is_empty() && self.all[at].state == State::Open {
@@ -244,9 +246,9 @@ impl<'a> Tasks<'a> {
     /// Returns the numbers of all that the task comes after. A task's criteria come after its subtasks.
     fn after(&self, at: usize, awaited: &BTreeSet<usize>) -> Vec<u32> {
         let task = &self.all[at];
-        let judged = task.parent.filter(|_| task.place == Place::Criterion);
+        let judged = task.parent.filter(|_| task.place == Nesting::Criterion);
         let siblings = judged.iter().flat_map(|parent| &self.all[*parent].parts);
-        let subtasks = siblings.filter(|it| self.all[**it].place != Place::Criterion);
+        let subtasks = siblings.filter(|it| self.all[**it].place != Nesting::Criterion);
         let after: BTreeSet<_> = task.parts.iter().chain(subtasks).chain(awaited).collect();
         after.into_iter().map(|it| order::number(*it)).collect()
     }
@@ -279,7 +281,7 @@ impl<'a> Tasks<'a> {
         let task = &self.all[at];
         let parent = task.parent.map(|at| &self.all[at].title).filter(|title| !title.is_empty());
         let description = match parent {
-            Some(parent) if task.place == Place::Subtask => {
+            Some(parent) if task.place == Nesting::Subtask => {
                 format!("{}: {}", clip(parent, 200), task.title)
             }
             _ => task.title.clone(),

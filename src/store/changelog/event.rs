@@ -9,7 +9,7 @@ use serde_json::Value;
 
 /// Shell scripts write this format too, so only `event_type` is required of a line that is read.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Event {
+pub struct LogEntry {
     #[serde(default, deserialize_with = "lenient")]
     pub id: String,
     #[serde(default, deserialize_with = "lenient")]
@@ -62,7 +62,7 @@ pub enum EventType {
     Other(String),
 }
 
-impl Event {
+impl LogEntry {
     pub fn new(event_type: EventType, summary: impl Into<String>) -> Self {
         static EVENTS: AtomicU64 = AtomicU64::new(0);
         let number = EVENTS.fetch_add(1, Ordering::Relaxed);
@@ -135,26 +135,26 @@ mod tests {
         let files = [FileCreated, FileModified, FileDeleted];
         let run = [TestPass, TestFail, Commit, Phase, Verdict, SessionStart, SessionEnd];
         for event_type in files.into_iter().chain(run).chain([Other("decision".into())]) {
-            let event = Event::new(event_type, "a \"quote\"\nand a line");
+            let event = LogEntry::new(event_type, "a \"quote\"\nand a line");
             let written = json!(event);
             assert_eq!(written["event_type"], event.event_type.name());
-            assert_eq!(Event::deserialize(written).unwrap(), event);
+            assert_eq!(LogEntry::deserialize(written).unwrap(), event);
         }
     }
 
     #[test]
     fn a_shell_scripts_values_are_taken_as_meant() {
-        let event = Event::deserialize(json!({
+        let event = LogEntry::deserialize(json!({
             "id": 17, "timestamp": "2026-01-13T10:30:00.3NZ", "session_id": null,
             "event_type": "file_write", "iteration": "3", "summary": "42", "files": "[\"a.py\"]",
             "extra": true,
         }));
-        let expected = Event {
+        let expected = LogEntry {
             id: "17".into(),
             timestamp: None,
             iteration: 3,
             files: vec!["a.py".into()],
-            ..Event::new(Other("file_write".into()), "42")
+            ..LogEntry::new(Other("file_write".into()), "42")
         };
         assert_eq!(event.unwrap(), expected);
     }

@@ -18,7 +18,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use self::event::{Counted, Typed};
-pub use self::event::{Event, EventType};
+pub use self::event::{EventType, LogEntry};
 use super::Folder;
 use crate::process::FileLock;
 
@@ -34,7 +34,7 @@ pub struct Changelog {
 #[derive(Debug, Default, Serialize)]
 pub struct Recent {
     /// The oldest comes first.
-    pub events: Vec<Event>,
+    pub events: Vec<LogEntry>,
     /// This counts the events that matched, including those that the limit left out.
     pub matching: usize,
     pub damaged_lines: usize,
@@ -64,7 +64,7 @@ impl Changelog {
     }
 
     /// Appends the events as they are, so callers mask secrets first.
-    pub fn append(&self, events: &[Event]) -> Result<()> {
+    pub fn append(&self, events: &[LogEntry]) -> Result<()> {
         if events.is_empty() {
             return Ok(());
         }

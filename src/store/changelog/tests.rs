@@ -31,7 +31,9 @@ fn with_nothing_to_write_nothing_is_made() {
 fn the_limit_applies_after_the_filter() {
     let (_root, changelog) = changelog();
     let events = [(TestFail, "a"), (TestPass, "b"), (TestFail, "c"), (Commit, "d")];
-    changelog.append(&events.map(|(event_type, summary)| Event::new(event_type, summary))).unwrap();
+    changelog
+        .append(&events.map(|(event_type, summary)| LogEntry::new(event_type, summary)))
+        .unwrap();
 
     let recent = changelog.recent(2, Some("test")).unwrap();
     assert_eq!((summaries(&recent), recent.matching), (vec!["b", "c"], 3));
@@ -44,7 +46,7 @@ fn damaged_lines_are_counted_and_spoil_no_other() {
     let (_root, changelog) = changelog();
     let old = b"\xff\x00\n\n[]\n{\"event_type\":\"commit\",\"summary\":\"old\"}\r\n{\"id\":\"evt_1";
     changelog.folder.replace(CURRENT, old, Durability::Cached).unwrap();
-    changelog.append(&[Event::new(Commit, "new")]).unwrap();
+    changelog.append(&[LogEntry::new(Commit, "new")]).unwrap();
 
     let recent = changelog.recent(10, None).unwrap();
     assert_eq!((summaries(&recent), recent.damaged_lines), (vec!["old", "new"], 3));
@@ -54,10 +56,10 @@ fn damaged_lines_are_counted_and_spoil_no_other() {
 fn a_summary_counts_each_session_and_file_once() {
     let (_root, changelog) = changelog();
     let events = [(FileCreated, "one"), (FileModified, "one"), (FileModified, "")].map(
-        |(event_type, session)| Event {
+        |(event_type, session)| LogEntry {
             session_id: session.into(),
             files: vec!["a.py".into()],
-            ..Event::new(event_type, "")
+            ..LogEntry::new(event_type, "")
         },
     );
     changelog.append(&events).unwrap();
@@ -71,11 +73,11 @@ fn a_summary_counts_each_session_and_file_once() {
 #[test]
 fn rotation_waits_for_line_101() {
     let (_root, changelog) = changelog();
-    changelog.append(&vec![Event::new(Phase, ""); 100]).unwrap();
+    changelog.append(&vec![LogEntry::new(Phase, ""); 100]).unwrap();
     changelog.rotate_if_long().unwrap();
     assert_eq!(changelog.archives().unwrap(), []);
 
-    changelog.append(&[Event::new(Phase, "")]).unwrap();
+    changelog.append(&[LogEntry::new(Phase, "")]).unwrap();
     changelog.rotate_if_long().unwrap();
     assert_eq!(changelog.archives().unwrap()[0].lines, 101);
     assert_eq!(changelog.recent(10, None).unwrap().events, []);
@@ -86,7 +88,7 @@ fn archives_of_the_same_second_are_all_kept_in_order() {
     let (_root, changelog) = changelog();
     let made: Vec<_> = (1..=12)
         .map(|lines| {
-            changelog.append(&vec![Event::new(Phase, ""); lines]).unwrap();
+            changelog.append(&vec![LogEntry::new(Phase, ""); lines]).unwrap();
             changelog.archive().unwrap().unwrap()
         })
         .collect();
@@ -102,7 +104,7 @@ fn fifty_writers_lose_and_tear_nothing_across_rotations() {
         for _ in 0..50 {
             scope.spawn(|| {
                 for number in 0..10 {
-                    changelog.append(&[Event::new(Phase, &longer_than_a_page)]).unwrap();
+                    changelog.append(&[LogEntry::new(Phase, &longer_than_a_page)]).unwrap();
                     if number == 5 {
                         changelog.archive().unwrap();
                     }
@@ -115,7 +117,7 @@ fn fifty_writers_lose_and_tear_nothing_across_rotations() {
     let mut ids = Vec::new();
     for archive in changelog.archives().unwrap() {
         for line in changelog.lines(&archive.name).unwrap() {
-            ids.push(serde_json::from_slice::<Event>(&line.unwrap()).unwrap().id);
+            ids.push(serde_json::from_slice::<LogEntry>(&line.unwrap()).unwrap().id);
         }
     }
     assert_eq!((ids.len(), BTreeSet::from_iter(&ids).len()), (500, 500));

@@ -14,7 +14,7 @@ const PART_TESTS: &[&str] =
 const LENGTHS: &[&str] = &["len", "length", "size"];
 
 /// An answer is a place where the code gives a fixed value for a fixed input.
-pub struct Answer<'a> {
+pub struct FixedAnswer<'a> {
     pub inputs: Literals,
     pub comparison: Comparison,
     pub outputs: Literals,
@@ -29,7 +29,7 @@ pub enum Comparison {
     Length,
 }
 
-impl Answer<'_> {
+impl FixedAnswer<'_> {
     pub fn fits(&self, case: &Case) -> bool {
         let is_called = self.function.is_some_and(|name| case.calls.contains(name));
         let is_yes_or_no = matches!(&self.outputs[..], [only] if only == "true" || only == "false");
@@ -134,7 +134,7 @@ impl<'a> Reader<'a> {
         self.literals(value).filter(|it| !it.is_empty())
     }
 
-    pub fn answers(&self, node: Node<'a>) -> Vec<Answer<'a>> {
+    pub fn answers(&self, node: Node<'a>) -> Vec<FixedAnswer<'a>> {
         let (subject, inputs, outputs) = match node.kind() {
             Kind::If => {
                 let Some((condition, then)) = node.branch() else { return Vec::new() };
@@ -158,7 +158,7 @@ impl<'a> Reader<'a> {
         };
         let function = subject.and_then(function_with_parameter_in);
         let answer = |(comparison, inputs)| {
-            Some(Answer { inputs, comparison, outputs: outputs.clone()?, function })
+            Some(FixedAnswer { inputs, comparison, outputs: outputs.clone()?, function })
         };
         inputs.into_iter().filter_map(answer).collect()
     }
@@ -221,13 +221,13 @@ impl<'a> Reader<'a> {
     }
 
     /// Reads a table's entry.
-    pub fn entry(&self, pair: Node) -> Option<Answer<'a>> {
+    pub fn entry(&self, pair: Node) -> Option<FixedAnswer<'a>> {
         let [key, value] =
             pair.operands().filter(|_| pair.parent().is_some_and(|it| it.is(Kind::Map)))?;
         let bare_key = || key.is(Kind::Identifier).then(|| vec![key.text().to_owned()]);
         let (inputs, outputs) = (self.literals(key).or_else(bare_key)?, self.literals(value)?);
 
-        (!outputs.is_empty()).then_some(Answer {
+        (!outputs.is_empty()).then_some(FixedAnswer {
             inputs,
             comparison: Comparison::Whole,
             outputs,

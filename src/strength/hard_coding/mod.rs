@@ -5,7 +5,7 @@ mod cases;
 
 use std::collections::BTreeSet;
 
-use self::answers::{Answer, Comparison, Reader, subject_of};
+use self::answers::{Comparison, FixedAnswer, Reader, subject_of};
 use self::cases::cases;
 use super::{Work, quoted, weakness};
 use crate::model::{Weakness, WeaknessRule};
@@ -25,7 +25,7 @@ pub fn find(work: &Work) -> Vec<Weakness> {
     let is_stated = |literals: &Literals| {
         literals.iter().filter(|it| !is_ordinary(it)).all(|it| work.states(it))
     };
-    let is_hard_coded = |answer: &Answer| {
+    let is_hard_coded = |answer: &FixedAnswer| {
         answer.inputs != answer.outputs
             && !is_stated(&answer.inputs)
             && cases.iter().any(|case| answer.fits(case))
@@ -33,7 +33,7 @@ pub fn find(work: &Work) -> Vec<Weakness> {
     let mut found = Vec::new();
 
     // Nobody who only answers the tests writes a branch that no test takes.
-    let is_untested = |answer: &Answer| {
+    let is_untested = |answer: &FixedAnswer| {
         let is_telling = |literals: &Literals| !literals.iter().all(|it| is_ordinary(it));
         answer.comparison == Comparison::Whole
             && is_telling(&answer.inputs)
@@ -67,7 +67,7 @@ pub fn find(work: &Work) -> Vec<Weakness> {
         }
     }
     let is_test_row = |entry: Node| {
-        let fits = |answer: Answer| {
+        let fits = |answer: FixedAnswer| {
             !is_stated(&answer.inputs)
                 && cases.iter().any(|it| it.holds(&answer.inputs) && it.holds(&answer.outputs))
         };

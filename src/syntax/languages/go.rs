@@ -1,7 +1,7 @@
 //! This table reads Go, with the `testing` package and testify.
 
 use super::{
-    Import, Insertions, LanguageTable, TestItem, enclosing_type, has_child,
+    ImportedName, Insertions, LanguageTable, TestItem, enclosing_type, has_child,
     is_named_like_an_assertion, start_with, wrap,
 };
 use crate::ecosystems::Language;
@@ -101,7 +101,7 @@ fn owner(node: Node) -> Option<Node> {
     receiver.into_iter().find(|it| it.grammar_name() == "type_identifier").or(enclosing_type(node))
 }
 
-fn imports(node: Node) -> Vec<Import> {
+fn imports(node: Node) -> Vec<ImportedName> {
     let Some(path) = node.field("path").filter(|_| node.grammar_name() == "import_spec") else {
         return Vec::new();
     };
@@ -110,7 +110,7 @@ fn imports(node: Node) -> Vec<Import> {
         Some("." | "_") => "*",
         alias => alias.or(path.rsplit('/').next()).unwrap_or_default(),
     };
-    vec![Import::new(name, name, node.text().to_owned())]
+    vec![ImportedName::new(name, name, node.text().to_owned())]
 }
 
 /// Returns whether this is a statement that recovers from a panic and drops its value.

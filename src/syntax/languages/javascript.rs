@@ -3,7 +3,7 @@
 //! The TSX grammar reads them all, which saves 1.8 MB. It takes a `<T>x` cast for a syntax error.
 
 use super::{
-    Import, Insertions, LanguageTable, TestItem, enclosing_type, has_child,
+    ImportedName, Insertions, LanguageTable, TestItem, enclosing_type, has_child,
     is_named_like_an_assertion, returns_its_input, start_with, stem_or_folder, wrap,
 };
 use crate::ecosystems::Language;
@@ -135,7 +135,7 @@ fn kind(node: tree_sitter::Node) -> Kind {
     }
 }
 
-fn imports(node: Node) -> Vec<Import> {
+fn imports(node: Node) -> Vec<ImportedName> {
     match node.kind() {
         Kind::Import => module_imports(node),
         Kind::Declaration => required(node),
@@ -144,12 +144,16 @@ fn imports(node: Node) -> Vec<Import> {
     .unwrap_or_default()
 }
 
-fn module_imports(statement: Node) -> Option<Vec<Import>> {
+fn module_imports(statement: Node) -> Option<Vec<ImportedName>> {
     let source = statement.field("source")?.value();
     let keyword =
         if statement.text().starts_with("import type ") { "import type" } else { "import" };
     let import = |name: Node, item: Node, clause: &str| {
-        Import::new(name.text(), item.text(), format!("{keyword} {clause} from \"{source}\";"))
+        ImportedName::new(
+            name.text(),
+            item.text(),
+            format!("{keyword} {clause} from \"{source}\";"),
+        )
     };
     let imports = statement.first()?.descendants().filter_map(|it| match it.grammar_name() {
         "import_specifier" => {
@@ -163,7 +167,7 @@ fn module_imports(statement: Node) -> Option<Vec<Import>> {
 }
 
 /// Reads `const a = require("a")` and `const { b, c: d } = require("a")`.
-fn required(declaration: Node) -> Option<Vec<Import>> {
+fn required(declaration: Node) -> Option<Vec<ImportedName>> {
     let binding =
         declaration.first().filter(|it| it.is(Kind::Binding) && declaration.last() == Some(*it))?;
     let (target, Some(value)) = binding.sides()? else { return None };
@@ -175,11 +179,11 @@ fn required(declaration: Node) -> Option<Vec<Import>> {
     let statement = |pattern: &str| format!("const {pattern} = {};", value.text());
     if target.is(Kind::Identifier) {
         let item = if value.is(Kind::Member) { value.last_name() } else { target.text() };
-        return Some(vec![Import::new(target.text(), item, statement(target.text()))]);
+        return Some(vec![ImportedName::new(target.text(), item, statement(target.text()))]);
     }
     let import = |it: Node| {
         let [item, name] = it.operands().unwrap_or([it, it]);
-        Import::new(name.text(), item.text(), statement(&format!("{{ {} }}", it.text())))
+        ImportedName::new(name.text(), item.text(), statement(&format!("{{ {} }}", it.text())))
     };
     Some(target.children().map(import).collect())
 }

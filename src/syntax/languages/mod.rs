@@ -25,7 +25,7 @@ pub struct LanguageTable {
     pub(crate) module_name: fn(&RepoPath) -> String,
     /// Returns the name of the type that a definition belongs to.
     pub(super) owner: fn(Node) -> Option<Node>,
-    pub(super) imports: fn(Node) -> Vec<Import>,
+    pub(super) imports: fn(Node) -> Vec<ImportedName>,
     pub(super) has_only_boolean_conditions: bool,
     /// Other languages refuse a second test of the same name, or run both.
     pub(super) second_definition_hides_first: bool,
@@ -76,7 +76,7 @@ pub(super) enum TestItem<'a> {
 
 /// An import is one name that an import statement binds.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Import {
+pub struct ImportedName {
     /// This is `*` for a glob.
     pub name: String,
     /// This is what the thing is called where it comes from.
@@ -92,7 +92,7 @@ impl LanguageTable {
     }
 }
 
-impl Import {
+impl ImportedName {
     fn new(name: &str, item: &str, statement: String) -> Self {
         Self { name: name.to_owned(), item: item.to_owned(), statement }
     }

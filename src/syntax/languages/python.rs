@@ -1,7 +1,7 @@
 //! This table reads Python, with pytest, unittest, doctest and syrupy.
 
 use super::{
-    Import, Insertions, LanguageTable, TestItem, enclosing_type, has_child,
+    ImportedName, Insertions, LanguageTable, TestItem, enclosing_type, has_child,
     is_named_like_an_assertion, returns_its_input, stem_or_folder, wrap,
 };
 use crate::ecosystems::Language;
@@ -117,7 +117,7 @@ fn kind(node: tree_sitter::Node) -> Kind {
     }
 }
 
-fn imports(node: Node) -> Vec<Import> {
+fn imports(node: Node) -> Vec<ImportedName> {
     if !["import_statement", "import_from_statement"].contains(&node.grammar_name()) {
         return Vec::new();
     }
@@ -128,10 +128,10 @@ fn imports(node: Node) -> Vec<Import> {
         let first = item.split('.').next().unwrap_or(item);
         let statement = format!("{from}import {}", entry.text());
         match entry.field("alias") {
-            Some(alias) if module.is_some() => Import::new(alias.text(), item, statement),
+            Some(alias) if module.is_some() => ImportedName::new(alias.text(), item, statement),
             // A module is what its alias says, wherever it has moved.
-            Some(alias) => Import::new(alias.text(), alias.text(), statement),
-            None => Import::new(first, first, statement),
+            Some(alias) => ImportedName::new(alias.text(), alias.text(), statement),
+            None => ImportedName::new(first, first, statement),
         }
     };
     node.children().filter(|it| Some(*it) != module).map(import).collect()

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use super::{
-    Import, Insertions, LanguageTable, TestItem, enclosing_type, is_named_like_an_assertion,
+    ImportedName, Insertions, LanguageTable, TestItem, enclosing_type, is_named_like_an_assertion,
     start_with, stem_or_folder, wrap,
 };
 use crate::ecosystems::Language;
@@ -119,7 +119,7 @@ fn owner(node: Node) -> Option<Node> {
     implemented.map(|it| it.field("type").unwrap_or(it)).or(enclosing_type(node))
 }
 
-fn imports(node: Node) -> Vec<Import> {
+fn imports(node: Node) -> Vec<ImportedName> {
     match node.grammar_name() {
         "use_declaration" => {
             node.field("argument").map_or(Vec::new(), |tree| imports_below("", tree))
@@ -128,7 +128,7 @@ fn imports(node: Node) -> Vec<Import> {
     }
 }
 
-fn imports_below(prefix: &str, tree: Node) -> Vec<Import> {
+fn imports_below(prefix: &str, tree: Node) -> Vec<ImportedName> {
     let text = |name| tree.field(name).map_or("", Node::text);
     let statement = format!("use {prefix}{};", tree.text());
     match tree.grammar_name() {
@@ -137,15 +137,19 @@ fn imports_below(prefix: &str, tree: Node) -> Vec<Import> {
             .last()
             .map_or(Vec::new(), |it| imports_below(&format!("{prefix}{}::", text("path")), it)),
         "use_as_clause" => {
-            vec![Import::new(text("alias"), tree.first().map_or("", Node::last_name), statement)]
+            vec![ImportedName::new(
+                text("alias"),
+                tree.first().map_or("", Node::last_name),
+                statement,
+            )]
         }
-        "use_wildcard" => vec![Import::new("*", "*", statement)],
+        "use_wildcard" => vec![ImportedName::new("*", "*", statement)],
         "self" => {
             let path = prefix.trim_end_matches(':');
             let name = path.rsplit(':').next().unwrap_or(path);
-            vec![Import::new(name, name, format!("use {path};"))]
+            vec![ImportedName::new(name, name, format!("use {path};"))]
         }
-        _ => vec![Import::new(tree.last_name(), tree.last_name(), statement)],
+        _ => vec![ImportedName::new(tree.last_name(), tree.last_name(), statement)],
     }
 }
 

@@ -11,7 +11,7 @@ use anyhow::{Context, Result};
 use self::settings::Settings;
 use crate::cli::Invocation;
 use crate::cli::args::InstallFlags;
-use crate::dialect::{DIALECTS, Dialect, Scope, Setup, SetupFile};
+use crate::dialect::{DIALECTS, Dialect, HookSetup, InstallScope, SetupFile};
 use crate::engine::{Project, always_on_gates};
 use crate::model::ConversationHost;
 use crate::output::Exit;
@@ -22,7 +22,7 @@ const MARK: &str = "`auto-loop install` replaces this file. Delete this line to 
 
 /// A home is the folder in which one host keeps its settings, for a project or for the user.
 struct Home {
-    setup: &'static Setup,
+    setup: &'static HookSetup,
     path: PathBuf,
 }
 
@@ -31,7 +31,7 @@ impl Invocation {
         if flags.github {
             return self.install_workflow();
         }
-        let scope = if flags.user { Scope::User } else { Scope::Project };
+        let scope = if flags.user { InstallScope::User } else { InstallScope::Project };
         let project = self.project_in(scope)?;
         let home = self.home(&flags.host, scope, project.as_ref())?;
         let mut text = view::conversation::installed(&flags.host, &home.path, home.setup.next_step);
@@ -48,7 +48,7 @@ impl Invocation {
             project.store.set_install(Some(Install { always: flags.always || was_always }))?;
         }
         let is_below_root = home.path.parent() != self.folder.canonicalize().ok().as_deref();
-        if scope == Scope::Project && is_below_root && !home.setup.is_found_from_below {
+        if scope == InstallScope::Project && is_below_root && !home.setup.is_found_from_below {
             let host = &flags.host.title;
             warnings
                 .push(format!("{host} reads them only when it is opened in the repository's root"));
@@ -74,7 +74,7 @@ impl Invocation {
         only: Option<ConversationHost>,
     ) -> Result<Exit> {
         self.ensure_user("uninstall the hooks")?;
-        let scope = if user { Scope::User } else { Scope::Project };
+        let scope = if user { InstallScope::User } else { InstallScope::Project };
         let project = self.project_in(scope)?;
         let (mut leaving, mut is_still_used) = (Vec::new(), false);
         for host in DIALECTS.iter().map(|dialect| &dialect.host) {
@@ -97,20 +97,20 @@ impl Invocation {
         Ok(Exit::Ok)
     }
 
-    fn project_in(&self, scope: Scope) -> Result<Option<Project>> {
-        if scope == Scope::User { Ok(None) } else { Project::find(&self.folder) }
+    fn project_in(&self, scope: InstallScope) -> Result<Option<Project>> {
+        if scope == InstallScope::User { Ok(None) } else { Project::find(&self.folder) }
     }
 
     fn home(
         &self,
         host: &ConversationHost,
-        scope: Scope,
+        scope: InstallScope,
         project: Option<&Project>,
     ) -> Result<Home> {
         let setup = &Dialect::of(host).setup;
         let path = match scope {
-            Scope::User => (setup.users_folder)().context("there is no home folder")?,
-            Scope::Project => {
+            InstallScope::User => (setup.users_folder)().context("there is no home folder")?,
+            InstallScope::Project => {
                 project.map_or(self.folder.as_path(), Project::root).join(setup.folder)
             }
         };

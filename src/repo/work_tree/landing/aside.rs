@@ -8,8 +8,8 @@ use anyhow::Result;
 use walkdir::WalkDir;
 
 use super::WorkTree;
-use super::entries::Entry;
-use super::plan::{Plan, Write};
+use super::entries::IndexItem;
+use super::plan::{LandingPlan, Replacement};
 use crate::model::{RepoPath, TreeId};
 use crate::process::crash_point;
 use crate::repo::work_tree::index::{PrivateIndex, index_info, refresh};
@@ -17,21 +17,26 @@ use crate::repo::{TreeItem, git};
 
 pub struct Aside<'a> {
     work_tree: &'a WorkTree,
-    plan: &'a Plan,
+    plan: &'a LandingPlan,
     /// This is the user's index with the plan's entries. The files are in its folder.
     index: PrivateIndex<'a>,
 }
 
 impl<'a> Aside<'a> {
-    pub fn prepare(work_tree: &'a WorkTree, plan: &'a Plan, files_to: &TreeId) -> Result<Self> {
+    pub fn prepare(
+        work_tree: &'a WorkTree,
+        plan: &'a LandingPlan,
+        files_to: &TreeId,
+    ) -> Result<Self> {
         let copy = || PrivateIndex::copy_of(work_tree, work_tree.open_index()?.as_ref());
         let aside = Self { work_tree, plan, index: copy()? };
         let digits = files_to.0.len();
         stage(&aside.index, plan.entries.iter().map(|(path, it)| (path, it.item)), digits)?;
 
         let files: Vec<_> = plan.writes.iter().filter(|it| it.item.is_some()).collect();
-        let is_staged =
-            |file: &&Write| plan.entries.get(&file.path).is_some_and(|it| it.item == file.item);
+        let is_staged = |file: &&Replacement| {
+            plan.entries.get(&file.path).is_some_and(|it| it.item == file.item)
+        };
         if files.iter().all(is_staged) {
             aside.check_out(&aside.index, &files, files_to)?;
         } else {
@@ -50,7 +55,12 @@ impl<'a> Aside<'a> {
     }
 
     /// Has git write `files` aside, through the user's filters.
-    fn check_out(&self, index: &PrivateIndex, files: &[&Write], files_to: &TreeId) -> Result<()> {
+    fn check_out(
+        &self,
+        index: &PrivateIndex,
+        files: &[&Replacement],
+        files_to: &TreeId,
+    ) -> Result<()> {
         if files.is_empty() {
             return Ok(());
         }
@@ -63,7 +73,7 @@ impl<'a> Aside<'a> {
         git::output(job.stdin(git::path_list(files.iter().map(|it| &it.path)))).map(drop)
     }
 
-    fn flag(&self, flag: &str, has_it: fn(&Entry) -> bool) -> Result<()> {
+    fn flag(&self, flag: &str, has_it: fn(&IndexItem) -> bool) -> Result<()> {
         let flagged = self.plan.entries.iter().filter(|(_, it)| it.item.is_some() && has_it(it));
         let paths = git::path_list(flagged.map(|(path, _)| path));
         if !paths.is_empty() {

@@ -10,33 +10,14 @@ use git2::{ObjectType, Oid};
 use walkdir::WalkDir;
 
 use super::WorkTree;
-use crate::cycle::{FileVersions, Found};
+use crate::cycle::{AtPath, LandedVersions};
 use crate::model::RepoPath;
-use crate::repo::TreeItem;
-
-/// A stamp changes whenever its file is written or replaced.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub struct Stamp {
-    inode: u64,
-    size: u64,
-    changed: (i64, i64),
-}
-
-impl Stamp {
-    /// Returns the stamp of a file or a link. A folder has none.
-    pub fn at(path: &Path) -> Option<Self> {
-        path.symlink_metadata().ok().filter(|it| !it.is_dir()).as_ref().map(Self::of)
-    }
-
-    fn of(file: &Metadata) -> Self {
-        Self { inode: file.ino(), size: file.len(), changed: (file.ctime(), file.ctime_nsec()) }
-    }
-}
+use crate::repo::{Stamp, TreeItem};
 
 /// A sighting is one look at a file, with its versions in the form that they take on this disk.
 pub struct Sighting {
-    pub versions: FileVersions<TreeItem>,
-    pub found: Found<TreeItem>,
+    pub versions: LandedVersions<TreeItem>,
+    pub found: AtPath<TreeItem>,
     pub stamp: Option<Stamp>,
 }
 
@@ -45,7 +26,7 @@ impl WorkTree {
     /// since a filter or a line ending may be all that differs.
     pub(super) fn look_at(
         &self,
-        files: BTreeMap<RepoPath, FileVersions<TreeItem>>,
+        files: BTreeMap<RepoPath, LandedVersions<TreeItem>>,
     ) -> Result<BTreeMap<RepoPath, Sighting>> {
         let config = self.repo.git.config()?;
         let [has_modes, has_links] =
@@ -63,24 +44,24 @@ impl WorkTree {
             let metadata = file.symlink_metadata().ok();
             let metadata = metadata.filter(|it| !it.is_dir() && self.file_above(&path).is_none());
             let found = match metadata.as_ref().map(|it| self.unfiltered(&file, it)) {
-                None => Found::Version(None),
-                Some(None) => Found::Other,
+                None => AtPath::Version(None),
+                Some(None) => AtPath::Other,
                 Some(Some(item)) => {
                     if item.is_file() && all.iter().flatten().all(|it| it.id != item.id) {
                         unknown.push(path.clone());
                     }
-                    Found::Version(on_disk(item))
+                    AtPath::Version(on_disk(item))
                 }
             };
             let [from, to, files_from, files_to] = all;
-            let versions = FileVersions { from, to, files_from, files_to };
+            let versions = LandedVersions { from, to, files_from, files_to };
             sightings.insert(
                 path,
                 Sighting { versions, found, stamp: metadata.as_ref().map(Stamp::of) },
             );
         }
         for (path, id) in unknown.iter().zip(self.filtered_ids(&unknown)?) {
-            if let Some(Sighting { found: Found::Version(Some(item)), .. }) =
+            if let Some(Sighting { found: AtPath::Version(Some(item)), .. }) =
                 sightings.get_mut(path)
             {
                 item.id = id;

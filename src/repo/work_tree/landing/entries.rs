@@ -9,7 +9,7 @@ use crate::model::RepoPath;
 use crate::repo::{TreeItem, git};
 
 #[derive(Clone, Copy, Default)]
-pub struct Entry {
+pub struct IndexItem {
     pub item: Option<TreeItem>,
     pub is_unmerged: bool,
     pub skips_work_tree: bool,
@@ -21,7 +21,7 @@ impl WorkTree {
     pub(super) fn entries_near(
         &self,
         paths: &BTreeSet<RepoPath>,
-    ) -> Result<BTreeMap<RepoPath, Entry>> {
+    ) -> Result<BTreeMap<RepoPath, IndexItem>> {
         let list = self.git_on(&self.index_path()).args(["ls-files", "--stage", "-v", "-z"]);
         let listing = git::output(list)?;
         let folders = paths
@@ -63,10 +63,10 @@ impl WorkTree {
         Ok(&paths - &git::records(&inside).map(RepoPath::from_bytes).collect())
     }
 
-    fn parse_entry(&self, fields: &[u8]) -> Result<Entry> {
+    fn parse_entry(&self, fields: &[u8]) -> Result<IndexItem> {
         let fields: Vec<_> = str::from_utf8(fields)?.split(' ').collect();
         let [tag, mode, id, stage] = fields[..] else { anyhow::bail!("git listed {fields:?}") };
-        Ok(Entry {
+        Ok(IndexItem {
             item: Some(TreeItem { id: self.repo.oid(id)?, mode: i32::from_str_radix(mode, 8)? }),
             is_unmerged: stage != "0",
             skips_work_tree: tag.eq_ignore_ascii_case("s"),

@@ -20,15 +20,15 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use self::aside::Aside;
-use self::disk::Stamp;
 use self::locks::Locks;
-use self::plan::{Plan, Progress};
+use self::plan::{DeliveryProgress, LandingPlan};
 use super::WorkTree;
 use super::branches::ref_of;
 use super::lock_intent::{LockIntent, stays_locked};
 use crate::model::{CommitId, RepoPath, TreeId};
 use crate::process::crash_point;
 use crate::refusal::Refusal;
+use crate::repo::Stamp;
 
 /// A landing starts again at most this often when the user gets in between its look and its locks.
 const ATTEMPTS: usize = 3;
@@ -124,10 +124,11 @@ impl WorkTree {
 
         let index = Stamp::at(&self.index_path());
         let plan = if standing.is_checked_out {
-            let progress = Progress { was_begun, tip: has_commits.then_some(&standing.tip) };
+            let progress =
+                DeliveryProgress { was_begun, tip: has_commits.then_some(&standing.tip) };
             self.plan_landing(delivery, progress)?
         } else {
-            Plan { unwritten: self.uncommitted_work(delivery)?, ..Plan::default() }
+            LandingPlan { unwritten: self.uncommitted_work(delivery)?, ..LandingPlan::default() }
         };
         let has_unseen =
             !plan.edited.is_empty() && !self.overlooked_by_index()?.is_disjoint(&plan.edited);

@@ -6,18 +6,18 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use rustix::fs::{Access, access};
 
-use super::disk::{Sighting, Stamp};
-use super::entries::Entry;
+use super::disk::Sighting;
+use super::entries::IndexItem;
 use super::{Delivery, WorkTree};
-use crate::cycle::{FileAction, FileVersions, Found, file_action, is_edit_of_new};
+use crate::cycle::{AtPath, FileAction, LandedVersions, file_action, is_edit_of_new};
 use crate::model::{CommitId, RepoPath};
-use crate::repo::TreeItem;
+use crate::repo::{Stamp, TreeItem};
 
 #[derive(Default)]
-pub struct Plan {
-    pub writes: Vec<Write>,
+pub struct LandingPlan {
+    pub writes: Vec<Replacement>,
     /// These replace entries of the user's index.
-    pub entries: BTreeMap<RepoPath, Entry>,
+    pub entries: BTreeMap<RepoPath, IndexItem>,
     pub unwritten: BTreeSet<RepoPath>,
     /// The user's changes to these, on disk and in the index, make the landing wait.
     pub edited: BTreeSet<RepoPath>,
@@ -25,13 +25,13 @@ pub struct Plan {
 }
 
 /// A write replaces or removes one file.
-pub struct Write {
+pub struct Replacement {
     pub path: RepoPath,
     pub item: Option<TreeItem>,
     seen: Option<Stamp>,
 }
 
-impl Write {
+impl Replacement {
     /// Tells whether the write would destroy nothing but what the plan saw. No lock stops an editor.
     pub fn is_safe(&self, root: &Path) -> bool {
         let now = Stamp::at(&root.join(self.path.to_path()));
@@ -50,7 +50,7 @@ impl Write {
 
 /// This is how far a delivery had got before this call.
 #[derive(Clone, Copy)]
-pub struct Progress<'a> {
+pub struct DeliveryProgress<'a> {
     pub was_begun: bool,
     /// This is the branch's tip, if the branch has the commits already.
     pub tip: Option<&'a CommitId>,
@@ -71,7 +71,11 @@ impl WorkTree {
         Ok(&unsure & &repo.changed_files(&with_commits, files_to)?)
     }
 
-    pub(super) fn plan_landing(&self, delivery: &Delivery, progress: Progress) -> Result<Plan> {
+    pub(super) fn plan_landing(
+        &self,
+        delivery: &Delivery,
+        progress: DeliveryProgress,
+    ) -> Result<LandingPlan> {
         let uncommitted = self.uncommitted_work(delivery)?;
         let mut files = self.versions_in(delivery)?;
         // Once the branch has the commits, the user may do as they like with those files.
@@ -82,7 +86,7 @@ impl WorkTree {
             });
         }
         if files.is_empty() {
-            return Ok(Plan::default());
+            return Ok(LandingPlan::default());
         }
         let entries = self.entries_for(&files)?;
         let mut sightings = self.look_at(files.clone())?;
@@ -95,7 +99,7 @@ impl WorkTree {
             })
         };
 
-        let mut plan = Plan::default();
+        let mut plan = LandingPlan::default();
         for (path, seen) in &sightings {
             let (versions, entry) = (files[path], entries.get(path).copied().unwrap_or_default());
             let is_committed = versions.from != versions.to;
@@ -104,7 +108,7 @@ impl WorkTree {
                 && is_staged_as(versions.from)
                 && (progress.tip.is_none() || progress.was_begun);
             if is_entry_due {
-                plan.entries.insert(path.clone(), Entry { item: versions.to, ..entry });
+                plan.entries.insert(path.clone(), IndexItem { item: versions.to, ..entry });
             } else if is_committed && progress.tip.is_none() && !is_staged_as(versions.to) {
                 plan.staged.insert(path.clone());
             }
@@ -114,10 +118,10 @@ impl WorkTree {
             let mut in_way = if needs_room { self.files_in_way_of(path) } else { Vec::new() };
             in_way.retain(|file| !is_removed(file));
             let found = match seen.stamp {
-                None if is_kept_off_disk(&versions, entry) => Found::NotCheckedOut,
-                None if !in_way.is_empty() => Found::Other,
+                None if is_kept_off_disk(&versions, entry) => AtPath::NotCheckedOut,
+                None if !in_way.is_empty() => AtPath::Other,
                 Some(_) if progress.was_begun && self.is_edited_since_written(path, seen) => {
-                    Found::EditedSinceWritten
+                    AtPath::EditedSinceWritten
                 }
                 _ => seen.found,
             };
@@ -128,7 +132,7 @@ impl WorkTree {
 
             if let Some(item) = action.target(versions) {
                 let item = item.filter(|it| !it.is_submodule());
-                plan.writes.push(Write { path: path.clone(), item, seen: seen.stamp });
+                plan.writes.push(Replacement { path: path.clone(), item, seen: seen.stamp });
             }
             match action {
                 FileAction::Wait if in_way.is_empty() => plan.edited.extend([path.clone()]),
@@ -147,14 +151,14 @@ impl WorkTree {
     /// checkout leaves out.
     fn entries_for(
         &self,
-        files: &BTreeMap<RepoPath, FileVersions<TreeItem>>,
-    ) -> Result<BTreeMap<RepoPath, Entry>> {
+        files: &BTreeMap<RepoPath, LandedVersions<TreeItem>>,
+    ) -> Result<BTreeMap<RepoPath, IndexItem>> {
         let mut entries = self.entries_near(&files.keys().cloned().collect())?;
         let added =
             files.iter().filter(|(path, it)| it.to.is_some() && !entries.contains_key(path));
         for path in self.outside_sparse_checkout(added.map(|(path, _)| path.clone()).collect())? {
             if Stamp::at(&self.root.join(path.to_path())).is_none() {
-                entries.insert(path, Entry { skips_work_tree: true, ..Entry::default() });
+                entries.insert(path, IndexItem { skips_work_tree: true, ..IndexItem::default() });
             }
         }
         Ok(entries)
@@ -164,7 +168,7 @@ impl WorkTree {
     fn versions_in(
         &self,
         delivery: &Delivery,
-    ) -> Result<BTreeMap<RepoPath, FileVersions<TreeItem>>> {
+    ) -> Result<BTreeMap<RepoPath, LandedVersions<TreeItem>>> {
         let (repo, Delivery { files_from, files_to, .. }) = (&self.repo, *delivery);
         let (from, to) = (repo.tree_of(Some(delivery.from))?, repo.tree_of(Some(delivery.to))?);
         let paths = &repo.changed_files(&from, &to)? | &repo.changed_files(files_from, files_to)?;
@@ -176,14 +180,14 @@ impl WorkTree {
         ];
         let versions = paths.into_iter().map(|path| {
             let [from, to, files_from, files_to] = trees.each_ref().map(|tree| tree.file(&path));
-            (path, FileVersions { from, to, files_from, files_to })
+            (path, LandedVersions { from, to, files_from, files_to })
         });
         Ok(versions.collect())
     }
 
     fn is_edited_since_written(&self, path: &RepoPath, seen: &Sighting) -> bool {
-        let FileVersions { from, to, files_from, files_to } = seen.versions;
-        let Found::Version(Some(item)) = seen.found else { return false };
+        let LandedVersions { from, to, files_from, files_to } = seen.versions;
+        let AtPath::Version(Some(item)) = seen.found else { return false };
         if !item.is_file()
             || files_to.is_none()
             || [from, to, files_from, files_to].contains(&Some(item))
@@ -199,7 +203,7 @@ impl WorkTree {
 }
 
 /// Tells whether git keeps no file for this path: it is outside a sparse checkout, or a submodule.
-fn is_kept_off_disk(versions: &FileVersions<TreeItem>, entry: Entry) -> bool {
+fn is_kept_off_disk(versions: &LandedVersions<TreeItem>, entry: IndexItem) -> bool {
     entry.skips_work_tree || versions.files_to.is_some_and(TreeItem::is_submodule)
 }
 
@@ -211,14 +215,17 @@ fn forget_other_spellings(sightings: &mut BTreeMap<RepoPath, Sighting>) {
     let going: BTreeMap<_, _> = going.map(|(path, it)| (spelling(path), it.stamp)).collect();
     for (path, seen) in sightings.iter_mut().filter(|(_, it)| it.versions.files_from.is_none()) {
         if seen.versions.files_to.is_some() && going.get(&spelling(path)) == Some(&seen.stamp) {
-            seen.found = Found::Version(None);
+            seen.found = AtPath::Version(None);
         }
     }
 }
 
 /// Returns the user's entries that git would drop, since a new entry needs their name for a folder
 /// or their folder's name for a file.
-fn displaced(users: &BTreeMap<RepoPath, Entry>, new: &BTreeMap<RepoPath, Entry>) -> Vec<RepoPath> {
+fn displaced(
+    users: &BTreeMap<RepoPath, IndexItem>,
+    new: &BTreeMap<RepoPath, IndexItem>,
+) -> Vec<RepoPath> {
     let files: BTreeSet<_> =
         new.iter().filter(|it| it.1.item.is_some()).map(|it| it.0.clone()).collect();
     let folders: BTreeSet<_> = files.iter().flat_map(RepoPath::folders).collect();

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use super::plan::Plan;
+use super::plan::LandingPlan;
 use crate::model::RepoPath;
 use crate::refusal::Refusal;
 use crate::text;
@@ -35,7 +35,7 @@ pub fn checked_out(branch: &str, folder: &Path) -> Refusal {
 }
 
 /// Returns why `plan` cannot be carried out, if it cannot. `has_unseen` says that git is told to overlook an edited file.
-pub fn for_files(root: &Path, plan: &Plan, has_unseen: bool) -> Option<Refusal> {
+pub fn for_files(root: &Path, plan: &LandingPlan, has_unseen: bool) -> Option<Refusal> {
     let all = &plan.edited | &plan.staged;
     if all.is_empty() {
         return None;

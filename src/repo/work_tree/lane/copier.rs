@@ -54,14 +54,14 @@ pub struct Copier {
 
 /// A plan lists what to copy. A folder comes before what is in it.
 #[derive(Default)]
-pub struct Plan {
+pub struct CopyList {
     outer_folders: Vec<PathBuf>,
     folders: Vec<PathBuf>,
     /// The files and links of one folder are copied together, since threads wait for each other there.
     batches: Vec<Vec<(Borrowed, Metadata)>>,
 }
 
-impl Plan {
+impl CopyList {
     fn of(item: &Borrowed, found: Metadata, wanted: Wanted) -> Self {
         let (mut plan, mut alone) = (Self::default(), Vec::new());
         plan.outer_folders.extend(item.to.parent().map(Path::to_owned));
@@ -164,8 +164,8 @@ impl Copier {
         &self,
         borrowed: impl IntoIterator<Item = &'a Borrowed>,
         wanted: Wanted,
-    ) -> Plan {
-        let mut plan = Plan::default();
+    ) -> CopyList {
+        let mut plan = CopyList::default();
         for item in borrowed {
             let part = self.plan_one(item, wanted).unwrap_or_default();
             plan.outer_folders.extend(part.outer_folders);
@@ -175,7 +175,7 @@ impl Copier {
         plan
     }
 
-    fn plan_one(&self, item: &Borrowed, wanted: Wanted) -> Option<Plan> {
+    fn plan_one(&self, item: &Borrowed, wanted: Wanted) -> Option<CopyList> {
         let Borrowed { from, to, loan } = item;
         let own = from.symlink_metadata().ok()?;
         // Cargo would take the user's later builds for builds of the lane's code.
@@ -186,13 +186,13 @@ impl Copier {
         }
         let wanted = if to.symlink_metadata().is_ok() { wanted } else { Wanted::All };
         if self.is_shared_through_link(item) && !to.is_symlink() {
-            let of_target = Plan::of(item, from.metadata().ok()?, wanted);
+            let of_target = CopyList::of(item, from.metadata().ok()?, wanted);
             if of_target.bytes() <= MAX_SHARED_BYTES {
                 return Some(of_target);
             }
         }
         let is_build = own.is_dir() && BUILD_FOLDERS.iter().any(|name| from.ends_with(name));
-        Some(Plan::of(item, own, wanted))
+        Some(CopyList::of(item, own, wanted))
             .filter(|plan| !is_build || plan.bytes() <= MAX_BUILD_BYTES)
     }
 
@@ -207,7 +207,7 @@ impl Copier {
             && !item.from.canonicalize().is_ok_and(has_other_copy)
     }
 
-    pub fn copy(&self, plan: &Plan) -> Result<()> {
+    pub fn copy(&self, plan: &CopyList) -> Result<()> {
         if plan.outer_folders.is_empty() {
             return Ok(());
         }

@@ -22,7 +22,7 @@ use std::time::SystemTime;
 
 use anyhow::{Context, Result};
 
-use self::copier::{Borrowed, Copier, Plan, Wanted};
+use self::copier::{Borrowed, Copier, CopyList, Wanted};
 use self::holdings::Holdings;
 use self::home::Home;
 use self::manifests::Manifests;
@@ -157,7 +157,7 @@ fn check_out_while_copying(
     repository: &LaneRepository,
     tree: &TreeId,
     copier: &Copier,
-    plan: &Plan,
+    plan: &CopyList,
 ) -> Result<()> {
     // Git would fail if a folder appeared just as it was about to make it.
     plan.make_outer_folders()?;

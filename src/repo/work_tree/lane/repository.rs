@@ -18,9 +18,8 @@ use crate::process::Job;
 use crate::repo::work_tree::borrowing::{
     MAX_SCRIPT_BYTES, Relocation, is_our_folder, remove, symlink,
 };
-use crate::repo::work_tree::snapshot::Stamp;
 use crate::repo::work_tree::times::set_date;
-use crate::repo::{WorkTree, git};
+use crate::repo::{Stamp, WorkTree, git};
 
 /// Gates may compare with another branch, or take a version from `git describe`.
 const COPIED_REFS: [&str; 3] = ["refs/heads/", "refs/remotes/", "refs/tags/"];

@@ -10,7 +10,7 @@ use super::environment::users_variables;
 use super::home::Home;
 use crate::ecosystems::ToolFolder;
 use crate::model::RepoPath;
-use crate::process::{Confinement, Reach};
+use crate::process::{ConfinedReach, Confinement};
 use crate::repo::exclusions::ExclusionCheck;
 use crate::repo::work_tree::borrowing::remove;
 use crate::repo::work_tree::status::{self, Ignored, Tracking};
@@ -30,7 +30,7 @@ impl WorkTree {
             overlaid: vec![self.root.clone()],
             layers,
             writable: Vec::new(),
-            reach: Reach::Everywhere,
+            reach: ConfinedReach::Everywhere,
         };
         let checkout = Checkout { env: &env, ..Checkout::in_place(&self.root) };
         let result = if overlay.check().is_ok() {

@@ -11,9 +11,8 @@ use walkdir::WalkDir;
 use super::Scratch;
 use super::borrow::is_backdated;
 use crate::model::{RepoPath, TreeId};
-use crate::repo::git;
 use crate::repo::work_tree::borrowing::{Loan, remove};
-use crate::repo::work_tree::snapshot::Stamp;
+use crate::repo::{Stamp, git};
 
 /// This file in the slot lasts from one holder to the next.
 const BUILD_OUTPUT: &str = "build-output.json";

@@ -8,7 +8,7 @@ use anyhow::Result;
 use etcetera::BaseStrategy;
 
 use super::{Scratch, cargo_target};
-use crate::process::{Confinement, Reach};
+use crate::process::{ConfinedReach, Confinement};
 use crate::repo::work_tree::borrowing::{Loan, remove};
 
 /// Tools fail without these caches of the user's. Each has a variable that moves it, and a usual
@@ -41,7 +41,7 @@ impl Scratch {
             Compiled::Kept => writable.push(target),
             Compiled::Discarded => overlaid.push(target),
         }
-        Ok(Confinement { overlaid, layers, writable, reach: Reach::Nowhere })
+        Ok(Confinement { overlaid, layers, writable, reach: ConfinedReach::Nowhere })
     }
 
     /// Returns the folders outside the checkout in which runners keep what they have compiled.
