@@ -255,7 +255,7 @@ fn installing_again_keeps_the_users_setup_and_a_workflow_of_their_own() {
 fn the_manuals_verify_job_shows_a_review_item_and_fails_only_with_a_gate() {
     let project = Project::fixture("pytest");
     installed(&project);
-    let page = project.read(source("docs/proof.md"));
+    let page = project.read(source("docs/verify.md"));
     let example = page.split("```yaml\n").nth(1).unwrap().split("```").next().unwrap();
     project.write(".github/workflows/verify.yml", example);
     project.program("actionlint", [".github/workflows/verify.yml"]).run().exits(0);
