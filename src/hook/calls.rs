@@ -6,12 +6,11 @@ use std::time::Duration;
 use anyhow::Result;
 use serde::Deserialize;
 
-use super::Hook;
-use crate::cycle::{CallEvent, CallOutcome, FileBefore, Reach};
+use super::{Hook, shell_lines};
+use crate::cycle::{CallEvent, CallLog, CallOutcome, FileBefore, Reach};
 use crate::dialect::{Moment, Text, ToolUse};
 use crate::model::RepoPath;
 use crate::repo::{self, FileTimes, Omitted, WorkTree};
-use crate::text::{is_among, words};
 
 /// The text of a larger file is not recorded, since the agent waits meanwhile.
 const MOST_BYTES_RECORDED: u64 = 128 << 10;
@@ -101,17 +100,23 @@ impl Hook<'_> {
         }
     }
 
-    /// Returns the files that were saved in this turn, if the call may throw such saves away. Only
-    /// then is the work tree walked.
+    /// Returns the files that were saved in this turn, if the call is a command that may write over
+    /// them. Only then is the work tree walked. Each version of a file is recorded once.
     fn files_at_risk(&self) -> BTreeMap<RepoPath, FileBefore> {
-        let is_risky =
-            matches!(self.payload.tool_use(), ToolUse::Command(line) if may_discard_edits(&line));
-        // The call must be recorded even if git cannot be asked.
+        if !matches!(self.payload.tool_use(), ToolUse::Command(line) if shell_lines::may_edit(&line))
+        {
+            return BTreeMap::new();
+        }
+        // The call must be recorded even if git or the earlier marks cannot be read.
         let snapshot =
             || WorkTree::discover(&self.tree.root).ok()??.snapshot(&Omitted::default()).ok();
-        let files = is_risky.then(snapshot).flatten().unwrap_or_default().uncommitted.into_keys();
+        let log = CallLog::of(&self.tree.store.marks().unwrap_or_default());
+        let files = snapshot().unwrap_or_default().uncommitted.into_keys();
         let found = files.filter_map(|file| self.file_before(&file).map(|before| (file, before)));
-        found.take(MOST_FILES_RECORDED).collect()
+        found
+            .filter(|(file, before)| !log.has_recorded(file, before))
+            .take(MOST_FILES_RECORDED)
+            .collect()
     }
 
     /// Returns `file` as a tool finds it, which shows whether the user has just saved it.
@@ -127,11 +132,4 @@ impl Hook<'_> {
             |text: &String| !repo::is_secret(file, text) && self.secrets().mask(text) == *text;
         Some(FileBefore { created, changed, text: text.flatten().filter(is_harmless) })
     }
-}
-
-/// Tells whether the line may remove a file, or put an earlier version in its place.
-fn may_discard_edits(line: &str) -> bool {
-    let has_any = |list: &str| words(line).any(|word| is_among(word, list));
-    has_any("rm mv cp delete")
-        || (has_any("git") && has_any("checkout restore reset clean stash switch"))
 }

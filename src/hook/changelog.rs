@@ -1,12 +1,10 @@
 //! Feeds the changelog after a tool call. Outside a run, nothing else tells it of tests and commits.
 
-mod shell_lines;
-
 use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::{Hook, Reply};
+use super::{Hook, Reply, shell_lines};
 use crate::dialect::{Moment, ToolResult, ToolUse};
 use crate::model::{GateKind, RepoPath};
 use crate::store::changelog::{Changelog, EventType, LogEntry};

@@ -7,6 +7,7 @@ mod always_on;
 mod calls;
 mod changelog;
 mod session;
+mod shell_lines;
 mod slash;
 mod stop;
 mod tools;

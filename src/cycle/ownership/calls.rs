@@ -116,6 +116,11 @@ impl CallLog {
         self.0.iter().filter_map(|call| call.subagent.as_deref()).collect()
     }
 
+    /// Tells whether a command that is known to have run found this version of `file`.
+    pub fn has_recorded(&self, file: &RepoPath, version: &FileBefore) -> bool {
+        self.0.iter().any(|call| call.returned.is_some() && call.at_risk.get(file) == Some(version))
+    }
+
     /// Returns each call that ran, with the time in which it may have written.
     pub fn calls(&self, transcribed: &TranscribedCalls) -> Vec<ToolCall> {
         let logged = self.0.iter().flat_map(|call| call.windows(transcribed.get(&call.id)));
@@ -225,6 +230,9 @@ impl LoggedCall {
             before: self.before.clone(),
             at_risk: self.at_risk.clone(),
             is_in_background: false,
+            is_unreported: self.returned.is_none()
+                && !self.has_batch_ended
+                && transcribed.is_none_or(|it| it.ended.is_none()),
         };
         let task = self.task().map(|_| ToolCall {
             is_in_background: true,
@@ -345,6 +353,21 @@ mod tests {
             let marks = marks(events, 0);
             assert_eq!(windows(&marks, transcribed), expected, "{marks:#?}");
         }
+    }
+
+    #[test]
+    fn a_call_that_died_with_its_host_does_not_take_the_users_later_edits() {
+        use crate::cycle::{AtWork, Timeline};
+        let at_work = |events: Vec<CallEvent>, time| {
+            let mut marks = marks(events, 0);
+            marks[1..].iter_mut().for_each(|mark| mark.time += Duration::from_secs(3600));
+            let calls = CallLog::of(&marks).calls(&TranscribedCalls::new());
+            Timeline::of(AtWork::Nobody).with_calls(calls).at(Some(at(time)), Some(&"a".into()))
+        };
+        assert_eq!(at_work(vec![began("a")], 15), AtWork::Agent);
+        assert_eq!(at_work(vec![began("a")], 100), AtWork::Nobody);
+        assert_eq!(at_work(vec![began("a"), stop(&[])], 100), AtWork::Nobody);
+        assert_eq!(at_work(vec![began("a"), returned(CallOutcome::Done)], 100), AtWork::Agent);
     }
 
     #[test]

@@ -1,11 +1,14 @@
 //! A timeline says who was at work in the work tree, and when, since its last snapshot.
 
 use std::collections::BTreeMap;
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use serde::{Deserialize, Serialize};
 
 use crate::model::RepoPath;
+
+/// A call whose end nothing reported may have died with its host. Later writes are left to the user.
+const LONGEST_UNREPORTED_CALL: Duration = Duration::from_secs(30);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum AtWork {
@@ -40,9 +43,11 @@ pub struct ToolCall {
     pub has_succeeded: bool,
     /// This is the call's one file as the call found it, if that had changed since the last snapshot.
     pub before: Option<FileBefore>,
-    /// A command that may throw edits away found these files changed since the last snapshot.
+    /// A command that may edit files found these files changed since the last snapshot.
     pub at_risk: BTreeMap<RepoPath, FileBefore>,
     pub is_in_background: bool,
+    /// Neither a hook nor the transcript has told of its result.
+    pub is_unreported: bool,
 }
 
 /// A tool's reach is what it can write in the work tree.
@@ -91,7 +96,17 @@ impl Reach {
 impl ToolCall {
     pub fn of_any_file(began: Option<SystemTime>, ended: Option<SystemTime>) -> Self {
         let (reach, before, at_risk) = (Reach::AnyFile, None, BTreeMap::new());
-        Self { began, ended, reach, has_succeeded: false, before, at_risk, is_in_background: false }
+        let (has_succeeded, is_in_background, is_unreported) = (false, false, false);
+        Self {
+            began,
+            ended,
+            reach,
+            has_succeeded,
+            before,
+            at_risk,
+            is_in_background,
+            is_unreported,
+        }
     }
 
     fn has_edited(&self, file: &RepoPath) -> bool {
@@ -99,7 +114,9 @@ impl ToolCall {
     }
 
     fn spans(&self, time: Option<SystemTime>) -> bool {
-        time >= self.began && self.ended.is_none_or(|end| time <= Some(end))
+        let limit =
+            self.began.filter(|_| self.is_unreported).map(|it| it + LONGEST_UNREPORTED_CALL);
+        time >= self.began && [self.ended, limit].into_iter().flatten().all(|end| time <= Some(end))
     }
 }
 
@@ -172,7 +189,7 @@ impl Timeline {
         self.edits_of(file).next().is_some()
     }
 
-    /// Tells whether a command that may throw edits away found `file` changed.
+    /// Tells whether a command that may edit files found `file` changed.
     pub fn was_at_risk(&self, file: &RepoPath) -> bool {
         self.calls.iter().any(|call| call.at_risk.contains_key(file))
     }

@@ -1,6 +1,7 @@
-//! This module tells whether a line in the agent's shell ran tests or made a commit. No verdict depends on it.
+//! This module tells whether a line in the agent's shell may edit files, ran tests or made a commit.
 
 use crate::shell::{self, Command, Sequel, program_name};
+use crate::text::is_among;
 
 /// These start a runner, and are also commands of their own.
 const STARTERS: [&str; 5] = ["python -m", "python3 -m", "pnpm exec", "pnpm", "yarn"];
@@ -35,6 +36,25 @@ const RUNNERS: [&str; 26] = [
 /// With one of these, a runner runs no test.
 const NON_RUNNING_FLAGS: [&str; 7] =
     ["--help", "-h", "--version", "--no-run", "--list", "--collect-only", "--co"];
+
+/// These write no file, whatever their options.
+const READERS: &str =
+    "cd pwd ls cat head tail wc grep rg echo printf which diff stat true auto-loop";
+const GIT_READERS: &str = "status diff log show grep blame ls-files";
+
+/// Tells whether the line may do more to the project's files than to read or test them.
+pub fn may_edit(line: &str) -> bool {
+    let only_reads = |command: &Command| {
+        let words = command.launched();
+        let is_reader = match &words[..] {
+            [git, verb, ..] if git == "git" => is_among(verb, GIT_READERS),
+            [program, ..] => is_among(program, READERS),
+            [] => true,
+        };
+        !command.is_redirected() && (is_reader || runs_tests(&words, None))
+    };
+    !shell::commands(line).iter().all(only_reads)
+}
 
 /// Tells whether the line runs tests and its exit status is theirs, as it is not in `pytest |
 /// tail`.
@@ -118,6 +138,17 @@ mod tests {
             "cargo test --no-run",
         ] {
             assert!(!tells(line), "{line}");
+        }
+    }
+
+    #[test]
+    fn only_a_line_that_reads_or_tests_is_sure_to_edit_nothing() {
+        for line in ["ls", "cd a && uv run pytest -q 2>&1 | tail", "git diff; cat a | grep b"] {
+            assert!(!may_edit(line), "{line}");
+        }
+        for line in ["cat >a", "ls; sed -i d a", "black .", "git stash", "ls | tee a", "ls $(rm a)"]
+        {
+            assert!(may_edit(line), "{line}");
         }
     }
 
