@@ -72,9 +72,18 @@ fn a_failing_gate_and_a_missing_tool_have_their_own_codes() {
 #[test]
 fn a_failing_linter_leaves_the_tests_judged() {
     branch(add_sub)
-        .run(["verify", "base", "--lint", "false"])
+        .run(["verify", "base", "--lint", "test ! -e tests/test_sub.py"])
         .exits(7)
         .stdout_has("- `tests/test_sub.py::test_sub`");
+}
+
+#[test]
+fn a_linter_that_failed_before_counts_only_for_its_new_findings() {
+    let project = branch(add_sub);
+    let verify =
+        |found| project.run(["verify", "base", "--lint", &format!("! grep -Hn '{found}' calc.py")]);
+    verify("def add").exits(0).stdout_has("with nothing new");
+    verify("def ").exits(7).stdout_has("def sub").stdout_lacks("def add");
 }
 
 #[test]

@@ -7,6 +7,7 @@ use serde::Serialize;
 use super::probe::{self, Witnesses};
 use super::replay::{self, Replayed};
 use super::strength::Findings;
+use super::worsening::{self, Worsening};
 use super::{
     concerns, count, footprint, hides_tests, ids, lacks_code, old_tests, shifted, strength,
 };
@@ -25,7 +26,7 @@ pub struct Verdict {
     pub without_plugins: bool,
     /// This says what the machine lacks. If it is set, nothing else was judged.
     pub blocked: Option<Refusal>,
-    /// These are the failing gates, and the tests that the change broke. A broken test leaves the rest unjudged.
+    /// These are the gates that the change made worse, and the tests that it broke. A broken test leaves the rest unjudged.
     pub failing: Vec<Finding>,
     /// These tests fail without the change and pass with it.
     pub proved: Vec<Finding>,
@@ -74,7 +75,8 @@ pub fn verify(gates: &Gates, base: &TreeId, facts: &Facts) -> Result<Verdict, Ne
     let (old, new): (Vec<&Entry>, Vec<_>) = failures
         .iter()
         .partition(|entry| entry.unit != Unit::Command && baseline.failed(&entry.id));
-    verdict.failing = Finding::list(new.iter().copied().chain(others));
+    verdict.failing = Finding::list(new.iter().copied());
+    verdict.compare_other_gates(gates, base, facts)?;
     if !new.is_empty() {
         return Ok(verdict);
     }
@@ -102,6 +104,34 @@ impl Verdict {
             _ if self.proved.is_empty() => Standing::Unproved,
             _ => Standing::Proved,
         }
+    }
+
+    /// Holds the change to what it adds to a lint, typecheck or build gate's findings.
+    fn compare_other_gates(
+        &mut self,
+        gates: &Gates,
+        base: &TreeId,
+        facts: &Facts,
+    ) -> Result<(), Need> {
+        for &kind in gates.commands.keys().filter(|kind| **kind != GateKind::Test) {
+            if !facts.gate(kind)?.has_failure() {
+                continue;
+            }
+            let before = facts.gate_on(base, kind)?.ok().map(|report| (kind, report.clone()));
+            let baseline = Baseline::new(base.clone(), before.into_iter().collect());
+            let is_old = format!("{kind} fails with and without the change, with nothing new");
+            match worsening::of_gate(facts, &baseline, gates, kind)? {
+                Worsening::Certain(findings) => self.failing.extend(findings),
+                Worsening::Possible(why) => {
+                    self.review.push(Concern::new(ConcernKind::Uncompared, why))
+                }
+                Worsening::None if kind == GateKind::Build => {
+                    self.review.push(Concern::new(ConcernKind::StillFailing, is_old));
+                }
+                Worsening::None => self.notes.push(Concern::new(ConcernKind::OldFindings, is_old)),
+            }
+        }
+        Ok(())
     }
 
     /// Finds the tests that fail without the change.
