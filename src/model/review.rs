@@ -86,7 +86,7 @@ pub enum ConcernKind {
     Delivered,
     /// The challenger said this, and showed it with no test.
     Remark,
-    /// Edits that were made during the challenge were no objection, and have been rolled back.
+    /// Edits have been rolled back: a challenger's that were no objection, or any to a path dependency.
     EditsDropped,
     /// The challenger ran out of time or was denied permission.
     ChallengeHindered,
@@ -115,6 +115,11 @@ impl ConcernKind {
     /// Tells whether this kind only says what the change does beyond the code.
     pub fn describes_the_change(self) -> bool {
         matches!(self, Self::FilesDeleted | Self::DependencyAdded | Self::MigrationAdded)
+    }
+
+    /// Tells whether the diff of this kind may quote what the user has not committed.
+    pub fn is_about_users_work(self) -> bool {
+        matches!(self, Self::EditsLost | Self::EditsCopied | Self::Uncommitted | Self::EditsDropped)
     }
 
     /// Tells whether this kind is a note, which the user should know of but need not decide on.

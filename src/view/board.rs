@@ -159,15 +159,14 @@ fn notes(run: &Run) -> String {
     section("Notes", run.notes.iter().map(line))
 }
 
-/// Returns the files that are in the work tree and in no commit, grouped by whose they are.
+/// Returns the files that the run has left in the work tree and in no commit, grouped by why.
 pub(super) fn leftovers(run: &Run) -> Vec<(&'static str, Vec<String>)> {
     let overlooked = run.ownership.overlooked();
     let names = |files: &BTreeSet<RepoPath>| files.iter().map(ToString::to_string).collect();
     let excluded = run.lane.left_out.iter().map(|file| format!("{} ({})", file.path, file.why));
     let gate_output = overlooked.iter().map(|file| format!("{file} (written by a gate)"));
-    let groups: [(_, Vec<_>); 4] = [
+    let groups: [(_, Vec<_>); 3] = [
         ("the unfinished cycle's", names(&run.lane.unfinished)),
-        ("yours", names(&(&run.ownership.user_dirty - &run.ownership.entangled))),
         ("yours and the run's", names(&run.ownership.entangled)),
         ("left out", excluded.chain(gate_output).collect()),
     ];
@@ -176,7 +175,10 @@ pub(super) fn leftovers(run: &Run) -> Vec<(&'static str, Vec<String>)> {
 
 fn uncommitted(run: &Run) -> String {
     let line = |(whose, files): (_, Vec<String>)| format!("  {whose}: {}\n", some_files(files));
-    section("Uncommitted", leftovers(run).into_iter().map(line))
+    let users = run.ownership.user_dirty.difference(&run.ownership.entangled);
+    let users = Some(("yours", Vec::from_iter(users.map(ToString::to_string))));
+    let users = users.filter(|(_, files)| !files.is_empty());
+    section("Uncommitted", users.into_iter().chain(leftovers(run)).map(line))
 }
 
 fn outlook(run: &Run, driver: Option<u32>) -> String {

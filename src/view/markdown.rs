@@ -115,7 +115,9 @@ pub fn note(note: &Concern) -> String {
 }
 
 fn diff(concern: &Concern) -> String {
-    if concern.diff.is_empty() { String::new() } else { folded("Diff", "diff", &concern.diff) }
+    // Markdown is for publishing, and the user's uncommitted work is not.
+    let is_shown = !concern.diff.is_empty() && !concern.kind.is_about_users_work();
+    if is_shown { folded("Diff", "diff", &concern.diff) } else { String::new() }
 }
 
 #[cfg(test)]
