@@ -10,7 +10,7 @@ use crate::github::{GitHub, Proposal, Upstream};
 use crate::model::{CommitId, PullRequest};
 use crate::refusal::Refusal;
 use crate::repo::Push;
-use crate::text::words;
+use crate::text::{count, words};
 
 const BRANCH_PREFIX: &str = "auto-loop/";
 const MOST_TITLE_WORDS: usize = 5;
@@ -19,6 +19,7 @@ impl Project {
     /// Returns the pull request for a run that is about to start. It changes nothing.
     pub fn plan_first_pull_request(&self, run: &Run) -> Result<PullRequest> {
         let pull = self.plan_pull_request(run, self.work_tree.branch()?.as_deref())?;
+        self.ensure_base_is_pushed(&pull)?;
         // A run leaves the user on its branch, where the next issue would take over its pull request.
         if let Some((issue, stem)) =
             run.intake.issue.as_ref().zip(pull.branch.strip_prefix(BRANCH_PREFIX))
@@ -34,6 +35,25 @@ impl Project {
             );
         }
         Ok(pull)
+    }
+
+    /// Refuses to publish commits that the user has made on the default branch and kept to themselves.
+    fn ensure_base_is_pushed(&self, PullRequest { base, .. }: &PullRequest) -> Result<()> {
+        if self.work_tree.branch()?.as_ref() != Some(base) {
+            return Ok(());
+        }
+        let unpushed = self.work_tree.count_unpushed(base)?;
+        if unpushed > 0 {
+            let commits = count(unpushed, "commit");
+            bail!(
+                Refusal::new(format!(
+                    "--pr would also publish {commits} that only your `{base}` has"
+                ))
+                .hint("to include them, start a branch here: `git switch --create NAME`")
+                .hint("to leave them out: `git switch --create NAME --no-track @{upstream}`")
+            );
+        }
+        Ok(())
     }
 
     /// Returns the pull request for `run`, whose commits go on the `local` branch. It changes nothing.

@@ -49,6 +49,15 @@ impl WorkTree {
         self.has_branch(name) || self.repo.git.find_reference(&tracking).is_ok()
     }
 
+    /// Returns how many commits of `branch` no remote had at the last fetch. With no such fetch, that is unknown.
+    pub fn count_unpushed(&self, branch: &str) -> Result<usize> {
+        if self.repo.git.references_glob(&format!("refs/remotes/*/{branch}"))?.next().is_none() {
+            return Ok(0);
+        }
+        let listing = ["rev-list", "--count", &ref_of(branch), "--not", "--remotes"];
+        Ok(git::line(self.git().args(listing))?.parse()?)
+    }
+
     /// Moves HEAD to a new branch at the same commit, so no file changes.
     pub fn switch_to_new_branch(&self, name: &str) -> Result<()> {
         git::output(self.git().args(["switch", "--quiet", "--no-track", "--create", name]))

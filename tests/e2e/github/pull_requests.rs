@@ -183,6 +183,16 @@ fn nothing_is_pushed_unless_the_user_asks_and_never_to_the_default_branch() {
 }
 
 #[test]
+fn commits_that_only_the_users_default_branch_has_are_not_published_unasked() {
+    let (project, _github) = hosted();
+    project.write("private", "mine\n").commit_all("Not yet for others");
+    let request = ["--pr", "--agent", "none", SUB];
+    project.run(request).exits(1).stderr_has("also publish 1 commit that only your `main` has");
+    project.git(["switch", "-q", "--create", "mine"]);
+    project.run(request).exits(0);
+}
+
+#[test]
 fn a_start_that_is_refused_makes_no_branch_and_one_with_no_commit_no_pull_request() {
     let (project, github) = hosted();
     let request = ["--pr", "--agent", "none", SUB];

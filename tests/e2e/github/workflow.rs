@@ -97,7 +97,7 @@ impl Team {
         assert_eq!(self.github.pulls().len(), 1, "{outcome}");
         let (pull, description) = (self.github.only_pull(), self.github.description());
         assert!(description.contains("**Completed:** 4 proved."), "{description}\n{outcome}");
-        assert!(description.ends_with("\nCloses #12.\n"), "{description}");
+        assert!(description.contains("\nCloses #12.\n"), "{description}");
         assert_eq!(
             json!([pull["draft"], pull["head"]["ref"], pull["base"]["ref"]]),
             json!([false, BRANCH, "main"])
@@ -205,11 +205,19 @@ fn an_unfinished_run_makes_a_draft_that_says_how_to_go_on() {
             .run()
             .exits(0);
         let description = github.description();
-        assert!(description.ends_with("\nPart of #12.\n"), "{description}");
+        assert!(description.contains("\nPart of #12.\n"), "{description}");
         json!([github.only_pull()["draft"], description.contains("\n    gh run download 7 ")])
     };
     assert_eq!(propose("completed", true), json!([false, false]));
+    let edited = format!("Before\n{}\nAfter", github.description());
+    github.change(|state| state["pulls"][0]["body"] = json!(edited));
     assert_eq!(propose("budget_reached", false), json!([true, true]));
+    let description = github.description();
+    assert!(
+        description.starts_with("Before\n") && description.ends_with("\nAfter"),
+        "{description}"
+    );
+    assert_eq!(description.matches("Report").count(), 1);
 }
 
 /// `act` ignores permissions and has no six hours to spend, so these are read from the file.

@@ -283,6 +283,7 @@ jobs:
           GH_TOKEN: ${{ github.token }}
         run: |
           pulls=repos/$GITHUB_REPOSITORY/pulls
+          export BEGIN='<!-- auto-loop replaces what follows -->' END='<!-- auto-loop replaces what precedes -->'
           proposal=$(jq --rawfile report "$RUNNER_TEMP/result/report.md" '
             def way_on: select(.status != "completed") | "
           The commands above need the run on your machine. From the base branch, this brings it there:
@@ -297,14 +298,17 @@ jobs:
               head: env.BRANCH,
               base: env.GITHUB_REF_NAME,
               draft: (.status != "completed"),
-              body: ([$report, "These figures are for the import alone, without the shards.\n", way_on, issue] | add)
+              body: ([env.BEGIN, "\n", $report, "These figures are for the import alone, without the shards.\n", way_on, issue, env.END] | add)
             }' "$RUNNER_TEMP/result/run.json")
           open=$(gh api --method GET "$pulls" -f state=open -f head="$GITHUB_REPOSITORY_OWNER:$BRANCH" --jq '.[0] // empty')
           if [[ ! $open ]]; then
             gh api "$pulls" --input - --jq .html_url <<< "$proposal"
             exit
           fi
-          jq '{body}' <<< "$proposal" | gh api --method PATCH "$pulls/$(jq .number <<< "$open")" --input - --jq .html_url
+          # What people wrote around the marks is kept.
+          jq --slurp '(.[0].body // "") as $old | {
+            body: (($old | split(env.BEGIN)[0] // "") + .[1].body + ($old | split(env.END)[1:][-1] // ""))
+          }' <<< "$open$proposal" | gh api --method PATCH "$pulls/$(jq .number <<< "$open")" --input - --jq .html_url
           case $(jq .draft <<< "$open"),$(jq .draft <<< "$proposal") in
             true,false) change=markPullRequestReadyForReview ;;
             false,true) change=convertPullRequestToDraft ;;
