@@ -35,7 +35,7 @@ pub(super) fn turn(
             let why = said.lines().last().map_or(exit.to_string(), |it| env.line(it));
             let refusal = Refusal::new(format!("the agent's command could not be run: {why}"));
             TurnOutcome::Failed(
-                refusal.hint("correct --agent-cmd, which runs in the repository root"),
+                refusal.hint("correct --agent-cmd, which runs at the root of the checkout that the agent works in"),
             )
         }
         _ => TurnOutcome::Finished,

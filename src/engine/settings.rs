@@ -138,6 +138,7 @@ impl Choices {
             || times.iter().any(Option::is_some)
             || self.challenge == Some(false)
             || self.in_place
+            || self.notify.is_some()
             || !self.gates.is_empty()
             || !self.allow.is_empty()
             || !self.agent_args.is_empty()

@@ -290,6 +290,9 @@ fn the_stop_file_holds_it_back_and_only_the_user_may_call_it_off() {
     start(&project, &agent, &[]).exits(4).stdout_has("stopped in CHALLENGE");
     let as_agent = |args: &[&str]| project.auto_loop(args).env("CLAUDECODE", "1").run();
     as_agent(&["--resume", "--no-challenge"]).exits(1).stderr_has("only the user may");
+    for flag in ["--agent-cmd", "--agent-acp", "--notify"] {
+        as_agent(&["--resume", flag, "true"]).exits(1).stderr_has("only the user may");
+    }
     as_agent(&["--resume", "--agent", "none"]).exits(0).stdout_has("# auto-loop: CHALLENGE");
 
     project.write("tests/mul.sh", MUL_TEST).run(["--resume", "--no-challenge"]).exits(0);

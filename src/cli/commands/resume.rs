@@ -48,7 +48,11 @@ impl Invocation {
         if self.caller == Caller::AgentsShell && found.run.owes_challenge() {
             choices.challenge.get_or_insert(true);
         }
-        if choices.loosen() {
+        let is_any_program =
+            |agent: &Agent| matches!(agent, Agent::Command { .. } | Agent::Acp { .. });
+        if choices.loosen()
+            || choices.agent.as_ref().is_some_and(|it| is_any_program(it) && *it != found.run.agent)
+        {
             self.ensure_user("change a run's limits, gates, permissions or challenge")?;
         } else if found.run.phase() == Phase::Approve {
             self.ensure_user("approve a plan")?;
