@@ -4,17 +4,25 @@ use std::collections::BTreeSet;
 
 use super::{Judge, Judged, replay};
 use crate::cycle::{CommittedState, Extras, Need, Question, Replay, Step};
+use crate::ecosystems::Language;
 use crate::model::{
     Concern, ConcernKind, Entry, Evidence, ExclusionReason, Fault, Finding, GateKind, Rejection,
     RepoPath, Report, Scope,
 };
-use crate::text::some_of;
+use crate::text::{is_among, some_of};
 
 /// This says how a gate does without the files that no commit holds.
 enum Alone<'a> {
     Passes,
     Fails(Vec<&'a Entry>),
     Untried(String),
+}
+
+/// Tells whether the file is an agent host's or an editor's settings, such as `install` writes. No gate reads those.
+fn sets_up_an_editor(file: &RepoPath) -> bool {
+    let folder = file.as_str().split('/').next().unwrap_or_default();
+    is_among(folder, ".claude .codex .gemini .idea .vscode")
+        && Language::of(file.extension()).is_none()
 }
 
 impl<'a> Judge<'a> {
@@ -170,7 +178,7 @@ impl<'a> Judge<'a> {
             self.run.lane.left_out.iter().filter(|file| file.why != ExclusionReason::Cache);
         let left_out = left_out.map(|file| file.path.clone()).filter(|file| !is_environment(file));
         let users = &(&ownership.user_dirty - &ownership.entangled) - &ownership.overlooked();
-        left_out.chain(users).collect()
+        left_out.chain(users.into_iter().filter(|file| !sets_up_an_editor(file))).collect()
     }
 
     /// Returns those of `files` that are in a language that the run or the tests are written in.
