@@ -14,7 +14,7 @@ use crate::repo::Snapshot;
 /// At most this much is copied of the files that git's objects must not hold.
 const MOST_COPIED_BYTES: u64 = 1 << 30;
 const MOST_COPIED_FILES: usize = 1_000;
-/// More ignored files than this are a build's output, so only the secret ones among them are copied.
+/// Past this many, ignored files are taken for a build's output, and only the secret ones are copied.
 const MOST_IGNORED_COPIED: usize = 200;
 const STASHES_PIN: &str = "stashes";
 
@@ -157,9 +157,13 @@ impl Engine<'_> {
         let work_tree = &self.project.work_tree;
         let Some(kept) = &mut self.run.ownership.safekeeping else { return Ok(()) };
         let left_out = work_tree.work_left_out(snapshot).into_iter();
-        let is_few = snapshot.ignored.len() <= MOST_IGNORED_COPIED;
-        let ignored = snapshot.ignored.iter().filter(|file| {
-            work_tree.holds_secret(file) || (is_few && work_tree.is_written_by_hand(file))
+        // People keep their settings near the root, and builds scatter their output below it.
+        let mut ignored = Vec::from_iter(&snapshot.ignored);
+        ignored.sort_by_key(|file| file.as_str().matches('/').count());
+        let ignored = ignored.into_iter().enumerate().filter_map(|(rank, file)| {
+            let is_near = rank < MOST_IGNORED_COPIED;
+            (work_tree.holds_secret(file) || (is_near && work_tree.is_written_by_hand(file)))
+                .then_some(file)
         });
         let candidates: BTreeSet<_> =
             left_out.chain(ignored.cloned()).chain(kept.copied.keys().cloned()).collect();
