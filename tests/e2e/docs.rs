@@ -117,10 +117,24 @@ fn every_command_in_the_manual_parses() {
 
 #[test]
 fn every_link_in_the_manual_leads_somewhere() {
-    let link = regex::Regex::new(r"\]\(([\w./-]+)(?:#[\w-]+)?\)").unwrap();
-    for (path, text) in pages() {
-        for target in link.captures_iter(&text) {
-            assert!(path.with_file_name(&target[1]).exists(), "{path:?} links to {}", &target[1]);
+    let link = regex::Regex::new(r"\]\(([\w./-]*)(?:#([\w-]+))?\)").unwrap();
+    let anchor = |heading: &str| {
+        let kept = heading.chars().filter(|c| c.is_alphanumeric() || " -_".contains(*c));
+        kept.collect::<String>().trim().to_lowercase().replace(' ', "-")
+    };
+    for (path, text) in [pages(), files_in("CHANGELOG.md", "md")].concat() {
+        for found in link.captures_iter(&text) {
+            let page =
+                if found[1].is_empty() { path.clone() } else { path.with_file_name(&found[1]) };
+            let has_heading = |wanted: regex::Match| {
+                let page = fs::read_to_string(&page).unwrap();
+                page.lines().any(|line| line.starts_with('#') && anchor(line) == wanted.as_str())
+            };
+            assert!(
+                page.exists() && found.get(2).is_none_or(has_heading),
+                "{path:?}: {}",
+                &found[0]
+            );
         }
     }
 }
