@@ -18,6 +18,7 @@ mod goal;
 mod in_place;
 mod inspect;
 mod lanes;
+mod outside_trees;
 mod pins;
 mod plan;
 mod preparation;
@@ -52,7 +53,7 @@ use self::lanes::Worker;
 use crate::cycle::{AtWork, Facts, Lane, Run, Status};
 use crate::model::{CommitId, TreeId};
 use crate::process::{self, Secrets};
-use crate::repo::{IgnoredAt, Snapshot};
+use crate::repo::{IgnoredAt, Snapshot, is_secret};
 use crate::store::{Locked, Origin};
 
 /// A listener is told of everything that happens, with the run as it then stands.
@@ -163,6 +164,13 @@ impl<'a> Engine<'a> {
     /// Reads the `.env*` files again, since the agent may have written one.
     fn learn_secrets(&self) {
         self.project.learn_secrets(&self.secrets, &self.run);
+    }
+
+    /// Reads the files that `snapshot` does not hold and whose names say that they are secret, in any folder.
+    fn learn_secrets_beside(&self, snapshot: &Snapshot) {
+        let files = snapshot.ignored.iter().chain(snapshot.left_out.iter().map(|it| &it.path));
+        let files = files.filter(|file| is_secret(file, ""));
+        self.secrets.learn_from_files(files.map(|file| self.project.root().join(file.to_path())));
     }
 
     fn save(&mut self) -> Result<()> {

@@ -1,7 +1,7 @@
-//! This module reads the variables that `.env*` files set.
+//! This module reads the variables that `.env*` files set, and the like from other files of settings.
 
 use std::collections::BTreeSet;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 const MAX_FILE_BYTES: u64 = 1024 * 1024;
 
@@ -9,12 +9,38 @@ pub(super) fn variables(folders: &[&Path]) -> impl Iterator<Item = (String, Stri
     folders.iter().flat_map(|folder| files(folder)).flat_map(|text| assignments(&text))
 }
 
+/// Returns the names and values in `files`, whether they are written as in `.env`, YAML, TOML or JSON.
+pub(super) fn settings(
+    files: impl IntoIterator<Item = PathBuf>,
+) -> impl Iterator<Item = (String, String)> {
+    texts(files).flat_map(|text| [assignments(&text), entries(&text)].concat())
+}
+
+/// Returns each `name: value`, of which a line of JSON may hold several.
+fn entries(text: &str) -> Vec<(String, String)> {
+    let entry = |(at, _)| {
+        let is_in_name = |c: char| c.is_alphanumeric() || "_-.".contains(c);
+        let name = text[..at].trim_end_matches(['"', '\'']).rsplit(|c| !is_in_name(c)).next()?;
+        let rest = text[at + 1..].trim_start_matches(' ');
+        let is_spaced = text[at + 1..].starts_with(' ');
+        let bare = || {
+            rest.split_whitespace().next().filter(|_| is_spaced && !rest.starts_with(['\r', '\n']))
+        };
+        Some((name.to_owned(), quoted(rest).or_else(bare)?.to_owned()))
+    };
+    text.match_indices(':').filter_map(entry).collect()
+}
+
 /// Returns the text of each `.env*` file, in order of name. That way a variable's forms are
 /// numbered alike each time.
 fn files(folder: &Path) -> impl Iterator<Item = String> {
     let entries = fs_err::read_dir(folder).into_iter().flatten().flatten();
     let named = entries.filter(|entry| entry.file_name().as_encoded_bytes().starts_with(b".env"));
-    BTreeSet::from_iter(named.map(|entry| entry.path()))
+    texts(BTreeSet::from_iter(named.map(|entry| entry.path())))
+}
+
+fn texts(paths: impl IntoIterator<Item = PathBuf>) -> impl Iterator<Item = String> {
+    paths
         .into_iter()
         .filter(|path| path.metadata().is_ok_and(|it| it.is_file() && it.len() <= MAX_FILE_BYTES))
         .filter_map(|path| fs_err::read(path).ok())

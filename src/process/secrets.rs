@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::collections::{BTreeMap, HashMap};
 use std::ops::Range;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, PoisonError, RwLock};
 
 use aho_corasick::{AhoCorasick, AhoCorasickKind, MatchKind};
@@ -103,8 +103,17 @@ impl Secrets {
 
     /// Adds what the `.env*` files in `folders` hold by now.
     pub fn learn_from(&self, folders: &[&Path]) {
+        self.learn(dotenv::variables(folders));
+    }
+
+    /// Adds what `files` of settings hold, such as `secrets.yaml`.
+    pub fn learn_from_files(&self, files: impl IntoIterator<Item = PathBuf>) {
+        self.learn(dotenv::settings(files));
+    }
+
+    fn learn(&self, variables: impl Iterator<Item = (String, String)>) {
         let mut masker = self.0.write().unwrap_or_else(PoisonError::into_inner);
-        *masker = masker.with(dotenv::variables(folders));
+        *masker = masker.with(variables);
     }
 
     pub(super) fn masker(&self) -> Masker {

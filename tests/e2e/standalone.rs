@@ -71,6 +71,21 @@ fn with_nothing_uncommitted_the_commits_are_not_tried_again() {
 }
 
 #[test]
+fn what_install_wrote_costs_no_trial_of_the_commits_alone() {
+    for (draft, is_tried) in [(".claude/settings.local.json", false), (".claude/check.py", true)] {
+        let project = Project::shell();
+        project.run(["install"]).exits(0);
+        project.write(draft, "{}\n");
+        let outcome = project.work(&sh::honest(&project), SUB).exits(0);
+        assert_eq!(
+            outcome.stdout.contains("without your uncommitted files"),
+            is_tried,
+            "{outcome}"
+        );
+    }
+}
+
+#[test]
 fn a_secrets_value_is_sent_back_and_enters_no_commit() {
     let project = Project::shell();
     project.write(".gitignore", ".env\n").commit_all("Ignore");
@@ -81,6 +96,23 @@ fn a_secrets_value_is_sent_back_and_enters_no_commit() {
     project.work(&agent, SUB).stdout_lacks(SECRET).stdout_has("API_KEY in config.sh");
     assert!(agent.seen()[2].instruction.contains("the value of a secret"));
     assert!(!project.git(["log", "-p"]).contains(SECRET));
+}
+
+#[test]
+fn so_is_one_from_a_file_of_secrets_in_any_folder() {
+    for (file, text) in [
+        ("api/.env", format!("API_KEY={SECRET}\n")),
+        ("secrets.yaml", format!("shop:\n  API_KEY: {SECRET} # live\n")),
+        ("api/credentials.json", format!(r#"{{"user":"ann","API_KEY":"{SECRET}"}}"#)),
+    ] {
+        let project = Project::shell().in_lanes();
+        project.write(".gitignore", ".env\n").write("api/README", "An API.\n").commit_all("Ignore");
+        project.write(file, text);
+        let leak = sh::green().write("config.sh", &format!("key={SECRET}\n"));
+        let agent = project.agent([sh::red(), leak, turn().write("config.sh", "key=$API_KEY\n")]);
+        project.work(&agent, SUB).exits(0).stdout_lacks(SECRET).stdout_has("API_KEY in config.sh");
+        assert!(!project.git(["log", "-p"]).contains(SECRET));
+    }
 }
 
 #[test]

@@ -238,6 +238,43 @@ fn a_save_that_a_command_destroys_in_the_same_turn_can_be_brought_back() {
 }
 
 #[test]
+fn a_save_that_a_command_then_edits_or_overwrites_is_neither_committed_nor_lost() {
+    let overwrite = format!("git show HEAD:calc.sh >calc.sh; {ADD_CODE}");
+    for (command, ending) in [(ADD_CODE, "completed"), (&overwrite, "needs_review")] {
+        let project = calc();
+        let ours = in_green(&project);
+        project.write("calc.sh", project.read("calc.sh").replace("Sums", "My draft"));
+        ours.runs("sh tests/sub.sh || true");
+        ours.runs(command);
+        ours.stop().tells_user(ending);
+        let committed = project.git(["show", "HEAD:calc.sh"]);
+        assert!(committed.contains("sub()") && !committed.contains("My draft"), "{committed}");
+
+        for rescue in project.checkpoint()["ownership"]["rescues"].as_array().into_iter().flatten()
+        {
+            project.sh(rescue["command"].as_str().unwrap());
+        }
+        assert_eq!(project.read("calc.sh").trim(), committed.replace("Sums", "My draft"));
+    }
+}
+
+#[test]
+fn restoring_lost_work_keeps_what_was_written_since() {
+    let project = calc();
+    project.write("calc.sh", project.read("calc.sh").replace("Sums", "My draft"));
+    let ours = in_green(&project);
+    ours.runs(&format!("git checkout -q calc.sh; {ADD_CODE}"));
+    ours.stop().tells_user("needs_review");
+    // The report is for others to read.
+    project.run(["report"]).exits(0).stdout_has("calc.sh").stdout_lacks("My draft");
+
+    project.sh("echo '# Later.' >>calc.sh");
+    project.sh(project.checkpoint()["ownership"]["rescues"][0]["command"].as_str().unwrap());
+    let text = project.read("calc.sh");
+    assert!(["My draft", "sub()", "# Later."].iter().all(|it| text.contains(it)), "{text}");
+}
+
+#[test]
 fn a_save_while_a_gate_runs_stays_out() {
     let project = calc();
     let wait =

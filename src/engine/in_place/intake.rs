@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::writes::Writes;
 use crate::cycle::{AtWork, FileUse, Owner, Phase, Timeline, Write};
-use crate::engine::lanes::work_outside;
+use crate::engine::outside_trees::work_outside;
 use crate::engine::{Engine, Event};
 use crate::model::{Edit, RepoPath, TreeId};
 

@@ -89,7 +89,7 @@ impl Engine<'_> {
         let merged =
             repo.carry(&kept.without_edits, &kept.with_edits, now, &|file| files.contains(file))?;
         let tree = repo.with_files_of(&merged.tree, &kept.with_edits, &merged.conflicts)?;
-        let command = self.keep_for_restoring(&self.rescue_name(), &tree, &files)?;
+        let command = self.keep_for_restoring(&self.rescue_name(), &tree, now, &files)?;
         let diff = self.gatherer.diff(&Span { from: tree, to: now.clone() }, &to_review)?;
         self.record(
             Rescue { files, source, command, item: None },
@@ -264,33 +264,48 @@ impl Engine<'_> {
 
     /// Returns the command that puts `copy` in the place of the user's `file`.
     pub(in crate::engine) fn command_to_copy(&self, copy: &Path, file: &RepoPath) -> String {
-        let (path, shown) =
-            (self.project.root().join(file.to_path()), |it: &Path| it.display().to_string());
-        let folder = path.parent().filter(|folder| !folder.exists());
-        let make_folder = folder.map(|folder| command_on("mkdir -p", [shown(folder)]) + " && ");
-        make_folder.unwrap_or_default() + &command_on("cp -p", [shown(copy), shown(&path)])
+        command_to_place(copy, &self.project.root().join(file.to_path()))
     }
 
-    /// Keeps `tree` under a lasting ref of the user's, and returns the command that makes their `files` as it has them.
+    /// Keeps `tree` under a lasting ref, and returns the command that takes the user's `files` there from `now`.
     pub(in crate::engine) fn keep_for_restoring(
         &self,
         name: &str,
         tree: &TreeId,
+        now: &TreeId,
         files: &BTreeSet<RepoPath>,
     ) -> Result<String> {
-        let users = self.users();
-        users.repo().copy_objects_from(self.project.repo(), &[tree], &[])?;
-        let kept_in = users.work_tree.keep_as_commit(name, tree)?;
-        let present = self.project.repo().existing(tree, files)?;
-        let absent = files
-            .difference(&present)
-            .map(|file| users.root().join(file.to_path()).display().to_string());
-        let commands = [
-            command_on(&format!("git restore --source={kept_in}"), present.iter().map(pathspec)),
-            command_on("rm -f", absent),
-        ];
-        Ok(Vec::from_iter(commands.into_iter().filter(|it| !it.is_empty())).join(" && "))
+        let from = self.project.repo().with_files_of(tree, now, files)?;
+        self.users().repo().copy_objects_from(self.project.repo(), &[&from, tree], &[])?;
+        let command = self.keep_change_as(name, &from, tree)?;
+        Ok(if files.is_empty() { String::new() } else { command })
     }
+
+    /// Keeps a change under a lasting ref, and returns the command that makes it in the user's tree.
+    ///
+    /// They may have edited the same files since, so that command merges or refuses, and never overwrites.
+    pub(in crate::engine) fn keep_change_as(
+        &self,
+        name: &str,
+        from: &TreeId,
+        to: &TreeId,
+    ) -> Result<String> {
+        let users = self.users();
+        let kept_in = users.work_tree.keep_change(name, from, to)?;
+        let root = users.root().to_string_lossy();
+        let git = format!("git -C {}", printable(&shlex::try_quote(&root)?));
+        Ok(format!(
+            "{git} diff-tree -p --binary --no-commit-id {kept_in} | {git} apply || {git} cherry-pick -n {kept_in}"
+        ))
+    }
+}
+
+/// Returns the command that puts `copy` at `path`.
+pub(in crate::engine) fn command_to_place(copy: &Path, path: &Path) -> String {
+    let shown = |it: &Path| it.display().to_string();
+    let folder = path.parent().filter(|folder| !folder.exists());
+    let make_folder = folder.map(|folder| command_on("mkdir -p", [shown(folder)]) + " && ");
+    make_folder.unwrap_or_default() + &command_on("cp -p", [shown(copy), shown(path)])
 }
 
 /// Returns a shell line that gives `paths` to `program`, or nothing if there are none.

@@ -84,7 +84,7 @@ impl Engine<'_> {
                 (name, self.run.lane.snapshot.clone(), 1)
             }
         };
-        let way_back = self.keep_for_restoring(&name, &tree, &files)?;
+        let way_back = self.keep_for_restoring(&name, &tree, target, &files)?;
         let diff = self.gatherer.diff(&Span { from: target.clone(), to: tree.clone() }, &files)?;
         self.run.lane.cycle.dropped =
             Some(DroppedEdits { name, tree, files, diff, way_back, rollbacks });

@@ -74,7 +74,7 @@ impl Engine<'_> {
         let name = format!("undo-{}", Utc::now().format("%Y%m%d-%H%M%S-%3f"));
         let regained = self.regained(&files, &seen, &clean)?;
         let dropped = &files - &regained;
-        let way_back = self.keep_for_restoring(&name, &seen, &dropped)?;
+        let way_back = self.keep_for_restoring(&name, &seen, &clean, &dropped)?;
         self.review_commits_of_dropped_cycle()?;
         // It is stopped first, so that after a kill the missing edits count as the user's doing.
         if self.run.status == Status::InProgress {

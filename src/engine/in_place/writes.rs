@@ -39,6 +39,7 @@ impl Engine<'_> {
         let files = &self.run.ownership.overlooked() - &reclaimed;
         let omitted = Omitted { files, was_ignored: self.was_ignored.clone() };
         let mut snapshot = work_tree.snapshot(&omitted)?;
+        self.learn_secrets_beside(&snapshot);
         snapshot.tree =
             repo.with_files_of(&snapshot.tree, &self.run.lane.snapshot, &omitted.files)?;
         if self.worker.is_some() {

@@ -2,12 +2,12 @@
 
 use anyhow::Result;
 
-use super::outside::{Leaving, work_outside};
+use super::outside::Leaving;
 use crate::cycle::{KeptWork, Lane};
 use crate::engine::Engine;
+use crate::engine::outside_trees::work_outside;
 use crate::model::TreeId;
 use crate::repo::{Omitted, WorkTree};
-use crate::text::printable;
 
 impl Engine<'_> {
     /// Takes a last snapshot of the lanes that `is_meant` picks, since a kill may have left edits unseen there.
@@ -107,16 +107,9 @@ impl Engine<'_> {
         Ok(Some((KeptWork { criteria: work.cycle.criteria.clone(), files, command }, to)))
     }
 
-    /// Keeps a change under a lasting ref, and returns the command that makes it in the user's tree.
-    ///
-    /// They may have edited the same files since, so that command merges or refuses, and never overwrites.
+    /// Keeps a change of the run's, and returns the command that makes it in the user's tree.
     pub(super) fn keep_change(&self, from: &TreeId, to: &TreeId) -> Result<String> {
         let name = format!("kept-{}-{}", self.run.id, to.0.get(..7).unwrap_or_default());
-        let kept_in = self.project.work_tree.keep_change(&name, from, to)?;
-        let root = self.project.root().to_string_lossy();
-        let git = format!("git -C {}", printable(&shlex::try_quote(&root)?));
-        Ok(format!(
-            "{git} diff-tree -p --binary --no-commit-id {kept_in} | {git} apply || {git} cherry-pick -n {kept_in}"
-        ))
+        self.keep_change_as(&name, from, to)
     }
 }

@@ -19,6 +19,5 @@ mod worker;
 mod workers;
 
 pub(super) use self::lane_check::LaneUnusable;
-pub(super) use self::outside::work_outside;
 pub(super) use self::worker::Worker;
 pub use self::worker::{WORKER_ARG, worker_main};

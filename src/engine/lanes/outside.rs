@@ -8,10 +8,10 @@ use std::time::SystemTime;
 use anyhow::Result;
 
 use crate::cycle::{Handover, KeptWork, Lane, UsersVersion};
-use crate::ecosystems::original_of;
+use crate::engine::outside_trees::{modified, written_since};
 use crate::engine::{Engine, Project};
 use crate::model::{Concern, ConcernKind, ExclusionReason, LeftOut, RepoPath};
-use crate::repo::{Snapshot, WorkTree};
+use crate::repo::WorkTree;
 use crate::text::some_of;
 
 /// More new ignored files than this are a build's output, which each lane makes for itself.
@@ -179,33 +179,6 @@ impl Engine<'_> {
         };
         lane.outside.iter().filter(is_edited).map(|it| (it.clone(), path_in(users, it))).collect()
     }
-}
-
-/// Returns the files that have been written in a lane, and that `snapshot` does not hold. Output is left out.
-pub(in crate::engine) fn work_outside(
-    lane: &Lane,
-    checkout: &WorkTree,
-    snapshot: &Snapshot,
-) -> BTreeSet<RepoPath> {
-    let left_out = checkout.work_left_out(snapshot).into_iter();
-    let left_out = left_out.filter(|file| original_of(file.as_str()).is_none());
-    let mut ignored = written_since(lane, checkout, snapshot.ignored.iter().cloned());
-    ignored.retain(|file| checkout.is_written_by_hand(file));
-    let earlier = lane.outside.iter().filter(|file| modified(checkout.root(), file).is_some());
-    earlier.cloned().chain(written_since(lane, checkout, left_out)).chain(ignored).collect()
-}
-
-fn written_since(
-    lane: &Lane,
-    checkout: &WorkTree,
-    files: impl Iterator<Item = RepoPath>,
-) -> BTreeSet<RepoPath> {
-    files.filter(|file| modified(checkout.root(), file) > lane.made_at.map(Into::into)).collect()
-}
-
-/// Returns when `file` was last written, if it is a plain file.
-fn modified(root: &Path, file: &RepoPath) -> Option<SystemTime> {
-    root.join(file.to_path()).symlink_metadata().ok().filter(|it| it.is_file())?.modified().ok()
 }
 
 /// Copies `file` from one checkout to another, with its date, in such a way that a kill leaves it whole.

@@ -216,5 +216,5 @@ fn the_fix_may_be_to_take_back_the_users_uncommitted_edit() {
     let outcome =
         project.run(["iterate", "--agent-cmd", &agent.command(), "Fix the tests"]).exits(3);
     assert_eq!((agent.turns(), project.read("calc.sh")), ("attempt- attempt-".into(), sound));
-    outcome.stdout_has("git restore");
+    outcome.stdout_has("diff-tree -p");
 }
