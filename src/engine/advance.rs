@@ -41,6 +41,7 @@ impl Engine<'_> {
 
     pub(super) fn end_turn(&mut self, end: TurnEnd, timeline: &Timeline) -> Result<()> {
         self.guarded(|engine| {
+            engine.keep_edits_to_siblings()?;
             engine.ensure_same_branch()?;
             let changed_tree = engine.take_in(timeline)?.has_work;
             let (notes, batch) = engine.project.notes(&engine.run, &engine.secrets)?;

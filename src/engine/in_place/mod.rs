@@ -16,6 +16,7 @@ mod timeline;
 mod undo;
 mod writes;
 
+pub(super) use self::rescue::command_to_place;
 use std::collections::BTreeSet;
 
 use anyhow::{Result, bail};
@@ -34,6 +35,7 @@ impl Engine<'_> {
     pub(super) fn begin_work(&mut self) -> Result<()> {
         let work_tree = &self.project.work_tree;
         let snapshot = work_tree.snapshot(&Omitted::default())?;
+        self.learn_secrets_beside(&snapshot);
         let (branch, head, tree) = (work_tree.branch()?, work_tree.head()?, &snapshot.tree);
         let history = self.history_to_show()?;
         self.run.trunk = Trunk { branch, head, start: tree.clone(), history, ..Trunk::default() };

@@ -63,7 +63,11 @@ fn a_sibling_crate_resolves_and_edits_to_it_are_undone() {
         .replace("../libs/two/src/lib.rs", "= 2", "= 5")
         .sh(&must("cargo build"));
 
-    assert_proves_apart(&project, &ONLY_TESTS, work, &["../libs"]);
+    assert_proves_apart(&project, &ONLY_TESTS, work, &["../libs"]).stdout_has("were undone");
+
+    let notes = project.checkpoint()["notes"].clone();
+    project.sh(notes[0]["reason"].as_str().unwrap().split('`').nth(1).unwrap());
+    assert_eq!(project.read("../libs/two/src/lib.rs"), "pub const TWO: i32 = 5;\n");
 }
 
 #[test]

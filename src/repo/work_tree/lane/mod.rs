@@ -28,7 +28,7 @@ use self::home::Home;
 use self::manifests::Manifests;
 use self::nested::Nested;
 use self::repository::LaneRepository;
-use self::siblings::Sibling;
+use self::siblings::{Sibling, SiblingEdit};
 use super::WorkTree;
 use super::borrowing::{Loan, Relocation};
 use crate::model::{CommitId, TreeId};
@@ -191,6 +191,10 @@ impl LaneCheckout {
         self.repository.restore()?;
         self.holdings.nested.iter().try_for_each(Nested::undo_own_commits)?;
         self.repository.reset(Some(branch), head)
+    }
+
+    pub fn edits_to_siblings(&self) -> Vec<SiblingEdit> {
+        self.siblings.iter().flat_map(Sibling::edits).collect()
     }
 
     /// Brings back the borrowed files and folders that are gone, as after `git clean -fdx`. Cargo makes

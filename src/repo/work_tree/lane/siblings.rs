@@ -14,7 +14,7 @@ use anyhow::Result;
 use walkdir::{DirEntry, WalkDir};
 
 use super::copier::{Borrowed, Copier, MAX_SHARED_BYTES, Wanted};
-use crate::ecosystems::{project_manifests, tool_folder};
+use crate::ecosystems::{Language, project_manifests, tool_folder};
 use crate::model::{TreeId, normalized};
 use crate::repo::work_tree::borrowing::{
     LEVELS, Loan, MAX_SCRIPT_BYTES, link_beside, neighbours, remove, symlink,
@@ -91,11 +91,31 @@ pub fn places_of(path: &Path, live: &Path, root: &Path) -> Option<(PathBuf, Path
     Some((theirs.join(name), ours.join(name)))
 }
 
+/// This is a source file that a lane's copy of a sibling holds otherwise than the user's folder does.
+pub struct SiblingEdit {
+    pub in_lane: PathBuf,
+    pub users: PathBuf,
+}
+
 impl Sibling {
+    /// Returns the edits that [`Self::renew`] would undo.
+    pub fn edits(&self) -> Vec<SiblingEdit> {
+        let Borrowed { from, to, .. } = &self.borrowed;
+        let since = self.copied_at.get().filter(|_| !to.is_symlink());
+        let edit = |in_lane: PathBuf| {
+            Language::of(in_lane.extension()?.to_str()?)?;
+            let users = normalized(&from.join(in_lane.strip_prefix(to).ok()?));
+            let differs = Some(fs_err::read(&in_lane).ok()?) != fs_err::read(&users).ok();
+            differs.then_some(SiblingEdit { in_lane, users })
+        };
+        since.into_iter().flat_map(|time| written(to, time)).filter_map(edit).collect()
+    }
+
     /// Makes the lane's copy the same as the user's folder, unless neither has been written to.
     pub fn renew(&self, copier: &Copier) -> Result<()> {
         let Borrowed { from, to, .. } = &self.borrowed;
-        let is_intact = |time| to.is_symlink() || !(is_written(from, time) || is_written(to, time));
+        let is_intact =
+            |time| to.is_symlink() || written(from, time).chain(written(to, time)).next().is_none();
         if self.copied_at.get().is_some_and(is_intact) && to.exists() {
             return Ok(());
         }
@@ -111,15 +131,16 @@ impl Sibling {
     }
 }
 
-/// Tells whether anything at `path` has changed since `time`, bar what tools make.
-fn is_written(path: &Path, time: SystemTime) -> bool {
+/// Returns all at `path` that has changed since `time`, bar what tools make.
+fn written(path: &Path, time: SystemTime) -> impl Iterator<Item = PathBuf> {
     let is_source = |entry: &DirEntry| {
         let (name, has) =
             (entry.file_name().to_string_lossy(), |mark: &str| entry.path().join(mark).exists());
         !entry.file_type().is_dir() || (name != ".git" && tool_folder(&name, has).is_none())
     };
-    let mut entries = WalkDir::new(path).into_iter().filter_entry(is_source).flatten();
-    entries.any(|entry| {
-        entry.path().symlink_metadata().is_ok_and(|it| FileTimes::of(&it).changed > time)
+    let entries = WalkDir::new(path).into_iter().filter_entry(is_source).flatten();
+    let paths = entries.map(DirEntry::into_path);
+    paths.filter(move |path| {
+        path.symlink_metadata().is_ok_and(|it| FileTimes::of(&it).changed > time)
     })
 }
