@@ -25,6 +25,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+pub(super) use self::programs::SHELLS;
 use super::{Denial, Remedy};
 use crate::model::AgentNote;
 use crate::shell::{self, Command, program_name};

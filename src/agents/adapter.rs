@@ -205,8 +205,6 @@ pub(super) fn after_seconds(seconds: u64) -> Option<DateTime<Utc>> {
 
 /// Returns the folder that `variable` names, or else `default` in the home folder.
 pub(super) fn folder(variable: &str, default: impl AsRef<Path>) -> std::path::PathBuf {
-    match std::env::var_os(variable).filter(|value| !value.is_empty()) {
-        Some(folder) => folder.into(),
-        None => std::env::home_dir().unwrap_or_default().join(default),
-    }
+    let in_home = || std::env::home_dir().unwrap_or_default().join(default);
+    crate::process::folder_in(variable).unwrap_or_else(in_home)
 }

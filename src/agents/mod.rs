@@ -37,7 +37,7 @@ pub use hosts::{first_on_path, host_names, is_agents_shell, named};
 pub use patch::{PATCH_TOOL, Patched, patched_files};
 
 /// We set this for every child.
-const CHILD_VARIABLE: &str = "AUTO_LOOP_CHILD";
+pub const CHILD_VARIABLE: &str = "AUTO_LOOP_CHILD";
 /// These describe a turn. Inherited, they would describe a turn of the run that started us.
 const TURN_VARIABLES: [&str; 3] = ["AUTO_LOOP_PHASE", "AUTO_LOOP_CRITERION", "AUTO_LOOP_ITERATION"];
 const MAX_LINE_CHARS: usize = 200;

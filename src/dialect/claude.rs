@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
-use super::setup::{self, COMMANDS, HookSetup, SetupFile};
+use super::setup::{COMMANDS, HookSetup, SetupFile};
 use super::{Dialect, Effect, LastWords, Moment, Payload, Text, ToolEdit, ToolResult, ToolUse};
 use crate::agents::Conversation;
 use crate::model::ConversationHost;
@@ -60,7 +60,8 @@ const FILES: [(&str, &str); 7] = embed![
 const USUAL_IDLE_CAP: u64 = 8;
 
 fn users_folder() -> Option<PathBuf> {
-    setup::folder_in("CLAUDE_CONFIG_DIR").or_else(|| Some(env::home_dir()?.join(".claude")))
+    crate::process::folder_in("CLAUDE_CONFIG_DIR")
+        .or_else(|| Some(env::home_dir()?.join(".claude")))
 }
 
 fn hooks() -> Map<String, Value> {

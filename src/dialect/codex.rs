@@ -64,7 +64,7 @@ const HARMLESS_TOOLS: [&str; 4] = ["update_plan", "view_image", "web_search", "r
 const SUBAGENT_TOOLS: &str = "collaboration";
 
 fn users_folder() -> Option<PathBuf> {
-    setup::folder_in("CODEX_HOME").or_else(|| Some(std::env::home_dir()?.join(".codex")))
+    crate::process::folder_in("CODEX_HOME").or_else(|| Some(std::env::home_dir()?.join(".codex")))
 }
 
 /// Returns hooks that differ by scope, since Codex runs both and we must tell the two apart.

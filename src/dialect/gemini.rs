@@ -69,7 +69,7 @@ const HARMLESS_TOOLS: [&str; 16] = [
 ];
 
 fn users_folder() -> Option<PathBuf> {
-    Some(setup::folder_in("GEMINI_CLI_HOME").or_else(std::env::home_dir)?.join(".gemini"))
+    Some(crate::process::folder_in("GEMINI_CLI_HOME").or_else(std::env::home_dir)?.join(".gemini"))
 }
 
 /// Returns hooks with a name, which is shown in place of their shell line.

@@ -69,11 +69,6 @@ pub(super) fn hooks_for<'a>(
     events.into_iter().map(|(event, timeout)| (event.to_owned(), groups(timeout))).collect()
 }
 
-/// Returns the folder that `variable` names, if it names one.
-pub(super) fn folder_in(variable: &str) -> Option<PathBuf> {
-    std::env::var_os(variable).filter(|folder| !folder.is_empty()).map(PathBuf::from)
-}
-
 /// Returns what a command tells the model. `remedy` is for the user whose hooks did not run.
 pub(super) fn command_text(remedy: &str) -> String {
     format!(include_str!("text/command.txt"), remedy = remedy)

@@ -20,6 +20,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow};
 
+use crate::agents::CHILD_VARIABLE;
 use crate::cli::{Caller, Invocation};
 use crate::cycle::{Ending, Run, Status};
 use crate::dialect::{self, Dialect, Moment, Payload, Reply};
@@ -34,7 +35,7 @@ use crate::{repo, view};
 /// Answers one event. It always succeeds, since the host reads some failures as "block" and hides
 /// others from the user.
 pub fn main(arguments: &[OsString]) -> Exit {
-    if env::var_os("AUTO_LOOP_CHILD").is_some_and(|value| !value.is_empty()) {
+    if env::var_os(CHILD_VARIABLE).is_some_and(|value| !value.is_empty()) {
         return Exit::Ok;
     }
     let named = |word: &OsString| Dialect::named(word.to_str()?.trim_start_matches("--host="));

@@ -21,6 +21,11 @@ pub fn variable(changes: &EnvChanges, name: &str) -> Option<OsString> {
     changes.get(OsStr::new(name)).cloned().unwrap_or_else(|| std::env::var_os(name))
 }
 
+/// Returns the folder that `variable` names, if it names one.
+pub fn folder_in(variable: &str) -> Option<PathBuf> {
+    std::env::var_os(variable).filter(|folder| !folder.is_empty()).map(PathBuf::from)
+}
+
 /// A job has no terminal, and no stdin unless it is given one.
 #[must_use]
 #[derive(Default)]

@@ -17,7 +17,7 @@ mod watchdog;
 
 pub use child::Termination;
 pub use confinement::{CONFINE_ARG, ConfinedReach, Confinement, confine_main};
-pub use job::{Captured, EnvChanges, Finished, Job, variable};
+pub use job::{Captured, EnvChanges, Finished, Job, folder_in, variable};
 pub use lock::FileLock;
 pub use marker::last_death;
 pub use running::{ChildEvent, Running};

@@ -10,6 +10,7 @@ use aho_corasick::{AhoCorasick, AhoCorasickKind, MatchKind};
 
 use super::dotenv;
 use crate::refusal::Refusal;
+use crate::text::is_among;
 
 const MASK: &str = "[masked]";
 const OPENER: &str = "[masked:";
@@ -331,14 +332,13 @@ fn is_secret_name(name: &str) -> bool {
     const LAST_WORD_OF_A_SETTING: &str = "FILE PATH DIR SOCK HOST TYPE METHOD MODE PROVIDER";
 
     let name = name.to_ascii_uppercase();
-    let is_in = |list: &str, word: &str| list.split(' ').any(|listed| listed == word);
     let mut words = name.rsplit(['_', '-', '.']).peekable();
     let is_setting = name == "PWD"
         || name.starts_with("GIT_CONFIG_KEY_")
-        || words.peek().is_some_and(|last| is_in(LAST_WORD_OF_A_SETTING, last));
+        || words.peek().is_some_and(|last| is_among(last, LAST_WORD_OF_A_SETTING));
     !is_setting
         && (ANYWHERE.iter().any(|part| name.contains(part))
-            || words.any(|word| is_in(AS_A_WORD, word)))
+            || words.any(|word| is_among(word, AS_A_WORD)))
 }
 
 #[cfg(test)]

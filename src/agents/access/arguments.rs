@@ -1,7 +1,7 @@
 //! This module sorts a command's words into options and operands.
 
-use super::programs::is_in;
 use crate::shell::program_name;
+use crate::text::is_among;
 
 /// Each row has programs, and those of their options that take a value.
 const OPTIONS_WITH_VALUE: [(&str, &str); 25] = [
@@ -60,7 +60,7 @@ impl<'a> Arguments<'a> {
     pub fn of(words: &'a [String]) -> Self {
         let program = bare_name(words.first().map_or("", String::as_str));
         let takes_value = |option: &str| {
-            OPTIONS_WITH_VALUE.iter().any(|row| is_in(row.0, program) && is_in(row.1, option))
+            OPTIONS_WITH_VALUE.iter().any(|row| is_among(program, row.0) && is_among(option, row.1))
         };
         let (mut options, mut operands) = (Vec::new(), Vec::new());
         let mut rest = words.iter().map(String::as_str).enumerate().skip(1);
@@ -87,7 +87,7 @@ impl<'a> Arguments<'a> {
 
     /// Returns the first option that is in the list `names`.
     pub fn option(&self, names: &str) -> Option<&Given<'a>> {
-        self.options.iter().find(|option| is_in(names, &option.name))
+        self.options.iter().find(|option| is_among(&option.name, names))
     }
 
     pub fn has(&self, names: &str) -> bool {
@@ -121,5 +121,5 @@ fn options_in(word: &str, takes_value: impl Fn(&str) -> bool) -> Vec<(String, Op
 fn bare_name(program: &str) -> &str {
     let name = program_name(program).split('@').next().unwrap_or_default();
     let without_version = name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
-    if is_in("python pip", without_version) { without_version } else { name }
+    if is_among(without_version, "python pip") { without_version } else { name }
 }

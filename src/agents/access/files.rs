@@ -1,7 +1,8 @@
 //! This module tells which files a command reads, writes and removes.
 
 use super::arguments::Arguments;
-use super::programs::{FILE_CHANGERS, is_in};
+use super::programs::FILE_CHANGERS;
+use crate::text::is_among;
 
 /// These open none of their operands.
 const TEXT_TAKERS: &str = "\
@@ -28,25 +29,25 @@ pub(super) struct Files<'a> {
 impl<'a> Files<'a> {
     pub fn of(command: &Arguments<'a>) -> Self {
         let (program, mut operands) = (command.program, command.operands());
-        if is_in(TEXT_TAKERS, program) {
+        if is_among(program, TEXT_TAKERS) {
             return Self::default();
         }
         // On macOS `sed -i` takes an empty word.
         operands.retain(|operand| !operand.is_empty());
         let is_script_given = command.has("-e -f --regexp --expression --file --files");
-        if is_in(SCRIPT_TAKERS, program) && !is_script_given && !operands.is_empty() {
+        if is_among(program, SCRIPT_TAKERS) && !is_script_given && !operands.is_empty() {
             operands.remove(0);
         }
-        let output_options = OUTPUT_OPTIONS.iter().find(|row| is_in(row.0, program));
+        let output_options = OUTPUT_OPTIONS.iter().find(|row| is_among(program, row.0));
         let output = output_options.and_then(|row| command.value(row.1));
 
         let mut files = Self { written: Vec::from_iter(output), ..Self::default() };
-        if is_in("cp mv ln install", program) && output.is_none() && operands.len() > 1 {
+        if is_among(program, "cp mv ln install") && output.is_none() && operands.len() > 1 {
             files.written.extend(operands.pop());
         }
         match program {
             "rm" | "rmdir" | "mv" => files.removed = operands,
-            _ if is_in(FILE_CHANGERS, program) => files.written = operands,
+            _ if is_among(program, FILE_CHANGERS) => files.written = operands,
             "sed" | "perl" | "ruby" | "yq" if command.has("-i --in-place --inplace") => {
                 files.written = operands;
             }
@@ -80,7 +81,7 @@ fn is_extraction(first: &&str) -> bool {
 
 /// Returns the folders in which a `find` command searches.
 pub(super) fn search_folders(words: &[String]) -> Vec<&str> {
-    let args = words[1..].iter().map(String::as_str).skip_while(|word| is_in("-H -L -P", word));
+    let args = words[1..].iter().map(String::as_str).skip_while(|word| is_among(word, "-H -L -P"));
     let folders = Vec::from_iter(args.take_while(|word| !word.starts_with(['-', '(', '!'])));
     if folders.is_empty() { vec!["."] } else { folders }
 }

@@ -1,8 +1,8 @@
 //! This module turns a gate into the starts of commands that let a child run one test with it, and
 //! no other program. So a start must name what runs before it leaves anything open.
 
-use super::programs::is_in;
 use crate::shell::{self, Command, Word, program_name};
+use crate::text::is_among;
 
 /// After one of these a command has said what it does, and the rest only selects.
 const VERBS: &str = "test check build lint clippy vet nextest";
@@ -27,7 +27,7 @@ pub(super) fn starts(gate: &str) -> Vec<String> {
 fn start_of(command: &Command) -> Option<String> {
     let fixed: Vec<_> = command.words().take_while(|word| is_fixed(*word)).collect();
     // Whatever comes first, `-exec` may follow.
-    if is_in("for find", program_name(fixed.first()?.typed)) {
+    if is_among(program_name(fixed.first()?.typed), "for find") {
         return None;
     }
     let is_cut_short = command.words().count() > fixed.len();
@@ -47,8 +47,8 @@ fn verb_position(words: &[Word]) -> Option<usize> {
     (0..words.len()).filter(|&at| !words[at].is_assignment()).find(|&at| {
         let name = program_name(words[at].typed);
         let previous = at.checked_sub(1).map_or("", |before| words[before].typed);
-        (is_in(VERBS, name) && !previous.starts_with('-'))
-            || (is_in(TOOLS, name) && !is_in(PACKAGE_OPTIONS, previous))
+        (is_among(name, VERBS) && !previous.starts_with('-'))
+            || (is_among(name, TOOLS) && !is_among(previous, PACKAGE_OPTIONS))
     })
 }
 
@@ -58,16 +58,16 @@ fn names_what_runs(words: &[Word], is_cut_short: bool) -> bool {
     let runs_others = |name: &str| {
         shell::is_interpreter(name)
             || shell::is_launcher(name)
-            || is_in(OTHER_RUNNERS, name)
-            || (is_cut_short && is_in(TOOLBOXES, name))
+            || is_among(name, OTHER_RUNNERS)
+            || (is_cut_short && is_among(name, TOOLBOXES))
     };
     let (mut previous, mut may_be_named) = ("", false);
     for word in words {
-        let follows_option = previous.starts_with('-') && !is_in("-m --", previous);
+        let follows_option = previous.starts_with('-') && !is_among(previous, "-m --");
         previous = word.typed;
         let is_setting = word.is_assignment()
             || word.typed.starts_with(|first: char| first == '-' || first.is_ascii_digit())
-            || is_in("{} pipefail", word.typed);
+            || is_among(word.typed, "{} pipefail");
         if is_setting {
             continue;
         }

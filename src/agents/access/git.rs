@@ -1,7 +1,7 @@
 //! This module tells which commands change git's state.
 
 use super::arguments::Arguments;
-use super::programs::is_in;
+use crate::text::is_among;
 
 /// These subcommands only read.
 pub(super) const READERS: &str = "\
@@ -29,7 +29,7 @@ const COMMITTERS: &str = "lint-staged cz git-cz standard-version bumpversion bum
 
 /// Returns how many of the command's words it takes to show that it changes git's state, if it does.
 pub(super) fn change_in(command: &Arguments) -> Option<usize> {
-    if is_in(COMMITTERS, command.program) {
+    if is_among(command.program, COMMITTERS) {
         return Some(1);
     }
     let at = *command.operands.first()?;
@@ -39,7 +39,7 @@ pub(super) fn change_in(command: &Arguments) -> Option<usize> {
         ("npm" | "pnpm" | "yarn" | "lerna", "version") => {
             subcommand.words.len() > 1 && !command.has("--no-git-tag-version --json")
         }
-        (program, "install" | "uninstall" | "init") => is_in(HOOK_MANAGERS, program),
+        (program, "install" | "uninstall" | "init") => is_among(program, HOOK_MANAGERS),
         _ => false,
     };
     changes.then_some(at + 1)
@@ -47,10 +47,10 @@ pub(super) fn change_in(command: &Arguments) -> Option<usize> {
 
 fn only_reads(subcommand: &Arguments) -> bool {
     let (name, operands) = (subcommand.program, subcommand.operands());
-    let starts_with = |list| operands.first().is_some_and(|first| is_in(list, first));
+    let starts_with = |list| operands.first().is_some_and(|first| is_among(first, list));
     let has = |options| subcommand.has(options);
     match name {
-        _ if is_in(READERS, name) || subcommand.words[1..] == ["--help"] => true,
+        _ if is_among(name, READERS) || subcommand.words[1..] == ["--help"] => true,
         "branch" | "tag" => {
             !has("-d -D -m -M -c -C -f -u --delete --set-upstream-to --unset-upstream")
                 && (operands.is_empty() || has(LISTING_OPTIONS))

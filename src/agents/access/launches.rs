@@ -2,8 +2,9 @@
 
 use super::arguments::Arguments;
 use super::files::search_folders;
-use super::programs::{LAUNCHERS, PACKAGE_RUNNERS, ProgramKind, is_in};
+use super::programs::{LAUNCHERS, PACKAGE_RUNNERS, ProgramKind};
 use super::tasks;
+use crate::text::is_among;
 
 #[derive(Default)]
 pub(super) struct Launches {
@@ -35,10 +36,10 @@ impl Launches {
             "find" => Self::of_find(words),
             "fd" | "fdfind" => Self::of_fd(words),
             "python" => Self::of_python(command),
-            _ if is_in(LAUNCHERS, program) || is_in("sudo doas", program) => {
+            _ if is_among(program, LAUNCHERS) || is_among(program, "sudo doas") => {
                 Self::starting_at(command, first)
             }
-            _ if is_in(PACKAGE_RUNNERS, program) => {
+            _ if is_among(program, PACKAGE_RUNNERS) => {
                 Self { runs_dependency: true, ..Self::starting_at(command, first) }
             }
             _ if ProgramKind::of(program).takes_tasks() => {
@@ -76,14 +77,15 @@ impl Launches {
     }
 
     fn of_find(words: &[String]) -> Self {
-        let actions = words.split(|word| is_in("-exec -execdir -ok -okdir", word)).skip(1);
-        let actions = actions.filter_map(|action| action.split(|word| is_in("; +", word)).next());
+        let actions = words.split(|word| is_among(word, "-exec -execdir -ok -okdir")).skip(1);
+        let actions =
+            actions.filter_map(|action| action.split(|word| is_among(word, "; +")).next());
         let folders = search_folders(words);
         Self { commands: actions.flat_map(|it| in_each(&folders, it)).collect(), ..Self::default() }
     }
 
     fn of_fd(words: &[String]) -> Self {
-        let Some(at) = words.iter().position(|word| is_in("-x -X --exec --exec-batch", word))
+        let Some(at) = words.iter().position(|word| is_among(word, "-x -X --exec --exec-batch"))
         else {
             return Self::default();
         };

@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 
 use walkdir::{DirEntry, WalkDir};
 
-use super::programs::is_in;
 use crate::agents::adapter::folder;
 use crate::ecosystems::is_foreign_folder;
+use crate::text::is_among;
 
 pub(super) struct PackageManager {
     /// Any of these shows that the project uses it: one of its files, or a word in its gates.
@@ -108,7 +108,7 @@ impl PackageManager {
     }
 
     pub fn of_program(name: &str) -> Option<&'static Self> {
-        Self::all().find(|manager| is_in(manager.programs, name))
+        Self::all().find(|manager| is_among(name, manager.programs))
     }
 
     /// Returns the managers that the files below `root` or the words of the gates show to be used.

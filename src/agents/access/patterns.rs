@@ -12,6 +12,7 @@ use super::places::{STREAMS, TOOLCHAINS};
 use super::programs::*;
 use super::{Access, git, tasks};
 use crate::shell::INTERPRETERS;
+use crate::text::is_among;
 
 pub(in crate::agents) enum Pattern {
     Allow(String),
@@ -76,7 +77,7 @@ impl Access {
         let names = names.chain(self.managers.iter().map(String::as_str));
         // These run a line or a subcommand, so they have patterns of their own or none.
         let names =
-            names.filter(|it| !is_in(SHELLS, it) && !is_in("git hyperfine concurrently", it));
+            names.filter(|it| !is_among(it, SHELLS) && !is_among(it, "git hyperfine concurrently"));
         let programs = in_alternations(names.map(literal));
 
         let git = r"git (?:-C [^ ]+ |)(?:--no-pager |)";

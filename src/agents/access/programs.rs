@@ -2,6 +2,7 @@
 
 use super::git::HOOK_MANAGERS;
 use super::package_managers::PackageManager;
+use crate::text::is_among;
 
 /// These read, search, print or steer the shell.
 pub(super) const UTILITIES: &str = "\
@@ -38,7 +39,7 @@ pub(super) const BUILD_TOOLS: &str = "\
 pub(super) const PACKAGE_RUNNERS: &str = "npx pnpx bunx uvx";
 /// These change the files that their arguments name.
 pub(super) const FILE_CHANGERS: &str = "rm rmdir unlink mv mkdir mkfifo touch chmod truncate tee";
-pub(super) const SHELLS: &str = "sh bash dash zsh ksh";
+pub(in crate::agents) const SHELLS: &str = "sh bash dash zsh ksh";
 /// These run the command that follows their own options.
 pub(super) const LAUNCHERS: &str =
     "env exec command builtin time timeout nice nohup stdbuf xargs cross-env";
@@ -66,12 +67,12 @@ impl ProgramKind {
     pub fn of(name: &str) -> Self {
         let ordinary = [UTILITIES, TOOLS, FILE_CHANGERS, LAUNCHERS, HOOK_MANAGERS];
         match name {
-            _ if is_in(SHELLS, name) => Self::Shell,
-            _ if ordinary.iter().any(|list| is_in(list, name)) => Self::Ordinary,
+            _ if is_among(name, SHELLS) => Self::Shell,
+            _ if ordinary.iter().any(|list| is_among(name, list)) => Self::Ordinary,
             _ if crate::shell::is_interpreter(name) || name.starts_with("((") => Self::Ordinary,
-            _ if is_in(BUILD_TOOLS, name) => Self::BuildTool,
+            _ if is_among(name, BUILD_TOOLS) => Self::BuildTool,
             _ if PackageManager::of_program(name).is_some() => Self::PackageManager,
-            _ if is_in(REMOTE_TOOLS, name) => Self::Remote,
+            _ if is_among(name, REMOTE_TOOLS) => Self::Remote,
             _ => Self::Unlisted,
         }
     }
@@ -79,8 +80,4 @@ impl ProgramKind {
     pub fn takes_tasks(self) -> bool {
         matches!(self, Self::BuildTool | Self::PackageManager)
     }
-}
-
-pub(super) fn is_in(list: &str, word: &str) -> bool {
-    list.split(' ').any(|listed| listed == word)
 }

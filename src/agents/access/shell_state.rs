@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use super::places::Places;
-use super::programs::is_in;
 use crate::shell::{Command, Word};
+use crate::text::is_among;
 
 /// A longer value is not remembered.
 const MOST_VALUE_BYTES: usize = 4096;
@@ -76,7 +76,7 @@ impl ShellState {
             // Each part of a pipeline has a shell of its own.
             _ if command.is_piped => {}
             ("", _) => command.env.iter().for_each(|word| self.assign(*word, places)),
-            _ if is_in("export local declare readonly", program) => {
+            _ if is_among(program, "export local declare readonly") => {
                 command.args.iter().for_each(|word| self.assign(*word, places));
             }
             ("for" | "read" | "unset", Some(name)) => _ = self.variables.remove(name),

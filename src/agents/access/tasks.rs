@@ -1,7 +1,8 @@
 //! This module reads what a package manager or a build tool is told to do.
 
 use super::arguments::Arguments;
-use super::programs::{PACKAGE_RUNNERS, is_in};
+use super::programs::PACKAGE_RUNNERS;
+use crate::text::{is_among, name_parts};
 
 /// Every operand of these is a task. Other programs take one subcommand.
 pub(super) const TASK_RUNNERS: &str = "make just task rake ninja mvn mvnw gradle gradlew sbt";
@@ -44,10 +45,10 @@ pub(super) const GLOBAL_TASKS: [(&str, &str, &str); 9] = [
 /// Returns where the words stand that say what the command is to do: `run` and `build` in
 /// `npm -w web run build -- x`.
 fn tasks(command: &Arguments) -> Vec<usize> {
-    if is_in(TASK_RUNNERS, command.program) {
+    if is_among(command.program, TASK_RUNNERS) {
         return command.operands.clone();
     }
-    if is_in(PACKAGE_RUNNERS, command.program) {
+    if is_among(command.program, PACKAGE_RUNNERS) {
         return Vec::new();
     }
     let (mut tasks, mut names_script) = (Vec::new(), false);
@@ -58,10 +59,10 @@ fn tasks(command: &Arguments) -> Vec<usize> {
             continue;
         }
         tasks.push(at);
-        let may_be_value = !is_in(USUAL_SUBCOMMANDS, word)
+        let may_be_value = !is_among(word, USUAL_SUBCOMMANDS)
             && command.options.iter().any(|option| option.at + 1 == at && option.value.is_none());
-        let runs = is_in(RUN_WORDS, word) && is_in(SCRIPT_RUNNERS, command.program);
-        if names_script || !(runs || may_be_value || is_in(GROUPS, word)) {
+        let runs = is_among(word, RUN_WORDS) && is_among(command.program, SCRIPT_RUNNERS);
+        if names_script || !(runs || may_be_value || is_among(word, GROUPS)) {
             break;
         }
         names_script = runs;
@@ -73,9 +74,9 @@ fn tasks(command: &Arguments) -> Vec<usize> {
 pub(super) fn script_in(command: &Arguments) -> Option<usize> {
     let tasks = tasks(command);
     let (&last, before) = tasks.split_last()?;
-    let is_after_run = before.last().is_some_and(|at| is_in(RUN_WORDS, &command.words[*at]));
-    let needs_no_run = is_in("pnpm yarn bun", command.program);
-    (is_in(SCRIPT_RUNNERS, command.program) && (is_after_run || needs_no_run)).then_some(last)
+    let is_after_run = before.last().is_some_and(|at| is_among(&command.words[*at], RUN_WORDS));
+    let needs_no_run = is_among(command.program, "pnpm yarn bun");
+    (is_among(command.program, SCRIPT_RUNNERS) && (is_after_run || needs_no_run)).then_some(last)
 }
 
 /// Returns how many of the command's words it takes to show that it publishes, uses an account or
@@ -97,36 +98,32 @@ pub(super) fn reach_beyond_project(command: &Arguments) -> Option<usize> {
         // `dotnet publish` only fills a folder, and so does an install that is given one.
         let is_local = (program, task) == ("dotnet", "publish") || command.has("--root");
         let is_global = GLOBAL_TASKS.iter().any(|(programs, group, tasks)| {
-            is_in(programs, program) && ["", previous].contains(group) && is_in(tasks, task)
+            is_among(program, programs) && ["", previous].contains(group) && is_among(task, tasks)
         });
         if !is_local && (is_global || is_remote_task(task)) {
             return Some(at);
         }
-        global_option.filter(|_| is_in(INSTALLS, task)).map(|option| option.at.max(at))
+        global_option.filter(|_| is_among(task, INSTALLS)).map(|option| option.at.max(at))
     });
     last_needed.or_else(|| Some(is_for_machine()?.at)).map(|at| at + 1)
 }
 
 /// Tells whether a script's file name says that it sends the project away.
 pub(super) fn is_shipping_script(name: &str) -> bool {
-    is_in("publish release deploy", name.trim_end_matches(".sh"))
+    is_among(name.trim_end_matches(".sh"), "publish release deploy")
 }
 
 fn is_remote_task(task: &str) -> bool {
     let parts = parts_of(task);
-    let has = |list| parts.iter().any(|part| is_in(list, part));
-    let only_checks = parts.first().into_iter().chain(parts.last()).any(|it| is_in(CHECKS, it));
-    let ships = |part: &String| is_in(SHIPPING, part) && !(part == "release" && has(BUILDS));
+    let has = |list| parts.iter().any(|part| is_among(part, list));
+    let only_checks = parts.first().into_iter().chain(parts.last()).any(|it| is_among(it, CHECKS));
+    let ships = |part: &String| is_among(part, SHIPPING) && !(part == "release" && has(BUILDS));
     let is_file_or_setting = task.contains(['/', '.', '=']);
-    is_in(ACCOUNT_TASKS, task) || (!is_file_or_setting && !only_checks && parts.iter().any(ships))
+    is_among(task, ACCOUNT_TASKS)
+        || (!is_file_or_setting && !only_checks && parts.iter().any(ships))
 }
 
 /// Returns the parts of a name such as `docs:deploy`, `docker-push` or `publishToMaven`.
 fn parts_of(task: &str) -> Vec<String> {
-    let mut spaced = String::new();
-    for letter in task.chars() {
-        spaced
-            .extend(letter.is_uppercase().then_some(' ').into_iter().chain(letter.to_lowercase()));
-    }
-    spaced.split([' ', ':', '-', '_']).filter(|part| !part.is_empty()).map(Into::into).collect()
+    task.split([':', '-', '.']).flat_map(name_parts).filter(|part| !part.is_empty()).collect()
 }

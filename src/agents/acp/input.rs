@@ -4,8 +4,10 @@ use std::path::PathBuf;
 
 use serde_json::Value;
 
+use crate::agents::access::SHELLS;
 use crate::agents::adapter::Fields;
 use crate::shell::{self, program_name};
+use crate::text::is_among;
 
 /// These are the usual keys, in lower case and with no underscores.
 const COMMAND_KEYS: &str = "command cmd commandline shellcommand script argv";
@@ -68,7 +70,7 @@ fn line_of(command: Vec<&str>, arguments: Vec<&str>) -> Option<String> {
 fn given_to_shell(call: &str) -> Option<String> {
     let [command] = &shell::all_commands(call)[..] else { return None };
     let [program, options @ .., last_option, line] = &command.values()[..] else { return None };
-    let is_shell = ["sh", "bash", "dash", "zsh"].contains(&program_name(program));
+    let is_shell = is_among(program_name(program), SHELLS);
     let are_options = options.iter().chain([last_option]).all(|word| word.starts_with('-'));
     (is_shell && are_options && last_option.ends_with('c') && !command.is_redirected())
         .then(|| line.clone())

@@ -1,12 +1,11 @@
 //! Claude Code takes a project's allow rules only in a folder that the user has trusted, and nobody has
 //! been asked about a lane. So a lane is given the rules of the folder that it is a copy of.
 
-use std::env;
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use crate::agents::adapter::Fields;
+use crate::agents::adapter::{self, Fields};
 use crate::repo::users_root_behind;
 
 const PROJECT_SETTINGS: [&str; 2] = [".claude/settings.json", ".claude/settings.local.json"];
@@ -24,8 +23,7 @@ pub fn inherited_rules(root: &Path) -> Vec<String> {
 }
 
 fn is_trusted(folder: &Path) -> bool {
-    let home = env::var_os("CLAUDE_CONFIG_DIR").map(PathBuf::from).or_else(env::home_dir);
-    let state = read(&home.unwrap_or_default().join(".claude.json"));
+    let state = read(&adapter::folder("CLAUDE_CONFIG_DIR", "").join(".claude.json"));
     state["projects"][&*folder.to_string_lossy()]["hasTrustDialogAccepted"] == true
 }
 
