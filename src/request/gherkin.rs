@@ -55,7 +55,7 @@ impl Keyword {
 }
 
 /// Tells whether `lines` hold a scenario: its title, or a first and a last step.
-pub fn is_among(lines: &[Line]) -> bool {
+pub fn holds_scenario(lines: &[Line]) -> bool {
     let has = |keyword| lines.iter().any(|line| Keyword::in_code(&line.text) == Some(keyword));
     let has_bullet = || lines.iter().any(|line| line.text.starts_with("* "));
     let has_step =

@@ -54,7 +54,7 @@ pub fn names_gate(description: &str) -> bool {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-enum RequestWord {
+enum GateWord {
     /// The word names a gate, as "tests" and "linter" do.
     Gate(GateKind),
     /// The word names a gate and its success in one, as "compiles" does.
@@ -67,7 +67,7 @@ enum RequestWord {
     Filler,
 }
 
-impl RequestWord {
+impl GateWord {
     fn of(word: &str) -> Option<Self> {
         use GateKind::{Build, Lint, Test, Typecheck};
         Some(match word {
@@ -113,7 +113,7 @@ impl RequestWord {
 }
 
 /// Returns the words that matter, or `None` if any word is not one of the few that speak of gates.
-fn words(description: &str) -> Option<Vec<RequestWord>> {
+fn words(description: &str) -> Option<Vec<GateWord>> {
     const JOINERS: [char; 5] = [',', ';', '&', '+', '/'];
     let mut text = without_id(description).to_lowercase();
     for phrase in ["type checks", "type-checks", "types check"] {
@@ -126,8 +126,8 @@ fn words(description: &str) -> Option<Vec<RequestWord>> {
     text.replace("exits 0", "passes")
         .split(|c: char| !(c.is_alphanumeric() || JOINERS.contains(&c)))
         .filter(|word| !word.is_empty())
-        .map(RequestWord::of)
-        .filter(|word| *word != Some(RequestWord::Filler))
+        .map(GateWord::of)
+        .filter(|word| *word != Some(GateWord::Filler))
         .collect()
 }
 
@@ -144,10 +144,10 @@ fn without_id(description: &str) -> &str {
 }
 
 /// Splits at "and", except in a list: "lint and tests pass" is one clause with one subject.
-fn clauses(words: &[RequestWord]) -> Vec<Vec<RequestWord>> {
-    use RequestWord::{And, Errors, Gate, No, Or};
+fn clauses(words: &[GateWord]) -> Vec<Vec<GateWord>> {
+    use GateWord::{And, Errors, Gate, No, Or};
     let mut clauses = Vec::new();
-    let mut clause: Vec<RequestWord> = Vec::new();
+    let mut clause: Vec<GateWord> = Vec::new();
     let mut is_joined = false;
     for &word in words {
         let word = match word {
@@ -169,8 +169,8 @@ fn clauses(words: &[RequestWord]) -> Vec<Vec<RequestWord>> {
     clauses
 }
 
-fn says_it_passes(clause: &[RequestWord]) -> bool {
-    use RequestWord::{Errors, Gate, No, Passes, Verb};
+fn says_it_passes(clause: &[GateWord]) -> bool {
+    use GateWord::{Errors, Gate, No, Passes, Verb};
     match clause {
         [No, Gate(_), Errors] | [No, Errors, Gate(_)] | [Passes, Gate(_)] | [Verb(_)] => true,
         [Gate(_) | Verb(_), outcome @ ..] => {

@@ -34,7 +34,7 @@ pub struct Habit {
     pub ticket: Option<Placement>,
 }
 
-/// A header is a subject that has been taken apart.
+/// This is a subject that has been taken apart.
 pub struct SubjectParts<'a> {
     pub kind: Option<&'a str>,
     pub scope: Option<&'a str>,

@@ -257,7 +257,7 @@ impl Reader {
     fn code(&mut self, lines: &[Line]) {
         if self.is_under_item(&lines[0]) {
             self.leave_items_not_holding(lines[0].indent);
-        } else if gherkin::is_among(lines) {
+        } else if gherkin::holds_scenario(lines) {
             self.indents.clear();
         }
         self.add(BlockKind::Code, lines);

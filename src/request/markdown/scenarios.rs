@@ -14,7 +14,7 @@ pub fn group(blocks: Vec<Block>) -> Vec<Block> {
     for block in blocks {
         match block.kind {
             BlockKind::Text if block.depth == 0 => reader.read(block.lines),
-            BlockKind::Code if block.depth == 0 && gherkin::is_among(&block.lines) => {
+            BlockKind::Code if block.depth == 0 && gherkin::holds_scenario(&block.lines) => {
                 reader.close();
                 reader.read(block.lines);
                 reader.close();

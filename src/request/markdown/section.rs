@@ -48,7 +48,7 @@ fn read_part<'a>(
     let previous = ledger.entries[first_sibling..].last_mut().filter(|it| follows_label(it));
     match (part.topic(), previous) {
         (Topic::Skipped, _) => return,
-        (_, Some(previous)) if is_example && !gherkin::is_among(&part.body[0].lines) => {
+        (_, Some(previous)) if is_example && !gherkin::holds_scenario(&part.body[0].lines) => {
             return previous.detail.extend(part.blocks);
         }
         _ if is_reference(part) => {

@@ -64,7 +64,7 @@ impl State {
     }
 }
 
-/// A link names another task, by its id or its title.
+/// A reference names another task, by its id or its title.
 pub enum TaskReference {
     WaitsFor(String),
     Blocks(String),

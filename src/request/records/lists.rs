@@ -13,7 +13,7 @@ pub struct List<'a> {
 }
 
 #[derive(Default)]
-pub struct FoundList<'a> {
+pub struct FoundLists<'a> {
     pub lists: Vec<List<'a>>,
     /// These are the fields that stand beside the lists.
     pub background: Vec<String>,
@@ -21,13 +21,13 @@ pub struct FoundList<'a> {
     pub unread: Vec<Unread>,
 }
 
-pub fn find(file: &Value) -> FoundList<'_> {
-    let mut found = FoundList::default();
+pub fn find(file: &Value) -> FoundLists<'_> {
+    let mut found = FoundLists::default();
     found.search(file, None, file.is_array());
     found
 }
 
-impl<'a> FoundList<'a> {
+impl<'a> FoundLists<'a> {
     /// Searches `value`, which stands under `key`. If `is_named`, any list in it is one of tasks.
     fn search(&mut self, value: &'a Value, key: Option<&str>, is_named: bool) {
         let state = key.and_then(State::named);
