@@ -139,7 +139,9 @@ fn front_matter_length(lines: &[&str]) -> usize {
     if !first.is_some_and(|(_, line)| line.contains([':', '=']) && marker::item(line).is_none()) {
         return 0;
     }
-    filled.find(|&(_, line)| line == opener || line == "...").map_or(0, |(number, _)| number)
+    let length = filled.find(|&(_, line)| line == opener || line == "...").map_or(0, |it| it.0);
+    let is_markdown = |line: &&str| line.starts_with("**") || marker::opens_with_box(line.trim());
+    if lines[..length].iter().any(is_markdown) { 0 } else { length }
 }
 
 /// Returns `line` without its comments. One that runs on takes lines from `more`.

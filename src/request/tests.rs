@@ -93,6 +93,8 @@ fn hidden_text_is_not_read() {
     check("````\n```\n- [ ] a\n<!--\n````\n```b``` c\n- [ ] d", &["d"]);
     check("- ```\n  - [ ] a\n  ```\n- [ ] b", &["b"]);
     check("h2. AC\n# a\n{code:sh}\n# b\n{code}\n* c\n** d", &["a", "c"]);
+    check("---\n## One\nGoal: x\n- [ ] a\n\n---\n- [ ] b", &["a", "b"]);
+    check("---\n**Goal:** x\n\nAC:\n- a\n\n---\nAC:\n- b", &["a", "b"]);
     check("---\n- [ ] a\n---\n- [ ] b", &["a", "b"]);
     refused("a\r\n\r\nb <!-- c\r\n- [ ] d", "comment opened on line 3");
 }
