@@ -129,11 +129,14 @@ impl<'a> Ledger<'a> {
 }
 
 impl LedgerEntry<'_> {
-    /// Returns the blocks that it answers for. An item above it is not among them if no turn will work on it.
+    /// Returns the blocks that it answers for. An item above it is not among them if no turn will work
+    /// on it, and neither is one under a gate, whose passing shows nothing of that item.
     fn read(&self) -> impl Iterator<Item = &Block> {
-        let is_work = !self.checked && !meaning::names_gate(&self.description);
+        let is_gate = meaning::names_gate(&self.description);
+        let is_work = !self.checked && !is_gate;
+        let detail = self.detail.iter().filter(move |it| !is_gate || it.item().is_none());
         let shared = self.context.0.iter().filter(move |it| is_work || it.item().is_none());
-        self.worded_by.iter().chain(&self.detail).chain(shared).copied()
+        self.worded_by.iter().chain(detail).chain(shared).copied()
     }
 
     fn item(&self) -> Item {

@@ -119,6 +119,7 @@ fn ticks_and_gates_prove_nothing_above_them() {
         "## US-1: a\nAC:\n- [ ] Tests pass\n## US-2: b\nAC:\n- c\n## Quality\nAC:\n- It builds";
     assert_eq!(listed(stories), ["US-1: a", "Tests pass", "c", "It builds"]);
     check("# AC\n- a:\n  - [x] b", &["b {- a:}"], &["line 2: a:"]);
+    check("# AC\n- a\n- Tests pass:\n  - b", &["a", "Tests pass: {  - b}"], &["line 4: b"]);
     check("- a\n  - [x] b", &["b {- a}"], &["line 1: a"]);
 }
 
