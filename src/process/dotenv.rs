@@ -13,12 +13,20 @@ pub(super) fn variables(folders: &[&Path]) -> impl Iterator<Item = (String, Stri
 pub(super) fn settings(
     files: impl IntoIterator<Item = PathBuf>,
 ) -> impl Iterator<Item = (String, String)> {
-    texts(files).flat_map(|text| [assignments(&text), entries(&text)].concat())
+    let is_dotenv = |file: &PathBuf| {
+        let name = file.file_name().unwrap_or_default().to_string_lossy();
+        name.split('.').any(|part| part == "env")
+            && !name.ends_with("json")
+            && !name.ends_with("ml")
+    };
+    let (dotenvs, others): (Vec<_>, Vec<_>) = files.into_iter().partition(is_dotenv);
+    let others = texts(others).flat_map(|text| [assignments(&text), entries(&text)].concat());
+    texts(dotenvs).flat_map(|text| assignments(&text)).chain(others)
 }
 
-/// Returns each `name: value`, of which a line of JSON may hold several.
+/// Returns each `name: value` outside comments, of which a line of JSON may hold several.
 fn entries(text: &str) -> Vec<(String, String)> {
-    let entry = |(at, _)| {
+    let entry = |at: usize| {
         let is_in_name = |c: char| c.is_alphanumeric() || "_-.".contains(c);
         let name = text[..at].trim_end_matches(['"', '\'']).rsplit(|c| !is_in_name(c)).next()?;
         let rest = text[at + 1..].trim_start_matches(' ');
@@ -28,7 +36,28 @@ fn entries(text: &str) -> Vec<(String, String)> {
         };
         Some((name.to_owned(), quoted(rest).or_else(bare)?.to_owned()))
     };
-    text.match_indices(':').filter_map(entry).collect()
+    let (mut found, mut offset) = (Vec::new(), 0);
+    for line in text.split_inclusive('\n') {
+        let colons = before_comment(line).match_indices(':');
+        found.extend(colons.filter_map(|(at, _)| entry(offset + at)));
+        offset += line.len();
+    }
+    found
+}
+
+fn before_comment(line: &str) -> &str {
+    let (mut open_quote, mut previous) = (None, ' ');
+    for (at, character) in line.char_indices() {
+        let is_mark = character == '#' || line[at..].starts_with("//");
+        match open_quote {
+            None if is_mark && previous.is_whitespace() => return &line[..at],
+            None if matches!(character, '"' | '\'') => open_quote = Some(character),
+            Some(quote) if quote == character && previous != '\\' => open_quote = None,
+            _ => {}
+        }
+        previous = character;
+    }
+    line
 }
 
 /// Returns the text of each `.env*` file, in order of name. That way a variable's forms are

@@ -16,6 +16,7 @@ const MASK: &str = "[masked]";
 const OPENER: &str = "[masked:";
 /// Masking anything shorter would garble ordinary output.
 const MIN_SECRET_BYTES: usize = 6;
+const MAX_PLAIN_WORD_BYTES: usize = 10;
 /// Runners put these where they shorten a value: `'ab...yz'`, `'ab…'`, `'ab'... 9 more`, `'ab[9
 /// chars]yz'`.
 const CUTS_AFTER: [&str; 4] = ["...", "…", "'...", "[ chars]"];
@@ -136,7 +137,7 @@ impl Secrets {
             .into()
     }
 
-    /// Returns how often each secret stands whole in `bytes`.
+    /// Returns how often each secret stands whole in `bytes`. One that is a plain word does not count.
     pub fn found_in(&self, bytes: &[u8]) -> BTreeMap<Secret, usize> {
         let (masker, mut found) = (self.masker(), BTreeMap::new());
         let Some(finder) = &masker.0 else { return found };
@@ -144,7 +145,7 @@ impl Secrets {
             finder.ends.find_overlapping_iter(bytes).filter(|it| it.pattern().as_usize() % 2 == 0)
         {
             let Form { text, placeholder } = &finder.forms[start.pattern().as_usize() / 2];
-            if bytes[start.start()..].starts_with(text.as_bytes()) {
+            if bytes[start.start()..].starts_with(text.as_bytes()) && !is_plain_word(text) {
                 let variable =
                     placeholder[OPENER.len()..].split(['#', ']']).next().unwrap_or_default();
                 *found
@@ -321,15 +322,34 @@ fn secrets_in(name: &str, value: &str) -> Vec<String> {
         let authority = value.split_once("://")?.1.split(['/', ' ']).next()?;
         Some(authority.rsplit_once('@')?.0.split_once(':')?.1)
     };
-    let whole = is_secret_name(name).then_some(value);
+    let whole = (is_secret_name(name) && !is_public_address(name, value)).then_some(value);
     whole.into_iter().chain(url_password()).map(str::to_owned).collect()
+}
+
+/// Tells whether a variable only says where a service is, as `AUTH_URL` does. An address with a user,
+/// a query or a part that looks random may be all that it takes to get in.
+fn is_public_address(name: &str, value: &str) -> bool {
+    let name = name.to_ascii_uppercase();
+    let looks_random = |part: &str| {
+        part.len() >= 20 || (part.len() >= 8 && part.contains(|c: char| c.is_ascii_digit()))
+    };
+    ["URL", "URI", "ENDPOINT"].iter().any(|end| name.ends_with(end))
+        && !["SECRET", "HOOK"].iter().any(|part| name.contains(part))
+        && !value.contains(['@', '?', '#'])
+        && !value.split(['/', '.', ':']).any(looks_random)
+}
+
+/// Tells whether honest code may well hold `value` by chance.
+fn is_plain_word(value: &str) -> bool {
+    value.len() <= MAX_PLAIN_WORD_BYTES && value.bytes().all(|byte| byte.is_ascii_lowercase())
 }
 
 fn is_secret_name(name: &str) -> bool {
     const ANYWHERE: [&str; 6] = ["SECRET", "TOKEN", "PASSW", "PASSPHRASE", "CREDENTIAL", "APIKEY"];
     const AS_A_WORD: &str = "KEY KEYS PASS PWD PAT AUTH AUTHORIZATION CREDS DSN SALT COOKIE JWT";
     /// Such a variable says where a secret is, or how it is used.
-    const LAST_WORD_OF_A_SETTING: &str = "FILE PATH DIR SOCK HOST TYPE METHOD MODE PROVIDER";
+    const LAST_WORD_OF_A_SETTING: &str = "FILE PATH DIR SOCK HOST TYPE METHOD MODE PROVIDER NAME \
+        ISSUER AUDIENCE ALGORITHM DOMAIN REGION SCOPE SCOPES SAMESITE TTL EXPIRY EXPIRATION TIMEOUT";
 
     let name = name.to_ascii_uppercase();
     let mut words = name.rsplit(['_', '-', '.']).peekable();
@@ -356,6 +376,8 @@ mod tests {
         for (dotenv, text, masked) in [
             ("API_KEY=abc123xyz # ours", "is abc123xyz.", "is [masked]."),
             ("export db_pass = 'hunter 2'\r\n", "hunter 2", "[masked]"),
+            ("AUTH_URL=https://a.example/?t=b", "https://a.example/?t=b", "[masked]"),
+            ("TOKEN_URL=https://a.example/x7Kp29Qz", "https://a.example/x7Kp29Qz", "[masked]"),
             ("A_TOKEN=abc#123xyz", "abc#123xyz", "[masked]"),
             ("URL=postgres://me:pa55w0rd@db/app", "me:pa55w0rd@db", "me:[masked]@db"),
             ("KEY=\"line-one\nline-two\"", "E line-one\nE line-two", "E [masked]\nE [masked]"),
@@ -410,7 +432,30 @@ mod tests {
     #[test]
     fn ordinary_values_are_not() {
         let dotenv = "USE_TOKEN=1\nAUTH=true\nMAX_TOKENS=100000\nDB_PASSWORD=postgres\nKEY=\n\
-            PWD=/home/me\nSSH_AUTH_SOCK=/tmp/agent\nGIT_AUTHOR_NAME=somebody\nKEYBOARD=dvorak";
+            PWD=/home/me\nSSH_AUTH_SOCK=/tmp/agent\nGIT_AUTHOR_NAME=somebody\nKEYBOARD=dvorak\n\
+            SESSION_COOKIE_NAME=session\nAUTH_URL=http://localhost:3000/auth\nJWT_ISSUER=my-app\n\
+            token_uri=https://oauth2.example.com/token";
         assert_eq!(mask(dotenv, dotenv), dotenv);
+    }
+
+    #[test]
+    fn a_plain_word_is_masked_but_is_no_leak() {
+        let secrets = Secrets::of([("A_KEY".into(), "session".into())]);
+        assert_eq!(secrets.mask("session"), "[masked]");
+        assert!(secrets.found_in(b"session expired").is_empty());
+    }
+
+    #[test]
+    fn prose_in_a_file_of_settings_is_no_secret() {
+        let (folder, secrets) = (tempfile::tempdir().unwrap(), Secrets::default());
+        let yaml = "# API key: generate one\na: b # token: rotate it\n{\"c\": \" #\", \"key\": \"abc123xyz\"}";
+        for (name, text) in [(".env", "HINT=API key: create one"), ("secrets.yaml", yaml)] {
+            fs_err::write(folder.path().join(name), text).unwrap();
+            secrets.learn_from_files([folder.path().join(name)]);
+        }
+        assert_eq!(
+            secrets.mask("generate rotate create abc123xyz"),
+            "generate rotate create [masked]"
+        );
     }
 }
