@@ -90,7 +90,7 @@ impl CliAgent {
         if is_lost && turn.thread.is_some() && !progress.model_answered {
             progress = self.attempt(env, &TurnRequest { thread: None, ..*turn }, on_event)?;
         }
-        self.has_worked |= progress.model_answered;
+        self.has_worked |= progress.model_answered || turn.has_worked_elsewhere;
         let outcome = match progress.end {
             None | Some(StreamEnd::Finished) => TurnOutcome::Finished,
             Some(StreamEnd::TimedOut) => TurnOutcome::TimedOut,

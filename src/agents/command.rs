@@ -58,6 +58,7 @@ mod tests {
             criterion: Some(2),
             iteration: 5,
             thread: None,
+            has_worked_elsewhere: false,
             commands: &[],
             allow: &[],
             limits: &Default::default(),

@@ -58,6 +58,8 @@ pub struct TurnRequest<'a> {
     /// `None` starts a fresh conversation. One that the host has lost is replaced, and so is one that began in
     /// another folder, to which some hosts would go back.
     pub thread: Option<&'a Thread>,
+    /// A model has answered in this run, though perhaps to another lane.
+    pub has_worked_elsewhere: bool,
     /// The agent must be able to run these gates and checks. With none, it is to set one up.
     pub commands: &'a [String],
     /// These are the user's `--allow`s.

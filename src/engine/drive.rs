@@ -121,6 +121,7 @@ impl Engine<'_> {
             criterion: run.criterion().map(|criterion| criterion.id),
             iteration: run.iteration(),
             thread: thread.as_ref(),
+            has_worked_elsewhere: self.worker.is_some() && run.spent.shows_an_answer(),
             commands: &commands,
             allow: &allow,
             limits: &limits,

@@ -36,6 +36,11 @@ pub struct Spent {
 }
 
 impl Spent {
+    /// Tells whether a model has answered. Some agents report no tokens.
+    pub fn shows_an_answer(&self) -> bool {
+        self.usage.tokens > 0 || self.turns > 0
+    }
+
     pub fn time(&self) -> Duration {
         Duration::try_from_secs_f64(self.seconds).unwrap_or_default()
     }
