@@ -124,7 +124,7 @@ fn is_block_quote(lines: &[&str]) -> bool {
         && (lines.iter().all(is_quoted) || lines.iter().any(|line| is_item(unquoted(line))))
 }
 
-fn unquoted(mut line: &str) -> &str {
+pub fn unquoted(mut line: &str) -> &str {
     while let Some(rest) = line.trim_start().strip_prefix('>') {
         line = rest.strip_prefix(' ').unwrap_or(rest);
     }
@@ -144,7 +144,8 @@ fn front_matter_length(lines: &[&str]) -> usize {
     if lines[..length].iter().any(is_markdown) { 0 } else { length }
 }
 
-/// Returns `line` without its comments. One that runs on takes lines from `more`.
+/// Returns `line` without its comments. One that opens the line may run on, and takes lines from
+/// `more`. Elsewhere an opener with no closer in its line is text.
 fn without_comments<'a>(
     mut number: usize,
     mut line: &'a str,
@@ -157,14 +158,20 @@ fn without_comments<'a>(
         let has_gap = kept.is_empty() || kept.ends_with(' ');
         kept.push_str(if has_gap { piece.trim_start() } else { piece });
     };
+    let mut is_at_start = true;
     'line: loop {
         let mut from = 0;
         for at in inline::find_outside_code(line, OPEN) {
             if at < from {
                 continue;
             }
+            let length = line[at..].find(CLOSE);
+            if length.is_none() && !(is_at_start && line[from..at].trim().is_empty()) {
+                break;
+            }
+            is_at_start &= line[from..at].trim().is_empty();
             keep(&line[from..at]);
-            if let Some(length) = line[at..].find(CLOSE) {
+            if let Some(length) = length {
                 from = at + length + CLOSE.len();
                 continue;
             }

@@ -89,14 +89,15 @@ fn items_nest_and_wrap() {
 
 #[test]
 fn hidden_text_is_not_read() {
-    check("- [ ] a <!-- x\n- [ ] b\n```\n--> c <!-- y --> d", &["a c d"]);
+    check("<!-- x\n- [ ] b\n```\n--> - [ ] c <!-- y --> d", &["c d"]);
+    check("- [ ] a <!-- x\n- [ ] b\n- [ ] c --> d", &["a <!-- x", "b", "c --> d"]);
     check("````\n```\n- [ ] a\n<!--\n````\n```b``` c\n- [ ] d", &["d"]);
     check("- ```\n  - [ ] a\n  ```\n- [ ] b", &["b"]);
     check("h2. AC\n# a\n{code:sh}\n# b\n{code}\n* c\n** d", &["a", "c"]);
     check("---\n## One\nGoal: x\n- [ ] a\n\n---\n- [ ] b", &["a", "b"]);
     check("---\n**Goal:** x\n\nAC:\n- a\n\n---\nAC:\n- b", &["a", "b"]);
     check("---\n- [ ] a\n---\n- [ ] b", &["a", "b"]);
-    refused("a\r\n\r\nb <!-- c\r\n- [ ] d", "comment opened on line 3");
+    refused("a\r\n\r\n<!-- c\r\n- [ ] d", "comment opened on line 3");
 }
 
 #[test]

@@ -8,6 +8,7 @@ use super::blocks::{Block, BlockKind, Rank, Title};
 use super::outline::Section;
 use crate::model::Unread;
 use crate::refusal::Refusal;
+use crate::request::lines::unquoted;
 use crate::request::marker;
 use crate::request::topic::Topic;
 use crate::request::{Item, MAX_SHARED_DETAIL_BYTES, Request, ensure_fits, inline, meaning};
@@ -181,6 +182,13 @@ fn unread(document: &Section, sections: &[&Section], used: &HashSet<usize>) -> V
                 true
             }
             _ if used.contains(&block.line()) || block.text().is_empty() => false,
+            _ if block
+                .lines
+                .iter()
+                .any(|line| marker::opens_with_box(unquoted(&line.text).trim())) =>
+            {
+                true
+            }
             BlockKind::Title(title) => is_inside && !introduces(title, document.blocks.get(at + 1)),
             BlockKind::Rule => false,
             BlockKind::Item(_) | BlockKind::Row(_) | BlockKind::Scenario | BlockKind::Statement => {

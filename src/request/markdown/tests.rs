@@ -79,6 +79,7 @@ fn what_is_passed_over_is_named() {
         &["a"],
         &["line 4: Files to touch:", "line 5: src/a.rs", "line 7: b", "lines 9-10: c"],
     );
+    check("- [ ] a\n\n> - [ ] b", &["a"], &["line 3: > - [ ] b"]);
     check("# AC\n- a\n# Done when\n", &["a"], &["line 3: Done when"]);
     check("- [ ] a\n- [ ]* b\n  - c\n\nProse", &["a"], &["lines 2-3: b"]);
     let open_fence = read("- [ ] a\n```sh\nmake\n- [ ] b\n```sh\nmake\n```");

@@ -17,7 +17,7 @@ use crate::refusal::Refusal;
 
 /// Tells whether `file` holds a list of tasks.
 pub fn are_in(file: &Value) -> bool {
-    !lists::find(&shorthand::written_out(file)).lists.is_empty()
+    !lists::find(&shorthand::written_out(file).0).lists.is_empty()
 }
 
 /// Tells whether `value` is by itself a task.
@@ -27,7 +27,8 @@ pub fn is_one(value: &Value) -> bool {
 }
 
 pub fn read(file: &Value) -> Result<Request, Refusal> {
-    let file = &shorthand::written_out(file);
+    let (file, unread) = shorthand::written_out(file);
+    let file = &file;
     let found = lists::find(file);
     if found.lists.is_empty() {
         return Err(Refusal::new("the request holds no list of tasks")
@@ -40,7 +41,7 @@ pub fn read(file: &Value) -> Result<Request, Refusal> {
     }
     if !request.criteria.is_empty() {
         request.background = Some(found.background.join("\n"));
-        request.unread.extend(found.unread);
+        request.unread.extend(unread.into_iter().chain(found.unread));
     }
     let first = || request.criteria.first().map(|item| item.description.clone());
     request.name = TaskRecord(file).project().or_else(first);

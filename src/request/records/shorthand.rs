@@ -3,28 +3,30 @@
 use serde_json::{Map, Value, json};
 
 use super::fields::{self, State, TaskRecord};
+use crate::model::Unread;
 use crate::request::{has_list, lines, markdown};
 
-pub fn written_out(file: &Value) -> Value {
-    let mut file = file.clone();
-    write_out(&mut file, true);
-    file
+/// Returns the file in full, and what its texts of criteria say besides those.
+pub fn written_out(file: &Value) -> (Value, Vec<Unread>) {
+    let (mut file, mut unread) = (file.clone(), Vec::new());
+    write_out(&mut file, true, &mut unread);
+    (file, unread)
 }
 
 /// If `is_of_tasks`, a list that `value` may be is one of tasks.
-fn write_out(value: &mut Value, is_of_tasks: bool) {
+fn write_out(value: &mut Value, is_of_tasks: bool, unread: &mut Vec<Unread>) {
     match value {
         Value::Array(values) => {
             for value in values {
                 if let Some(record) = from_pair(value).filter(|_| is_of_tasks) {
                     *value = record;
                 }
-                write_out(value, false);
+                write_out(value, false, unread);
             }
         }
         Value::Object(object) => {
-            split_texts(object);
-            object.iter_mut().for_each(|(key, it)| write_out(it, fields::names_list(key)));
+            split_texts(object, unread);
+            object.iter_mut().for_each(|(key, it)| write_out(it, fields::names_list(key), unread));
         }
         _ => {}
     }
@@ -51,7 +53,7 @@ fn from_pair(pair: &Value) -> Option<Value> {
 }
 
 /// Makes a list of the criteria or subtasks that one text holds. A text that says more besides is kept as detail.
-fn split_texts(object: &mut Map<String, Value>) {
+fn split_texts(object: &mut Map<String, Value>, unread: &mut Vec<Unread>) {
     let mut kept = Map::new();
     for (key, value) in object.iter_mut().filter(|(key, _)| fields::names_parts(key)) {
         let Some(text) = value.as_str().map(lines::tidy) else { continue };
@@ -62,6 +64,12 @@ fn split_texts(object: &mut Map<String, Value>) {
         if !read.unread.is_empty() {
             kept.insert(format!("{key}, in full"), text.into());
         }
+        // The lines are those of the text, and not of the file.
+        unread.extend(read.unread.into_iter().map(|it| Unread {
+            line: None,
+            last_line: None,
+            ..it
+        }));
         let records = read.criteria.into_iter().map(|it| {
             json!({"title": it.description, "done": it.checked.then_some(true), "detail": it.detail})
         });

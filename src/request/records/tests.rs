@@ -89,6 +89,7 @@ fn what_is_abbreviated_by_hand_is_read_in_full() {
     check("[{title: a, acceptance_criteria: It works}]", &["a"]);
     let more = read(r#"[{title: a, criteria: "- b\n\nMind the gap."}]"#).unwrap();
     assert!(more.criteria[0].detail.contains("Mind the gap."));
+    assert_eq!(more.unread[0].text, "Mind the gap.");
     check(
         "[{id: 1.1, title: a}, {id: 1.10, title: b}, {title: c, deps: [1.10]}]",
         &["a", "b", "c (after: 2)"],
