@@ -61,6 +61,8 @@ impl Draft {
         choices: &Choices,
     ) -> Result<Self> {
         request.ensure_workable()?;
+        let needs_plan = request.has_unlisted_work && mode != Mode::Iterate;
+        let request = if needs_plan { &request.without_criteria() } else { request };
         let (now, secrets) = (Utc::now(), Secrets::gather(&[root, folder]));
         let id = format!("{}-{:03}", now.format("%Y%m%d-%H%M%S"), now.timestamp_subsec_millis());
         let text = secrets.mask(&request.text).into_owned();

@@ -53,6 +53,17 @@ pub fn names_gate(description: &str) -> bool {
     !named_gates(description).is_empty()
 }
 
+/// Tells whether a clause speaks of how a gate does, as "fix the failing tests" does.
+pub fn is_about_gates(clause: &str) -> bool {
+    let clause = clause.to_lowercase();
+    let has = |wanted: fn(&str) -> bool| crate::text::words(&clause).any(wanted);
+    has(|word| word == "ci" || GateWord::of(word).and_then(GateWord::gate).is_some())
+        && has(|word| {
+            matches!(word, "fix" | "broken" | "red")
+                || matches!(GateWord::of(word), Some(GateWord::Passes | GateWord::Errors))
+        })
+}
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 enum GateWord {
     /// The word names a gate, as "tests" and "linter" do.

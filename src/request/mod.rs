@@ -77,6 +77,8 @@ pub struct Request {
     pub criteria: Vec<Item>,
     /// The request says how its criteria depend on each other, if only that none does.
     pub gives_order: bool,
+    /// Its prose asks for work, and its criteria are only gates or a form's ticks.
+    pub has_unlisted_work: bool,
     pub worded_by: WordedBy,
     pub unread: Vec<Unread>,
     /// This is the text without the criteria and their detail. It is absent if there are none.
@@ -125,6 +127,12 @@ pub fn has_list(text: &str) -> bool {
 }
 
 impl Request {
+    /// Returns it as a request for which the agent is to write the criteria.
+    pub fn without_criteria(&self) -> Self {
+        let Self { text, name, file, issue, .. } = self.clone();
+        Self { text, name, file, issue, ..Self::default() }
+    }
+
     /// Refuses a request that is too large, or whose order cannot be kept. It may have been put
     /// together from several, so `parse` cannot tell.
     pub fn ensure_workable(&self) -> Result<(), Refusal> {

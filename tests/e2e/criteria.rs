@@ -171,3 +171,10 @@ fn a_file_that_changed_while_the_run_was_stopped_is_named() {
         assert_eq!(project.notes().len(), notes);
     }
 }
+
+#[test]
+fn work_that_only_a_gate_is_listed_for_is_planned() {
+    let project = Project::shell();
+    let request = "Add subtraction to calc.\nDone when: all tests pass";
+    project.run(["--agent", "none", request]).exits(0).stdout_has("# auto-loop: PLAN");
+}

@@ -16,6 +16,7 @@ mod scenarios;
 mod section;
 mod spec_kit;
 mod tables;
+mod unlisted;
 
 #[cfg(test)]
 mod tests;
@@ -55,6 +56,7 @@ pub fn read(tidy: &str) -> Result<Request, Refusal> {
         Some((first, _)) if ledger.count() == 0 => return Err(has_no_items(&first.blocks[0])),
         Some(_) => {}
     }
+    let has_unlisted_work = unlisted::has_work(&ledger, &blocks, !sections.is_empty());
     let mut sections: Vec<_> = sections.into_iter().map(|(section, _)| section).collect();
     // A requirement that is to be removed is work too, though no scenario shows it.
     let skipped = document
@@ -65,7 +67,7 @@ pub fn read(tidy: &str) -> Result<Request, Refusal> {
         .extend(skipped.filter(|it| it.parts.iter().any(|it| it.topic() == Topic::Requirement)));
     let mut request = ledger.close(tidy, &document, &sections)?;
     spec_kit::add_order(&mut request, &ledger.headings_passed(&blocks))?;
-    Ok(request)
+    Ok(Request { has_unlisted_work, ..request })
 }
 
 /// Returns the criteria sections together with the requirements, or else the definitions of done.

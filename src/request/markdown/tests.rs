@@ -125,6 +125,20 @@ fn ticks_and_gates_prove_nothing_above_them() {
 }
 
 #[test]
+fn gates_and_a_forms_ticks_do_not_stand_for_the_work() {
+    for (text, has_work) in [
+        ("Add CSV export to the report command.\nDone when: all tests pass", true),
+        ("Export crashes on empty rows.\n\n- [x] This is not a duplicate\n- [x] Linux", true),
+        ("AC:\n- [ ] Unit tests pass:\n  - empty rows are skipped", true),
+        ("Fix the failing tests.\nDone when: all tests pass", false),
+        ("# Add CSV export\nAdd it to the report.\n- [x] It has a header\n- [ ] Tests pass", false),
+        ("Add CSV export to the report.\n- [ ] It has a header", false),
+    ] {
+        assert_eq!(read(text).has_unlisted_work, has_work, "{text}");
+    }
+}
+
+#[test]
 fn requirements_stand_beside_criteria_sections() {
     let text = "## Requirement: a\n### Scenario: b\nWhen c\nThen d\n### AC\n- e\n\
                 ## Requirement: f\nIt SHALL g.\n## Success Criteria\n- h";
