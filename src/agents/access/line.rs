@@ -9,7 +9,7 @@ use super::launches::Launches;
 use super::programs::ProgramKind;
 use super::shell_state::ShellState;
 use super::{Access, Forbidden, git, tasks};
-use crate::shell::{self, Command, program_name};
+use crate::shell::{self, Command};
 
 /// A command that is behind more launchers than this counts as hidden.
 const MOST_LAUNCHERS: usize = 16;
@@ -98,15 +98,10 @@ impl Checker<'_> {
         let refuse = |reason: fn(String) -> Forbidden, length: Option<usize>| {
             Some(reason(typed(length.filter(|it| !is_allowed(*it))?).unwrap_or_default()))
         };
-        let is_shipping = |at: &usize| tasks::is_shipping_script(program_name(&words[*at]));
         let remote = match kind {
             ProgramKind::Remote => Some(1),
-            ProgramKind::Shell => {
-                command.operands.first().copied().filter(is_shipping).map(|at| at + 1)
-            }
-            ProgramKind::Unlisted => is_shipping(&0).then_some(1),
             _ if kind.takes_tasks() => tasks::reach_beyond_project(command),
-            _ => None,
+            _ => tasks::shipping_script(command),
         };
         let hidden = match kind {
             ProgramKind::Shell => line_given_to_shell(words),

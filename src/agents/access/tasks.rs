@@ -1,7 +1,8 @@
 //! This module reads what a package manager or a build tool is told to do.
 
-use super::arguments::Arguments;
-use super::programs::PACKAGE_RUNNERS;
+use super::arguments::{Arguments, Given};
+use super::programs::{PACKAGE_RUNNERS, SHELLS};
+use crate::shell::{is_interpreter, program_name};
 use crate::text::{is_among, name_parts};
 
 /// Every operand of these is a task. Other programs take one subcommand.
@@ -19,6 +20,9 @@ const USUAL_SUBCOMMANDS: &str = "test build check run install i add remove lint 
 
 /// A task whose name has one of these parts sends something away.
 pub(super) const SHIPPING: &str = "publish unpublish release deploy upload push";
+/// A script is held to fewer, since `upload.py` is usually the project's own code.
+const SCRIPT_SHIPPING: &str = "publish release deploy";
+const SCRIPT_EXTENSIONS: &str = "sh bash zsh py js mjs cjs ts mts rb pl php";
 /// These tasks use an account, or send something away under another name.
 pub(super) const ACCOUNT_TASKS: &str =
     "login logout adduser signin token owner yank deprecate dist-tag hex.publish";
@@ -108,19 +112,45 @@ pub(super) fn reach_beyond_project(command: &Arguments) -> Option<usize> {
     last_needed.or_else(|| Some(is_for_machine()?.at)).map(|at| at + 1)
 }
 
-/// Tells whether a script's file name says that it sends the project away.
-pub(super) fn is_shipping_script(name: &str) -> bool {
-    is_among(name.trim_end_matches(".sh"), "publish release deploy")
+/// Returns how many of the command's words it takes to show that it runs a script which sends the
+/// project away, if it does.
+pub(super) fn shipping_script(command: &Arguments) -> Option<usize> {
+    let at = if is_among(command.program, SHELLS) || is_interpreter(command.program) {
+        let at = *command.operands.iter().find(|at| command.words[**at] != "pipefail")?;
+        // After one of these the file is only checked, or is an argument of other code.
+        let runs_no_file = |option: &Given| {
+            is_among(&option.name, "-m -c -n --check --test")
+                || (option.name == "-e" && option.value.is_some())
+        };
+        (!command.options.iter().any(|it| it.at < at && runs_no_file(it))).then_some(at)?
+    } else {
+        0
+    };
+    is_shipping_script(&command.words[at]).then_some(at + 1)
+}
+
+fn is_shipping_script(path: &str) -> bool {
+    let name = program_name(path);
+    let (stem, extension) = name.rsplit_once('.').unwrap_or((name, "sh"));
+    let parts = parts_of(stem);
+    // An installed program may have such a word later in its name, as `lsb_release` does.
+    let telling = if path.contains(['/', '.']) { parts.len() } else { 1 };
+    is_among(extension, SCRIPT_EXTENSIONS)
+        && !path.split('/').any(|folder| is_among(folder, CHECKS))
+        && parts.iter().take(telling).any(|part| is_among(part, SCRIPT_SHIPPING))
+        && ships(&parts)
 }
 
 fn is_remote_task(task: &str) -> bool {
-    let parts = parts_of(task);
-    let has = |list| parts.iter().any(|part| is_among(part, list));
-    let only_checks = parts.first().into_iter().chain(parts.last()).any(|it| is_among(it, CHECKS));
-    let ships = |part: &String| is_among(part, SHIPPING) && !(part == "release" && has(BUILDS));
     let is_file_or_setting = task.contains(['/', '.', '=']);
-    is_among(task, ACCOUNT_TASKS)
-        || (!is_file_or_setting && !only_checks && parts.iter().any(ships))
+    is_among(task, ACCOUNT_TASKS) || (!is_file_or_setting && ships(&parts_of(task)))
+}
+
+/// Tells whether the parts of a name say that something is sent away.
+fn ships(parts: &[String]) -> bool {
+    let builds = parts.iter().any(|part| is_among(part, BUILDS));
+    let only_checks = parts.first().into_iter().chain(parts.last()).any(|it| is_among(it, CHECKS));
+    !only_checks && parts.iter().any(|it| is_among(it, SHIPPING) && !(it == "release" && builds))
 }
 
 /// Returns the parts of a name such as `docs:deploy`, `docker-push` or `publishToMaven`.

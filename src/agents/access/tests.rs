@@ -251,6 +251,17 @@ fn the_shells_own_forms_are_allowed() {
 }
 
 #[test]
+fn what_only_has_the_name_of_shipping_is_allowed() {
+    assert_allowed(
+        "
+        python tests/deploy_test.py; python tests/deploy.py; node deploy.test.js; python upload.py
+        bash -n deploy.sh; python -m mypy deploy.py; perl -pi -e s/a/b/ deploy.sh; cat deploy.sh
+        ./build-release.sh; source deploy.env
+        ",
+    );
+}
+
+#[test]
 fn git_may_be_read_in_every_way() {
     assert_allowed(
         "
@@ -382,6 +393,13 @@ fn nothing_is_published_or_installed_for_the_whole_machine() {
         go env -w A=b
         ./scripts/release.sh
         bash deploy.sh prod
+        ./deploy-prod.sh
+        ./scripts/deploy_staging.sh
+        ./deploy.py
+        node scripts/deploy.js
+        python scripts/release.py
+        source deploy.sh
+        bash -eo pipefail scripts/publish-docs.sh
         ",
     );
 }
