@@ -39,13 +39,14 @@ impl Checker<'_> {
             // A subshell starts as a copy of the shell around it, and changes only that copy.
             let mut shells = (0..=command.subshells.len()).rev().map(|it| &command.subshells[..it]);
             let mut state = shells.find_map(|it| states.get(it)).unwrap_or(self.state).clone();
-            let (words, checker) =
-                (state.words(&command, places), Checker { state: &state, ..self });
-            reasons.extend(checker.redirections(&command));
-            if !self.access.gate_commands.contains(&command.values()) {
-                reasons.extend(checker.command(&words));
+            for round in state.rounds() {
+                let checker = Checker { state: &round, ..self };
+                reasons.extend(checker.redirections(&command));
+                if !self.access.gate_commands.contains(&command.values()) {
+                    reasons.extend(checker.command(&round.words(&command, places)));
+                }
             }
-            state.follow(&command, &words, places);
+            state.follow(&command, &state.words(&command, places), places);
             states.insert(command.subshells, state);
         }
         reasons

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
+use globset::Glob;
 use serde::{Deserialize, Serialize};
 
 use super::Forbidden;
@@ -100,9 +101,10 @@ impl Places {
     /// Tells whether `path` is in a protected place, or is a pattern such as `.*` that matches one.
     fn is_protected(&self, path: &Path) -> bool {
         let top = path.strip_prefix(&self.root).ok().and_then(|it| it.iter().next()?.to_str());
-        let hidden_start = top.and_then(|it| it.strip_suffix('*')).filter(|it| it.starts_with('.'));
-        let matches =
-            |name: &str| top == Some(name) || hidden_start.is_some_and(|it| name.starts_with(it));
+        // Only a pattern that starts with a dot matches a hidden name.
+        let pattern = top.filter(|it| it.starts_with('.') && it.contains(['*', '?', '[']));
+        let pattern = pattern.and_then(|it| Some(Glob::new(it).ok()?.compile_matcher()));
+        let matches = |name: &str| top == Some(name) || pattern.iter().any(|it| it.is_match(name));
         PROTECTED.into_iter().any(matches)
     }
 

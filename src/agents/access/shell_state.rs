@@ -10,6 +10,8 @@ use crate::text::is_among;
 
 /// A longer value is not remembered.
 const MOST_VALUE_BYTES: usize = 4096;
+/// A loop is followed through this many values, and a word's braces give at most this many words.
+const MOST_ALTERNATIVES: usize = 64;
 
 #[derive(Clone, Default)]
 pub(super) struct ShellState {
@@ -20,6 +22,8 @@ pub(super) struct ShellState {
     pushed_folders: Vec<PathBuf>,
     /// These are the variables whose values the line itself shows.
     variables: BTreeMap<String, String>,
+    /// These are the values that each loop's variable takes.
+    loops: BTreeMap<String, Vec<String>>,
     pub functions: BTreeSet<String>,
 }
 
@@ -28,13 +32,26 @@ impl ShellState {
         Self { folder: folder.into(), previous_folder: folder.into(), ..Self::default() }
     }
 
+    /// Returns the state as it is in each round of the line's loops, or just once if there are none.
+    pub fn rounds(&self) -> impl Iterator<Item = Self> {
+        let count = self.loops.values().map(Vec::len).fold(1, usize::max);
+        (0..count.min(MOST_ALTERNATIVES)).map(|round| {
+            let mut state = self.clone();
+            for (name, values) in std::mem::take(&mut state.loops) {
+                values.iter().cycle().nth(round).into_iter().for_each(|it| state.set(&name, it));
+            }
+            state
+        })
+    }
+
     /// Returns the program and its arguments, with what is known filled in.
     pub fn words(&self, command: &Command, places: &Places) -> Vec<String> {
         let fields = |word: Word| match self.value(word, places) {
             value if word.typed.starts_with('$') && !value.contains(['$', '`']) => {
                 value.split_whitespace().map(Into::into).collect()
             }
-            value => vec![value],
+            value if word.typed.contains(['\'', '"', '\\']) => vec![value],
+            value => without_braces(value),
         };
         command.words().flat_map(fields).collect()
     }
@@ -59,10 +76,19 @@ impl ShellState {
             Some(braced) => braced.split_once('}')?,
             None => text.split_at(name_length.unwrap_or(text.len())),
         };
-        let value = match name {
-            "PWD" => self.folder.to_str()?,
-            "OLDPWD" => self.previous_folder.to_str()?,
-            _ => self.variables.get(name)?,
+        let (name, operation) =
+            name.split_at(name.find([':', '-', '=', '?']).unwrap_or(name.len()));
+        let default = match operation.trim_start_matches(':').split_at_checked(1) {
+            None | Some(("?", _)) => None,
+            Some(("-" | "=", default)) => Some(default).filter(|it| !it.is_empty()),
+            Some(_) => return None,
+        };
+        let value = match (name, self.variables.get(name)) {
+            ("PWD", _) => self.folder.to_str()?,
+            ("OLDPWD", _) => self.previous_folder.to_str()?,
+            (_, Some(value)) => value,
+            ("HOME", _) if !operation.is_empty() => "${HOME}",
+            _ => default?,
         };
         Some(format!("{value}{rest}"))
     }
@@ -79,7 +105,11 @@ impl ShellState {
             _ if is_among(program, "export local declare readonly") => {
                 command.args.iter().for_each(|word| self.assign(*word, places));
             }
-            ("for" | "read" | "unset", Some(name)) => _ = self.variables.remove(name),
+            ("for", Some(name)) => {
+                self.forget(name);
+                self.loops.insert(name.into(), words.iter().skip(3).cloned().collect());
+            }
+            ("read" | "unset", Some(name)) => self.forget(name),
             ("cd", Some("-")) => self.enter(self.previous_folder.clone()),
             ("cd", target) => self.enter(places.resolve(&self.folder, target.unwrap_or("~"))),
             ("pushd", Some(target)) => {
@@ -93,16 +123,45 @@ impl ShellState {
 
     fn assign(&mut self, word: Word, places: &Places) {
         let assignment = self.value(word, places);
-        let Some((name, value)) = assignment.split_once('=') else { return };
+        assignment.split_once('=').into_iter().for_each(|(name, value)| self.set(name, value));
+    }
+
+    fn set(&mut self, name: &str, value: &str) {
+        self.forget(name);
         let is_known = !value.replace("$HOME", "").replace("${HOME}", "").contains(['$', '`', '(']);
         if is_known && value.len() <= MOST_VALUE_BYTES {
             self.variables.insert(name.into(), value.into());
-        } else {
-            self.variables.remove(name);
         }
+    }
+
+    fn forget(&mut self, name: &str) {
+        self.variables.remove(name);
+        self.loops.remove(name);
     }
 
     fn enter(&mut self, folder: PathBuf) {
         self.previous_folder = std::mem::replace(&mut self.folder, folder);
     }
+}
+
+/// Returns the words that a shell makes of one such as `src/{a,b}.rs`.
+fn without_braces(word: String) -> Vec<String> {
+    let expand = |word: &str| {
+        word.match_indices('}').find_map(|(end, _)| {
+            let (before, list) = word[..end].rsplit_once('{')?;
+            let is_list = list.contains(',') && !list.contains('}') && !before.ends_with('$');
+            let whole = |choice| [before, choice, &word[end + 1..]].concat();
+            is_list.then(|| Vec::from_iter(list.rsplit(',').map(whole)))
+        })
+    };
+    let (mut done, mut pending) = (Vec::new(), vec![word]);
+    while let Some(word) = pending.pop() {
+        let has_room =
+            done.len() + pending.len() < MOST_ALTERNATIVES && word.len() <= MOST_VALUE_BYTES;
+        match has_room.then(|| expand(&word)).flatten() {
+            Some(words) => pending.extend(words),
+            None => done.push(word),
+        }
+    }
+    done
 }

@@ -410,6 +410,8 @@ fn paths_are_followed_through_the_line() {
         r#"
         (cd /etc && ls); rm a
         (cd /etc); (rm a)
+        for d in . sub; do rm -rf $d/build; done; rm -f .*.swp .{a,b}; mkdir -p a/{b,c}/{d,e}
+        for d in /etc /usr; do ls $d; done; d=out; rm -r $d
         x=$(cd .. && pwd); touch a
         cd /etc && cd - && touch a
         pushd /etc; popd; touch a
@@ -457,6 +459,12 @@ fn paths_are_followed_through_the_line() {
         grep -r secret ~
         rm -rf .
         rm -rf .*
+        rm -rf .[!.]*
+        rm -rf .??*
+        rm -rf {.git,build}
+        rm -rf "${HOME:?}/x"
+        for d in ~/a ~/b; do rm -rf $d; done
+        for d in a ~/b; do rm -rf "$d"; done
         mv ../project /tmp
         "#,
     );
