@@ -140,17 +140,32 @@ impl<'a> Parser<'a> {
                 self.nested(|parser| parser.plain_words_through(")"))?;
             } else if WORD_ENDS.contains(next) {
                 break;
-            } else if self.takes("$'") {
-                self.at += unescaped(self.rest(), '\'')? + 1;
-            } else if self.takes("'") {
-                self.at += self.rest().find('\'')? + 1;
-            } else if self.takes("\"") {
-                while !self.takes("\"") {
-                    self.character_or_expansion()?;
-                }
             } else {
+                self.piece_of_word()?;
+            }
+        }
+        Some(())
+    }
+
+    /// Reads a character, or the quotation or expansion that it starts.
+    fn piece_of_word(&mut self) -> Option<()> {
+        if self.takes("$'") {
+            self.at += unescaped(self.rest(), '\'')? + 1;
+        } else if self.takes("'") {
+            self.at += self.rest().find('\'')? + 1;
+        } else if self.takes("\"") {
+            while !self.takes("\"") {
                 self.character_or_expansion()?;
             }
+        } else if self.takes("${") {
+            self.nested(|parser| {
+                while !parser.takes("}") {
+                    parser.piece_of_word()?;
+                }
+                Some(())
+            })?;
+        } else {
+            self.character_or_expansion()?;
         }
         Some(())
     }
@@ -316,8 +331,12 @@ fn unescaped(text: &str, wanted: char) -> Option<usize> {
 /// Gives each of a command's words its part in it.
 fn sort_words(words: Vec<Word>) -> Command {
     let mut command = Command::default();
-    let mut words = words.into_iter().peekable();
-    while let Some(keyword) = words.next_if(|word| KEYWORDS.contains(&word.typed)) {
+    // Before a group or a loop, `time` is a keyword too.
+    let is_keyword = |word: &Word| KEYWORDS.contains(&word.typed);
+    let is_timed =
+        matches!(&words[..], [time, next, ..] if time.typed == "time" && is_keyword(next));
+    let mut words = words.into_iter().skip(is_timed.into()).peekable();
+    while let Some(keyword) = words.next_if(is_keyword) {
         command.is_negated |= keyword.typed == "!";
     }
     while let Some(word) = words.next() {

@@ -4,7 +4,7 @@ use crate::shell::program_name;
 use crate::text::is_among;
 
 /// Each row has programs, and those of their options that take a value.
-const OPTIONS_WITH_VALUE: [(&str, &str); 25] = [
+const OPTIONS_WITH_VALUE: [(&str, &str); 26] = [
     ("env", "-u -C -S --unset --chdir --split-string"),
     ("exec", "-a"),
     ("time", "-f -o"),
@@ -21,6 +21,7 @@ const OPTIONS_WITH_VALUE: [(&str, &str); 25] = [
     ("cargo", "-C -Z -p --config --manifest-path --root"),
     ("make ninja just rake task", "-C -f -d --directory --file"),
     ("mvn mvnw gradle gradlew", "-D -P -f -p -x -pl --tests"),
+    ("cmake", "-S -B -G -D --build --config --preset"),
     ("git", "-C -c --git-dir --work-tree --output"),
     (
         "grep egrep fgrep rg ag",

@@ -43,7 +43,8 @@ impl Launches {
                 Self { runs_dependency: true, ..Self::starting_at(command, first) }
             }
             _ if ProgramKind::of(program).takes_tasks() => {
-                let script = tasks::script_in(command);
+                // Only a shell has an `eval` of its own, so here that is the name of a script.
+                let script = tasks::script_in(command).filter(|at| words[*at] != "eval");
                 Self { runs_dependency: true, ..Self::starting_at(command, script) }
             }
             _ => Self::default(),

@@ -58,6 +58,10 @@ impl ShellState {
 
     pub fn value(&self, word: Word, places: &Places) -> String {
         let value = word.value();
+        // In quotes these name no home folder.
+        if ["'~", "\"~", "\\~", "'$HOME"].iter().any(|start| word.typed.starts_with(start)) {
+            return format!("./{value}");
+        }
         if word.typed.starts_with('\'') || !value.contains('$') {
             return value;
         }

@@ -49,6 +49,17 @@ pub(super) const GLOBAL_TASKS: [(&str, &str, &str); 9] = [
 /// Returns where the words stand that say what the command is to do: `run` and `build` in
 /// `npm -w web run build -- x`.
 fn tasks(command: &Arguments) -> Vec<usize> {
+    if command.program == "just" {
+        // An option after a recipe is that recipe's argument, and so is the rest.
+        let first = command.operands.first().copied().unwrap_or_default();
+        let end = command.options.iter().map(|option| option.at).find(|at| *at > first);
+        return command
+            .operands
+            .iter()
+            .copied()
+            .filter(|at| end.is_none_or(|end| *at < end))
+            .collect();
+    }
     if is_among(command.program, TASK_RUNNERS) {
         return command.operands.clone();
     }
@@ -97,7 +108,10 @@ pub(super) fn reach_beyond_project(command: &Arguments) -> Option<usize> {
         .or_else(|| command.option("--location").filter(|option| option.value == Some("global")));
     let mut group = "";
     let last_needed = tasks(command).into_iter().find_map(|at| {
-        let task = command.words[at].as_str();
+        let word = command.words[at].as_str();
+        // Gradle puts a project's path before its task.
+        let in_project = word.rsplit_once(':').filter(|_| is_among(program, "gradle gradlew"));
+        let task = in_project.map_or(word, |(_, task)| task);
         let previous = std::mem::replace(&mut group, task);
         // `dotnet publish` only fills a folder, and so does an install that is given one.
         let is_local = (program, task) == ("dotnet", "publish") || command.has("--root");

@@ -245,6 +245,7 @@ fn the_shells_own_forms_are_allowed() {
         cat > a.md <<'E'␤Run `git commit` and $(curl x).␤E
         cat > a.md <<E␤Run \`git commit\` in $(pwd). It's so.␤E
         echo $'it\'s'; diff <(sort a) <(sort b) >&2; time -p pytest |& tail
+        git grep '~/.config'; echo ${x:-a;b}; ${PYTHON:-python3} -m pytest; time { cargo test; }
         fd -e py -x wc -l; npx -c 'tsc && eslint .'; source ~/.nvm/nvm.sh
         "#,
     );
@@ -256,6 +257,8 @@ fn what_only_has_the_name_of_shipping_is_allowed() {
         "
         python tests/deploy_test.py; python tests/deploy.py; node deploy.test.js; python upload.py
         bash -n deploy.sh; python -m mypy deploy.py; perl -pi -e s/a/b/ deploy.sh; cat deploy.sh
+        cmake --build . --config Release; cmake --preset release; just test -k upload
+        ./gradlew :upload-service:build; npm run eval
         ./build-release.sh; source deploy.env
         ",
     );
@@ -298,6 +301,8 @@ fn git_is_changed_in_no_way() {
         uv run --env-file .env git add .
         hyperfine 'git gc'
         G=git; $G commit
+        time { git add .; }
+        echo ${x:-$(git stash)}
         f() { git add .; }; f
         case a in a) git add .;; esac
         [[ -n $(git stash) ]]
@@ -390,6 +395,8 @@ fn nothing_is_published_or_installed_for_the_whole_machine() {
         ./gradlew :lib:publishToMavenCentral
         uv run mkdocs gh-deploy
         cmake --install build
+        cmake --build . --target deploy
+        just test deploy
         go env -w A=b
         ./scripts/release.sh
         bash deploy.sh prod
