@@ -10,7 +10,9 @@ use super::adapter::{Adapter, HostEvent, Launch, Trouble};
 use super::hosts::Host;
 use super::{AgentEnv, AgentEvent, Denial, OnEvent, Remedy, TurnOutcome, TurnRequest, TurnResult};
 use crate::model::Thread;
-use crate::process::{ChildEvent, Interrupted, Job, Running, Termination, check_interrupted};
+use crate::process::{
+    ChildEvent, Interrupted, Job, MAX_MESSAGE_BYTES, Running, Termination, check_interrupted,
+};
 use crate::refusal::Refusal;
 use crate::text::one_line;
 
@@ -136,6 +138,11 @@ impl CliAgent {
                 progress.end(StreamEnd::TimedOut);
             }
             let events = match heard {
+                // The host may be waiting for an answer to what was cut off.
+                Ok(ChildEvent::Line(line)) if line.len() >= MAX_MESSAGE_BYTES => {
+                    let why = format!("it sent a message of over {} MiB", MAX_MESSAGE_BYTES >> 20);
+                    vec![HostEvent::Trouble(Trouble::Other, why)]
+                }
                 Ok(ChildEvent::Line(line)) if line.starts_with('{') => {
                     self.adapter.read(&serde_json::from_str(&line).unwrap_or_default())
                 }
@@ -302,5 +309,51 @@ impl TurnProgress {
 
     fn end(&mut self, end: StreamEnd) {
         self.end.get_or_insert(end);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::ops::ControlFlow;
+    use std::time::Duration;
+
+    use super::*;
+    use crate::agents::acp::AcpAgent;
+
+    fn first_turn(command: &str, has_worked_elsewhere: bool) -> TurnOutcome {
+        let folder = tempfile::tempdir().unwrap();
+        let (root, tool_dir) = (folder.path().into(), folder.path().into());
+        let turn = TurnRequest {
+            instruction: "Write a test.",
+            phase: "red",
+            criterion: Some(1),
+            iteration: 1,
+            thread: None,
+            has_worked_elsewhere,
+            commands: &["true".into()],
+            allow: &[],
+            limits: &Default::default(),
+            timeout: Duration::from_secs(60),
+            log: &folder.path().join("log"),
+        };
+        let env = AgentEnv { root, tool_dir, secrets: Default::default() };
+        let mut on_event = |_| ControlFlow::Continue(());
+        AcpAgent::new(command).turn(&env, &turn, &mut on_event).unwrap().outcome
+    }
+
+    #[test]
+    fn a_first_error_is_waited_out_if_another_lane_has_had_an_answer() {
+        assert!(matches!(first_turn("false", false), TurnOutcome::Failed(_)));
+        assert!(matches!(first_turn("false", true), TurnOutcome::Wait { .. }));
+    }
+
+    #[test]
+    fn a_message_that_is_cut_ends_the_turn() {
+        let host = format!("head -c {} /dev/zero; echo; cat >/dev/null", MAX_MESSAGE_BYTES + 1);
+        let outcome = first_turn(&host, false);
+        assert!(
+            matches!(&outcome, TurnOutcome::Failed(it) if it.cause.contains("MiB")),
+            "{outcome:?}"
+        );
     }
 }

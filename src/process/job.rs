@@ -290,4 +290,11 @@ mod tests {
         let error = Job::program("no-such-program").run(|_| ()).unwrap_err();
         assert_eq!(error.to_string(), "cannot start no-such-program");
     }
+
+    #[test]
+    fn a_child_that_is_talked_to_may_send_a_long_line() {
+        let mut child = Job::program("head").args(["-c", "2000000", "/dev/zero"]).spawn().unwrap();
+        let heard = child.listen().unwrap();
+        assert!(matches!(heard, crate::process::ChildEvent::Line(line) if line.len() == 2_000_000));
+    }
 }

@@ -15,8 +15,8 @@ impl Default for Lines {
 }
 
 impl Lines {
-    pub fn unbounded() -> Self {
-        Self { most_bytes: usize::MAX, ..Self::default() }
+    pub fn up_to(most_bytes: usize) -> Self {
+        Self { most_bytes, ..Self::default() }
     }
 
     pub fn push(&mut self, bytes: &[u8], on_line: &mut impl FnMut(&str)) {

@@ -20,7 +20,7 @@ pub use confinement::{CONFINE_ARG, ConfinedReach, Confinement, confine_main};
 pub use job::{Captured, EnvChanges, Finished, Job, folder_in, variable};
 pub use lock::FileLock;
 pub use marker::last_death;
-pub use running::{ChildEvent, Running};
+pub use running::{ChildEvent, MAX_MESSAGE_BYTES, Running};
 pub use secrets::Secrets;
 pub use signals::{Interrupted, Signal, catch_signals, check_interrupted, sleep};
 pub use watchdog::{WATCHDOG_ARG, guard_children, watchdog_main};

@@ -9,6 +9,9 @@ use super::child::{Child, Output, Termination};
 use super::lines::Lines;
 use super::output_log::OutputLog;
 
+/// A line of stdout is cut here. A host may send both versions of a large file in one.
+pub const MAX_MESSAGE_BYTES: usize = 64 << 20;
+
 #[derive(Debug, PartialEq, Eq)]
 pub enum ChildEvent {
     /// This is a line of stdout, unmasked.
@@ -29,14 +32,14 @@ pub struct Running {
 
 impl Running {
     pub(super) fn new(child: Child, output_log: OutputLog) -> Self {
-        let (stdout, stderr) = Default::default();
+        let (stdout, stderr) = (Lines::up_to(MAX_MESSAGE_BYTES), Lines::default());
         Self { child, output_log, stdout, stderr, events: VecDeque::new() }
     }
 
     /// Lets the lines of its stdout be of any length. That is for a child that is auto-loop itself.
     #[must_use]
     pub fn with_whole_lines(self) -> Self {
-        Self { stdout: Lines::unbounded(), ..self }
+        Self { stdout: Lines::up_to(usize::MAX), ..self }
     }
 
     /// Queues `bytes` for its stdin. They are written while we listen.
