@@ -7,11 +7,10 @@ use globset::GlobBuilder;
 use serde_json::Value;
 
 use crate::ecosystems::parse_jsonc;
-use crate::shell::{self, Command, Recipes, TaskRunner, program_name};
+use crate::shell::{self, Command, Recipes, ScriptCall, TaskRunner, program_name};
 
 /// A longer file is a program, and no script of a few commands.
 const LONGEST_SCRIPT: u64 = 64 << 10;
-const SCRIPT_RUNNERS: [&str; 7] = ["npm", "pnpm", "yarn", "bun", "run-s", "run-p", "npm-run-all"];
 
 /// This is a shell line, after the folder that it runs in.
 type Line = (PathBuf, String);
@@ -55,9 +54,10 @@ fn follow(
     let (mut seen, mut waiting) = (BTreeSet::new(), vec![(folder.to_owned(), line.to_owned())]);
     while let Some((folder, line)) = waiting.pop() {
         if seen.insert((folder.clone(), line.clone())) {
-            waiting.extend(
-                all_commands(&line).iter().filter_map(|it| called_by(it, &folder)).flatten(),
-            );
+            for (below, command) in placed_commands(&line) {
+                let folder = entered(&folder, below).unwrap_or_else(|| folder.clone());
+                waiting.extend(called_by(&command, &folder).into_iter().flatten());
+            }
         }
     }
     seen.into_iter().map(|(_, line)| line).collect()
@@ -65,31 +65,42 @@ fn follow(
 
 /// Returns the commands of `line`, with those in its quoted arguments and without those that only print.
 pub(super) fn all_commands(line: &str) -> Vec<Command<'_>> {
-    let commands = shell::commands(line).into_iter().filter(|it| !only_prints(it));
-    commands.flat_map(|it| it.inner_commands().into_iter().chain([it])).collect()
+    placed_commands(line).into_iter().map(|(_, command)| command).collect()
 }
 
-pub(super) fn only_prints(command: &Command) -> bool {
-    command.program.is_some_and(|it| ["echo", "printf"].contains(&it.typed))
+/// Returns those commands, each after the path to the folder that it runs in.
+fn placed_commands(line: &str) -> Vec<(PathBuf, Command<'_>)> {
+    let mut placed = Vec::new();
+    for (folder, command) in shell::with_folders(shell::commands(line)) {
+        if !command.only_prints() {
+            let inner = shell::with_folders(command.inner_commands());
+            placed.extend(inner.into_iter().map(|(below, it)| (folder.join(below), it)));
+            placed.push((folder, command));
+        }
+    }
+    placed
+}
+
+/// Scripts may call each other's folders in a circle, so each folder must have one name.
+fn entered(folder: &Path, below: impl AsRef<Path>) -> Option<PathBuf> {
+    folder.join(below).canonicalize().ok()
 }
 
 /// Returns the lines of the recipes or package scripts that `command` runs, if it is of that kind.
 fn tasks_called_by(command: &Command, folder: &Path) -> Option<Vec<Line>> {
     let words = command.values();
-    // Any wrapper may stand before the runner, as in `nyc npm test`.
-    (0..words.len()).find_map(|at| {
-        let (program, arguments) = (program_name(&words[at]), &words[at + 1..]);
-        match TaskRunner::ALL.into_iter().find(|runner| runner.program() == program) {
-            Some(runner) => recipe_lines(runner, arguments, folder),
-            None => SCRIPT_RUNNERS.contains(&program).then(|| script_lines(arguments, folder)),
-        }
-    })
+    // Any wrapper may stand before the runner.
+    let by_recipes = (0..words.len()).find_map(|at| {
+        let runner =
+            TaskRunner::ALL.into_iter().find(|it| it.program() == program_name(&words[at]));
+        recipe_lines(runner?, &words[at + 1..], folder)
+    });
+    by_recipes.or_else(|| script_lines(&ScriptCall::of(command)?, folder))
 }
 
 fn recipe_lines(runner: TaskRunner, arguments: &[String], folder: &Path) -> Option<Vec<Line>> {
     let below = arguments.iter().skip_while(|word| *word != "-C").nth(1);
-    // Recipes may call each other's folders in a circle, so each folder must have one name.
-    let folder = folder.join(below.map_or("", String::as_str)).canonicalize().ok()?;
+    let folder = entered(folder, below.map_or("", String::as_str))?;
     let recipes = recipes(runner, &folder)?;
     let mut waiting: Vec<_> = arguments.iter().map(String::as_str).collect();
     let (mut seen, mut lines) = (BTreeSet::new(), Vec::new());
@@ -102,16 +113,11 @@ fn recipe_lines(runner: TaskRunner, arguments: &[String], folder: &Path) -> Opti
     Some(lines)
 }
 
-fn script_lines(names: &[String], folder: &Path) -> Vec<Line> {
-    let is_named = |script: &str| {
-        let matches = |name: &String| {
-            name.strip_suffix('*').map_or(name == script, |it| script.starts_with(it))
-        };
-        names.iter().any(matches)
-    };
-    let scripts = package_scripts(folder);
-    let named = scripts.as_object().into_iter().flatten().filter(|(name, _)| is_named(name));
-    named.filter_map(|(_, line)| Some((folder.to_owned(), line.as_str()?.to_owned()))).collect()
+fn script_lines(call: &ScriptCall, folder: &Path) -> Option<Vec<Line>> {
+    let folder = entered(folder, &call.folder)?;
+    let scripts = package_scripts(&folder);
+    let lines = call.names(&scripts).into_iter().filter_map(|name| scripts[name].as_str());
+    Some(lines.map(|line| (folder.clone(), line.to_owned())).collect())
 }
 
 fn script_called_by(command: &Command, folder: &Path) -> Option<Line> {

@@ -87,6 +87,10 @@ impl<'a> Command<'a> {
         self.words().map(Word::value).skip_while(leads_up).collect()
     }
 
+    pub fn only_prints(&self) -> bool {
+        self.program.is_some_and(|it| ["echo", "printf"].contains(&it.typed))
+    }
+
     /// Returns the assignments that reach an environment: its own, and those after `env` or `export`.
     pub fn exports(&self) -> Vec<Word<'a>> {
         let (mut exports, mut is_exporting) = (self.env.clone(), false);

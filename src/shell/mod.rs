@@ -1,11 +1,13 @@
 //! This module reads what a shell line or a Makefile runs, as far as its text shows. Nothing is
 //! expanded.
 
+mod calls;
 mod chain;
 mod command;
 mod parse;
 mod recipes;
 
+pub use calls::{ScriptCall, with_folders};
 pub use chain::steps;
 pub use command::{Command, INTERPRETERS, Sequel, Word, is_interpreter, is_launcher};
 pub use parse::{all_commands, commands};

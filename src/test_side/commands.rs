@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Component, Path, PathBuf};
 
 use crate::model::RepoPath;
-use crate::shell::{self, Command, Recipes, Sequel, TaskRunner};
+use crate::shell::{self, Command, Recipes, ScriptCall, Sequel, TaskRunner};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum CommandPurpose {
@@ -51,8 +51,11 @@ struct Tracer<'a> {
 
 impl Tracer<'_> {
     fn line(&mut self, line: &str, folder: &RepoPath) {
-        let mut folder = folder.clone();
-        for command in shell::commands(line) {
+        for (below, command) in shell::with_folders(shell::commands(line)) {
+            let folder = self.resolve(folder, &below.to_string_lossy()).unwrap_or(folder.clone());
+            if let Some(call) = ScriptCall::of(&command) {
+                self.package_scripts(&call, &folder);
+            }
             let words = command.launched();
             let words: Vec<_> = words.iter().map(String::as_str).collect();
             let [program, arguments @ ..] = &words[..] else { continue };
@@ -61,8 +64,7 @@ impl Tracer<'_> {
             let (name, is_interpreter) =
                 (shell::program_name(program), shell::is_interpreter(program));
             match (name, arguments) {
-                ("cd", [to]) => folder = self.resolve(&folder, to).unwrap_or(folder),
-                ("npm" | "pnpm" | "yarn" | "bun", _) => self.package_script(&operands, &folder),
+                ("npm" | "pnpm" | "yarn" | "bun", _) => {}
                 ("make" | "gmake", _) => self.recipes(TaskRunner::Make, arguments, &folder),
                 ("just", _) => self.recipes(TaskRunner::Just, arguments, &folder),
                 ("sh" | "bash", ["-c", inner, ..]) => self.line(inner, &folder),
@@ -96,21 +98,18 @@ impl Tracer<'_> {
         }
     }
 
-    fn package_script(&mut self, operands: &[&str], folder: &RepoPath) {
-        let name = match operands {
-            ["t", ..] => "test",
-            ["run" | "run-script", name, ..] | [name, ..] => name,
-            [] => return,
-        };
-        if self.purpose != CommandPurpose::Build && !self.is_judging_task(name) {
-            return;
-        }
+    fn package_scripts(&mut self, call: &ScriptCall, folder: &RepoPath) {
+        let Some(folder) = self.resolve(folder, &call.folder) else { return };
         let manifest = folder.child("package.json");
         let text = (self.read)(&manifest).unwrap_or_default();
         let package: serde_json::Value = serde_json::from_str(&text).unwrap_or_default();
-        for name in [format!("pre{name}"), name.to_owned(), format!("post{name}")] {
+        let mut names = call.names(&package["scripts"]);
+        names.retain(|name| self.purpose == CommandPurpose::Build || self.is_judging_task(name));
+        for name in
+            names.iter().flat_map(|it| ["pre", "", "post"].map(|when| format!("{when}{it}")))
+        {
             if self.is_first_call(&manifest, &name) {
-                self.line(package["scripts"][&name].as_str().unwrap_or_default(), folder);
+                self.line(package["scripts"][&name].as_str().unwrap_or_default(), &folder);
             }
         }
     }

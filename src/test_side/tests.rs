@@ -138,6 +138,7 @@ fn a_script_that_judges_may_be_named_by_its_full_path() {
 fn only_keys_that_steer_the_runner_are_its_settings() {
     let project = Project::new("npm test && make test", &["npm run check"]);
     let package = r#"{"scripts": {"test": "npm run unit", "unit": "jest", "start": "a"}, "dependencies": {}}"#;
+    let sequenced = r#"{"scripts": {"test": "run-s lint:*", "lint:js": "eslint"}}"#;
     let pyproject = "[project]\ndependencies = []\n[tool.pytest.ini_options]\n";
     let cargo = "[package]\nname = 'a'\n[dependencies]\n";
     let vite = "export default { plugins: [], test: { include: ['a'], coverage: {} } }";
@@ -148,6 +149,7 @@ fn only_keys_that_steer_the_runner_are_its_settings() {
     for (path, text, old, new, steers) in [
         ("package.json", package, "jest", "true", true),
         ("package.json", package, "start", "pretest", true),
+        ("package.json", sequenced, "eslint", "true", true),
         ("package.json", package, "dependencies", "x\": {}, \"jest\": {\"bail\": 1}, \"y", true),
         ("package.json", package, "start", "check", false),
         ("package.json", package, "{}", "{\"a\": \"1\"}", false),

@@ -115,6 +115,9 @@ fn node_scripts() {
         "build": "tsc -w",
     }));
     detects(&[("package.json", &unfit)], json!({}));
+    let (above, below) =
+        (json!({"lint": "cd web && npm run lint"}), json!({"lint": "eslint --fix"}));
+    detects(&[("package.json", &scripts(above)), ("web/package.json", &scripts(below))], json!({}));
     let node_test = ("test/a.js", "import test from 'node:test';");
     detects(&[("package.json", &unfit), node_test], json!({"test": "node --test"}));
     detects(&[node_test], json!({"test": "node --test"}));

@@ -79,7 +79,7 @@ fn commands_behind(line: &str, dir: &ProjectDir) -> Vec<Vec<String>> {
     };
     let lines = scripts::lines_behind(line, &dir.path());
     let commands = lines.iter().filter(|it| is_shell(it)).flat_map(|it| shell::commands(it));
-    let commands = commands.filter(|it| !scripts::only_prints(it));
+    let commands = commands.filter(|it| !it.only_prints());
     commands.map(|command| command.values().into_iter().map(meant).collect()).collect()
 }
 
