@@ -232,6 +232,15 @@ fn each_language_s_suite_is_part_of_the_gate() {
     project.run(["check"]).exits(0).stdout_has("1 passed");
     let wrapper = ("package.json", r#"{"scripts": {"test": "jest && pytest"}}"#);
     detects(&[wrapper, ("pytest.ini", "")], json!({"test": "npm test"}));
+    let both = format!("code=0; npm test || code=$?; {PYTEST} || code=$?; exit $code");
+    for test in ["npm run unit", "playwright test"] {
+        let package = json!({"scripts": {"test": test, "unit": "vitest run"}}).to_string();
+        detects(&[("package.json", &package), ("pytest.ini", "")], json!({"test": both}));
+    }
+    let bun = [("package.json", "{}"), ("bun.lock", "")];
+    detects(&bun, json!({"test": "bun test"}));
+    let python = [("pyproject.toml", ""), ("test_a.py", A_PYTEST_TEST)];
+    detects(&[bun, python].concat(), json!({"test": PYTEST}));
     let browser = ("package.json", r#"{"scripts": {"test": "wasm-pack test"}}"#);
     detects(&[browser, ("Cargo.toml", "")], json!({"test": "cargo test", "build": "cargo build"}));
 }

@@ -93,6 +93,8 @@ struct Found {
     /// These are the parts of the test command, if they give per-test results. Then the suites of other
     /// languages can share the gate.
     suites: Vec<String>,
+    /// The test command gives only an exit code, and starts no other language's runner.
+    leaves_other_suites: bool,
     /// The test command writes JUnit XML here unasked.
     junit: Option<&'static str>,
 }
@@ -125,6 +127,7 @@ impl Found {
         {
             self.commands.extend(other.commands);
             (self.suites, self.junit) = (other.suites, other.junit);
+            self.leaves_other_suites = other.leaves_other_suites;
         }
         self
     }

@@ -3,7 +3,8 @@
 use serde_json::Value;
 
 use super::{Build, Found, Lint, ProjectDir, Test, Typecheck, own_command, script};
-use crate::ecosystems::{is_javascript, parse_jsonc};
+use crate::ecosystems::{is_javascript, parse_jsonc, project_manifests};
+use crate::gates::scripts::words_behind;
 use crate::shell::program_name;
 
 const LOCK_FILES: [(&str, &str); 6] = [
@@ -17,6 +18,20 @@ const LOCK_FILES: [(&str, &str); 6] = [
 
 /// These words show that a command starts a runner that gives per-test results.
 const RUNNERS: [&str; 5] = ["jest", "vitest", "mocha", "--test", "react-scripts"];
+const OTHER_LANGUAGES_RUNNERS: [&str; 12] = [
+    "cargo",
+    "go",
+    "pytest",
+    "unittest",
+    "manage.py",
+    "runtests.py",
+    "tox",
+    "nox",
+    "rspec",
+    "rake",
+    "rails",
+    "ctest",
+];
 const MANIFEST: &str = "package.json";
 const NODE_TEST: &str = "node --test";
 
@@ -32,9 +47,16 @@ pub fn detect(dir: &ProjectDir) -> Option<Found> {
         return None;
     }
     let typecheck = package.run(&["typecheck", "type-check", "check-types", "check:types", "tsc"]);
-    let found = match package.test() {
-        Some(test) if package.starts_known_runner(&test) => Found::default().with_suites([test]),
-        test => Found::default().with(Test, test),
+    let test = package.test();
+    let words = test.iter().flat_map(|line| words_behind(line, &dir.path())).collect::<Vec<_>>();
+    // A word may have a version, as `jest@29` does.
+    let calls =
+        |any: &[&str]| words.iter().flat_map(|it| it.split('@')).any(|it| any.contains(&it));
+    let found = match (calls(&OTHER_LANGUAGES_RUNNERS), calls(&RUNNERS)) {
+        (false, true) => Found::default().with_suites(test),
+        (starts_others, _) => {
+            Found { leaves_other_suites: !starts_others, ..Found::default() }.with(Test, test)
+        }
     };
     Some(
         found
@@ -62,6 +84,20 @@ fn uses_node_test(dir: &ProjectDir) -> bool {
     let files = dir.files(|name| is_script(name) && name.contains("test"));
     let mut files = files.into_iter().chain(dir.files(is_script));
     files.any(|file| dir.read(file).contains("node:test"))
+}
+
+/// Tells whether Bun has tests to run, or is all that could run the first ones. Beside another
+/// language it may only install tools.
+fn is_for_bun_test(dir: &ProjectDir) -> bool {
+    let is_test = |name: &str| {
+        name.rsplit_once('.').is_some_and(|(stem, extension)| {
+            is_javascript(extension)
+                && [".test", "_test", ".spec", "_spec"].iter().any(|it| stem.ends_with(it))
+        })
+    };
+    let has_other_language = project_manifests().any(|name| name != MANIFEST && dir.has(name))
+        || !dir.files(|name| name.starts_with("test") && name.ends_with(".py")).is_empty();
+    !has_other_language || !dir.files(is_test).is_empty()
 }
 
 fn has_tested_member(dir: &ProjectDir, depth: usize) -> bool {
@@ -101,15 +137,6 @@ impl Package<'_> {
         Some(if is_react_scripts { format!("CI=true {command}") } else { command })
     }
 
-    /// Tells whether the tests are plainly a JavaScript runner's, and no other language's.
-    fn starts_known_runner(&self, test: &str) -> bool {
-        const OTHERS: [&str; 9] =
-            ["cargo", "go", "pytest", "unittest", "manage.py", "make", "rspec", "rake", "rails"];
-        let words = script::words(self.script("test").unwrap_or(test));
-        let calls = |any: &[&str]| words.iter().any(|word| any.contains(&program_name(word)));
-        calls(&RUNNERS) && !calls(&OTHERS)
-    }
-
     fn test_without_script(&self) -> Option<String> {
         let is_workspace = || {
             (self.manifest["workspaces"].is_array() || self.dir.has("pnpm-workspace.yaml"))
@@ -122,7 +149,7 @@ impl Package<'_> {
             _ if runner.is_some() => return runner,
             "npm" if is_workspace() => "npm test --workspaces --if-present",
             "pnpm" if is_workspace() => "pnpm -r test",
-            "bun" => "bun test",
+            "bun" if is_for_bun_test(self.dir) => "bun test",
             _ if uses_node_test(self.dir) => NODE_TEST,
             _ => return None,
         };

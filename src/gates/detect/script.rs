@@ -76,10 +76,6 @@ pub fn is_placeholder(script: &str) -> bool {
     programs.all(|program| ["echo", "exit", "true", ":"].contains(&program.typed))
 }
 
-pub fn words(script: &str) -> Vec<String> {
-    commands(script).concat()
-}
-
 /// Returns the words of each command, quoted commands included. `jest@29` counts as two words.
 fn commands(script: &str) -> Vec<Vec<String>> {
     let words = |command: &Command| {

@@ -43,7 +43,11 @@ pub fn at(dir: &ProjectDir) -> Option<Found> {
     // One target of the project's may run the tests of several languages.
     suites.dedup();
     let found = first_with_tests(projects.into_iter())?;
-    // A first test command that is no suite is the project's own way to run them all.
+    if found.leaves_other_suites && !suites.is_empty() {
+        let own = found.command(Test).map(str::to_owned);
+        return Some(found.with_suites(own.into_iter().chain(suites)));
+    }
+    // Any other first test command that is no suite is the project's own way to run them all.
     if found.suites.is_empty() {
         return Some(Found { suites, ..found }.or_tests_from(|| first_of(BY_TEST_FILES, dir)));
     }
