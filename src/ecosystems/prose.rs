@@ -38,18 +38,25 @@ pub fn differ_only_in_comments(extension: &str, old: Option<&str>, new: Option<&
             &["# ", "## "]
         }
         "c" | "h" | "cc" | "cpp" | "hpp" | "java" | "kt" | "scala" | "cs" | "swift" | "php"
-        | "dart" => &["//", "/*", "* ", "*/"],
+        | "dart" => &["//", "/*"],
         "lua" | "hs" | "sql" => &["-- "],
         _ => return false,
     };
-    let is_code = |line: &&str| {
+    old.zip(new).is_some_and(|(old, new)| code_lines(old, markers).eq(code_lines(new, markers)))
+}
+
+/// Returns the lines that may hold code. Only a `/*` that starts its line is sure to open a comment.
+fn code_lines<'a>(text: &'a str, markers: &[&str]) -> impl Iterator<Item = &'a str> {
+    let mut is_in_block = false;
+    text.lines().filter(move |line| {
         let line = format!("{} ", line.trim());
-        let follows_comment =
-            line.split_once("*/").is_some_and(|(_, rest)| !rest.trim().is_empty());
-        line != " " && (follows_comment || !markers.iter().any(|marker| line.starts_with(marker)))
-    };
-    old.zip(new)
-        .is_some_and(|(old, new)| old.lines().filter(is_code).eq(new.lines().filter(is_code)))
+        let starts_as_comment = markers.iter().any(|marker| line.starts_with(marker))
+            || (is_in_block && line.starts_with('*'));
+        let after_block = line.split_once("*/").map(|(_, rest)| rest.trim());
+        is_in_block =
+            (is_in_block || (starts_as_comment && line.starts_with("/*"))) && after_block.is_none();
+        line != " " && (!starts_as_comment || after_block.is_some_and(|it| !it.is_empty()))
+    })
 }
 
 #[cfg(test)]
@@ -77,6 +84,8 @@ mod tests {
             ("c", "#define y\nx\n", false),
             ("c", "/* a */ y\nx\n", false),
             ("c", "*p = 1;\nx\n", false),
+            ("c", "x\n  * 7;\n", false),
+            ("c", "/* a\n */\nx\n  * 7;\n", false),
             ("json", "x\n\n", false),
         ] {
             assert_eq!(
