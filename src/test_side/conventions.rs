@@ -4,6 +4,7 @@ use super::FileKind;
 use crate::ecosystems::{Language, is_documentation, is_javascript, is_lock_file};
 use crate::model::FileRole;
 use crate::shell::TaskRunner;
+use crate::text::name_parts;
 
 pub(super) const TEST_FOLDERS: &[&str] =
     &["test", "tests", "Tests", "__tests__", "e2e", "cypress", "androidTest"];
@@ -300,8 +301,26 @@ pub(super) fn only_sounds_like_a_test(path: &str, texts: impl Fn() -> [String; 2
     let is_doubtful = matches!(parts.extension, "py" | "rb")
         || Language::of(parts.extension) == Some(Language::ClassNamed)
         || (is_javascript(parts.extension) && !parts.stem.contains('.'));
-    let has_sign = |text: &String| SIGNS.iter().any(|sign| text.contains(sign));
+    // A name such as `testimonials.py` says so little that an `assert` does not settle it.
+    let says_test = name_parts(parts.stem).iter().any(|it| matches!(&**it, "test" | "tests"));
+    let signs = match parts.extension {
+        "py" if !says_test && !parts.is_named_as_helper() => {
+            &["def test", "unittest", "pytest", "TestCase"]
+        }
+        _ => SIGNS,
+    };
+    let has_sign = |text: &String| signs.iter().any(|sign| has_as_words(text, sign));
     is_doubtful && parts.below_test_folder().is_none() && !texts().iter().any(has_sign)
+}
+
+/// Tells whether `text` holds `sign` between the ends of words, as `assertEqual` holds `assert`, and
+/// `split(` does not hold `it(`.
+fn has_as_words(text: &str, sign: &str) -> bool {
+    let runs_on = |left: &str, right: &str| {
+        left.ends_with(char::is_alphabetic) && right.starts_with(char::is_lowercase)
+    };
+    let mut places = text.match_indices(sign).map(|(at, _)| at);
+    places.any(|at| !runs_on(&text[..at], sign) && !runs_on(sign, &text[at + sign.len()..]))
 }
 
 /// Tells whether the name is like `test.c`, `test_parser.sh`, `parser_tests.rs` or

@@ -89,8 +89,11 @@ fn conventions_tell_tests_from_code() {
         docs/test-cases.md";
     project.assert_part(&[], code, FileRole::Code);
     for path in ["speed_test.py", "testimonials.py", "src/ab-test.js", "lib/ab_test.rb"] {
-        assert_eq!(project.roles(&[], path, "x = 1", "x = 2"), [FileRole::Code], "{path}");
+        let new = "def testimonials(): expected = x.split()";
+        assert_eq!(project.roles(&[], path, "x = 1", new), [FileRole::Code], "{path}");
     }
+    project.assert_part(&[], "app/testimonials.py", FileRole::Code);
+    assert_eq!(project.roles(&[], "testcalc.py", "", "def testAdd(): f()"), [FileRole::Tests]);
 }
 
 #[test]
