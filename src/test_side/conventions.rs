@@ -196,7 +196,13 @@ impl<'a> Parts<'a> {
 
     /// Tells whether it is named like `expected.txt`, `sum.expected` or `golden/sum.out`.
     fn is_expected_output(&self) -> bool {
-        let mut words = self.name.split(['.', '_', '-']).chain(self.folders.iter().copied());
+        self.says_expected(&['.'])
+    }
+
+    /// Tells whether a folder, or a part of the name between `separators`, says so. The word may be
+    /// about the product, as in `add_expected_date.sql`.
+    fn says_expected(&self, separators: &[char]) -> bool {
+        let mut words = self.name.split(separators).chain(self.folders.iter().copied());
         words.any(|word| matches!(word, "expected" | "golden")) && self.extension != "md"
     }
 
@@ -348,5 +354,5 @@ pub(super) fn is_golden(path: &str) -> bool {
     matches!(parts.extension, "golden" | "want" | "out" | "output" | "stdout" | "stderr")
         || parts.stem.ends_with(".approved")
         || parts.folders.contains(&"golden")
-        || (parts.is_expected_output() && !parts.is_source() && !is_snapshot(path))
+        || (parts.says_expected(&['.', '_', '-']) && !parts.is_source() && !is_snapshot(path))
 }

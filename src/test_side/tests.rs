@@ -86,7 +86,7 @@ fn conventions_tell_tests_from_code() {
         app/fixtures/users.json src/main/java/test/ABTest.java src/testing/a.py auto-loop.toml
         docs/test-plan.md .github/workflows/test.yml tests/Cargo.toml build.rs a/testing.py
         src/utils.ts src/setup.ts packages/test-utils/src/a.ts data/cases.json latest-data.json
-        docs/test-cases.md";
+        docs/test-cases.md migrations/002_add_expected_date.sql src/golden-hour.vue";
     project.assert_part(&[], code, FileRole::Code);
     for path in ["speed_test.py", "testimonials.py", "src/ab-test.js", "lib/ab_test.rb"] {
         let new = "def testimonials(): expected = x.split()";
