@@ -61,6 +61,17 @@ def test_query():
 }
 
 #[test]
+fn a_folder_of_tests_is_not_the_package_that_it_is_named_after() {
+    let project = Project::without_git();
+    project.write("tests/__init__.py", "").write("tests/billing/__init__.py", "");
+    project.write("tests/billing/test_total.py", "from billing.invoice import total\n");
+
+    let report = check(&project, "test", "python -m unittest");
+
+    assert!(format!("{report:?}").contains("Unwritten"), "{report:?}");
+}
+
+#[test]
 fn a_command_of_several_lines_can_fail_outside_its_tests() {
     let project = Project::without_git();
     project.write("test_a.py", "def test_a():\n    assert True\n");

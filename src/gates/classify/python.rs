@@ -55,14 +55,7 @@ pub fn module(case: &Case) -> Option<Cause> {
         r#"(?:No|implementation or library stub for) module named ['"]?([\w.]+)"#
     ))?;
     let top = module.split('.').next()?;
-    let is_in_project = |module: &str| {
-        let path = module.replace('.', "/");
-        let mut sources = case.project.files_named(|name| name.ends_with(".py"));
-        sources.any(|file| {
-            let inside = file.strip_prefix(case.project.root).unwrap_or(file).with_extension("");
-            inside.ancestors().any(|part| part.ends_with(&path))
-        })
-    };
+    let is_in_project = |module| is_written(case, module);
     if is_in_project(top) {
         // If it is written and still cannot be imported, the test does not look where it is.
         return Some(if is_in_project(module) { Cause::Broken } else { Cause::Unwritten });
@@ -84,6 +77,24 @@ pub fn module(case: &Case) -> Option<Cause> {
         return Some(missing(MissingKind::Package, top, evidence, format!("pip install {top}")));
     }
     Some(if is_well_known { Cause::Broken } else { Cause::Unwritten })
+}
+
+/// Tells whether the project has the module anywhere. A folder of tests such as `tests/billing` is
+/// only named after the package that it tests.
+fn is_written(case: &Case, module: &str) -> bool {
+    let (path, depth) = (module.replace('.', "/"), module.split('.').count());
+    let named = |wanted: fn(&str) -> bool| {
+        let files = case.project.files_named(move |name| name.ends_with(".py") && wanted(name));
+        files.map(|file| file.strip_prefix(case.project.root).unwrap_or(file))
+    };
+    let is_folder_of_tests = |found: &Path| {
+        found.ancestors().skip(depth).any(|it| it.ends_with("tests") || it.ends_with("test"))
+            && named(|name| name.starts_with("test") || name.ends_with("_test.py"))
+                .any(|test| test.starts_with(found))
+    };
+    named(|_| true).any(|file| {
+        file.with_extension("").ancestors().any(|it| it.ends_with(&path) && !is_folder_of_tests(it))
+    })
 }
 
 /// Looks for a requirement that is `name`, give or take the usual prefixes and suffixes.
