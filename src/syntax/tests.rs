@@ -317,6 +317,28 @@ fn javascript_tests_have_fates() {
     );
 }
 
+#[test]
+fn a_word_skips_a_test_only_where_the_runner_reads_it() {
+    let (more, less) = ("a Extended", "a Weakened");
+    check_fates(
+        "a.test.js",
+        "test('a', (t) => { assert.equal(f(), 1); });",
+        &[
+            ("1);", "1); const todo = g({ skip: 2 }); assert.equal(todo.skip, 2);", more),
+            ("(t)", "{ todo: true }, (t)", less),
+            ("{ assert", "{ t.skip(); assert", less),
+        ],
+    );
+    check_fates(
+        "a.rs",
+        "#[test] fn a() { assert_eq!(f(), 1); }",
+        &[
+            ("1);", "1); let ignore = g(); assert_eq!(ignore, 2);", more),
+            ("fn a", "#[cfg_attr(unix, ignore)] fn a", less),
+        ],
+    );
+}
+
 const RUST: &str = r#"pub fn total(a: &[u8]) -> u8 { a.iter().sum() }
 #[cfg(test)]
 mod tests {

@@ -7,6 +7,11 @@ use super::{Assertion, Grade, Kind, Node, Suite, Test};
 const TOLERANT: [&str; 7] =
     ["approx", "isclose", "assertAlmostEqual", "toBeCloseTo", "closeTo", "InDelta", "InEpsilon"];
 
+/// These skip a test, but the project's own variables and fields have such names too.
+const EVERYDAY_WORDS: [&str; 5] = ["skip", "todo", "ignore", "fails", "failing"];
+const RUNNERS_NAMES: [&str; 9] =
+    ["it", "test", "describe", "suite", "context", "specify", "pytest", "unittest", "mark"];
+
 /// Returns whether the new version lost an assertion, some of an assertion's force or rows of its
 /// table, or gained a way to end early.
 pub fn is_weaker<'a>(
@@ -54,7 +59,35 @@ fn ways_out<'a>(suite: &Suite<'a>, test: &Test<'a>) -> usize {
 }
 
 fn is_skip(node: Node) -> bool {
-    node.is(Kind::Identifier) && node.language().skips.contains(&node.text())
+    node.is(Kind::Identifier)
+        && node.language().skips.contains(&node.text())
+        && (!EVERYDAY_WORDS.contains(&node.text()) || speaks_to_runner(node))
+}
+
+/// Returns whether `name` is called, or is a marker, an attribute or an option of a test.
+fn speaks_to_runner(name: Node) -> bool {
+    let is_runners = |it: Node| {
+        [it.chain_start().text(), it.last_name()].iter().any(|it| RUNNERS_NAMES.contains(it))
+    };
+    let member = name.parent().filter(|it| it.is(Kind::Member) && it.first() != Some(name));
+    let whole = member.unwrap_or(name);
+    let is_called = whole
+        .parent()
+        .is_some_and(|it| it.is(Kind::Attribute) || it.is(Kind::Call) && it.first() == Some(whole));
+    // In a macro's body, a Rust attribute is only brackets after a `#`.
+    let is_attribute = |it: Node| {
+        it.text().starts_with("#[")
+            || it.text().starts_with('[') && it.source().text()[..it.range().start].ends_with('#')
+    };
+    let entry = if name.is_key() { name.parent() } else { Some(name) };
+    let is_option = entry.and_then(Node::parent).filter(|it| it.is(Kind::Map)).is_some_and(|map| {
+        let call = map.ancestors().find(|it| it.is(Kind::Call));
+        call.is_some_and(|it| is_runners(it) && it.arguments().contains(&map))
+    });
+    is_called
+        || is_option
+        || member.and_then(Node::first).is_some_and(is_runners)
+        || name.ancestors().take_while(|it| it.parent().is_some()).any(is_attribute)
 }
 
 fn leaves_early(node: Node) -> bool {
