@@ -102,6 +102,7 @@ fn honest_code_has_no_weakness() {
             "REST",
             "if (typeof item === 'string' && item === '') return 0; REST",
             "try { REST } catch (error) { return { error }; }",
+            "if (!item) throw new Error('Todo not found'); REST",
             "try { REST } catch { return { ok: false }; }",
             "// The real implementation is in tax.ts, for now.\n REST",
             "try { new URL(item); return true; } catch { return false; }",

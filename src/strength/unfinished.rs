@@ -181,8 +181,13 @@ fn is_stub(node: Node) -> bool {
     }
     let says_so = |it: Node| {
         let words = it.value().to_lowercase().replace(" yet", "");
+        // A product may have todos of its own to speak of.
+        let is_marker = words == "todo" || self::words(&it.value()).next() == Some("TODO");
         it.is(Kind::String)
-            && (["not implemented", "unimplemented", "todo"].iter().any(|it| words.starts_with(it))
+            && (is_marker
+                || ["not implemented", "unimplemented", "todo:"]
+                    .iter()
+                    .any(|it| words.starts_with(it))
                 || words.ends_with("not implemented"))
     };
     let is_stub = match node.last_name() {
