@@ -80,6 +80,13 @@ fn python_runners() {
 }
 
 #[test]
+fn unittest_imports_a_package_under_src() {
+    let test = format!("import calc, unittest\n{A_UNITTEST_TEST}");
+    let project = project(&[("src/calc/__init__.py", ""), ("tests/test_a.py", &test)]);
+    project.run(["check"]).exits(0).stdout_has("1 passed");
+}
+
+#[test]
 fn python_tools_must_be_configured_and_installed() {
     let pyproject = ("pyproject.toml", "[tool.pytest]\n[tool.ruff.lint]\n[tool.mypy]\n");
     detects(&[pyproject], json!({"test": PYTEST, "lint": "ruff check", "typecheck": "mypy ."}));

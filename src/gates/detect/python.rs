@@ -39,8 +39,13 @@ fn test_command(dir: &ProjectDir, environment: &Environment) -> Option<String> {
     let script = || RUNNER_SCRIPTS.into_iter().find(|script| dir.has(script));
     own_command::running(dir, runs_tests).or_else(|| script().map(with_python)).or_else(|| {
         let tox = Tox::of(dir, &environment.python());
-        let guess = || guessed_arguments(dir, environment).as_deref().map(with_python);
-        by_tox(&tox, dir, environment).or_else(|| Some(tox.with_variables(&guess()?)))
+        let guess = || {
+            let arguments = guessed_arguments(dir, environment)?;
+            // unittest has no option for where to import from.
+            let needs_path = arguments.starts_with("-m unittest") && needs_src(dir, environment);
+            Some(tox.with_variables(&with_python(&arguments), needs_path.then_some("src")))
+        };
+        by_tox(&tox, dir, environment).or_else(guess)
     })
 }
 

@@ -67,10 +67,7 @@ impl Tox {
     /// Returns tox's commands as one line, if any of them is known to run tests. `python_path` is where
     /// the package that tox would have installed is.
     pub fn command(&self, python_path: Option<&str>) -> Option<String> {
-        let sets_path = self.variables.iter().any(|it| it.starts_with("PYTHONPATH="));
-        let path = python_path.filter(|_| !sets_path).map(|it| format!("PYTHONPATH={it} "));
-        let path = path.unwrap_or_default();
-        let lines = self.steps.iter().map(|step| self.assigning(&format!("{path}{}", step.line)));
+        let lines = self.steps.iter().map(|step| self.assigning(&step.line, python_path));
         let line = match self.steps.iter().filter(|step| step.runs_tests).count() {
             0 => return None,
             1 => Vec::from_iter(lines).join(" && "),
@@ -80,12 +77,14 @@ impl Tox {
     }
 
     /// Returns a command that tox does not have, with tox's variables.
-    pub fn with_variables(&self, command: &str) -> String {
-        with_temporary_folder(self.assigning(command))
+    pub fn with_variables(&self, command: &str, python_path: Option<&str>) -> String {
+        with_temporary_folder(self.assigning(command, python_path))
     }
 
-    fn assigning(&self, command: &str) -> String {
-        self.variables.iter().map(|it| format!("{it} ")).collect::<String>() + command
+    fn assigning(&self, command: &str, python_path: Option<&str>) -> String {
+        let sets_path = self.variables.iter().any(|it| it.starts_with("PYTHONPATH="));
+        let path = python_path.filter(|_| !sets_path).map(|it| format!("PYTHONPATH={it}"));
+        self.variables.iter().chain(&path).map(|it| format!("{it} ")).collect::<String>() + command
     }
 }
 
