@@ -573,6 +573,14 @@ fn cmake() {
 }
 
 #[test]
+fn a_cmake_option_for_tests_may_have_only_the_projects_name() {
+    let lists =
+        "project(calc C)\noption(CALC_TESTS a OFF)\noption(FUZZ_TESTS a OFF)\nenable_testing()";
+    let gates = gates(&project(&[("CMakeLists.txt", lists)]), "", &[]);
+    assert!(gates["test"].as_str().unwrap().contains("build -DCALC_TESTS=ON &&"), "{gates}");
+}
+
+#[test]
 fn every_command_of_the_file_is_shown_whole() {
     let long = |end: &str| format!("echo {} #\n{end}", "x".repeat(400));
     let settings =

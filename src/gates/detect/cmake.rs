@@ -174,7 +174,10 @@ fn settings(commands: &[CMakeCommand], cache: &str) -> BTreeMap<String, String> 
         is_given.then(|| (name.to_owned(), value.to_owned()))
     });
     let mut settings: BTreeMap<_, _> = given.collect();
-    for (name, default) in defaults.iter().filter(|(name, _)| turns_tests_on(name)) {
+    let project =
+        commands.iter().find(|it| it.name == "project").and_then(|it| it.arguments.first());
+    let project = project.map_or("", |name| name.trim_matches('"'));
+    for (name, default) in defaults.iter().filter(|(name, _)| turns_tests_on(name, project)) {
         if !is_on(default) || settings.contains_key(*name) {
             settings.insert((*name).to_owned(), "ON".to_owned());
         }
@@ -182,14 +185,18 @@ fn settings(commands: &[CMakeCommand], cache: &str) -> BTreeMap<String, String> 
     settings
 }
 
-/// Tells whether an option such as `CALC_BUILD_TESTS` is for the ordinary tests, as `BUILD_FUZZ_TESTS` is not.
-fn turns_tests_on(option: &str) -> bool {
+/// Tells whether an option such as `CALC_TESTS` or `BUILD_TESTS` is for the ordinary tests, as
+/// `BUILD_FUZZ_TESTS` is not.
+fn turns_tests_on(option: &str, project: &str) -> bool {
     let is_plain = option.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
     let upper = option.to_uppercase();
     let words: Vec<_> = upper.split('_').collect();
     let is_negative = words.iter().any(|word| ["NO", "DISABLE", "SKIP", "WITHOUT"].contains(word));
-    let Some((&("TEST" | "TESTS" | "TESTING"), before)) = words.split_last() else { return false };
-    let is_ordinary = matches!(before, [] | [.., "BUILD" | "ENABLE" | "WITH" | "UNIT"]);
+    let Some((&("TEST" | "TESTS" | "TESTING" | "UNITTESTS"), before)) = words.split_last() else {
+        return false;
+    };
+    let is_ordinary = matches!(before, [] | [.., "BUILD" | "ENABLE" | "WITH" | "UNIT"])
+        || before.join("_").eq_ignore_ascii_case(&project.replace('-', "_"));
     is_plain && is_ordinary && !is_negative
 }
 
