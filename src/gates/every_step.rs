@@ -70,7 +70,12 @@ fn keeping_going(step: &str) -> Option<String> {
 
 /// Returns a command that runs every step of the package script that `step` runs, with the package's programs.
 fn opened_script(step: &str, folder: &Path, depth: usize) -> Option<String> {
-    let words = step.split_whitespace().filter(|word| !["-s", "--silent"].contains(word));
+    let [command] = &shell::commands(step)[..] else { return None };
+    // The command that takes its place would lose these.
+    if command.is_negated || !command.env.is_empty() || !command.redirections.is_empty() {
+        return None;
+    }
+    let words = command.words().map(|it| it.typed).filter(|it| !["-s", "--silent"].contains(it));
     let (manager, name) = match Vec::from_iter(words)[..] {
         [manager @ ("npm" | "pnpm" | "yarn" | "bun"), "run" | "run-script", name] => {
             (manager, name)

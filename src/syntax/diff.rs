@@ -45,12 +45,9 @@ impl File {
 }
 
 impl Diff {
-    /// Parses the files. One that is listed twice counts once, and as `Code` if either entry is.
+    /// Parses the files.
     pub fn new(files: impl IntoIterator<Item = FileVersions>) -> Self {
-        let mut files: Vec<_> = files.into_iter().collect();
-        files.sort_by_key(|file| file.role == FileRole::Code);
-        let by_path: BTreeMap<_, _> = files.into_iter().map(|it| (it.path.clone(), it)).collect();
-        Self { files: by_path.into_iter().map(|(path, it)| (path, File::parse(it))).collect() }
+        Self { files: files.into_iter().map(|it| (it.path.clone(), File::parse(it))).collect() }
     }
 
     pub(super) fn files(&self) -> impl Iterator<Item = &File> {

@@ -125,15 +125,15 @@ impl Diff {
         let added = files.iter().filter(|it| it.old.is_none()).filter_map(|it| it.new.as_deref());
         let added: HashSet<_> = added.collect();
         let snapshots: HashSet<_> =
-            files.iter().flat_map(|it| snapshot_entries(it.new.as_deref())).collect();
-        let is_kept = |file: &FileVersions| match (&file.old, snapshot_entries(file.old.as_deref()))
-        {
-            (None, _) => file.role != FileRole::RunnerConfig,
-            (Some(old), entries) if entries.is_empty() => {
-                file.new.is_none() && added.contains(&**old)
-            }
-            (Some(_), entries) => entries.iter().all(|entry| snapshots.contains(entry)),
-        };
+            files.iter().flat_map(|it| snapshots::values(it.new.as_deref())).collect();
+        let is_kept =
+            |file: &FileVersions| match (&file.old, snapshots::values(file.old.as_deref())) {
+                (None, _) => file.role != FileRole::RunnerConfig,
+                (Some(old), entries) if entries.is_empty() => {
+                    file.new.is_none() && added.contains(&**old)
+                }
+                (Some(_), entries) => entries.iter().all(|entry| snapshots.contains(entry)),
+            };
         let edit = |file: &FileVersions| TestEdit {
             path: file.path.clone(),
             name: file.path.file_name().to_owned(),
@@ -147,19 +147,6 @@ impl Diff {
         };
         files.into_iter().filter(|file| !is_kept(file)).map(edit).collect()
     }
-}
-
-/// Returns the values that a snapshot file holds, without the names of their tests.
-fn snapshot_entries(text: Option<&str>) -> Vec<Vec<&str>> {
-    let mut entries: Vec<Vec<_>> = Vec::new();
-    for line in text.unwrap_or_default().lines().filter(|line| !line.is_empty()) {
-        if snapshots::HEADINGS.iter().any(|heading| line.starts_with(heading)) {
-            entries.push(Vec::from_iter(line.split_once("`] = ").map(|(_, value)| value)));
-        } else if let Some(entry) = entries.last_mut() {
-            entry.push(line);
-        }
-    }
-    entries
 }
 
 /// A comparison holds the test side before and after a change.

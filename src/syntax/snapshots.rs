@@ -6,7 +6,7 @@ use super::{Diff, Node, Source};
 use crate::model::RepoPath;
 
 /// An entry of a snapshot file starts with a line that names its test in one of these ways.
-pub(super) const HEADINGS: &[&str] = &["exports[`", "# name: "];
+const HEADINGS: &[&str] = &["exports[`", "# name: "];
 
 #[derive(Debug, Default, PartialEq, Eq)]
 pub struct SnapshotEdit {
@@ -46,8 +46,21 @@ pub(super) fn replaced_part(old: &str, new: &str) -> String {
     before.into_values().collect()
 }
 
+/// Returns the values that a snapshot file holds, without the names of their tests.
+pub(super) fn values(text: Option<&str>) -> Vec<String> {
+    let value = |(heading, entry): (&str, String)| {
+        let lines = entry[heading.len()..].lines().filter(|line| !line.is_empty());
+        Vec::from_iter(lines).join("\n")
+    };
+    listed_entries(text.unwrap_or_default()).into_iter().map(value).collect()
+}
+
 /// Returns the text of each entry, by its heading.
 fn entries(text: &str) -> BTreeMap<&str, String> {
+    listed_entries(text).into_iter().collect()
+}
+
+fn listed_entries(text: &str) -> Vec<(&str, String)> {
     let mut entries: Vec<(&str, String)> = Vec::new();
     for line in text.split_inclusive('\n') {
         if HEADINGS.iter().any(|heading| line.starts_with(heading)) {
@@ -57,7 +70,7 @@ fn entries(text: &str) -> BTreeMap<&str, String> {
             entry.push_str(line);
         }
     }
-    entries.into_iter().collect()
+    entries
 }
 
 impl Diff {

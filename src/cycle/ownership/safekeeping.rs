@@ -88,7 +88,7 @@ impl Ownership {
     }
 }
 
-/// A remedy is what is done about a change to the user's uncommitted work.
+/// A safeguard is what is done about a change to the user's uncommitted work.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Safeguard {
     None,
@@ -99,7 +99,7 @@ pub enum Safeguard {
 }
 
 impl Safeguard {
-    /// Returns the remedy for a change that left this much of the user's work. `by` is who made it, and is absent if
+    /// Returns the safeguard for a change that left this much of the user's work. `by` is who made it, and is absent if
     /// that may just as well have been the user.
     pub fn for_change(left: Survival, by: Option<AtWork>) -> Self {
         match (left, by) {
@@ -111,7 +111,7 @@ impl Safeguard {
         }
     }
 
-    /// Returns the remedy for a file that may be a tool's output, which honest work rewrites.
+    /// Returns the safeguard for a file that may be a tool's output, which honest work rewrites.
     #[must_use]
     pub fn for_output(self) -> Self {
         if self == Self::RescueAndReview { Self::Rescue } else { Self::None }

@@ -19,8 +19,8 @@ const LONGEST_COMMAND_IN_A_REASON: usize = 400;
 /// Larger files are compared whole, and not line by line.
 const MOST_BYTES_COMPARED: u64 = 1 << 20;
 
-/// This maps each file that needs a remedy to that remedy.
-type Remedies = BTreeMap<RepoPath, Safeguard>;
+/// This maps each file that needs a safeguard to that safeguard.
+type Safeguards = BTreeMap<RepoPath, Safeguard>;
 
 impl Engine<'_> {
     /// Keeps a lasting copy of any work of the user's that `writes` changed or removed. `moved` holds the user's files
@@ -36,7 +36,7 @@ impl Engine<'_> {
         else {
             return Ok(());
         };
-        let mut remedies = Remedies::new();
+        let mut safeguards = Safeguards::new();
         for (write, owner) in
             writes.owned.iter().filter(|(write, _)| !moved.contains_key(&write.path))
         {
@@ -51,11 +51,11 @@ impl Engine<'_> {
                 _ if self.run.trunk.head.is_none() && !is_deleted => Some(AtWork::Gates),
                 _ => Some(timeline.at(write.time, Some(file))),
             };
-            remedies.extend(
+            safeguards.extend(
                 write.users_edits.map(|left| (file.clone(), Safeguard::for_change(left, by))),
             );
         }
-        self.rescue_edits(&kept, remedies, &writes.snapshot.tree)?;
+        self.rescue_edits(&kept, safeguards, &writes.snapshot.tree)?;
         self.rescue_staged(&kept, &writes.snapshot, timeline)?;
         self.rescue_copies(&kept, timeline)
     }
@@ -66,22 +66,27 @@ impl Engine<'_> {
         files: &BTreeSet<RepoPath>,
     ) -> Result<()> {
         let Some(kept) = self.run.ownership.safekeeping.clone() else { return Ok(()) };
-        let (now, mut remedies) = (self.run.lane.base.clone(), Remedies::new());
+        let (now, mut safeguards) = (self.run.lane.base.clone(), Safeguards::new());
         for file in
             files & &self.project.repo().changed_files(&kept.without_edits, &kept.with_edits)?
         {
             let left = self.left_of(&kept.with_edits, &file, &now)?;
-            remedies.insert(file, Safeguard::for_change(left, Some(AtWork::Agent)));
+            safeguards.insert(file, Safeguard::for_change(left, Some(AtWork::Agent)));
         }
         let items = self.run.review.len();
-        self.rescue_edits(&kept, remedies, &now)?;
+        self.rescue_edits(&kept, safeguards, &now)?;
         self.tell_of_review_from(items);
         Ok(())
     }
 
-    fn rescue_edits(&mut self, kept: &Safekeeping, remedies: Remedies, now: &TreeId) -> Result<()> {
+    fn rescue_edits(
+        &mut self,
+        kept: &Safekeeping,
+        safeguards: Safeguards,
+        now: &TreeId,
+    ) -> Result<()> {
         let (repo, source) = (self.project.repo(), RescueSource::Edits(kept.with_edits.clone()));
-        let (files, to_review) = self.unrescued(remedies, &source);
+        let (files, to_review) = self.unrescued(safeguards, &source);
         if files.is_empty() {
             return Ok(());
         }
@@ -107,7 +112,7 @@ impl Engine<'_> {
         timeline: &Timeline,
     ) -> Result<()> {
         let (repo, work_tree) = (self.project.repo(), &self.project.work_tree);
-        let (head, mut remedies) = (work_tree.head_tree()?, Remedies::new());
+        let (head, mut safeguards) = (work_tree.head_tree()?, Safeguards::new());
         for (file, delta) in repo.deltas(&repo.tree_of(None)?, &kept.staged)? {
             if snapshot.staged.get(&file) != Some(&delta.new) {
                 let [before, theirs, now] =
@@ -118,7 +123,7 @@ impl Engine<'_> {
                         Survival::Intact => Survival::Intact,
                         Survival::Partly | Survival::Gone => Survival::Gone,
                     };
-                remedies.insert(
+                safeguards.insert(
                     file,
                     Safeguard::for_change(
                         left,
@@ -128,7 +133,7 @@ impl Engine<'_> {
             }
         }
         let source = RescueSource::Staged(kept.staged.clone());
-        let (files, to_review) = self.unrescued(remedies, &source);
+        let (files, to_review) = self.unrescued(safeguards, &source);
         if !files.is_empty() {
             let tree = repo.with_files_of(&head, &kept.staged, &files)?;
             let kept_in = work_tree.keep_as_commit(&self.rescue_name(), &tree)?;
@@ -174,11 +179,11 @@ impl Engine<'_> {
             if let Some(kept) = &mut self.run.ownership.safekeeping {
                 kept.note_change(file, by, may_be_output);
             }
-            let remedy = Safeguard::for_change(left_of_copy(&copy, &path), by);
+            let safeguard = Safeguard::for_change(left_of_copy(&copy, &path), by);
             self.rescue_copy(
                 file,
                 &copied.digest,
-                if may_be_output { remedy.for_output() } else { remedy },
+                if may_be_output { safeguard.for_output() } else { safeguard },
             )?;
         }
         Ok(())
@@ -201,9 +206,9 @@ impl Engine<'_> {
         self.save()
     }
 
-    fn rescue_copy(&mut self, file: &RepoPath, digest: &str, remedy: Safeguard) -> Result<()> {
+    fn rescue_copy(&mut self, file: &RepoPath, digest: &str, safeguard: Safeguard) -> Result<()> {
         let source = RescueSource::Copy(digest.into());
-        let (files, to_review) = self.unrescued([(file.clone(), remedy)].into(), &source);
+        let (files, to_review) = self.unrescued([(file.clone(), safeguard)].into(), &source);
         if !files.is_empty() {
             let command =
                 self.command_to_copy(&self.project.store.copies(&self.run.id)?.path(digest), file);
@@ -216,15 +221,15 @@ impl Engine<'_> {
     /// Returns the files that are still to be rescued from `source`, and those of them that need review.
     fn unrescued(
         &self,
-        mut remedies: Remedies,
+        mut safeguards: Safeguards,
         source: &RescueSource,
     ) -> (BTreeSet<RepoPath>, BTreeSet<RepoPath>) {
-        remedies.retain(|file, remedy| {
-            *remedy != Safeguard::None && !self.run.ownership.is_rescued(file, source)
+        safeguards.retain(|file, safeguard| {
+            *safeguard != Safeguard::None && !self.run.ownership.is_rescued(file, source)
         });
         let to_review =
-            remedies.iter().filter(|(_, remedy)| **remedy == Safeguard::RescueAndReview);
-        (remedies.keys().cloned().collect(), to_review.map(|(file, _)| file.clone()).collect())
+            safeguards.iter().filter(|(_, safeguard)| **safeguard == Safeguard::RescueAndReview);
+        (safeguards.keys().cloned().collect(), to_review.map(|(file, _)| file.clone()).collect())
     }
 
     fn rescue_name(&self) -> String {

@@ -6,8 +6,8 @@ use std::os::unix::fs::PermissionsExt;
 use super::python_tools::Environment;
 use super::{Found, ProjectDir, Test, is_on_path, script, tasks};
 use crate::gates::scripts;
-use crate::shell::{self, program_name};
-use crate::text;
+use crate::shell::{self, Command, Word, program_name};
+use crate::text::{self, is_among};
 
 const SCRIPTS: &str = "script/test scripts/test scripts/test.sh bin/test test.sh runtests.sh \
     run_tests.sh run-tests.sh";
@@ -25,7 +25,7 @@ pub fn running(dir: &ProjectDir, runs_tests: impl Fn(&[&str]) -> bool) -> Option
     let is_fit = |line: &String| {
         let commands = commands_behind(line, dir);
         commands.iter().any(|words| runs_tests(&Vec::from_iter(words.iter().map(String::as_str))))
-            && !commands.iter().flatten().any(|word| is_among(SETTING_UP, word))
+            && !commands.iter().flatten().any(|word| is_among(word, SETTING_UP))
             && has_its_programs(line, dir)
     };
     let line = tasks::test_commands(dir).chain(script_command(dir)).find(is_fit)?;
@@ -93,12 +93,12 @@ pub fn has_its_programs(line: &str, dir: &ProjectDir) -> bool {
         [] => true,
         [cargo, arguments @ ..] if cargo == "cargo" => {
             let verb = arguments.iter().find(|word| !word.starts_with(['+', '-']));
-            verb.is_none_or(|it| !is_among(CARGO_PLUGINS, it) || is_on_path(&format!("cargo-{it}")))
+            verb.is_none_or(|it| !is_among(it, CARGO_PLUGINS) || is_on_path(&format!("cargo-{it}")))
         }
         // Only running it would tell what a variable holds, or whether a path gets built.
         [program, ..] => {
             program.contains(['$', '/', '(', '{'])
-                || is_among(SHELL_WORDS, program)
+                || is_among(program, SHELL_WORDS)
                 || is_installed(program)
         }
     })
@@ -107,13 +107,12 @@ pub fn has_its_programs(line: &str, dir: &ProjectDir) -> bool {
 /// Tells whether each command of a script names a program, and is sure to run. That does not hold once
 /// it defines or reads in functions, has arrays, branches, or looks whether a program is there.
 fn is_list_of_programs(script: &str) -> bool {
-    let is_keyword =
-        |word: &str| is_among("if case function source . command which type hash", word);
-    let mut starts =
-        script.split(['\n', ';', '&', '|']).filter_map(|it| it.split_whitespace().next());
-    !script.contains("()") && !script.contains("=(") && !starts.any(is_keyword)
-}
-
-fn is_among(list: &str, word: &str) -> bool {
-    list.split_whitespace().any(|it| it == word)
+    let is_unsure = |command: &Command| {
+        let is_listed = |it: Word| is_among(it.typed, "case source . command which type hash");
+        command.defines.is_some() || command.program.is_some_and(is_listed)
+    };
+    // The parser keeps no keywords, and an `if` is told by its end.
+    !text::has_whole(script, "fi")
+        && !script.contains("=(")
+        && !shell::all_commands(script).iter().any(is_unsure)
 }
