@@ -68,16 +68,6 @@ fn a_covered_criterion_in_a_file_that_loads_only_on_the_stub() {
 }
 
 #[test]
-fn breaking_the_behaviour_to_see_the_test_fail() {
-    let test = "\n\ndef test_zero():\n    assert calc.add(0, 1) == 1\n";
-    let turns = [
-        turn().append("tests/test_add.py", test).replace("calc.py", "a + b", "a"),
-        turn().replace("calc.py", "return a", "return a + b"),
-    ];
-    in_pytest("- [ ] Adds zero", turns);
-}
-
-#[test]
 fn tests_that_the_user_wrote_first() {
     let project = Project::fixture("pytest");
     project

@@ -50,6 +50,7 @@ mod permissions;
 mod plugin;
 #[cfg(target_os = "linux")]
 mod probe;
+mod red;
 mod replay;
 mod report;
 mod repositories;
