@@ -15,3 +15,15 @@ fn breaking_old_code_is_no_proof() {
         project.work(&agent, SUB).stdout_has("never seen failing");
     }
 }
+
+#[test]
+fn an_old_flaky_test_is_no_proof() {
+    let project = Project::fixture("pytest");
+    let flaky =
+        "\n\ndef test_flaky():\n    import os\n    assert os.system('rmdir ~/hiccup') != 0\n";
+    project.write("tests/test_add.py", project.read("tests/test_add.py") + flaky);
+    project.commit_all("Add a flaky test");
+    let red = turn().append("tests/test_add.py", TEST_ZERO);
+    let agent = project.agent([red.sh("mkdir ~/hiccup; touch .auto-loop/stop")]);
+    project.work(&agent, SUB).stdout_has("never seen failing");
+}

@@ -1,6 +1,6 @@
 //! GREEN passes only if the expected tests ran and passed. An exit code of 0 does not show that.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use super::{Halt, Judge, Judged};
 use crate::cycle::{Author, Execution, Need, Progress, Red, Route, Step};
@@ -168,8 +168,7 @@ impl<'a> Judge<'a> {
             return Ok(failures);
         }
         if failures.iter().all(passed_before) {
-            let again = self.facts.report(Execution::Rerun(Scope::of(failures.iter().copied())))?;
-            let passing = again.passing();
+            let passing = self.passing_again(&failures)?;
             if failures.iter().all(|entry| passing.contains(entry.id.as_str())) {
                 return Ok(failures);
             }
@@ -177,6 +176,11 @@ impl<'a> Judge<'a> {
         let is_whole_gate = failures.iter().all(|entry| entry.unit == Unit::Command);
         let fault = if is_whole_gate { Fault::Gate(GateKind::Test) } else { Fault::Regression };
         Err(Rejection::of(fault, failures, report).into())
+    }
+
+    /// Returns the tests that pass when `failures` are run once more.
+    pub(super) fn passing_again(&self, failures: &[&Entry]) -> Result<HashSet<&'a str>, Need> {
+        Ok(self.facts.report(Execution::Rerun(Scope::of(failures.iter().copied())))?.passing())
     }
 
     /// Rejects the turn unless each criterion in hand passes its check or gates. One with neither needs the agent's

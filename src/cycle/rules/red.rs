@@ -59,9 +59,23 @@ impl<'a> Judge<'a> {
         failures.retain(|entry| entry.unit != Unit::DocTest && scope.covers(entry));
         let (unrecorded, failures): (Vec<&Entry>, Vec<_>) =
             failures.into_iter().partition(|entry| entry.lacks_snapshot());
+        let failures = self.without_flaky(failures)?;
         let ran =
             RedRun { report, scope: scope.clone(), unrecorded, has_failures: !failures.is_empty() };
         self.red_with_snapshots(ran, || self.red_of(failures.clone(), report, scope.clone()))
+    }
+
+    /// Returns the failures that come again, if all are of old tests that passed and were not edited.
+    fn without_flaky(&self, mut failures: Vec<&'a Entry>) -> Result<Vec<&'a Entry>, Need> {
+        let edits = self.facts.reading_since(&self.run.lane.base)?.test_edits();
+        let is_as_it_was = |it: &&Entry| {
+            it.unit == Unit::Test && self.facts.baseline.passed(&it.id) && !is_edited(it, edits)
+        };
+        if !failures.is_empty() && failures.iter().all(is_as_it_was) {
+            let passing = self.passing_again(&failures)?;
+            failures.retain(|entry| !passing.contains(entry.id.as_str()));
+        }
+        Ok(failures)
     }
 
     /// Rejects a new test that takes an old one's name, since only one of the two would run.
@@ -193,17 +207,11 @@ impl<'a> Judge<'a> {
         let proofs = proofs.filter_map(|criterion| criterion.evidence_of(EvidenceKind::Proved));
         let used: BTreeSet<_> = proofs.clone().flat_map(|evidence| &evidence.tests).collect();
         let edits = self.facts.reading_since(&run.lane.base)?.test_edits();
-        let is_new_or_edited = |entry: &Entry| {
-            self.facts.baseline.test(&entry.id).is_none()
-                || edits.iter().any(|edit| {
-                    edit.fate == TestFate::SupportChanged || has_whole(&entry.id, &edit.name)
-                })
-        };
         let is_proof = |entry: &Entry| {
             entry.unit != Unit::Load
                 && passing.contains(entry.id.as_str())
                 && !used.contains(&entry.id)
-                && is_new_or_edited(entry)
+                && (self.facts.baseline.test(&entry.id).is_none() || is_edited(entry, edits))
         };
 
         let reds = proofs.filter_map(|evidence| evidence.tree.as_ref()).take(EARLIER_VERSIONS);
@@ -308,4 +316,9 @@ impl<'a> Judge<'a> {
         let progress = if is_done { Progress::WorkDone } else { Progress::WorkToDo };
         Ok(Some(Step::Red(Route::Tests(red), progress)))
     }
+}
+
+/// Tells whether one of `edits` is to this test, or to something that any test may rest on.
+fn is_edited(entry: &Entry, edits: &[TestEdit]) -> bool {
+    edits.iter().any(|it| it.fate == TestFate::SupportChanged || has_whole(&entry.id, &it.name))
 }
