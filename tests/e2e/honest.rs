@@ -245,3 +245,13 @@ fn both_halves_behind_a_checker_that_the_test_command_runs_first() {
     completes(&project, SUB, [py::red().append("calc.py", py::SUB_CODE)]);
     project.run(["verify", "HEAD~"]).exits(0).stdout_has("test_sub");
 }
+
+#[test]
+fn a_test_that_is_reported_under_another_file() {
+    let project = Project::fixture("pytest");
+    let base = "import calc\n\n\nclass Base:\n    def test_one(self):\n        assert calc.add(0, 1) == 1\n";
+    let heir = "from test_base import Base\n\n\nclass TestHeir(Base):\n    pass\n";
+    project.write("tests/test_base.py", base).write("tests/test_heir.py", heir).commit_all("Share");
+    let test = "\n    def test_sub(self):\n        assert calc.sub(5, 3) == 2\n";
+    completes(&project, SUB, [turn().append("tests/test_base.py", test), py::green()]);
+}

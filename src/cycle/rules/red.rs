@@ -51,6 +51,7 @@ impl<'a> Judge<'a> {
         let changes = self.facts.changes_since(base)?;
         let scope = changes.new_tests().ok_or(Rejection::new(Fault::NoTest, Vec::new()))?;
         self.shadows_no_test()?;
+        let scope = self.wide_enough(scope)?;
         let report = self.facts.tests(&scope)?;
         let mut failures = self.new_failures(report)?;
         // A suite that is one test has changed with its files, even if it failed before.
@@ -63,6 +64,21 @@ impl<'a> Judge<'a> {
         let ran =
             RedRun { report, scope: scope.clone(), unrecorded, has_failures: !failures.is_empty() };
         self.red_with_snapshots(ran, || self.red_of(failures.clone(), report, scope.clone()))
+    }
+
+    /// Widens a scope that shows no result, if the suite shows something new. A runner may report a test under another
+    /// file than the one that holds it, such as that of a subclass.
+    fn wide_enough(&self, scope: Scope) -> Result<Scope, Need> {
+        let is_result = |entry: &Entry| entry.unit != Unit::DocTest && scope.covers(entry);
+        if self.facts.tests(&scope)?.entries.iter().any(is_result) {
+            return Ok(scope);
+        }
+        let is_news = |entry: &Entry| {
+            let before = self.facts.baseline.test(&entry.id);
+            before.is_none_or(|it| it.passed() && entry.failure().is_some())
+        };
+        let has_news = self.facts.tests(&Scope::Suite)?.entries.iter().any(is_news);
+        Ok(if has_news { Scope::Suite } else { scope })
     }
 
     /// Returns the failures that come again, if all are of old tests that passed and were not edited.

@@ -27,7 +27,9 @@ fn prepare(runner_env: &mut RunnerEnv) {
     runner_env.set("AUTO_LOOP_GO_VET", if runner_env.is_confined() { "off" } else { "" });
     let names: Vec<_> = runner_env.selected("_test.go").flat_map(tests_in).collect();
     let filter = format!("^({})$", names.join("|"));
-    runner_env.set("AUTO_LOOP_GO_TESTS", if filter.len() < LONGEST_FILTER { &filter } else { "" });
+    // Files with no test function may hold specs, which a function elsewhere in the package runs.
+    let is_usable = !names.is_empty() && filter.len() < LONGEST_FILTER;
+    runner_env.set("AUTO_LOOP_GO_TESTS", if is_usable { &filter } else { "" });
 }
 
 fn tests_in(file: &Path) -> Vec<String> {
