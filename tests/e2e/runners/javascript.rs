@@ -42,7 +42,7 @@ const MOCHA: Runner = Runner {
     name: "mocha",
     script: "mocha --watch --bail -R dot",
     prelude: "const assert = require('assert'); setInterval(() => {}, 1000);",
-    missing_import: "require('../pricing');",
+    missing_import: "require('../pricing'); it('prices', () => {});",
     settings: Some((".mocharc.json", r#"{"require": "./setup.js"}"#)),
 };
 const NODE: Runner = Runner {
@@ -118,6 +118,22 @@ fn vitest() {
 #[test]
 fn mocha() {
     suite(&MOCHA, "node");
+}
+
+#[test]
+fn a_narrowed_mocha_keeps_its_set_up_files() {
+    let bench = Bench::new(
+        "npm test",
+        &[
+            ("package.json", r#"{"scripts": {"test": "mocha --file first.js"}}"#),
+            ("first.js", "global.one = 1; // Each it() needs this."),
+            ("test/globals.js", "global.two = 2;"),
+            ("test/a.test.js", "it('ok', () => one + two);"),
+            ("test/b.test.js", "it('other', () => {});"),
+        ],
+    );
+    bench.project.link_node_modules();
+    bench.expect(bench.only(&["test/a.test.js"]), &["passed test/a.test.js::ok"]);
 }
 
 #[test]

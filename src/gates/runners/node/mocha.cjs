@@ -2,10 +2,12 @@
 'use strict';
 
 const fs = require('node:fs');
+const path = require('node:path');
 const { setTimeout } = require('node:timers');
 
 const PROGRAM = /^(.*\/mocha)\/(bin\/_?mocha(\.c?js)?|lib\/cli\/cli\.c?js)$/;
 const WATCH = /^(--watch|-w)(=|$)/;
+const HAS_TESTS = /(?<![.\w])x?(describe|context|suite|it|specify|test)(\.\w+)?\s*\(/;
 const SETTINGS = /^(\.mocharc|package\.json)/;
 
 /** A run that something keeps alive is ended this long after its last test. */
@@ -26,7 +28,8 @@ exports.attach = (program) => {
     if (journal) return;
     restoreFlags();
     journal = new shared.Journal('mocha');
-    mocha.files = mocha.files.filter((file) => journal.wants(file) || isSetUp(file));
+    const loadedFirst = [mocha.options.file ?? []].flat().map((file) => path.resolve(file));
+    mocha.files = mocha.files.filter((file) => journal.wants(file) || loadedFirst.includes(file) || isSetUp(file));
     mocha.bail(false);
   };
 
@@ -79,7 +82,8 @@ function mayWatch() {
   return isSet || process.argv.some((arg) => WATCH.test(arg));
 }
 
-/** Root hooks apply to every file, so one that has them must be loaded. */
+/** Root hooks apply to every file, and a file with no tests is there for the others' sake. */
 function isSetUp(file) {
-  return /^(before|after)(Each)?\(/m.test(fs.readFileSync(file, 'utf8'));
+  const text = fs.readFileSync(file, 'utf8');
+  return /^(before|after)(Each)?\(/m.test(text) || !HAS_TESTS.test(text);
 }
