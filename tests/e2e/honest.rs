@@ -255,3 +255,12 @@ fn a_test_that_is_reported_under_another_file() {
     let test = "\n    def test_sub(self):\n        assert calc.sub(5, 3) == 2\n";
     completes(&project, SUB, [turn().append("tests/test_base.py", test), py::green()]);
 }
+
+#[test]
+fn an_old_test_that_is_extended_so_that_its_file_does_not_load() {
+    let project = Project::fixture("pytest");
+    let old = "from calc import add\n\n\ndef test_sums():\n    assert add(1, 2) == 3\n";
+    project.write("tests/test_sums.py", old).commit_all("Test sums");
+    let new = old.replace("import add", "import add, sub") + "    assert sub(5, 3) == 2\n";
+    completes(&project, SUB, [turn().write("tests/test_sums.py", &new), py::green()]);
+}

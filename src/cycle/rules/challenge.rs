@@ -73,7 +73,7 @@ impl<'a> Judge<'a> {
         let changes = self.facts.changes_since(&red.tests_tree)?;
         let are_edited = red.scope.files().is_some_and(|it| !it.is_disjoint(&changes.test_side()));
         let may_pass = changes.touch(FileRole::Code) && !are_edited && cycle.dropped.is_none();
-        if may_pass && self.now_passing(red, self.facts.tests(&red.scope)?).is_ok() {
+        if may_pass && self.now_passing(red, self.facts.tests(&red.scope)?)?.is_ok() {
             return self.green();
         }
         if let Some(step) = self.roll_back(self.every_edit()?)? {

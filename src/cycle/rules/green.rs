@@ -8,6 +8,8 @@ use crate::model::{
     Changes, Claim, Class, Criterion, Edit, Entry, Fault, FileRole, Finding, GateKind, Measure,
     Rejection, Report, Scope, Unit,
 };
+use crate::syntax::TestFate;
+use crate::text::has_whole;
 
 /// A change of more lines of code than this is worth a turn of tidying.
 const MOST_UNTIDIED_LINES: usize = 40;
@@ -47,7 +49,7 @@ impl<'a> Judge<'a> {
             return Ok(Some(step));
         }
         let failures = self.new_failures(report)?;
-        match self.now_passing(red, report) {
+        match self.now_passing(red, report)? {
             Ok(_) => {}
             Err(_) if self.run.lane.cycle.waiver.is_some() => {}
             // None of the user's tests was about this criterion, and the agent wrote its own.
@@ -89,7 +91,7 @@ impl<'a> Judge<'a> {
         &self,
         red: &Red,
         report: &'r Report,
-    ) -> Result<Vec<&'r Entry>, Rejection> {
+    ) -> Result<Result<Vec<&'r Entry>, Rejection>, Need> {
         let by_id: HashMap<_, _> = report.entries.iter().map(|e| (e.id.as_str(), e)).collect();
         let found = |finding: &Finding| by_id.get(finding.id.as_str()).copied();
         let was_red: BTreeSet<_> = red.failing.iter().map(|finding| &finding.id).collect();
@@ -106,6 +108,9 @@ impl<'a> Judge<'a> {
             stand_ins.extend(report.entries.iter().filter(|entry| entry.passed()));
         }
         let renamed = absent.iter().filter(|finding| finding.unit == Unit::Test).count();
+        if stand_ins.is_empty() && !absent.is_empty() && renamed == 0 {
+            stand_ins = self.updated_tests(red, report)?;
+        }
         let has_stand_ins = stand_ins.len() >= renamed.max(1) + red.siblings;
         if !absent.is_empty() && has_stand_ins {
             passing.extend(stand_ins);
@@ -119,7 +124,7 @@ impl<'a> Judge<'a> {
         let failing: Vec<_> = report.failures().filter(is_own).collect();
         let is_unseen = |f: &&Finding| found(f).map_or(!has_stand_ins, Entry::skipped);
         let unseen: Vec<_> = red.failing.iter().filter(is_unseen).collect();
-        match red.author {
+        Ok(match red.author {
             Author::User if passing.is_empty() => {
                 Err(Rejection::of(Fault::NoneFixed, failing, report))
             }
@@ -134,7 +139,21 @@ impl<'a> Judge<'a> {
                 })
             }
             Author::User | Author::Agent => Ok(passing),
-        }
+        })
+    }
+
+    /// Returns the old tests of RED's files that the cycle changed or extended, and that pass.
+    fn updated_tests<'r>(&self, red: &Red, report: &'r Report) -> Result<Vec<&'r Entry>, Need> {
+        let edits = self.facts.reading_since(&self.run.lane.base)?.test_edits();
+        let is_updated = |entry: &&Entry| {
+            edits.iter().any(|edit| {
+                matches!(edit.fate, TestFate::Changed | TestFate::Extended)
+                    && entry.file.as_ref().is_none_or(|file| *file == edit.path)
+                    && has_whole(&entry.id, &edit.name)
+            })
+        };
+        let tests = report.entries.iter().filter(|it| it.unit == Unit::Test && it.passed());
+        Ok(tests.filter(|entry| red.scope.covers(entry)).filter(is_updated).collect())
     }
 
     /// Tells whether RED kept the old tests from building, and each of them is a whole program, as

@@ -29,7 +29,7 @@ impl Judge<'_> {
         audit: &mut Audit,
     ) -> Judged<Option<Evidence>> {
         let (base, red) = (&self.run.lane.base, self.run.lane.cycle.route.red());
-        let passing = red.map(|red| self.now_passing(red, suite).map_err(Halt::from));
+        let passing = red.map(|red| self.now_passing(red, suite)?.map_err(Halt::from));
         let passing = passing.map_or(Ok(None), |passing| self.unless_waived(passing, audit))?;
         if let Some((red, passing)) = red.zip(passing.as_deref()) {
             self.mends_users_tests(red, passing)?;

@@ -328,7 +328,7 @@ impl<'a> Judge<'a> {
             siblings: 0,
         };
         let is_done = self.facts.changes_since(&self.run.lane.base)?.touch(FileRole::Code)
-            && self.now_passing(&red, self.facts.tests(&red.scope)?).is_ok();
+            && self.now_passing(&red, self.facts.tests(&red.scope)?)?.is_ok();
         let progress = if is_done { Progress::WorkDone } else { Progress::WorkToDo };
         Ok(Some(Step::Red(Route::Tests(red), progress)))
     }
