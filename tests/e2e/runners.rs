@@ -521,3 +521,16 @@ fn coverage_tools_see_no_code_of_ours() {
     let bench = Bench::new(&command, &files);
     bench.expect(bench.suite(), &["passed test_a.py::test_ok", "passed a.test.js::ok"]);
 }
+
+#[test]
+fn go_covers_a_package_that_has_no_tests() {
+    let bench = Bench::new(
+        "go test -cover ./...",
+        &[
+            ("go.mod", "module ex\n\ngo 1.21\n"),
+            ("a_test.go", "package ex\n\nimport \"testing\"\n\nfunc TestA(t *testing.T) {}\n"),
+            ("util/util.go", "package util\n\nfunc One() int { return 1 }\n"),
+        ],
+    );
+    bench.expect(bench.suite(), &["passed a_test.go::TestA"]);
+}

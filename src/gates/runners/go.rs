@@ -122,8 +122,10 @@ impl Events {
         let mut package = known.unwrap_or_else(|| self.package(&event.package));
         match (event.action.as_str(), event.test.as_str()) {
             ("output", "") => {
-                package.has_verdict |=
-                    output.ends_with("PASS") || output.contains("[no test files]");
+                // Under `-cover`, a package with no tests gets only its name and its coverage.
+                let has_no_tests = output.contains("[no test files]")
+                    || output.starts_with(&format!("\t{}\t\tcoverage:", package.name));
+                package.has_verdict |= output.ends_with("PASS") || has_no_tests;
                 package.output.push(output);
             }
             ("pass" | "fail", "") => return self.close(package, &event),
