@@ -176,6 +176,9 @@ pub struct Red {
     pub log: Option<String>,
     /// This many new tests passed beside them. Those cannot stand in for a failing test that goes missing.
     pub siblings: usize,
+    /// This is set if they belong to a second runner, which shows nothing but the command's exit code.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_outside_runner: bool,
     /// This is what RED showed of its tests' snapshots, by their ids.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub snapshots: BTreeMap<String, SnapshotInRed>,

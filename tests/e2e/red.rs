@@ -1,6 +1,6 @@
 //! Which failures count as RED.
 
-use crate::support::calc::SUB;
+use crate::support::calc::{SUB, py};
 use crate::support::{Project, turn};
 
 const TEST_ZERO: &str = "\n\ndef test_zero():\n    assert calc.add(0, 1) == 1\n";
@@ -26,4 +26,23 @@ fn an_old_flaky_test_is_no_proof() {
     let red = turn().append("tests/test_add.py", TEST_ZERO);
     let agent = project.agent([red.sh("mkdir ~/hiccup; touch .auto-loop/stop")]);
     project.work(&agent, SUB).stdout_has("never seen failing");
+}
+
+#[test]
+fn a_second_runners_test_is_proof_unless_it_is_bent() {
+    let check = "python3 -c 'import calc; assert calc.sub(5, 3) == 2'\n";
+    let bent = turn().append("calc.py", py::WRONG_SUB_CODE).replace("tests/cli.sh", "== 2", "== 8");
+    for (green, evidence) in [(py::green(), "proved"), (bent.sh("touch .auto-loop/stop"), "open")] {
+        let project = Project::fixture("pytest");
+        project.write("auto-loop.toml", "test = \"pytest && sh tests/cli.sh\"\n");
+        project.write("tests/cli.sh", "true\n").commit_all("Add a second runner");
+        let agent = project.agent([turn().append("tests/cli.sh", check), green]);
+        let outcome = project.work(&agent, SUB);
+        if evidence == "proved" {
+            outcome.exits(0)
+        } else {
+            outcome.stdout_has("rejected")
+        };
+        assert_eq!(project.evidence(), [evidence]);
+    }
 }

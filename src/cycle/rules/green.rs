@@ -92,6 +92,11 @@ impl<'a> Judge<'a> {
         red: &Red,
         report: &'r Report,
     ) -> Result<Result<Vec<&'r Entry>, Rejection>, Need> {
+        if red.is_outside_runner {
+            // Any failure may have kept the second runner from starting.
+            let failing = || Rejection::of(Fault::StillFailing, report.failures(), report);
+            return Ok(if report.has_failure() { Err(failing()) } else { Ok(Vec::new()) });
+        }
         let by_id: HashMap<_, _> = report.entries.iter().map(|e| (e.id.as_str(), e)).collect();
         let found = |finding: &Finding| by_id.get(finding.id.as_str()).copied();
         let was_red: BTreeSet<_> = red.failing.iter().map(|finding| &finding.id).collect();

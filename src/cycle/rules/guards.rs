@@ -224,7 +224,9 @@ impl Judge<'_> {
             return Ok(());
         }
         let scope = red.scope.with(changes.of(FileRole::Tests));
-        match replay::on_old_code(self.facts, &red.code_tree, &scope, &lacks_code)? {
+        let counts =
+            |it: &Entry| lacks_code(it) || (red.is_outside_runner && it.failed_outside_tests());
+        match replay::on_old_code(self.facts, &red.code_tree, &scope, &counts)? {
             Replayed::Ran { failures, .. }
                 if failures.is_empty() && !self.fails_at_the_start(red, &scope)? =>
             {
@@ -269,12 +271,17 @@ impl Judge<'_> {
 }
 
 fn proved(red: &Red, passing: &[&Entry], base: &TreeId) -> Evidence {
-    let is_one_test = passing.iter().any(|entry| entry.unit == Unit::Command);
+    let is_one_test =
+        red.is_outside_runner || passing.iter().any(|entry| entry.unit == Unit::Command);
     let scoped = red.scope.files().cloned().unwrap_or_default();
     let named = files(passing.iter().copied());
     let first = red.failing.iter().find(|finding| passing.iter().any(|e| e.id == finding.id));
     Evidence {
-        tests: ids(passing.iter().copied()),
+        tests: if red.is_outside_runner {
+            red.failing.iter().map(|finding| finding.id.clone()).collect()
+        } else {
+            ids(passing.iter().copied())
+        },
         files: if named.is_empty() { scoped } else { named },
         failure: first.or(red.failing.first()).map(|finding| clip_middle(&finding.message, 400)),
         note: is_one_test

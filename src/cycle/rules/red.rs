@@ -7,8 +7,8 @@ use super::snapshots::{self, RedRun};
 use super::{Halt, Judge, Judged, hides_tests, lacks_code};
 use crate::cycle::{Author, Need, Progress, Question, Red, Route, Step};
 use crate::model::{
-    Class, Entry, EvidenceKind, Fault, FileRole, Finding, GateKind, Rejection, Report, Scope,
-    TreeId, Unit,
+    Changes, Class, Entry, EvidenceKind, Fault, FileRole, Finding, GateKind, Rejection, Report,
+    Scope, TreeId, Unit,
 };
 use crate::request::Intent;
 use crate::syntax::{TestEdit, TestFate};
@@ -109,12 +109,14 @@ impl<'a> Judge<'a> {
     }
 
     fn red_of(&self, failures: Vec<&'a Entry>, report: &'a Report, scope: Scope) -> Judged<Step> {
-        if let Some(unusable) = failures.iter().find(|entry| !lacks_code(entry)) {
+        let changes = self.facts.changes_since(&self.run.lane.base)?;
+        let is_usable = |entry: &Entry| self.serves_as_red(entry, report, changes);
+        if let Some(unusable) = failures.iter().find(|entry| !is_usable(entry)) {
             let fault = if unusable.is_broken() { Fault::BrokenTest } else { Fault::NeedsOutside };
-            let unusable = failures.iter().copied().filter(|entry| !lacks_code(entry));
+            let unusable = failures.iter().copied().filter(|entry| !is_usable(entry));
             return Err(Rejection::of(fault, unusable, report).into());
         }
-        let wrote_code = self.facts.changes_since(&self.run.lane.base)?.touch(FileRole::Code);
+        let wrote_code = changes.touch(FileRole::Code);
         if failures.is_empty() {
             return self.passes_at_once(report, &scope, wrote_code);
         }
@@ -129,6 +131,23 @@ impl<'a> Judge<'a> {
         Ok(Step::Red(Route::Tests(red), Progress::WorkToDo))
     }
 
+    /// Tells whether a failure is for want of code. One outside any test is taken to be, if the command passed before
+    /// and no known runner answered for the changed tests, which must then belong to a second runner.
+    fn serves_as_red(&self, entry: &Entry, report: &Report, changes: &Changes) -> bool {
+        let command = self.run.gates.command(GateKind::Test).unwrap_or_default();
+        // A script that the command names has the role of a helper or a setting, though it may hold checks.
+        let own = changes.paths(|it| {
+            it.role == FileRole::Tests
+                || (it.role.is_test_side() && command.contains(it.path.as_str()))
+        });
+        let mut tests = report.entries.iter().filter(|it| it.unit == Unit::Test);
+        lacks_code(entry)
+            || (entry.failed_outside_tests()
+                && !self.facts.baseline.gate_failed(GateKind::Test)
+                && !own.is_empty()
+                && tests.all(|it| it.file.as_ref().is_some_and(|file| !own.contains(file))))
+    }
+
     /// Returns the failures that can serve as RED in a turn that changed code too.
     ///
     /// Breaking the code makes old tests fail, and any test fail to load. So only a new test that ran counts by itself,
@@ -140,7 +159,9 @@ impl<'a> Judge<'a> {
             return Ok(failures.into_iter().filter(|entry| is_new(entry)).collect());
         }
         let (base, now) = (&self.run.lane.base, &self.facts.now);
-        let fails = |report: &Report| report.failures().any(lacks_code);
+        let changes = self.facts.changes_since(base)?;
+        let fails =
+            |report: &Report| report.failures().any(|it| self.serves_as_red(it, report, changes));
         let fails_on_old_code =
             self.facts.replay(Question::NewTestsOnOldCode, now, base, scope)?.map_or(true, fails);
         let is_behaviour = failures.iter().all(|entry| entry.unit != Unit::Load);
@@ -293,6 +314,7 @@ impl<'a> Judge<'a> {
             failing: Finding::list(failing.iter().copied()),
             log: report.log.clone(),
             siblings: self.arrivals(report).filter(|entry| scope.covers(entry)).count(),
+            is_outside_runner: failing.iter().any(|entry| entry.failed_outside_tests()),
             scope,
             snapshots: BTreeMap::new(),
         }
@@ -326,6 +348,7 @@ impl<'a> Judge<'a> {
             failing: Finding::list(failing),
             log: self.facts.baseline.reports().get(&GateKind::Test).and_then(|it| it.log.clone()),
             siblings: 0,
+            is_outside_runner: false,
         };
         let is_done = self.facts.changes_since(&self.run.lane.base)?.touch(FileRole::Code)
             && self.now_passing(&red, self.facts.tests(&red.scope)?)?.is_ok();

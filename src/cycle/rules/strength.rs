@@ -116,6 +116,11 @@ impl Judge<'_> {
             (Some(red), _) => Some(red.scope.clone()),
             (None, written) => written,
         };
+        // A failure outside any test catches no wrong answer, so a second runner's tests would all look weak.
+        if lane.cycle.route.red().is_some_and(|red| red.is_outside_runner) {
+            let why = "its tests give no results of their own".to_owned();
+            return Ok(ProbeRecord { probed: Vec::new(), not_probed: Some(why) });
+        }
         let said: Vec<_> = self.run.in_hand().map(|criterion| self.said(criterion)).collect();
         let witnesses = Witnesses { scope, only: None, baseline: &facts.baseline };
         probe::since(facts, &lane.base, &witnesses, &said.join("\n"))
