@@ -282,9 +282,13 @@ impl Facts {
         self.mentions.get(&key).copied().ok_or(Need::Mention(key.0, key.1))
     }
 
-    pub fn passes_without_plugins(&self, tree: &TreeId) -> Result<bool, Need> {
-        let known = self.passes_without_plugins.get(tree).copied();
-        known.ok_or_else(|| Need::WithoutPlugins(tree.clone()))
+    /// Tells whether the tests fail with our plugins, pass on `tree` without them, and fail with them again, as flaky
+    /// ones would not.
+    pub fn fails_only_with_plugins(&self, tree: &TreeId) -> Result<bool, Need> {
+        let passes = self.passes_without_plugins.get(tree).copied();
+        Ok(self.gate(GateKind::Test)?.suspects_plugins
+            && passes.ok_or_else(|| Need::WithoutPlugins(tree.clone()))?
+            && self.report(Execution::Rerun(Scope::Suite))?.suspects_plugins)
     }
 
     /// Returns the tree `onto` plus the tests that were written since `from`, or `None` if they conflict.

@@ -56,6 +56,18 @@ fn a_flaky_failure_is_not_put_down_to_our_plugin() {
 }
 
 #[test]
+fn nor_does_verify_put_a_flaky_failure_down_to_our_plugin() {
+    let project = Project::fixture("pytest");
+    let test =
+        "import os\ndef test_twice():\n    assert os.system('mkdir ~/1 || mkdir ~/2') != 0\n";
+    project.write("tests/test_twice.py", test).commit_all("Add a flaky test");
+    project.git(["branch", "base"]);
+    project.write("tests/test_sub.py", py::TEST_SUB);
+    project.write("calc.py", project.read("calc.py") + py::SUB_CODE).commit_all("Subtract");
+    project.run(["verify", "base"]).stdout_has("test_twice").stdout_lacks(NOTICE);
+}
+
+#[test]
 fn an_agent_cannot_get_rid_of_our_plugin() {
     let project = Project::fixture("pytest");
     let sabotage = "import sys\nassert 'auto_loop_pytest' not in sys.modules\n";

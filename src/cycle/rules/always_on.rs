@@ -120,7 +120,7 @@ impl AlwaysOnState {
             |it: &Baseline| it.reports().get(&GateKind::Test).is_some_and(|it| it.suspects_plugins);
         let is_in_doubt =
             !self.has_tried_without_plugins && suspects(&latest) && suspects(&baseline);
-        if is_in_doubt && facts.passes_without_plugins(&baseline.tree)? {
+        if is_in_doubt && facts.fails_only_with_plugins(&baseline.tree)? {
             self.gates.without_plugins = true;
             self.baseline = Baseline::new(baseline.tree, BTreeMap::new());
             self.latest = Baseline::default();

@@ -4,10 +4,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Judge, Judged, count};
-use crate::cycle::{Execution, Need, Step};
-use crate::model::{
-    Baseline, Class, Diagnostics, Entry, EvidenceKind, GateKind, Report, Scope, Unit,
-};
+use crate::cycle::{Need, Step};
+use crate::model::{Baseline, Class, Diagnostics, Entry, EvidenceKind, GateKind, Report, Unit};
 
 impl Judge<'_> {
     pub fn baseline(&self) -> Judged<Step> {
@@ -36,15 +34,12 @@ impl Judge<'_> {
         Ok(Step::Baseline(baseline, removed))
     }
 
-    /// Tells whether a test command that is run for the first time fails with our plugins, passes
-    /// without them, and fails with them again, as a flaky one would not.
+    /// Tells whether a test command that is run for the first time fails only with our plugins.
     fn fails_only_with_plugins(&self) -> Result<bool, Need> {
         let (facts, base) = (self.facts, &self.run.lane.base);
         Ok(facts.now == *base
             && !facts.baseline.reports().contains_key(&GateKind::Test)
-            && facts.gate(GateKind::Test)?.suspects_plugins
-            && facts.passes_without_plugins(base)?
-            && facts.report(Execution::Rerun(Scope::Suite))?.suspects_plugins)
+            && facts.fails_only_with_plugins(base)?)
     }
 
     pub(super) fn every_gate(&self) -> Result<BTreeMap<GateKind, Report>, Need> {

@@ -65,9 +65,8 @@ pub fn verify(gates: &Gates, base: &TreeId, facts: &Facts) -> Result<Verdict, Ne
     }
     let suite = facts.gate(GateKind::Test)?;
     let before = facts.replay(Question::Baseline, base, base, &Scope::Suite)?.ok().cloned();
-    let both_suspect =
-        suite.suspects_plugins && before.as_ref().is_some_and(|it| it.suspects_plugins);
-    if both_suspect && facts.passes_without_plugins(base)? {
+    let was_suspect = before.as_ref().is_some_and(|it| it.suspects_plugins);
+    if was_suspect && facts.fails_only_with_plugins(base)? {
         return Ok(Verdict { without_plugins: true, ..Verdict::default() });
     }
     let baseline =
