@@ -1,6 +1,7 @@
 //! New functions are made to give wrong answers. One that the tests do not notice is a weakness.
 
 use super::ids;
+use super::refactor::symbol_in;
 use crate::cycle::{Facts, Mutant, Need, ProbeRound};
 use crate::model::{
     Baseline, ProbeOutcome, ProbeRecord, ProbedFunction, Scope, TreeId, Weakness, WeaknessRule,
@@ -130,16 +131,12 @@ fn with_outcome(function: &NewFunction, outcome: ProbeOutcome) -> ProbedFunction
 
 /// Tells whether `said` holds the function's own name, with or without its type's.
 fn is_named(function: &str, said: &str) -> bool {
-    words(said).any(|word| word.eq_ignore_ascii_case(own_name(function)))
+    words(said).any(|word| word.eq_ignore_ascii_case(symbol_in(function)))
 }
 
 /// Tells whether a word of `said` begins with the function's name, as "Multiplies" does with `mul`.
 pub fn is_hinted_at(function: &str, said: &str) -> bool {
-    let name = own_name(function).to_lowercase();
+    let name = symbol_in(function).to_lowercase();
     is_named(function, said)
         || (name.len() > 2 && words(said).any(|word| word.to_lowercase().starts_with(&name)))
-}
-
-fn own_name(function: &str) -> &str {
-    function.rsplit('.').next().unwrap_or(function)
 }
