@@ -117,11 +117,6 @@ impl ConcernKind {
         matches!(self, Self::FilesDeleted | Self::DependencyAdded | Self::MigrationAdded)
     }
 
-    /// Tells whether the diff of this kind may quote what the user has not committed.
-    pub fn is_about_users_work(self) -> bool {
-        matches!(self, Self::EditsLost | Self::EditsCopied | Self::Uncommitted | Self::EditsDropped)
-    }
-
     /// Tells whether this kind is a note, which the user should know of but need not decide on.
     pub fn is_note(self) -> bool {
         matches!(

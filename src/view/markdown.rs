@@ -105,19 +105,21 @@ pub fn folded(summary: &str, language: &str, text: &str) -> String {
     details(summary, &fenced(language, text))
 }
 
-pub fn concern(number: u32, concern: &Concern) -> String {
+pub fn concern(number: u32, concern: &Concern, diff: &str) -> String {
     let about = concern.criterion.map(|id| format!(" (criterion {id})")).unwrap_or_default();
-    format!("**Item {number}**{about}: {}\n\n{}", prose(&concern.reason), diff(concern))
+    format!("**Item {number}**{about}: {}\n\n{}", prose(&concern.reason), folded_diff(diff))
 }
 
-pub fn note(note: &Concern) -> String {
-    format!("{}\n\n{}", capitalised(&(super::about(note) + &prose(&note.reason))), diff(note))
+pub fn note(note: &Concern, diff: &str) -> String {
+    format!(
+        "{}\n\n{}",
+        capitalised(&(super::about(note) + &prose(&note.reason))),
+        folded_diff(diff)
+    )
 }
 
-fn diff(concern: &Concern) -> String {
-    // Markdown is for publishing, and the user's uncommitted work is not.
-    let is_shown = !concern.diff.is_empty() && !concern.kind.is_about_users_work();
-    if is_shown { folded("Diff", "diff", &concern.diff) } else { String::new() }
+fn folded_diff(diff: &str) -> String {
+    if diff.is_empty() { String::new() } else { folded("Diff", "diff", diff) }
 }
 
 #[cfg(test)]

@@ -43,7 +43,9 @@ pub fn verdict(verdict: &Verdict, fork: &CommitId) -> String {
     if !verdict.review.is_empty() {
         text += "### Needs review\n\n";
         text.extend(
-            (1..).zip(&verdict.review).map(|(number, concern)| markdown::concern(number, concern)),
+            (1..)
+                .zip(&verdict.review)
+                .map(|(number, concern)| markdown::concern(number, concern, &concern.diff)),
         );
     }
     text.trim_end().to_owned() + "\n"

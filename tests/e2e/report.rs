@@ -110,3 +110,27 @@ fn the_words_of_others_stay_words() {
     assert_eq!(headings, 6, "{report}");
     assert!(spans.contains(&"a|b `<u>PWN.txt".to_owned()), "{report}");
 }
+
+#[test]
+fn a_diff_does_not_show_the_users_uncommitted_lines_even_once_they_are_gone() {
+    let project = Project::shell();
+    project.write("README.md", "a\nb\nc\n").commit_all("Add a README");
+    project.write("README.md", "a\nprivate\nb\nc\n");
+    let agent = project.agent([turn().append("README.md", "It adds.\n")]);
+    project.work(&agent, "- [ ] Document `add` in the README").exits(0);
+    project.run(["report"]).exits(0).stdout_has("so read it").stdout_lacks("private");
+    project.git(["checkout", "README.md"]);
+    project.run(["--resume", "Say more", "--criterion", "1", "--agent", "none"]);
+    project.run(["report"]).exits(0).stdout_lacks("private");
+}
+
+#[test]
+fn the_failure_of_the_users_uncommitted_test_is_not_quoted() {
+    let project = Project::fixture("pytest");
+    let test = "import calc\n\n\ndef test_sub():\n    assert calc.sub(5, 3) == 2  # private\n";
+    project.write("tests/test_sub.py", test);
+    let agent =
+        project.agent([turn(), turn().append("calc.py", "\n\ndef sub(a, b):\n    return a - b\n")]);
+    project.work(&agent, "- [ ] `tests/test_sub.py::test_sub` passes").exits(0);
+    project.run(["report"]).stdout_has("your own uncommitted test").stdout_lacks("private");
+}

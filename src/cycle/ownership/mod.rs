@@ -29,13 +29,16 @@ pub use self::safekeeping::{Fingerprint, Rescue, RescueSource, Safeguard, Safeke
 pub use self::survival::Survival;
 pub use self::timeline::{AtWork, FileBefore, FolderChange, Reach, Timeline, ToolCall};
 pub use self::writes::{FileUse, Owner, Repeat, Trial, Write};
-use crate::model::{RepoPath, TreeId};
+use crate::model::{Concern, Evidence, RepoPath, TreeId};
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Ownership {
     /// These files hold uncommitted edits of the user's.
     pub user_dirty: BTreeSet<RepoPath>,
+    /// These files held some earlier in the run, which a diff or a failure from then may quote.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub once_dirty: BTreeSet<RepoPath>,
     /// In these files, the run's edits cannot be parted from the user's.
     pub entangled: BTreeSet<RepoPath>,
     /// A gate or a git hook has written these files.
@@ -96,6 +99,7 @@ impl Ownership {
 
     /// Forgets the files that hold nothing uncommitted any more.
     pub fn keep_only(&mut self, uncommitted: &BTreeSet<RepoPath>) {
+        self.once_dirty.extend(&self.user_dirty - uncommitted);
         self.user_dirty.retain(|file| uncommitted.contains(file));
         self.entangled.retain(|file| uncommitted.contains(file));
     }
@@ -104,6 +108,26 @@ impl Ownership {
     pub fn entangle(&mut self, files: &BTreeSet<RepoPath>) {
         self.user_dirty.extend(files.iter().cloned());
         self.entangled.extend(files.iter().cloned());
+    }
+
+    /// Returns the diff of `concern` if others may see it, or else nothing.
+    pub fn public_diff<'a>(&self, concern: &'a Concern) -> &'a str {
+        // A diff that starts from no tree of the run's may show the user's edits, or a file that git ignores.
+        let is_runs =
+            concern.before.is_some() && !self.private_files().any(|it| concern.files.contains(it));
+        if is_runs || concern.exported_as.is_some() { &concern.diff } else { "" }
+    }
+
+    /// Returns what the tests said without the work, if others may see it. A runner quotes the files that it names.
+    pub fn public_failure<'a>(&self, evidence: &'a Evidence) -> Option<&'a str> {
+        let failure = evidence.failure.as_deref()?;
+        let is_quoted =
+            |file: &RepoPath| evidence.files.contains(file) || failure.contains(&file.to_string());
+        (!self.private_files().any(is_quoted)).then_some(failure)
+    }
+
+    fn private_files(&self) -> impl Iterator<Item = &RepoPath> {
+        self.user_dirty.union(&self.once_dirty)
     }
 
     fn gate_output_that(&self, is_wanted: impl Fn(&GateOutput) -> bool) -> BTreeSet<RepoPath> {

@@ -224,11 +224,8 @@ impl Engine<'_> {
         let items = items.filter(|it| {
             !matches!(it.kind, ConcernKind::StillFailing | ConcernKind::NothingChanged)
         });
-        // Any other diff may show the user's uncommitted edits, or a file that git ignores.
         let shareable = |it: &Concern| {
-            let is_runs =
-                it.before.is_some() && it.files.is_disjoint(&self.run.ownership.user_dirty);
-            let diff = if is_runs || it.exported_as.is_some() { it.diff.as_str() } else { "" };
+            let diff = self.run.ownership.public_diff(it);
             Concern { diff: self.secrets.scrub(diff), before: None, ..it.clone() }
         };
         let parked = self.run.acceptance_criteria.iter().filter_map(|it| {

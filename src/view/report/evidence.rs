@@ -26,7 +26,8 @@ fn criterion(run: &Run, criterion: &Criterion) -> String {
     let rejected = (!rejected.is_empty())
         .then(|| markdown::details(&summary, list(rejected.into_iter()).trim_end()));
 
-    let failure = evidence.and_then(|it| it.failure.as_ref()).filter(|text| !text.is_empty());
+    let failure =
+        evidence.and_then(|it| run.ownership.public_failure(it)).filter(|text| !text.is_empty());
     let failure = failure.map(|text| markdown::folded("Seen in RED", "text", text));
     heading
         + &list(facts.into_iter())

@@ -41,8 +41,8 @@ impl Report {
         let sections = [
             ("What changed", change::section(run)),
             (WAITING, waiting(run)),
-            ("Notes", notes.map(markdown::note).collect()),
-            ("Accepted in review", items(&run.accepted)),
+            ("Notes", notes.map(|it| markdown::note(it, run.ownership.public_diff(it))).collect()),
+            ("Accepted in review", items(run, &run.accepted)),
             ("Evidence", evidence::section(run)),
             ("Challenge", vec![list(challenge::standing(run).into_iter())]),
             ("Attempts", vec![list(attempts.map(attempt))]),
@@ -120,11 +120,14 @@ fn waiting(run: &Run) -> Vec<String> {
     let unlanded = run.unlanded().filter(|it| run.reason.as_ref() != Some(it));
     let reason: String = run.reason.iter().chain(&unlanded).map(cause).collect();
     let hints = run.reason.iter().chain(&unlanded).flat_map(|it| &it.hints).map(|hint| prose(hint));
-    [vec![reason + &list(hints)], items(&run.review), vec![list(kept), next]].concat()
+    [vec![reason + &list(hints)], items(run, &run.review), vec![list(kept), next]].concat()
 }
 
-fn items(items: &[ReviewItem]) -> Vec<String> {
-    items.iter().map(|item| markdown::concern(item.id, &item.concern)).collect()
+fn items(run: &Run, items: &[ReviewItem]) -> Vec<String> {
+    let item = |ReviewItem { id, concern }: &ReviewItem| {
+        markdown::concern(*id, concern, run.ownership.public_diff(concern))
+    };
+    items.iter().map(item).collect()
 }
 
 fn attempt(attempt: &Attempt) -> String {

@@ -73,7 +73,8 @@ mod tests {
             (1..=300).map(|id| Criterion::open(id, "größer ".repeat(20), Measure::Test)).collect();
         for number in 1..=items {
             let concern = Concern::new(ConcernKind::Unproved, format!("doubt {number} ß"));
-            run.raise(Concern { diff: "+ a line\n".repeat(500), ..concern });
+            let exported_as = Some(ConcernKind::Weak);
+            run.raise(Concern { diff: "+ a line\n".repeat(500), exported_as, ..concern });
         }
         Run { status: Status::NeedsReview, ..run }
     }
