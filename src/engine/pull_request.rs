@@ -8,6 +8,7 @@ use super::{Engine, Event, Project};
 use crate::cycle::{Run, Status};
 use crate::github::{GitHub, Proposal, Upstream};
 use crate::model::{CommitId, PullRequest};
+use crate::prompt;
 use crate::refusal::Refusal;
 use crate::repo::Push;
 use crate::text::{count, words};
@@ -19,7 +20,6 @@ impl Project {
     /// Returns the pull request for a run that is about to start. It changes nothing.
     pub fn plan_first_pull_request(&self, run: &Run) -> Result<PullRequest> {
         let pull = self.plan_pull_request(run, self.work_tree.branch()?.as_deref())?;
-        self.ensure_base_is_pushed(&pull)?;
         // A run leaves the user on its branch, where the next issue would take over its pull request.
         if let Some((issue, stem)) =
             run.intake.issue.as_ref().zip(pull.branch.strip_prefix(BRANCH_PREFIX))
@@ -37,23 +37,62 @@ impl Project {
         Ok(pull)
     }
 
-    /// Refuses to publish commits that the user has made on the default branch and kept to themselves.
-    fn ensure_base_is_pushed(&self, PullRequest { base, .. }: &PullRequest) -> Result<()> {
-        if self.work_tree.branch()?.as_ref() != Some(base) {
-            return Ok(());
-        }
-        let unpushed = self.work_tree.count_unpushed(base)?;
-        if unpushed > 0 {
-            let commits = count(unpushed, "commit");
+    /// Refuses to publish commits that the user has kept to themselves, on a `local` branch that is not the pull request's.
+    fn ensure_all_is_public(
+        &self,
+        run: &Run,
+        local: Option<&str>,
+        pull: &PullRequest,
+    ) -> Result<()> {
+        // With no fetch, what the remote has is unknown.
+        let Some(fetched) = self.work_tree.fetched_branch(&pull.base)? else { return Ok(()) };
+        let private = self.users_unpushed_commits(run, local)?;
+        let Some(newest) = private.first() else { return Ok(()) };
+        let (commits, place) = (count(private.len(), "commit"), local.unwrap_or("HEAD"));
+        let refusal =
+            Refusal::new(format!("--pr would also publish {commits} that only your `{place}` has"));
+        // A run that has begun stays on its branch.
+        if run.trunk.head.is_none() {
             bail!(
-                Refusal::new(format!(
-                    "--pr would also publish {commits} that only your `{base}` has"
-                ))
-                .hint("to include them, start a branch here: `git switch --create NAME`")
-                .hint("to leave them out: `git switch --create NAME --no-track @{upstream}`")
+                refusal
+                    .hint("to include them, start a branch here: `git switch --create NAME`")
+                    .hint(format!(
+                        "to leave them out: `git switch --create NAME --no-track {fetched}`"
+                    ))
             );
         }
-        Ok(())
+        let push = format!("git push {} {}:refs/heads/NAME", pull.remote, newest.short());
+        let refusal = refusal.hint(format!("to include them, push them first: `{push}`"));
+        bail!(match local {
+            Some(local) => refusal.hint(format!(
+                "to leave them out, drop them in `git rebase --interactive {fetched} {local}`"
+            )),
+            None => refusal,
+        })
+    }
+
+    /// Returns the commits that a push of `local` would publish besides those of `run`, the newest first.
+    fn users_unpushed_commits(&self, run: &Run, local: Option<&str>) -> Result<Vec<CommitId>> {
+        let (repo, work_tree) = (self.repo(), &self.work_tree);
+        let tips = match local {
+            Some(local) => Vec::from_iter(work_tree.branch_tip(local)?),
+            None => work_tree.head()?.into_iter().chain(run.trunk.head.clone()).collect(),
+        };
+        let mut runs = Vec::new();
+        for commit in run.change.commits.iter().filter(|it| repo.has_commit(&it.id)) {
+            match &commit.since {
+                Some(since) => runs.extend(repo.commits_between(Some(since), &commit.id)?),
+                None => runs.push(commit.id.clone()),
+            }
+        }
+        let mut users = Vec::new();
+        for commit in work_tree.unpushed(&tips)?.into_iter().filter(|it| !runs.contains(it)) {
+            // A rebase changes a commit's id, and keeps its trailer.
+            if prompt::tagged_criterion(run, &repo.message_of(&commit)?).is_none() {
+                users.push(commit);
+            }
+        }
+        Ok(users)
     }
 
     /// Returns the pull request for `run`, whose commits go on the `local` branch. It changes nothing.
@@ -73,7 +112,11 @@ impl Project {
         let is_free = |name: &String| !self.work_tree.knows_branch(&remote, name);
         let branch = own.or(earlier).map(str::to_owned).or_else(|| branch_names(run).find(is_free));
         let branch = branch.context("no name is free for a branch")?;
-        Ok(PullRequest { url: None, repository, base, remote, remote_owner, branch })
+        let pull = PullRequest { url: None, repository, base, remote, remote_owner, branch };
+        if own.is_none() {
+            self.ensure_all_is_public(run, local, &pull)?;
+        }
+        Ok(pull)
     }
 
     /// Puts the user's tree on the pull request's branch, so that the run's commits land there.

@@ -49,13 +49,22 @@ impl WorkTree {
         self.has_branch(name) || self.repo.git.find_reference(&tracking).is_ok()
     }
 
-    /// Returns how many commits of `branch` no remote had at the last fetch. With no such fetch, that is unknown.
-    pub fn count_unpushed(&self, branch: &str) -> Result<usize> {
-        if self.repo.git.references_glob(&format!("refs/remotes/*/{branch}"))?.next().is_none() {
-            return Ok(0);
-        }
-        let listing = ["rev-list", "--count", &ref_of(branch), "--not", "--remotes"];
-        Ok(git::line(self.git().args(listing))?.parse()?)
+    /// Returns the name of a remote's `branch` as it was last fetched, such as `origin/main`.
+    pub fn fetched_branch(&self, branch: &str) -> Result<Option<String>> {
+        let listing = ["for-each-ref", "--format=%(refname:short)"];
+        let all = git::line(self.git().args(listing).arg(format!("refs/remotes/*/{branch}")))?;
+        let config = self.repo.git.config()?;
+        let followed = config.get_string(&format!("branch.{branch}.remote")).unwrap_or_default();
+        let followed = all.lines().find(|it| *it == format!("{followed}/{branch}"));
+        Ok(followed.or(all.lines().next()).map(str::to_owned))
+    }
+
+    /// Returns the commits up to `tips` that no remote had at the last fetch, the newest first.
+    pub fn unpushed(&self, tips: &[CommitId]) -> Result<Vec<CommitId>> {
+        let listing =
+            self.git().args(["rev-list", "--topo-order"]).args(tips.iter().map(|it| &it.0));
+        let listed = git::line(listing.args(["--not", "--remotes"]))?;
+        Ok(listed.lines().map(|id| CommitId(id.into())).collect())
     }
 
     /// Moves HEAD to a new branch at the same commit, so no file changes.

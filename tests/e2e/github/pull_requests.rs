@@ -188,8 +188,28 @@ fn commits_that_only_the_users_default_branch_has_are_not_published_unasked() {
     project.write("private", "mine\n").commit_all("Not yet for others");
     let request = ["--pr", "--agent", "none", SUB];
     project.run(request).exits(1).stderr_has("also publish 1 commit that only your `main` has");
+    project.git(["switch", "-q", "--detach"]);
+    project
+        .run(request)
+        .exits(1)
+        .stderr_has("your `HEAD` has")
+        .stderr_has("--no-track origin/main");
     project.git(["switch", "-q", "--create", "mine"]);
     project.run(request).exits(0);
+}
+
+#[test]
+fn a_resume_publishes_no_such_commit_either() {
+    let (project, _github) = hosted();
+    project.write("private", "mine\n").commit_all("Not yet for others");
+    let private = project.git(["rev-parse", "--short=7", "HEAD"]);
+    project.work(&sh::honest(&project), SUB).exits(0);
+    let remedy = format!("git push origin {private}:refs/heads/NAME");
+    project.run(["--resume", "--pr"]).exits(1).stderr_has("publish 1 commit").stderr_has(&remedy);
+    assert_eq!(pushed(&project), "main");
+    project.git(["rebase", "-q", "--onto", "origin/main", &private]);
+    project.run(["--resume", "--pr"]).exits(0);
+    assert_eq!(project.git_at("origin", &format!("rev-list --count main..{BRANCH}")), "1");
 }
 
 #[test]
