@@ -15,26 +15,37 @@ use crate::text::{count, words};
 
 const BRANCH_PREFIX: &str = "auto-loop/";
 const MOST_TITLE_WORDS: usize = 5;
+const MOST_NAMESAKES: usize = 100;
 
 impl Project {
     /// Returns the pull request for a run that is about to start. It changes nothing.
     pub fn plan_first_pull_request(&self, run: &Run) -> Result<PullRequest> {
-        let pull = self.plan_pull_request(run, self.work_tree.branch()?.as_deref())?;
-        // A run leaves the user on its branch, where the next issue would take over its pull request.
-        if let Some((issue, stem)) =
-            run.intake.issue.as_ref().zip(pull.branch.strip_prefix(BRANCH_PREFIX))
-            && !words(stem).take(2).any(|word| word == issue.number.to_string())
-        {
-            let PullRequest { branch, base, .. } = pull;
+        let local = self.work_tree.branch()?;
+        // A run leaves the user on its branch, where the next one would take over its pull request.
+        if let Some(branch) = local.as_ref().filter(|it| self.is_for_other_work(it, run)) {
+            let base = GitHub::at(self.root()).upstream()?.default_branch.unwrap_or_default();
+            let work = run.intake.issue.as_ref().map_or("this request".into(), ToString::to_string);
             bail!(
-                Refusal::new(format!(
-                    "you are on `{branch}`, which is for other work than {issue}"
-                ))
-                .hint(format!("start from the default branch: `git switch {base}`"))
-                .hint("or build on that work: `git switch --create NAME`")
+                Refusal::new(format!("you are on `{branch}`, which is for other work than {work}"))
+                    .hint(format!("start from the default branch: `git switch {base}`"))
+                    .hint("or build on that work: `git switch --create NAME`")
             );
         }
-        Ok(pull)
+        self.plan_pull_request(run, local.as_deref())
+    }
+
+    /// Tells whether auto-loop made `branch` for another issue or request than that of `run`.
+    fn is_for_other_work(&self, branch: &str, run: &Run) -> bool {
+        let Some(stem) = branch.strip_prefix(BRANCH_PREFIX) else { return false };
+        if let Some(issue) = &run.intake.issue {
+            return !words(stem).take(2).any(|word| word == issue.number.to_string());
+        }
+        // Two requests may share a title, so the name decides only where no run here has used the branch.
+        let last = self.store.read().ok().flatten().map(|it| it.run);
+        match last.filter(|it| it.pull_request.as_ref().is_some_and(|pull| pull.branch == branch)) {
+            Some(last) => last.request != run.request,
+            None => !branch_names(run).take(MOST_NAMESAKES).any(|name| name == branch),
+        }
     }
 
     /// Refuses to publish commits that the user has kept to themselves, on a `local` branch that is not the pull request's.
@@ -105,7 +116,7 @@ impl Project {
                     .hint(format!("commit and push to {repository} first, or leave out --pr"))
             );
         };
-        let own = local.filter(|it| *it != base);
+        let own = local.filter(|it| *it != base && !self.is_for_other_work(it, run));
         let earlier = run.pull_request.as_ref().map(|it| it.branch.as_str());
         let remote = self.work_tree.push_remote(own.unwrap_or(&base))?;
         let (remote_owner, remote) = (github.owner_of(&remote, &repository)?, remote.name);
@@ -183,11 +194,11 @@ impl Engine<'_> {
         let is_draft = run.status != Status::Completed;
         let proposal =
             Proposal { title: &run.title, describe: &|room| describe(run, room), is_draft };
-        let open = match open {
-            Some(open) => github.update(pull, &open, &proposal).map(|()| open)?,
-            None => github.open(pull, &proposal)?,
+        let (is_draft, url) = match open {
+            Some(open) => (github.update(pull, &open, &proposal)?, open.url),
+            None => (is_draft, github.open(pull, &proposal)?.url),
         };
-        Ok(Event::Published { url: open.url, is_draft })
+        Ok(Event::Published { url, is_draft })
     }
 
     /// Returns the tip of the user's branch, if any of the run's commits has reached it.

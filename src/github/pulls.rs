@@ -16,6 +16,8 @@ const MOST_TITLE_CHARS: usize = 256;
 /// Our part of a description stands between these. What people write around it is kept.
 const BEGIN: &str = "<!-- auto-loop replaces what follows -->\n";
 const END: &str = "<!-- auto-loop replaces what precedes -->";
+/// This is put in a draft that a person opened, since our part would make it look like ours.
+const THEIR_DRAFT: &str = "<!-- auto-loop leaves this a draft -->";
 
 #[derive(Deserialize)]
 pub struct OpenPull {
@@ -71,22 +73,28 @@ impl GitHub {
         reply(job, "open the pull request")
     }
 
-    pub fn update(&self, pull: &PullRequest, open: &OpenPull, proposal: &Proposal) -> Result<()> {
-        let body = description(open.body.as_deref().unwrap_or_default(), proposal);
+    /// Tells whether the pull request is a draft afterwards. One that a person opened as a draft stays so.
+    pub fn update(&self, pull: &PullRequest, open: &OpenPull, proposal: &Proposal) -> Result<bool> {
+        let mut old = open.body.clone().unwrap_or_default();
+        if open.draft && !old.contains(BEGIN.trim_end()) {
+            old = format!("{old}\n\n{THEIR_DRAFT}");
+        }
+        let is_draft = proposal.is_draft || (open.draft && old.contains(THEIR_DRAFT));
+        let body = description(&old, proposal);
         let job = self.rest("PATCH", &pull.repository, &format!("/pulls/{}", open.number));
         reply::<IgnoredAny>(with_body(job, &json!({ "body": body })), "update the pull request")?;
         // The REST API has no call for these.
-        let (mutation, purpose) = match (open.draft, proposal.is_draft) {
+        let (mutation, purpose) = match (open.draft, is_draft) {
             (true, false) => ("markPullRequestReadyForReview", "mark the pull request as ready"),
             (false, true) => ("convertPullRequestToDraft", "make the pull request a draft"),
-            _ => return Ok(()),
+            _ => return Ok(is_draft),
         };
         let query = format!(
             "mutation($id: ID!) {{ {mutation}(input: {{pullRequestId: $id}}) {{ clientMutationId }} }}"
         );
         let body = json!({ "query": query, "variables": { "id": open.node_id } });
         let job = with_body(self.api("POST", &pull.repository.host, "graphql"), &body);
-        reply::<IgnoredAny>(job, purpose).map(drop)
+        reply::<IgnoredAny>(job, purpose).map(|_| is_draft)
     }
 }
 

@@ -253,3 +253,21 @@ fn a_conversations_run_opens_its_pull_request_as_it_ends() {
     ours.stop().tells_user(URL);
     assert_eq!(github.only_pull()["draft"], false);
 }
+
+#[test]
+fn another_request_does_not_take_over_a_pull_request_and_a_persons_draft_stays_one() {
+    let (project, github) = hosted();
+    start(&project, &[], SUB).exits(0);
+    let again = |request| project.run(["--pr", "--agent", "none", "--dry-run", request]);
+    again(SUB_AND_MUL).exits(1).stderr_has("other work than this request");
+    again(SUB).exits(0);
+
+    github.change(|state| {
+        state["pulls"][0]["body"] = json!("Not ready yet");
+        state["pulls"][0]["draft"] = json!(true);
+    });
+    for _ in 0..2 {
+        project.run(["--resume"]).exits(0).stdout_has("a draft");
+        assert_eq!(github.only_pull()["draft"], true);
+    }
+}
