@@ -110,6 +110,13 @@ impl Run {
         self.lane.phase == Phase::Challenge && !self.is_challenge_due()
     }
 
+    /// Returns the criterion that the challenge added, unless the user has skipped it.
+    pub fn standing_objection(&self) -> Option<u32> {
+        let Some(Challenge::Objected { criterion }) = self.challenge else { return None };
+        let added = self.acceptance_criteria.iter().find(|it| it.id == criterion)?;
+        (added.state() != CriterionState::Skipped).then_some(criterion)
+    }
+
     /// Tells whether this cycle works on the challenger's tests.
     pub fn is_meeting_objection(&self) -> bool {
         let cycle = &self.lane.cycle;

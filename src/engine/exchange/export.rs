@@ -68,6 +68,7 @@ impl Engine<'_> {
             criteria: run.acceptance_criteria.iter().map(ExportedCriterion::from).collect(),
             work,
             review: self.awaiting_the_user(),
+            objection: run.standing_objection(),
         })?;
         Ok(Exported { bundle, commits: count, unfinished, withheld })
     }

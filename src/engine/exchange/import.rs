@@ -41,6 +41,7 @@ impl Engine<'_> {
                 refusals.push(format!("refused {commits} for no criterion of this request: {ids}"));
             }
             self.take_items(offer);
+            self.raise_lost_objection(offer);
             events.push(Event::Imported { file: offer.name.clone(), criteria });
             let refused = |reason| Event::NotImported { file: offer.name.clone(), reason };
             events.extend(refusals.into_iter().map(refused));
@@ -97,6 +98,19 @@ impl Engine<'_> {
             self.secrets.scrub(it)
         });
         Some(message).filter(|it| !it.is_empty())
+    }
+
+    /// Raises the criterion that the bundle's challenge added, if this run lacks it. It is a part of the request all the same.
+    fn raise_lost_objection(&mut self, offer: &Offer) {
+        let lost = offer.manifest.objection.filter(|id| !offer.numbers.contains_key(id));
+        let Some(added) = offer.manifest.criteria.iter().find(|it| Some(it.id) == lost) else {
+            return;
+        };
+        let words = short(&self.secrets.scrub(&added.description), MOST_OF_REASON);
+        let reason = format!(
+            "the challenge of the imported run added a criterion that this run lacks, so no work on it is imported: \"{words}\"; `auto-loop plan --current` there prints a request that has it"
+        );
+        self.run.raise_for_run(Concern::new(ConcernKind::Imported, reason));
     }
 
     /// Raises what waited for the user where the bundle was written, unless its criterion is settled here.

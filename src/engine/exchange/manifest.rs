@@ -26,6 +26,9 @@ pub struct BundleManifest {
     /// A criterion has at most one entry here, and the oldest comes first.
     pub work: Vec<Work>,
     pub review: Vec<Concern>,
+    /// The challenge added this criterion, and the user has not skipped it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub objection: Option<u32>,
 }
 
 /// This is a criterion as the exporting run had it.

@@ -216,3 +216,25 @@ fn only_the_user_imports() {
     import.env("CLAUDECODE", "1").run().exits(1).stderr_has("only the user may import");
     project.run(["--import", "b"]).exits(1).stderr_has("an import brings work, and no request");
 }
+
+#[test]
+fn a_criterion_that_the_challenge_added_is_not_dropped_in_silence() {
+    let origin = Project::fixture("pytest");
+    let (clone, request) = (clone_of(&origin), "It must also halve a number.\n\n- [ ] Subtracts");
+    let test = |name: &str, claim: &str| {
+        let text = format!(
+            "import calc\n\n\n# \"It must also halve a number\"\ndef test_{name}():\n    assert calc.{name}{claim}\n"
+        );
+        turn().write(&format!("tests/test_{name}.py"), &text)
+    };
+    let agent = clone.agent([
+        test("sub", "(5, 3) == 2"),
+        turn().append("calc.py", "\n\ndef sub(a, b):\n    return a - b\n"),
+        test("halve", "(6) == 3"),
+        turn().append("calc.py", "\n\ndef halve(a):\n    return a / 2\n"),
+    ]);
+    clone.run(["--challenge", "--no-refactor", "--agent-cmd", agent.command(), request]).exits(0);
+    assert_eq!(clone.states(), "done done");
+    import_alone(&origin, &[&export(&clone, &origin, "all")], request).exits(3);
+    assert!(origin.reasons().contains("must also halve"), "{}", origin.reasons());
+}

@@ -223,7 +223,8 @@ jobs:
           result=$RUNNER_TEMP/result
           mkdir "$result"
           auto-loop report --short | tee "$result/report.md" >> "$GITHUB_STEP_SUMMARY"
-          cp "$RUNNER_TEMP/request.md" "$result"
+          # The challenge may have added a criterion.
+          auto-loop plan --current > "$result/request.md" || cp "$RUNNER_TEMP/request.md" "$result"
           auto-loop --status --json |
             jq '{title, status, has_skipped: any(.acceptance_criteria[]; .state == "skipped")}' > "$result/run.json"
           if [[ $(git rev-parse HEAD) != "$GITHUB_SHA" ]]; then
