@@ -177,7 +177,7 @@ impl Run {
         self.set_states(ids, CriterionState::Skipped);
         self.park_dependants();
         let is_moot = |item: &mut ReviewItem| {
-            item.concern.kind == ConcernKind::NotBuilt
+            item.concern.exported_as.unwrap_or(item.concern.kind) == ConcernKind::NotBuilt
                 && item.concern.criterion.is_some_and(|id| ids.contains(&id))
         };
         self.accepted.extend(self.review.extract_if(.., is_moot));

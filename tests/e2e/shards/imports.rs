@@ -238,3 +238,14 @@ fn a_criterion_that_the_challenge_added_is_not_dropped_in_silence() {
     import_alone(&origin, &[&export(&clone, &origin, "all")], request).exits(3);
     assert!(origin.reasons().contains("must also halve"), "{}", origin.reasons());
 }
+
+#[test]
+fn skipping_a_criterion_settles_the_imported_word_that_it_was_not_built() {
+    let (origin, request) = (Project::shell(), multipliers(&["", ""]));
+    let bundle = work_elsewhere(&origin, "*-2) auto-loop waive 'No way'; exit ;;", &[], &request);
+    import_alone(&origin, &[&bundle], &request).exits(0);
+    assert_eq!(origin.review(), ["imported"]);
+    origin.run(["--skip", "2"]).exits(0).stdout_lacks("needs review");
+    assert!(origin.review().is_empty());
+    origin.run(["plan", "--current"]).exits(0).stderr_has("--skip 2");
+}
