@@ -14,7 +14,7 @@ use crate::agents;
 use crate::cycle::{Mode, Run, Shard};
 use crate::gates::{self, Config};
 use crate::model::{
-    Agent, Criterion, Evidence, EvidenceKind, GateKind, Gates, Intake, Measure, Unread,
+    Agent, Criterion, Evidence, EvidenceKind, GateKind, Gates, Intake, Measure, Unread, WordedBy,
 };
 use crate::process::Secrets;
 use crate::refusal::Refusal;
@@ -75,7 +75,9 @@ impl Draft {
         if request.criteria.is_empty() && whole[0].measure != Measure::Test {
             run.acceptance_criteria = whole;
         }
-        run.acceptance_criteria.iter_mut().for_each(|it| it.worded_by = request.worded_by);
+        let planned =
+            run.acceptance_criteria.iter_mut().filter(|it| request.planned.contains(&it.id));
+        planned.for_each(|it| it.worded_by = WordedBy::Agents);
         run.options.is_ordered = request.gives_order;
         choices.shard.map_or(Ok(()), |shard| run.narrow_to(shard))?;
         run.max_iterations = mode.default_limit(run.open_criteria().count());

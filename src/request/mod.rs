@@ -37,7 +37,7 @@ pub use quotation::new_quotations;
 pub use slash::{FlagValue, Slash, split_slash};
 
 use self::quotes::Quote;
-use crate::model::{IssueId, Unread, WordedBy};
+use crate::model::{IssueId, Unread};
 use crate::refusal::Refusal;
 
 pub const MAX_REQUEST_BYTES: usize = 1 << 20;
@@ -79,7 +79,8 @@ pub struct Request {
     pub gives_order: bool,
     /// Its prose asks for work, and its criteria are only gates or a form's ticks.
     pub has_unlisted_work: bool,
-    pub worded_by: WordedBy,
+    /// The agent worded the criteria that have these numbers.
+    pub planned: Vec<u32>,
     pub unread: Vec<Unread>,
     /// This is the text without the criteria and their detail. It is absent if there are none.
     pub background: Option<String>,

@@ -6,6 +6,7 @@ use crate::cli::Invocation;
 use crate::cli::args::{GateFlags, Plan};
 use crate::cycle::{Mode, Run};
 use crate::engine::{self, Draft, Event, Project};
+use crate::model::CriterionState;
 use crate::output::Exit;
 use crate::refusal::Refusal;
 use crate::request::{self, Format};
@@ -28,6 +29,13 @@ impl Invocation {
                 Refusal::new("this run does not have all of its request's criteria")
                     .hint("give the request itself: `auto-loop plan --file PATH`")
             );
+        }
+        let skipped =
+            run.acceptance_criteria.iter().filter(|it| it.state() == CriterionState::Skipped);
+        for id in skipped.map(|it| it.id) {
+            self.screen.warn(&view::warning(&format!(
+                "criterion {id} is skipped here and open in the plan; `auto-loop --skip {id}` drops it from a new run"
+            )));
         }
         Ok(run)
     }

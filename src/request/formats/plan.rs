@@ -26,10 +26,13 @@ pub fn write(request: &str, criteria: &[Criterion]) -> String {
         let line = |line| format!("{}\n", format!("{prefix}{line}").trim_end());
         lines::tidy(text).lines().map(line).collect()
     };
-    let is_agents = criteria.iter().any(|it| it.worded_by == WordedBy::Agents);
-    let heading = if is_agents { AGENTS_HEADING } else { USERS_HEADING };
-    let mut plan = format!("{MARKER}\n\n{}\n{heading}\n\n", prefixed("> ", request));
+    let mut plan = format!("{MARKER}\n\n{}", prefixed("> ", request));
+    let mut worded_by = None;
     for criterion in criteria {
+        if worded_by.replace(criterion.worded_by) != worded_by {
+            let is_agents = criterion.worded_by == WordedBy::Agents;
+            plan += &format!("\n{}\n\n", if is_agents { AGENTS_HEADING } else { USERS_HEADING });
+        }
         let tick = if criterion.evidence_of(EvidenceKind::Given).is_some() { 'x' } else { ' ' };
         plan += &format!("{}. [{tick}] {}\n", criterion.id, words(criterion));
         plan += &prefixed(INDENT, &criterion.detail);
@@ -49,28 +52,29 @@ fn words(criterion: &Criterion) -> String {
 
 fn read(plan: &str) -> Result<Request, Refusal> {
     let (mut text, mut worded_by, mut criteria) = (String::new(), None, Vec::<Item>::new());
+    let mut planned = Vec::new();
     for (number, line) in (1..).zip(plan.lines()).skip_while(|(_, it)| !recognises(it)).skip(1) {
         let detail = line.strip_prefix(INDENT).or(line.trim().is_empty().then_some(""));
         match (worded_by, line.trim_end(), criteria.last_mut().zip(detail)) {
             (_, _, Some((item, detail))) => item.detail += &format!("{detail}\n"),
             (_, "", _) => {}
-            (None, USERS_HEADING, _) => worded_by = Some(WordedBy::Users),
-            (None, AGENTS_HEADING, _) => worded_by = Some(WordedBy::Agents),
+            (_, USERS_HEADING, _) => worded_by = Some(WordedBy::Users),
+            (_, AGENTS_HEADING, _) => worded_by = Some(WordedBy::Agents),
             (None, _, _) => {
                 let quoted = line.strip_prefix('>').ok_or_else(|| stray(number, line))?;
                 text += &format!("{}\n", quoted.strip_prefix(' ').unwrap_or(quoted));
             }
-            (Some(_), _, _) => {
+            (Some(author), _, _) => {
                 criteria.push(item(line, criteria.len() + 1).ok_or_else(|| stray(number, line))?);
+                planned.extend((author == WordedBy::Agents).then_some(criteria.len() as u32));
             }
         }
     }
-    let Some(worded_by) = worded_by.filter(|_| !criteria.is_empty() && !text.trim().is_empty())
-    else {
+    if criteria.is_empty() || text.trim().is_empty() {
         return Err(
             Refusal::new("the plan is cut short").hint("print it again with `auto-loop plan`")
         );
-    };
+    }
     criteria.iter_mut().for_each(|it| it.detail = it.detail.trim_end().to_owned());
     let format = FORMATS.into_iter().find(|it| (it.recognises)(text.trim()));
     let Request { name, background, .. } =
@@ -79,7 +83,7 @@ fn read(plan: &str) -> Result<Request, Refusal> {
         text,
         criteria,
         gives_order: true,
-        worded_by,
+        planned,
         name,
         background,
         ..Request::default()
@@ -115,12 +119,12 @@ mod tests {
     #[test]
     fn a_plan_gives_back_what_was_written() {
         let request = "Sums\n\n> quoted\n## Criteria\n\n1. [x] Not this one\n";
-        let mut first = Criterion::open(1, "Adds".into(), Measure::Test).planned();
+        let mut first = Criterion::open(1, "Adds".into(), Measure::Test);
         first.detail = "Given\n\n  2. [ ] no criterion".into();
         let mut second = Criterion::open(2, "Subtracts".into(), Measure::Test).planned();
         second.after = vec![1];
         let read = read_back(request, &[first.clone(), second]);
-        assert_eq!((read.text.as_str(), read.worded_by), (request, WordedBy::Agents));
+        assert_eq!((read.text.as_str(), read.planned), (request, vec![2]));
         let expected = [
             Item { detail: first.detail, ..Item::written("Adds") },
             Item::written("Subtracts (after: 1)"),
