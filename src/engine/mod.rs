@@ -37,7 +37,7 @@ pub use always_on::always_on_gates;
 use anyhow::Result;
 use chrono::Utc;
 pub use event::{Event, Task};
-pub use exchange::{Exported, Offers};
+pub use exchange::{Exported, Offers, is_export};
 pub use in_place::Undone;
 pub use inspect::{Reports, check, verify};
 pub use lanes::{WORKER_ARG, worker_main};

@@ -8,12 +8,15 @@ use std::path::Path;
 use anyhow::{Context, Result, bail};
 
 use crate::cli::Invocation;
-use crate::engine::{Exported, Project};
+use crate::engine::{Exported, Project, is_export};
 use crate::output::Exit;
 use crate::refusal::Refusal;
-use crate::repo::{self, MAX_BUNDLE_BYTES};
+use crate::repo::MAX_BUNDLE_BYTES;
 use crate::text::{count, printable, some_of};
 use crate::view;
+
+/// An export's header names at most four commits.
+const MOST_HEADER_BYTES: u64 = 4096;
 
 impl Invocation {
     pub(super) fn export(&mut self, file: &Path) -> Result<Exit> {
@@ -27,8 +30,10 @@ impl Invocation {
         }
         if !may_replace(&path) {
             bail!(
-                Refusal::new(format!("{name} is there already, and is not a bundle"))
-                    .hint("give another name, such as ../run.bundle")
+                Refusal::new(format!(
+                    "{name} is there already, and is not a bundle that `export` wrote"
+                ))
+                .hint("give another name, such as ../run.bundle")
             );
         }
         let Exported { bundle, commits, unfinished, withheld } =
@@ -56,14 +61,13 @@ impl Invocation {
     }
 }
 
-/// Tells whether nothing of the user's would be lost: the file is absent, empty, or an earlier bundle.
+/// Tells whether nothing of the user's would be lost: the file is absent, empty, or an earlier export.
 fn may_replace(path: &Path) -> bool {
     let mut opening = Vec::new();
-    let mut is_read = || std::fs::File::open(path)?.take(64).read_to_end(&mut opening);
+    let mut is_read =
+        || std::fs::File::open(path)?.take(MOST_HEADER_BYTES).read_to_end(&mut opening);
     !path.exists()
-        || (path.is_file()
-            && is_read().is_ok()
-            && (opening.is_empty() || repo::is_bundle(&opening)))
+        || (path.is_file() && is_read().is_ok() && (opening.is_empty() || is_export(&opening)))
 }
 
 /// Writes the file so that a kill leaves all of it or none.

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::cycle::Status;
 use crate::model::{CommitId, Concern, Criterion, CriterionState, EvidenceKind, RepoPath};
+use crate::repo::{self, BundleHeader};
 use crate::request;
 use crate::text::one_line;
 
@@ -82,4 +83,10 @@ impl From<&Criterion> for ExportedCriterion {
 /// Returns the words by which a criterion is known in another clone. Its check is that clone's own affair.
 pub fn words(description: &str) -> String {
     one_line(request::without_check(description))
+}
+
+/// Tells whether a file that has this `opening` is a bundle that an export wrote.
+pub fn is_export(opening: &[u8]) -> bool {
+    repo::is_bundle(opening)
+        && BundleHeader::split_off(opening).is_some_and(|(header, _)| header.refs.contains_key(REF))
 }

@@ -9,4 +9,5 @@ mod manifest;
 mod offer;
 
 pub use self::export::Exported;
+pub use self::manifest::is_export;
 pub use self::offer::Offers;

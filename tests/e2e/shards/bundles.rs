@@ -178,6 +178,8 @@ fn an_export_replaces_only_a_bundle_and_refuses_a_committed_secret() {
     project.run(["--agent", "none", &multipliers(&[""])]).exits(0);
     assert_eq!(export(&project, &project, "b"), export(&project, &project, "b"));
     project.run(["export", "calc.sh"]).exits(1).stderr_has("is not a bundle");
+    project.git(["bundle", "create", "-q", "../backup", "main"]);
+    project.run(["export", "../backup"]).exits(1).stderr_has("that `export` wrote");
     project.run(["--resume", "--in-place", "--agent-cmd", &agent.command()]);
     project.run(["export", "../c"]).exits(1).stderr_has("holds a secret");
 }
