@@ -81,6 +81,11 @@ impl Screen {
         }
     }
 
+    /// Shows `text` that the user must not miss, which goes to stderr if stdout is for JSON.
+    pub fn say_anyway(&mut self, text: &str) {
+        if matches!(self.medium, Medium::JsonLines) { self.warn(text) } else { self.say(text) }
+    }
+
     fn print(&mut self, bytes: &[u8]) {
         let print = || io::stdout().write_all(bytes).err();
         let lost = self.panel.as_ref().map_or_else(print, |panel| panel.suspend(print));

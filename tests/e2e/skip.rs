@@ -37,3 +37,10 @@ fn commits_that_the_agent_made_for_it_are_a_review_item() {
         assert!(project.reasons().contains("still has its commits"), "{then}");
     }
 }
+
+#[test]
+fn the_way_back_to_its_edits_is_shown_beside_json_too() {
+    let project = Project::shell();
+    project.work(&project.agent([sh::red().sh("auto-loop ask How")]), SUB_AND_MUL).exits(6);
+    project.run(["--skip", "1", "--json"]).exits(0).stderr_has("git -C");
+}

@@ -16,7 +16,9 @@ impl Invocation {
         let ((undone, ending), run) = self.with_engine(&project, |mut engine| {
             engine.skip(ids).map(|skipped| (skipped, engine.into_run()))
         })?;
-        undone.iter().for_each(|undone| self.screen.say(&(view::board::undone(undone) + "\n")));
+        undone
+            .iter()
+            .for_each(|undone| self.screen.say_anyway(&(view::board::undone(undone) + "\n")));
         self.conclude(&project, &run)?;
         Ok(ending.map_or(Exit::Ok, Exit::from))
     }
