@@ -37,7 +37,7 @@ pub use self::work_tree::tests::Sandbox;
 pub use self::work_tree::times::FileTimes;
 pub use self::work_tree::{
     Compiled, HookOptions, Hooks, IgnoredAt, Inventory, LaneCheckout, LaneStart, Omitted, Push,
-    ReadWatch, Relocation, Scratch, Snapshot, WorkTree, users_root_behind,
+    ReadWatch, Relocation, Scratch, SiblingEdit, Snapshot, WorkTree, users_root_behind,
 };
 
 /// A `Repo` holds the objects of a repository. Nothing here depends on what is checked out.

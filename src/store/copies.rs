@@ -64,6 +64,13 @@ impl Copies {
         self.0.rename(PARTIAL, &self.0, digest)
     }
 
+    /// Keeps `text`, and returns where it is.
+    pub fn add_text(&self, text: &str) -> Result<PathBuf> {
+        let digest = super::digest(text);
+        self.0.replace(&digest, text.as_bytes(), Durability::Synced)?;
+        Ok(self.path(&digest))
+    }
+
     pub fn remove_all_but(self, digests: &BTreeSet<&str>) -> Result<()> {
         let names = self.0.names()?;
         names

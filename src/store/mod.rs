@@ -20,6 +20,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 pub use checkpoint::{CHECKPOINT, Checkpoint, Origin};
 pub use conversation::Install;
+pub use copies::Copies;
 pub use deliveries::HookDelivery;
 pub use folder::{Durability, Folder};
 pub use format::{Header, as_checkpoint};

@@ -16,7 +16,6 @@ mod timeline;
 mod undo;
 mod writes;
 
-pub(super) use self::rescue::command_to_place;
 use std::collections::BTreeSet;
 
 use anyhow::{Result, bail};

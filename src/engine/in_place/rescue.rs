@@ -306,7 +306,7 @@ impl Engine<'_> {
 }
 
 /// Returns the command that puts `copy` at `path`.
-pub(in crate::engine) fn command_to_place(copy: &Path, path: &Path) -> String {
+fn command_to_place(copy: &Path, path: &Path) -> String {
     let shown = |it: &Path| it.display().to_string();
     let folder = path.parent().filter(|folder| !folder.exists());
     let make_folder = folder.map(|folder| command_on("mkdir -p", [shown(folder)]) + " && ");

@@ -15,6 +15,7 @@ mod link;
 mod moving;
 mod outside;
 mod placement;
+mod sibling_edits;
 mod worker;
 mod workers;
 

@@ -6,18 +6,16 @@ use std::rc::Rc;
 
 use anyhow::{Context, Result};
 
-use super::LaneUnusable;
 use super::link::{CoordinatorReply, Link, Message, Purpose};
+use super::{LaneUnusable, sibling_edits};
 use crate::cycle::{Answer, AtWork, Permit, Run, Status, Timeline};
 use crate::engine::gate_lock::GateLock;
-use crate::engine::in_place::command_to_place;
 use crate::engine::{Engine, Event, Project};
-use crate::model::{CommitId, Concern, ConcernKind, RepoPath, TreeId};
+use crate::model::{CommitId, RepoPath, TreeId};
 use crate::process;
 use crate::refusal::Refusal;
 use crate::repo::{LaneCheckout, LaneStart, ReadWatch};
 use crate::store::{self, Durability};
-use crate::text::some_of;
 
 /// This first argument makes the executable a lane's worker.
 pub const WORKER_ARG: &str = "__lane";
@@ -103,22 +101,11 @@ impl Engine<'_> {
     /// Keeps copies of a turn's edits to the project's path dependencies, which mending the checkout undoes.
     pub(in crate::engine) fn keep_edits_to_siblings(&mut self) -> Result<()> {
         let Some(worker) = &self.worker else { return Ok(()) };
-        let (mut files, mut commands) = (Vec::new(), Vec::new());
-        for edit in worker.checkout.edits_to_siblings() {
+        let edits = worker.checkout.edits_to_siblings();
+        if !edits.is_empty() {
             let number = self.run.lane.number.unwrap_or_default();
             let copies = worker.users.store.copies(&format!("{}-lane-{number}", self.run.id))?;
-            let name = store::digest(fs_err::read(&edit.in_lane)?);
-            copies.add(&edit.in_lane, &name)?;
-            commands.push(command_to_place(&copies.path(&name), &edit.users));
-            files.push(edit.users.display().to_string());
-        }
-        if !files.is_empty() {
-            let reason = format!(
-                "the agent's edits to {} were undone, since only a run with --in-place works outside the project; `{}` makes them",
-                some_of(&files, 5),
-                commands.join(" && ")
-            );
-            self.run.raise(Concern::new(ConcernKind::EditsDropped, reason));
+            self.run.raise(sibling_edits::keep(&edits, &copies)?);
         }
         Ok(())
     }

@@ -38,7 +38,7 @@ use git2::{ErrorCode, ObjectType, Oid, Repository, RepositoryOpenFlags};
 
 pub use self::borrowing::{Relocation, users_root_behind};
 pub use self::hooks::{HookOptions, Hooks};
-pub use self::lane::{LaneCheckout, LaneStart};
+pub use self::lane::{LaneCheckout, LaneStart, SiblingEdit};
 pub use self::reads::ReadWatch;
 pub use self::remotes::Push;
 pub use self::scratch::{Compiled, Inventory, Scratch};

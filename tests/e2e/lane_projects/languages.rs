@@ -61,12 +61,18 @@ fn a_sibling_crate_resolves_and_edits_to_it_are_undone() {
     project.commit_all("Use a sibling");
     let work = rust_halves("n * two::TWO")
         .replace("../libs/two/src/lib.rs", "= 2", "= 5")
+        .write("../libs/two/data.json", "[5]\n")
         .sh(&must("cargo build"));
 
     assert_proves_apart(&project, &ONLY_TESTS, work, &["../libs"]).stdout_has("were undone");
 
     let notes = project.checkpoint()["notes"].clone();
-    project.sh(notes[0]["reason"].as_str().unwrap().split('`').nth(1).unwrap());
+    let command = notes[0]["reason"].as_str().unwrap().split('`').nth(1).unwrap();
+    project.write("../libs/two/src/lib.rs", "// Mine\n");
+    assert!(project.sh(&format!("! {command} 2>&1")).contains("lib.rs has changed since"));
+    assert_eq!(project.read("../libs/two/src/lib.rs"), "// Mine\n");
+    assert_eq!(project.read("../libs/two/data.json"), "[5]\n");
+    project.write("../libs/two/src/lib.rs", "pub const TWO: i32 = 2;\n").sh(command);
     assert_eq!(project.read("../libs/two/src/lib.rs"), "pub const TWO: i32 = 5;\n");
 }
 

@@ -14,7 +14,7 @@ use anyhow::Result;
 use walkdir::{DirEntry, WalkDir};
 
 use super::copier::{Borrowed, Copier, MAX_SHARED_BYTES, Wanted};
-use crate::ecosystems::{Language, project_manifests, tool_folder};
+use crate::ecosystems::{is_lock_file, project_manifests, tool_folder};
 use crate::model::{TreeId, normalized};
 use crate::repo::work_tree::borrowing::{
     LEVELS, Loan, MAX_SCRIPT_BYTES, link_beside, neighbours, remove, symlink,
@@ -31,6 +31,7 @@ const OTHER_MANIFESTS: [&str; 7] = [
     "composer.json",
     "pubspec.yaml",
 ];
+const MAX_EDIT_BYTES: u64 = 2 << 20;
 const CLIMBING_PATH: &str = r"(\.\./)+[[:alnum:]_@][[:alnum:]_@.+/-]*";
 
 /// A sibling is a folder or file outside the project on which the project depends.
@@ -91,24 +92,29 @@ pub fn places_of(path: &Path, live: &Path, root: &Path) -> Option<(PathBuf, Path
     Some((theirs.join(name), ours.join(name)))
 }
 
-/// This is a source file that a lane's copy of a sibling holds otherwise than the user's folder does.
+/// This is a hand-written file that a lane's copy of a sibling holds otherwise than the user's folder does.
 pub struct SiblingEdit {
     pub in_lane: PathBuf,
     pub users: PathBuf,
+    /// The user has saved their file since the lane's copy was made, so the edit lacks what they wrote.
+    pub is_outdated: bool,
 }
 
 impl Sibling {
     /// Returns the edits that [`Self::renew`] would undo.
     pub fn edits(&self) -> Vec<SiblingEdit> {
         let Borrowed { from, to, .. } = &self.borrowed;
-        let since = self.copied_at.get().filter(|_| !to.is_symlink());
-        let edit = |in_lane: PathBuf| {
-            Language::of(in_lane.extension()?.to_str()?)?;
-            let users = normalized(&from.join(in_lane.strip_prefix(to).ok()?));
-            let differs = Some(fs_err::read(&in_lane).ok()?) != fs_err::read(&users).ok();
-            differs.then_some(SiblingEdit { in_lane, users })
+        let Some(since) = self.copied_at.get().filter(|_| !to.is_symlink()) else {
+            return Vec::new();
         };
-        since.into_iter().flat_map(|time| written(to, time)).filter_map(edit).collect()
+        let edit = |in_lane: PathBuf| {
+            let text = hand_written_text(&in_lane)?;
+            let users = normalized(&from.join(in_lane.strip_prefix(to).ok()?));
+            let differs = Some(text.into_bytes()) != fs_err::read(&users).ok();
+            let is_outdated = users.metadata().is_ok_and(|it| FileTimes::of(&it).changed > since);
+            differs.then_some(SiblingEdit { in_lane, users, is_outdated })
+        };
+        written(to, since).filter_map(edit).collect()
     }
 
     /// Makes the lane's copy the same as the user's folder, unless neither has been written to.
@@ -129,6 +135,13 @@ impl Sibling {
         self.copied_at.set(Some(SystemTime::now()));
         Ok(())
     }
+}
+
+/// Returns the text of `file`, unless its size, its bytes or its name say that a tool wrote it.
+fn hand_written_text(file: &Path) -> Option<String> {
+    file.symlink_metadata().ok().filter(|it| it.is_file() && it.len() <= MAX_EDIT_BYTES)?;
+    let is_locks = is_lock_file(file.file_name()?.to_str()?);
+    fs_err::read_to_string(file).ok().filter(|text| !is_locks && !text.contains('\0'))
 }
 
 /// Returns all at `path` that has changed since `time`, bar what tools make.
