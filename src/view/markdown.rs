@@ -17,6 +17,10 @@ pub fn prose(text: &str) -> String {
             _ => push_code(&mut written, piece),
         }
     }
+    // A heading drops the marks that close it.
+    if written.ends_with('#') && written.trim_end_matches('#').ends_with(' ') {
+        written.insert(written.len() - 1, '\\');
+    }
     opening_no_block(written)
 }
 
@@ -57,9 +61,15 @@ fn escaped(word: &str) -> String {
     let is_letter = |at: Option<usize>| {
         at.and_then(|at| letters.get(at)).is_some_and(|it| it.is_alphanumeric())
     };
+    let is_pattern = word.contains("/*")
+        || word.contains("*/")
+        || letters
+            .windows(3)
+            .any(|it| matches!(it, ['*', '.' | '_', next] if next.is_alphanumeric()));
     let escape = |(at, letter): (usize, &char)| {
         let is_within_word = is_letter(at.checked_sub(1)) && is_letter(Some(at + 1));
         match (letter, is_within_word) {
+            ('*', _) if is_pattern => "\\*".to_owned(),
             ('&', _) => "&amp;".to_owned(),
             ('<', _) => "&lt;".to_owned(),
             ('`', _) => "&#96;".to_owned(),
@@ -138,6 +148,8 @@ mod tests {
             ("ask @me (see https://a.invalid).", "ask `@me` (see `https://a.invalid`)."),
             ("Fixes #12", "Fixes `#12`"),
             ("a_b/__init__.py is 2*3*4", "a_b/\\_\\_init\\_\\_.py is 2\\*3\\*4"),
+            ("src/*.py and *.js", "src/\\*.py and \\*.js"),
+            ("C# and #", "C# and \\#"),
             ("# a", "\\# a"),
             ("1. a", "1\\. a"),
         ] {
