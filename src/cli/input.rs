@@ -4,10 +4,10 @@ use std::io::Read;
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use clap::CommandFactory;
+use clap::{Args, CommandFactory};
 
+use super::args::GateFlags;
 use super::{Cli, Invocation};
-use crate::cycle::Mode;
 use crate::github::IssueAddress;
 use crate::refusal::Refusal;
 use crate::request::{self, Format, MAX_READ_BYTES, Request};
@@ -53,10 +53,11 @@ impl Invocation {
     }
 }
 
-/// Refuses a one-word request that was surely meant as a command, before it costs a turn.
+/// Refuses a one-word request that was surely meant as a command, before it costs a turn. It was given to
+/// `subcommand`, or else to a start.
 pub(super) fn ensure_not_a_command(
     request: &str,
-    mode: Mode,
+    subcommand: Option<&str>,
     folder: &Path,
 ) -> Result<(), Refusal> {
     let word = request.trim().to_lowercase();
@@ -74,15 +75,33 @@ pub(super) fn ensure_not_a_command(
         .filter(|(name, _)| distance(name) <= 1 + name.len() / 8)
         .min_by_key(|(name, _)| distance(name));
     let is_file = folder.join(request).is_file();
-    let meant = match (mode, nearest) {
-        (Mode::Tdd, _) if is_file => format!("--file {request}"),
-        (Mode::Iterate, _) if is_file => format!("iterate --file {request}"),
-        (Mode::Tdd, _) if word == "continue" => "--resume".to_owned(),
+    let meant = match (subcommand, nearest) {
+        (None, _) if is_file => format!("--file {request}"),
+        (Some(subcommand), _) if is_file => format!("{subcommand} --file {request}"),
+        (None, _) if word == "continue" => "--resume".to_owned(),
         (_, None) if word.starts_with('-') => "--help".to_owned(),
-        (Mode::Tdd, Some((name, dashes))) => format!("{dashes}{name}"),
+        (None, Some((name, ""))) => name.to_owned(),
+        (None, Some((flag, _))) => usage_of(&cli, flag),
         _ => return Ok(()),
     };
     Err(Refusal::new(format!("`{}` does not look like a request", request.trim())).hint(format!(
         "did you mean `auto-loop {meant}`? If it is a request, say it in more words"
     )))
+}
+
+/// Returns what to type for `flag`. A gate's flag does nothing alone, and its name asks for the gates to be run.
+fn usage_of(cli: &clap::Command, flag: &str) -> String {
+    let is_flag = |it: &&clap::Arg| it.get_long() == Some(flag);
+    if GateFlags::augment_args(clap::Command::new("")).get_arguments().any(|it| is_flag(&it)) {
+        return "check".to_owned();
+    }
+    let needs_value = |it: &&clap::Arg| {
+        it.get_action().takes_values()
+            && it.get_num_args().is_none_or(|range| range.min_values() > 0)
+    };
+    let valued = cli.get_arguments().find(is_flag).filter(needs_value);
+    match valued.and_then(|it| it.get_value_names()?.first()) {
+        Some(value) => format!("--{flag} {value}"),
+        None => format!("--{flag}"),
+    }
 }

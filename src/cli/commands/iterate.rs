@@ -13,7 +13,7 @@ use crate::text::one_line;
 impl Invocation {
     pub(super) fn iterate(&mut self, iterate: Iterate) -> Result<Exit> {
         let Iterate { goal, criteria, start, mut driving, max_iterations, gates } = iterate;
-        ensure_not_a_command(goal.as_deref().unwrap_or_default(), Mode::Iterate, &self.folder)?;
+        ensure_not_a_command(goal.as_deref().unwrap_or_default(), Some("iterate"), &self.folder)?;
         driving.max_attempts = driving.max_attempts.or(max_iterations);
         let mut request =
             self.request(goal.clone(), start.file.as_deref(), start.issue.as_ref())?;

@@ -4,6 +4,7 @@ use anyhow::{Result, bail};
 
 use crate::cli::Invocation;
 use crate::cli::args::{GateFlags, Plan};
+use crate::cli::input::ensure_not_a_command;
 use crate::cycle::{Mode, Run};
 use crate::engine::{self, Draft, Event, Project};
 use crate::model::CriterionState;
@@ -41,6 +42,11 @@ impl Invocation {
     }
 
     fn planned_request(&mut self, flags: Plan) -> Result<Run> {
+        ensure_not_a_command(
+            flags.request.as_deref().unwrap_or_default(),
+            Some("plan"),
+            &self.folder,
+        )?;
         let request = self.request(flags.request, flags.file.as_deref(), flags.issue.as_ref())?;
         let choices = self.choices(flags.driving, GateFlags::default())?;
         let project = Project::find(&self.folder)?;

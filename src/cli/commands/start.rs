@@ -17,7 +17,7 @@ use crate::view;
 
 impl Invocation {
     pub(super) fn start(&mut self, mut cli: Cli) -> Result<Exit> {
-        ensure_not_a_command(cli.request.as_deref().unwrap_or_default(), Mode::Tdd, &self.folder)?;
+        ensure_not_a_command(cli.request.as_deref().unwrap_or_default(), None, &self.folder)?;
         let starting = cli.start.clone();
         let has_request =
             cli.request.is_some() || starting.file.is_some() || starting.issue.is_some();

@@ -72,3 +72,10 @@ fn a_plan_that_could_not_be_made_prints_nothing() {
         .exits(0)
         .stderr_has("independent");
 }
+
+#[test]
+fn a_word_that_is_no_request_is_refused_with_a_command_that_works() {
+    let project = Project::shell();
+    project.run(["plan", "calc.sh"]).exits(1).stderr_has("`auto-loop plan --file calc.sh`");
+    project.run(["test"]).exits(1).stderr_has("`auto-loop check`");
+}
