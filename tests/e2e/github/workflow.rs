@@ -218,6 +218,12 @@ fn an_unfinished_run_makes_a_draft_that_says_how_to_go_on() {
         "{description}"
     );
     assert_eq!(description.matches("Report").count(), 1);
+
+    project.write("../result/report.md", "A größer line\n".repeat(4600));
+    github.change(|state| state["pulls"][0]["body"] = json!("Notes\n".repeat(500) + &description));
+    assert_eq!(propose("budget_reached", false), json!([true, true]));
+    let description = github.description();
+    assert!(description.chars().count() <= 65_536 && description.contains("cut to fit"));
 }
 
 /// `act` ignores permissions and has no six hours to spend, so these are read from the file.

@@ -285,7 +285,12 @@ jobs:
         run: |
           pulls=repos/$GITHUB_REPOSITORY/pulls
           export BEGIN='<!-- auto-loop replaces what follows -->' END='<!-- auto-loop replaces what precedes -->'
-          proposal=$(jq --rawfile report "$RUNNER_TEMP/result/report.md" '
+          open=$(gh api --method GET "$pulls" -f state=open -f head="$GITHUB_REPOSITORY_OWNER:$BRANCH" --jq '.[0] // empty')
+          # What people wrote around the marks is kept, and the report is cut to the room that it leaves.
+          proposal=$(jq --rawfile report "$RUNNER_TEMP/result/report.md" --slurpfile open <(echo "$open") '
+            def whole_folds: split("<details>") | if length > 1 and (last | contains("</details>") | not) then .[:-1] else . end | join("<details>");
+            def within($room): if length <= $room then . elif $room < 100 then "" else
+              (.[:$room - 100] | whole_folds) + "\n\n*This is cut to fit. The summary of the workflow has the rest.*\n\n" end;
             def way_on: select(.status != "completed") | "
           The commands above need the run on your machine. From the base branch, this brings it there:
 
@@ -294,22 +299,21 @@ jobs:
           ";
             def relation: if .status == "completed" and (.has_skipped | not) then "Closes" else "Part of" end;
             def issue: select(env.ISSUE // "" | test("^[0-9]+$")) | "\n\(relation) #\(env.ISSUE).\n";
+            ($open[0].body // "") as $old |
+            ([($old | split(env.BEGIN)[0]), env.BEGIN, "\n"] | add) as $before |
+            (["These figures are for the import alone, without the shards.\n", way_on, issue, env.END, ($old | split(env.END)[1:][-1])] | add) as $after |
             {
               title: .title[:256],
               head: env.BRANCH,
               base: env.GITHUB_REF_NAME,
               draft: (.status != "completed"),
-              body: ([env.BEGIN, "\n", $report, "These figures are for the import alone, without the shards.\n", way_on, issue, env.END] | add)
+              body: ($before + ($report | within(65536 - ($before + $after | length))) + $after)
             }' "$RUNNER_TEMP/result/run.json")
-          open=$(gh api --method GET "$pulls" -f state=open -f head="$GITHUB_REPOSITORY_OWNER:$BRANCH" --jq '.[0] // empty')
           if [[ ! $open ]]; then
             gh api "$pulls" --input - --jq .html_url <<< "$proposal"
             exit
           fi
-          # What people wrote around the marks is kept.
-          jq --slurp '(.[0].body // "") as $old | {
-            body: (($old | split(env.BEGIN)[0] // "") + .[1].body + ($old | split(env.END)[1:][-1] // ""))
-          }' <<< "$open$proposal" | gh api --method PATCH "$pulls/$(jq .number <<< "$open")" --input - --jq .html_url
+          jq '{body}' <<< "$proposal" | gh api --method PATCH "$pulls/$(jq .number <<< "$open")" --input - --jq .html_url
           case $(jq .draft <<< "$open"),$(jq .draft <<< "$proposal") in
             true,false) change=markPullRequestReadyForReview ;;
             false,true) change=convertPullRequestToDraft ;;
