@@ -62,7 +62,7 @@ impl Engine<'_> {
             format: manifest::FORMAT,
             run: run.id.clone(),
             title: run.title.clone(),
-            status: run.status,
+            status: Some(run.status),
             base,
             head,
             criteria: run.acceptance_criteria.iter().map(ExportedCriterion::from).collect(),

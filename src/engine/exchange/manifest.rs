@@ -1,4 +1,6 @@
 //! The manifest says which of a bundle's commits are for which criterion. An import believes none of the rest.
+//!
+//! What is there only for people is not read back, so that a value from a later version refuses no bundle.
 
 use std::collections::BTreeSet;
 
@@ -17,9 +19,11 @@ pub const FORMAT: u32 = 1;
 #[derive(Debug, Serialize, Deserialize)]
 pub struct BundleManifest {
     pub format: u32,
+    #[serde(skip_deserializing)]
     pub run: String,
     pub title: String,
-    pub status: Status,
+    #[serde(skip_deserializing)]
+    pub status: Option<Status>,
     /// The run's commits are those after `base`, up to `head`.
     pub base: Option<CommitId>,
     pub head: Option<CommitId>,
@@ -37,8 +41,11 @@ pub struct BundleManifest {
 pub struct ExportedCriterion {
     pub id: u32,
     pub description: String,
-    pub state: CriterionState,
+    #[serde(skip_deserializing)]
+    pub state: Option<CriterionState>,
+    #[serde(skip_deserializing)]
     pub evidence: Option<EvidenceKind>,
+    #[serde(skip_deserializing)]
     pub tests: Vec<String>,
 }
 
@@ -73,7 +80,7 @@ impl From<&Criterion> for ExportedCriterion {
         Self {
             id: criterion.id,
             description: words(&criterion.description),
-            state: criterion.state(),
+            state: Some(criterion.state()),
             evidence: evidence.map(|it| it.kind),
             tests: evidence.map(|it| it.tests.clone()).unwrap_or_default(),
         }
@@ -89,4 +96,16 @@ pub fn words(description: &str) -> String {
 pub fn is_export(opening: &[u8]) -> bool {
     repo::is_bundle(opening)
         && BundleHeader::split_off(opening).is_some_and(|(header, _)| header.refs.contains_key(REF))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_unknown_value_that_is_only_for_people_refuses_nothing() {
+        let text = r#"{"format": 1, "title": "", "status": "new", "work": [], "review": [],
+            "criteria": [{"id": 1, "description": "", "state": "new", "evidence": "new"}]}"#;
+        serde_json::from_str::<BundleManifest>(text).unwrap();
+    }
 }
