@@ -4,6 +4,7 @@ mod args;
 mod choices;
 mod commands;
 mod driving;
+mod files;
 mod input;
 mod issue;
 mod notify;

@@ -1,13 +1,12 @@
 //! `export` writes the run as a git bundle, for `--import` or `git fetch`.
 
-use std::fs::Permissions;
-use std::io::{Read, Write};
-use std::os::unix::fs::PermissionsExt;
+use std::io::Read;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail};
 
 use crate::cli::Invocation;
+use crate::cli::files::write_whole;
 use crate::engine::{Exported, Project, is_export};
 use crate::output::Exit;
 use crate::refusal::Refusal;
@@ -68,15 +67,4 @@ fn may_replace(path: &Path) -> bool {
         || std::fs::File::open(path)?.take(MOST_HEADER_BYTES).read_to_end(&mut opening);
     !path.exists()
         || (path.is_file() && is_read().is_ok() && (opening.is_empty() || is_export(&opening)))
-}
-
-/// Writes the file so that a kill leaves all of it or none.
-fn write_whole(path: &Path, bytes: &[u8]) -> Result<()> {
-    let folder = path.parent().unwrap_or(path);
-    fs_err::create_dir_all(folder)?;
-    let mut draft =
-        tempfile::Builder::new().permissions(Permissions::from_mode(0o666)).tempfile_in(folder)?;
-    draft.write_all(bytes)?;
-    draft.persist(path)?;
-    Ok(())
 }

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::{MARK, exists, is_ours, write};
+use super::{MARK, exists, is_ours, write_whole};
 use crate::cli::Invocation;
 use crate::engine::Project;
 use crate::output::Exit;
@@ -17,12 +17,12 @@ impl Invocation {
         let project = Project::require(&self.folder)?;
         let [workflow, setup] = [WORKFLOW, SETUP].map(|path| project.root().join(path));
         if !exists(&setup) {
-            write(&setup, include_str!("github/setup.yml"))?;
+            write_whole(&setup, include_str!("github/setup.yml"))?;
         }
         if exists(&workflow) && !is_ours(&workflow) {
             self.screen.say(&view::warning(&format!("{WORKFLOW} is yours, and was left alone")));
         } else {
-            write(&workflow, &format!("# {MARK}\n{}", include_str!("github/workflow.yml")))?;
+            write_whole(&workflow, format!("# {MARK}\n{}", include_str!("github/workflow.yml")))?;
             self.screen.say(&view::github::installed(WORKFLOW, SETUP));
         }
         Ok(Exit::Ok)

@@ -11,6 +11,7 @@ use anyhow::{Context, Result};
 use self::settings::Settings;
 use crate::cli::Invocation;
 use crate::cli::args::InstallFlags;
+use crate::cli::files::write_whole;
 use crate::dialect::{DIALECTS, Dialect, HookSetup, InstallScope, SetupFile};
 use crate::engine::{Project, always_on_gates};
 use crate::model::ConversationHost;
@@ -141,7 +142,7 @@ impl Home {
             } else {
                 format!("# {MARK}")
             };
-            write(&self.path.join(&file.path), &format!("{}\n{mark}\n", file.text))?;
+            write_whole(&self.path.join(&file.path), format!("{}\n{mark}\n", file.text))?;
         }
         warnings.dedup();
         Ok(warnings)
@@ -190,18 +191,4 @@ fn exists(file: &Path) -> bool {
 
 fn is_ours(file: &Path) -> bool {
     fs_err::read_to_string(file).is_ok_and(|text| text.contains(MARK))
-}
-
-/// Replaces a file in one step, behind the same symlink and with the same permissions. A kill
-/// leaves the old text or the new.
-fn write(file: &Path, text: &str) -> Result<()> {
-    let Ok(file) = fs_err::canonicalize(file) else {
-        file.parent().map_or(Ok(()), fs_err::create_dir_all)?;
-        return Ok(fs_err::write(file, text)?);
-    };
-    let draft = tempfile::NamedTempFile::new_in(file.parent().unwrap_or(&file))?;
-    fs_err::write(draft.path(), text)?;
-    fs_err::set_permissions(draft.path(), fs_err::metadata(&file)?.permissions())?;
-    draft.persist(&file)?;
-    Ok(())
 }

@@ -71,7 +71,7 @@ impl Settings {
         let (mut bytes, format) =
             (Vec::new(), PrettyFormatter::with_indent(self.indent.as_bytes()));
         self.now.serialize(&mut Serializer::with_formatter(&mut bytes, format))?;
-        super::write(&self.path, &(String::from_utf8(bytes)? + "\n"))
+        super::write_whole(&self.path, String::from_utf8(bytes)? + "\n")
     }
 
     /// Removes our hooks, and whatever only they filled.
