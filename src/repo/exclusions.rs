@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 use std::io::Read;
+use std::path::Path;
 
 use anyhow::Result;
 use rustix::fs::{Access, access};
@@ -66,6 +67,14 @@ impl<'a> ExclusionCheck<'a> {
             }
         };
         Some(LeftOut { path: path.clone(), why })
+    }
+
+    /// Spares the search for a tool's marks inside `path`, since a build can leave thousands of files. One with no
+    /// extension is still searched, as it may be a link to a folder.
+    pub fn note_file(&mut self, path: &RepoPath) {
+        if Path::new(path.file_name()).extension().is_some() {
+            self.folders.insert(path.clone(), tool_folder_named(path.file_name()));
+        }
     }
 
     /// Tells whether `path` is, or is within, something that a tool made.

@@ -61,6 +61,7 @@ impl WorkTree {
         let (state, listing): (Vec<_>, Vec<_>) =
             listing.into_iter().partition(|it| is_our_state(&it.path));
         let mut exclusions = ExclusionCheck::of_work_tree(self, &head)?;
+        ignored.iter().filter(|it| !it.is_folder).for_each(|it| exclusions.note_file(&it.path));
         let ignored = ignored.into_iter().map(|it| it.path).filter(|path| !is_our_state(path));
         let mut ignored: BTreeSet<_> = ignored.collect();
         let mut surroundings = bar_caches(&ignored, &mut exclusions);

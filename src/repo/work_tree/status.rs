@@ -16,6 +16,8 @@ pub(super) struct ListedPath {
     pub on_disk: OnDisk,
     /// It is set for a submodule, and for a folder with a repository of its own.
     pub is_repository: bool,
+    /// It is set for an untracked or ignored entry that is neither a file nor a link.
+    pub is_folder: bool,
     pub has_edits_inside: bool,
     /// This is what the index holds, if HEAD holds something else. The inner `None` is a staged
     /// deletion.
@@ -70,6 +72,7 @@ fn parse(record: &[u8]) -> Option<ListedPath> {
             on_disk: OnDisk::Changed,
             // Git lists the files of any other untracked folder one by one.
             is_repository: folder.is_some() && tracking == Tracking::Untracked,
+            is_folder: folder.is_some(),
             has_edits_inside: false,
             staged: None,
             is_unmerged: false,
@@ -99,6 +102,7 @@ fn parse(record: &[u8]) -> Option<ListedPath> {
         tracking: if is_added { Tracking::Added } else { Tracking::Committed },
         on_disk,
         is_repository: submodule.starts_with(b"S"),
+        is_folder: false,
         has_edits_inside: submodule.contains(&b'M') || submodule.contains(&b'U'),
         staged: (kind == b"1" && staged != b'.').then(in_index),
         is_unmerged: kind == b"u",
