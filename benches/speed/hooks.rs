@@ -21,11 +21,14 @@ pub fn in_a_run() {
             "tool_input": {"file_path": project.root().join("a.txt"), "content": "a\n"}});
         let bash = json!({"tool_use_id": SERIAL, "tool_name": "Bash", "tool_input": {"command": "ls"},
             "tool_response": {"stdout": "a.txt"}, "error": "Exit code 1"});
+        let edits = json!({"tool_use_id": SERIAL, "tool_name": "Bash", "tool_input": {"command": "black ."}});
         let (names, calls): (Vec<_>, Vec<_>) = [
             ("/bin/true", Call::nothing()),
             ("--status", project.call(["--status"])),
             ("--status --json", project.call(["--status", "--json"])),
             ("PreToolUse", hook("PreToolUse", write.clone())),
+            ("PreToolUse, a command that reads", hook("PreToolUse", bash.clone())),
+            ("PreToolUse, a command that edits", hook("PreToolUse", edits)),
             ("PostToolUse, Write", hook("PostToolUse", write)),
             ("PostToolUse, Bash", hook("PostToolUse", bash.clone())),
             ("PostToolBatch", hook("PostToolBatch", json!({}))),

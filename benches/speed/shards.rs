@@ -2,6 +2,7 @@
 
 use std::time::{Duration, Instant};
 
+use crate::figure::show;
 use crate::project::{AGENT, Project, checklist};
 use crate::timing::{Call, peak_memory, ratio};
 
@@ -38,7 +39,7 @@ fn speed_up() {
     assert_eq!(origin.git(&["rev-parse", "HEAD:"]), alone.git(&["rev-parse", "HEAD:"]));
     println!("one lane  {one_lane:5.1?}");
     println!("shards    {sharded:5.1?}, of which the import {import:.1?}");
-    println!("speed-up  {:5.2} ×", ratio(one_lane, sharded));
+    show("speed, to one lane's (the goal is at least 3)", ratio(one_lane, sharded), "×", None);
 }
 
 /// The agent and the gate are all but instant, so nearly all of the time is auto-loop's own.
