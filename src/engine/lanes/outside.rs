@@ -11,7 +11,7 @@ use crate::cycle::{Handover, KeptWork, Lane, UsersVersion};
 use crate::engine::outside_trees::{modified, written_since};
 use crate::engine::{Engine, Project};
 use crate::model::{Concern, ConcernKind, ExclusionReason, LeftOut, RepoPath};
-use crate::repo::WorkTree;
+use crate::repo::{Omitted, WorkTree};
 use crate::text::some_of;
 
 /// More new ignored files than this are a build's output, which each lane makes for itself.
@@ -62,7 +62,7 @@ impl Engine<'_> {
             all.retain(|file| modified(checkout.root(), file).is_some());
             let needed = if leaving == Leaving::ForTheUsersTree { &all } else { &needed };
             self.deliver(&lane, &checkout, needed, true)?;
-            self.keep_copies(&checkout, &all)?;
+            self.keep_copies(&checkout, &(needed | &bar_output(&checkout, &all)?))?;
         }
         Ok(())
     }
@@ -179,6 +179,15 @@ impl Engine<'_> {
         };
         lane.outside.iter().filter(is_edited).map(|it| (it.clone(), path_in(users, it))).collect()
     }
+}
+
+/// Returns `files` less those in a folder that git ignores whole. Lanes share such a folder, but it is a build's.
+fn bar_output(checkout: &WorkTree, files: &BTreeSet<RepoPath>) -> Result<BTreeSet<RepoPath>> {
+    if files.is_empty() {
+        return Ok(BTreeSet::new());
+    }
+    let ignored = checkout.snapshot(&Omitted::default())?.ignored;
+    Ok(files.iter().filter(|file| !file.folder().is_within(&ignored)).cloned().collect())
 }
 
 /// Copies `file` from one checkout to another, with its date, in such a way that a kill leaves it whole.

@@ -103,6 +103,18 @@ fn a_left_out_fixture_reaches_the_user_and_the_other_lanes_but_their_secrets_sta
 }
 
 #[test]
+fn a_builds_output_that_the_lanes_share_is_not_offered_as_the_agents_work() {
+    let project = shell();
+    project.write(".gitignore", "dist\n").commit_all("Ignore the output");
+    let agent = project.multiplier(
+        r#"red-1) await 'grep -q red-2 "$turns"' ;;
+        green-2) await 'landed 1' ;;"#,
+    );
+    let flags = ["--jobs", "2", "--build", "mkdir -p dist; cp calc.sh dist/all.sh"];
+    project.multiply(&agent, &flags, &independent(2)).exits(0).stdout_lacks("other edits");
+}
+
+#[test]
 fn a_run_goes_on_after_its_lanes_have_been_deleted() {
     let project = shell();
     let agent = project.multiplier("red-1) auto-loop --stop ;;");
