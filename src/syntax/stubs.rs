@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::{Diff, FileVersions, Kind, Node, Source, SymbolEdit, SymbolFate};
+use super::{Diff, Kind, Node, Source};
 use crate::ecosystems::Language;
 use crate::model::FileRole;
 use crate::text::words;
@@ -52,22 +52,6 @@ impl Diff {
             stubs if stubs == new.len() => Substance::OnlyStubs,
             _ => Substance::SomeStubs,
         }
-    }
-
-    /// Tells whether the change may have done more to the old code than put new definitions beside it.
-    pub fn alters_old_code(&self) -> bool {
-        let old: HashSet<_> =
-            self.old_sources().flat_map(Source::symbols).map(|it| it.name).collect();
-        let is_new = |it: &SymbolEdit| it.fate == SymbolFate::Added && !old.contains(&*it.name);
-        let loses_a_line = |file: &FileVersions| {
-            let mut new = file.new.iter().flat_map(|it| it.lines());
-            !file.old.iter().flat_map(|it| it.lines()).all(|line| new.any(|it| it == line))
-        };
-        let is_source = |it: &&FileVersions| {
-            it.role == FileRole::Code && Language::of(it.path.extension()).is_some()
-        };
-        self.versions().filter(is_source).any(loses_a_line)
-            || !self.symbol_edits().iter().all(is_new)
     }
 }
 

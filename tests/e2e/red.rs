@@ -6,14 +6,13 @@ use crate::support::{Project, turn};
 const TEST_ZERO: &str = "\n\ndef test_zero():\n    assert calc.add(0, 1) == 1\n";
 
 #[test]
-fn breaking_old_code_is_no_proof() {
-    let in_python = turn().append("tests/test_add.py", TEST_ZERO).replace("calc.py", "a + b", "a");
-    let in_shell = turn().write("tests/zero.sh", ". ./calc.sh\n[ \"$(add 0 1)\" = 1 ]\n");
-    let in_shell = in_shell.write("calc.sh", "add() { echo $(($1 + $2 + ($1 == 0))); }\n");
-    for (project, red) in [(Project::fixture("pytest"), in_python), (Project::shell(), in_shell)] {
-        let agent = project.agent([red.sh("touch .auto-loop/stop")]);
-        project.work(&agent, SUB).stdout_has("never seen failing");
-    }
+fn a_test_that_failed_only_on_code_which_the_agent_broke_gets_a_note() {
+    let project = Project::fixture("pytest");
+    let agent = project.agent([
+        turn().append("tests/test_add.py", TEST_ZERO).replace("calc.py", "a + b", "a"),
+        turn().replace("calc.py", "return a", "return a + b"),
+    ]);
+    project.work(&agent, "- [ ] Adds zero").exits(0).stdout_has("no code was changed");
 }
 
 #[test]

@@ -5,7 +5,9 @@ use std::collections::BTreeSet;
 use super::Judge;
 use super::guards::Audit;
 use crate::cycle::{Author, Mode, Need, Route};
-use crate::model::{Concern, ConcernKind, Criterion, Evidence, EvidenceKind, Measure, Rejection};
+use crate::model::{
+    Concern, ConcernKind, Criterion, Evidence, EvidenceKind, FileRole, Measure, Rejection,
+};
 use crate::text::some_of;
 
 impl Judge<'_> {
@@ -137,9 +139,24 @@ impl Judge<'_> {
                     Concern::new(ConcernKind::UsersTest, reason).in_files(uncommitted),
                 ));
             }
+            EvidenceKind::Proved if self.only_put_code_back()? => (
+                ConcernKind::Covered,
+                "no code was changed: the new tests failed only while the agent had broken it, so read what they expect",
+            ),
             _ => return Ok(None),
         };
         self.for_review(kind, Some(reason), audit).map(Some)
+    }
+
+    /// Tells whether the tests failed on code that RED had edited, and the cycle has since undone those edits.
+    fn only_put_code_back(&self) -> Result<bool, Need> {
+        let has_code_since = |tree| Ok(self.facts.changes_since(tree)?.touch(FileRole::Code));
+        Ok(match self.run.lane.cycle.route.red() {
+            Some(red) if red.code_tree == red.tests_tree => {
+                !has_code_since(&self.run.lane.base)? && has_code_since(&red.code_tree)?
+            }
+            _ => false,
+        })
     }
 
     /// Makes sure that the user reads the agent's waiver, and reads it once.

@@ -120,10 +120,7 @@ impl<'a> Judge<'a> {
         if failures.is_empty() {
             return self.passes_at_once(report, &scope, wrote_code);
         }
-        let mut failing = failures;
-        if wrote_code {
-            failing = self.failing_on_the_base(self.not_just_broken(failing, &scope)?, &scope)?;
-        }
+        let failing = if wrote_code { self.not_just_broken(failures, &scope)? } else { failures };
         if failing.is_empty() {
             return Err(self.never_failed(report, &scope).into());
         }
@@ -172,33 +169,6 @@ impl<'a> Judge<'a> {
                     .replay(Question::OldTestsOnNewCode, base, now, scope)?
                     .is_ok_and(fails));
         Ok(if counts { failures } else { Vec::new() })
-    }
-
-    /// Drops the failures that this turn's edits to old code brought about. Undoing those edits would be no work.
-    ///
-    /// Where tests are the work, breaking the code is how they are tried. An import may name the code that it failed on.
-    fn failing_on_the_base(
-        &self,
-        mut failures: Vec<&'a Entry>,
-        scope: &Scope,
-    ) -> Result<Vec<&'a Entry>, Need> {
-        let (base, now) = (&self.run.lane.base, &self.facts.now);
-        let may_break = matches!(self.run.intent(), Some(Intent::Tests { .. }))
-            || self.run.lane.untouched_import().is_some_and(|it| it.failed_on.is_some());
-        if failures.is_empty()
-            || may_break
-            || !self.facts.reading_since(base)?.diff.alters_old_code()
-        {
-            return Ok(failures);
-        }
-        if let Ok(before) = self.facts.replay(Question::NewTestsOnOldCode, now, base, scope)? {
-            let passing = before.passing();
-            failures.retain(|entry| match entry.unit {
-                Unit::Test | Unit::DocTest => !passing.contains(entry.id.as_str()),
-                Unit::Load | Unit::Command => before.has_failure(),
-            });
-        }
-        Ok(failures)
     }
 
     /// Judges tests that pass already. They are proof if they fail on the code from before the work.
