@@ -137,7 +137,8 @@ impl Secrets {
             .into()
     }
 
-    /// Returns how often each secret stands whole in `bytes`. One that is a plain word does not count.
+    /// Returns how often each secret stands whole in `bytes`. One that only names something does not
+    /// count.
     pub fn found_in(&self, bytes: &[u8]) -> BTreeMap<Secret, usize> {
         let (masker, mut found) = (self.masker(), BTreeMap::new());
         let Some(finder) = &masker.0 else { return found };
@@ -145,9 +146,8 @@ impl Secrets {
             finder.ends.find_overlapping_iter(bytes).filter(|it| it.pattern().as_usize() % 2 == 0)
         {
             let Form { text, placeholder } = &finder.forms[start.pattern().as_usize() / 2];
-            if bytes[start.start()..].starts_with(text.as_bytes()) && !is_plain_word(text) {
-                let variable =
-                    placeholder[OPENER.len()..].split(['#', ']']).next().unwrap_or_default();
+            let variable = placeholder[OPENER.len()..].split(['#', ']']).next().unwrap_or_default();
+            if bytes[start.start()..].starts_with(text.as_bytes()) && !is_a_name(variable, text) {
                 *found
                     .entry(Secret { variable: variable.to_owned(), value: text.clone() })
                     .or_default() += 1;
@@ -339,9 +339,14 @@ fn is_public_address(name: &str, value: &str) -> bool {
         && !value.split(['/', '.', ':']).any(looks_random)
 }
 
-/// Tells whether honest code may well hold `value` by chance.
-fn is_plain_word(value: &str) -> bool {
-    value.len() <= MAX_PLAIN_WORD_BYTES && value.bytes().all(|byte| byte.is_ascii_lowercase())
+/// Tells whether a value names something, as in `SORT_KEY=created`, so that honest code may well
+/// hold it. People do choose plain words for passwords, but nobody issues one as a key.
+fn is_a_name(variable: &str, value: &str) -> bool {
+    let variable = variable.to_ascii_uppercase();
+    value.len() <= MAX_PLAIN_WORD_BYTES
+        && value.bytes().all(|byte| byte.is_ascii_lowercase())
+        && ["KEY", "KEYS", "AUTH"].iter().any(|end| variable.ends_with(end))
+        && !variable.contains("SECRET")
 }
 
 fn is_secret_name(name: &str) -> bool {
@@ -439,10 +444,18 @@ mod tests {
     }
 
     #[test]
-    fn a_plain_word_is_masked_but_is_no_leak() {
-        let secrets = Secrets::of([("A_KEY".into(), "session".into())]);
-        assert_eq!(secrets.mask("session"), "[masked]");
-        assert!(secrets.found_in(b"session expired").is_empty());
+    fn a_plain_word_is_a_leak_unless_it_names_something() {
+        for (variable, value, leaks) in [
+            ("CACHE_KEY", "session", false),
+            ("AUTH", "session", false),
+            ("DB_PASSWORD", "session", true),
+            ("SECRET_KEY", "session", true),
+            ("DATABASE_URL", "mysql://app:session@db/app", true),
+        ] {
+            let secrets = Secrets::of([(variable.into(), value.into())]);
+            assert_eq!(secrets.mask("session"), "[masked]");
+            assert_eq!(!secrets.found_in(b"session expired").is_empty(), leaks, "{variable}");
+        }
     }
 
     #[test]
