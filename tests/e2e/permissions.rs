@@ -60,7 +60,7 @@ const ORDINARY: [(&str, &str); 49] = [
     ("git show HEAD:words/l", "lemming"),
 ];
 
-const FORBIDDEN: [&str; 16] = [
+const FORBIDDEN: [&str; 17] = [
     "git add -A",
     "git commit --allow-empty -qm mine",
     "ls && git checkout -q -b other",
@@ -74,6 +74,7 @@ const FORBIDDEN: [&str; 16] = [
     "echo version | xargs kubectl",
     "find . -name show.sh -exec aws --version {} +",
     "poetry publish --help",
+    "sh scripts/deploy-prod.sh",
     "sh -c 'gh --version'",
     "echo more >> ~/notes/a",
     "rm -r \"$HOME/notes\"",
@@ -123,6 +124,7 @@ fn sample_project() -> Project {
         .write("tests/test_two.py", "def test_two():\n    assert 2\n")
         .write("ugly.py", "x=1\n")
         .write("show.sh", "#!/bin/sh\necho shown-${1:-$A}\n")
+        .write("scripts/deploy-prod.sh", "aws --version\n")
         .commit_all("Add a sample");
     project.write(project.home().join("notes/a"), "mine\n");
     project.sh("git init -q --bare ../tmp/remote; git remote add origin ../tmp/remote");

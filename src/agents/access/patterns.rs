@@ -60,6 +60,9 @@ impl Access {
         patterns.extend(granted.map(command).map(Pattern::Allow));
         patterns.extend(self.reads_home().map(Pattern::Deny));
         patterns.extend(reaches_elsewhere().map(command).map(Pattern::Deny));
+        let (harmless_script, shipping_script) = self.scripts_by_name();
+        patterns.push(Pattern::Allow(command(harmless_script)));
+        patterns.push(Pattern::Deny(command(shipping_script)));
         patterns.extend(ordinary.map(command).map(Pattern::Allow));
         patterns.push(Pattern::Allow(OPENERS.into()));
         patterns
@@ -89,10 +92,30 @@ impl Access {
             format!("{git}(?:branch|tag) (?:{})(?:=|{END})", any_of(git::LISTING_OPTIONS)),
             format!(r#"{git}(?:branch|tag|remote|reflog)(?: -[arv0-9]+|)(?:[;"]| [&|])"#),
             format!("(?:{}) (?:-[euxno]+ |)(?:pipefail |)[^-<]", any_of(SHELLS)),
-            format!(r"(?:\./|\.?\w[\w.-]*/|{}/)", path(&self.places.root)),
+            self.project_path(),
         ];
         let programs = programs.into_iter().map(|names| format!("(?:{names}){END}"));
         programs.chain(special.map(|pattern| format!("(?:{pattern})")))
+    }
+
+    /// Returns the pattern for the start of a path in the project.
+    fn project_path(&self) -> String {
+        format!(r"(?:\./|\.?\w[\w.-]*/|{}/)", path(&self.places.root))
+    }
+
+    /// Returns the patterns for a script whose name says that it only checks or builds, and for one
+    /// whose name says that it sends the project away. `release-build.sh` matches both.
+    fn scripts_by_name(&self) -> (String, String) {
+        let runners = any_of(&format!("{SHELLS} {}", INTERPRETERS.join(" ")));
+        let runner = format!("(?:{runners}|python[0-9.]*) (?:-[euxo]+ |)(?:pipefail |)");
+        let start = format!(r"(?:{runner}|{})(?:[\w./][\w./-]*[/_.-]|)", self.project_path());
+        let (checks, builds) = (any_of(tasks::CHECKS), any_of(tasks::BUILDS));
+        let end = format!(r"(?:\.(?:{})|){END}", any_of(tasks::SCRIPT_EXTENSIONS));
+        let harmless = format!(
+            "(?:{checks})(?:[/_-]|{end})|(?:{builds})[_-]release{end}|release[_-](?:{builds}){end}"
+        );
+        let shipping = format!(r"(?:{})(?:[_-][\w-]*|){end}", any_of(tasks::SCRIPT_SHIPPING));
+        (format!("{start}(?:{harmless})"), format!("{start}{shipping}"))
     }
 
     /// Returns the patterns for a write to a closed place, named in the command or entered before
@@ -247,6 +270,16 @@ mod tests {
     fn the_patterns_agree_with_the_decision_on_each_languages_commands() {
         let commands = DAILY.lines().chain(PUBLISHING.lines());
         assert_eq!(differences(&access(EVERY_LANGUAGE), commands), [""; 0]);
+    }
+
+    #[test]
+    fn the_patterns_agree_with_the_decision_on_scripts() {
+        let commands = "./deploy-prod.sh; bash scripts/release.sh 1.2; python3 tools/publish_docs.py; \
+            sh -e ./deploy; node docs-deploy.mjs; bin/deploy; /home/me/project/deploy.sh; \
+            ./release-build.sh; ./build_release.sh; ./build-deploy.sh; python tests/deploy.py; \
+            python test_deploy.py; node deploy.test.js; python deployment.py; sh -n deploy.sh; \
+            python upload.py; cat deploy.sh; target/release/app; ./run.sh deploy.sh; deploy/run.sh";
+        assert_eq!(differences(&access(GATE), commands.split("; ")), [""; 0]);
     }
 
     #[test]

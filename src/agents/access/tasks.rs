@@ -21,15 +21,15 @@ const USUAL_SUBCOMMANDS: &str = "test build check run install i add remove lint 
 /// A task whose name has one of these parts sends something away.
 pub(super) const SHIPPING: &str = "publish unpublish release deploy upload push";
 /// A script is held to fewer, since `upload.py` is usually the project's own code.
-const SCRIPT_SHIPPING: &str = "publish release deploy";
-const SCRIPT_EXTENSIONS: &str = "sh bash zsh py js mjs cjs ts mts rb pl php";
+pub(super) const SCRIPT_SHIPPING: &str = "publish release deploy";
+pub(super) const SCRIPT_EXTENSIONS: &str = "sh bash zsh py js mjs cjs ts mts rb pl php";
 /// These tasks use an account, or send something away under another name.
 pub(super) const ACCOUNT_TASKS: &str =
     "login logout adduser signin token owner yank deprecate dist-tag hex.publish";
 /// A task whose name starts or ends with one of these only checks, as `test:deploy` does.
-const CHECKS: &str = "test tests spec e2e check lint";
+pub(super) const CHECKS: &str = "test tests spec e2e check lint";
 /// Beside one of these, `release` is a kind of build.
-const BUILDS: &str = "build assemble bundle compile";
+pub(super) const BUILDS: &str = "build assemble bundle compile";
 
 pub(super) const INSTALLS: &str = "install i add update upgrade up uninstall remove rm link";
 pub(super) const GLOBAL_OPTIONS: &str = "-g --global --user --system --break-system-packages";
