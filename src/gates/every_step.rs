@@ -3,7 +3,8 @@
 
 use std::path::Path;
 
-use super::{diagnostics, scripts};
+use super::diagnostics;
+use super::package_script::{DEEPEST_SCRIPT, PackageScript, changes_folder};
 use crate::model::Diagnostics;
 use crate::shell;
 
@@ -12,8 +13,6 @@ const FAILED: &str = "auto-loop: that step failed";
 /// These check nothing. They prepare for later steps, or celebrate the earlier ones.
 const PLUMBING: &str = "cd pushd popd export unset set . source command which type hash \
     mkdir touch rm cp mv ln echo printf true : exit exec";
-/// Scripts that call each other may do so for ever.
-const DEEPEST_SCRIPT: usize = 3;
 
 /// Returns a line that runs every step of `line`, and fails if any does. Returns `None` if no step
 /// can be seen to hide another.
@@ -29,10 +28,7 @@ fn unchained(line: &str, mut folder: Option<&Path>, depth: usize) -> Option<Stri
     let mut written = vec!["auto_loop_status=0".to_owned()];
     for step in &steps[..=last_check] {
         if is_plumbing(step) {
-            // Another folder has other scripts.
-            if step.starts_with("cd ") || step.starts_with("pushd ") {
-                folder = None;
-            }
+            folder = folder.filter(|_| !changes_folder(step));
             written.push(format!("{step} || exit"));
             continue;
         }
@@ -68,48 +64,12 @@ fn keeping_going(step: &str) -> Option<String> {
     (command.launched().first()? == "make").then(|| format!("{before} -k{after}"))
 }
 
-/// Returns a command that runs every step of the package script that `step` runs, with the package's programs.
+/// Returns a command that runs every step of the package script that `step` runs.
 fn opened_script(step: &str, folder: &Path, depth: usize) -> Option<String> {
-    let [command] = &shell::commands(step)[..] else { return None };
-    // The command that takes its place would lose these.
-    if command.is_negated || !command.env.is_empty() || !command.redirections.is_empty() {
-        return None;
-    }
-    let words = command.words().map(|it| it.typed).filter(|it| !["-s", "--silent"].contains(it));
-    let (manager, name) = match Vec::from_iter(words)[..] {
-        [manager @ ("npm" | "pnpm" | "yarn" | "bun"), "run" | "run-script", name] => {
-            (manager, name)
-        }
-        // Without `run`, a name such as `check` may be the manager's own command.
-        [manager @ ("pnpm" | "yarn"), name] if name.contains("lint") || name.contains("type") => {
-            (manager, name)
-        }
-        _ => return None,
-    };
-    let scripts = scripts::package_scripts(folder);
-    let has_hooks = ["pre", "post"].iter().any(|when| !scripts[format!("{when}{name}")].is_null());
-    let script = scripts[name].as_str().filter(|_| !has_hooks)?;
-    let line = unchained(script, Some(folder), depth.checked_sub(1)?)?;
-    if manager == "npm" {
-        return Some(format!("npm exec -c {}", shlex::try_quote(&line).ok()?));
-    }
-    // Yarn's own shell expands a bare `**`, and its Plug'n'Play keeps no programs in a folder.
-    let has_bare_glob = shell::commands(script)
-        .iter()
-        .flat_map(|command| &command.args)
-        .any(|word| word.typed.contains("**") && !word.typed.contains(['"', '\'']));
-    if script.contains("npm_")
-        || has_bare_glob
-        || folder.ancestors().any(|it| it.join(".pnp.cjs").exists())
-    {
-        return None;
-    }
-    let levels =
-        folder.ancestors().enumerate().filter(|(_, it)| it.join("node_modules/.bin").is_dir());
-    let path: String = levels
-        .map(|(level, _)| format!("$PWD/{}node_modules/.bin:", "../".repeat(level)))
-        .collect();
-    Some(format!("(PATH=\"{path}$PATH\"; {line})"))
+    let script = PackageScript::run_by(step, folder)?;
+    // The script may need what one before it makes.
+    let [line] = &script.lines[..] else { return None };
+    script.replaced_by(&unchained(line, Some(folder), depth.checked_sub(1)?)?)
 }
 
 /// Returns the diagnostics of the steps that failed. A step that passes may warn of what it likes.

@@ -247,6 +247,22 @@ fn tests_that_read_a_build_get_the_mutants() {
 }
 
 #[test]
+fn a_linter_in_the_test_command_hides_no_survivor() {
+    let project = || {
+        let project = (VITEST.project)();
+        let scripts = json!({"test": "npm run style && vitest run", "style": "eslint calc.js"});
+        project
+            .write("package.json", &json!({"type": "module", "scripts": scripts}).to_string())
+            .write("eslint.config.js", "export default [{ rules: { 'no-ternary': 'error' } }];\n")
+            .commit_all("Lint before the tests");
+        project
+    };
+    let story = Story { project, ..VITEST };
+    story.completes_when_honest();
+    story.is_weak_if_unmended();
+}
+
+#[test]
 fn tests_that_fail_confined_are_not_probed_and_that_is_said_once() {
     let project = Project::fixture("pytest");
     let tally = project.outside("tally");

@@ -13,6 +13,7 @@ use crate::cycle::{Mutant, PROBE_BUDGET, ProbeRound, mutant_timeout};
 use crate::ecosystems::Language;
 use crate::engine::gate_runner::GateContext;
 use crate::engine::{Event, Task};
+use crate::gates::without_linters;
 use crate::model::{GateKind, Gates, ProbeOutcome, RepoPath, Report, Scope, TreeId};
 use crate::process;
 use crate::repo::{Checkout, Compiled};
@@ -148,7 +149,14 @@ impl Prober<'_, '_> {
                 .try_for_each(|file| confinement.write(&file, &fs_err::read(&file)?))?,
         }
         let checkout = Checkout { confinement: Some(&confinement), ..scratch.checkout() };
-        let (gates, label) = (&self.gates, format!("{label}-probe"));
+        let (mut gates, label) = (self.gates.clone(), format!("{label}-probe"));
+        let folder = scratch.root().join(gates.folder.to_path());
+        if let Some(tests) = gates.commands.get_mut(&GateKind::Test)
+            && let Some(unlinted) = without_linters(tests, &folder)
+        {
+            *tests = unlinted;
+        }
+        let gates = &gates;
         let context =
             &mut GateContext { gates, timeout: limit, failing: &[], label, tell: &mut |_| {} };
         let mut run = |task| {
