@@ -122,6 +122,30 @@ fn a_killed_worker_takes_its_agent_along_and_is_replaced() {
 
 #[test]
 #[cfg(target_os = "linux")]
+fn a_third_dead_worker_blocks_the_run_unless_the_user_has_interrupted_it() {
+    for is_interrupted in [false, true] {
+        let project = project();
+        let turns = project.outside("turns");
+        project.write(&turns, "");
+        let mut driver = project.spawn(["--agent-cmd", "echo >>~/../turns; sleep 600", REQUEST]);
+        for death in 1..=3 {
+            wait_until(|| project.read(&turns).len() == death);
+            let worker = project.workers()[0];
+            if is_interrupted && death == 3 {
+                // Like a worker that is still starting, it cannot report the interrupt.
+                rustix::process::kill_process(worker, Signal::STOP).unwrap();
+                driver.signal(Signal::INT);
+            }
+            rustix::process::kill_process(worker, Signal::KILL).ok();
+        }
+        let outcome = driver.wait();
+        assert_eq!(outcome.stdout.contains("keeps dying"), !is_interrupted, "{outcome}");
+        assert_eq!(project.status(), if is_interrupted { "stopped" } else { "blocked" });
+    }
+}
+
+#[test]
+#[cfg(target_os = "linux")]
 fn a_resume_waits_until_the_dead_drivers_agent_is_gone() {
     let project = project();
     let mut driver =

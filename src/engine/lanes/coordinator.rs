@@ -29,9 +29,7 @@ impl Engine<'_> {
         let mut workers = Workers::new();
         let (mut next_landing, mut landing_interval) = (Instant::now(), POLL_INTERVAL);
         while self.run.status == Status::InProgress {
-            if process::check_interrupted().is_err() {
-                self.close_with(Status::Stopped, Refusal::new("interrupted"));
-            }
+            self.close_if_interrupted();
             self.answer_lanes(&mut workers)?;
             self.start_workers(&mut workers)?;
             if workers.lanes().is_empty() {
@@ -39,7 +37,10 @@ impl Engine<'_> {
                 self.close_run()?;
                 continue;
             }
-            match workers.listen(POLL_INTERVAL) {
+            let heard = workers.listen(POLL_INTERVAL);
+            // A worker may fail or die of the interrupt, which must not count as a fault.
+            self.close_if_interrupted();
+            match heard {
                 Some((number, Heard::Said(message))) => {
                     self.hear_from(number, message, &mut workers)?
                 }
@@ -194,6 +195,12 @@ impl Engine<'_> {
             let cause = format!("lane {number}'s worker keeps dying: {how}");
             let hint = "try again with `auto-loop --resume`, or do without lanes: `auto-loop --resume --in-place`";
             self.close_with(Status::Blocked, Refusal::new(cause).hint(hint));
+        }
+    }
+
+    fn close_if_interrupted(&mut self) {
+        if process::check_interrupted().is_err() {
+            self.close_with(Status::Stopped, Refusal::new("interrupted"));
         }
     }
 
