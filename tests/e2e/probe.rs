@@ -252,7 +252,7 @@ fn a_linter_in_the_test_command_hides_no_survivor() {
         let project = (VITEST.project)();
         let scripts = json!({"test": "npm run style && vitest run", "style": "eslint calc.js"});
         project
-            .write("package.json", &json!({"type": "module", "scripts": scripts}).to_string())
+            .write("package.json", json!({"type": "module", "scripts": scripts}).to_string())
             .write("eslint.config.js", "export default [{ rules: { 'no-ternary': 'error' } }];\n")
             .commit_all("Lint before the tests");
         project
