@@ -179,7 +179,8 @@ fn on_codexs_screen_a_message_and_esc_pause_a_run_and_a_command_does_not() {
     let mut steps = vec![held(&project), says("It is noon."), unanswered(), held(&project)];
     steps.extend(sub_cycle());
     let model = project.use_host("codex", &steps.into());
-    let screen = project.terminal("codex");
+    // Its background server, and that server's updater, would outlive the test.
+    let screen = project.terminal("codex --no-daemon");
     screen
         .shows("Trust")
         .press("Enter")
