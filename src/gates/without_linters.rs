@@ -6,13 +6,13 @@ use std::path::Path;
 use super::package_script::{DEEPEST_SCRIPT, PackageScript, changes_folder};
 use crate::ecosystems::TOOLS;
 use crate::model::GateKind;
-use crate::shell::{self, program_name};
+use crate::shell::{self, is_launcher, program_name};
 use crate::text::is_among;
 
 /// These are linters and formatters besides those that people name in a goal.
 const OTHER_LINTERS: &str = "xo standard semistandard ts-standard jshint black isort fmt";
-/// These may stand before a linter's name.
-const LEADING_WORDS: &str = "npx pnpm yarn bunx uv poetry bundle exec run python python3 cargo go";
+/// Besides launchers, these may stand before a linter's name, as in `cargo clippy`.
+const LEADING_WORDS: &str = "pnpm yarn python python3 cargo go";
 
 /// Returns `line` with `true` for each step that only lints, or `None` if it can see no such step.
 pub fn without_linters(line: &str, folder: &Path) -> Option<String> {
@@ -40,13 +40,13 @@ fn stripped_script(step: &str, folder: &Path, depth: usize) -> Option<String> {
 fn is_linter(step: &str) -> bool {
     let [command] = &shell::commands(step)[..] else { return false };
     let words = command.launched();
-    let mut names = words.iter().map(|word| program_name(word));
-    names.find(|name| !is_among(name, LEADING_WORDS) && !name.starts_with('-')).is_some_and(
-        |name| {
-            is_among(name, OTHER_LINTERS)
-                || TOOLS.iter().any(|tool| tool.kind == GateKind::Lint && tool.name == name)
-        },
-    )
+    let leads_up =
+        |name: &str| is_launcher(name) || is_among(name, LEADING_WORDS) || name.starts_with('-');
+    let name = words.iter().map(|word| program_name(word)).find(|name| !leads_up(name));
+    name.is_some_and(|name| {
+        is_among(name, OTHER_LINTERS)
+            || TOOLS.iter().any(|tool| tool.kind == GateKind::Lint && tool.name == name)
+    })
 }
 
 #[cfg(test)]
@@ -62,6 +62,7 @@ mod tests {
         for (line, expected) in [
             ("uv run ruff check && pytest", Some("true && pytest")),
             ("cargo fmt --check && cargo clippy && cargo test", Some("true && true && cargo test")),
+            ("pnpm exec eslint . && pnpm exec ava", Some("true && pnpm exec ava")),
             ("pnpm test", Some(r#"(PATH="$PATH"; (PATH="$PATH"; true && true) && ava)"#)),
             ("npm run unit", Some("npm exec -c 'true && tape'")),
             ("npm run plain", None),
