@@ -161,9 +161,9 @@ impl Story {
             project.assert_every_commit_passes(GATE);
             commits.sort_unstable();
             // The one rejected turn costs no iteration if a resume merges before it judges that turn.
-            if let Some(rejected) = attempts.iter().position(|it| it != "passed") {
-                attempts.remove(rejected);
-                iterations -= 1;
+            if attempts.iter().all(|it| it == "passed") {
+                attempts.push("still failing: test".into());
+                iterations += 1;
             }
             [&mut evidence, &mut attempts]
                 .into_iter()
@@ -199,7 +199,7 @@ pub fn undisturbed(way: Way, hooks: Hooks) -> (Value, Vec<Duration>) {
     });
     let ending = story.ending();
     let (tests, counts) = match way {
-        Way::ThreeLanes => (&["div", "mul", "neg", "sub"][..], [4, 20, 8]),
+        Way::ThreeLanes => (&["div", "mul", "neg", "sub"][..], [5, 20, 8]),
         _ => (&["mul", "sub"][..], [3, 20, 4]),
     };
     let files =
@@ -207,5 +207,7 @@ pub fn undisturbed(way: Way, hooks: Hooks) -> (Value, Vec<Duration>) {
     assert_eq!(ending["evidence"], json!(vec!["proved"; tests.len()]));
     assert_eq!(ending["files"], Value::from_iter(files));
     assert_eq!(ending["counts"], json!(counts));
+    // Without a resume, the rejected turn is never free.
+    assert_eq!(story.project.checkpoint()["current_iteration"], counts[0]);
     (ending, times)
 }
